@@ -1,0 +1,247 @@
+package events
+
+import (
+	"errors"
+	"fmt"
+)
+
+// RecordType says which decision a record is.
+type RecordType string
+
+// The types of record. Only a barrier is a step.
+const (
+	TypeBarrier   RecordType = "barrier"   // a checkpoint
+	TypeRetry     RecordType = "retry"     // tasks failed, and the run goes on
+	TypeInterrupt RecordType = "interrupt" // tasks asked, and their siblings go on
+	TypePause     RecordType = "pause"     // the run is interrupted or failed
+	TypeResume    RecordType = "resume"    // the run goes on, with any answers
+	TypeCancel    RecordType = "cancel"
+	TypeEnqueue   RecordType = "enqueue" // a run waits for its turn
+	TypeSignal    RecordType = "signal"
+	TypeClaim     RecordType = "claim"  // another runner takes the thread
+	TypeCreate    RecordType = "create" // a thread without a run
+	TypeFork      RecordType = "fork"   // ends the copied history
+	TypeDelete    RecordType = "delete" // a tombstone
+)
+
+// Source says what made a checkpoint.
+type Source string
+
+// The sources of a checkpoint.
+const (
+	SourceInput   Source = "input"
+	SourceLoop    Source = "loop" // a superstep
+	SourceUpdate  Source = "update"
+	SourceRewind  Source = "rewind"
+	SourceMigrate Source = "migrate"
+)
+
+// Status is where a thread stands.
+type Status string
+
+// The statuses. Only a tombstone has Deleted.
+const (
+	Running     Status = "running"
+	Interrupted Status = "interrupted"
+	Failed      Status = "failed"
+	Cancelled   Status = "cancelled"
+	Done        Status = "done"
+	Deleted     Status = "deleted"
+)
+
+// ErrNewerFormat means that a later release of foldgraph wrote the data.
+var ErrNewerFormat = errors.New("written by a newer foldgraph")
+
+func newerFormat(format int) error {
+	return fmt.Errorf("%w: it has format %d, and this release reads up to %d; upgrade foldgraph", ErrNewerFormat, format, Format)
+}
+
+// Header is the part of a record that places it in the chain and says where
+// the thread then stood, so that a listing reads one record a thread.
+type Header struct {
+	Format int        `json:"v"`
+	Type   RecordType `json:"type"`
+	ID     string     `json:"id"` // a ULID, which also makes its bytes unique
+	Index  int        `json:"n"`  // its place in the chain, from 0
+	Parent Digest     `json:"parent,omitzero"`
+	Time   Time       `json:"time"`
+	Actor  string     `json:"actor,omitzero"`
+	Reason string     `json:"reason,omitzero"`
+
+	Thread  string `json:"thread"`
+	Owner   string `json:"owner,omitzero"` // the thread whose subgraph this one is
+	Graph   string `json:"graph,omitzero"`
+	Step    int    `json:"step"` // of the last checkpoint, or -1
+	Status  Status `json:"status"`
+	Runner  string `json:"runner,omitzero"` // the process that drives it
+	Queued  int    `json:"queued,omitzero"` // runs that wait for their turn
+	Waiting []Wait `json:"waiting,omitzero"`
+	Due     Time   `json:"due,omitzero"` // its earliest timer
+}
+
+// Wait is something outside the engine that a node's tasks wait for.
+type Wait struct {
+	Node     string `json:"node"`
+	Kind     string `json:"kind"`          // queue, signal, sleep, graph, retry or interrupt
+	Name     string `json:"name,omitzero"` // of the queue, signal or subgraph
+	Tasks    int    `json:"tasks,omitzero"`
+	Since    Time   `json:"since"`
+	Deadline Time   `json:"deadline,omitzero"`
+}
+
+// Record is one decision about a thread. Its Type says which fields it uses.
+type Record struct {
+	Header
+
+	// Origin makes the call that led to this record a no-op when it is repeated.
+	Origin Origin `json:"origin,omitzero"`
+	// Metadata is the caller's, of a thread (create) or of a resume.
+	Metadata map[string]any `json:"metadata,omitzero"`
+	// Run is the run that this record starts or enqueues.
+	Run *Run `json:"run,omitzero"`
+	// Version is the definition from here on, where it is new.
+	Version string `json:"version,omitzero"`
+
+	Source Source `json:"source,omitzero"`
+	// Writes are the results that a superstep folded, in fold order. A task that
+	// on_error took over has an empty digest.
+	Writes []Digest `json:"writes,omitzero"`
+	// Fetched keeps the updates that writes gave as update_ref, since a worker
+	// could change or remove its blob.
+	Fetched map[Digest]map[string]any `json:"fetched,omitzero"`
+	Values  map[string]any            `json:"values,omitzero"` // of an update
+	AsNode  string                    `json:"as_node,omitzero"`
+	// Patches are the changes that cannot be recomputed from the log: those of Go
+	// reducers, a rewind and a migration.
+	Patches map[string]Patch `json:"patches,omitzero"`
+	// Change digests what the checkpoint did to the state, to catch a fold that drifts.
+	Change   string              `json:"change,omitzero"`
+	Next     Targets             `json:"next,omitzero"`
+	Joins    map[string][]string `json:"joins,omitzero"` // the sources that each has seen
+	Deferred []string            `json:"deferred,omitzero"`
+	From     *Place              `json:"from,omitzero"` // what a fork or a rewind copies
+
+	Failures []Failure `json:"failures,omitzero"`
+	Asks     []Ask     `json:"asks,omitzero"`
+	Answers  []Answer  `json:"answers,omitzero"`
+	Signal   *Signal   `json:"signal,omitzero"`
+	// Ticket is that of the owner's task, when a subgraph starts or resumes.
+	Ticket string `json:"ticket,omitzero"`
+	// Positions are the triggers' highest sequences, carried over a deletion.
+	Positions map[string]uint64 `json:"positions,omitzero"`
+
+	Error    *Error   `json:"error,omitzero"` // why the run failed
+	Warnings []string `json:"warnings,omitzero"`
+}
+
+// Origin identifies a call that may come twice.
+type Origin struct {
+	Request  string `json:"request,omitzero"`
+	Trigger  string `json:"trigger,omitzero"`
+	Sequence uint64 `json:"sequence,omitzero"` // the trigger's source message or tick
+}
+
+// Run is a request to run a graph on a thread.
+type Run struct {
+	ID       string         `json:"id"`
+	Version  string         `json:"version"`
+	Input    map[string]any `json:"input,omitzero"`
+	Context  map[string]any `json:"context,omitzero"`
+	Metadata map[string]any `json:"metadata,omitzero"`
+	// AfterDone keeps the run queued until the thread is done, so that it drops nothing.
+	AfterDone bool `json:"after_done,omitzero"`
+	// Shares lists the fields whose writes a subgraph hands to its owner.
+	Shares []string `json:"shares,omitzero"`
+}
+
+// Place is a checkpoint.
+type Place struct {
+	Thread string `json:"thread,omitzero"`
+	Step   int    `json:"step"`
+}
+
+// Failure is a failed attempt of a task.
+type Failure struct {
+	Task    int    `json:"task"`           // its position in the superstep
+	Write   Digest `json:"write,omitzero"` // empty if no result came in time
+	Error   Error  `json:"error"`
+	RetryAt Time   `json:"retry_at,omitzero"` // zero if it has failed for good
+	Handled bool   `json:"handled,omitzero"`  // on_error takes over
+}
+
+// Ask accepts a write that interrupts its task.
+type Ask struct {
+	Task  int    `json:"task"`
+	Write Digest `json:"write"`
+}
+
+// Answer answers an interrupt.
+type Answer struct {
+	Interrupt string `json:"interrupt"`
+	Value     any    `json:"value"`
+	Actor     string `json:"actor,omitzero"`
+}
+
+// Signal is an outside event for a signal node.
+type Signal struct {
+	Name  string `json:"name"`
+	Value any    `json:"value"`
+}
+
+// Patch turns one value into another. Exactly one of its forms is used.
+type Patch struct {
+	Set    Optional         `json:"set,omitzero"`
+	Delete bool             `json:"delete,omitzero"`
+	Keys   map[string]Patch `json:"keys,omitzero"` // of an object
+	// Splices apply to a list, or to a string's bytes. They are in order, and
+	// their positions are in the old value.
+	Splices []Splice `json:"splices,omitzero"`
+}
+
+// Splice replaces Remove items or bytes, from At, with a list or a string.
+type Splice struct {
+	At     int `json:"at"`
+	Remove int `json:"remove,omitzero"`
+	Insert any `json:"insert,omitzero"`
+}
+
+// ParseRecord decodes a record. It refuses one of a later format.
+func ParseRecord(data []byte) (*Record, error) {
+	r := new(Record)
+	if err := Unmarshal(data, r); err != nil {
+		// A later format may have changed any field but this one.
+		var version struct {
+			Format int `json:"v"`
+		}
+		if Unmarshal(data, &version) == nil && version.Format > Format {
+			return nil, newerFormat(version.Format)
+		}
+		return nil, fmt.Errorf("not a record: %w", err)
+	}
+	if err := r.check(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// ParseHeader decodes only a record's header.
+func ParseHeader(data []byte) (*Header, error) {
+	h := new(Header)
+	if err := Unmarshal(data, h); err != nil {
+		return nil, fmt.Errorf("not a record: %w", err)
+	}
+	if err := h.check(); err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+func (h *Header) check() error {
+	if h.Format > Format {
+		return newerFormat(h.Format)
+	}
+	if h.Format < 1 || h.Type == "" || h.Thread == "" {
+		return errors.New(`not a record: it lacks "v", "type" or "thread"`)
+	}
+	return nil
+}

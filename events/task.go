@@ -1,0 +1,25 @@
+package events
+
+// Task is the message that a worker pulls from its queue.
+type Task struct {
+	ID      string `json:"task"` // the same on every retry
+	Key     string `json:"key"`  // for idempotency
+	Attempt int    `json:"attempt"`
+	Thread  string `json:"thread"`
+	Graph   string `json:"graph"`
+	Version string `json:"version"`
+	Node    string `json:"node"`
+	Step    int    `json:"step"` // the step that its superstep will write
+	Time    Time   `json:"time"` // when its checkpoint was committed
+
+	State      Optional       `json:"state,omitzero"`
+	StateRef   string         `json:"state_ref,omitzero"` // a blob that holds the state
+	Context    map[string]any `json:"context"`
+	Answers    []any          `json:"answers"` // to its interrupts, in order
+	AnsweredBy string         `json:"answered_by,omitzero"`
+	Deadline   Time           `json:"deadline,omitzero"` // when this attempt times out
+
+	Ticket    string `json:"ticket"`
+	PublishTo string `json:"publish_to"`
+	StreamTo  string `json:"stream_to"`
+}

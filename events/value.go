@@ -1,0 +1,184 @@
+package events
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/big"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+)
+
+// OverwriteKey marks a write that bypasses its field's reducer:
+// {"__overwrite__": value}.
+const OverwriteKey = "__overwrite__"
+
+var errForeignType = errors.New("not a JSON value")
+
+// Overwrite wraps v so that it bypasses the reducer.
+func Overwrite(v any) map[string]any { return map[string]any{OverwriteKey: v} }
+
+// AsOverwrite unwraps a write made by [Overwrite]. It returns any other write as it is.
+func AsOverwrite(write any) (value any, ok bool) {
+	if object, isObject := write.(map[string]any); isObject && len(object) == 1 {
+		if value, ok = object[OverwriteKey]; ok {
+			return value, true
+		}
+	}
+	return write, false
+}
+
+// Integer returns n as a JSON value: an int64 where it fits.
+func Integer(n *big.Int) any {
+	if n.IsInt64() {
+		return n.Int64()
+	}
+	return n
+}
+
+// Kind names a value's type as a graph file does: null, boolean, string,
+// integer, number, list or object.
+func Kind(v any) string {
+	switch v.(type) {
+	case nil:
+		return "null"
+	case bool:
+		return "boolean"
+	case string:
+		return "string"
+	case int64, *big.Int:
+		return "integer"
+	case float64:
+		return "number"
+	case []any:
+		return "list"
+	case map[string]any:
+		return "object"
+	}
+	return fmt.Sprintf("%T", v)
+}
+
+// CheckValue reports why v is not a JSON value within the limit on nesting.
+func CheckValue(v any) error { return checkValue(v, MaxDepth) }
+
+func checkValue(v any, depth int) error {
+	switch v := v.(type) {
+	case nil, bool, int64, *big.Int:
+		return nil
+	case float64:
+		return checkFloat(v)
+	case string:
+		return checkText(v)
+	case []any:
+		if depth == 0 {
+			return errTooDeep
+		}
+		for _, item := range v {
+			if err := checkValue(item, depth-1); err != nil {
+				return err
+			}
+		}
+		return nil
+	case map[string]any:
+		if depth == 0 {
+			return errTooDeep
+		}
+		for key, item := range v {
+			if err := cmp.Or(checkText(key), checkValue(item, depth-1)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return fmt.Errorf("%w: %T", errForeignType, v)
+}
+
+func checkFloat(f float64) error {
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		return fmt.Errorf("JSON cannot hold the number %v", f)
+	}
+	return nil
+}
+
+func checkText(s string) error {
+	if !utf8.ValidString(s) {
+		return fmt.Errorf("the text %.40q is not valid UTF-8", s)
+	}
+	return nil
+}
+
+// Size is the length of v as JSON, not counting escapes in strings.
+func Size(v any) int {
+	var digits [32]byte
+	switch v := v.(type) {
+	case string:
+		return len(v) + 2
+	case int64:
+		return len(strconv.AppendInt(digits[:0], v, 10))
+	case *big.Int:
+		return v.BitLen()*3/10 + 1
+	case float64:
+		return len(strconv.AppendFloat(digits[:0], v, 'g', -1, 64))
+	case []any:
+		size := 2
+		for _, item := range v {
+			size += Size(item) + 1
+		}
+		return size
+	case map[string]any:
+		size := 2
+		for key, item := range v {
+			size += len(key) + Size(item) + 4
+		}
+		return size
+	}
+	return 4
+}
+
+// CompareNumbers orders two numbers exactly; ok is false if either is not one.
+func CompareNumbers(a, b any) (order int, ok bool) {
+	if x, isInt := a.(int64); isInt {
+		if y, isInt := b.(int64); isInt {
+			return cmp.Compare(x, y), true
+		}
+	}
+	x, y := exact(a), exact(b)
+	if x == nil || y == nil {
+		return 0, false
+	}
+	return x.Cmp(y), true
+}
+
+func exact(v any) *big.Float {
+	switch v := v.(type) {
+	case int64:
+		return new(big.Float).SetInt64(v)
+	case *big.Int:
+		return new(big.Float).SetInt(v)
+	case float64:
+		return big.NewFloat(v)
+	}
+	return nil
+}
+
+// Equal reports whether two values have the same encoding, so 1 is not 1.0.
+func Equal(a, b any) bool {
+	switch a := a.(type) {
+	case []any:
+		b, ok := b.([]any)
+		return ok && len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.EqualFunc(a, b, Equal))
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, b, Equal)
+	case *big.Int:
+		b, ok := b.(*big.Int)
+		return ok && a.Cmp(b) == 0
+	case float64:
+		b, ok := b.(float64)
+		return ok && math.Float64bits(a) == math.Float64bits(b)
+	}
+	return a == b
+}

@@ -1,0 +1,137 @@
+package events
+
+import (
+	"errors"
+	"fmt"
+)
+
+// TypeWrite is the type of a write event.
+const TypeWrite = "write"
+
+// envelopeBytes is the room that a write has for its ticket and the like, so
+// that a value just under the limit still fits.
+const envelopeBytes = 1 << 10
+
+// Write is one node's output. A worker needs only Ticket, and one of an update
+// (with or without Goto), Interrupt and Error.
+type Write struct {
+	Format int    `json:"v,omitzero"`
+	Type   string `json:"type,omitzero"`
+	ID     string `json:"id,omitzero"`
+	Ticket string `json:"ticket,omitzero"`
+	Node   string `json:"node,omitzero"` // for readers; the ticket decides
+	TookMS int64  `json:"ms,omitzero"`   // how long the task ran
+
+	Update    map[string]any   `json:"update,omitzero"`
+	UpdateRef string           `json:"update_ref,omitzero"` // a blob that holds the update
+	Updates   []map[string]any `json:"updates,omitzero"`    // a subgraph's, in order
+	Goto      Targets          `json:"goto,omitzero"`
+
+	Interrupt Optional `json:"interrupt,omitzero"`
+	Expires   Time     `json:"expires,omitzero"` // when Default becomes the answer
+	Default   any      `json:"default,omitzero"`
+	// Interrupts are a subgraph's; an empty list is one of its breakpoints.
+	Interrupts []Interrupt `json:"interrupts,omitzero"`
+
+	Error *Error `json:"error,omitzero"`
+}
+
+// Interrupt is a question that waits for an answer.
+type Interrupt struct {
+	ID      string `json:"id"`
+	Node    string `json:"node"`
+	Value   any    `json:"value"`
+	Expires Time   `json:"expires,omitzero"`
+	Default any    `json:"default,omitzero"`
+}
+
+// Pauses reports whether the write asks for an answer or a resume.
+func (w *Write) Pauses() bool { return w.Interrupt.Present || w.Interrupts != nil }
+
+func (w *Write) finishes() bool {
+	return w.Update != nil || w.UpdateRef != "" || w.Updates != nil || w.Goto != nil
+}
+
+// Encode returns the bytes to publish. It fails with [BadValue] or [TooLarge].
+func (w *Write) Encode() ([]byte, *Error) {
+	if !w.finishes() && !w.Pauses() && w.Error == nil {
+		w.Update = map[string]any{}
+	}
+	if err := w.checkValues(); err != nil {
+		return nil, Errorf(BadValue, "%v", err)
+	}
+	data, err := Marshal(w)
+	if err != nil {
+		return nil, Errorf(BadValue, "%v", err)
+	}
+	if len(data) > MaxValueBytes+envelopeBytes {
+		return nil, Errorf(TooLarge, "the write has %d bytes, and the limit is %d MiB; store it elsewhere and write a reference",
+			len(data), MaxValueBytes>>20)
+	}
+	return data, nil
+}
+
+func (w *Write) checkValues() error {
+	errs := []error{CheckValue(w.Update), CheckValue(w.Interrupt.Value), CheckValue(w.Default)}
+	for _, update := range w.Updates {
+		errs = append(errs, CheckValue(update))
+	}
+	for _, target := range w.Goto {
+		errs = append(errs, CheckValue(target.Input.Value))
+	}
+	if w.Error != nil {
+		errs = append(errs, CheckValue(w.Error.Body))
+	}
+	return errors.Join(errs...)
+}
+
+// ParseWrite decodes a write event, and says what is wrong with a malformed one.
+func ParseWrite(data []byte) (*Write, error) {
+	w, err := ParseOutput(data)
+	if err == nil && w.Ticket == "" {
+		return nil, errors.New(`it has no "ticket"`)
+	}
+	return w, err
+}
+
+// ParseOutput decodes a write that may lack its ticket, as a command prints it.
+func ParseOutput(data []byte) (*Write, error) {
+	if len(data) > MaxValueBytes+envelopeBytes {
+		return nil, fmt.Errorf("it has %d bytes, and the limit is %d MiB", len(data), MaxValueBytes>>20)
+	}
+	w := new(Write)
+	if err := Unmarshal(data, w); err != nil {
+		return nil, err
+	}
+	if w.Format > Format {
+		return nil, newerFormat(w.Format)
+	}
+	switch count(w.finishes(), w.Pauses(), w.Error != nil) {
+	case 0:
+		var keys struct {
+			Update Optional `json:"update"`
+		}
+		if Unmarshal(data, &keys) != nil || !keys.Update.Present {
+			return nil, errors.New(`it has none of "update", "goto", "interrupt" and "error"`)
+		}
+	case 1:
+	default:
+		return nil, errors.New(`it has more than one of "update", "interrupt" and "error"`)
+	}
+	if count(w.Update != nil, w.UpdateRef != "", w.Updates != nil) > 1 {
+		return nil, errors.New(`it has more than one of "update", "update_ref" and "updates"`)
+	}
+	if err := w.checkValues(); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+func count(conditions ...bool) (n int) {
+	for _, condition := range conditions {
+		if condition {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,102 @@
+// Package graph holds graph definitions: it parses, validates, hashes and draws
+// them. A [Graph] is never modified once it has been made.
+package graph
+
+import (
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+// The two ends of every graph.
+const (
+	Start = "START"
+	End   = "END"
+)
+
+// Graph is a validated definition, with its scripts compiled.
+type Graph struct {
+	Name        string
+	Description string
+	Version     string // the hash of its content
+	Fields      map[string]*Field
+	Nodes       map[string]*Node
+	Edges       []*Edge // in file order
+	MaxSteps    int
+}
+
+// Type is what a field may hold: any, or a name that [events.Kind] gives.
+type Type string
+
+// Reducer says how a write changes a field.
+type Reducer string
+
+// The reducers.
+const (
+	NoReducer Reducer = ""
+	Last      Reducer = "last"
+	Append    Reducer = "append"
+	Union     Reducer = "union"
+	Sum       Reducer = "sum"
+	Max       Reducer = "max"
+	Min       Reducer = "min"
+	Merge     Reducer = "merge"
+	Messages  Reducer = "messages"
+	Scripted  Reducer = "script"
+	GoReducer Reducer = "func"
+)
+
+// Field is one field of the state.
+type Field struct {
+	Name    string
+	Type    Type
+	Reducer Reducer
+	// Start is its default, or else what its reducer starts as.
+	Start events.Optional
+	// Reduce is its script or Go reducer. It is nil for a Go reducer whose code
+	// this process lacks.
+	Reduce func(old, next any) (any, error)
+}
+
+// Node is one node. The fold sees no kinds, only the traits of [Wait].
+type Node struct {
+	Name        string
+	Reads       []string // nil: every field
+	Writes      []string // nil: any field
+	Goto        []string
+	Defer       bool
+	StopBefore  bool // interrupt_before
+	StopAfter   bool // interrupt_after
+	Attempts    int  // at least 1
+	Backoff     time.Duration
+	Timeout     time.Duration
+	Concurrency int // 0: no limit
+	OnError     *Handler
+	Wait        Wait
+	Subgraph    *Graph
+}
+
+// Wait is what a node's task waits for outside the process that runs the thread.
+type Wait struct {
+	Kind   string        // as an operator sees it; empty if the task runs at once
+	Name   string        // of the queue, signal or subgraph
+	Delay  time.Duration // the task starts this long after it is scheduled
+	Signal bool          // the task starts when the signal Name has come
+	Remote bool          // its result is published from elsewhere
+}
+
+// Handler is a node's on_error.
+type Handler struct {
+	To   string
+	When func(failure map[string]any) (bool, error) // nil: always
+}
+
+// Edge is a plain edge, a join (several From) or a router (Routed).
+type Edge struct {
+	From   []string
+	To     []string
+	Taken  bool // a join on the branches taken
+	Routed bool
+	// Route is the router. It is nil for a Go router whose code this process lacks.
+	Route func(state events.State) (events.Targets, error)
+}
