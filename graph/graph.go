@@ -23,6 +23,8 @@ type Graph struct {
 	Nodes       map[string]*Node
 	Edges       []*Edge // in file order
 	MaxSteps    int
+	Triggers    []*Trigger // in file order
+	CodeVersion string     // what a graph made in Go declares for its functions
 }
 
 // Type is what a field may hold: any, or a name that [events.Kind] gives.
@@ -61,6 +63,7 @@ type Field struct {
 // Node is one node. The fold sees no kinds, only the traits of [Wait].
 type Node struct {
 	Name        string
+	Kind        Kind
 	Reads       []string // nil: every field
 	Writes      []string // nil: any field
 	Goto        []string
@@ -74,6 +77,48 @@ type Node struct {
 	OnError     *Handler
 	Wait        Wait
 	Subgraph    *Graph
+
+	// The rest belongs to one kind or a few; the fold reads none of it.
+
+	Script   *Script       // ScriptNode
+	Func     string        // FuncNode: the name of the Go function
+	Queue    string        // QueueNode
+	Subject  string        // ServiceNode and PublishNode
+	HTTP     *HTTP         // HTTPNode
+	Sleep    time.Duration // SleepNode
+	Signal   string        // SignalNode
+	Request  *Script       // makes the body; nil: the task's state
+	Response *Script       // makes the update from reply; nil: the reply is the update
+	Key      *Script       // makes the idempotency key; nil: the task's ID
+}
+
+// Script is a compiled script.
+type Script struct{}
+
+// Kind says what runs a node's task. It is the key that the graph file uses.
+type Kind string
+
+// The kinds of node.
+const (
+	ScriptNode  Kind = "script"
+	FuncNode    Kind = "func"
+	GraphNode   Kind = "graph"
+	QueueNode   Kind = "queue"
+	ServiceNode Kind = "service"
+	HTTPNode    Kind = "http"
+	PublishNode Kind = "publish"
+	SleepNode   Kind = "sleep"
+	SignalNode  Kind = "signal"
+)
+
+// HTTP is the endpoint that an HTTP node calls. URL and Headers are as written:
+// ${NAME} and {name} are filled in at call time.
+type HTTP struct {
+	URL     string
+	Method  string // upper case; POST by default
+	Headers map[string]string
+	Params  *Script // fills {name} in the URL; may be nil
+	Accept  []int   // good statuses besides 2xx
 }
 
 // Wait is what a node's task waits for outside the process that runs the thread.
@@ -99,4 +144,32 @@ type Edge struct {
 	Routed bool
 	// Route is the router. It is nil for a Go router whose code this process lacks.
 	Route func(state events.State) (events.Targets, error)
+}
+
+// Trigger acts on a thread for each message of a stream or tick of a schedule.
+type Trigger struct {
+	Name string
+
+	// The source is a stream, or else a schedule.
+
+	Stream     string
+	Subject    string // empty: the whole stream
+	DeliverAll bool   // a first deploy starts at the stream's first message
+	Cron       string
+	Timezone   string // UTC by default
+	// Next gives the schedule's first tick after a time. It is nil for a stream.
+	Next func(after time.Time) time.Time
+
+	// Scripts over message. Each may be nil, but a signal or a cancel has Thread.
+
+	Thread  *Script
+	Input   *Script
+	Context *Script
+	Value   *Script // of the signal
+
+	// It starts a run, unless it signals or cancels.
+
+	SkipIfExists bool
+	Signal       string
+	Cancel       bool
 }
