@@ -1,0 +1,143 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/starlarkstruct"
+)
+
+// Memory is the store of items that all threads share, as one task reaches it.
+type Memory interface {
+	// Put stores a value. Searches look at text, or if it is empty at the value's strings.
+	Put(ctx context.Context, namespace []string, key string, value any, text string) error
+	// Get returns a value, or nil if there is none.
+	Get(ctx context.Context, namespace []string, key string) (any, error)
+	// Search returns items as JSON values, best first.
+	Search(ctx context.Context, namespace []string, query string, filter map[string]any, limit int) ([]any, error)
+	// Delete removes an item, if there is one.
+	Delete(ctx context.Context, namespace []string, key string) error
+}
+
+const (
+	defaultSearchLimit = 5
+	memorySteps        = 5_000 // a round trip to the store
+)
+
+var memoryModule = &starlarkstruct.Module{Name: "memory", Members: starlark.StringDict{
+	"put":    memoryCall("memory.put", memoryPut),
+	"get":    memoryCall("memory.get", memoryGet),
+	"search": memoryCall("memory.search", memorySearch),
+	"delete": memoryCall("memory.delete", memoryDelete),
+}}
+
+// unpacker reads a call's arguments as [starlark.UnpackArgs] does.
+type unpacker func(pairs ...any) error
+
+func memoryCall(name string, call func(*run, unpacker) (any, error)) *starlark.Builtin {
+	return starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+		r := runOf(thread)
+		if r.env.Memory == nil {
+			return nil, fmt.Errorf("%s: this process has no memory store", name)
+		}
+		var wrongCall error
+		result, err := call(r, func(pairs ...any) error {
+			wrongCall = starlark.UnpackArgs(name, args, kwargs, pairs...)
+			return wrongCall
+		})
+		if wrongCall != nil {
+			return nil, wrongCall
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		value := toStarlark(result)
+		if err := r.print(value); err != nil {
+			return nil, err
+		}
+		return value, r.work(memorySteps)
+	})
+}
+
+func memoryPut(r *run, unpack unpacker) (any, error) {
+	var (
+		ns        namespace
+		key, text string
+		value     starlark.Value
+	)
+	if err := unpack("ns", &ns, "key", &key, "value", &value, "text??", &text); err != nil {
+		return nil, err
+	}
+	stored, err := r.exportArgument(value)
+	if err != nil {
+		return nil, err
+	}
+	return nil, r.env.Memory.Put(r.ctx, ns, key, stored, text)
+}
+
+func memoryGet(r *run, unpack unpacker) (any, error) {
+	var (
+		ns  namespace
+		key string
+	)
+	if err := unpack("ns", &ns, "key", &key); err != nil {
+		return nil, err
+	}
+	return r.env.Memory.Get(r.ctx, ns, key)
+}
+
+func memorySearch(r *run, unpack unpacker) (any, error) {
+	var (
+		ns     namespace
+		query  string
+		filter = new(starlark.Dict)
+		limit  = defaultSearchLimit
+	)
+	if err := unpack("ns", &ns, "query??", &query, "filter??", &filter, "limit??", &limit); err != nil {
+		return nil, err
+	}
+	conditions, err := r.exportArgument(filter)
+	if err != nil {
+		return nil, err
+	}
+	return r.env.Memory.Search(r.ctx, ns, query, conditions.(map[string]any), limit)
+}
+
+func memoryDelete(r *run, unpack unpacker) (any, error) {
+	var (
+		ns  namespace
+		key string
+	)
+	if err := unpack("ns", &ns, "key", &key); err != nil {
+		return nil, err
+	}
+	return nil, r.env.Memory.Delete(r.ctx, ns, key)
+}
+
+type namespace []string
+
+var errNamespace = errors.New(`a namespace is "users/alice" or ["users", "alice"]`)
+
+// Unpack implements [starlark.Unpacker].
+func (ns *namespace) Unpack(v starlark.Value) error {
+	switch v := v.(type) {
+	case starlark.String:
+		if v != "" {
+			*ns = strings.Split(string(v), "/")
+		}
+		return nil
+	case *starlark.List, starlark.Tuple:
+		for item := range starlark.Elements(v.(starlark.Iterable)) {
+			segment, ok := item.(starlark.String)
+			if !ok {
+				return errNamespace
+			}
+			*ns = append(*ns, string(segment))
+		}
+		return nil
+	}
+	return errNamespace
+}

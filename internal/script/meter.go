@@ -1,0 +1,204 @@
+package script
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"runtime/metrics"
+
+	"go.starlark.net/starlark"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+// The bounds on one call. A stored log is replayed through its reducers, so a
+// bound may be raised, but never lowered.
+const (
+	maxSteps      = 100_000_000
+	maxCallDepth  = 5_000
+	maxValueBytes = events.MaxStateBytes // the memory of one string, list or dict
+	maxHeldBytes  = 256 << 20            // the memory of all that a call has made and still holds
+)
+
+// What things cost: about their bytes in memory, and their time in steps.
+const (
+	itemBytes    = 16  // a slot of a list
+	boxBytes     = 32  // the header of a string, list or tuple
+	entryBytes   = 128 // an entry of a dict or set
+	tableBytes   = 512 // an empty dict or set
+	bytesPerStep = 16
+	callSteps    = 10
+
+	tickSteps      = 1 << 16  // between looks at the context
+	heapCheckBytes = 32 << 20 // between looks at the heap
+)
+
+var (
+	errSteps = fmt.Errorf("the script went past its limit of %d million steps; look for an endless loop, or move the work to a worker",
+		maxSteps/1_000_000)
+	errCallDepth = fmt.Errorf("calls nest deeper than the recursion limit of %d; look for an endless recursion", maxCallDepth)
+	errValueSize = fmt.Errorf("this would make a value too large for a script: the limit is %d MiB of memory", maxValueBytes>>20)
+	errHeld      = fmt.Errorf("the script holds more than its memory limit of %d MiB; look for an endless loop", maxHeldBytes>>20)
+	errNesting   = fmt.Errorf("lists and dicts nest deeper than the limit of %d, or hold themselves", events.MaxDepth)
+)
+
+// meter keeps one call within its bounds.
+type meter struct {
+	thread starlark.Thread
+	ctx    context.Context
+	halted error // why the meter cancelled the thread
+
+	made     int64 // bytes allocated so far, garbage included
+	heapBase int64 // the heap's size at the first look
+}
+
+func (m *meter) reset(ctx context.Context) {
+	m.ctx, m.halted, m.made, m.heapBase = ctx, nil, 0, 0
+	m.thread.Steps = 0
+	m.thread.SetMaxExecutionSteps(tickSteps)
+	m.thread.Uncancel()
+}
+
+// tick runs between instructions. Polling here spares each call the cost of
+// registering with its context.
+func (m *meter) tick(thread *starlark.Thread) {
+	if m.halted = m.ctx.Err(); m.halted == nil && thread.Steps >= maxSteps {
+		m.halted = errSteps
+	}
+	if m.halted != nil {
+		thread.Cancel("halted")
+	}
+	thread.SetMaxExecutionSteps(min(thread.Steps+tickSteps, maxSteps))
+}
+
+// work charges for steps that are about to be done inside one instruction.
+func (m *meter) work(steps int64) error {
+	if m.thread.Steps += uint64(min(steps, maxSteps)); m.thread.Steps >= maxSteps {
+		return errSteps
+	}
+	return nil
+}
+
+// allocate charges for a value that is about to be made.
+func (m *meter) allocate(bytes int64) error {
+	if bytes > maxValueBytes {
+		return errValueSize
+	}
+	before := m.made
+	if m.made += bytes; m.made/heapCheckBytes != before/heapCheckBytes && m.holdsTooMuch(bytes) {
+		return errHeld
+	}
+	return m.work(bytes / bytesPerStep)
+}
+
+// holdsTooMuch needs two witnesses. The call's own count cannot tell garbage
+// from what is kept, and the heap cannot tell this call from its neighbours.
+func (m *meter) holdsTooMuch(coming int64) bool {
+	if m.heapBase == 0 {
+		m.heapBase = heapMetric("/gc/heap/live:bytes") + 1
+	}
+	grown := func() bool {
+		return heapMetric("/memory/classes/heap/objects:bytes")+coming-m.heapBase > maxHeldBytes
+	}
+	if m.made <= maxHeldBytes || !grown() {
+		return false
+	}
+	runtime.GC()
+	return grown()
+}
+
+func heapMetric(name string) int64 {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return int64(sample[0].Value.Uint64())
+}
+
+// times multiplies two sizes without overflow.
+func times(a, b int64) int64 {
+	const huge = 1 << 50
+	if a <= 0 || b <= 0 {
+		return 0
+	}
+	if a > huge/b {
+		return huge
+	}
+	return a * b
+}
+
+func length(v starlark.Value) int64 { return int64(max(starlark.Len(v), 0)) }
+
+// footprint is the memory of a value, without the values that it holds.
+func footprint(v starlark.Value) int64 {
+	switch v := v.(type) {
+	case starlark.String:
+		return int64(len(v))
+	case starlark.Bytes:
+		return int64(len(v))
+	case starlark.Int:
+		if _, small := v.Int64(); small {
+			return 0
+		}
+		return int64(v.BigInt().BitLen() / 8)
+	case *starlark.Dict, *starlark.Set:
+		return tableBytes + entryBytes*max(length(v)-4, 0)
+	case *starlark.Function:
+		return entryBytes
+	case starlark.Sequence:
+		return boxBytes + times(itemBytes, int64(v.Len()))
+	}
+	return 0
+}
+
+// traverse charges for visiting all of v, as printing or comparing it does. A
+// shared list counts each time that it is met. It returns about v's length as text.
+func (m *meter) traverse(v starlark.Value, depth int) (size int64, err error) {
+	if depth > events.MaxDepth+1 {
+		return 0, errNesting
+	}
+	visit := func(part starlark.Value) bool {
+		var more int64
+		if more, err = m.traverse(part, depth+1); err == nil && size+more > maxValueBytes {
+			err = errValueSize
+		}
+		size += more + 2
+		return err == nil
+	}
+	switch v := v.(type) {
+	case *starlark.Dict:
+		v.Entries()(func(key, item starlark.Value) bool { return visit(key) && visit(item) })
+	case *starlark.Set:
+		v.Elements()(visit)
+	case *starlark.List:
+		for i := 0; i < v.Len() && visit(v.Index(i)); i++ {
+		}
+	case starlark.Tuple:
+		for i := 0; i < len(v) && visit(v[i]); i++ {
+		}
+	case *record:
+		_ = visit(v.values[0]) && visit(v.values[1])
+	case starlark.Int:
+		size = 4 + 3*footprint(v)
+		return size, m.work(2 + times(size, size)>>14) // decimal conversion is not linear
+	case starlark.String, starlark.Bytes:
+		size = 2 + footprint(v)
+		return size, m.work(2 + size/(4*bytesPerStep))
+	default:
+		size = 4
+	}
+	if err != nil {
+		return 0, err
+	}
+	return size, m.work(4)
+}
+
+// print charges for turning v into text.
+func (m *meter) print(v starlark.Value) error {
+	size, err := m.traverse(v, 0)
+	if err != nil {
+		return err
+	}
+	if _, isText := v.(starlark.String); !isText {
+		size *= 4 // the buffer grows by copying, and formatting is slow
+	}
+	return m.allocate(size)
+}

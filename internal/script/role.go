@@ -1,0 +1,72 @@
+package script
+
+import (
+	"maps"
+	"slices"
+
+	"go.starlark.net/lib/math"
+	"go.starlark.net/starlark"
+)
+
+// Role is the job of a script. It decides which names the script sees, and
+// which method runs it.
+type Role string
+
+// The roles.
+const (
+	Node     Role = "node"     // [Script.Run]: state, task, interrupt, emit, memory
+	Router   Role = "router"   // [Script.Route]: state
+	Reducer  Role = "reducer"  // [Script.Reduce]: old, new
+	Request  Role = "request"  // [Script.Eval], for request, key and params: state, task
+	Response Role = "response" // [Script.Run]: state, task, reply
+	When     Role = "when"     // [Script.Test]: error
+	Trigger  Role = "trigger"  // [Script.Eval]: message
+	Migrate  Role = "migrate"  // [Script.Eval]: state, as a copy that it may change
+)
+
+// end is the value of END.
+const end = "END"
+
+type scope struct {
+	params []string
+	names  starlark.StringDict
+}
+
+var (
+	commonNames = starlark.StringDict{
+		"sum":   starlark.NewBuiltin("sum", sum),
+		"round": starlark.NewBuiltin("round", round),
+		"json":  jsonModule(),
+		"math":  math.Module,
+	}
+	flowNames = merged(commonNames, starlark.StringDict{
+		"Send":      starlark.NewBuiltin("Send", newSend),
+		"Command":   starlark.NewBuiltin("Command", newCommand),
+		"Overwrite": starlark.NewBuiltin("Overwrite", newOverwrite),
+		"END":       starlark.String(end),
+	})
+	nodeNames = merged(flowNames, starlark.StringDict{
+		"interrupt": starlark.NewBuiltin("interrupt", interrupt),
+		"emit":      starlark.NewBuiltin("emit", emit),
+		"memory":    memoryModule,
+	})
+)
+
+var scopes = map[Role]scope{
+	Node:     {[]string{"state", "task"}, nodeNames},
+	Router:   {[]string{"state"}, flowNames},
+	Reducer:  {[]string{"old", "new"}, commonNames},
+	Request:  {[]string{"state", "task"}, commonNames},
+	Response: {[]string{"state", "task", "reply"}, flowNames},
+	When:     {[]string{"error"}, commonNames},
+	Trigger:  {[]string{"message"}, flowNames},
+	Migrate:  {[]string{"state"}, commonNames},
+}
+
+func (s scope) has(name string) bool { return s.names.Has(name) || slices.Contains(s.params, name) }
+
+func merged(base, more starlark.StringDict) starlark.StringDict {
+	all := maps.Clone(base)
+	maps.Copy(all, more)
+	return all
+}

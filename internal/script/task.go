@@ -1,0 +1,135 @@
+package script
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.starlark.net/starlark"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+// taskValue is task in a script.
+type taskValue struct {
+	opaque
+	task    *events.Task
+	context starlark.Value
+}
+
+func (*taskValue) Type() string     { return "task" }
+func (t *taskValue) String() string { return "<task " + t.task.ID + ">" }
+
+// AttrNames implements [starlark.HasAttrs].
+func (*taskValue) AttrNames() []string {
+	return []string{"answered_by", "attempt", "context", "id", "step", "thread", "time"}
+}
+
+// Attr implements [starlark.HasAttrs].
+func (t *taskValue) Attr(name string) (starlark.Value, error) {
+	switch name {
+	case "id":
+		return starlark.String(t.task.ID), nil
+	case "thread":
+		return starlark.String(t.task.Thread), nil
+	case "step":
+		return starlark.MakeInt(t.task.Step), nil
+	case "attempt":
+		return starlark.MakeInt(t.task.Attempt), nil
+	case "time":
+		return starlark.String(t.task.Time.String()), nil
+	case "context":
+		if t.context == nil {
+			t.context = toFrozen(t.task.Context)
+		}
+		return t.context, nil
+	case "answered_by":
+		if t.task.AnsweredBy == "" {
+			return starlark.None, nil
+		}
+		return starlark.String(t.task.AnsweredBy), nil
+	}
+	return nil, nil
+}
+
+// errPaused unwinds a script at an interrupt; Starlark cannot catch an error.
+var errPaused = errors.New("interrupted")
+
+func interrupt(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	var question, expires, fallback starlark.Value = nil, starlark.None, starlark.None
+	if err := starlark.UnpackArgs(b.Name(), args, kwargs, "value", &question, "expires?", &expires, "default?", &fallback); err != nil {
+		return nil, err
+	}
+	r := runOf(thread)
+	if answers := r.task.task.Answers; r.asked < len(answers) {
+		r.asked++
+		return toStarlark(answers[r.asked-1]), nil
+	}
+	value, err := r.exportArgument(question)
+	if err != nil {
+		return nil, err
+	}
+	write := &events.Write{Interrupt: events.Some(value)}
+	if expires != starlark.None {
+		wait, ok := duration(expires)
+		if !ok {
+			return nil, errors.New(`interrupt: expires is a duration such as "90s", "24h" or "7d", or a number of seconds, and not negative`)
+		}
+		if write.Default, err = r.exportArgument(fallback); err != nil {
+			return nil, err
+		}
+		write.Expires = events.TimeOf(time.Now()).Add(wait)
+	}
+	r.paused = write
+	return nil, errPaused
+}
+
+func duration(v starlark.Value) (time.Duration, bool) {
+	seconds, ok := starlark.AsFloat(v)
+	if text, isText := starlark.AsString(v); isText {
+		days, rest, hasDays := strings.Cut(text, "d")
+		if !hasDays {
+			days, rest = "0", text
+		} else if rest == "" {
+			rest = "0"
+		}
+		count, badDays := strconv.ParseFloat(days, 64)
+		wait, badRest := time.ParseDuration(rest)
+		seconds, ok = count*24*60*60+wait.Seconds(), badDays == nil && badRest == nil
+	}
+	ok = ok && seconds >= 0 && seconds < math.MaxInt64/float64(time.Second)
+	return time.Duration(math.Round(seconds * float64(time.Second))), ok
+}
+
+// outsideSteps is the charge for a call that leaves the script, so that an
+// endless loop around one ends too.
+const outsideSteps = 200
+
+func emit(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	var chunk starlark.Value
+	if err := starlark.UnpackArgs(b.Name(), args, kwargs, "chunk", &chunk); err != nil {
+		return nil, err
+	}
+	r := runOf(thread)
+	value, err := r.exportArgument(chunk)
+	if err != nil {
+		return nil, fmt.Errorf("emit: %w", err)
+	}
+	if r.env.Emit != nil {
+		r.env.Emit(value)
+	}
+	return starlark.None, r.work(outsideSteps)
+}
+
+// exportArgument converts a value that leaves a running script.
+func (m *meter) exportArgument(v starlark.Value) (any, error) {
+	out := exporter{limit: events.MaxValueBytes}
+	value, failure := out.export(v)
+	if failure != nil {
+		return nil, failure
+	}
+	return value, m.work(int64(out.size+out.memory) / bytesPerStep)
+}
