@@ -1,0 +1,3 @@
+package streams
+
+const apiInfo = "$JS.API.STREAM.INFO."

@@ -1,0 +1,105 @@
+package streams
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"go.uber.org/zap"
+)
+
+// Mode says what [Open] may do, and so which permissions it needs.
+type Mode int
+
+// The modes.
+const (
+	// Create makes the store if there is none.
+	Create Mode = iota
+	// MustExist fails with [ErrNoStore] if there is none.
+	MustExist
+	// ReadOnly is MustExist, and refuses every change with [ErrReadOnly].
+	ReadOnly
+	// Worker needs only a worker's permissions, and so does not look at the log
+	// of an existing server. It allows queues, blobs and [Store.PublishWrite].
+	Worker
+)
+
+const (
+	defaultNamespace  = "fg"
+	defaultPartitions = 16
+	maxPartitions     = 1024
+	maxReplicas       = 5
+	defaultAckWait    = 30 * time.Second
+)
+
+// Config says where a store is. Conn is used if it is set, else URL, else Dir.
+type Config struct {
+	Dir     string        // the embedded server's directory
+	URL     string        // an existing server, or several with commas between them
+	Conn    *nats.Conn    // a connection that stays the caller's to close
+	Options []nats.Option // for URL: credentials, TLS and the like
+
+	// Namespace starts every subject, in lower case, and every stream's name, in
+	// upper case. The default is "fg".
+	Namespace string
+	// Replicas (default 1), Partitions (16) and Streams (1) shape a new store.
+	// An existing one keeps what it was created with.
+	Replicas, Partitions, Streams int
+	// MaxBytes bounds the embedded server's storage, or each stream of history
+	// that is created on an existing server. Past it, appends fail with [ErrFull].
+	MaxBytes int64
+
+	// LazySync acknowledges an append before it is fsynced. The process that
+	// starts the embedded server decides; one that attaches, takes over or only
+	// reads keeps what it finds.
+	LazySync bool
+	// Listen is the embedded server's host:port. By default it is on loopback,
+	// and with no port or port 0 it has the port it had last, or a free one.
+	Listen string
+
+	Mode    Mode
+	AckWait time.Duration // of a new queue; the default is 30 s
+	Logger  *zap.Logger
+}
+
+var namespacePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
+
+func (c Config) withDefaults() Config {
+	c.Namespace = strings.ToLower(cmp.Or(c.Namespace, defaultNamespace))
+	c.Replicas = cmp.Or(c.Replicas, 1)
+	c.Streams = cmp.Or(c.Streams, 1)
+	c.Partitions = cmp.Or(c.Partitions, max(defaultPartitions, c.Streams))
+	c.AckWait = cmp.Or(c.AckWait, defaultAckWait)
+	if c.Logger == nil {
+		c.Logger = zap.NewNop()
+	}
+	return c
+}
+
+func (c Config) embedded() bool { return c.Conn == nil && c.URL == "" }
+
+func (c Config) validate() error {
+	switch {
+	case c.embedded() && c.Dir == "":
+		return errors.New("a store needs a directory, a URL or a connection")
+	case !namespacePattern.MatchString(c.Namespace):
+		return fmt.Errorf("the namespace %q must be 1 to 32 letters, digits, - and _, and start with a letter or digit", c.Namespace)
+	case c.Replicas < 1 || c.Replicas > maxReplicas:
+		return fmt.Errorf("replicas must be from 1 to %d, not %d", maxReplicas, c.Replicas)
+	case c.embedded() && c.Replicas > 1:
+		return fmt.Errorf("%d replicas need a NATS cluster, and the embedded server is one server", c.Replicas)
+	case c.Partitions < 1 || c.Partitions > maxPartitions:
+		return fmt.Errorf("partitions must be from 1 to %d, not %d", maxPartitions, c.Partitions)
+	case c.Streams < 1 || c.Streams > c.Partitions:
+		return fmt.Errorf("streams must be from 1 to the number of partitions (%d), not %d", c.Partitions, c.Streams)
+	case c.MaxBytes < 0 || c.AckWait < 0:
+		return errors.New("the storage limit and the ack wait cannot be negative")
+	case c.Mode < Create || c.Mode > Worker:
+		return fmt.Errorf("there is no mode %d", c.Mode)
+	}
+	return nil
+}

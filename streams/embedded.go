@@ -1,0 +1,302 @@
+package streams
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"os"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"go.uber.org/zap"
+)
+
+const (
+	loopback = "127.0.0.1"
+	// greetingWait bounds the wait for a listener to say who it is.
+	greetingWait = time.Second
+	// listenWait is how long an owner on another port is given to exit.
+	listenWait = 3 * time.Second
+)
+
+// errOwnerElsewhere means that the owner does not listen where it was asked to.
+var errOwnerElsewhere = errors.New("stop that process, or leave out the address")
+
+// embedded is the dialer of a store's connection. Each dial either takes the
+// directory's lock and serves it, or reaches the process that did. A takeover
+// is therefore an ordinary reconnect.
+type embedded struct {
+	dir  directory
+	cfg  Config
+	host string
+	port int // 0 unless the caller asked for one
+	lock *flock.Flock
+	lazy atomic.Bool
+
+	mu      sync.Mutex
+	server  *server.Server // nil unless this process is the owner
+	address string
+	token   string
+	opened  bool
+	closed  bool
+	fatal   error // why this process could not serve
+}
+
+func newEmbedded(cfg Config) (*embedded, error) {
+	e := &embedded{dir: directory(cfg.Dir), cfg: cfg, host: loopback}
+	if cfg.Listen != "" {
+		host, port, err := net.SplitHostPort(cfg.Listen)
+		number, portErr := strconv.ParseUint(cmp.Or(port, "0"), 10, 16)
+		if err != nil || portErr != nil {
+			return nil, fmt.Errorf("cannot listen on %q: want host:port, such as 127.0.0.1:4222", cfg.Listen)
+		}
+		e.host, e.port = cmp.Or(host, loopback), int(number)
+	}
+	e.lock = flock.New(e.dir.path(lockFile), flock.SetPermissions(0o600))
+	return e, e.dir.prepare(cfg.Mode == Create, cfg.Logger)
+}
+
+// connect keeps trying, since the owner may be starting or exiting.
+func (e *embedded) connect(ctx context.Context) (*nats.Conn, error) {
+	pause := func(int) time.Duration { return time.Duration(2+rand.IntN(12)) * time.Millisecond }
+	options := append(commonOptions(e.cfg.Logger),
+		nats.SetCustomDialer(e), nats.SkipHostLookup(), nats.TokenHandler(e.currentToken),
+		nats.CustomReconnectDelay(pause), nats.Timeout(10*time.Second))
+	for start := time.Now(); ; {
+		conn, err := nats.Connect("nats://embedded", options...)
+		e.mu.Lock()
+		e.opened = err == nil
+		fatal := e.fatal
+		e.mu.Unlock()
+		switch waited := time.Since(start); {
+		case err == nil:
+			return conn, nil
+		case fatal != nil:
+			return nil, fatal
+		case errors.Is(err, errOwnerElsewhere) && waited > listenWait:
+			return nil, err
+		case waited > patience:
+			return nil, fmt.Errorf("%w: another process holds %s and does not answer: %w", ErrUnavailable, e.dir, err)
+		}
+		if err := sleep(ctx, pause(0)); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Dial implements [nats.CustomDialer].
+func (e *embedded) Dial(_, _ string) (net.Conn, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.closed {
+		return nil, ErrClosed
+	}
+	if e.server == nil {
+		locked, err := e.lock.TryLock()
+		if err == nil && !locked {
+			return e.attach()
+		}
+		if err == nil {
+			err = e.serve()
+		}
+		if err != nil {
+			e.fatal = errors.Join(fmt.Errorf("serve %s: %w", e.dir, err), e.lock.Unlock())
+			return nil, e.fatal
+		}
+	}
+	return e.server.InProcessConn()
+}
+
+// attach reaches the owner. The port may have passed to a stranger since it was
+// announced, so the token is not sent until the listener has shown the owner's ID.
+func (e *embedded) attach() (net.Conn, error) {
+	owner, err := e.dir.owner()
+	if err != nil {
+		return nil, err
+	}
+	stored, err := e.dir.settings()
+	if err != nil {
+		return nil, err
+	}
+	if !e.opened && e.port != 0 && e.port != stored.Port {
+		return nil, fmt.Errorf("cannot listen on %s: another process serves %s on %s; %w", e.cfg.Listen, e.dir, owner.Address, errOwnerElsewhere)
+	}
+	conn, err := net.DialTimeout("tcp", owner.Address, greetingWait)
+	if err != nil {
+		return nil, err
+	}
+	greeted, err := greet(conn, owner.ServerID)
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	if !e.opened && stored.LazySync && !e.cfg.LazySync && e.cfg.Mode < ReadOnly {
+		e.cfg.Logger.Warn("the process that serves this store syncs lazily, so a power failure can lose acknowledged steps")
+	}
+	e.adopt(stored, owner)
+	return greeted, nil
+}
+
+// greetedConn hands the client the greeting that greet consumed.
+type greetedConn struct {
+	net.Conn
+	reader io.Reader
+}
+
+func (c greetedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
+
+func greet(conn net.Conn, serverID string) (net.Conn, error) {
+	if err := conn.SetReadDeadline(time.Now().Add(greetingWait)); err != nil {
+		return nil, err
+	}
+	reader := bufio.NewReader(conn)
+	line, err := reader.ReadSlice('\n')
+	if err != nil {
+		return nil, err
+	}
+	var info struct {
+		ID string `json:"server_id"`
+	}
+	if json.Unmarshal(bytes.TrimPrefix(line, []byte("INFO ")), &info) != nil || info.ID != serverID {
+		return nil, fmt.Errorf("something else listens on %s", conn.RemoteAddr())
+	}
+	return greetedConn{conn, io.MultiReader(bytes.NewReader(bytes.Clone(line)), reader)}, conn.SetReadDeadline(time.Time{})
+}
+
+// serve starts the server. The caller holds the lock.
+func (e *embedded) serve() error {
+	_ = os.Remove(e.dir.path(ownerFile)) // that of an owner who was killed
+	stored, err := e.dir.settingsOrNew(e.cfg.LazySync)
+	if err != nil {
+		return err
+	}
+	next := stored
+	if !e.opened && e.cfg.Mode < ReadOnly {
+		next.LazySync = e.cfg.LazySync
+	}
+	insist := e.port != 0 && !e.opened
+	if insist {
+		next.Port = e.port
+	}
+	srv, err := e.start(next)
+	if err != nil && !insist && next.Port != 0 {
+		next.Port = 0
+		srv, err = e.start(next)
+	}
+	if err != nil {
+		return err
+	}
+	bound := srv.Addr().(*net.TCPAddr)
+	next.Port = bound.Port
+	self := owner{Address: bound.String(), ServerID: srv.ID()}
+	if bound.IP.IsUnspecified() {
+		self.Address = net.JoinHostPort(loopback, strconv.Itoa(bound.Port))
+	}
+	if next != stored {
+		err = e.dir.save(next)
+	}
+	if err == nil {
+		err = e.dir.announce(self)
+	}
+	if err != nil {
+		stopServer(srv)
+		return err
+	}
+	e.server = srv
+	e.adopt(next, self)
+	return nil
+}
+
+func (e *embedded) start(s settings) (*server.Server, error) {
+	if s.Port != 0 { // fails before the server has spent time on recovery
+		probe, err := net.Listen("tcp", net.JoinHostPort(e.host, strconv.Itoa(s.Port)))
+		if err != nil {
+			return nil, err
+		}
+		probe.Close()
+	}
+	srv, err := server.NewServer(&server.Options{
+		ServerName: "foldgraph", Host: e.host, Port: cmp.Or(s.Port, server.RANDOM_PORT), Authorization: s.Token,
+		JetStream: true, StoreDir: string(e.dir), SyncAlways: !s.LazySync,
+		JetStreamMaxStore: cmp.Or(e.cfg.MaxBytes, -1), JetStreamMaxMemory: -1,
+		AuthTimeout: 10, MaxPending: 256 << 20, NoSigs: true, DisableJetStreamBanner: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	log := &serverLog{log: e.cfg.Logger.Named("nats").Sugar()}
+	srv.SetLogger(log, false, false)
+	srv.Start()
+	if srv.Addr() == nil {
+		stopServer(srv)
+		return nil, log.failure()
+	}
+	return srv, nil
+}
+
+func stopServer(srv *server.Server) {
+	srv.Shutdown()
+	srv.WaitForShutdown()
+}
+
+func (e *embedded) adopt(s settings, o owner) {
+	e.token, e.address, e.fatal = s.Token, o.Address, nil
+	e.lazy.Store(s.LazySync)
+}
+
+func (e *embedded) currentToken() string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.token
+}
+
+func (e *embedded) url() string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return "nats://" + e.address
+}
+
+// close lets the lock go only once the server has closed its files.
+func (e *embedded) close() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.closed = true
+	if e.server != nil {
+		_ = os.Remove(e.dir.path(ownerFile)) // a stale one is harmless
+		stopServer(e.server)
+		e.server = nil
+	}
+	return e.lock.Close()
+}
+
+// serverLog passes on the server's log, and keeps a fatal error from ending the process.
+type serverLog struct {
+	log   *zap.SugaredLogger
+	fatal atomic.Pointer[string]
+}
+
+func (l *serverLog) Noticef(format string, args ...any) { l.log.Debugf(format, args...) }
+func (l *serverLog) Warnf(format string, args ...any)   { l.log.Debugf(format, args...) }
+func (l *serverLog) Errorf(format string, args ...any)  { l.log.Errorf(format, args...) }
+func (l *serverLog) Debugf(string, ...any)              {}
+func (l *serverLog) Tracef(string, ...any)              {}
+
+func (l *serverLog) Fatalf(format string, args ...any) {
+	l.fatal.CompareAndSwap(nil, new(fmt.Sprintf(format, args...)))
+}
+
+func (l *serverLog) failure() error {
+	return errors.New(*cmp.Or(l.fatal.Load(), new("the embedded server did not start")))
+}

@@ -1,0 +1,165 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+// How long one request waits. The embedded server loses an answer only with its
+// connection, which is noticed at once; a cluster loses some in every election.
+const (
+	embeddedAttempt = 10 * time.Second
+	serverAttempt   = 5 * time.Second
+	clusterAttempt  = 2 * time.Second
+)
+
+// Store is an open foldgraph store. It is safe for concurrent use.
+type Store struct {
+	cfg      Config
+	link     *link
+	js       jetstream.JetStream
+	embedded *embedded // nil on an existing server
+	names    names
+	replicas int
+	streamOf []int // for each partition, the index of its event stream
+
+	close func() error
+}
+
+// Open opens the store that cfg describes. The context bounds only the opening.
+func Open(ctx context.Context, cfg Config) (*Store, error) {
+	cfg = cfg.withDefaults()
+	if err := cfg.validate(); err != nil {
+		return nil, err
+	}
+	s := &Store{cfg: cfg, names: newNames(cfg.Namespace, cfg.Partitions), replicas: cfg.Replicas}
+	s.close = sync.OnceValue(s.shutdown)
+	err := s.connect(ctx)
+	if err == nil {
+		err = s.loadLayout(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) connect(ctx context.Context) (err error) {
+	conn, attempt := s.cfg.Conn, serverAttempt
+	switch {
+	case s.cfg.embedded():
+		if s.embedded, err = newEmbedded(s.cfg); err != nil {
+			return err
+		}
+		if conn, err = s.embedded.connect(ctx); err != nil {
+			return err
+		}
+		attempt = embeddedAttempt
+	case conn == nil:
+		options := append(commonOptions(s.cfg.Logger), nats.ReconnectWait(250*time.Millisecond))
+		if conn, err = nats.Connect(s.cfg.URL, append(options, s.cfg.Options...)...); err != nil {
+			return connectError(s.cfg.URL, err)
+		}
+	}
+	if conn.ConnectedClusterName() != "" {
+		attempt = clusterAttempt
+	}
+	s.link = newLink(conn, attempt)
+	s.js, err = jetstream.New(conn)
+	return err
+}
+
+// connectError leaves out the URL's credentials, which a parse error would quote.
+func connectError(urls string, err error) error {
+	if _, malformed := errors.AsType[*url.Error](err); malformed {
+		err = errors.New("want a URL such as nats://host:4222, with any special character in a password escaped")
+	}
+	return fmt.Errorf("connect to NATS at %s: %w", withoutCredentials(urls), err)
+}
+
+func withoutCredentials(urls string) string {
+	list := strings.Split(urls, ",")
+	for i, address := range list {
+		if at := strings.LastIndexByte(address, '@'); at >= 0 {
+			scheme, _, found := strings.Cut(address[:at], "://")
+			if list[i] = address[at+1:]; found {
+				list[i] = scheme + "://" + list[i]
+			}
+		}
+	}
+	return strings.Join(list, ",")
+}
+
+// Close ends calls in flight with [ErrClosed]. If this process serves the
+// directory, another that has it open takes over.
+func (s *Store) Close() error { return s.close() }
+
+func (s *Store) shutdown() error {
+	if s.link != nil {
+		s.link.close()
+		if conn := s.link.conn; s.cfg.Conn == nil {
+			if conn.IsConnected() {
+				_ = conn.FlushTimeout(time.Second) // a last chance for chunks and acks, which may be lost
+			}
+			conn.Close()
+		}
+	}
+	if s.embedded != nil {
+		return s.embedded.close()
+	}
+	return nil
+}
+
+// Conn returns the store's connection. It and its subscriptions outlive a takeover.
+func (s *Store) Conn() *nats.Conn { return s.link.conn }
+
+// JetStream returns a client on the store's connection. See [Store.Retry].
+func (s *Store) JetStream() jetstream.JetStream { return s.js }
+
+// Retry calls op, which uses [Store.JetStream] and is safe to repeat, until it
+// gets past an election, a restart or a takeover. The context that op receives
+// ends after a few seconds, or when the connection breaks.
+func (s *Store) Retry(ctx context.Context, op func(context.Context) error) error {
+	return s.link.retryLibrary(ctx, s.link.attempt, op)
+}
+
+// Namespace returns the first token of every subject, such as "fg".
+func (s *Store) Namespace() string { return s.cfg.Namespace }
+
+// Replicas returns how many servers hold each event.
+func (s *Store) Replicas() int { return s.replicas }
+
+// URL returns where other clients reach the server. It holds no credentials.
+func (s *Store) URL() string {
+	switch {
+	case s.embedded != nil:
+		return s.embedded.url()
+	case s.cfg.Conn != nil:
+		return withoutCredentials(s.cfg.Conn.ConnectedUrl())
+	}
+	return withoutCredentials(s.cfg.URL)
+}
+
+// Token returns the embedded server's token, or "" on an existing server.
+func (s *Store) Token() string {
+	if s.embedded == nil {
+		return ""
+	}
+	return s.embedded.currentToken()
+}
+
+// WriteSubject returns the subject of a thread's write events.
+func (s *Store) WriteSubject(key events.Key) string { return s.names.write(key) }
+
+// ChunkSubject returns the subject of a thread's live chunks.
+func (s *Store) ChunkSubject(key events.Key) string { return s.names.chunk(key) }
