@@ -1,0 +1,72 @@
+package memory
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+const (
+	maxInlineBytes = 64 << 10
+	maxPartBytes   = 512 << 10
+)
+
+// blob names content that is stored apart from its record, once, in parts.
+type blob struct {
+	Digest   events.Digest `json:"digest"`
+	Size     int           `json:"size"`
+	PartSize int           `json:"part_size"`
+}
+
+// spill moves large content out of r. No reader sees it until r is stored.
+func (l *log) spill(ctx context.Context, r *record) error {
+	data := []byte(r.Content)
+	if len(data) <= min(maxInlineBytes, l.maxPayload()/4) {
+		return nil
+	}
+	b := &blob{Digest: events.DigestOf(data), Size: len(data), PartSize: min(maxPartBytes, l.maxPayload()/2)}
+	for offset := 0; offset < b.Size; offset += b.PartSize {
+		// Appending the bytes that are there already succeeds and stores nothing.
+		if err := l.append(ctx, l.subjects.part(b, offset), 0, data[offset:min(offset+b.PartSize, b.Size)]); err != nil {
+			return err
+		}
+	}
+	r.Content, r.Blob = nil, b
+	return nil
+}
+
+// content decodes r's value and text, which it reads from the store if they are large.
+func (l *log) content(ctx context.Context, r *record) (c content, err error) {
+	if r.Deleted {
+		return c, nil
+	}
+	data := []byte(r.Content)
+	if r.Blob != nil {
+		if data, err = l.readBlob(ctx, r.Blob); err != nil {
+			return c, fmt.Errorf("reading %.80q in %s: %w", r.Key, r.Namespace, err)
+		}
+	}
+	if err := events.Unmarshal(data, &c); err != nil {
+		return c, fmt.Errorf("the stored item %.80q in %s is damaged: %w", r.Key, r.Namespace, err)
+	}
+	return c, nil
+}
+
+func (l *log) readBlob(ctx context.Context, b *blob) ([]byte, error) {
+	var data []byte
+	for offset := 0; offset < b.Size && b.PartSize > 0; offset += b.PartSize {
+		part, err := l.last(ctx, l.subjects.part(b, offset))
+		if err != nil {
+			return nil, err
+		}
+		if part == nil {
+			break
+		}
+		data = append(data, part.Data...)
+	}
+	if events.DigestOf(data) != b.Digest {
+		return nil, fmt.Errorf("the blob %s is missing or damaged", b.Digest)
+	}
+	return data, nil
+}

@@ -1,0 +1,157 @@
+package memory
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+// maxLineBytes holds the largest item with its text escaped as ASCII.
+const maxLineBytes = 4 * events.MaxValueBytes
+
+// eachLine visits the lines of a file that are not blank, as UTF-8.
+func eachLine(ctx context.Context, file io.Reader, visit func(number int, line []byte) error) error {
+	lines := bufio.NewScanner(asUTF8(file))
+	lines.Buffer(nil, maxLineBytes)
+	number := 1
+	for ; lines.Scan(); number++ {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		// Files that were joined have a byte order mark at each seam.
+		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
+		if len(line) == 0 {
+			continue
+		}
+		if err := visit(number, line); err != nil {
+			return fmt.Errorf("line %d: %w", number, cmp.Or(lines.Err(), err))
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return invalid("line %d: the item is over the limit of %d MiB; split it", number, events.MaxValueBytes>>20)
+	case err != nil:
+		return fmt.Errorf("line %d: %w", number, err)
+	}
+	return nil
+}
+
+// asUTF8 knows UTF-16 by its byte order mark, or by the zero byte in its first
+// character. It leaves bad UTF-8 for the JSON decoder to refuse.
+func asUTF8(file io.Reader) io.Reader {
+	buffered := bufio.NewReader(file)
+	start, err := buffered.Peek(2)
+	if err != nil {
+		return io.MultiReader(bytes.NewReader(start), failedReader{err})
+	}
+	var wide encoding.Encoding
+	switch {
+	case string(start) == "\xff\xfe" || start[1] == 0:
+		wide = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case string(start) == "\xfe\xff" || start[0] == 0:
+		wide = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	default:
+		return buffered
+	}
+	return transform.NewReader(buffered, wide.NewDecoder())
+}
+
+// failedReader repeats the error that Peek took from a file.
+type failedReader struct{ err error }
+
+func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
+
+// put is what a line asks for.
+type put struct {
+	namespace Namespace
+	key       string
+	value     any
+	options   PutOptions
+}
+
+func (l *loader) parseLine(line []byte) (*draft, error) {
+	var parsed any
+	if err := events.Unmarshal(line, &parsed); err != nil {
+		return nil, invalid("want one JSON object on each line: %w", err)
+	}
+	fields, ok := parsed.(map[string]any)
+	if !ok {
+		return nil, invalid("want one JSON object on each line, not %s", events.Kind(parsed))
+	}
+	p := put{namespace: l.options.Namespace, options: PutOptions{Writer: l.options.Writer}}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if err := p.set(name, fields[name]); err != nil {
+			return nil, invalid("%.40q: %w", name, err)
+		}
+	}
+	if _, ok := fields["value"]; !ok {
+		return nil, invalid(`an item needs a "value"`)
+	}
+	p.options.Model = cmp.Or(p.options.Model, l.options.Model)
+	return l.memory.draftPut(p.namespace, p.key, p.value, p.options)
+}
+
+func (p *put) set(name string, value any) (err error) {
+	if value == nil {
+		return nil
+	}
+	switch name {
+	case "namespace":
+		p.namespace, err = NamespaceOf(value)
+	case "key":
+		p.key, err = stringOf(value)
+	case "value":
+		p.value, err = value, events.CheckValue(value)
+	case "text":
+		p.options.Text, err = stringOf(value)
+	case "vector":
+		p.options.Vector, err = VectorOf(value)
+	case "model":
+		p.options.Model, err = stringOf(value)
+	case "ttl":
+		p.options.TTL, err = durationOf(value)
+	case "revision", "score", "created_at", "updated_at", "expires_at", "writer":
+		// An item as a get or a search printed it can be loaded again.
+	default:
+		err = errors.New("unknown field; a line has namespace, key, value, text, vector, model and ttl")
+	}
+	return err
+}
+
+func stringOf(value any) (string, error) {
+	text, ok := value.(string)
+	if !ok {
+		return "", fmt.Errorf("want a string, not %s", events.Kind(value))
+	}
+	return text, nil
+}
+
+func durationOf(value any) (time.Duration, error) {
+	text, _ := value.(string)
+	switch seconds := value.(type) {
+	case int64:
+		text = strconv.FormatInt(seconds, 10) + "s"
+	case float64:
+		text = strconv.FormatFloat(math.Ceil(seconds*1000), 'f', 0, 64) + "ms"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil {
+		return 0, errors.New(`want seconds, or a duration such as "36h"`)
+	}
+	return d, nil
+}

@@ -1,0 +1,44 @@
+package memory
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+// subjectDepth is how many segments of a namespace its subjects tell apart.
+const subjectDepth = 8
+
+// subjects is the root of memory's subjects. Users' text enters them only as
+// hashes. An item's subject has a token for each segment, so that the server
+// can select a prefix; readers still compare the real segments.
+type subjects string
+
+func (s subjects) all() string { return string(s) + ".>" }
+
+func (s subjects) item(ns Namespace, key string) string {
+	return s.branch(ns) + token(append(slices.Clip(ns), key).id(), 32)
+}
+
+func (s subjects) under(prefix Namespace) string { return s.branch(prefix) + ">" }
+
+func (s subjects) branch(ns Namespace) string {
+	var subject strings.Builder
+	subject.WriteString(string(s) + ".item.")
+	for _, segment := range ns[:min(len(ns), subjectDepth)] {
+		subject.WriteString(token(segment, 12) + ".")
+	}
+	return subject.String()
+}
+
+func (s subjects) shape(ns Namespace, model string) string {
+	return string(s) + ".shape." + token(append(slices.Clip(ns), model).id(), 32)
+}
+
+func (s subjects) part(b *blob, offset int) string {
+	return fmt.Sprintf("%s.blob.%s.%d.%d", s, b.Digest, b.PartSize, offset/b.PartSize)
+}
+
+func token(text string, digits int) string { return string(events.DigestOf([]byte(text))[:digits]) }

@@ -1,0 +1,176 @@
+package memory
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+const maxLabelBytes = 16 << 10 // a writer and a model's name together
+
+// draft is a checked write that has no revision yet.
+type draft struct {
+	record
+	text       string // what the embedder has yet to embed
+	ifRevision *int64
+	ttl        time.Duration
+}
+
+// Put stores a value as the item's next revision and returns that revision. The
+// value is a JSON value, or any Go value that encodes as one.
+//
+// If Put returns [ErrUnavailable] or the context's error, the revision is
+// stored whole or not at all.
+func (m *Memory) Put(ctx context.Context, ns Namespace, key string, value any, options PutOptions) (Item, error) {
+	value, err := jsonValue(value)
+	if err != nil {
+		return Item{}, invalid("the value is not JSON: %w", err)
+	}
+	d, err := m.draftPut(ns, key, value, options)
+	if err != nil {
+		return Item{}, err
+	}
+	if err := m.embedDrafts(ctx, []*draft{d}); err != nil {
+		return Item{}, err
+	}
+	if err := m.claimShape(ctx, d); err != nil {
+		return Item{}, err
+	}
+	if _, err := m.commit(ctx, d); err != nil {
+		return Item{}, err
+	}
+	return d.item(content{Value: value, Text: options.Text}), nil
+}
+
+// Delete hides an item behind a revision that says who deleted it, and reports
+// whether there was one. Its history stays.
+func (m *Memory) Delete(ctx context.Context, ns Namespace, key string, options DeleteOptions) (existed bool, err error) {
+	d := &draft{record: record{Namespace: ns, Key: key, Deleted: true, Writer: options.Writer}, ifRevision: options.IfRevision}
+	if err := d.check(); err != nil {
+		return false, err
+	}
+	return m.commit(ctx, d)
+}
+
+// draftPut makes every check that needs neither the store nor the embedder.
+func (m *Memory) draftPut(ns Namespace, key string, value any, options PutOptions) (d *draft, err error) {
+	d = &draft{
+		record:     record{Namespace: ns, Key: key, Writer: options.Writer, Unranked: options.Unranked},
+		ifRevision: options.IfRevision, ttl: options.TTL,
+	}
+	if d.Model, err = m.modelOf(options.Vector, options.Model); err != nil {
+		return nil, err
+	}
+	if err := d.check(); err != nil {
+		return nil, err
+	}
+	c := content{Value: value, Text: options.Text}
+	if d.Content, err = encodeContent(c); err != nil {
+		return nil, err
+	}
+	switch {
+	case options.Vector != nil && options.Unranked:
+		return nil, invalid("an item that is kept out of ranked searches cannot have a vector")
+	case options.Vector != nil:
+		d.Vector = encodeVector(options.Vector)
+	case m.embedder != nil && !options.Unranked:
+		if text := c.searchText(); strings.TrimSpace(text) != "" {
+			d.text = text
+		}
+	}
+	return d, m.checkOpen()
+}
+
+func encodeContent(c content) ([]byte, error) {
+	if !utf8.ValidString(c.Text) {
+		return nil, invalid("the text is not valid UTF-8")
+	}
+	data, err := events.Marshal(c)
+	if err != nil {
+		return nil, invalid("the value is not JSON: %w", err)
+	}
+	if size := len(data) - len(`{"value":}`); size > events.MaxValueBytes {
+		return nil, invalid("the item has %d bytes, over the limit of %d MiB; split it", size, events.MaxValueBytes>>20)
+	}
+	return data, nil
+}
+
+func (d *draft) check() error {
+	labels := []string{d.Writer.Thread, d.Writer.Task, d.Writer.Actor, d.Writer.Reason, d.Model}
+	switch {
+	case d.ttl < 0:
+		return invalid("the time to live %s is negative", d.ttl)
+	case d.ifRevision != nil && *d.ifRevision < 0:
+		return invalid("the expected revision %d is negative; 0 expects no item", *d.ifRevision)
+	case slices.ContainsFunc(labels, func(label string) bool { return !utf8.ValidString(label) }):
+		return invalid("the writer or the model's name is not valid UTF-8")
+	case len(strings.Join(labels, "")) > maxLabelBytes:
+		return invalid("the writer and the model's name are over the limit of %d KiB", maxLabelBytes>>10)
+	}
+	return checkName(d.Namespace, d.Key)
+}
+
+// commit appends d after the item's last revision, and starts again if another
+// writer comes first. A delete of nothing stores nothing.
+func (m *Memory) commit(ctx context.Context, d *draft) (stored bool, err error) {
+	subject := m.log.subjects.item(d.Namespace, d.Key)
+	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
+		head, parent, err := m.head(ctx, subject)
+		if err != nil {
+			return false, err
+		}
+		now := m.now()
+		if err := d.checkRevision(head, now); err != nil || (d.Deleted && !head.live(now)) {
+			return false, err
+		}
+		if err := m.log.spill(ctx, &d.record); err != nil {
+			return false, err
+		}
+		d.follow(head, now)
+		data, err := events.Marshal(d.record)
+		if err != nil {
+			return false, err
+		}
+		if err := m.log.append(ctx, subject, parent, data); !errors.Is(err, errLost) {
+			return err == nil, err
+		}
+		if err := sleep(ctx, rand.N(pause)); err != nil {
+			return false, err
+		}
+	}
+}
+
+func (d *draft) checkRevision(head *record, now events.Time) error {
+	switch want := d.ifRevision; {
+	case want == nil, *want == 0 && !head.live(now):
+		return nil
+	case !head.live(now):
+		return fail(ErrConflict, "expected revision %d of %.80q in %s, but there is no such item", *want, d.Key, d.Namespace)
+	case head.Revision != *want:
+		return fail(ErrConflict, "expected revision %d of %.80q in %s, but it is at revision %d; read it and try again",
+			*want, d.Key, d.Namespace, head.Revision)
+	}
+	return nil
+}
+
+// follow makes d the revision after head. Numbers go on past a delete, so that
+// a stale expectation never matches a new item.
+func (d *draft) follow(head *record, now events.Time) {
+	d.Format, d.Nonce = format, events.NewID()
+	d.Revision, d.CreatedAt, d.UpdatedAt = 1, now, now
+	if head != nil {
+		d.Revision, d.UpdatedAt = head.Revision+1, max(now, head.UpdatedAt)
+	}
+	if head.live(now) {
+		d.CreatedAt = head.CreatedAt
+	}
+	if d.ttl > 0 {
+		d.ExpiresAt = now.Add(d.ttl)
+	}
+}
