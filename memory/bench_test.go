@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/foldgraph/foldgraph/internal/natstest"
 )
 
 const (
@@ -30,7 +32,7 @@ func benchVector(i int) []float32 {
 //
 //	go test ./memory -run '^$' -bench Recall -benchtime 200x
 func BenchmarkRecall(b *testing.B) {
-	m := open(b, newStore(b), nil)
+	m := open(b, natstest.Store(b), nil)
 	start := time.Now()
 	loadBenchItems(b, m)
 	loading := time.Since(start)

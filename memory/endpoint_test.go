@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/natstest"
 )
 
 const testKey = "sk-test-not-a-real-key"
@@ -88,7 +89,7 @@ func TestEndpointRetries(t *testing.T) {
 
 func TestEndpointFailures(t *testing.T) {
 	t.Parallel()
-	store := newStore(t)
+	store := natstest.Store(t)
 	hang := func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
 	for _, c := range []struct {
 		fault   http.HandlerFunc

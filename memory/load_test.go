@@ -10,11 +10,13 @@ import (
 	"testing/iotest"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/foldgraph/foldgraph/internal/natstest"
 )
 
 func TestLoadTakesFilesAsTheyAreSaved(t *testing.T) {
 	t.Parallel()
-	m := open(t, newStore(t), nil)
+	m := open(t, natstest.Store(t), nil)
 	const clean = `{"key":"a","value":"first"}` + "\n\n  \n" + `{"key":"a","value":"利率😀","ttl":"1h"}` + "\n" +
 		`{"key":"b","value":null,"text":null,"vector":[1,0.5],"ttl":90,"revision":9}`
 	files := []string{clean, "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n") + "\r\n"}
@@ -42,7 +44,7 @@ func TestLoadTakesFilesAsTheyAreSaved(t *testing.T) {
 
 func TestABadLineStoresNothing(t *testing.T) {
 	t.Parallel()
-	m := open(t, newStore(t), nil)
+	m := open(t, natstest.Store(t), nil)
 	mustPut(t, m, bob, "k", 1, PutOptions{Vector: []float32{1, 2, 3}})
 	before := streamEnd(t, m)
 	const good = `{"namespace":"users/alice","key":"a","value":1,"vector":[1,2]}` + "\n\n"
@@ -73,7 +75,7 @@ func TestABadLineStoresNothing(t *testing.T) {
 
 func TestLoadEmbedsInBatches(t *testing.T) {
 	t.Parallel()
-	store, embedder := newStore(t), &topics{model: "small"}
+	store, embedder := natstest.Store(t), &topics{model: "small"}
 	var file strings.Builder
 	for i := range 300 {
 		fmt.Fprintf(&file, `{"key":"%d","value":"soup"}`+"\n", i)

@@ -84,7 +84,7 @@ func (l *log) askLeader(ctx context.Context, request getRequest) (found *message
 	if err != nil {
 		return nil, err
 	}
-	err = persist(ctx, func(ctx context.Context) error {
+	err = l.retry(ctx, func(ctx context.Context) error {
 		reply, err := l.request(ctx, &nats.Msg{Subject: jetstream.DefaultAPIPrefix + "STREAM.MSG.GET." + l.name, Data: body})
 		found = reply.Message
 		switch code := codeOf(err); {
@@ -123,21 +123,16 @@ func (l *log) append(ctx context.Context, subject string, parent uint64, data []
 	msg := &nats.Msg{Subject: subject, Data: data, Header: nats.Header{
 		jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(parent, 10)},
 	}}
-	lost := false
-	err := persist(ctx, func(attempt context.Context) error {
-		_, err := l.request(attempt, msg)
-		if codeOf(err) != jetstream.JSErrCodeStreamWrongLastSequence {
-			return err
-		}
-		// The winner may be an earlier attempt of ours, whose answer was lost.
-		winner, err := l.next(attempt, subject, parent)
-		if err == nil && winner == nil {
-			return errBehind
-		}
-		lost = err == nil && !bytes.Equal(winner.Data, data)
+	err := l.retry(ctx, func(ctx context.Context) error {
+		_, err := l.request(ctx, msg)
 		return err
 	})
-	if lost {
+	if codeOf(err) != jetstream.JSErrCodeStreamWrongLastSequence {
+		return err
+	}
+	// The winner may be an earlier attempt of ours, whose answer was lost.
+	winner, err := l.next(ctx, subject, parent)
+	if err == nil && (winner == nil || !bytes.Equal(winner.Data, data)) {
 		return errLost
 	}
 	return err
@@ -150,7 +145,7 @@ func (l *log) create(ctx context.Context) error {
 	if _, err := l.end(ctx); err != nil || l.exists.Load() {
 		return err
 	}
-	return persist(ctx, func(ctx context.Context) error {
+	return l.retry(ctx, func(ctx context.Context) error {
 		_, err := l.store.JetStream().CreateStream(ctx, jetstream.StreamConfig{
 			Name:        l.name,
 			Description: "foldgraph memory: every revision of every item",
@@ -174,4 +169,23 @@ func (l *log) maxPayload() int {
 		return int(limit)
 	}
 	return 1 << 20
+}
+
+// retry repeats a request while the store is away, and gives its failure a kind.
+func (l *log) retry(ctx context.Context, request func(context.Context) error) error {
+	switch err := l.store.Retry(ctx, request); {
+	case err == nil, ctx.Err() != nil && errors.Is(err, ctx.Err()):
+		return err
+	case errors.Is(err, streams.ErrTooLarge):
+		return invalid("the item's name, writer and vector are %w", err)
+	default:
+		return failure{ErrUnavailable, err}
+	}
+}
+
+func codeOf(err error) jetstream.ErrorCode {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return refusal.ErrorCode
+	}
+	return 0
 }

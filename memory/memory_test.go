@@ -11,11 +11,12 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/natstest"
 )
 
 func TestRevisionsRecordWhoWroteThem(t *testing.T) {
 	t.Parallel()
-	m, ctx := open(t, newStore(t), nil), t.Context()
+	m, ctx := open(t, natstest.Store(t), nil), t.Context()
 	task, admin := Writer{Thread: "t1", Task: "abc-0"}, Writer{Actor: "admin", Reason: "asked to"}
 	first := mustPut(t, m, alice, "prefs", "short", PutOptions{Writer: task})
 	second := mustPut(t, m, alice, "prefs", "long", PutOptions{Writer: admin, Text: "length"})
@@ -49,7 +50,7 @@ func TestRevisionsRecordWhoWroteThem(t *testing.T) {
 
 func TestValuesComeBackExactly(t *testing.T) {
 	t.Parallel()
-	m := open(t, newStore(t), nil)
+	m := open(t, natstest.Store(t), nil)
 	type prefs struct {
 		Topics []string `json:"topics"`
 	}
@@ -70,7 +71,7 @@ func TestValuesComeBackExactly(t *testing.T) {
 
 func TestItemJSON(t *testing.T) {
 	t.Parallel()
-	m := open(t, newStore(t), nil)
+	m := open(t, natstest.Store(t), nil)
 	m.now = func() events.Time { return 1000 }
 	mustPut(t, m, alice, "k", nil, PutOptions{Vector: []float32{1, 0}, TTL: time.Second, Writer: Writer{Actor: "me"}})
 	got, err := events.Marshal(mustSearch(t, m, alice, Query{Vector: []float32{0, 1}}))
@@ -82,7 +83,7 @@ func TestItemJSON(t *testing.T) {
 
 func TestReadingCreatesNothing(t *testing.T) {
 	t.Parallel()
-	store, ctx := newStore(t), t.Context()
+	store, ctx := natstest.Store(t), t.Context()
 	m := open(t, store, nil)
 	_, err := m.Get(ctx, alice, "k")
 	failed(t, err, ErrNotFound, "no item")
@@ -98,7 +99,7 @@ func TestReadingCreatesNothing(t *testing.T) {
 
 func TestCompareAndSet(t *testing.T) {
 	t.Parallel()
-	m, ctx := open(t, newStore(t), nil), t.Context()
+	m, ctx := open(t, natstest.Store(t), nil), t.Context()
 	put := func(revision int64) error {
 		_, err := m.Put(ctx, alice, "k", revision, PutOptions{IfRevision: &revision})
 		return err
@@ -117,7 +118,7 @@ func TestCompareAndSet(t *testing.T) {
 
 func TestTimeToLive(t *testing.T) {
 	t.Parallel()
-	m, now := open(t, newStore(t), nil), events.Time(1000)
+	m, now := open(t, natstest.Store(t), nil), events.Time(1000)
 	m.now = func() events.Time { return now }
 	mustPut(t, m, alice, "brief", 1)
 	mustPut(t, m, alice, "brief", 2, PutOptions{TTL: time.Second})
@@ -138,7 +139,7 @@ func TestTimeToLive(t *testing.T) {
 
 func TestLargeItems(t *testing.T) {
 	t.Parallel()
-	store := newStore(t)
+	store := natstest.Store(t)
 	m := open(t, store, nil)
 	largest := strings.Repeat("x", events.MaxValueBytes-len(`""`))
 	mustPut(t, m, bob, "largest", largest)
@@ -158,7 +159,7 @@ func TestLargeItems(t *testing.T) {
 
 func TestWrongPutsStoreNothing(t *testing.T) {
 	t.Parallel()
-	m := open(t, newStore(t), &topics{model: "small"})
+	m := open(t, natstest.Store(t), &topics{model: "small"})
 	mustPut(t, m, alice, "first", "soup")
 	before, nan := streamEnd(t, m), float32(math.NaN())
 	for words, p := range map[string]put{
@@ -185,10 +186,10 @@ func TestWrongPutsStoreNothing(t *testing.T) {
 
 func TestStoredFormat(t *testing.T) {
 	t.Parallel()
-	store, ctx := newStore(t), t.Context()
+	store, ctx := natstest.Store(t), t.Context()
 	m := open(t, store, nil)
 	subject := m.log.subjects.item(alice, "k")
-	equal(t, subjects("fg.memory").item(alice, "k"), "PINNED")
+	equal(t, subjects("fg.memory").item(alice, "k"), "fg.memory.item.7dfb4cf67742.2bd806c97f0e.87a0f30ec49d098ebe3301746f8fca71")
 	succeed(t, m.log.append(ctx, subject, 0, []byte(`{"format":1,"namespace":["users","alice"],"key":"k","revision":7,"nonce":"n",`+
 		`"created_at":"2030-01-01T00:00:00.000Z","updated_at":"2030-01-01T00:00:00.000Z","model":"m","vector":"AACAPwAAAAA=",`+
 		`"content":{"value":{"a":1},"text":"hello"}}`)))

@@ -10,11 +10,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/foldgraph/foldgraph/internal/natstest"
 )
 
 func TestNoTextCrossesTenants(t *testing.T) {
 	t.Parallel()
-	store := newStore(t)
+	store := natstest.Store(t)
 	deep := slices.Repeat(Namespace{"d"}, subjectDepth)
 	tenants := []Namespace{{"a.b"}, {"a", "b"}, {"a/b"}, {"ab"}, append(deep, "x"), append(slices.Clone(deep), "y")}
 	for _, name := range []string{"*", ">", ".", "/", " ", "", "\x00", "\r\n", "用户", "al", "alice", "Alice", strings.Repeat("n", 5000)} {
@@ -38,7 +40,7 @@ func TestNoTextCrossesTenants(t *testing.T) {
 
 func TestASearchReadsOnlyItsPrefix(t *testing.T) {
 	t.Parallel()
-	store := newStore(t)
+	store := natstest.Store(t)
 	m := open(t, store, nil)
 	for i := range 20 {
 		mustPut(t, m, bob, fmt.Sprint(i), strings.Repeat("x", 10_000))
@@ -53,7 +55,7 @@ func TestASearchReadsOnlyItsPrefix(t *testing.T) {
 
 func TestIndexFollowsTheStore(t *testing.T) {
 	t.Parallel()
-	store, random := newStore(t), rand.New(rand.NewPCG(1, 2))
+	store, random := natstest.Store(t), rand.New(rand.NewPCG(1, 2))
 	processes := []*Memory{open(t, store, nil), open(t, store, nil)}
 	model := map[string]any{}
 	for step := range int64(300) {
@@ -84,7 +86,7 @@ func TestIndexFollowsTheStore(t *testing.T) {
 
 func TestFiltersAndPages(t *testing.T) {
 	t.Parallel()
-	m := open(t, newStore(t), nil)
+	m := open(t, natstest.Store(t), nil)
 	for key, value := range map[string]string{
 		"a": `{"n":1,"day":"2030-01-01","tags":["x"],"by":{"name":"al","age":3}}`,
 		"b": `{"n":2.0,"day":"2030-01-02","by.name":"dotted"}`,
@@ -121,7 +123,7 @@ func TestFiltersAndPages(t *testing.T) {
 
 func TestNamespaces(t *testing.T) {
 	t.Parallel()
-	m := open(t, newStore(t), nil)
+	m := open(t, natstest.Store(t), nil)
 	for _, text := range []string{"users/bob/notes", "users/alice/notes", "users/alice", "teams/red", "gone"} {
 		mustPut(t, m, strings.Split(text, "/"), "k", 1)
 	}
@@ -144,7 +146,7 @@ func TestNamespaces(t *testing.T) {
 
 func TestKeywords(t *testing.T) {
 	t.Parallel()
-	m := open(t, newStore(t), nil)
+	m := open(t, natstest.Store(t), nil)
 	mustPut(t, m, alice, "short", "Oil prices fell")
 	mustPut(t, m, alice, "long", object{"title": "Weekly review", "body": []any{"Shares rose while the price of oil held", 3}})
 	mustPut(t, m, alice, "text", "oil", PutOptions{Text: "Café in Zürich, ΟΔΟΣ"})
@@ -164,7 +166,7 @@ func TestKeywords(t *testing.T) {
 
 func TestBM25IgnoresOtherTenants(t *testing.T) {
 	t.Parallel()
-	m := open(t, newStore(t), nil)
+	m := open(t, natstest.Store(t), nil)
 	mustPut(t, m, alice, "a", "oil oil gas")
 	mustPut(t, m, alice, "b", "gold")
 	mustPut(t, m, bob, "c", "oil")
@@ -177,7 +179,7 @@ func TestBM25IgnoresOtherTenants(t *testing.T) {
 
 func TestRecallByMeaning(t *testing.T) {
 	t.Parallel()
-	store, embedder := newStore(t), &topics{model: "small"}
+	store, embedder := natstest.Store(t), &topics{model: "small"}
 	m := open(t, store, embedder)
 	mustPut(t, open(t, store, nil), alice, "plain", "rates")
 	equal(t, mustSearch(t, m, alice, Query{Text: "rates"}).Ranking, ByKeywords)
@@ -195,7 +197,7 @@ func TestRecallByMeaning(t *testing.T) {
 
 func TestModelsAreNeverCompared(t *testing.T) {
 	t.Parallel()
-	store, ctx := newStore(t), t.Context()
+	store, ctx := natstest.Store(t), t.Context()
 	small, large := open(t, store, &topics{model: "small"}), open(t, store, &topics{model: "large"})
 	mustPut(t, small, alice, "old", "rates")
 	_, err := large.Search(ctx, alice, Query{Text: "rates"})
@@ -219,7 +221,7 @@ func TestModelsAreNeverCompared(t *testing.T) {
 
 func TestAFailedEmbedderStoresNothing(t *testing.T) {
 	t.Parallel()
-	store := newStore(t)
+	store := natstest.Store(t)
 	for words, vectors := range map[string][][]float32{"down": nil, "all zeros": {{0}}, "2 vectors for 1": {{1}, {1}}} {
 		m := open(t, store, EmbedFunc("m", func(context.Context, []string) ([][]float32, error) {
 			if vectors == nil {

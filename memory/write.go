@@ -12,7 +12,10 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 )
 
-const maxLabelBytes = 16 << 10 // a writer and a model's name together
+const (
+	maxLabelBytes = 16 << 10               // a writer and a model's name together
+	longestPause  = 250 * time.Millisecond // between attempts at a contended item
+)
 
 // draft is a checked write that has no revision yet.
 type draft struct {
@@ -172,5 +175,14 @@ func (d *draft) follow(head *record, now events.Time) {
 	}
 	if d.ttl > 0 {
 		d.ExpiresAt = now.Add(d.ttl)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
