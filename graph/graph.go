@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/script"
 )
 
 // The two ends of every graph.
@@ -25,6 +26,12 @@ type Graph struct {
 	MaxSteps    int
 	Triggers    []*Trigger // in file order
 	CodeVersion string     // what a graph made in Go declares for its functions
+	Warnings    Faults     // what is valid, but probably not meant
+
+	definition any    // canonical, as a JSON value
+	canonical  []byte // the same, encoded
+	sources    *sourceMap
+	height     int // levels of subgraphs below it
 }
 
 // Type is what a field may hold: any, or a name that [events.Kind] gives.
@@ -57,7 +64,11 @@ type Field struct {
 	Start events.Optional
 	// Reduce is its script or Go reducer. It is nil for a Go reducer whose code
 	// this process lacks.
-	Reduce func(old, next any) (any, error)
+	Reduce      func(old, next any) (any, error)
+	Func        string // the name of a Go reducer
+	Description string
+
+	script *Script
 }
 
 // Node is one node. The fold sees no kinds, only the traits of [Wait].
@@ -93,7 +104,7 @@ type Node struct {
 }
 
 // Script is a compiled script.
-type Script struct{}
+type Script = script.Script
 
 // Kind says what runs a node's task. It is the key that the graph file uses.
 type Kind string
@@ -134,9 +145,13 @@ type Wait struct {
 type Handler struct {
 	To   string
 	When func(failure map[string]any) (bool, error) // nil: always
+	Func string                                     // the name of When, if it is a Go function
+
+	script *Script
 }
 
-// Edge is a plain edge, a join (several From) or a router (Routed).
+// Edge is a plain edge, a join (several From, one To) or a router (Routed).
+// From and To are sorted, as are a node's Reads, Writes and Goto.
 type Edge struct {
 	From   []string
 	To     []string
@@ -144,6 +159,9 @@ type Edge struct {
 	Routed bool
 	// Route is the router. It is nil for a Go router whose code this process lacks.
 	Route func(state events.State) (events.Targets, error)
+	Func  string // the name of a Go router
+
+	script *Script
 }
 
 // Trigger acts on a thread for each message of a stream or tick of a schedule.

@@ -1,0 +1,38 @@
+package graph
+
+import "slices"
+
+// NeedsCode reports whether the graph or a subgraph names a Go function, bound
+// in this process or not.
+func (g *Graph) NeedsCode() bool {
+	for _, n := range g.Nodes {
+		if n.Kind == FuncNode || n.OnError != nil && n.OnError.Func != "" || n.Subgraph != nil && n.Subgraph.NeedsCode() {
+			return true
+		}
+	}
+	return g.foldsWithCode()
+}
+
+// foldsWithCode reports whether a reducer or a router of its own is a Go function.
+func (g *Graph) foldsWithCode() bool {
+	for _, f := range g.Fields {
+		if f.Reducer == GoReducer {
+			return true
+		}
+	}
+	return slices.ContainsFunc(g.Edges, func(e *Edge) bool { return e.Func != "" })
+}
+
+// Queues lists the queues that the graph and its subgraphs use, sorted.
+func (g *Graph) Queues() []string {
+	var queues []string
+	for _, n := range g.Nodes {
+		if n.Kind == QueueNode {
+			queues = append(queues, n.Queue)
+		} else if n.Subgraph != nil {
+			queues = append(queues, n.Subgraph.Queues()...)
+		}
+	}
+	slices.Sort(queues)
+	return slices.Compact(queues)
+}
