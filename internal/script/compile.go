@@ -30,6 +30,8 @@ type Script struct {
 	Keys []Literal
 	// OpenKeys reports that it may also write fields that are not among Keys.
 	OpenKeys bool
+	// ReadsReply reports that it mentions reply.
+	ReadsReply bool
 
 	source Source
 	role   Role

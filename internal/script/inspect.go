@@ -12,6 +12,8 @@ func (s *Script) inspect(body []syntax.Stmt) {
 			s.noteTargets(argument(call, 0, "node"))
 		} else if call := callTo("Command", node); call != nil {
 			s.noteTargets(argument(call, 1, "goto"))
+		} else if ident, ok := node.(*syntax.Ident); ok && ident.Name == "reply" {
+			s.ReadsReply = true
 		}
 		return true
 	})

@@ -2,24 +2,25 @@ package script
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
+
+	"github.com/foldgraph/foldgraph/events"
 )
 
-// Memory is the store of items that all threads share, as one task reaches it.
+// Memory is the store of items that all threads share, as one task reaches it. A
+// namespace is the JSON value that the script gave.
 type Memory interface {
 	// Put stores a value. Searches look at text, or if it is empty at the value's strings.
-	Put(ctx context.Context, namespace []string, key string, value any, text string) error
+	Put(ctx context.Context, namespace any, key string, value any, text string) error
 	// Get returns a value, or nil if there is none.
-	Get(ctx context.Context, namespace []string, key string) (any, error)
+	Get(ctx context.Context, namespace any, key string) (any, error)
 	// Search returns items as JSON values, best first.
-	Search(ctx context.Context, namespace []string, query string, filter map[string]any, limit int) ([]any, error)
+	Search(ctx context.Context, namespace any, query string, filter map[string]any, limit int) ([]any, error)
 	// Delete removes an item, if there is one.
-	Delete(ctx context.Context, namespace []string, key string) error
+	Delete(ctx context.Context, namespace any, key string) error
 }
 
 const (
@@ -75,7 +76,7 @@ func memoryPut(r *run, unpack unpacker) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, r.env.Memory.Put(r.ctx, ns, key, stored, text)
+	return nil, r.env.Memory.Put(r.ctx, ns.value, key, stored, text)
 }
 
 func memoryGet(r *run, unpack unpacker) (any, error) {
@@ -86,7 +87,7 @@ func memoryGet(r *run, unpack unpacker) (any, error) {
 	if err := unpack("ns", &ns, "key", &key); err != nil {
 		return nil, err
 	}
-	return r.env.Memory.Get(r.ctx, ns, key)
+	return r.env.Memory.Get(r.ctx, ns.value, key)
 }
 
 func memorySearch(r *run, unpack unpacker) (any, error) {
@@ -103,7 +104,7 @@ func memorySearch(r *run, unpack unpacker) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.env.Memory.Search(r.ctx, ns, query, conditions.(map[string]any), limit)
+	return r.env.Memory.Search(r.ctx, ns.value, query, conditions.(map[string]any), limit)
 }
 
 func memoryDelete(r *run, unpack unpacker) (any, error) {
@@ -114,30 +115,18 @@ func memoryDelete(r *run, unpack unpacker) (any, error) {
 	if err := unpack("ns", &ns, "key", &key); err != nil {
 		return nil, err
 	}
-	return nil, r.env.Memory.Delete(r.ctx, ns, key)
+	return nil, r.env.Memory.Delete(r.ctx, ns.value, key)
 }
 
-type namespace []string
-
-var errNamespace = errors.New(`a namespace is "users/alice" or ["users", "alice"]`)
+// namespace is an argument that is left for the store to read.
+type namespace struct{ value any }
 
 // Unpack implements [starlark.Unpacker].
 func (ns *namespace) Unpack(v starlark.Value) error {
-	switch v := v.(type) {
-	case starlark.String:
-		if v != "" {
-			*ns = strings.Split(string(v), "/")
-		}
-		return nil
-	case *starlark.List, starlark.Tuple:
-		for item := range starlark.Elements(v.(starlark.Iterable)) {
-			segment, ok := item.(starlark.String)
-			if !ok {
-				return errNamespace
-			}
-			*ns = append(*ns, string(segment))
-		}
-		return nil
+	value, failure := toJSON(v, events.MaxValueBytes)
+	if failure != nil {
+		return failure
 	}
-	return errNamespace
+	ns.value = value
+	return nil
 }

@@ -246,22 +246,22 @@ type spyMemory struct{ calls []string }
 
 func (m *spyMemory) note(parts ...any) { m.calls = append(m.calls, fmt.Sprintf("%q", parts)) }
 
-func (m *spyMemory) Put(_ context.Context, ns []string, key string, value any, text string) error {
+func (m *spyMemory) Put(_ context.Context, ns any, key string, value any, text string) error {
 	m.note("put", ns, key, value, text)
 	return nil
 }
 
-func (m *spyMemory) Get(_ context.Context, ns []string, key string) (any, error) {
+func (m *spyMemory) Get(_ context.Context, ns any, key string) (any, error) {
 	m.note("get", ns, key)
 	return "kept", nil
 }
 
-func (m *spyMemory) Search(_ context.Context, ns []string, query string, filter map[string]any, limit int) ([]any, error) {
+func (m *spyMemory) Search(_ context.Context, ns any, query string, filter map[string]any, limit int) ([]any, error) {
 	m.note("search", ns, query, filter, fmt.Sprint(limit))
 	return nil, nil
 }
 
-func (*spyMemory) Delete(context.Context, []string, string) error { return errors.New("it is down") }
+func (*spyMemory) Delete(context.Context, any, string) error { return errors.New("it is down") }
 
 func TestMemoryCalls(t *testing.T) {
 	spy := new(spyMemory)
@@ -271,7 +271,7 @@ for item in memory.search("", filter={"x": "y"}):
     fail(item)
 memory.delete(["a"], "k")`).Run(t.Context(), Env{Memory: spy})
 	wantFailure(t, write.Error, events.NodeError, "g.yaml:5:14: memory.delete: it is down")
-	want := `["get" ["a/b"] "k"] ["put" ["a" "b"] "k" "kept" ""] ["search" [] "" map["x":"y"] "5"]`
+	want := `["get" ["a/b"] "k"] ["put" "a/b" "k" "kept" ""] ["search" "" "" map["x":"y"] "5"]`
 	if got := strings.Join(spy.calls, " "); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
