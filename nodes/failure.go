@@ -1,0 +1,121 @@
+package nodes
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+const (
+	maxMessageBytes   = 16 << 10 // of an error's message, a stack included
+	maxErrorBodyBytes = 64 << 10 // of the refusal that an error keeps
+	excerptBytes      = 200      // of a reply that a message quotes
+	maxRetryAfter     = 24 * time.Hour
+)
+
+// attempt runs code that may be a user's, and gives any outcome as a write.
+func attempt(run func() (*events.Write, error)) (write *events.Write) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			write = failed(events.Errorf(events.NodeError, "panic: %v\n\n%s", cause, debug.Stack()))
+		}
+	}()
+	write, err := run()
+	switch {
+	case err != nil:
+		return failed(err)
+	case write == nil:
+		return &events.Write{Update: map[string]any{}}
+	case write.Error != nil:
+		return failed(write.Error)
+	}
+	return write
+}
+
+// start runs an attempt on a goroutine of its own.
+func start(run func() (*events.Write, error)) <-chan *events.Write {
+	done := make(chan *events.Write, 1)
+	go func() {
+		var write *events.Write
+		defer func() {
+			if write == nil {
+				write = failed(errors.New("the function ended its goroutine without returning"))
+			}
+			done <- write
+		}()
+		own := *attempt(run) // the function may return the same write for every task
+		write = &own
+	}()
+	return done
+}
+
+func failed(err error) *events.Write {
+	var failure events.Error
+	if coded, ok := errors.AsType[*events.Error](err); ok {
+		failure = *coded
+	}
+	failure.Code = cmp.Or(failure.Code, events.NodeError)
+	failure.Message = clip(err.Error(), maxMessageBytes)
+	return &events.Write{Error: &failure}
+}
+
+// final returns a failure that another attempt cannot mend.
+func final(code events.Code, format string, args ...any) *events.Error {
+	failure := events.Errorf(code, format, args...)
+	failure.Retry = new(false)
+	return failure
+}
+
+// refusal is the failure that a service or an endpoint answered with.
+func refusal(message string, status int, body any, retryAfter string) *events.Error {
+	failure := &events.Error{Code: events.NodeError, Message: message, Status: status, Body: body}
+	if body != nil {
+		text := textOf(body)
+		failure.Message += ": " + excerpt(text)
+		if len(text) > maxErrorBodyBytes {
+			failure.Body = clip(text, maxErrorBodyBytes)
+		}
+	}
+	if status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests {
+		failure.Retry = new(false)
+	} else {
+		failure.RetryAfterMS = parseRetryAfter(retryAfter).Milliseconds()
+	}
+	return failure
+}
+
+func parseRetryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds >= 0 {
+		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return min(max(time.Until(date), 0), maxRetryAfter)
+	}
+	return 0
+}
+
+// textOf returns a string as it is, and any other JSON value encoded.
+func textOf(value any) string {
+	if text, ok := value.(string); ok {
+		return text
+	}
+	encoded, _ := events.AppendValue(nil, value) // it was decoded from JSON, or checked
+	return string(encoded)
+}
+
+// excerpt returns the start of a text, on one line.
+func excerpt(text string) string { return strings.Join(strings.Fields(clip(text, excerptBytes)), " ") }
+
+// clip makes any text fit for an event.
+func clip(text string, limit int) string {
+	if len(text) > limit {
+		text = strings.ToValidUTF8(text[:limit], "") + "…"
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}

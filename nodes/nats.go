@@ -1,0 +1,123 @@
+package nodes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nats.go/micro"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+const lookupTimeout = 2 * time.Second
+
+// ownSubjects follow the namespace in the subjects that only the engine and its
+// workers publish to. The rest of the namespace, such as the API, is open to nodes.
+var ownSubjects = []string{
+	"write", "barrier", "task", "wake", "timer", "snapshot", "definition", "deployment",
+	"large", "live", "runner", "run", "memory", "trigger",
+}
+
+// request runs a service node.
+func (r *Runner) request(ctx context.Context, call *Call) (*events.Write, error) {
+	msg, err := r.natsMessage(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := r.Store.Conn().RequestMsgWithContext(ctx, msg)
+	if errors.Is(err, nats.ErrNoResponders) {
+		return nil, refusal(fmt.Sprintf("no responders on %s; is the service running?", msg.Subject), http.StatusServiceUnavailable, nil, "")
+	}
+	if err != nil {
+		return nil, r.sendFailure(msg, err)
+	}
+	description, described := header(reply, micro.ErrorHeader)
+	code, coded := header(reply, micro.ErrorCodeHeader)
+	if described || coded {
+		status, _ := strconv.Atoi(code) // a code need not be a number
+		retryAfter, _ := header(reply, "Retry-After")
+		message := fmt.Sprintf("%s answered %s", msg.Subject, cmp.Or(excerpt(code+" "+description), "with an error"))
+		return nil, refusal(message, status, errorBody(reply.Data), retryAfter)
+	}
+	contentType, _ := header(reply, "Content-Type")
+	return call.respondTo(ctx, reply.Data, contentType, "the reply of "+msg.Subject)
+}
+
+// header ignores case, which NATS leaves to the sender.
+func header(msg *nats.Msg, name string) (value string, present bool) {
+	for key, values := range msg.Header {
+		if strings.EqualFold(key, name) && len(values) > 0 {
+			return values[0], true
+		}
+	}
+	return "", false
+}
+
+// publish runs a publish node. The stream drops a repeat of the key, so it is safe
+// to send again through an election.
+func (r *Runner) publish(ctx context.Context, call *Call) (*events.Write, error) {
+	msg, err := r.natsMessage(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	msg.Header.Set(jetstream.MsgIDHeader, msg.Header.Get(keyHeader))
+	var ack *jetstream.PubAck
+	err = r.Store.Retry(ctx, func(try context.Context) (err error) {
+		ack, err = r.Store.JetStream().PublishMsg(try, msg, jetstream.WithRetryAttempts(0))
+		if err != nil && !errors.Is(err, nats.ErrMaxPayload) && r.noStreamTakes(ctx, msg.Subject) {
+			return errNoStream
+		}
+		return err
+	})
+	if err != nil {
+		return nil, r.sendFailure(msg, err)
+	}
+	if call.Node.Response == nil {
+		return nil, nil
+	}
+	return call.respond(ctx, map[string]any{"stream": ack.Stream, "seq": int64(ack.Sequence), "duplicate": ack.Duplicate}, "")
+}
+
+var errNoStream = errors.New("no stream takes this subject; create a JetStream stream that does")
+
+func (r *Runner) noStreamTakes(ctx context.Context, subject string) bool {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	_, err := r.Store.JetStream().StreamNameBySubject(ctx, subject)
+	return errors.Is(err, jetstream.ErrStreamNotFound)
+}
+
+func (r *Runner) natsMessage(ctx context.Context, call *Call) (*nats.Msg, error) {
+	subject := call.Node.Subject
+	if r.Store == nil {
+		return nil, final(events.NodeError, "cannot reach %s: this process has no NATS connection", subject)
+	}
+	if tokens := strings.Split(subject, "."); len(tokens) > 1 && tokens[0] == r.Store.Namespace() && slices.Contains(ownSubjects, tokens[1]) {
+		return nil, final(events.NodeError, "%s is among foldgraph's own subjects; use one that does not start with %s.%s", subject, tokens[0], tokens[1])
+	}
+	body, key, err := call.outgoing(ctx)
+	if err != nil {
+		return nil, err
+	}
+	msg := nats.NewMsg(subject)
+	msg.Header.Set(keyHeader, headerSafe(key))
+	msg.Data, err = events.AppendValue(nil, body)
+	return msg, err
+}
+
+func (r *Runner) sendFailure(msg *nats.Msg, err error) error {
+	if errors.Is(err, nats.ErrMaxPayload) {
+		return events.Errorf(events.TooLarge, "the body for %s has %d bytes, and the NATS server's limit is %d; send less, with reads or request",
+			msg.Subject, len(msg.Data), r.Store.Conn().MaxPayload())
+	}
+	return fmt.Errorf("send to %s: %w", msg.Subject, err)
+}
