@@ -65,7 +65,9 @@ func functionCost(name string) cost {
 		return sorts
 	case "all", "any", "max", "min", "sum":
 		return scans
-	case "int", "float", "hash":
+	case "int":
+		return parsesInteger
+	case "float", "hash":
 		return parses
 	case "str", "repr", "print", "fail", "json.encode", "json.encode_indent":
 		return prints
@@ -174,8 +176,12 @@ func sorts(m *meter, _ starlark.Value, args starlark.Tuple) error {
 }
 
 func parses(m *meter, _ starlark.Value, args starlark.Tuple) error {
-	n := totalLength(args)
-	return m.work(n / 4)
+	return m.work(totalLength(args) / 4)
+}
+
+func parsesInteger(m *meter, _ starlark.Value, args starlark.Tuple) error {
+	digits := totalLength(args)
+	return m.work(times(digits, digits) >> 13)
 }
 
 func prints(m *meter, _ starlark.Value, args starlark.Tuple) error {

@@ -123,7 +123,7 @@ func (m *meter) chargeHash(tuple starlark.Tuple, depth int) error {
 func searchSteps(in starlark.Value) int64 {
 	switch in.(type) {
 	case *starlark.List, starlark.Tuple:
-		return length(in)
+		return 2 * length(in)
 	case starlark.String, starlark.Bytes:
 		return length(in) / (4 * bytesPerStep)
 	}

@@ -50,7 +50,7 @@ var syntaxHints = lazily(
 	hint{`\b(yield|async|await)\b`, `Starlark has no yield, async or await; build a list and return it`},
 	hint{`\bis\b`, `Starlark has no "is"; write x == None or x != None`},
 	hint{`[\w)\]][\s‸]*\*\*`, `Starlark has no **; write x * x, 1 << n or math.pow(x, y)`},
-	hint{`[{,]\s*‸?\*\*‸|\{[\s‸]*\*\*`, `Starlark has no ** in a dict; write a | b or dict(a, key=value)`},
+	hint{`[{,]\s*(‸\*\*|\*\*‸)`, `Starlark has no ** in a dict; write a | b or dict(a, key=value)`},
 	hint{`[\[(,]\s*(‸\*|\*‸)|^\s*‸?\*`, `Starlark has no * in a list or an assignment; write a + b, or first, rest = x[0], x[1:]`},
 	hint{`:‸?=`, `Starlark has no :=; assign on a line of its own`},
 	hint{`\b\d+‸?_\d`, `Starlark numbers have no underscores; write 1000000`},

@@ -16,8 +16,8 @@ import (
 const (
 	maxSteps      = 100_000_000
 	maxCallDepth  = 5_000
-	maxValueBytes = events.MaxStateBytes // the memory of one string, list or dict
-	maxHeldBytes  = 256 << 20            // the memory of all that a call has made and still holds
+	maxValueBytes = 128 << 20 // the memory of one string, list or dict
+	maxHeldBytes  = 256 << 20 // the memory of all that a call has made and still holds
 )
 
 // What things cost: about their bytes in memory, and their time in steps.
@@ -37,8 +37,8 @@ var (
 	errSteps = fmt.Errorf("the script went past its limit of %d million steps; look for an endless loop, or move the work to a worker",
 		maxSteps/1_000_000)
 	errCallDepth = fmt.Errorf("calls nest deeper than the recursion limit of %d; look for an endless recursion", maxCallDepth)
-	errValueSize = fmt.Errorf("this would make a value too large for a script: the limit is %d MiB of memory", maxValueBytes>>20)
-	errHeld      = fmt.Errorf("the script holds more than its memory limit of %d MiB; look for an endless loop", maxHeldBytes>>20)
+	errValueSize = events.Errorf(events.TooLarge, "this would make a value too large for a script: the limit is %d MiB of memory", maxValueBytes>>20)
+	errHeld      = events.Errorf(events.TooLarge, "the script holds more than its memory limit of %d MiB; look for an endless loop", maxHeldBytes>>20)
 	errNesting   = fmt.Errorf("lists and dicts nest deeper than the limit of %d, or hold themselves", events.MaxDepth)
 )
 
@@ -155,6 +155,20 @@ func (m *meter) traverse(v starlark.Value, depth int) (size int64, err error) {
 	if depth > events.MaxDepth+1 {
 		return 0, errNesting
 	}
+	switch v.(type) {
+	case starlark.Int:
+		size = 4 + 3*footprint(v)
+		return size, m.work(2 + times(size, size)>>14) // decimal conversion is not linear
+	case starlark.String, starlark.Bytes:
+		size = 2 + footprint(v)
+		return size, m.work(2 + size/(4*bytesPerStep))
+	case *starlark.Dict, *starlark.Set, *starlark.List, starlark.Tuple, *record:
+		return m.traverseParts(v, depth)
+	}
+	return 4, m.work(2)
+}
+
+func (m *meter) traverseParts(v starlark.Value, depth int) (size int64, err error) {
 	visit := func(part starlark.Value) bool {
 		var more int64
 		if more, err = m.traverse(part, depth+1); err == nil && size+more > maxValueBytes {
@@ -176,19 +190,11 @@ func (m *meter) traverse(v starlark.Value, depth int) (size int64, err error) {
 		}
 	case *record:
 		_ = visit(v.values[0]) && visit(v.values[1])
-	case starlark.Int:
-		size = 4 + 3*footprint(v)
-		return size, m.work(2 + times(size, size)>>14) // decimal conversion is not linear
-	case starlark.String, starlark.Bytes:
-		size = 2 + footprint(v)
-		return size, m.work(2 + size/(4*bytesPerStep))
-	default:
-		size = 4
 	}
 	if err != nil {
 		return 0, err
 	}
-	return size, m.work(4)
+	return size, m.work(2 * callSteps)
 }
 
 // print charges for turning v into text.

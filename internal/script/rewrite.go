@@ -109,7 +109,7 @@ func guardExpr(expr syntax.Expr) syntax.Expr {
 // guardLazy rewrites an operand for which the lazy view of the state will do.
 // Everywhere else the state becomes a real dict, so it cannot be told from one.
 func guardLazy(expr syntax.Expr) syntax.Expr {
-	if _, ok := expr.(*syntax.Ident); ok {
+	if isName(expr) {
 		return expr
 	}
 	return guardExpr(expr)
@@ -126,7 +126,10 @@ func guardDisplay(display syntax.Expr, items []syntax.Expr) syntax.Expr {
 func guardBinary(e *syntax.BinaryExpr) syntax.Expr {
 	switch e.Op {
 	case syntax.IN, syntax.NOT_IN:
-		e.X, e.Y = guardExpr(e.X), through(guardSearch, guardLazy(e.Y), e.OpPos)
+		cheap := isConstant(e.X)
+		if e.X, e.Y = guardExpr(e.X), through(guardSearch, guardLazy(e.Y), e.OpPos); !cheap {
+			e.X = through(guardCompare, e.X, e.OpPos)
+		}
 	case syntax.EQL, syntax.NEQ, syntax.LT, syntax.LE, syntax.GT, syntax.GE:
 		cheap := isConstant(e.X) || isConstant(e.Y)
 		if e.X, e.Y = guardExpr(e.X), guardExpr(e.Y); !cheap {
@@ -135,7 +138,7 @@ func guardBinary(e *syntax.BinaryExpr) syntax.Expr {
 	default:
 		e.X, e.Y = guardExpr(e.X), guardRight(e.Op, guardExpr(e.Y), e.OpPos)
 	}
-	if e.Op == syntax.PERCENT || e.Op == syntax.LTLT {
+	if e.Op == syntax.PERCENT && !isNumber(e.Y) || e.Op == syntax.LTLT {
 		return through(guardMade, e, e.OpPos)
 	}
 	return e
@@ -161,15 +164,19 @@ func guardRight(op syntax.Token, right syntax.Expr, at syntax.Position) syntax.E
 }
 
 func guardCallExpr(call *syntax.CallExpr) {
+	if name, ok := call.Fn.(*syntax.Ident); !ok || name.Name != "len" || len(call.Args) != 1 || !isName(call.Args[0]) {
+		guardArguments(call.Args, true)
+	}
 	call.Fn = through(guardCall, guardExpr(call.Fn), call.Lparen)
-	guardArguments(call.Args, true)
 }
 
 // guardArguments rewrites a call's arguments, or the defaults among parameters.
 func guardArguments(args []syntax.Expr, isCall bool) {
 	for i, arg := range args {
 		if named, ok := arg.(*syntax.BinaryExpr); ok && named.Op == syntax.EQ {
-			named.Y = guardExpr(named.Y)
+			if named.Y = guardExpr(named.Y); isCall && named.X.(*syntax.Ident).Name == "key" {
+				named.Y = through(guardCall, named.Y, named.OpPos)
+			}
 		} else if !isCall {
 			continue
 		} else if spread, ok := arg.(*syntax.UnaryExpr); ok && (spread.Op == syntax.STAR || spread.Op == syntax.STARSTAR) {
@@ -203,6 +210,11 @@ func guardComprehension(e *syntax.Comprehension) syntax.Expr {
 // frame and no argument list.
 func through(guard guardID, expr syntax.Expr, at syntax.Position) syntax.Expr {
 	return &syntax.IndexExpr{X: &syntax.Ident{NamePos: at, Name: guard.name()}, Lbrack: at, Y: expr, Rbrack: at}
+}
+
+func isName(expr syntax.Expr) bool {
+	_, ok := expr.(*syntax.Ident)
+	return ok
 }
 
 func isNumber(expr syntax.Expr) bool {

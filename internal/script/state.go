@@ -46,6 +46,9 @@ func (*stateView) SetKey(_, _ starlark.Value) error { return errReadOnly }
 // Iterate implements [starlark.Iterable].
 func (s *stateView) Iterate() starlark.Iterator { return s.keys().Iterate() }
 
+// Len implements [starlark.Sequence].
+func (s *stateView) Len() int { return len(s.fields.Names()) }
+
 // AttrNames implements [starlark.HasAttrs].
 func (*stateView) AttrNames() []string { return []string{"get", "keys"} }
 
