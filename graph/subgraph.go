@@ -11,8 +11,9 @@ const maxSubgraphDepth = 16
 
 // link is one graph in a chain of inclusions.
 type link struct {
-	name string
-	path string // of its file, resolved; empty if it has none of its own
+	name   string
+	path   string // of its file, resolved; empty if it has none of its own
+	inline bool   // its name means nothing outside its parent
 }
 
 // inclusion is the outcome of reading a subgraph, kept so that it is read once.
@@ -79,8 +80,8 @@ func isFileName(text string) bool {
 
 // lineage is the chain that ends with the graph being read.
 func (s section) lineage() []link {
-	self := link{name: s.graph.Name}
-	if s.doc != nil && s.within == "" {
+	self := link{name: s.graph.Name, inline: s.within != ""}
+	if s.doc != nil && !self.inline {
 		self.path = resolve(s.file)
 	}
 	return append(slices.Clip(s.chain), self)
@@ -137,7 +138,7 @@ func (s section) includeFile(it *item) *Graph {
 
 func (s section) includeDeployed(it *item) *Graph {
 	name, chain := it.text, s.lineage()
-	if i := slices.IndexFunc(chain, func(l link) bool { return l.name == name }); i >= 0 {
+	if i := slices.IndexFunc(chain, func(l link) bool { return l.name == name && !l.inline }); i >= 0 {
 		s.reportCycle(it, chain[i:], []string{name})
 		return nil
 	}
@@ -155,7 +156,7 @@ func (s section) includeDeployed(it *item) *Graph {
 		s.included[link{name: name}] = inclusion{graph: sub}
 	}
 	for i, l := range chain {
-		if rest := sub.chainTo(l.name); rest != nil && (i == 0 || l.path != "") {
+		if rest := sub.chainTo(l.name); rest != nil && !l.inline {
 			s.reportCycle(it, chain[i:], rest)
 			return nil
 		}
