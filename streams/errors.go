@@ -54,8 +54,6 @@ const (
 	codeNotLeader         jetstream.ErrorCode = 10009
 	codeNoPeers           jetstream.ErrorCode = 10005
 	codeStreamOffline     jetstream.ErrorCode = 10118
-	codeSequenceNotFound  jetstream.ErrorCode = 10043
-	codeDeleteFailed      jetstream.ErrorCode = 10057
 )
 
 func codeOf(err error) jetstream.ErrorCode {

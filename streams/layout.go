@@ -59,6 +59,12 @@ func (s *Store) loadLayout(ctx context.Context) error {
 			return fmt.Errorf("the stream %s %w: %s; change that with `nats stream edit`, or use another namespace",
 				want.Name, ErrUnfit, strings.Join(faults, "; "))
 		}
+		if size := int(found.Config.MaxMsgSize); size > 0 && limitsFor(size).message < s.limits.message {
+			s.limits = limitsFor(size)
+		}
+	}
+	if s.limits.message < headerRoom {
+		return fmt.Errorf("the server at %s %w: its max_payload, or a stream's max message size, is under 1 KiB", s.URL(), ErrUnfit)
 	}
 	return nil
 }

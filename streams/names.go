@@ -55,12 +55,14 @@ func (n names) ofThread(kind string, key events.Key) string {
 	return n.prefix + kind + "." + strconv.Itoa(n.partition(key)) + "." + string(key)
 }
 
-func (n names) write(key events.Key) string   { return n.ofThread("write", key) }
-func (n names) barrier(key events.Key) string { return n.ofThread("barrier", key) }
-func (n names) chunk(key events.Key) string   { return n.ofThread("live.chunk", key) }
-func (n names) live(key events.Key) string    { return n.ofThread("live.*", key) }
+func (n names) write(key events.Key) string     { return n.ofThread("write", key) }
+func (n names) barrier(key events.Key) string   { return n.ofThread("barrier", key) }
+func (n names) chunk(key events.Key) string     { return n.ofThread("live.chunk", key) }
+func (n names) live(key events.Key) string      { return n.ofThread("live.*", key) }
+func (n names) liveWrite(key events.Key) string { return n.ofThread("live.write", key) }
 
-// writesIn and barriersIn take a partition's number, or "*".
+// These three take a partition's number, or "*".
+func (n names) eventsIn(partition string) string   { return n.prefix + "*." + partition + ".*" }
 func (n names) writesIn(partition string) string   { return n.prefix + "write." + partition + ".*" }
 func (n names) barriersIn(partition string) string { return n.prefix + "barrier." + partition + ".*" }
 
@@ -118,4 +120,12 @@ func isKey(key events.Key) bool {
 		}
 	}
 	return len(key) == 32
+}
+
+// ofAThread reports whether a subject of an event stream is one that its thread
+// is read from. A worker may publish under any key, and in the wrong partition.
+func (n names) ofAThread(subject string) bool {
+	key := events.Key(lastToken(subject))
+	partition := lastToken(strings.TrimSuffix(subject[:len(subject)-len(key)], "."))
+	return isKey(key) && partition == strconv.Itoa(n.partition(key))
 }

@@ -1,12 +1,15 @@
 package streams
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -32,6 +35,16 @@ type Store struct {
 	names    names
 	replicas int
 	streamOf []int // for each partition, the index of its event stream
+	streams  []string
+	limits   limits
+
+	groups      []*group // one for each event stream
+	pacer       pacer
+	batchPrefix string
+	batches     atomic.Uint64
+	scans       chan struct{}
+	warmth      warmth
+	queues      sync.Map // when each queue was last seen to exist
 
 	close func() error
 }
@@ -43,6 +56,7 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{cfg: cfg, names: newNames(cfg.Namespace, cfg.Partitions), replicas: cfg.Replicas}
+	s.scans = make(chan struct{}, maxScans)
 	s.close = sync.OnceValue(s.shutdown)
 	err := s.connect(ctx)
 	if err == nil {
@@ -51,7 +65,48 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	s.prepareAppends()
 	return s, nil
+}
+
+func (s *Store) prepareAppends() {
+	for index := range s.streamCount() {
+		s.streams = append(s.streams, s.names.eventStream(index))
+		s.groups = append(s.groups, &group{store: s})
+	}
+	s.batchPrefix = rand.Text()[:8]
+	s.pacer = pacer{replicated: s.replicas > 1, measured: true, lazy: func() bool { return s.cfg.LazySync }}
+	if s.embedded != nil {
+		s.pacer = pacer{lazy: s.embedded.lazy.Load}
+	}
+}
+
+func (s *Store) streamFor(key events.Key) string {
+	return s.streams[s.streamOf[s.names.partition(key)]]
+}
+
+// mayRead refuses a key that is not one, and a store that has not read its layout.
+func (s *Store) mayRead(key events.Key) error {
+	if !isKey(key) {
+		return fmt.Errorf("%q is not a thread's key", key)
+	}
+	return s.knowsLayout()
+}
+
+func (s *Store) knowsLayout() error {
+	if s.cfg.Mode == Worker && s.embedded == nil {
+		return errors.New("a store that is opened as a worker cannot reach the log")
+	}
+	return nil
+}
+
+func (s *Store) mayChange(key events.Key) error { return cmp.Or(s.writable(), s.mayRead(key)) }
+
+func (s *Store) writable() error {
+	if s.cfg.Mode >= ReadOnly {
+		return ErrReadOnly
+	}
+	return nil
 }
 
 func (s *Store) connect(ctx context.Context) (err error) {
@@ -75,6 +130,7 @@ func (s *Store) connect(ctx context.Context) (err error) {
 		attempt = clusterAttempt
 	}
 	s.link = newLink(conn, attempt)
+	s.limits = limitsFor(int(cmp.Or(conn.MaxPayload(), maxMessageBytes)))
 	s.js, err = jetstream.New(conn)
 	return err
 }

@@ -1,0 +1,211 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+// copying is one Copy.
+type copying struct {
+	*Store
+	key             events.Key
+	stream, barrier string
+	base            uint64 // the thread's head before the copy
+	head            uint64 // and now
+	sent            bool   // something may have been stored
+
+	pending []*outgoing
+	latest  int // the index in pending of the latest record, or -1
+	ready   int // the bytes in pending before that record
+	size    int
+}
+
+// Copy appends another thread's events, byte for byte, if the head is still
+// expect. It returns the last record's sequence. Until that record is stored
+// the head is staged, and the thread invisible. Writes may follow it. After a
+// failure, Copy removes what it stored. It first discards a staged head at expect.
+func (s *Store) Copy(ctx context.Context, key events.Key, expect uint64, source iter.Seq2[events.Event, error]) (uint64, error) {
+	if err := s.mayChange(key); err != nil {
+		return 0, err
+	}
+	c := &copying{Store: s, key: key, stream: s.streamFor(key), barrier: s.names.barrier(key), latest: -1}
+	head, err := s.last(ctx, c.stream, c.barrier)
+	if err == nil && head.seq != expect {
+		err = ErrConflict
+	}
+	if err == nil && head.staged() {
+		expect, err = head.base(), s.Discard(ctx, key, head.seq)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("copy a thread: %w", err)
+	}
+	c.base, c.head = expect, expect
+	if err := c.run(ctx, source); err != nil {
+		return 0, errors.Join(err, c.undo(context.WithoutCancel(ctx), err))
+	}
+	return c.head, nil
+}
+
+func (c *copying) run(ctx context.Context, source iter.Seq2[events.Event, error]) error {
+	write := c.names.write(c.key)
+	for event, err := range source {
+		if err != nil {
+			return err
+		}
+		m, limit := &outgoing{subject: write, data: event.Data}, maxWriteBytes
+		if !event.Write {
+			m.subject, limit = c.barrier, maxRecordBytes
+			m.set(headerWrites, noHints)
+			m.set(headerStaged, strconv.FormatUint(c.base, 10))
+			c.latest, c.ready = len(c.pending), c.size
+		}
+		if err := c.shrink(ctx, c.key, m, limit); err != nil {
+			return err
+		}
+		c.pending, c.size = append(c.pending, m), c.size+len(m.data)
+		// The latest record is held back, as it may turn out to be the last.
+		if c.latest >= window || c.ready > windowBytes {
+			if err := c.flush(ctx, c.pending[:c.latest]); err != nil {
+				return err
+			}
+			c.pending, c.size = slices.Clone(c.pending[c.latest:]), c.size-c.ready
+			c.latest, c.ready = 0, 0
+		}
+	}
+	if c.latest < 0 {
+		return errors.New("copy a thread: there is no record to copy")
+	}
+	delete(c.pending[c.latest].header, headerStaged)
+	return c.flush(ctx, c.pending)
+}
+
+func (c *copying) flush(ctx context.Context, messages []*outgoing) error {
+	for len(messages) > 0 {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		batch := windowOf(messages)
+		messages = messages[len(batch):]
+		// A batch is seen through, since an unknown outcome could not be undone.
+		if err := c.send(context.WithoutCancel(ctx), batch); err != nil {
+			return fmt.Errorf("copy a thread: %w", err)
+		}
+	}
+	return nil
+}
+
+// send stores one atomic batch, which its first message fences.
+func (c *copying) send(ctx context.Context, batch []*outgoing) error {
+	batch[0].expect(c.head)
+	batch[0].set(jetstream.ExpectedLastSubjSeqSubjHeader, c.barrier)
+	id, unsure := c.batchID(), false
+	err := c.link.retry(ctx, func() error {
+		if unsure && !slices.ContainsFunc(batch, c.isRecord) { // so its fence would let it in twice
+			if found, err := c.find(ctx, id, batch); found || err != nil {
+				return err
+			}
+		}
+		err := c.sendAtomic(ctx, id, batch)
+		if unsure = unsure || err != nil && codeOf(err) == 0; unsure && codeOf(err) == codeWrongLastSequence {
+			if found, err := c.find(ctx, id, batch); found || err != nil {
+				return err
+			}
+		}
+		return err
+	})
+	if c.sent = c.sent || unsure || err == nil; codeOf(err) == codeWrongLastSequence {
+		return ErrConflict
+	}
+	for _, m := range batch {
+		if c.isRecord(m) && m.seq != 0 {
+			c.head = m.seq
+		}
+	}
+	return err
+}
+
+func (c *copying) isRecord(m *outgoing) bool { return m.subject == c.barrier }
+
+// find looks for a batch whose acknowledgement may have been lost.
+func (c *copying) find(ctx context.Context, id string, batch []*outgoing) (bool, error) {
+	which := selector{Seq: c.head + 1, Next: c.barrier}
+	if !slices.ContainsFunc(batch, c.isRecord) {
+		which = selector{Last: batch[0].subject}
+	}
+	m, err := c.get(ctx, c.stream, which)
+	position, _ := strconv.ParseUint(m.header.Get(headerBatchSeq), 10, 64)
+	if err != nil || m.header.Get(headerBatchID) != id {
+		return false, err
+	}
+	placeBatch(batch, m.seq+1-position)
+	return true, nil
+}
+
+func (c *copying) undo(ctx context.Context, cause error) error {
+	if errors.Is(cause, ErrClosed) || errors.Is(cause, ErrUnavailable) {
+		return nil // what is left stays invisible until it is discarded
+	}
+	for _, m := range c.pending {
+		if m.seq == 0 {
+			c.abandon(ctx, c.key, m)
+		}
+	}
+	if !c.sent {
+		return nil
+	}
+	err := c.discard(ctx, c.key, c.base, c.head)
+	if errors.Is(err, ErrConflict) { // whoever took the thread has discarded the copy
+		return nil
+	}
+	return err
+}
+
+// base returns the head that a staged record's copy began from.
+func (m *message) base() uint64 {
+	seq, _ := strconv.ParseUint(m.header.Get(headerStaged), 10, 64)
+	return seq
+}
+
+// Discard removes a copy that was cut short, and makes one that is under way
+// fail. Staged is the sequence of its [Head]; if the head has moved since, the
+// error is [ErrConflict]. A record must never be committed on a staged head.
+func (s *Store) Discard(ctx context.Context, key events.Key, staged uint64) error {
+	if err := s.mayChange(key); err != nil {
+		return err
+	}
+	head, err := s.last(ctx, s.streamFor(key), s.names.barrier(key))
+	if err != nil {
+		return err
+	}
+	if head.seq != staged || !head.staged() {
+		return ErrConflict
+	}
+	return s.discard(ctx, key, head.base(), head.seq)
+}
+
+// discard removes a thread's events after base. It first appends a staged
+// marker, which fences the copy, and which it removes last.
+func (s *Store) discard(ctx context.Context, key events.Key, base, head uint64) error {
+	stream := s.streamFor(key)
+	marker := &outgoing{subject: s.names.barrier(key), data: fmt.Appendf(nil, `{"discard":%q}`, events.NewID())}
+	marker.set(headerStaged, strconv.FormatUint(base, 10))
+	err := s.swap(ctx, stream, marker, head)
+	below := marker.seq + 1
+	if errors.Is(err, ErrFull) { // which stops the copy just as well
+		var state streamState
+		state, err = s.state(ctx, stream)
+		below = state.LastSeq + 1
+	}
+	if err != nil {
+		return err
+	}
+	return s.removeEvents(ctx, key, span{after: base, below: below, copied: true}, false)
+}

@@ -1,0 +1,129 @@
+package streams
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+// group gathers the appends to one stream that arrive while another is in
+// flight. It makes one attempt at each. Whatever that leaves unsettled, the
+// caller finishes by itself, so a fault or a lost race delays nobody else.
+type group struct {
+	store *Store
+
+	mu      sync.Mutex
+	busy    bool
+	waiting []*appending
+}
+
+// attempt returns once a has had its attempt. After an error, a is still in use.
+func (g *group) attempt(ctx context.Context, a *appending) error {
+	g.mu.Lock()
+	if !g.busy { // alone, and so on the caller's goroutine with nothing to wait for
+		g.busy = true
+		g.mu.Unlock()
+		g.store.sendRound(ctx, []*appending{a})
+		if round := g.take(); round != nil {
+			go g.drain(round)
+		}
+		return nil
+	}
+	a.attempted = make(chan struct{})
+	g.waiting = append(g.waiting, a)
+	g.mu.Unlock()
+	select {
+	case <-a.attempted:
+		return nil
+	case <-ctx.Done():
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.waiting = slices.DeleteFunc(g.waiting, func(other *appending) bool { return other == a })
+		return ctx.Err()
+	}
+}
+
+func (g *group) drain(round []*appending) {
+	for ; round != nil; round = g.take() {
+		g.store.sendRound(g.store.link.life, round)
+		for _, a := range round {
+			close(a.attempted)
+		}
+	}
+}
+
+// take returns a window's worth of those waiting, or frees the group if none is.
+func (g *group) take() []*appending {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	count, messages, size := 0, 0, 0
+	for _, a := range g.waiting {
+		if messages, size = messages+a.messages(), size+a.size; count > 0 && (messages > window || size > windowBytes) {
+			break
+		}
+		count++
+	}
+	if count == 0 {
+		g.busy, g.waiting = false, nil
+		return nil
+	}
+	round := g.waiting[:count:count]
+	g.waiting = g.waiting[count:]
+	return round
+}
+
+// sendRound makes one attempt at appends that together fit a window.
+func (s *Store) sendRound(ctx context.Context, round []*appending) {
+	count := 0
+	for _, a := range round {
+		count += a.messages()
+	}
+	start := time.Now()
+	if !s.pacer.wantsBatch(count) {
+		s.sendApart(ctx, round, count)
+		s.pacer.sentEach(count, time.Since(start))
+		return
+	}
+	switch err := s.sendTogether(ctx, round, count); {
+	case err == nil:
+		s.pacer.batched(count, time.Since(start))
+	case codeOf(err) != 0 && len(round) > 1:
+		// One lost compare-and-set rejects the batch, and the server does not say which.
+		s.sendRound(ctx, round[:len(round)/2])
+		s.sendRound(ctx, round[len(round)/2:])
+	}
+}
+
+func (s *Store) sendTogether(ctx context.Context, round []*appending, count int) error {
+	messages := make([]*outgoing, 0, count)
+	for _, a := range round {
+		messages = append(messages, a.writes...)
+		if a.record != nil {
+			a.hint(len(a.writes), s.limits.hints)
+			messages = append(messages, a.record)
+		}
+	}
+	err := s.sendAtomic(ctx, s.batchID(), messages)
+	for _, a := range round {
+		a.unsure = err != nil && codeOf(err) == 0
+	}
+	return err
+}
+
+// sendApart sends the writes, and then each record whose writes were stored.
+func (s *Store) sendApart(ctx context.Context, round []*appending, count int) {
+	messages := make([]*outgoing, 0, count)
+	for _, a := range round {
+		messages = append(messages, a.writes...)
+	}
+	s.sendEach(ctx, messages)
+	messages = messages[:0]
+	for _, a := range round {
+		if a.record != nil && !slices.ContainsFunc(a.writes, func(w *outgoing) bool { return w.seq == 0 }) {
+			a.hint(0, s.limits.hints)
+			messages = append(messages, a.record)
+		}
+	}
+	s.sendEach(ctx, messages)
+}

@@ -1,0 +1,182 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+const (
+	headsPage = 256
+	tailPoll  = 50 * time.Millisecond
+)
+
+// Entry is an event with its thread's key.
+type Entry struct {
+	events.Event
+	Key events.Key
+	// Staged marks each copied record but the last. A thread whose last record
+	// is staged does not exist yet.
+	Staged bool
+}
+
+func (s *Store) entry(ctx context.Context, m *message) (Entry, error) {
+	event, err := s.event(ctx, m)
+	return Entry{Event: event, Key: events.Key(lastToken(m.subject)), Staged: !event.Write && m.staged()}, err
+}
+
+// goesOn reports whether a listing can continue after err.
+func goesOn(err error) bool { return err == nil || errors.Is(err, ErrDamaged) }
+
+// Heads yields the last record of every thread, tombstones too, in no useful
+// order. It goes on after [ErrDamaged], and ends after any other error.
+func (s *Store) Heads(ctx context.Context) iter.Seq2[events.Event, error] {
+	return func(yield func(events.Event, error) bool) {
+		s.KeyedHeads(ctx)(func(head Entry, err error) bool { return yield(head.Event, err) })
+	}
+}
+
+// KeyedHeads is [Store.Heads] with each thread's key.
+func (s *Store) KeyedHeads(ctx context.Context) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		if err := s.knowsLayout(); err != nil {
+			yield(Entry{}, err)
+			return
+		}
+		for partition, index := range s.streamOf {
+			for m, err := range s.lastOfEach(ctx, s.streams[index], s.names.barriersIn(strconv.Itoa(partition))) {
+				if m.staged() {
+					continue
+				}
+				var head Entry
+				if err == nil {
+					head, err = s.entry(ctx, &m)
+				}
+				if !yield(head, err) || !goesOn(err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// lastOfEach yields the last message of each subject that matches filter.
+func (s *Store) lastOfEach(ctx context.Context, stream, filter string) iter.Seq2[message, error] {
+	return func(yield func(message, error) bool) {
+		subjects, err := s.subjects(ctx, stream, filter)
+		for size := smallPage; err == nil && len(subjects) > 0; size = min(2*size, headsPage) {
+			which := make([]selector, min(size, len(subjects)))
+			for i := range which {
+				which[i].Last = subjects[i]
+			}
+			subjects = subjects[len(which):]
+			var page []message
+			page, err = s.getAll(ctx, stream, which)
+			for _, m := range page {
+				if m.seq != 0 && !yield(m, nil) {
+					return
+				}
+			}
+		}
+		if err != nil {
+			yield(message{}, err)
+		}
+	}
+}
+
+// Keys yields the key of each thread that has any event, even if that is only a
+// stray write or a staged record. It ends after an error.
+func (s *Store) Keys(ctx context.Context) iter.Seq2[events.Key, error] {
+	return func(yield func(events.Key, error) bool) {
+		for partition := range s.streamOf {
+			keys, err := s.keysIn(ctx, partition)
+			if err != nil {
+				yield("", err)
+				return
+			}
+			for _, key := range keys {
+				if !yield(key, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s *Store) keysIn(ctx context.Context, partition int) (keys []events.Key, err error) {
+	if err := s.knowsLayout(); err != nil {
+		return nil, err
+	}
+	subjects, err := s.subjects(ctx, s.streams[s.streamOf[partition]], s.names.eventsIn(strconv.Itoa(partition)))
+	for _, subject := range subjects {
+		if s.names.ofAThread(subject) {
+			keys = append(keys, events.Key(lastToken(subject)))
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys), err
+}
+
+// TailQuery says where [Store.Tail] starts and ends.
+type TailQuery struct {
+	New    bool // leave out what is stored already
+	Follow bool // wait for more, until the context ends
+}
+
+// Tail yields every event of the store, each stream's in order, and several
+// streams' merged by time. It goes on after [ErrDamaged], and ends after any
+// other error. A follower's last is its context's.
+func (s *Store) Tail(ctx context.Context, q TailQuery) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		err := s.knowsLayout()
+		reached := make([]uint64, len(s.streams))
+		if q.New && err == nil {
+			_, err = s.advance(ctx, reached)
+		}
+		for err == nil {
+			var sources []pages
+			if sources, err = s.advance(ctx, reached); err != nil {
+				break
+			}
+			if !s.yieldEntries(ctx, sources, yield) || !q.Follow {
+				return
+			}
+			err = sleep(ctx, tailPoll)
+		}
+		yield(Entry{}, err)
+	}
+}
+
+// advance moves each stream's position to its end, and returns what lies between.
+func (s *Store) advance(ctx context.Context, reached []uint64) (sources []pages, err error) {
+	for i, stream := range s.streams {
+		state, err := s.state(ctx, stream)
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, s.scan(stream, ">", reached[i], state.LastSeq))
+		reached[i] = max(reached[i], state.LastSeq)
+	}
+	return sources, nil
+}
+
+func (s *Store) yieldEntries(ctx context.Context, sources []pages, yield func(Entry, error) bool) bool {
+	for m, err := range merge(ctx, func(a, b *message) bool { return a.time.Before(b.time) }, sources...) {
+		var entry Entry
+		if err == nil {
+			if !s.names.ofAThread(m.subject) {
+				continue
+			}
+			entry, err = s.entry(ctx, &m)
+		}
+		if !yield(entry, err) || !goesOn(err) {
+			return false
+		}
+	}
+	return true
+}

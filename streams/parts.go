@@ -1,0 +1,74 @@
+package streams
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+// A value of any size is stored as parts on one subject, each with its offset
+// and the value's size and digest. Unlike an object store's, such a value can
+// be sent again after a lost acknowledgement, and read without a consumer.
+const partFormat = "%d %d %s"
+
+// putParts sends the parts one after another, which keeps them in order. Create
+// is for a derived stream, in which the value also replaces the one before.
+func (s *Store) putParts(ctx context.Context, subject string, data []byte, digest events.Digest, create func(context.Context) error) error {
+	for offset := 0; offset == 0 || offset < len(data); offset += s.limits.message {
+		part := &outgoing{subject: subject, data: data[offset:min(offset+s.limits.message, len(data))]}
+		part.set(headerPart, fmt.Sprintf(partFormat, offset, len(data), digest))
+		if offset == 0 && create != nil {
+			part.set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
+		}
+		if err := s.storeAll(ctx, []*outgoing{part}, create); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// getParts returns a subject's whole value and its digest, or [ErrNotFound].
+func (s *Store) getParts(ctx context.Context, stream, subject string, limit int) ([]byte, events.Digest, error) {
+	last, err := s.last(ctx, stream, subject)
+	if err != nil {
+		return nil, "", err
+	}
+	values := assembly{}
+	if value, digest, whole := values.add(last, limit); whole {
+		return value, digest, nil
+	}
+	clear(values)
+	for part, err := range merge(ctx, bySequence, s.scan(stream, subject, 0, last.seq)) {
+		if err != nil {
+			return nil, "", err
+		}
+		if value, digest, whole := values.add(part, limit); whole {
+			return value, digest, nil
+		}
+	}
+	return nil, "", ErrNotFound
+}
+
+// assembly holds values by digest, since two writers' parts may be interleaved.
+type assembly map[events.Digest][]byte
+
+// add skips a part that is repeated, or follows a gap.
+func (a assembly) add(part message, limit int) (value []byte, digest events.Digest, whole bool) {
+	var offset, size int
+	_, err := fmt.Sscanf(part.header.Get(headerPart), partFormat, &offset, &size, &digest)
+	if value = a[digest]; err != nil || offset != len(value) || size < 0 || size > limit {
+		return nil, "", false
+	}
+	if value == nil {
+		value = make([]byte, 0, size)
+	}
+	if value = append(value, part.data...); len(value) < size {
+		a[digest] = value
+		return nil, "", false
+	}
+	delete(a, digest)
+	return value, digest, events.DigestOf(value) == digest
+}

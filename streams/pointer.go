@@ -1,0 +1,106 @@
+package streams
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+const (
+	// maxWriteBytes leaves the fold room to refuse a write that is just too large.
+	maxWriteBytes  = 2 * events.MaxValueBytes
+	maxRecordBytes = 4 * events.MaxStateBytes
+	// maxMessageBytes holds where a server allows more, which would delay other threads.
+	maxMessageBytes = 1 << 20
+	// headerRoom is for our headers and the server's, apart from hints.
+	headerRoom = 320
+)
+
+// limits are the sizes that fit the server's max_payload.
+type limits struct{ message, hints int }
+
+func limitsFor(maxPayload int) limits {
+	maxPayload = min(maxPayload, maxMessageBytes)
+	hints := min(1024, maxPayload/16)
+	return limits{message: maxPayload - hints - headerRoom, hints: hints}
+}
+
+// MaxMessage returns the most bytes that go in one message.
+func (s *Store) MaxMessage() int { return s.limits.message }
+
+func tooLarge(what string, size, limit int) error {
+	return fmt.Errorf("%w: %s has %d bytes, and the limit is %d", ErrTooLarge, what, size, limit)
+}
+
+// pointer stands in the log for an event that is too large for one message. The
+// event is kept under its thread's key in the data stream, out of workers' reach.
+type pointer struct {
+	// Blob is the start of the digest, and an ID. No two events share a blob, so
+	// removing one event's never takes another's.
+	Blob   string        `json:"blob"`
+	Digest events.Digest `json:"digest"`
+	Bytes  int           `json:"bytes"`
+}
+
+func parsePointer(header nats.Header, data []byte) (p pointer, ok bool) {
+	if header[headerPointer] == nil {
+		return pointer{}, false
+	}
+	err := json.Unmarshal(data, &p)
+	return p, err == nil && plainToken.MatchString(p.Blob)
+}
+
+// shrink replaces an event that is too large with a pointer.
+func (s *Store) shrink(ctx context.Context, key events.Key, m *outgoing, limit int) error {
+	switch {
+	case len(m.data) <= s.limits.message:
+		return nil
+	case len(m.data) > limit:
+		return tooLarge("the event", len(m.data), limit)
+	}
+	digest := events.DigestOf(m.data)
+	p := pointer{Blob: string(digest[:16]) + "-" + events.NewID(), Digest: digest, Bytes: len(m.data)}
+	if err := s.putParts(ctx, s.names.large(key, p.Blob), m.data, digest, nil); err != nil {
+		return err
+	}
+	m.data = encode(p)
+	m.set(headerPointer, "1")
+	return nil
+}
+
+// abandon removes the blob of an event that will never be stored.
+func (s *Store) abandon(ctx context.Context, key events.Key, m *outgoing) {
+	if p, ok := parsePointer(m.header, m.data); ok {
+		_ = s.purge(ctx, s.names.dataStream(), s.names.large(key, p.Blob), everything) // or it goes with its thread
+	}
+}
+
+// event returns a message as readers see it. A write's pointer may be a
+// worker's invention, so one that leads nowhere is only a malformed write.
+func (s *Store) event(ctx context.Context, m *message) (events.Event, error) {
+	event := events.Event{Write: s.names.isWrite(m.subject), Data: m.data, Seq: m.seq, Time: events.TimeOf(m.time)}
+	p, ok := parsePointer(m.header, m.data)
+	if !ok {
+		return event, nil
+	}
+	limit := maxRecordBytes
+	if event.Write {
+		limit = maxWriteBytes
+	}
+	data, digest, err := s.getParts(ctx, s.names.dataStream(), s.names.large(events.Key(lastToken(m.subject)), p.Blob), limit)
+	switch {
+	case err != nil && !errors.Is(err, ErrNotFound):
+		return event, err
+	case err == nil && digest == p.Digest:
+		event.Data = data
+	case !event.Write:
+		return event, fmt.Errorf("%w: the blob %s of the record at sequence %d is missing or altered; restore %s from a backup",
+			ErrDamaged, p.Blob, m.seq, s.names.dataStream())
+	}
+	return event, nil
+}

@@ -1,0 +1,232 @@
+package streams
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	headerBatchID     = "Nats-Batch-Id"
+	headerBatchSeq    = "Nats-Batch-Sequence"
+	headerBatchCommit = "Nats-Batch-Commit"
+
+	// windowBytes bounds what one call has in flight.
+	windowBytes = 8 << 20
+)
+
+// outgoing is a message to store, and what has become of it.
+type outgoing struct {
+	subject string
+	header  nats.Header
+	data    []byte
+
+	seq uint64 // set once it is stored
+	err error  // why the last attempt failed
+}
+
+// settled reports whether sending the message again would change nothing.
+func (o *outgoing) settled() bool { return o.seq != 0 || o.err != nil && !transient(o.err) }
+
+func (o *outgoing) set(name, value string) {
+	if o.header == nil {
+		o.header = make(nats.Header, 2)
+	}
+	o.header[name] = []string{value}
+}
+
+// expect makes the message a compare-and-set on its subject.
+func (o *outgoing) expect(seq uint64) {
+	o.set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(seq, 10))
+}
+
+// windowOf returns as many of the first messages as may be in flight at once.
+func windowOf(messages []*outgoing) []*outgoing {
+	size := 0
+	for i, m := range messages {
+		if size += len(m.data); i == window || i > 0 && size > windowBytes {
+			return messages[:i]
+		}
+	}
+	return messages
+}
+
+// sendEach makes one attempt to store a window of messages, each by itself.
+func (s *Store) sendEach(ctx context.Context, messages []*outgoing) {
+	if len(messages) == 0 {
+		return
+	}
+	for _, m := range messages {
+		m.err = nil
+	}
+	err := s.link.exchange(ctx, len(messages),
+		func(i int) *nats.Msg {
+			return &nats.Msg{Subject: messages[i].subject, Header: messages[i].header, Data: messages[i].data}
+		},
+		func(i int, reply *nats.Msg) { messages[i].seq, messages[i].err = parseAck(reply) })
+	if ctx.Err() != nil {
+		err = errNoAnswer // the caller reports that; to others, the outcome is unknown
+	}
+	for _, m := range messages {
+		if m.seq == 0 && m.err == nil {
+			m.err = cmp.Or(err, errNoAnswer)
+		}
+	}
+}
+
+// parseAck has a short cut for the usual {"stream":"NAME","seq":N}.
+func parseAck(reply *nats.Msg) (uint64, error) {
+	if bytes.HasPrefix(reply.Data, []byte(`{"stream":`)) {
+		digits := bytes.TrimSuffix(reply.Data[bytes.LastIndexByte(reply.Data, ':')+1:], []byte("}"))
+		if bytes.Count(reply.Data, []byte(",")) == 1 {
+			if seq, err := strconv.ParseUint(string(digits), 10, 64); err == nil && seq != 0 {
+				return seq, nil
+			}
+		}
+	}
+	a, err := parseAnswer(reply)
+	if err != nil {
+		return 0, err
+	}
+	return a.Seq, nil
+}
+
+// batchID is short, since it is stored with every message of its batch.
+func (s *Store) batchID() string {
+	return s.batchPrefix + strconv.FormatUint(s.batches.Add(1), 36)
+}
+
+// sendAtomic makes one attempt to store a window of messages together, at
+// adjacent sequences and with one fsync. It sets their sequences, and not their errors.
+func (s *Store) sendAtomic(ctx context.Context, id string, messages []*outgoing) error {
+	box, err := s.link.mailbox(ctx)
+	if err != nil {
+		return err
+	}
+	var reply *nats.Msg
+	defer func() { box.release(reply != nil) }()
+	msg := &nats.Msg{Header: make(nats.Header, 6)}
+	ids, position := []string{id}, []string{""}
+	for i, m := range messages {
+		clear(msg.Header)
+		maps.Copy(msg.Header, m.header)
+		position[0] = strconv.Itoa(i + 1)
+		msg.Header[headerBatchID], msg.Header[headerBatchSeq] = ids, position
+		if msg.Subject, msg.Data = m.subject, m.data; i < len(messages)-1 {
+			err = s.link.publish(msg) // if it is refused, so is the last
+		} else {
+			msg.Header[headerBatchCommit] = []string{"1"}
+			err = box.send(msg, 0)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if reply, err = box.receive(ctx, msg.Subject); err != nil {
+		return err
+	}
+	last, err := parseAck(reply)
+	if err == nil {
+		placeBatch(messages, last-uint64(len(messages)-1))
+	}
+	return err
+}
+
+func placeBatch(messages []*outgoing, first uint64) {
+	for i, m := range messages {
+		m.seq, m.err = first+uint64(i), nil
+	}
+}
+
+// sendWindow makes one attempt to store a window of messages that do not depend
+// on each other, as a batch if that pays.
+func (s *Store) sendWindow(ctx context.Context, messages []*outgoing) {
+	if s.pacer.wantsBatch(len(messages)) {
+		start := time.Now()
+		err := s.sendAtomic(ctx, s.batchID(), messages)
+		if err == nil {
+			s.pacer.batched(len(messages), time.Since(start))
+			return
+		}
+	}
+	start := time.Now()
+	s.sendEach(ctx, messages)
+	s.pacer.sentEach(len(messages), time.Since(start))
+}
+
+// storeAll sends messages to one stream until each is stored, at least once. A
+// message whose compare-and-set fails keeps that error, and fails nothing else.
+// If the stream does not answer and is derived, create makes it again.
+func (s *Store) storeAll(ctx context.Context, messages []*outgoing, create func(context.Context) error) error {
+	for len(messages) > 0 {
+		pending := windowOf(messages)
+		messages = messages[len(pending):]
+		err := s.link.retry(ctx, func() error {
+			if slices.ContainsFunc(pending, (*outgoing).settled) {
+				if err := refusalOf(pending); err != nil && !transient(err) {
+					return err
+				}
+				pending = slices.DeleteFunc(slices.Clone(pending), (*outgoing).settled)
+			}
+			s.sendWindow(ctx, pending)
+			err := refusalOf(pending)
+			if create != nil && errors.Is(err, nats.ErrNoResponders) {
+				return cmp.Or(create(ctx), err)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// refusalOf returns an error of the messages, a lasting one if there is any.
+func refusalOf(messages []*outgoing) (err error) {
+	for _, m := range messages {
+		if m.err == nil || codeOf(m.err) == codeWrongLastSequence {
+			continue
+		}
+		if err = m.err; !transient(err) {
+			break
+		}
+	}
+	return err
+}
+
+// swap appends a message whose bytes are unique, if its subject's last sequence
+// is still expect. An attempt with no answer is sent again; if that is refused,
+// the message that follows expect says who won.
+func (s *Store) swap(ctx context.Context, stream string, m *outgoing, expect uint64) error {
+	if !m.settled() {
+		m.expect(expect)
+		if err := s.storeAll(ctx, []*outgoing{m}, nil); err != nil {
+			return err
+		}
+	}
+	if codeOf(m.err) != codeWrongLastSequence {
+		return explain(m.err)
+	}
+	if err := s.findOwn(ctx, stream, m, expect); err != nil || m.seq != 0 {
+		return err
+	}
+	return ErrConflict
+}
+
+// findOwn sets m's sequence if it is what follows expect on its subject.
+func (s *Store) findOwn(ctx context.Context, stream string, m *outgoing, expect uint64) error {
+	winner, err := s.next(ctx, stream, m.subject, expect)
+	if winner.seq != 0 && bytes.Equal(winner.data, m.data) {
+		m.seq, m.err = winner.seq, nil
+	}
+	return err
+}

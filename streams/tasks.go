@@ -1,0 +1,263 @@
+package streams
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+// MaxDeliver is how many times a task goes to workers that die without a result.
+const MaxDeliver = 5
+
+const (
+	// queueTrust is how long Dispatch relies on having seen a queue's consumer.
+	queueTrust     = 5 * time.Second
+	maxTicketBytes = 256
+)
+
+// Dispatch is a task for a queue.
+type Dispatch struct {
+	Queue string
+	Task  *events.Task
+}
+
+// EnsureQueue makes sure that the stream of tasks has a durable pull consumer
+// named after the queue, and that the bucket of blobs exists. It leaves an
+// existing consumer as it is. A worker on an existing server only looks, and
+// gets [ErrNotFound] until a fold service has made the queue.
+func (s *Store) EnsureQueue(ctx context.Context, queue string) error {
+	if s.cfg.Mode == ReadOnly {
+		return ErrReadOnly
+	}
+	if !plainToken.MatchString(queue) {
+		return fmt.Errorf("the queue name %q must be 1 to 128 letters, digits, - and _", queue)
+	}
+	err := s.Retry(ctx, func(ctx context.Context) error {
+		_, err := s.js.Consumer(ctx, s.names.taskStream(), queue)
+		return err
+	})
+	missing := isNoStream(err) || errors.Is(err, jetstream.ErrConsumerNotFound)
+	switch mayCreate := s.knowsLayout() == nil; {
+	case missing && !mayCreate:
+		err = ErrNotFound
+	case missing:
+		err = s.createQueue(ctx, queue)
+	case err == nil && mayCreate:
+		err = s.createBlobs(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("the queue %s: %w", queue, err)
+	}
+	s.queues.Store(queue, time.Now())
+	return nil
+}
+
+func (s *Store) createQueue(ctx context.Context, queue string) error {
+	if err := s.createBlobs(ctx); err != nil {
+		return err
+	}
+	err := s.derive(ctx, jetstream.StreamConfig{
+		Name: s.names.taskStream(), Description: "foldgraph: tasks for workers (derived)",
+		Subjects:  []string{s.names.task("*", "*", "*")},
+		Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew, AllowAtomicPublish: true,
+	})
+	if err != nil {
+		return err
+	}
+	return s.Retry(ctx, func(ctx context.Context) error {
+		_, err := s.js.CreateConsumer(ctx, s.names.taskStream(), jetstream.ConsumerConfig{
+			Durable: queue, FilterSubject: s.names.task(queue, "*", "*"), AckPolicy: jetstream.AckExplicitPolicy,
+			AckWait: s.cfg.AckWait, MaxDeliver: MaxDeliver, MaxAckPending: events.MaxTasks, MaxWaiting: 4096,
+		})
+		if errors.Is(err, jetstream.ErrConsumerExists) {
+			return nil
+		}
+		return err
+	})
+}
+
+// Dispatch queues a thread's tasks, but none whose ticket is queued already. A
+// state too large for a message goes to the bucket of blobs, as state_ref.
+// Tasks without PublishTo and StreamTo are sent with the thread's.
+func (s *Store) Dispatch(ctx context.Context, key events.Key, tasks []Dispatch) error {
+	if err := s.mayChange(key); err != nil {
+		return err
+	}
+	var queues []string
+	for _, d := range tasks {
+		if !slices.Contains(queues, d.Queue) {
+			queues = append(queues, d.Queue)
+		}
+	}
+	ensure := func(ctx context.Context, trust time.Duration) error {
+		for _, queue := range queues {
+			if seen, ok := s.queues.Load(queue); !ok || time.Since(seen.(time.Time)) >= trust {
+				if err := s.EnsureQueue(ctx, queue); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+	err := ensure(ctx, queueTrust)
+	d := &dispatching{Store: s, key: key}
+	for err == nil && len(tasks) > 0 {
+		var messages []*outgoing
+		if messages, err = d.encodeSome(ctx, tasks); err == nil {
+			tasks = tasks[len(messages):]
+			err = s.storeAll(ctx, messages, func(ctx context.Context) error { return ensure(ctx, 0) })
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("dispatch tasks: %w", err)
+	}
+	return nil
+}
+
+// dispatching is one Dispatch.
+type dispatching struct {
+	*Store
+	key    events.Key
+	queued map[string]bool // nil until a state is too large
+}
+
+// encodeSome encodes about a window of the first tasks, which bounds memory.
+func (d *dispatching) encodeSome(ctx context.Context, tasks []Dispatch) (messages []*outgoing, _ error) {
+	for size := 0; len(messages) < min(len(tasks), window) && size < windowBytes; {
+		next := tasks[len(messages)]
+		data, err := d.encode(ctx, *next.Task)
+		if err != nil {
+			return nil, fmt.Errorf("the task of %s: %w", next.Task.Node, err)
+		}
+		m := &outgoing{subject: d.names.task(next.Queue, d.key, ticketToken(next.Task.Ticket)), data: data}
+		m.expect(0)
+		messages, size = append(messages, m), size+len(data)
+	}
+	return messages, nil
+}
+
+func (d *dispatching) encode(ctx context.Context, task events.Task) ([]byte, error) {
+	if task.Ticket == "" || len(task.Ticket) > maxTicketBytes {
+		return nil, fmt.Errorf("a ticket has 1 to %d bytes, and this one has %d", maxTicketBytes, len(task.Ticket))
+	}
+	if task.PublishTo == "" && task.StreamTo == "" {
+		task.PublishTo, task.StreamTo = d.WriteSubject(d.key), d.ChunkSubject(d.key)
+	}
+	data, err := events.Marshal(&task)
+	if err != nil || len(data) <= d.limits.message {
+		return data, err
+	}
+	state := task.State
+	task.State, task.StateRef = events.Optional{}, statePrefix(d.key)+ticketToken(task.Ticket)
+	if data, err = events.Marshal(&task); err != nil {
+		return nil, err
+	}
+	if len(data) > d.limits.message {
+		return nil, tooLarge("without its state, the task", len(data), d.limits.message)
+	}
+	return data, d.putState(ctx, &task, state)
+}
+
+func (d *dispatching) putState(ctx context.Context, task *events.Task, state events.Optional) (err error) {
+	if d.queued == nil {
+		if d.queued, err = d.Queued(ctx, d.key); err != nil {
+			return err
+		}
+		// Nothing tells us when a worker takes a task off, so earlier states go now.
+		if err := d.removeStates(ctx, d.key, false, func(ticket string) bool { return !d.queued[ticket] }); err != nil {
+			return err
+		}
+	}
+	if d.queued[task.Ticket] { // a worker may be reading the blob
+		if meta, err := d.blobMeta(ctx, task.StateRef); err != nil || meta != nil {
+			return err
+		}
+	}
+	data, err := state.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	return d.PutBlob(ctx, task.StateRef, data)
+}
+
+// Queued returns the tickets of a thread's tasks that no worker has acknowledged.
+// A task that has had its [MaxDeliver] deliveries stays until it is withdrawn.
+func (s *Store) Queued(ctx context.Context, key events.Key) (map[string]bool, error) {
+	if err := s.mayRead(key); err != nil {
+		return nil, err
+	}
+	subjects, err := s.queuedSubjects(ctx, key)
+	tickets := make(map[string]bool, len(subjects))
+	for _, subject := range subjects {
+		tickets[ticketOf(lastToken(subject))] = true
+	}
+	return tickets, err
+}
+
+func (s *Store) queuedSubjects(ctx context.Context, key events.Key) ([]string, error) {
+	subjects, err := s.subjects(ctx, s.names.taskStream(), s.names.task("*", key, "*"))
+	return subjects, unlessNoStream(err)
+}
+
+// Withdraw takes tasks off their queues, and removes their states' blobs. With
+// no ticket it takes all of the thread's.
+func (s *Store) Withdraw(ctx context.Context, key events.Key, tickets ...string) error {
+	if err := s.mayChange(key); err != nil {
+		return err
+	}
+	if len(tickets) == 0 {
+		return s.withdrawAll(ctx, key, false)
+	}
+	doomed := make(map[string]bool, len(tickets))
+	for _, ticket := range tickets {
+		doomed[ticket] = true
+	}
+	subjects, err := s.queuedSubjects(ctx, key)
+	for _, subject := range subjects {
+		if err == nil && doomed[ticketOf(lastToken(subject))] {
+			err = unlessNoStream(s.purge(ctx, s.names.taskStream(), subject, everything))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.removeStates(ctx, key, false, func(ticket string) bool { return doomed[ticket] })
+}
+
+func (s *Store) withdrawAll(ctx context.Context, key events.Key, erase bool) error {
+	subjects, err := s.queuedSubjects(ctx, key)
+	if len(subjects) > 0 {
+		err = s.removeSpan(ctx, s.names.taskStream(), s.names.task("*", key, "*"), span{below: everything}, erase)
+	}
+	if err := unlessNoStream(err); err != nil {
+		return err
+	}
+	return s.removeStates(ctx, key, erase, func(string) bool { return true })
+}
+
+func statePrefix(key events.Key) string { return "state/" + string(key) + "/" }
+
+func (s *Store) removeStates(ctx context.Context, key events.Key, erase bool, doomed func(ticket string) bool) error {
+	names, err := s.blobNames(ctx)
+	for _, name := range names {
+		if rest, ok := strings.CutPrefix(name, statePrefix(key)); ok && err == nil && doomed(ticketOf(rest)) {
+			err = s.removeBlob(ctx, name, erase)
+		}
+	}
+	return err
+}
+
+func ticketToken(ticket string) string { return base64.RawURLEncoding.EncodeToString([]byte(ticket)) }
+
+func ticketOf(token string) string {
+	ticket, _ := base64.RawURLEncoding.DecodeString(token) // a stranger's token names no ticket of ours
+	return string(ticket)
+}
