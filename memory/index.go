@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
@@ -14,27 +13,12 @@ import (
 // maxIndexes bounds how many prefixes a process keeps loaded.
 const maxIndexes = 1024
 
-// entry is an item's last revision in an index. It never changes, but for its
-// words, so searches use it without a lock.
-type entry struct {
-	vector direction
-	record
-	words atomic.Pointer[bag] // counted by the first keyword search
-}
-
 // index holds the items under one prefix, as of a sequence of the stream.
 type index struct {
 	prefix Namespace
 	turn   chan struct{} // a lock that a cancelled call can stop waiting for
 	seq    uint64
 	spaces map[string]*space
-}
-
-// space holds the items of one namespace, side by side for scans.
-type space struct {
-	namespace Namespace
-	entries   []*entry
-	position  map[string]int // by key
 }
 
 // indexes are the prefixes that were searched last.
@@ -71,9 +55,9 @@ func (x *indexes) clear() {
 	x.recent = nil
 }
 
-// entries returns the live items under a prefix, in no order, with every write
-// that was acknowledged before the call.
-func (m *Memory) entries(ctx context.Context, prefix Namespace) ([]*entry, error) {
+// items returns the live items under a prefix, with every write that was
+// acknowledged before the call. Those of one namespace are adjacent.
+func (m *Memory) items(ctx context.Context, prefix Namespace) (hits, error) {
 	if err := m.checkOpen(); err != nil {
 		return nil, err
 	}
@@ -138,44 +122,20 @@ func (x *index) apply(msg *message) error {
 }
 
 // live also forgets the items that have expired.
-func (x *index) live(prefix Namespace, now events.Time) (found []*entry) {
+func (x *index) live(prefix Namespace, now events.Time) hits {
+	found := newHits()
 	for id, s := range x.spaces {
 		if !s.namespace.hasPrefix(prefix) {
 			continue
 		}
-		for _, e := range slices.Backward(s.entries) {
-			if !e.live(now) {
-				s.remove(e.Key)
-			}
-		}
+		s.expire(now)
 		if len(s.entries) == 0 {
 			delete(x.spaces, id)
 		}
-		found = append(found, s.entries...)
+		found = slices.Grow(found, len(s.entries))
+		for _, e := range s.entries {
+			found = append(found, hit{entry: e})
+		}
 	}
 	return found
-}
-
-func (s *space) put(r *record) {
-	e := &entry{record: *r, vector: directionOf(decodeVector(r.Vector))}
-	e.Namespace, e.Vector, e.Nonce = s.namespace, nil, ""
-	if i, ok := s.position[e.Key]; ok {
-		s.entries[i] = e
-		return
-	}
-	s.position[e.Key] = len(s.entries)
-	s.entries = append(s.entries, e)
-}
-
-// remove fills the gap with the last entry.
-func (s *space) remove(key string) {
-	i, ok := s.position[key]
-	if !ok {
-		return
-	}
-	last := len(s.entries) - 1
-	s.entries[i] = s.entries[last]
-	s.position[s.entries[i].Key] = i
-	s.entries = slices.Delete(s.entries, last, last+1)
-	delete(s.position, key)
 }

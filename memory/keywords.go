@@ -47,19 +47,20 @@ func (b *bag) count(word uint64) float64 {
 	return 0
 }
 
-// rankByKeywords scores by BM25. Its statistics come from the entries alone, so
+// rankByKeywords scores by BM25. Its statistics come from these items alone, so
 // a score tells nothing of other tenants' items.
-func (m *Memory) rankByKeywords(ctx context.Context, entries []*entry, query string) (ranked, error) {
-	bags, total := make([]*bag, len(entries)), 0
-	for i, e := range entries {
+func (m *Memory) rankByKeywords(ctx context.Context, all hits, query string) (ranked, error) {
+	all = slices.DeleteFunc(all, func(h hit) bool { return h.entry.unranked })
+	bags, total := make([]*bag, len(all)), 0
+	for i, h := range all {
 		var err error
-		if bags[i], err = m.wordsOf(ctx, e); err != nil {
+		if bags[i], err = m.wordsOf(ctx, h.entry); err != nil {
 			return ranked{}, err
 		}
 		total += bags[i].total
 	}
 	meanLength := float64(total) / float64(len(bags))
-	scores, counts := make([]float64, len(bags)), make([]float64, len(bags))
+	counts := make([]float64, len(bags))
 	for _, word := range distinctWords(query) {
 		if err := ctx.Err(); err != nil {
 			return ranked{}, err
@@ -73,17 +74,11 @@ func (m *Memory) rankByKeywords(ctx context.Context, entries []*entry, query str
 		for i, count := range counts {
 			if count > 0 {
 				length := 1 - lengthWeight + lengthWeight*float64(bags[i].total)/meanLength
-				scores[i] += rarity * count * (saturation + 1) / (count + saturation*length)
+				all[i].score += rarity * count * (saturation + 1) / (count + saturation*length)
 			}
 		}
 	}
-	r := ranked{by: ByKeywords}
-	for i, score := range scores {
-		if score > 0 {
-			r.hits = append(r.hits, hit{entries[i], score})
-		}
-	}
-	return r, nil
+	return ranked{by: ByKeywords, hits: slices.DeleteFunc(all, func(h hit) bool { return h.score == 0 })}, nil
 }
 
 // distinctWords keeps the order of the text, not of the seeded hashes, so that
@@ -106,7 +101,7 @@ func (m *Memory) wordsOf(ctx context.Context, e *entry) (*bag, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c, err := m.log.content(ctx, &e.record)
+	c, err := m.log.content(ctx, e.record())
 	if err != nil {
 		return nil, err
 	}

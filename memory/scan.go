@@ -13,7 +13,7 @@ import (
 
 const (
 	batchMessages = 4096
-	batchBytes    = 4 << 20
+	batchBytes    = 2 << 20
 	batchSilence  = time.Second
 )
 

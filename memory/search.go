@@ -61,11 +61,12 @@ func (m *Memory) Search(ctx context.Context, prefix Namespace, query Query) (Res
 	if query.Model, err = m.modelOf(query.Vector, query.Model); err != nil {
 		return Results{}, err
 	}
-	entries, err := m.entries(ctx, prefix)
+	all, err := m.items(ctx, prefix)
 	if err != nil {
 		return Results{}, err
 	}
-	r, err := m.rank(ctx, prefix, entries, query)
+	defer all.release()
+	r, err := m.rank(ctx, prefix, all, query)
 	if err != nil {
 		return Results{}, err
 	}
@@ -77,30 +78,36 @@ type ranked struct {
 	by      Ranking
 	hits    hits
 	skipped int
+	probe   *probe // scores the rough hits
 }
 
-func (m *Memory) rank(ctx context.Context, prefix Namespace, entries []*entry, query Query) (ranked, error) {
+// next takes the best hit. A rough score is a ceiling, so a hit that is on top
+// with its true score is above them all.
+func (r *ranked) next() hit {
+	for r.hits[0].rough {
+		r.hits[0].score, r.hits[0].rough = r.probe.cosine(&r.hits[0].entry.vector), false
+		heap.Fix(&r.hits, 0)
+	}
+	return heap.Pop(&r.hits).(hit)
+}
+
+func (m *Memory) rank(ctx context.Context, prefix Namespace, all hits, query Query) (ranked, error) {
 	if query.Vector == nil && strings.TrimSpace(query.Text) == "" {
-		all := make(hits, len(entries))
-		for i, e := range entries {
-			all[i].entry = e
-		}
 		return ranked{by: ByName, hits: all}, nil
 	}
-	entries = slices.DeleteFunc(entries, func(e *entry) bool { return e.Unranked })
 	if query.Vector != nil {
-		return rankByCosine(prefix, entries, query.Vector, query.Model)
+		return rankByCosine(prefix, all, query.Vector, query.Model)
 	}
 	// Items that were all put without an embedder can still be found by their words.
-	wordsOnly := len(entries) > 0 && !slices.ContainsFunc(entries, func(e *entry) bool { return e.vector.length() > 0 })
+	wordsOnly := len(all) > 0 && !slices.ContainsFunc(all, func(h hit) bool { return h.entry.hasVector() })
 	if m.embedder == nil || wordsOnly {
-		return m.rankByKeywords(ctx, entries, query.Text)
+		return m.rankByKeywords(ctx, all, query.Text)
 	}
 	vectors, err := m.embed(ctx, []string{query.Text})
 	if err != nil {
 		return ranked{}, err
 	}
-	return rankByCosine(prefix, entries, vectors[0], m.embedder.Model())
+	return rankByCosine(prefix, all, vectors[0], m.embedder.Model())
 }
 
 // page decodes and filters only as many of the best hits as it needs.
@@ -111,12 +118,12 @@ func (m *Memory) page(ctx context.Context, r ranked, filter filter, limit, offse
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		best := heap.Pop(&r.hits).(hit)
+		best := r.next()
 		if filter == nil && offset > 0 {
 			offset--
 			continue
 		}
-		c, err := m.log.content(ctx, &best.entry.record)
+		c, err := m.log.content(ctx, best.entry.record())
 		switch {
 		case err != nil:
 			return nil, err
@@ -124,7 +131,7 @@ func (m *Memory) page(ctx context.Context, r ranked, filter filter, limit, offse
 		case offset > 0:
 			offset--
 		default:
-			item := best.entry.item(c)
+			item := best.entry.record().item(c)
 			if r.by != ByName {
 				item.Score = new(best.score)
 			}
@@ -132,32 +139,6 @@ func (m *Memory) page(ctx context.Context, r ranked, filter filter, limit, offse
 		}
 	}
 	return items, nil
-}
-
-type hit struct {
-	entry *entry
-	score float64
-}
-
-// hits is a heap with the best on top. Names break ties, so pages never overlap.
-type hits []hit
-
-func (h hits) Len() int      { return len(h) }
-func (h hits) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h *hits) Push(x any)   { *h = append(*h, x.(hit)) }
-
-func (h hits) Less(i, j int) bool {
-	if h[i].score != h[j].score {
-		return h[i].score > h[j].score
-	}
-	a, b := h[i].entry, h[j].entry
-	return cmp.Or(slices.Compare(a.Namespace, b.Namespace), strings.Compare(a.Key, b.Key)) < 0
-}
-
-func (h *hits) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }
 
 // NamespaceQuery selects namespaces.
@@ -176,14 +157,14 @@ func (m *Memory) Namespaces(ctx context.Context, query NamespaceQuery) ([]Namesp
 	if query.MaxDepth < 0 {
 		return nil, invalid("the greatest depth cannot be negative, and this one is %d", query.MaxDepth)
 	}
-	entries, err := m.entries(ctx, query.Prefix)
+	all, err := m.items(ctx, query.Prefix)
 	if err != nil {
 		return nil, err
 	}
+	defer all.release()
 	found := []Namespace{}
-	// The items of one namespace are adjacent.
-	for _, e := range slices.CompactFunc(entries, func(a, b *entry) bool { return slices.Equal(a.Namespace, b.Namespace) }) {
-		if ns := e.Namespace; ns.hasSuffix(query.Suffix) {
+	for _, h := range slices.CompactFunc(all, func(a, b hit) bool { return a.entry.space == b.entry.space }) {
+		if ns := h.entry.space.namespace; ns.hasSuffix(query.Suffix) {
 			found = append(found, slices.Clone(ns[:min(len(ns), cmp.Or(query.MaxDepth, len(ns)))]))
 		}
 	}

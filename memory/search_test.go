@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -259,12 +260,62 @@ func TestRoundingKeepsTheCosine(t *testing.T) {
 			for i := range a {
 				a[i] *= scale
 			}
-			d := directionOf(a)
-			for _, query := range [][]float32{a, b} {
-				if got, want := probeOf(query).cosine(&d), exactCosine(a, query); !(math.Abs(got-want) < 1e-5) {
-					t.Errorf("length %d, scale %g: the cosine is %v, want %v", length, scale, got, want)
+			d := directionOf(encodeVector(a), new(slab))
+			flat := slices.Repeat([]float32{1}, length) // gives the largest sums
+			for _, query := range [][]float32{a, b, flat} {
+				p := probeOf(query)
+				got, ceiling, want := p.cosine(&d), p.ceiling(&d), exactCosine(a, query)
+				if near := math.Abs(got-want) < 1e-5; !near || ceiling <= got || ceiling > got+0.05 {
+					t.Errorf("length %d, scale %g: the cosine is %v under %v, want %v", length, scale, got, ceiling, want)
 				}
 			}
 		}
+	}
+}
+
+// The vectors are so close that their coarse bytes alone would misorder them.
+func TestCloseVectorsRankExactly(t *testing.T) {
+	t.Parallel()
+	m, random := open(t, natstest.Store(t), nil), rand.New(rand.NewPCG(5, 6))
+	centre, query := randomVector(random, 40), randomVector(random, 40)
+	cosines := map[string]float64{}
+	for i := range 200 {
+		vector := randomVector(random, len(centre))
+		for j := range vector {
+			vector[j] = centre[j] + vector[j]/100
+		}
+		cosines[mustPut(t, m, alice, fmt.Sprint(i), i, PutOptions{Vector: vector}).Key] = exactCosine(vector, query)
+	}
+	want := slices.SortedFunc(maps.Keys(cosines), func(a, b string) int { return cmp.Compare(cosines[b], cosines[a]) })
+	equal(t, keys(mustSearch(t, m, alice, Query{Vector: query, Offset: 3, Limit: 20})), strings.Join(want[3:23], " "))
+}
+
+func TestTheLargestSumsFit(t *testing.T) {
+	t.Parallel()
+	ones := slices.Repeat([]float32{1}, maxDimensions)
+	d := directionOf(encodeVector(ones), new(slab))
+	for _, want := range []float32{1, -1} {
+		got := probeOf(slices.Repeat([]float32{want}, maxDimensions)).ceiling(&d)
+		if got < float64(want) || got > float64(want)+0.01 {
+			t.Errorf("the ceiling is %v for a cosine of %v", got, want)
+		}
+	}
+}
+
+func TestRewrittenVectorsAreFreed(t *testing.T) {
+	t.Parallel()
+	m, random := open(t, natstest.Store(t), nil), rand.New(rand.NewPCG(7, 8))
+	const length = 160
+	vectors := map[string][]float32{}
+	for range 200 {
+		key := fmt.Sprint(random.IntN(10))
+		vectors[key] = randomVector(random, length)
+		mustPut(t, m, alice, key, 1, PutOptions{Vector: vectors[key]})
+	}
+	for key, vector := range vectors {
+		equal(t, keys(mustSearch(t, m, alice, Query{Vector: vector, Limit: 1})), key)
+	}
+	if taken := m.indexes.covering(alice).spaces[alice.id()].slab.taken; taken > 2*len(vectors)*length {
+		t.Errorf("%d vectors take %d bytes", len(vectors), taken)
 	}
 }

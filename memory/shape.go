@@ -55,12 +55,14 @@ func (m *Memory) checkShape(ctx context.Context, d *draft) (known bool, seq uint
 	if stored.Length == length {
 		return true, msg.Seq, nil
 	}
-	entries, err := m.entries(ctx, d.Namespace)
+	all, err := m.items(ctx, d.Namespace)
 	if err != nil {
 		return false, 0, err
 	}
-	for _, e := range entries {
-		if n := e.vector.length(); n > 0 && n != length && e.Model == d.Model && slices.Equal(e.Namespace, d.Namespace) {
+	defer all.release()
+	for _, h := range all {
+		e := h.entry
+		if n := e.vector.length(); n > 0 && n != length && e.model.Value() == d.Model && slices.Equal(e.space.namespace, d.Namespace) {
 			return false, 0, wrongLength(length, n, d.Model, d.Namespace)
 		}
 	}
