@@ -23,19 +23,19 @@ var reduces = map[Reducer][]Type{
 	Messages: {"list"},
 	Merge:    {"object"},
 	Sum:      {"number", "integer"},
-	Max:      {"number", "integer", "string"},
-	Min:      {"number", "integer", "string"},
+	Max:      {"number", "integer", "string", "boolean", "list"},
+	Min:      {"number", "integer", "string", "boolean", "list"},
 }
 
 // Fits reports whether a JSON value has this type. Null fits only any. An
 // integer is a number, and a number without a fraction is an integer.
 func (t Type) Fits(v any) bool {
-	switch kind := Type(events.Kind(v)); {
-	case t == anyType, t == kind:
+	switch kind := Type(events.Kind(v)); t {
+	case anyType, kind:
 		return true
-	case t == "number":
+	case "number":
 		return kind == "integer"
-	case t == "integer":
+	case "integer":
 		f, isFloat := v.(float64)
 		return isFloat && f == math.Trunc(f)
 	}

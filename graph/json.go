@@ -22,11 +22,10 @@ const (
 // else as YAML.
 func (d *document) parse() (*item, error) {
 	data := []byte(string(d.text))
-	if d.at(d.skip(0, isBlank)) != '{' {
-		return parseYAML(d, data)
-	}
+	first := d.at(d.skip(0, isBlank))
 	lenient := jsontext.AllowDuplicateNames(true) // to report them with both lines
-	if !strings.EqualFold(filepath.Ext(d.file), ".json") && !jsontext.Value(data).IsValid(lenient) {
+	isJSON := strings.EqualFold(filepath.Ext(d.file), ".json") || first == '{' && jsontext.Value(data).IsValid(lenient)
+	if !isJSON || first == 0 {
 		return parseYAML(d, data)
 	}
 	p := &jsonParser{doc: d, data: data, decoder: jsontext.NewDecoder(bytes.NewBuffer(data), lenient)}

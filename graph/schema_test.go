@@ -49,7 +49,7 @@ func TestSchemaTellsValidGraphsFromFaultyOnes(t *testing.T) {
 			t.Errorf("%s: %v", file, err)
 		}
 	}
-	for _, node := range []string{"{}", "{scirpt: x}", "{script: x, queue: q}", "{sleep: soon}", "{queue: a.b}", "{graph: {nodes: 1}}"} {
+	for _, node := range []string{"{}", "{run: x}", "{script: x, queue: q}", "{sleep: soon}", "{queue: a.b}", "{graph: {nodes: 1}}"} {
 		if schema.Validate(asEditorsRead(t, []byte(including("g")+"  b: "+node))) == nil {
 			t.Errorf("the schema accepts the node %s", node)
 		}

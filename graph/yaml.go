@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v4"
 
@@ -62,8 +63,15 @@ func (d *document) yamlError(err error) error {
 	case strings.Contains(message, "mapping values are not allowed"), strings.Contains(message, "did not find expected"):
 		message += "; check the indentation, and put a script that holds a colon, brackets or quotes in a | block"
 	}
+	if odd := d.skip(d.lines[max(at.line-2, 0)], isNotOddSpace); odd < d.index(at) {
+		where := d.position(odd)
+		message += fmt.Sprintf("; the %U at %d:%d looks like a space, but YAML does not take it for one", d.at(odd), where.line, where.column)
+	}
 	return d.errorAt(at, "invalid YAML: %s", message)
 }
+
+// isNotOddSpace stops at the spaces that come with text pasted from a web page.
+func isNotOddSpace(r rune) bool { return r == ' ' || !unicode.Is(unicode.Zs, r) }
 
 func allowedInYAML(r rune) bool {
 	return isBlank(r) || r >= ' ' && r <= '~' || r == 0x85 || r >= 0xA0 && r != 0xFFFE && r != 0xFFFF
