@@ -1,0 +1,179 @@
+package fold
+
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+// agenda indexes what a superstep has to do, so that one result or timer costs
+// the same however many tasks there are. A record drops it, and it is built anew.
+type agenda struct {
+	tasks    []task
+	pending  int   // open tasks that have not finished
+	unjudged []int // they have a result that has not been looked at
+	troubled []int // their result is a failure or an interrupt
+	ready    []int
+	overdue  []int
+	expired  bool
+
+	startAt []events.Time    // zero while concurrency holds a task back
+	held    map[string][]int // by node
+	timers  timers
+}
+
+func (s *superstep) plan() *agenda {
+	if s.agenda != nil {
+		return s.agenda
+	}
+	a := &agenda{tasks: s.tasks, startAt: make([]events.Time, len(s.tasks))}
+	s.agenda = a
+	for at := range s.tasks {
+		t := &s.tasks[at]
+		for _, ask := range t.asks {
+			if ask.Expires != 0 {
+				heap.Push(&a.timers, timer{ask.Expires, at, expiry})
+			}
+		}
+		if t.phase != open || t.finished() && t.results[0].judged {
+			continue
+		}
+		a.pending++
+		if len(t.results) > 0 {
+			a.unjudged = append(a.unjudged, at)
+		}
+		if t.node.Concurrency == 0 {
+			a.admit(at, 0)
+			continue
+		}
+		if a.held == nil {
+			a.held = map[string][]int{}
+		}
+		a.held[t.node.Name] = append(a.held[t.node.Name], at)
+	}
+	a.fillSlots()
+	return a
+}
+
+// fillSlots admits the first tasks of each node that has a concurrency. A task
+// keeps its slot until it has finished, so these are the ones in flight.
+func (a *agenda) fillSlots() {
+	if a.held == nil {
+		return
+	}
+	freed := map[string]events.Time{}
+	for at := range a.tasks {
+		if t := &a.tasks[at]; t.finished() {
+			freed[t.node.Name] = max(freed[t.node.Name], t.results[0].time)
+		}
+	}
+	var admitted []int
+	for name, held := range a.held {
+		slices.SortStableFunc(held, func(x, y int) int { return cmp.Compare(a.tasks[x].reopened, a.tasks[y].reopened) })
+		slots := min(len(held), a.tasks[held[0]].node.Concurrency)
+		admitted, a.held[name] = append(admitted, held[:slots]...), held[slots:]
+	}
+	slices.Sort(admitted)
+	for _, at := range admitted {
+		a.admit(at, freed[a.tasks[at].node.Name])
+	}
+}
+
+// admit starts the task's clock, no earlier than from.
+func (a *agenda) admit(at int, from events.Time) {
+	t := &a.tasks[at]
+	wait := t.node.Wait
+	a.startAt[at] = max(max(t.since, from).Add(wait.Delay), t.retryAt)
+	if deadline := a.deadline(at); deadline != 0 {
+		heap.Push(&a.timers, timer{deadline, at, timeout})
+	}
+	switch {
+	case wait.Signal && t.signal == nil:
+	case wait.Delay > 0 || t.retryAt != 0:
+		heap.Push(&a.timers, timer{a.startAt[at], at, start})
+	default:
+		a.ready = append(a.ready, at)
+	}
+}
+
+// deadline is when a task that waits on the outside times out. Other tasks are
+// timed by whatever runs them.
+func (a *agenda) deadline(at int) events.Time {
+	t := &a.tasks[at]
+	if wait := t.node.Wait; t.node.Timeout > 0 && a.startAt[at] != 0 && (wait.Remote || wait.Signal && t.signal == nil) {
+		return a.startAt[at].Add(t.node.Timeout)
+	}
+	return 0
+}
+
+// finish counts a task's success, and hands its slot on.
+func (a *agenda) finish(at int) {
+	a.pending--
+	t := &a.tasks[at]
+	held := a.held[t.node.Name]
+	if a.startAt[at] == 0 { // it finished before this agenda admitted it
+		if i := slices.Index(held, at); i >= 0 {
+			a.held[t.node.Name] = slices.Delete(held, i, i+1)
+		}
+	} else if len(held) > 0 {
+		a.held[t.node.Name] = held[1:]
+		a.admit(held[0], t.results[0].time)
+	}
+}
+
+// tick fires the timers that are due.
+func (a *agenda) tick(now events.Time) {
+	for due := a.due(); due != 0 && due <= now; due = a.due() {
+		switch fired := heap.Pop(&a.timers).(timer); fired.kind {
+		case start:
+			a.ready = append(a.ready, fired.task)
+		case timeout:
+			a.overdue = append(a.overdue, fired.task)
+		case expiry:
+			a.expired = true
+		}
+	}
+}
+
+// due is the time of the first timer that still matters, or zero.
+func (a *agenda) due() events.Time {
+	for len(a.timers) > 0 {
+		if first := a.timers[0]; first.kind == expiry || a.tasks[first.task].awaits() {
+			return first.at
+		}
+		heap.Pop(&a.timers)
+	}
+	return 0
+}
+
+type timerKind uint8
+
+const (
+	start timerKind = iota
+	timeout
+	expiry
+)
+
+type timer struct {
+	at   events.Time
+	task int
+	kind timerKind
+}
+
+type timers []timer
+
+func (h timers) Len() int      { return len(h) }
+func (h timers) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *timers) Push(x any)   { *h = append(*h, x.(timer)) }
+
+func (h timers) Less(i, j int) bool {
+	return cmp.Or(cmp.Compare(h[i].at, h[j].at), cmp.Compare(h[i].task, h[j].task)) < 0
+}
+
+func (h *timers) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

@@ -1,0 +1,237 @@
+package fold
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+)
+
+func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
+	if made == nil {
+		if made, err = t.refold(r); err != nil {
+			return err
+		}
+	}
+	switch r.Source {
+	case events.SourceLoop:
+		t.ledger.Steps++
+		t.consumeSignals()
+	case events.SourceInput:
+		if t.Header().Status != events.Done {
+			t.ledger.Signals = nil // they were for the run that this one drops
+		}
+		t.begin(r)
+	default:
+		t.begin(r)
+	}
+	if r.Run != nil {
+		t.ledger.Current = *r.Run
+		t.ledger.Current.Input = nil
+	}
+	if r.Source != events.SourceInput {
+		t.export(made.Contributions)
+	}
+	t.ledger.Unstarted = nil
+	made.Record, made.run = r, t.ledger.Current
+	t.checkpoint = made
+	t.superstep, err = newSuperstep(made, r.Time)
+	return err
+}
+
+// refold works out the checkpoint that a stored barrier made.
+func (t *Thread) refold(r *events.Record) (*Checkpoint, error) {
+	before := t.state()
+	g, err := t.definitionOf(r)
+	if err != nil {
+		return nil, err
+	}
+	if r.Source == events.SourceRewind || r.Source == events.SourceMigrate {
+		return replaceState(before, g, r)
+	}
+	if before, err = before.under(g); err != nil {
+		return nil, fmt.Errorf("the state does not fit the definition: %w", err)
+	}
+	contributions, err := t.namedBy(r, before)
+	if err != nil {
+		return nil, err
+	}
+	made := &Checkpoint{Contributions: contributions, Trusted: len(r.Patches) > 0}
+	if t.Audit {
+		if err := t.auditBarrier(r, before, made); err != nil {
+			return nil, err
+		}
+	}
+	recorded := r.Patches
+	if recorded == nil {
+		recorded = noPatches
+	}
+	changed, failure := before.fold(contributions, recorded)
+	if failure != nil {
+		return nil, fmt.Errorf("the fold no longer gives the recorded change: %w", failure)
+	}
+	if changed.digest != r.Change {
+		return nil, fmt.Errorf("the fold no longer gives the recorded change (%.12s, recorded as %.12s): the barrier was edited, or a reducer has drifted",
+			changed.digest, r.Change)
+	}
+	made.state = changed.state
+	return made, nil
+}
+
+var noPatches = map[string]events.Patch{}
+
+func (t *Thread) state() *state {
+	if t.checkpoint == nil {
+		return nil
+	}
+	return t.checkpoint.state
+}
+
+func (t *Thread) plan() plan {
+	if t.checkpoint == nil {
+		return plan{}
+	}
+	return planOf(t.checkpoint.Record)
+}
+
+func (t *Thread) definitionOf(r *events.Record) (*graph.Graph, error) {
+	switch {
+	case r.Version != "":
+		return t.definitions(r.Version)
+	case r.Run != nil:
+		return t.definitions(r.Run.Version)
+	case t.checkpoint == nil:
+		return nil, errors.New("it names no definition")
+	}
+	return t.checkpoint.state.graph, nil
+}
+
+// replaceState applies the patches of a rewind or a migration.
+func replaceState(before *state, g *graph.Graph, r *events.Record) (*Checkpoint, error) {
+	values := map[string]any{}
+	if before != nil {
+		values = events.Values(before)
+	}
+	values, err := patchObject(values, r.Patches)
+	if err != nil {
+		return nil, err
+	}
+	now, err := newState(g, values)
+	if err != nil {
+		return nil, fmt.Errorf("the state does not fit the definition: %w", err)
+	}
+	if digest := now.digest(); digest != r.Change {
+		return nil, fmt.Errorf("the fold no longer gives the recorded state (%.12s, recorded as %.12s)", digest, r.Change)
+	}
+	return &Checkpoint{state: now}, nil
+}
+
+// digest covers the whole state, for the checkpoints that replace it.
+func (s *state) digest() string {
+	text, _ := events.AppendValue(nil, events.Values(s)) // stored values always encode
+	return shortHash(text)
+}
+
+// namedBy returns the contributions that a barrier names.
+func (t *Thread) namedBy(r *events.Record, before *state) ([]*Contribution, error) {
+	switch {
+	case r.Source == events.SourceInput && r.Run != nil:
+		return []*Contribution{before.contribute(graph.Start, r.Run.ID, r.Run.Input)}, nil
+	case r.Source == events.SourceUpdate:
+		return []*Contribution{before.contribute(r.AsNode, r.ID, r.Values)}, nil
+	case r.Source != events.SourceLoop || before != t.state():
+		return nil, fmt.Errorf("%q is not a source that this barrier can have", r.Source)
+	}
+	s := t.superstep
+	if len(r.Writes) != len(s.tasks) || len(s.tasks) == 0 {
+		return nil, fmt.Errorf("it names %d writes, and %d tasks were scheduled", len(r.Writes), len(s.tasks))
+	}
+	contributions := make([]*Contribution, len(s.tasks))
+	for at, digest := range r.Writes {
+		task := &s.tasks[at]
+		if digest == "" && task.phase == handled {
+			contributions[at] = t.handledContribution(at)
+			continue
+		}
+		found := task.resultNamed(digest)
+		if found == nil {
+			return nil, t.missingWrite(at, digest)
+		}
+		update, fetched := r.Fetched[digest]
+		if w := found.write; w.Error != nil || w.Pauses() || fetched != (w.UpdateRef != "") {
+			return nil, fmt.Errorf("the write %.12s of node %q holds no update", digest, task.node.Name)
+		}
+		contributions[at] = t.taskContribution(at, found.write, update)
+	}
+	return contributions, nil
+}
+
+func (t *Thread) missingWrite(at int, digest events.Digest) error {
+	task := &t.superstep.tasks[at]
+	if len(task.results) > 0 {
+		return fmt.Errorf("the write of node %q (task %s) has the digest %.12s, and is named as %.12s: it was edited or forged",
+			task.node.Name, t.superstep.taskID(at), task.results[0].digest, digest)
+	}
+	return fmt.Errorf("the write %.12s of node %q (task %s) is missing, out of order or edited", digest, task.node.Name, t.superstep.taskID(at))
+}
+
+// taskContribution is that of a finished task. fetched is the update that its
+// update_ref names.
+func (t *Thread) taskContribution(at int, w *events.Write, fetched map[string]any) *Contribution {
+	updates := w.Updates
+	switch {
+	case w.UpdateRef != "":
+		updates = []map[string]any{fetched}
+	case w.Update != nil:
+		updates = []map[string]any{w.Update}
+	}
+	task := &t.superstep.tasks[at]
+	c := t.state().contribute(task.node.Name, t.superstep.taskID(at), updates...)
+	c.Write, c.Attempt = w, task.failures+1
+	return c
+}
+
+func (t *Thread) handledContribution(at int) *Contribution {
+	task := &t.superstep.tasks[at]
+	return &Contribution{Node: task.node.Name, Task: t.superstep.taskID(at), Attempt: task.failures, Handled: task.failure}
+}
+
+// routeFailure sends a handled failure, with what its task saw, to on_error.
+func (s *state) routeFailure(c *Contribution, input events.Optional) {
+	node := s.graph.Nodes[c.Node]
+	saw := input.Value
+	if !input.Present {
+		saw = events.Values(s.seenBy(node))
+	}
+	c.targets = events.Targets{{Node: node.OnError.To, Input: events.Some(map[string]any{"error": errorValue(c.Handled), "state": saw})}}
+}
+
+func errorValue(e *events.Error) map[string]any {
+	var status any
+	if e.Status != 0 {
+		status = int64(e.Status)
+	}
+	return map[string]any{"code": string(e.Code), "message": e.Message, "node": e.Node, "status": status, "body": e.Body}
+}
+
+// export keeps a subgraph's writes to the fields that it shares with its owner.
+func (t *Thread) export(contributions []*Contribution) {
+	if len(t.ledger.Current.Shares) == 0 {
+		return
+	}
+	for _, c := range contributions {
+		for _, update := range c.Updates {
+			shared := map[string]any{}
+			for name, write := range update {
+				if slices.Contains(t.ledger.Current.Shares, name) {
+					shared[name] = write
+				}
+			}
+			if len(shared) > 0 {
+				t.ledger.Exports = append(t.ledger.Exports, shared) // a dropped proposal leaves only unused room
+			}
+		}
+	}
+}

@@ -1,0 +1,266 @@
+package fold
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+const (
+	maxBackoff      = time.Hour
+	maxRetryAfter   = 24 * time.Hour
+	maxMessageBytes = 16 << 10
+	maxBodyBytes    = 256 << 10
+	// expiryActor gives the default answer of an interrupt that has expired.
+	expiryActor = "expiry"
+)
+
+// Fetch returns the update that a write names by update_ref. An error that is
+// an [*events.Error] fails the task, and one that matches [ErrWrongCall] makes
+// the write an ignored one. Any other is passed up, for a later try.
+type Fetch func(name string) (map[string]any, error)
+
+// Decide returns the record that the thread needs now, or nil if it can only
+// wait. It runs routers and reducers, so it needs the definition's Go code.
+func (t *Thread) Decide(stamp Stamp, fetch Fetch) (*Proposal, error) {
+	h := t.Header()
+	if !t.Exists() {
+		return nil, nil
+	}
+	if h.Status != events.Running {
+		if due := t.Due(); due != 0 && due <= stamp.Now {
+			return t.expire(stamp)
+		}
+		return t.startQueued(stamp)
+	}
+	a, err := t.judge(fetch)
+	if err != nil {
+		return nil, err
+	}
+	a.tick(stamp.Now)
+	a.overdue = slices.DeleteFunc(a.overdue, func(at int) bool { return !a.tasks[at].awaits() })
+	switch {
+	case len(a.troubled) > 0 || len(a.overdue) > 0:
+		return t.settle(stamp, a)
+	case a.expired && h.Owner == "":
+		return t.expire(stamp)
+	case a.pending > 0:
+		return nil, nil
+	}
+	if status, _ := t.superstep.standing(); status != events.Running {
+		return t.settle(stamp, a)
+	}
+	return t.finishSuperstep(stamp)
+}
+
+// judge checks and routes the results that have come.
+func (t *Thread) judge(fetch Fetch) (*agenda, error) {
+	a := t.superstep.plan()
+	for len(a.unjudged) > 0 {
+		at := a.unjudged[0]
+		task := &a.tasks[at]
+		err := t.judgeResult(at, task.results[0], fetch)
+		if errors.Is(err, ErrWrongCall) {
+			task.results = task.results[1:]
+			t.Reoffer()
+			a = t.superstep.plan()
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		a.unjudged = a.unjudged[1:]
+		if task.finished() {
+			a.finish(at)
+		} else {
+			a.troubled = append(a.troubled, at)
+		}
+	}
+	return a, nil
+}
+
+func (t *Thread) judgeResult(at int, r *result, fetch Fetch) (err error) {
+	if r.judged {
+		return nil
+	}
+	if r.write.UpdateRef != "" {
+		r.fetched, err = fetch(r.write.UpdateRef)
+		if failure, fails := errors.AsType[*events.Error](err); fails {
+			r.judged, r.failure = true, failure
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+	r.judged, r.failure = true, r.write.Error
+	if r.failure == nil && !r.write.Pauses() {
+		r.contribution = t.taskContribution(at, r.write, r.fetched)
+		r.failure = t.state().accept(r.contribution)
+	}
+	return nil
+}
+
+// accept checks a contribution's updates, and routes it.
+func (s *state) accept(c *Contribution) *events.Error {
+	if failure := s.checkContribution(c); failure != nil {
+		return failure
+	}
+	return s.route(c)
+}
+
+func (s *state) checkContribution(c *Contribution) *events.Error {
+	var allowed []string
+	if c.Write != nil {
+		allowed = s.graph.Nodes[c.Node].Writes
+	}
+	for _, update := range c.Updates {
+		if failure := s.check(c, update, allowed); failure != nil {
+			return failure
+		}
+	}
+	return nil
+}
+
+// settle records failures and interrupts, and stops the run if nothing else goes on.
+func (t *Thread) settle(stamp Stamp, a *agenda) (*Proposal, error) {
+	r := t.draft(stamp, events.TypeInterrupt)
+	for _, at := range slices.Sorted(slices.Values(slices.Concat(a.troubled, a.overdue))) {
+		task := &a.tasks[at]
+		switch {
+		case task.awaits():
+			late := events.Errorf(events.Timeout, "no result came within the timeout of %v (%s %q)", task.node.Timeout, task.node.Wait.Kind, task.node.Wait.Name)
+			r.Failures = append(r.Failures, t.failure(at, "", *late, r.Time))
+		case task.results[0].failure != nil:
+			r.Failures = append(r.Failures, t.failure(at, task.results[0].digest, *task.results[0].failure, r.Time))
+		default:
+			r.Asks = append(r.Asks, events.Ask{Task: at, Write: task.results[0].digest})
+		}
+	}
+	return t.propose(r, nil, func(next *Thread) {
+		r.Status, r.Error = next.superstep.standing()
+		if r.Status != events.Running {
+			r.Type = events.TypePause
+		} else if len(r.Failures) > 0 {
+			r.Type = events.TypeRetry
+		}
+	})
+}
+
+// standing is Running until every task has finished or stopped, and also when
+// all have finished.
+func (s *superstep) standing() (status events.Status, failure *events.Error) {
+	status = events.Running
+	for i := range s.tasks {
+		switch t := &s.tasks[i]; {
+		case t.phase == open && (!t.finished() || !t.results[0].judged):
+			return events.Running, nil
+		case t.phase == failed && failure == nil:
+			status, failure = events.Failed, t.failure
+		case t.phase == asking && failure == nil:
+			status = events.Interrupted
+		}
+	}
+	return status, failure
+}
+
+var taskCodes = []events.Code{
+	events.NodeError, events.Timeout, events.Conflict, events.UnknownField, events.ForbiddenWrite,
+	events.BadValue, events.BadRoute, events.ReducerError, events.MaxSteps, events.TooLarge,
+}
+
+// failure decides what follows a failed attempt: a retry, on_error, or neither.
+func (t *Thread) failure(at int, write events.Digest, cause events.Error, now events.Time) events.Failure {
+	task := &t.superstep.tasks[at]
+	f := events.Failure{Task: at, Write: write, Error: events.Error{
+		Code: cause.Code, Message: shorten(cause.Message, maxMessageBytes), Node: task.node.Name, Status: cause.Status,
+	}}
+	if !slices.Contains(taskCodes, cause.Code) {
+		f.Error.Code = events.NodeError
+	}
+	if events.Size(cause.Body) <= maxBodyBytes {
+		f.Error.Body = cause.Body
+	}
+	retryable := (f.Error.Code == events.NodeError || f.Error.Code == events.Timeout) && (cause.Retry == nil || *cause.Retry)
+	if retryable && task.tries+1 < task.node.Attempts {
+		asked := time.Duration(min(cause.RetryAfterMS, maxRetryAfter.Milliseconds())) * time.Millisecond
+		f.RetryAt = now.Add(max(backoff(task, t.superstep.ticket(at)), asked))
+		return f
+	}
+	handler := task.node.OnError
+	f.Handled = handler != nil
+	if f.Handled && handler.When != nil {
+		applies, err := handler.When(errorValue(&f.Error))
+		if f.Handled = applies && err == nil; err != nil {
+			f.Error.Message += fmt.Sprintf(" (and the when of its on_error failed: %s)", shorten(err.Error(), maxMessageBytes))
+		}
+	}
+	return f
+}
+
+// backoff doubles with each try. Its jitter, of up to a quarter, comes from the
+// ticket, which spreads retries out and keeps the fold pure.
+func backoff(t *task, ticket string) time.Duration {
+	wait := t.node.Backoff
+	for try := 0; try < t.tries && wait > 0 && wait < maxBackoff; try++ {
+		wait = min(2*wait, maxBackoff)
+	}
+	hash := fnv.New32a()
+	hash.Write([]byte(ticket))
+	return wait + wait/4096*time.Duration(hash.Sum32()%1024)
+}
+
+// finishSuperstep folds the finished tasks into the next checkpoint.
+func (t *Thread) finishSuperstep(stamp Stamp) (*Proposal, error) {
+	s := t.superstep
+	r := t.draft(stamp, events.TypeBarrier)
+	r.Source, r.Writes = events.SourceLoop, make([]events.Digest, len(s.tasks))
+	contributions := make([]*Contribution, len(s.tasks))
+	for at := range s.tasks {
+		task := &s.tasks[at]
+		if task.phase == handled {
+			contributions[at] = t.handledContribution(at)
+			t.state().routeFailure(contributions[at], task.input)
+			continue
+		}
+		result := task.results[0]
+		contributions[at], r.Writes[at] = result.contribution, result.digest
+		if result.write.UpdateRef != "" {
+			if r.Fetched == nil {
+				r.Fetched = map[events.Digest]map[string]any{}
+			}
+			r.Fetched[result.digest] = result.fetched
+		}
+	}
+	changed, next, failure := t.state().step(t.plan(), contributions)
+	if failure != nil {
+		return t.fail(t.draft(stamp, events.TypePause), failure)
+	}
+	return t.proposeBarrier(r, changed, contributions, next)
+}
+
+func (t *Thread) fail(pause *events.Record, failure *events.Error) (*Proposal, error) {
+	pause.Status, pause.Error = events.Failed, &events.Error{Code: failure.Code, Message: shorten(failure.Message, maxMessageBytes)}
+	return t.propose(pause, nil, nil)
+}
+
+// expire answers each interrupt whose deadline has passed with its default.
+func (t *Thread) expire(stamp Stamp) (*Proposal, error) {
+	stamp.Actor, stamp.Reason = expiryActor, "the interrupt expired"
+	r := t.draft(stamp, events.TypeResume)
+	r.Status, r.Answers = events.Running, t.expiredAnswers(stamp.Now)
+	return t.propose(r, nil, nil)
+}
+
+func (t *Thread) expiredAnswers(now events.Time) (answers []events.Answer) {
+	for _, ask := range t.superstep.interrupts() {
+		if ask.Expires != 0 && ask.Expires <= now && t.record.Owner == "" {
+			answers = append(answers, events.Answer{Interrupt: ask.ID, Value: ask.Default, Actor: expiryActor})
+		}
+	}
+	return answers
+}

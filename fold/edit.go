@@ -1,0 +1,194 @@
+package fold
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+)
+
+// Update folds values into a new checkpoint. With asNode, that node's edges give
+// the next tasks; without, the scheduled ones stay. g is the definition for a
+// thread that has no checkpoint yet, and may otherwise be nil.
+func (t *Thread) Update(stamp Stamp, values map[string]any, asNode string, g *graph.Graph) (*Proposal, error) {
+	if err := checkArgument("update", values); err != nil {
+		return nil, err
+	}
+	r := t.draft(stamp, events.TypeBarrier)
+	before := t.state()
+	if before == nil {
+		if g == nil {
+			return nil, Refused("the thread %q has no checkpoint to update; run a graph on it first", r.Thread)
+		}
+		var err error
+		if before, err = newState(g, nil); err != nil {
+			return nil, err
+		}
+		r.Version = g.Version
+	}
+	if asNode == "__start__" {
+		asNode = graph.Start
+	}
+	if nodes := before.graph.Nodes; asNode != "" && asNode != graph.Start && nodes[asNode] == nil {
+		return nil, WrongCall("the graph %q has no node %q%s", before.graph.Name, asNode, graph.Suggest(asNode, slices.Sorted(maps.Keys(nodes))))
+	}
+	r.Source, r.Values, r.AsNode = events.SourceUpdate, values, asNode
+	update := before.contribute(asNode, r.ID, values)
+	changed, next, failure := before.update(t.plan(), update)
+	if failure != nil {
+		return nil, WrongCall("%w", failure)
+	}
+	r.Warnings = runAgain(t.superstep.finishedNodes(), next)
+	return t.proposeBarrier(r, changed, []*Contribution{update}, next)
+}
+
+func (s *state) update(before plan, update *Contribution) (*change, plan, *events.Error) {
+	anonymous := Contribution{Updates: update.Updates} // so that a fault blames the update, not the node
+	if failure := s.checkContribution(&anonymous); failure != nil {
+		return nil, plan{}, failure
+	}
+	if update.Node == "" {
+		changed, failure := s.foldWithin([]*Contribution{update})
+		return changed, before, failure
+	}
+	if failure := s.route(update); failure != nil {
+		return nil, plan{}, failure
+	}
+	return s.step(before, []*Contribution{update})
+}
+
+// runAgain warns of the finished nodes that a new superstep schedules.
+func runAgain(finished []string, next plan) []string {
+	again := slices.DeleteFunc(finished, func(node string) bool {
+		return !slices.ContainsFunc(next.next, func(target events.Target) bool { return target.Node == node })
+	})
+	if len(again) == 0 {
+		return nil
+	}
+	return []string{"these had finished, and will run again on resume: " + listOf(again)}
+}
+
+// Rewind appends a copy of past's checkpoint. past is this thread, folded up to
+// the barrier after that checkpoint, so that it knows which tasks had finished.
+func (t *Thread) Rewind(stamp Stamp, past *Thread) (*Proposal, error) {
+	r := t.draft(stamp, events.TypeBarrier)
+	r.Source, r.From = events.SourceRewind, &events.Place{Step: past.checkpoint.Record.Step}
+	if run := past.checkpoint.run; run.ID != t.ledger.Current.ID {
+		r.Run = &run
+	}
+	r.Warnings = runAgain(past.superstep.finishedNodes(), past.plan())
+	return t.replace(r, past.state(), past.plan())
+}
+
+// replace commits a whole state, as the patches that lead to it.
+func (t *Thread) replace(r *events.Record, now *state, next plan) (*Proposal, error) {
+	values := map[string]any{}
+	if before := t.state(); before != nil {
+		values = events.Values(before)
+	}
+	r.Version = now.graph.Version
+	return t.proposeBarrier(r, &change{state: now, digest: now.digest(), patches: diffObjects(values, events.Values(now))}, nil, next)
+}
+
+// Fork returns the record that ends a copy of this thread's history, up to and
+// including its checkpoint's barrier. The stamp names the new thread.
+func (t *Thread) Fork(stamp Stamp) (*Proposal, error) {
+	copied := *t
+	copied.record, copied.head = t.checkpoint.Record, t.checkpoint.Digest
+	r := copied.draft(stamp, events.TypeFork)
+	r.From = &events.Place{Thread: t.record.Thread, Step: r.Step}
+	r.Thread, r.Owner, r.Status = stamp.Thread, stamp.Owner, events.Done
+	if len(t.plan().next) > 0 {
+		r.Status = events.Interrupted
+	}
+	r.Warnings = runAgain(t.superstep.finishedNodes(), t.plan())
+	return copied.propose(r, nil, nil)
+}
+
+// Migration moves a thread to another definition.
+type Migration struct {
+	Graph *graph.Graph
+	// Convert turns the state into the new values. If nil, the values stay.
+	Convert func(events.State) (map[string]any, error)
+	Renames map[string]string // of the nodes that are scheduled or waiting
+}
+
+// Migrate commits the thread's state and tasks under another definition.
+func (t *Thread) Migrate(stamp Stamp, m Migration) (*Proposal, error) {
+	h, before := t.Header(), t.state()
+	if before == nil {
+		return nil, Refused("the thread %q has no checkpoint to migrate; run the new definition on it with an input", h.Thread)
+	}
+	if h.Graph != m.Graph.Name {
+		return nil, WrongCall("the thread %q belongs to the graph %q, not %q", h.Thread, h.Graph, m.Graph.Name)
+	}
+	values := events.Values(before)
+	if m.Convert != nil {
+		var err error
+		if values, err = m.Convert(before); err != nil {
+			return nil, WrongCall("the migration failed: %w", err)
+		}
+	}
+	now, err := newState(m.Graph, values)
+	if err != nil {
+		return nil, Refused("the state of the thread %q does not fit this definition: %v; give a script that turns state into the new values", h.Thread, err)
+	}
+	if failure := now.checkSize(); failure != nil {
+		return nil, WrongCall("%w", failure)
+	}
+	next, err := m.move(before.layout, now.layout, t.plan())
+	if err != nil {
+		return nil, err
+	}
+	r := t.draft(stamp, events.TypeBarrier)
+	r.Source, r.Warnings = events.SourceMigrate, runAgain(t.superstep.finishedNodes(), t.plan())
+	return t.replace(r, now, next)
+}
+
+// move carries a plan over to the new definition.
+func (m Migration) move(from, to *layout, old plan) (moved plan, err error) {
+	rename := func(node string) string {
+		if renamed, ok := m.Renames[node]; ok {
+			node = renamed
+		}
+		if to.graph.Nodes[node] == nil && node != graph.Start && err == nil {
+			err = Refused("the thread waits to run the node %q, which this definition lacks%s; name its successor with --rename OLD=NEW",
+				node, graph.Suggest(node, slices.Sorted(maps.Keys(to.graph.Nodes))))
+		}
+		return node
+	}
+	renameAll := func(nodes []string) (renamed []string) {
+		for _, node := range nodes {
+			renamed = append(renamed, rename(node))
+		}
+		slices.Sort(renamed)
+		return slices.Compact(renamed)
+	}
+	firstSend := slices.IndexFunc(old.next, events.Target.IsSend)
+	if firstSend < 0 {
+		firstSend = len(old.next)
+	}
+	for _, node := range renameAll(old.nodes()[:firstSend]) {
+		moved.next = append(moved.next, events.Target{Node: node})
+	}
+	for _, send := range old.next[firstSend:] {
+		moved.next = append(moved.next, events.Target{Node: rename(send.Node), Input: send.Input})
+	}
+	moved.deferred = renameAll(old.deferred)
+	for _, j := range from.joins {
+		if old.joins[j.key] == nil || len(old.next) == 0 {
+			continue
+		}
+		sources, target := renameAll(j.sources), rename(j.target)
+		at := slices.IndexFunc(to.joins, func(other join) bool { return other.target == target && slices.Equal(other.sources, sources) })
+		if at < 0 {
+			return plan{}, Refused("the thread is part way through the join of %s into %q, which this definition lacks", listOf(j.sources), j.target)
+		}
+		if moved.joins == nil {
+			moved.joins = map[string][]string{}
+		}
+		moved.joins[to.joins[at].key] = renameAll(old.joins[j.key])
+	}
+	return moved, err
+}

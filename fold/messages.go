@@ -1,0 +1,115 @@
+package fold
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/benbjohnson/immutable"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+// messages is the content of a field with the messages reducer. A message keeps
+// its slot when it is replaced, and slots are never reused.
+type messages struct {
+	bySlot *immutable.SortedMap[int, any]
+	slots  *immutable.Map[string, int]
+	used   int
+	bytes  int
+
+	once  sync.Once
+	built []any
+}
+
+func holdMessages(items []any) *messages {
+	bySlot := immutable.NewSortedMapBuilder[int, any](nil)
+	slots := immutable.NewMapBuilder[string, int](nil)
+	for slot, item := range items {
+		bySlot.Set(slot, item)
+		if id := messageID(item); id != nil {
+			slots.Set(identity(id), slot)
+		}
+	}
+	return &messages{bySlot: bySlot.Map(), slots: slots.Map(), used: len(items), bytes: events.Size(items)}
+}
+
+func (m *messages) size() int { return m.bytes }
+
+func (m *messages) value() any {
+	m.once.Do(func() {
+		m.built = make([]any, 0, m.bySlot.Len())
+		for it := m.bySlot.Iterator(); !it.Done(); {
+			_, message, _ := it.Next()
+			m.built = append(m.built, message)
+		}
+	})
+	return m.built
+}
+
+// add removes last, so that one write can remove an ID and give it again.
+func (m *messages) add(write any) (collection, error) {
+	next := &messages{bySlot: m.bySlot, slots: m.slots, used: m.used, bytes: m.bytes}
+	removed := map[string]int{}
+	for _, message := range write.([]any) {
+		id := identity(messageID(message))
+		slot, known := next.slots.Get(id)
+		switch {
+		case isRemoval(message) && !known:
+			return nil, fmt.Errorf("there is no message with the id %s to remove", id)
+		case isRemoval(message):
+			removed[id] = slot
+			continue
+		case known:
+			delete(removed, id)
+			next.forget(slot)
+		default:
+			slot = next.used
+			next.used++
+			next.slots = next.slots.Set(id, slot)
+		}
+		next.bySlot = next.bySlot.Set(slot, message)
+		next.bytes += events.Size(message) + 1
+	}
+	for id, slot := range removed {
+		next.forget(slot)
+		next.bySlot, next.slots = next.bySlot.Delete(slot), next.slots.Delete(id)
+	}
+	return next, nil
+}
+
+func (m *messages) forget(slot int) {
+	old, _ := m.bySlot.Get(slot)
+	m.bytes -= events.Size(old) + 1
+}
+
+func messageID(message any) any {
+	object, _ := message.(map[string]any)
+	return object["id"]
+}
+
+func isRemoval(message any) bool {
+	object, _ := message.(map[string]any)
+	kind, _ := object["type"].(string)
+	return kind == "remove"
+}
+
+// withIDs returns the messages with each missing ID derived from seed, so that
+// every replay fills in the same ones. It returns nil if none is missing.
+func withIDs(items []any, seed string) []any {
+	var filled []any
+	for i, item := range items {
+		message, isObject := item.(map[string]any)
+		if !isObject || message["id"] != nil || isRemoval(message) {
+			continue
+		}
+		if filled == nil {
+			filled = slices.Clone(items)
+		}
+		message = maps.Clone(message)
+		message["id"] = shortHash(fmt.Sprint(seed, "/", i))
+		filled[i] = message
+	}
+	return filled
+}

@@ -1,0 +1,138 @@
+package fold
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+// applyOutcomes applies the failures and interrupts of a retry, interrupt or
+// pause record.
+func (t *Thread) applyOutcomes(r *events.Record) error {
+	if r.Run != nil { // the run failed before its first checkpoint
+		t.begin(r)
+		t.ledger.Unstarted = r.Run
+	}
+	for i := range r.Failures {
+		if err := t.applyFailure(&r.Failures[i]); err != nil {
+			return err
+		}
+	}
+	for _, ask := range r.Asks {
+		if err := t.applyAsk(r, ask); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Thread) openTask(at int) (*task, error) {
+	if at < 0 || at >= len(t.superstep.tasks) || t.superstep.tasks[at].phase != open {
+		return nil, fmt.Errorf("it names task %d, which is not open", at)
+	}
+	return &t.superstep.tasks[at], nil
+}
+
+func (t *Thread) applyFailure(f *events.Failure) error {
+	task, err := t.openTask(f.Task)
+	switch {
+	case err != nil:
+		return err
+	case f.Write != "" && task.resultNamed(f.Write) == nil:
+		return t.missingWrite(f.Task, f.Write)
+	case f.Handled && task.node.OnError == nil:
+		return fmt.Errorf("it hands a failure to on_error, which node %q lacks", task.node.Name)
+	}
+	task.voidTicket()
+	task.failures++
+	task.tries++
+	task.failure, task.retryAt, task.asks = &f.Error, f.RetryAt, nil
+	t.dropSignal(task)
+	switch {
+	case f.Handled:
+		task.phase = handled
+	case f.RetryAt == 0:
+		task.phase = failed
+	}
+	return nil
+}
+
+func (t *Thread) applyAsk(r *events.Record, ask events.Ask) error {
+	task, err := t.openTask(ask.Task)
+	if err != nil {
+		return err
+	}
+	found := task.resultNamed(ask.Write)
+	if found == nil || !found.write.Pauses() {
+		return t.missingWrite(ask.Task, ask.Write)
+	}
+	w := found.write
+	task.voidTicket()
+	task.phase, task.since = asking, r.Time
+	if w.Interrupt.Present {
+		id := shortHash(fmt.Sprint(t.superstep.taskID(ask.Task), "/", len(task.answers)))
+		task.asks = []events.Interrupt{{ID: id, Node: task.node.Name, Value: w.Interrupt.Value, Expires: w.Expires, Default: w.Default}}
+		return nil
+	}
+	// A subgraph may report an interrupt that was answered while it ran.
+	task.asks = slices.DeleteFunc(slices.Clone(w.Interrupts), func(asked events.Interrupt) bool {
+		return slices.ContainsFunc(task.answers, func(a events.Answer) bool { return a.Interrupt == asked.ID })
+	})
+	if len(task.asks) < len(w.Interrupts) {
+		task.reopen(r)
+	}
+	return nil
+}
+
+func (t *Thread) applyResume(r *events.Record) error {
+	s := t.superstep
+	if len(r.Answers) > 0 {
+		asker := map[string]*task{}
+		for i := range s.tasks {
+			for _, ask := range s.tasks[i].asks {
+				asker[ask.ID] = &s.tasks[i]
+			}
+		}
+		for _, answer := range r.Answers {
+			task := asker[answer.Interrupt]
+			if task == nil {
+				return fmt.Errorf("it answers the interrupt %s, which is not open", answer.Interrupt)
+			}
+			delete(asker, answer.Interrupt)
+			task.answer(r, answer)
+		}
+	}
+	if t.Header().Status == events.Running {
+		return nil
+	}
+	if len(s.tasks) == 0 {
+		return errors.New("it resumes a thread that has no task")
+	}
+	t.begin(r)
+	for i := range s.tasks {
+		s.tasks[i].resume(r, s.started)
+	}
+	return nil
+}
+
+func (t *task) answer(r *events.Record, answer events.Answer) {
+	t.answers = append(slices.Clip(t.answers), answer)
+	t.asks = slices.DeleteFunc(slices.Clone(t.asks), func(ask events.Interrupt) bool { return ask.ID == answer.Interrupt })
+	if t.phase == asking {
+		t.reopen(r)
+	}
+}
+
+// resume gives the task a new set of attempts, and a new timeout. A sleep that
+// had begun keeps its end.
+func (t *task) resume(r *events.Record, started bool) {
+	t.tries, t.retryAt = 0, 0
+	switch {
+	case t.phase == failed, t.phase == asking && len(t.asks) == 0:
+		t.reopen(r)
+	case t.phase == open && (!started || t.node.Wait.Delay == 0):
+		t.since = r.Time
+	}
+}

@@ -1,0 +1,144 @@
+package fold
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+// Stamp is what a record takes from outside the fold.
+type Stamp struct {
+	ID     string // a new ULID
+	Now    events.Time
+	Thread string
+	Actor  string // empty: that of the call in progress
+	Reason string
+	Runner string // the process that will drive the thread; empty leaves that as it is
+	Origin events.Origin
+	// Owner and Ticket are the thread and the ticket that a subgraph runs for.
+	Owner, Ticket string
+}
+
+// Proposal is a record that has not been stored yet, and the thread as it will
+// be once it is. The thread that proposed it is unchanged.
+type Proposal struct {
+	Record *events.Record
+	Data   []byte
+	Thread *Thread
+}
+
+// draft returns a record that follows the head, and leaves the status as it is.
+func (t *Thread) draft(stamp Stamp, kind events.RecordType) *events.Record {
+	last := t.Header()
+	r := &events.Record{Origin: stamp.Origin, Ticket: stamp.Ticket, Header: events.Header{
+		Format: events.Format, Type: kind, ID: stamp.ID, Time: stamp.Now,
+		Actor: cmp.Or(stamp.Actor, t.ledger.Caller), Reason: stamp.Reason,
+		Thread: stamp.Thread, Owner: stamp.Owner, Step: -1, Status: events.Done, Runner: stamp.Runner,
+	}}
+	if t.Exists() {
+		r.Index, r.Parent, r.Time = last.Index+1, t.head, max(stamp.Now, last.Time)
+		r.Thread, r.Owner, r.Graph, r.Step, r.Status = last.Thread, last.Owner, last.Graph, last.Step, last.Status
+		r.Runner = cmp.Or(stamp.Runner, last.Runner)
+	} else {
+		r.Positions = t.ledger.Positions
+	}
+	if kind == events.TypeBarrier {
+		r.Step++
+	}
+	return r
+}
+
+// propose applies r to a copy of the thread. conclude, if not nil, sees that
+// copy and sets the status.
+func (t *Thread) propose(r *events.Record, made *Checkpoint, conclude func(next *Thread)) (*Proposal, error) {
+	next := *t
+	if r.Type == events.TypeBarrier {
+		shallow := *t.superstep // a barrier only reads the tasks that it replaces
+		next.superstep = &shallow
+	} else {
+		next.superstep = t.superstep.clone()
+	}
+	if err := next.advance(r, made); err != nil {
+		return nil, fmt.Errorf("the fold cannot apply its own %s record: %w", r.Type, err)
+	}
+	if conclude != nil {
+		conclude(&next)
+	}
+	if r.Status != events.Running {
+		r.Runner = ""
+	}
+	r.Queued, r.Waiting, r.Due = len(next.ledger.Queue), next.waits(r.Status, r.Time), next.due(&r.Header)
+	data, err := events.Marshal(r)
+	if err != nil {
+		return nil, WrongCall("the %s record cannot be stored: %w", r.Type, err)
+	}
+	next.seal(r, events.DigestOf(data))
+	return &Proposal{Record: r, Data: data, Thread: &next}, nil
+}
+
+// proposeBarrier commits a change and a plan.
+func (t *Thread) proposeBarrier(r *events.Record, changed *change, contributions []*Contribution, next plan) (*Proposal, error) {
+	r.Graph, r.Change, r.Patches = changed.state.graph.Name, changed.digest, changed.patches
+	next.into(r)
+	made := &Checkpoint{Contributions: contributions, Trusted: len(changed.patches) > 0, state: changed.state}
+	return t.propose(r, made, func(after *Thread) {
+		r.Status, r.Error = after.statusAfter(r)
+		if r.Status == events.Done {
+			r.Warnings = append(r.Warnings, changed.state.halfMet(next)...)
+		}
+	})
+}
+
+// statusAfter is where the thread stands after the barrier r, which it has applied.
+func (t *Thread) statusAfter(r *events.Record) (events.Status, *events.Error) {
+	g := t.state().graph
+	switch {
+	case len(r.Next) == 0:
+		return events.Done, nil
+	case r.Source != events.SourceInput && r.Source != events.SourceLoop:
+		return events.Interrupted, nil
+	}
+	for _, c := range t.checkpoint.Contributions {
+		if node := g.Nodes[c.Node]; node != nil && node.StopAfter {
+			return events.Interrupted, nil
+		}
+	}
+	if t.ledger.Steps >= g.MaxSteps {
+		return events.Failed, events.Errorf(events.MaxSteps,
+			"the run has taken its max_steps of %d, and %q is still scheduled; resume it, raise max_steps, or end the loop", g.MaxSteps, r.Next[0].Node)
+	}
+	for i := range t.superstep.tasks {
+		if t.superstep.tasks[i].node.StopBefore {
+			return events.Interrupted, nil
+		}
+	}
+	return events.Running, nil
+}
+
+// step folds routed contributions, and schedules what follows them.
+func (s *state) step(before plan, contributions []*Contribution) (*change, plan, *events.Error) {
+	changed, failure := s.foldWithin(contributions)
+	if failure != nil {
+		return nil, plan{}, failure
+	}
+	next, failure := s.schedule(before, contributions)
+	return changed, next, failure
+}
+
+// foldWithin folds, within the limit on a thread's state.
+func (s *state) foldWithin(contributions []*Contribution) (*change, *events.Error) {
+	changed, failure := s.fold(contributions, nil)
+	if failure != nil {
+		return nil, failure
+	}
+	return changed, changed.state.checkSize()
+}
+
+func (s *state) checkSize() *events.Error {
+	if size := s.size(); size > events.MaxStateBytes {
+		return events.Errorf(events.TooLarge, "the state would have %d bytes, and the limit is %d MiB; keep large values outside it",
+			size, events.MaxStateBytes>>20)
+	}
+	return nil
+}

@@ -1,0 +1,286 @@
+package fold
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+)
+
+const maxQueuedRuns = 10_000
+
+// Start begins a run now. It drops an unfinished superstep, so the caller
+// enqueues instead if the thread is busy.
+func (t *Thread) Start(stamp Stamp, run *events.Run) (*Proposal, error) {
+	before, input, err := t.admit(run)
+	if err != nil {
+		return nil, err
+	}
+	return t.start(stamp, run, before, input)
+}
+
+// admit checks a run against the thread and its definition.
+func (t *Thread) admit(run *events.Run) (*state, *Contribution, error) {
+	g, err := t.definitions(run.Version)
+	if err != nil {
+		return nil, nil, err
+	}
+	if h := t.Header(); h.Graph != "" && h.Graph != g.Name {
+		return nil, nil, WrongCall("the thread %q belongs to the graph %q, not %q; use another thread", h.Thread, h.Graph, g.Name)
+	}
+	for _, argument := range []struct {
+		name  string
+		value map[string]any
+	}{{"input", run.Input}, {"context", run.Context}, {"metadata", run.Metadata}} {
+		if err := checkArgument(argument.name, argument.value); err != nil {
+			return nil, nil, err
+		}
+	}
+	before, err := t.state().under(g)
+	if err != nil {
+		return nil, nil, Refused("the state of the thread %q does not fit this definition of %q: %v; move the thread with engine migrate",
+			t.record.Thread, g.Name, err)
+	}
+	input := before.contribute(graph.Start, run.ID, run.Input)
+	if failure := before.checkContribution(input); failure != nil {
+		return nil, nil, WrongCall("%w", failure)
+	}
+	return before, input, nil
+}
+
+// checkArgument holds a caller's value to the limits.
+func checkArgument(name string, v any) error {
+	if err := events.CheckValue(v); err != nil {
+		return WrongCall("%w", events.Errorf(events.BadValue, "the %s: %v", name, err))
+	}
+	if size := events.Size(v); size > events.MaxValueBytes {
+		return WrongCall("%w", events.Errorf(events.TooLarge, "the %s has %d bytes, and the limit is %d MiB", name, size, events.MaxValueBytes>>20))
+	}
+	return nil
+}
+
+func (t *Thread) start(stamp Stamp, run *events.Run, before *state, input *Contribution) (*Proposal, error) {
+	failure := before.route(input)
+	if failure != nil {
+		return t.failToStart(stamp, run, before.graph.Name, failure)
+	}
+	contributions := []*Contribution{input}
+	changed, next, failure := before.step(plan{}, contributions)
+	if failure != nil {
+		return t.failToStart(stamp, run, before.graph.Name, failure)
+	}
+	r := t.draft(stamp, events.TypeBarrier)
+	r.Source, r.Run, r.Runner = events.SourceInput, run, stamp.Runner
+	if dropped := slices.Compact(t.plan().nodes()); len(dropped) > 0 {
+		r.Warnings = []string{"this run dropped the unfinished superstep of " + listOf(dropped) + ", which stays in the log; give no input to resume a thread"}
+	}
+	return t.proposeBarrier(r, changed, contributions, next)
+}
+
+// failToStart keeps the run, so that a resume tries it again.
+func (t *Thread) failToStart(stamp Stamp, run *events.Run, graphName string, failure *events.Error) (*Proposal, error) {
+	r := t.draft(stamp, events.TypePause)
+	r.Run, r.Graph = run, graphName
+	return t.fail(r, failure)
+}
+
+// Enqueue makes a run wait for its turn.
+func (t *Thread) Enqueue(stamp Stamp, run *events.Run) (*Proposal, error) {
+	if _, _, err := t.admit(run); err != nil {
+		return nil, err
+	}
+	if len(t.ledger.Queue) >= maxQueuedRuns {
+		return nil, Refused("the thread %q has %d queued runs, which is the limit; try again when some have run", t.record.Thread, maxQueuedRuns)
+	}
+	r := t.draft(stamp, events.TypeEnqueue)
+	r.Run = run
+	return t.propose(r, nil, nil)
+}
+
+// NextRun is the queued run that starts next, once the thread is not running.
+// One that waits for a done thread lets the others pass.
+func (t *Thread) NextRun() *events.Run {
+	if at := t.nextQueued(); at >= 0 {
+		return t.ledger.Queue[at].Run
+	}
+	return nil
+}
+
+func (t *Thread) nextQueued() int {
+	return slices.IndexFunc(t.ledger.Queue, func(q queuedRun) bool { return !q.Run.AfterDone || t.record.Status == events.Done })
+}
+
+func (t *Thread) startQueued(stamp Stamp) (*Proposal, error) {
+	at := t.nextQueued()
+	if at < 0 {
+		return nil, nil
+	}
+	queued := t.ledger.Queue[at]
+	stamp.Actor, stamp.Reason = queued.Actor, queued.Reason
+	if queued.Run.Input == nil && len(t.superstep.tasks) > 0 && t.ledger.Unstarted == nil {
+		r := t.draft(stamp, events.TypeResume)
+		r.Run, r.Status = queued.Run, events.Running
+		return t.propose(r, nil, nil)
+	}
+	return t.startAccepted(stamp, queued.Run)
+}
+
+// startAccepted starts a run that has been acknowledged, so a refusal is its failure.
+func (t *Thread) startAccepted(stamp Stamp, run *events.Run) (*Proposal, error) {
+	if _, err := t.definitions(run.Version); err != nil {
+		return nil, err
+	}
+	before, input, err := t.admit(run)
+	if err != nil {
+		return t.failToStart(stamp, run, t.record.Graph, events.Errorf(events.BadValue, "%v", err))
+	}
+	return t.start(stamp, run, before, input)
+}
+
+// Resume goes on with an unfinished thread. An answer with no interrupt is for
+// the only one that is open. It returns nil if there is nothing to record.
+func (t *Thread) Resume(stamp Stamp, answers []events.Answer, metadata map[string]any) (*Proposal, error) {
+	answers, err := t.place(stamp, answers)
+	if err != nil {
+		return nil, err
+	}
+	if t.ledger.Unstarted != nil {
+		return t.startAccepted(stamp, t.ledger.Unstarted)
+	}
+	answers = append(answers, t.expiredAnswers(stamp.Now)...)
+	status := t.Header().Status
+	waits := status == events.Interrupted && t.superstep.onlyAsks() && stamp.Ticket == ""
+	if len(answers) == 0 && (status == events.Running || status == events.Done || waits) {
+		return nil, nil
+	}
+	r := t.draft(stamp, events.TypeResume)
+	r.Status, r.Answers, r.Metadata = events.Running, answers, metadata
+	return t.propose(r, nil, nil)
+}
+
+// onlyAsks reports whether no task can go on without an answer.
+func (s *superstep) onlyAsks() (asks bool) {
+	for i := range s.tasks {
+		t := &s.tasks[i]
+		if t.phase == asking && len(t.asks) > 0 {
+			asks = true
+		} else if t.phase != handled && !t.finished() {
+			return false
+		}
+	}
+	return asks
+}
+
+// place gives each answer its interrupt and its actor.
+func (t *Thread) place(stamp Stamp, answers []events.Answer) ([]events.Answer, error) {
+	if len(answers) == 0 {
+		return nil, nil
+	}
+	asks := t.interrupts()
+	if len(asks) == 0 {
+		return nil, WrongCall("the thread %q has no open interrupt to take an answer; resume it without one", t.Header().Thread)
+	}
+	open := make(map[string]events.Interrupt, len(asks))
+	for _, ask := range asks {
+		open[ask.ID] = ask
+	}
+	placed := slices.Clone(answers)
+	for i := range placed {
+		answer := &placed[i]
+		if answer.Interrupt == "" && len(asks) > 1 {
+			return nil, WrongCall("%d interrupts are open, so name the one to answer: %s", len(asks), nameInterrupts(asks))
+		}
+		if answer.Interrupt == "" {
+			answer.Interrupt = asks[0].ID
+		}
+		ask, isOpen := open[answer.Interrupt]
+		if !isOpen {
+			return nil, WrongCall("the interrupt %q is not open; these are: %s", answer.Interrupt, nameInterrupts(asks))
+		}
+		delete(open, ask.ID)
+		if ask.Expires != 0 && ask.Expires <= stamp.Now && t.record.Owner == "" {
+			return nil, WrongCall("the interrupt %s expired at %v; resume without an answer to go on with its default", ask.ID, ask.Expires)
+		}
+		if err := checkArgument("answer", answer.Value); err != nil {
+			return nil, err
+		}
+		if answer.Actor == "" {
+			answer.Actor = stamp.Actor
+		}
+	}
+	return placed, nil
+}
+
+func nameInterrupts(asks []events.Interrupt) string {
+	names := make([]string, 0, 8)
+	for _, ask := range asks[:min(len(asks), cap(names))] {
+		names = append(names, ask.ID+" ("+ask.Node+")")
+	}
+	if len(asks) > len(names) {
+		names = append(names, "…")
+	}
+	return strings.Join(names, ", ")
+}
+
+// Cancel stops the run and keeps its finished tasks. It returns nil if there is
+// no run to stop.
+func (t *Thread) Cancel(stamp Stamp) (*Proposal, error) {
+	if status := t.Header().Status; status != events.Running && status != events.Interrupted {
+		return nil, nil
+	}
+	r := t.draft(stamp, events.TypeCancel)
+	r.Status = events.Cancelled
+	return t.propose(r, nil, nil)
+}
+
+// Signal keeps an outside event until a signal node takes it, or the run ends.
+func (t *Thread) Signal(stamp Stamp, signal events.Signal) (*Proposal, error) {
+	if err := checkArgument("signal's value", signal.Value); err != nil {
+		return nil, err
+	}
+	if t.record.Status == events.Done && len(t.ledger.Queue) == 0 {
+		return nil, Refused("the thread %q is done, so no run can take the signal %q", t.record.Thread, signal.Name)
+	}
+	if len(t.ledger.Signals) >= events.MaxTasks {
+		return nil, Refused("the thread %q holds %d signals that no node has taken, which is the limit", t.record.Thread, events.MaxTasks)
+	}
+	r := t.draft(stamp, events.TypeSignal)
+	r.Signal = &signal
+	return t.propose(r, nil, nil)
+}
+
+// Claim names the stamp's runner as the one that drives the thread.
+func (t *Thread) Claim(stamp Stamp) (*Proposal, error) {
+	return t.propose(t.draft(stamp, events.TypeClaim), nil, nil)
+}
+
+// Create makes a thread that has had no run.
+func (t *Thread) Create(stamp Stamp, metadata map[string]any) (*Proposal, error) {
+	if t.Exists() {
+		return nil, Refused("the thread %q exists", t.record.Thread)
+	}
+	if err := checkArgument("metadata", metadata); err != nil {
+		return nil, err
+	}
+	r := t.draft(stamp, events.TypeCreate)
+	r.Metadata = metadata
+	return t.propose(r, nil, nil)
+}
+
+// Delete returns the tombstone, whose parent is the head that it replaces.
+func (t *Thread) Delete(stamp Stamp) (*Proposal, error) {
+	r := t.draft(stamp, events.TypeDelete)
+	r.Status, r.Positions = events.Deleted, t.ledger.Positions
+	return t.propose(r, nil, nil)
+}
+
+// Salvage returns a thread that knows only its last record. It is for deleting
+// a thread whose log is damaged, and for nothing else.
+func Salvage(head []byte) (*Thread, error) {
+	r, err := events.ParseRecord(head)
+	if err != nil {
+		return nil, err
+	}
+	return &Thread{record: r, head: events.DigestOf(head), superstep: &superstep{}}, nil
+}

@@ -1,0 +1,206 @@
+package fold
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+)
+
+// wiring indexes a definition's edges by their source.
+type wiring struct {
+	plain   map[string][]string
+	routers map[string][]*graph.Edge
+	joins   []join
+	// leads holds every node that a node can lead to, by any means.
+	leads map[string][]string
+}
+
+type join struct {
+	key     string // names it in a barrier
+	sources []string
+	target  string
+	taken   bool
+}
+
+func wire(g *graph.Graph) wiring {
+	w := wiring{plain: map[string][]string{}, routers: map[string][]*graph.Edge{}}
+	for _, edge := range g.Edges {
+		from := edge.From[0]
+		switch {
+		case edge.Routed:
+			w.routers[from] = append(w.routers[from], edge)
+		case len(edge.From) == 1:
+			w.plain[from] = append(w.plain[from], edge.To...)
+		default:
+			w.addJoins(edge)
+		}
+	}
+	if slices.ContainsFunc(w.joins, func(j join) bool { return j.taken }) {
+		w.leads = leads(g)
+	}
+	return w
+}
+
+func (w *wiring) addJoins(edge *graph.Edge) {
+	sources := slices.Compact(slices.Sorted(slices.Values(edge.From)))
+	for _, target := range edge.To {
+		if target == graph.End {
+			continue
+		}
+		key := joinKey(sources, target, edge.Taken)
+		if !slices.ContainsFunc(w.joins, func(j join) bool { return j.key == key }) {
+			w.joins = append(w.joins, join{key, sources, target, edge.Taken})
+		}
+	}
+}
+
+var joinEscaper = strings.NewReplacer(`\`, `\\`, "+", `\+`, "|", `\|`, ">", `\>`)
+
+// joinKey is "a+b>c", or "a|b>c" for a join on the branches taken.
+func joinKey(sources []string, target string, taken bool) string {
+	separator := "+"
+	if taken {
+		separator = "|"
+	}
+	escaped := make([]string, len(sources))
+	for i, source := range sources {
+		escaped[i] = joinEscaper.Replace(source)
+	}
+	return strings.Join(escaped, separator) + ">" + joinEscaper.Replace(target)
+}
+
+func leads(g *graph.Graph) map[string][]string {
+	leads := map[string][]string{}
+	for _, edge := range g.Edges {
+		for _, from := range edge.From {
+			leads[from] = append(leads[from], edge.To...)
+		}
+	}
+	for name, node := range g.Nodes {
+		leads[name] = append(leads[name], node.Goto...)
+		if node.OnError != nil {
+			leads[name] = append(leads[name], node.OnError.To)
+		}
+	}
+	return leads
+}
+
+// plan is what a checkpoint schedules, and what it still waits for.
+type plan struct {
+	next     events.Targets
+	joins    map[string][]string
+	deferred []string
+}
+
+func planOf(r *events.Record) plan { return plan{r.Next, r.Joins, r.Deferred} }
+
+func (p plan) into(r *events.Record) { r.Next, r.Joins, r.Deferred = p.next, p.joins, p.deferred }
+
+func (p plan) equal(other plan) bool {
+	return slices.EqualFunc(p.next, other.next, func(a, b events.Target) bool {
+		return a.Node == b.Node && a.IsSend() == b.IsSend() && events.Equal(a.Input.Value, b.Input.Value)
+	}) && maps.EqualFunc(p.joins, other.joins, slices.Equal) && slices.Equal(p.deferred, other.deferred)
+}
+
+func (p plan) nodes() []string {
+	nodes := make([]string, len(p.next))
+	for i, target := range p.next {
+		nodes[i] = target.Node
+	}
+	return nodes
+}
+
+// planner works out one plan from the last.
+type planner struct {
+	*layout
+	now, later []string // the triggered nodes that run now, and the deferred ones
+	sends      events.Targets
+	seen       map[string][]string
+}
+
+// schedule follows the edges of the routed contributions.
+func (l *layout) schedule(before plan, ran []*Contribution) (plan, *events.Error) {
+	p := planner{layout: l, later: slices.Clone(before.deferred)}
+	finished := make(map[string]bool, 1)
+	bytes := 0
+	for _, c := range ran {
+		if c.Handled == nil && !finished[c.Node] {
+			finished[c.Node] = true
+			p.trigger(l.plain[c.Node]...)
+		}
+		for _, target := range c.targets {
+			if !target.IsSend() {
+				p.trigger(target.Node)
+				continue
+			}
+			p.sends = append(p.sends, target)
+			if bytes += events.Size(target.Input.Value); bytes > events.MaxStateBytes {
+				return plan{}, events.Errorf(events.TooLarge,
+					"the inputs of one superstep's Sends are over the limit of %d MiB; send keys, not whole values", events.MaxStateBytes>>20)
+			}
+		}
+	}
+	p.meetJoins(before.joins, finished)
+	return p.finish()
+}
+
+func (p *planner) trigger(nodes ...string) {
+	for _, name := range nodes {
+		if name == graph.End {
+			continue
+		}
+		waiting := &p.now
+		if p.graph.Nodes[name].Defer {
+			waiting = &p.later
+		}
+		if at, found := slices.BinarySearch(*waiting, name); !found {
+			*waiting = slices.Insert(*waiting, at, name)
+		}
+	}
+}
+
+func (p *planner) finish() (plan, *events.Error) {
+	if len(p.now) == 0 && len(p.sends) == 0 {
+		p.now, p.later = p.later, nil
+	}
+	if tasks := len(p.now) + len(p.sends); tasks > events.MaxTasks {
+		return plan{}, tooManyTasks(tasks)
+	}
+	var next plan
+	for _, name := range p.now {
+		next.next = append(next.next, events.Target{Node: name})
+	}
+	next.next = append(next.next, p.sends...)
+	if len(p.later) > 0 {
+		next.deferred = p.later
+	}
+	for _, j := range p.joins {
+		if p.isMet(j) && slices.Contains(p.now, j.target) {
+			delete(p.seen, j.key)
+		}
+	}
+	if len(p.seen) > 0 {
+		next.joins = p.seen
+	}
+	return next, nil
+}
+
+func tooManyTasks(tasks int) *events.Error {
+	return events.Errorf(events.TooLarge, "the superstep would have %d tasks, and the limit is %d; send the items in batches", tasks, events.MaxTasks)
+}
+
+// halfMet names each join that a finished run leaves waiting.
+func (l *layout) halfMet(p plan) (warnings []string) {
+	for _, j := range l.joins {
+		if seen := p.joins[j.key]; seen != nil {
+			warnings = append(warnings, fmt.Sprintf(
+				"the join into %q did not run: it waits for %s; if that branch may be skipped, give the join wait: taken",
+				j.target, listOf(j.missing(seen))))
+		}
+	}
+	return warnings
+}

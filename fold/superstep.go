@@ -1,0 +1,202 @@
+package fold
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+)
+
+// epochDigits is how much of a record's digest names the superstep that it opens.
+const epochDigits = 24
+
+type phase uint8
+
+const (
+	open    phase = iota // it needs a result, or has one that no record has named
+	asking               // it waits for an answer
+	failed               // it has used its attempts
+	handled              // it has failed, and on_error has taken over
+)
+
+type task struct {
+	node  *graph.Node
+	input events.Optional
+
+	phase    phase
+	dispatch int // counts its tickets
+	failures int // across resumes
+	tries    int // failures in this run or resume
+	since    events.Time
+	retryAt  events.Time
+	reopened int // the index of the record that last gave it another turn
+
+	results []*result // the valid writes for its ticket; the first counts
+	asks    []events.Interrupt
+	answers []events.Answer
+	failure *events.Error
+	signal  *signal
+}
+
+// result is a valid write for an open ticket.
+type result struct {
+	digest events.Digest
+	write  *events.Write
+	time   events.Time
+
+	// Set when it is judged.
+	judged       bool
+	contribution *Contribution
+	failure      *events.Error
+	fetched      map[string]any
+}
+
+// superstep is the tasks of one checkpoint. A fork starts it afresh.
+type superstep struct {
+	epoch   string
+	time    events.Time
+	started bool // it has been running
+	tasks   []task
+	agenda  *agenda // derived when it is needed
+}
+
+func newSuperstep(c *Checkpoint, at events.Time) (*superstep, error) {
+	s := &superstep{time: at, tasks: make([]task, len(c.Record.Next))}
+	for i, target := range c.Record.Next {
+		node := c.state.graph.Nodes[target.Node]
+		if node == nil {
+			return nil, fmt.Errorf("it schedules %q, which is not a node", target.Node)
+		}
+		s.tasks[i] = task{node: node, input: target.Input, dispatch: 1, since: at}
+	}
+	return s, nil
+}
+
+func (s *superstep) clone() *superstep {
+	return &superstep{epoch: s.epoch, time: s.time, started: s.started, tasks: slices.Clone(s.tasks)}
+}
+
+func (s *superstep) taskID(at int) string { return s.epoch + "-" + strconv.Itoa(at) }
+
+func (s *superstep) ticket(at int) string {
+	return s.epoch + "-" + strconv.Itoa(at) + "." + strconv.Itoa(s.tasks[at].dispatch)
+}
+
+// Verdict says what became of an offered write.
+type Verdict string
+
+// The verdicts. All but the first mean that the write is ignored.
+const (
+	Accepted  Verdict = "accepted"
+	Malformed Verdict = "malformed"
+	Duplicate Verdict = "duplicate" // its task already has a result
+	Late      Verdict = "late"      // its attempt is over
+	Unknown   Verdict = "unknown"   // its ticket is not of the open superstep
+)
+
+// find returns the position of the task whose ticket is open.
+func (s *superstep) find(ticket string) (int, Verdict) {
+	rest, ours := strings.CutPrefix(ticket, s.epoch)
+	position, number, _ := strings.Cut(strings.TrimPrefix(rest, "-"), ".")
+	at, err := strconv.Atoi(position)
+	if !ours || err != nil || at < 0 || at >= len(s.tasks) {
+		return 0, Unknown
+	}
+	dispatch, err := strconv.Atoi(number)
+	switch t := &s.tasks[at]; {
+	case err != nil || dispatch < 1 || dispatch > t.dispatch:
+		return 0, Unknown
+	case dispatch < t.dispatch || t.phase != open:
+		return 0, Late
+	case ticket != s.ticket(at):
+		return 0, Unknown
+	}
+	return at, Accepted
+}
+
+// Offer gives the thread a write event. The first valid write for an open
+// ticket counts. The error says why a malformed one is.
+func (t *Thread) Offer(event events.Event) (Verdict, error) {
+	write, err := events.ParseWrite(event.Data)
+	if err != nil {
+		return Malformed, err
+	}
+	return t.OfferParsed(write, events.DigestOf(event.Data), event.Time), nil
+}
+
+// OfferParsed is [Thread.Offer] for a caller that has the write decoded.
+func (t *Thread) OfferParsed(write *events.Write, digest events.Digest, at events.Time) Verdict {
+	s := t.superstep
+	position, verdict := s.find(write.Ticket)
+	if verdict != Accepted {
+		return verdict
+	}
+	task := &s.tasks[position]
+	if task.resultNamed(digest) != nil {
+		return Duplicate
+	}
+	// A later one is kept too, since another runner may have seen it first.
+	task.results = append(slices.Clip(task.results), &result{digest: digest, write: write, time: at})
+	if len(task.results) > 1 {
+		return Duplicate
+	}
+	if s.agenda != nil {
+		s.agenda.unjudged = append(s.agenda.unjudged, position)
+	}
+	return Accepted
+}
+
+// Awaits reports whether the ticket is open and has no result.
+func (t *Thread) Awaits(ticket string) bool {
+	at, verdict := t.superstep.find(ticket)
+	return verdict == Accepted && t.superstep.tasks[at].awaits()
+}
+
+func (t *task) awaits() bool { return t.phase == open && len(t.results) == 0 }
+
+func (t *task) finished() bool {
+	if t.phase != open || len(t.results) == 0 {
+		return false
+	}
+	r := t.results[0]
+	return r.failure == nil && r.write.Error == nil && !r.write.Pauses()
+}
+
+func (t *task) resultNamed(digest events.Digest) *result {
+	for _, r := range t.results {
+		if r.digest == digest {
+			return r
+		}
+	}
+	return nil
+}
+
+// voidTicket ends the attempt, so that its writes are late from here on.
+func (t *task) voidTicket() {
+	t.dispatch++
+	t.results, t.retryAt = nil, 0
+}
+
+func (t *task) reopen(r *events.Record) {
+	t.phase, t.failure, t.since, t.reopened = open, nil, r.Time, r.Index
+}
+
+// finishedNodes names the nodes that have a kept result.
+func (s *superstep) finishedNodes() (nodes []string) {
+	for i := range s.tasks {
+		if t := &s.tasks[i]; t.finished() && !slices.Contains(nodes, t.node.Name) {
+			nodes = append(nodes, t.node.Name)
+		}
+	}
+	return nodes
+}
+
+func (s *superstep) interrupts() (asks []events.Interrupt) {
+	for i := range s.tasks {
+		asks = append(asks, s.tasks[i].asks...)
+	}
+	return asks
+}

@@ -1,0 +1,151 @@
+package fold
+
+import (
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+)
+
+// Task is one attempt that is ready to start.
+type Task struct {
+	// Message describes it. The state and the subjects are left for the caller.
+	Message events.Task
+	Node    *graph.Node
+	State   events.State // nil for a Send
+	Input   any          // a Send's
+	Signal  any          // the value that a signal node has waited for
+	Answers []events.Answer
+}
+
+// NextTask takes a task that may start now, or returns nil. After each record,
+// and after [Thread.Reoffer], it gives every unfinished task again, so the
+// caller keeps track of the tickets that it has started.
+func (t *Thread) NextTask(now events.Time) *Task {
+	if t.Header().Status != events.Running {
+		return nil
+	}
+	a := t.superstep.plan()
+	a.tick(now)
+	for len(a.ready) > 0 {
+		at := a.ready[0]
+		a.ready = a.ready[1:]
+		if a.tasks[at].awaits() {
+			return t.taskAt(at)
+		}
+	}
+	return nil
+}
+
+// Reoffer makes [Thread.NextTask] give the unfinished tasks again.
+func (t *Thread) Reoffer() { t.superstep.agenda = nil }
+
+func (t *Thread) taskAt(at int) *Task {
+	s := t.superstep
+	task, g, id := &s.tasks[at], t.state().graph, s.taskID(at)
+	ready := &Task{Node: task.node, Input: task.input.Value, Answers: task.answers, Message: events.Task{
+		ID: id, Key: id, Ticket: s.ticket(at), Attempt: task.failures + 1,
+		Thread: t.record.Thread, Graph: g.Name, Version: g.Version, Node: task.node.Name,
+		Step: t.record.Step + 1, Time: s.time, Deadline: s.agenda.deadline(at),
+		Context: t.ledger.Current.Context, Answers: make([]any, len(task.answers)),
+	}}
+	for i, answer := range task.answers {
+		ready.Message.Answers[i], ready.Message.AnsweredBy = answer.Value, answer.Actor
+	}
+	if !task.input.Present {
+		ready.State = t.state().seenBy(task.node)
+	}
+	if task.signal != nil {
+		ready.Signal = task.signal.Value
+	}
+	return ready
+}
+
+// Due is when the thread next has something to do without a new event, or zero.
+func (t *Thread) Due() events.Time { return t.due(&t.record.Header) }
+
+func (t *Thread) due(h *events.Header) (first events.Time) {
+	switch {
+	case h.Status == events.Running:
+		a := t.superstep.plan()
+		if len(a.overdue) > 0 || a.expired && h.Owner == "" {
+			return h.Time
+		}
+		return a.due()
+	case h.Status == events.Interrupted && h.Owner == "": // a subgraph's interrupts expire in its owner
+		for _, ask := range t.superstep.interrupts() {
+			first = earliest(first, ask.Expires)
+		}
+	}
+	return first
+}
+
+// earliest ignores a time that is zero.
+func earliest(a, b events.Time) events.Time {
+	if a == 0 || b != 0 && b < a {
+		return b
+	}
+	return a
+}
+
+// Subgraph is a task that runs a subgraph.
+type Subgraph struct{ Node, Task string }
+
+// SubgraphsOf returns the subgraph tasks among next, which the barrier or fork
+// record with this digest has opened under the definition g.
+func SubgraphsOf(g *graph.Graph, next events.Targets, opener events.Digest) (tasks []Subgraph) {
+	s := superstep{epoch: string(opener[:epochDigits])}
+	for at, target := range next {
+		if node := g.Nodes[target.Node]; node != nil && node.Subgraph != nil {
+			tasks = append(tasks, Subgraph{target.Node, s.taskID(at)})
+		}
+	}
+	return tasks
+}
+
+// Thread returns the ID of the child thread that does the task for owner. A
+// fork has copies of its children under its own ID.
+func (s Subgraph) Thread(owner string) string {
+	if id := owner + "/" + s.Node + ":" + s.Task; len(id) <= events.MaxThreadIDBytes {
+		return id
+	}
+	return shortHash(owner) + "/" + s.Task
+}
+
+// waits groups the tasks that wait on the outside by node and kind.
+func (t *Thread) waits(status events.Status, now events.Time) (waits []events.Wait) {
+	groups := map[[2]string]int{}
+	for at := range t.superstep.tasks {
+		wait := t.waitOf(at, status, now)
+		if wait.Kind == "" {
+			continue
+		}
+		key := [2]string{wait.Node, wait.Kind}
+		if i, grouped := groups[key]; grouped {
+			waits[i].Tasks++
+			waits[i].Since, waits[i].Deadline = min(waits[i].Since, wait.Since), earliest(waits[i].Deadline, wait.Deadline)
+		} else {
+			groups[key] = len(waits)
+			waits = append(waits, wait)
+		}
+	}
+	return waits
+}
+
+func (t *Thread) waitOf(at int, status events.Status, now events.Time) events.Wait {
+	task := &t.superstep.tasks[at]
+	wait := events.Wait{Node: task.node.Name, Tasks: 1, Since: task.since}
+	switch {
+	case len(task.asks) > 0:
+		wait.Kind = "interrupt"
+		for _, ask := range task.asks {
+			wait.Deadline = earliest(wait.Deadline, ask.Expires)
+		}
+	case status != events.Running || !task.awaits() || task.signal != nil:
+	case task.retryAt > now:
+		wait.Kind, wait.Deadline = "retry", task.retryAt
+	case task.node.Wait.Delay > 0:
+		wait.Kind, wait.Deadline = task.node.Wait.Kind, t.superstep.plan().startAt[at]
+	case task.node.Wait.Kind != "":
+		wait.Kind, wait.Name, wait.Deadline = task.node.Wait.Kind, task.node.Wait.Name, t.superstep.plan().deadline(at)
+	}
+	return wait
+}

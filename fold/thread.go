@@ -1,0 +1,254 @@
+package fold
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+)
+
+// rememberedRequests is how many of a thread's latest request IDs are known to
+// be repeats.
+const rememberedRequests = 1024
+
+// Definitions returns the definition with a given hash.
+type Definitions func(version string) (*graph.Graph, error)
+
+// Thread is the fold of a thread's events so far. It is not safe for
+// concurrent use, but the states and values that it hands out are.
+type Thread struct {
+	// Audit makes Apply also run each barrier's routers again, and check every
+	// record against what the fold would have decided.
+	Audit bool
+
+	definitions Definitions
+	record      *events.Record // the last one; nil before the first
+	head        events.Digest
+	checkpoint  *Checkpoint // nil before the first
+	superstep   *superstep
+	ledger      ledger
+}
+
+// ledger is what a thread remembers apart from its checkpoint and its tasks.
+// Its slices and maps are shared between copies, and replaced to be changed.
+type ledger struct {
+	Created   events.Time       `json:"created"`
+	Labels    map[string]any    `json:"labels,omitzero"`
+	Current   events.Run        `json:"run"`             // without its input
+	CallID    string            `json:"call"`            // of the run or resume in progress
+	Caller    string            `json:"caller,omitzero"` // its actor
+	Steps     int               `json:"steps"`           // its supersteps so far
+	Unstarted *events.Run       `json:"unstarted,omitzero"`
+	Queue     []queuedRun       `json:"queue,omitzero"`
+	Signals   []*signal         `json:"signals,omitzero"`
+	Requests  []request         `json:"requests,omitzero"`
+	Positions map[string]uint64 `json:"positions,omitzero"`
+	Ticket    string            `json:"ticket,omitzero"`
+	Exports   []map[string]any  `json:"exports,omitzero"`
+	Failure   *events.Error     `json:"failure,omitzero"`
+	Warnings  []string          `json:"warnings,omitzero"`
+}
+
+type queuedRun struct {
+	Run    *events.Run `json:"run"`
+	Actor  string      `json:"actor,omitzero"`
+	Reason string      `json:"reason,omitzero"`
+}
+
+type request struct {
+	ID   string `json:"id"`
+	Call string `json:"call"`
+}
+
+// Checkpoint is a thread's state after one step. It never changes.
+type Checkpoint struct {
+	Record *events.Record // its barrier
+	Digest events.Digest
+	// Contributions are what it folded, in fold order. A checkpoint that was
+	// restored from a snapshot has none.
+	Contributions []*Contribution
+	// Trusted is set where Go code made a change or a route that the fold takes as recorded.
+	Trusted bool
+
+	state *state
+	run   events.Run
+}
+
+// State returns the fields.
+func (c *Checkpoint) State() events.State { return c.state }
+
+// Graph returns the definition that the checkpoint was made under.
+func (c *Checkpoint) Graph() *graph.Graph { return c.state.graph }
+
+// Whole returns the checkpoint with every value read.
+func (c *Checkpoint) Whole() events.Checkpoint {
+	return events.Checkpoint{Step: c.Record.Step, Values: events.Values(c.state), Next: planOf(c.Record).nodes()}
+}
+
+// New returns a thread that has no events yet.
+func New(definitions Definitions) *Thread {
+	return &Thread{definitions: definitions, superstep: &superstep{}}
+}
+
+// Apply folds the thread's next event. A write that does not count is ignored.
+// A record that does not follow from the events so far is a [*Fault], and
+// leaves the thread unfit for further use.
+func (t *Thread) Apply(event events.Event) error {
+	if event.Write {
+		_, _ = t.Offer(event) // an ignored write is no fault of the log
+		return nil
+	}
+	r, err := events.ParseRecord(event.Data)
+	if err != nil {
+		return &Fault{Step: t.Header().Step + 1, Cause: err}
+	}
+	return t.ApplyParsed(r, events.DigestOf(event.Data))
+}
+
+// ApplyParsed is [Thread.Apply] for a caller that has the record decoded.
+func (t *Thread) ApplyParsed(r *events.Record, digest events.Digest) error {
+	err := t.checkLink(r)
+	if err == nil {
+		err = t.advance(r, nil)
+	}
+	if err == nil && t.Audit {
+		err = t.auditStatus(r)
+	}
+	if err != nil {
+		return &Fault{Step: r.Step, Cause: err}
+	}
+	t.seal(r, digest)
+	return nil
+}
+
+func (t *Thread) checkLink(r *events.Record) error {
+	last := t.Header()
+	step := last.Step
+	if r.Type == events.TypeBarrier {
+		step++
+	}
+	switch {
+	case r.Type == events.TypeDelete:
+		return nil // what it follows has been purged
+	case !t.Exists() && (r.Index != 0 || r.Parent != ""):
+		return fmt.Errorf("the log begins with record %d: the records before it are missing", r.Index)
+	case t.Exists() && r.Index > last.Index+1:
+		return fmt.Errorf("record %d follows record %d: a record between them is missing or out of order", r.Index, last.Index)
+	case t.Exists() && r.Index <= last.Index:
+		return fmt.Errorf("record %d follows record %d: it is repeated, out of order or forged", r.Index, last.Index)
+	case t.Exists() && r.Parent != t.head:
+		return fmt.Errorf("record %d names the parent %.12s, and record %d (step %d) has the digest %.12s: one of them was edited or forged",
+			r.Index, r.Parent, last.Index, last.Step, t.head)
+	case r.Step != step:
+		return fmt.Errorf("record %d claims step %d, and the chain is at step %d", r.Index, r.Step, step)
+	case t.Exists() && r.Thread != last.Thread && r.Type != events.TypeFork:
+		return fmt.Errorf("record %d belongs to the thread %q", r.Index, r.Thread)
+	}
+	return nil
+}
+
+// advance applies a record's effect, which does not depend on its digest or
+// status: a proposal learns those from the effect. made is the checkpoint that a
+// live run has already worked out.
+func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
+	if r.Index == 0 || r.Type == events.TypeDelete {
+		*t = Thread{Audit: t.Audit, definitions: t.definitions, superstep: &superstep{}}
+		t.ledger.Created, t.ledger.Positions = r.Time, r.Positions
+	}
+	t.superstep.agenda = nil
+	var err error
+	switch r.Type {
+	case events.TypeBarrier:
+		err = t.applyBarrier(r, made)
+	case events.TypeRetry, events.TypeInterrupt, events.TypePause:
+		err = t.applyOutcomes(r)
+	case events.TypeResume:
+		err = t.applyResume(r)
+	case events.TypeEnqueue:
+		err = t.applyEnqueue(r)
+	case events.TypeSignal:
+		err = t.applySignal(r)
+	case events.TypeFork:
+		err = t.applyFork(r)
+	case events.TypeCreate:
+		t.ledger.Labels = r.Metadata
+	case events.TypeCancel, events.TypeClaim, events.TypeDelete:
+	default:
+		err = fmt.Errorf("%q is not a type of record", r.Type)
+	}
+	t.noteOrigin(r)
+	t.matchSignals()
+	return err
+}
+
+// seal makes r the head.
+func (t *Thread) seal(r *events.Record, digest events.Digest) {
+	t.record, t.head = r, digest
+	if r.Type == events.TypeBarrier {
+		t.checkpoint.Digest = digest
+	}
+	if r.Type == events.TypeBarrier || r.Type == events.TypeFork {
+		t.superstep.epoch = string(digest[:epochDigits])
+	}
+	t.ledger.Warnings = append(slices.Clip(t.ledger.Warnings), r.Warnings...)
+	if r.Error != nil || r.Status != events.Failed {
+		t.ledger.Failure = r.Error
+	}
+	if r.Status == events.Running {
+		t.superstep.started = true
+	}
+	if r.Status == events.Done && r.Type == events.TypeBarrier {
+		t.ledger.Signals = nil
+	}
+}
+
+// begin starts a call: a run, a resume or an edit.
+func (t *Thread) begin(r *events.Record) {
+	t.ledger.CallID, t.ledger.Caller, t.ledger.Steps, t.ledger.Warnings, t.ledger.Ticket = r.ID, r.Actor, 0, nil, r.Ticket
+	if r.Run == nil || r.Source == events.SourceRewind {
+		return
+	}
+	if t.ledger.Unstarted == nil || t.ledger.Unstarted.ID != r.Run.ID {
+		t.ledger.CallID = r.Run.ID
+	}
+	t.ledger.Queue = slices.DeleteFunc(slices.Clone(t.ledger.Queue), func(q queuedRun) bool { return q.Run.ID == r.Run.ID })
+}
+
+func (t *Thread) applyEnqueue(r *events.Record) error {
+	if r.Run == nil {
+		return errors.New("it enqueues no run")
+	}
+	t.ledger.Queue = append(slices.Clip(t.ledger.Queue), queuedRun{r.Run, r.Actor, r.Reason})
+	return nil
+}
+
+func (t *Thread) applyFork(r *events.Record) (err error) {
+	if t.checkpoint == nil || t.record != t.checkpoint.Record {
+		return errors.New("a fork does not follow a checkpoint")
+	}
+	t.ledger = ledger{Created: r.Time, Labels: t.ledger.Labels, Current: t.ledger.Current}
+	t.ledger.Current.Shares = nil
+	t.begin(r)
+	t.superstep, err = newSuperstep(t.checkpoint, r.Time)
+	return err
+}
+
+func (t *Thread) noteOrigin(r *events.Record) {
+	if id := r.Origin.Request; id != "" {
+		call := t.ledger.CallID
+		if r.Type == events.TypeEnqueue && r.Run != nil {
+			call = r.Run.ID
+		}
+		kept := t.ledger.Requests[max(0, len(t.ledger.Requests)+1-rememberedRequests):]
+		t.ledger.Requests = append(slices.Clip(kept), request{id, call})
+	}
+	if r.Origin.Trigger != "" {
+		positions := map[string]uint64{}
+		maps.Copy(positions, t.ledger.Positions)
+		positions[r.Origin.Trigger] = r.Origin.Sequence
+		t.ledger.Positions = positions
+	}
+}

@@ -1,0 +1,141 @@
+package fold
+
+import (
+	"slices"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+)
+
+var noHeader = events.Header{Step: -1}
+
+// Exists reports whether the thread has a record, and is not deleted.
+func (t *Thread) Exists() bool { return t.record != nil && t.record.Status != events.Deleted }
+
+// Header is that of the last record, and blank if the thread does not exist.
+// It must not be modified.
+func (t *Thread) Header() *events.Header {
+	if !t.Exists() {
+		return &noHeader
+	}
+	return &t.record.Header
+}
+
+// Record is the last record, which may be a tombstone, or nil.
+func (t *Thread) Record() *events.Record { return t.record }
+
+// Head is the digest of the last record.
+func (t *Thread) Head() events.Digest { return t.head }
+
+// Checkpoint is the last checkpoint, or nil.
+func (t *Thread) Checkpoint() *Checkpoint { return t.checkpoint }
+
+// Version is the definition that the thread goes on under, or empty.
+func (t *Thread) Version() string {
+	switch {
+	case t.ledger.Unstarted != nil:
+		return t.ledger.Unstarted.Version
+	case t.checkpoint != nil:
+		return t.state().graph.Version
+	}
+	return ""
+}
+
+// Size is the length of the state as JSON.
+func (t *Thread) Size() int {
+	if t.checkpoint == nil {
+		return 0
+	}
+	return t.state().size()
+}
+
+// Call identifies the latest run, resume or edit: a run by its ID, and the
+// others by that of their record.
+func (t *Thread) Call() string { return t.ledger.CallID }
+
+// Queued reports whether the run still waits for its turn.
+func (t *Thread) Queued(run string) bool {
+	return slices.ContainsFunc(t.ledger.Queue, func(q queuedRun) bool { return q.Run.ID == run })
+}
+
+// Repeats reports whether the thread has already taken a call from this origin,
+// and returns that call if it was a request.
+func (t *Thread) Repeats(origin events.Origin) (call string, repeated bool) {
+	if origin.Request != "" {
+		if at := slices.IndexFunc(t.ledger.Requests, func(r request) bool { return r.ID == origin.Request }); at >= 0 {
+			return t.ledger.Requests[at].Call, true
+		}
+	}
+	return "", origin.Trigger != "" && origin.Sequence <= t.ledger.Positions[origin.Trigger]
+}
+
+// Metadata is what the thread was created with, and when.
+func (t *Thread) Metadata() (map[string]any, events.Time) { return t.ledger.Labels, t.ledger.Created }
+
+// Handover is, for a subgraph, the owner's ticket that it last ran for, and its
+// writes to shared fields in order.
+func (t *Thread) Handover() (ticket string, updates []map[string]any) {
+	return t.ledger.Ticket, slices.Clip(t.ledger.Exports)
+}
+
+func (t *Thread) interrupts() []events.Interrupt {
+	if t.ledger.Unstarted != nil {
+		return nil
+	}
+	return t.superstep.interrupts()
+}
+
+// Result says where the thread stands. It reads the whole state.
+func (t *Thread) Result(now events.Time) *events.Result {
+	h := t.Header()
+	result := &events.Result{
+		Thread: h.Thread, Graph: h.Graph, Run: t.ledger.Current.ID, Version: t.Version(), Head: t.head, Status: h.Status,
+		Checkpoint: events.Checkpoint{Step: -1, Values: map[string]any{}, Next: []string{}},
+		Interrupts: t.interrupts(), Error: t.ledger.Failure, Warnings: slices.Clone(t.ledger.Warnings),
+		Waiting: slices.DeleteFunc(t.waits(h.Status, now), func(w events.Wait) bool { return w.Kind == "interrupt" }),
+	}
+	if t.checkpoint != nil {
+		result.Checkpoint = t.checkpoint.Whole()
+	}
+	if t.ledger.Unstarted != nil {
+		result.Run = t.ledger.Unstarted.ID
+	}
+	for _, queued := range t.ledger.Queue {
+		result.Queued = append(result.Queued, queued.Run.ID)
+	}
+	return result
+}
+
+// TaskStatus is where one task of the open superstep stands.
+type TaskStatus struct {
+	ID, Ticket string
+	Node       *graph.Node
+	Input      events.Optional // a Send's
+	Failures   int
+	Error      *events.Error // of its last failure, until a resume
+	Interrupts []events.Interrupt
+	Write      *events.Write // its kept result, if it has finished
+}
+
+// Tasks lists the tasks of the open superstep, in fold order.
+func (t *Thread) Tasks() []TaskStatus {
+	tasks := make([]TaskStatus, len(t.superstep.tasks))
+	for at := range tasks {
+		task := &t.superstep.tasks[at]
+		tasks[at] = TaskStatus{ID: t.superstep.taskID(at), Ticket: t.superstep.ticket(at), Node: task.node, Input: task.input,
+			Failures: task.failures, Error: task.failure, Interrupts: task.asks}
+		if task.finished() {
+			tasks[at].Write = task.results[0].write
+		}
+	}
+	return tasks
+}
+
+// TaskOf returns the task that a ticket of the open superstep was issued for.
+func (t *Thread) TaskOf(ticket string) (id, node string, open bool) {
+	at, verdict := t.superstep.find(ticket)
+	if verdict != Accepted {
+		return "", "", false
+	}
+	return t.superstep.taskID(at), t.superstep.tasks[at].node.Name, true
+}
