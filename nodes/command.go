@@ -55,7 +55,7 @@ func commandResult(name string, exit error, stdout *head, stderr *tail) (*events
 	write, malformed := events.ParseOutput(output)
 	switch {
 	case malformed == nil && write.Error != nil:
-		return write, nil // its own account, whatever its status
+		return nil, write.Error // its own account, whatever its status
 	case exit != nil && !errors.Is(exit, exec.ErrWaitDelay):
 		return nil, fmt.Errorf("%s failed: %w%s", name, exit, stderr)
 	case len(output) == 0:

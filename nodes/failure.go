@@ -65,9 +65,9 @@ func failed(err error) *events.Write {
 	return &events.Write{Error: &failure}
 }
 
-// final returns a failure that another attempt cannot mend.
-func final(code events.Code, format string, args ...any) *events.Error {
-	failure := events.Errorf(code, format, args...)
+// final returns a node_error that another attempt cannot mend.
+func final(format string, args ...any) *events.Error {
+	failure := events.Errorf(events.NodeError, format, args...)
 	failure.Retry = new(false)
 	return failure
 }

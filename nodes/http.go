@@ -86,7 +86,7 @@ func (c *httpCall) newRequest(ctx context.Context) (*http.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, c.endpoint.Method, address, bytes.NewReader(body))
 	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
 		// The parser's error would quote the URL.
-		return nil, final(events.NodeError, "with its variables filled in, this is not a URL that starts with http:// or https:// and a host")
+		return nil, final("with its variables filled in, this is not a URL that starts with http:// or https:// and a host")
 	}
 	request.Header, request.Host = headers, headers.Get("Host")
 	return request, nil
@@ -119,7 +119,7 @@ func (c *httpCall) headers(ctx context.Context) (http.Header, error) {
 			return nil, err
 		}
 		if strings.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }) {
-			return nil, final(events.NodeError, "a variable in the header %s holds a line break or a control character", name)
+			return nil, final("a variable in the header %s holds a line break or a control character", name)
 		}
 		headers.Set(name, value)
 	}

@@ -99,10 +99,10 @@ func (r *Runner) noStreamTakes(ctx context.Context, subject string) bool {
 func (r *Runner) natsMessage(ctx context.Context, call *Call) (*nats.Msg, error) {
 	subject := call.Node.Subject
 	if r.Store == nil {
-		return nil, final(events.NodeError, "cannot reach %s: this process has no NATS connection", subject)
+		return nil, final("cannot reach %s: this process has no NATS connection", subject)
 	}
 	if tokens := strings.Split(subject, "."); len(tokens) > 1 && tokens[0] == r.Store.Namespace() && slices.Contains(ownSubjects, tokens[1]) {
-		return nil, final(events.NodeError, "%s is among foldgraph's own subjects; use one that does not start with %s.%s", subject, tokens[0], tokens[1])
+		return nil, final("%s is among foldgraph's own subjects; use one that does not start with %s.%s", subject, tokens[0], tokens[1])
 	}
 	body, key, err := call.outgoing(ctx)
 	if err != nil {

@@ -96,14 +96,14 @@ func (r *Runner) runKind(ctx context.Context, call *Call) (*events.Write, error)
 	case graph.SignalNode:
 		return call.respond(ctx, call.Signal, "the signal's value")
 	default:
-		return nil, final(events.NodeError, "a %s node is not run in the process that drives its thread", node.Kind)
+		return nil, final("a %s node is not run in the process that drives its thread", node.Kind)
 	}
 }
 
 // runFunc returns when ctx ends, even if the function does not.
 func runFunc(ctx context.Context, call *Call) (*events.Write, error) {
 	if call.Func == nil {
-		return nil, final(events.NodeError, "this process lacks the Go function %q; run the thread from the program that defines it", call.Node.Func)
+		return nil, final("this process lacks the Go function %q; run the thread from the program that defines it", call.Node.Func)
 	}
 	own := *call // the function may outlive the caller's
 	own.Emit = func(chunk any) {

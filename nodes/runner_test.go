@@ -54,16 +54,16 @@ func wantUpdate(t *testing.T, write *events.Write, want string) {
 }
 
 // wantFailure also checks that the failure can be stored.
-func wantFailure(t *testing.T, write *events.Write, code events.Code, part string) *events.Error {
+func wantFailure(t *testing.T, write *events.Write, code events.Code, part string) events.Error {
 	t.Helper()
 	data, bad := write.Encode()
 	if bad != nil || write.Error == nil || write.Error.Code != code || !strings.Contains(write.Error.Message, part) {
 		t.Fatalf("got %.500s (%v), want %s with %q", data, bad, code, part)
 	}
-	return write.Error
+	return *write.Error
 }
 
-func retried(failure *events.Error) bool { return failure.Retry == nil || *failure.Retry }
+func retried(failure events.Error) bool { return failure.Retry == nil || *failure.Retry }
 
 func TestScriptNode(t *testing.T) {
 	wantUpdate(t, run(t, &graph.Node{Kind: graph.ScriptNode, Script: compile(t, script.Node, `{"n": state["n"] + 1, "by": task.id}`)}),

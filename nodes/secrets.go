@@ -8,8 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/foldgraph/foldgraph/events"
 )
 
 // minSecretBytes is the shortest value that is looked for in a reply. A shorter
@@ -28,7 +26,7 @@ func (s secrets) expand(template string) (text string, err error) {
 		name := blank[2 : len(blank)-1]
 		value, set := os.LookupEnv(name)
 		if !set && err == nil {
-			err = final(events.NodeError, "the environment variable %s is not set; set it for the process that runs this graph", name)
+			err = final("the environment variable %s is not set; set it for the process that runs this graph", name)
 		}
 		value = strings.TrimSpace(value) // one that was read from a file ends in a line break
 		s.note(value, blank)

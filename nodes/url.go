@@ -38,7 +38,7 @@ func fillURL(template string, params map[string]any, env secrets) (string, error
 				value = strings.TrimSuffix(value, "/")
 			}
 		case !originPattern.MatchString(address):
-			err = final(events.NodeError, "%s would change the URL's host; a param may stand only in the path or the query", blank)
+			err = final("%s would change the URL's host; a param may stand only in the path or the query", blank)
 		default:
 			if value, err = paramText(blank, params); !inQuery {
 				inPath[len(address)] = blank

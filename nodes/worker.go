@@ -115,7 +115,7 @@ func (w *worker) awaitQueue(ctx context.Context, began bool) (jetstream.Consumer
 		consumer, err := w.findQueue(ctx)
 		switch {
 		case ctx.Err() != nil:
-			return nil, nil
+			return nil, nil //nolint:nilerr // stopping is no failure
 		case err == nil:
 			if warned || !began {
 				w.log.Info("serving the queue")

@@ -27,17 +27,13 @@ type exporter struct {
 	memory  int
 	deepest int
 	shared  map[starlark.Value]exported
-	path    string // to the value that was refused
+	kept    *conversion // a reducer's old, whose items need no converting or counting
+	path    string      // to the value that was refused
 }
 
 type exported struct {
 	value        any
 	size, height int
-}
-
-func toJSON(v starlark.Value, limit int) (any, *events.Error) {
-	out := exporter{limit: limit}
-	return out.export(v)
 }
 
 func (e *exporter) export(v starlark.Value) (any, *events.Error) {
@@ -145,6 +141,12 @@ func (e *exporter) list(list starlark.Indexable, depth int) (_ any, failure *eve
 	}
 	items := make([]any, list.Len())
 	for i := range items {
+		if depth == 1 && e.kept != nil {
+			var unchanged bool
+			if items[i], unchanged = e.kept.itemAt(i, list.Index(i)); unchanged {
+				continue
+			}
+		}
 		if items[i], failure = e.value(list.Index(i), depth); failure != nil {
 			return nil, e.inside(starlark.MakeInt(i), failure)
 		}
@@ -164,6 +166,12 @@ func (e *exporter) object(dict *starlark.Dict, depth int) (_ any, failure *event
 		}
 		if failure = e.text(string(name)); failure != nil {
 			return nil, failure
+		}
+		if depth == 1 && e.kept != nil {
+			if before, unchanged := e.kept.entryAt(name, item); unchanged {
+				object[string(name)] = before
+				continue
+			}
 		}
 		if object[string(name)], failure = e.value(item, depth); failure != nil {
 			return nil, e.inside(key, failure)

@@ -66,7 +66,7 @@ func (r *run) pass(id guardID, v starlark.Value) (_ starlark.Value, err error) {
 			err = r.allocate(footprint(v))
 		}
 	case guardItem:
-		err = r.allocate(2 * itemBytes)
+		err = r.allocate(4 * itemBytes) // a growing list leaves its old copies behind
 	case guardEntry:
 		err = r.chargeEntry()
 	case guardStore:

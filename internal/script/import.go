@@ -77,13 +77,17 @@ func remembered(memo *events.Memo, v any) starlark.Value {
 		last = new(conversion)
 		memo.Kept = last
 	}
-	if !identical(last.source, v) {
+	return last.convert(v)
+}
+
+func (c *conversion) convert(v any) starlark.Value {
+	if !identical(c.source, v) {
 		if list, ok := v.([]any); ok {
-			return last.list(list)
+			return c.list(list)
 		}
-		last.object(v.(map[string]any))
+		c.object(v.(map[string]any))
 	}
-	return last.value
+	return c.value
 }
 
 func (c *conversion) list(list []any) starlark.Value {
@@ -92,7 +96,7 @@ func (c *conversion) list(list []any) starlark.Value {
 	if len(old) == 0 || len(list) == 0 || &old[0] != &list[0] {
 		items = make([]starlark.Value, 0, len(list))
 	} else if len(list) < len(old) {
-		return frozenList(items[:len(list)])
+		items = slices.Clone(items[:len(list)]) // another call may still read the rest
 	}
 	for i := len(items); i < len(list); i++ {
 		if i < len(old) && identical(old[i], list[i]) {

@@ -22,9 +22,10 @@ func (s *Script) inspect(body []syntax.Stmt) {
 		case *syntax.DefStmt:
 			return false // what a helper returns is not the script's result
 		case *syntax.ReturnStmt:
-			if s.role == Router {
+			switch s.role {
+			case Router:
 				s.noteTargets(node.Result)
-			} else if s.role == Node || s.role == Response {
+			case Node, Response:
 				s.noteKeys(node.Result)
 			}
 		}

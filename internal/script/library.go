@@ -46,8 +46,10 @@ func boolAsInt(v starlark.Value) starlark.Value {
 	return v
 }
 
-// maxRoundDigits is beyond the digits of any float, on either side of the point.
-const maxRoundDigits = 400
+const (
+	maxRoundDigits = 400 // beyond the digits of any float, on either side of the point
+	exactSteps     = 200 // for arithmetic on fractions
+)
 
 // round is Python's: halves go to the even neighbour, judged on the exact value,
 // and the result is an int unless digits are asked of a float.
@@ -66,7 +68,7 @@ func round(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kw
 	case starlark.Int:
 		exact := number.BigInt()
 		digits = max(min(digits, 0), -exact.BitLen()-1)
-		return starlark.MakeBigInt(roundExactly(new(big.Rat).SetInt(exact), digits).Num()), runOf(thread).work(outsideSteps + footprint(number))
+		return starlark.MakeBigInt(roundExactly(new(big.Rat).SetInt(exact), digits).Num()), runOf(thread).work(exactSteps + footprint(number))
 	case starlark.Float:
 		f := float64(number)
 		if places == starlark.None {
@@ -76,7 +78,7 @@ func round(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kw
 			return number, nil
 		}
 		rounded, _ := roundExactly(new(big.Rat).SetFloat64(f), max(min(digits, maxRoundDigits), -maxRoundDigits)).Float64()
-		return starlark.Float(math.Copysign(rounded, f)), runOf(thread).work(outsideSteps)
+		return starlark.Float(math.Copysign(rounded, f)), runOf(thread).work(exactSteps)
 	}
 	return nil, fmt.Errorf("round: got %s, want a number", number.Type())
 }

@@ -123,7 +123,8 @@ type namespace struct{ value any }
 
 // Unpack implements [starlark.Unpacker].
 func (ns *namespace) Unpack(v starlark.Value) error {
-	value, failure := toJSON(v, events.MaxValueBytes)
+	out := exporter{limit: events.MaxValueBytes}
+	value, failure := out.export(v)
 	if failure != nil {
 		return failure
 	}

@@ -16,7 +16,7 @@ import (
 const (
 	maxSteps      = 100_000_000
 	maxCallDepth  = 5_000
-	maxValueBytes = 128 << 20 // the memory of one string, list or dict
+	maxValueBytes = 64 << 20  // the memory of one string, list or dict
 	maxHeldBytes  = 256 << 20 // the memory of all that a call has made and still holds
 )
 
@@ -183,11 +183,9 @@ func (m *meter) traverseParts(v starlark.Value, depth int) (size int64, err erro
 	case *starlark.Set:
 		v.Elements()(visit)
 	case *starlark.List:
-		for i := 0; i < v.Len() && visit(v.Index(i)); i++ {
-		}
+		v.Elements()(visit)
 	case starlark.Tuple:
-		for i := 0; i < len(v) && visit(v[i]); i++ {
-		}
+		v.Elements()(visit)
 	case *record:
 		_ = visit(v.values[0]) && visit(v.values[1])
 	}
@@ -203,8 +201,7 @@ func (m *meter) print(v starlark.Value) error {
 	if err != nil {
 		return err
 	}
-	if _, isText := v.(starlark.String); !isText {
-		size *= 4 // the buffer grows by copying, and formatting is slow
-	}
-	return m.allocate(size)
+	// Escapes lengthen the text, and its buffer grows by copying.
+	m.made += 2 * size
+	return m.allocate(2 * size)
 }

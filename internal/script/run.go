@@ -102,22 +102,15 @@ func (s *Script) Route(state events.State) (events.Targets, error) {
 	return targets, nil
 }
 
-// Reduce runs a reducer, on copies that it may change. Its error is an [*events.Error].
-func (s *Script) Reduce(old, next any) (any, error) {
-	r := s.begin(context.Background(), Env{})
-	defer r.end()
-	return r.value(events.MaxStateBytes, toStarlark(old), toStarlark(next))
-}
-
 // Eval runs a request, trigger or migrate script, and returns its JSON value. Its
 // error is an [*events.Error].
 func (s *Script) Eval(ctx context.Context, env Env) (any, error) {
 	r := s.begin(ctx, env)
 	defer r.end()
 	if s.role == Migrate {
-		return r.value(events.MaxStateBytes, toStarlark(env.Whole()))
+		return r.value(exporter{limit: events.MaxStateBytes}, toStarlark(env.Whole()))
 	}
-	return r.value(events.MaxValueBytes, r.parameters()...)
+	return r.value(exporter{limit: events.MaxValueBytes}, r.parameters()...)
 }
 
 // Test runs a when script, and reports whether its result is true as an if
@@ -164,12 +157,12 @@ func (r *run) stateValue() starlark.Value {
 	return &r.state
 }
 
-func (r *run) value(limit int, args ...starlark.Value) (any, error) {
+func (r *run) value(out exporter, args ...starlark.Value) (any, error) {
 	result, failure := r.call(args...)
 	if failure != nil {
 		return nil, failure
 	}
-	value, failure := toJSON(result, limit)
+	value, failure := out.export(result)
 	if failure != nil {
 		return nil, r.script.aboutResult(failure)
 	}

@@ -40,7 +40,7 @@ type Fault struct {
 	Message string
 }
 
-func (f Fault) Error() string { return f.Position.String() + ": " + f.Message }
+func (f Fault) Error() string { return f.String() + ": " + f.Message }
 
 // Literal is a name that a script spells out.
 type Literal struct {

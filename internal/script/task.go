@@ -104,9 +104,8 @@ func duration(v starlark.Value) (time.Duration, bool) {
 	return time.Duration(math.Round(seconds * float64(time.Second))), ok
 }
 
-// outsideSteps is the charge for a call that leaves the script, so that an
-// endless loop around one ends too.
-const outsideSteps = 200
+// emitSteps is the charge for sending a chunk, so that an endless loop of them ends soon.
+const emitSteps = 200
 
 func emit(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 	var chunk starlark.Value
@@ -121,7 +120,7 @@ func emit(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwa
 	if r.env.Emit != nil {
 		r.env.Emit(value)
 	}
-	return starlark.None, r.work(outsideSteps)
+	return starlark.None, r.work(emitSteps)
 }
 
 // exportArgument converts a value that leaves a running script.
