@@ -17,6 +17,7 @@ const (
 	TypeResume    RecordType = "resume"    // the run goes on, with any answers
 	TypeCancel    RecordType = "cancel"
 	TypeEnqueue   RecordType = "enqueue" // a run waits for its turn
+	TypeDequeue   RecordType = "dequeue" // and is cancelled before it comes
 	TypeSignal    RecordType = "signal"
 	TypeClaim     RecordType = "claim"  // another runner takes the thread
 	TypeCreate    RecordType = "create" // a thread without a run
@@ -144,7 +145,7 @@ type Origin struct {
 // Run is a request to run a graph on a thread.
 type Run struct {
 	ID       string         `json:"id"`
-	Version  string         `json:"version"`
+	Version  string         `json:"version,omitzero"`
 	Input    map[string]any `json:"input,omitzero"`
 	Context  map[string]any `json:"context,omitzero"`
 	Metadata map[string]any `json:"metadata,omitzero"`

@@ -87,14 +87,15 @@ func (t *Thread) failToStart(stamp Stamp, run *events.Run, graphName string, fai
 
 // Enqueue makes a run wait for its turn.
 func (t *Thread) Enqueue(stamp Stamp, run *events.Run) (*Proposal, error) {
-	if _, _, err := t.admit(run); err != nil {
+	before, _, err := t.admit(run)
+	if err != nil {
 		return nil, err
 	}
 	if len(t.ledger.Queue) >= maxQueuedRuns {
 		return nil, Refused("the thread %q has %d queued runs, which is the limit; try again when some have run", t.record.Thread, maxQueuedRuns)
 	}
 	r := t.draft(stamp, events.TypeEnqueue)
-	r.Run = run
+	r.Run, r.Graph = run, before.graph.Name
 	return t.propose(r, nil, nil)
 }
 
@@ -231,6 +232,13 @@ func (t *Thread) Cancel(stamp Stamp) (*Proposal, error) {
 	}
 	r := t.draft(stamp, events.TypeCancel)
 	r.Status = events.Cancelled
+	return t.propose(r, nil, nil)
+}
+
+// Dequeue cancels a run that waits for its turn, and leaves the thread as it is.
+func (t *Thread) Dequeue(stamp Stamp, run string) (*Proposal, error) {
+	r := t.draft(stamp, events.TypeDequeue)
+	r.Run = &events.Run{ID: run}
 	return t.propose(r, nil, nil)
 }
 

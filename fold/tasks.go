@@ -9,7 +9,9 @@ import (
 type Task struct {
 	// Message describes it. The state and the subjects are left for the caller.
 	Message events.Task
+	Graph   *graph.Graph
 	Node    *graph.Node
+	Actor   string       // of the run or resume that it is part of
 	State   events.State // nil for a Send
 	Input   any          // a Send's
 	Signal  any          // the value that a signal node has waited for
@@ -41,7 +43,7 @@ func (t *Thread) Reoffer() { t.superstep.agenda = nil }
 func (t *Thread) taskAt(at int) *Task {
 	s := t.superstep
 	task, g, id := &s.tasks[at], t.state().graph, s.taskID(at)
-	ready := &Task{Node: task.node, Input: task.input.Value, Answers: task.answers, Message: events.Task{
+	ready := &Task{Graph: g, Node: task.node, Actor: t.ledger.Caller, Input: task.input.Value, Answers: task.answers, Message: events.Task{
 		ID: id, Key: id, Ticket: s.ticket(at), Attempt: task.failures + 1,
 		Thread: t.record.Thread, Graph: g.Name, Version: g.Version, Node: task.node.Name,
 		Step: t.record.Step + 1, Time: s.time, Deadline: s.agenda.deadline(at),

@@ -167,8 +167,8 @@ func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 		err = t.applyOutcomes(r)
 	case events.TypeResume:
 		err = t.applyResume(r)
-	case events.TypeEnqueue:
-		err = t.applyEnqueue(r)
+	case events.TypeEnqueue, events.TypeDequeue:
+		err = t.applyQueueChange(r)
 	case events.TypeSignal:
 		err = t.applySignal(r)
 	case events.TypeFork:
@@ -214,12 +214,20 @@ func (t *Thread) begin(r *events.Record) {
 	if t.ledger.Unstarted == nil || t.ledger.Unstarted.ID != r.Run.ID {
 		t.ledger.CallID = r.Run.ID
 	}
-	t.ledger.Queue = slices.DeleteFunc(slices.Clone(t.ledger.Queue), func(q queuedRun) bool { return q.Run.ID == r.Run.ID })
+	t.dequeue(r.Run.ID)
 }
 
-func (t *Thread) applyEnqueue(r *events.Record) error {
+func (t *Thread) dequeue(run string) {
+	t.ledger.Queue = slices.DeleteFunc(slices.Clone(t.ledger.Queue), func(q queuedRun) bool { return q.Run.ID == run })
+}
+
+func (t *Thread) applyQueueChange(r *events.Record) error {
 	if r.Run == nil {
-		return errors.New("it enqueues no run")
+		return errors.New("it names no run")
+	}
+	if r.Type == events.TypeDequeue {
+		t.dequeue(r.Run.ID)
+		return nil
 	}
 	t.ledger.Queue = append(slices.Clip(t.ledger.Queue), queuedRun{r.Run, r.Actor, r.Reason})
 	return nil

@@ -1,0 +1,127 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// ErrExists means that a thread's ID is taken.
+var ErrExists = errors.New("already exists")
+
+func exists(thread string) error {
+	return fold.Refused("the thread %q %w; choose another ID, or delete it first", thread, ErrExists)
+}
+
+// Vacancy readies an unused thread ID for a copy of some history, and returns
+// the sequence that the copy must expect.
+func (s *Service) Vacancy(ctx context.Context, thread string) (uint64, error) {
+	var expect uint64
+	_, err := s.do(ctx, &operation{thread: thread, creates: true, onSubgraph: true, decide: func(t *turn) (*fold.Proposal, error) {
+		if t.Exists() {
+			return nil, exists(thread)
+		}
+		expect = t.RecordSeq
+		return nil, nil
+	}})
+	if err != nil {
+		return 0, err
+	}
+	return expect, nil
+}
+
+// Fork starts the thread to with a copy of a thread's history up to a step, its
+// subgraphs included, and runs nothing.
+func (s *Service) Fork(ctx context.Context, by Caller, thread string, step int, to string) (*Outcome, error) {
+	if err := checkCall(to, by); err != nil {
+		return nil, err
+	}
+	if err := s.fork(ctx, by, thread, step, to, ""); err != nil {
+		return nil, err
+	}
+	forked, err := s.reader.Open(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	return &Outcome{Result: forked.Result(now()), Call: forked.Call(), Changed: true}, nil
+}
+
+// fork copies the children first, so that a thread that is visible is whole.
+func (s *Service) fork(ctx context.Context, by Caller, thread string, step int, to, owner string) error {
+	past, err := s.reader.At(ctx, thread, step)
+	if err != nil {
+		return err
+	}
+	expect, err := s.Vacancy(ctx, to)
+	if err != nil {
+		return err
+	}
+	subgraphs, err := s.reader.Subgraphs(ctx, past.Key, past.BarrierSeq)
+	if err != nil {
+		return err
+	}
+	for _, subgraph := range subgraphs {
+		if err := s.forkChild(ctx, by, subgraph.Thread(thread), subgraph.Thread(to), to); err != nil {
+			return fmt.Errorf("copying the subgraph %q: %w", subgraph.Thread(thread), err)
+		}
+	}
+	last, err := past.Fork(fold.Stamp{ID: s.NewID(), Now: now(), Thread: to, Owner: owner, Actor: by.Actor, Reason: by.Reason})
+	if err != nil {
+		return err
+	}
+	_, err = s.Log.Copy(ctx, events.KeyOf(to), expect, s.historyThen(ctx, past, last.Data))
+	if errors.Is(err, streams.ErrConflict) {
+		return exists(to)
+	}
+	return err
+}
+
+func (s *Service) forkChild(ctx context.Context, by Caller, child, to, owner string) error {
+	header, err := s.reader.Header(ctx, child)
+	if errors.Is(err, history.ErrNoThread) || err == nil && header.Step < 0 {
+		return nil // it never started
+	}
+	if err == nil {
+		err = s.fork(ctx, by, child, header.Step, to, owner)
+	}
+	if errors.Is(err, ErrExists) {
+		return nil // an earlier try has copied it
+	}
+	return err
+}
+
+// historyThen yields the events up to past's checkpoint, and then one more record.
+func (s *Service) historyThen(ctx context.Context, past *history.Thread, last []byte) iter.Seq2[events.Event, error] {
+	return func(yield func(events.Event, error) bool) {
+		first := true
+		for event, err := range s.Log.Read(ctx, past.Key, streams.Query{Want: streams.Everything}) {
+			if err != nil {
+				yield(event, err)
+				return
+			}
+			// What precedes the first record is left of an earlier thread of that ID.
+			if first && (event.Write || isTombstone(event)) {
+				continue
+			}
+			if first = false; !yield(event, nil) {
+				return
+			}
+			if event.Seq == past.BarrierSeq {
+				yield(events.Event{Data: last}, nil)
+				return
+			}
+		}
+		yield(events.Event{}, errors.New("the thread was deleted while it was being copied"))
+	}
+}
+
+func isTombstone(event events.Event) bool {
+	header, err := events.ParseHeader(event.Data)
+	return err == nil && header.Type == events.TypeDelete
+}

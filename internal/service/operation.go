@@ -1,0 +1,242 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
+)
+
+// Caller is who makes a call, and why.
+type Caller struct {
+	Actor, Reason string
+	Origin        events.Origin
+}
+
+// Wait says whether a call waits for its run.
+type Wait int
+
+const (
+	// Detach returns once the call is in the log.
+	Detach Wait = iota
+	// Attend waits until the run stops. If the context ends first, the run is left as it is.
+	Attend
+	// AttendOrCancel is Attend, but if the context ends while this process drives
+	// the run, it is cancelled. The outcome then comes with the context's error.
+	AttendOrCancel
+)
+
+// Outcome is the result of an operation.
+type Outcome struct {
+	*events.Result
+	// Call identifies the run or resume, for [Service.Await].
+	Call string
+	// Changed is false if the operation had nothing to record, as for a repeat.
+	Changed bool
+
+	updates []map[string]any // a subgraph's, for its owner
+	seq     uint64           // of the head
+}
+
+// operation is one call on a thread. Its decide runs on the thread's actor, and
+// again whenever another record has come first.
+type operation struct {
+	Caller
+	s      *Service
+	ctx    context.Context
+	thread string
+	wait   Wait
+	decide func(*turn) (*fold.Proposal, error)
+
+	creates    bool // the thread need not exist
+	deletes    bool // it may be damaged
+	onSubgraph bool // the thread may be a subgraph
+	parkable   bool // it stops waiting when the thread is parked
+	slot       bool // it needs one of the service's busy slots, which its actor takes over
+	waiter     *waiter
+}
+
+// turn is what an operation decides with.
+type turn struct {
+	*history.Thread
+	a     *actor
+	op    *operation
+	stamp fold.Stamp
+	// call is what to wait for, if not the thread's call after the proposal.
+	call   string
+	runner string // another process, which is told when the operation is over
+}
+
+// do runs an operation on its thread's actor, and waits as it says.
+func (s *Service) do(ctx context.Context, op *operation) (*Outcome, error) {
+	if err := checkCall(op.thread, op.Caller); err != nil {
+		return nil, err
+	}
+	if op.slot {
+		select {
+		case s.busy <- struct{}{}:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	op.s, op.ctx, op.waiter = s, ctx, &waiter{parkable: op.parkable, done: make(chan waited, 1)}
+	if err := s.post(events.KeyOf(op.thread), func(m *mail) { m.ops = append(m.ops, op) }); err != nil {
+		op.fail(err)
+		return nil, err
+	}
+	select {
+	case result := <-op.waiter.done:
+		if errors.Is(result.err, errSuperseded) {
+			return s.lookUp(ctx, op.thread, op.waiter)
+		}
+		return result.outcome, result.err
+	case <-ctx.Done():
+		return s.abandon(ctx, op), ctx.Err()
+	}
+}
+
+func checkCall(thread string, by Caller) error {
+	if err := events.CheckThreadID(thread); err != nil {
+		return fold.WrongCall("%w", err)
+	}
+	const most = 4 << 10
+	for _, text := range [][2]string{{"actor", by.Actor}, {"reason", by.Reason}, {"request ID", by.Origin.Request}} {
+		if err := events.CheckValue(text[1]); err != nil {
+			return fold.WrongCall("the %s: %w", text[0], err)
+		}
+		if len(text[1]) > most {
+			return fold.WrongCall("the %s has %d bytes, and the limit is %d", text[0], len(text[1]), most)
+		}
+	}
+	return nil
+}
+
+// fail ends an operation that no actor has finished.
+func (op *operation) fail(err error) {
+	if op.slot {
+		op.slot = false
+		<-op.s.busy
+	}
+	op.waiter.finish(nil, err)
+}
+
+// perform runs an operation. A refusal goes to its caller; an error is the store's.
+func (a *actor) perform(op *operation) error {
+	if op.slot && a.slot {
+		<-a.s.busy
+	}
+	a.slot, op.slot = a.slot || op.slot, false
+	t := &turn{a: a, op: op}
+	defer t.endYield()
+	for {
+		if op.creates && a.damage == nil {
+			if err := a.vacate(); err != nil {
+				return err
+			}
+		}
+		proposal, refusal := t.propose()
+		if refusal != nil {
+			op.waiter.finish(nil, refusal)
+			return nil
+		}
+		stored, err := t.commit(proposal)
+		if err != nil {
+			return err
+		}
+		if stored || proposal == nil {
+			t.respond(stored)
+			return nil
+		}
+		t.askToYield(0) // a thread that commits without a break would always come first
+		if err := a.refresh(); err != nil {
+			return err
+		}
+	}
+}
+
+func (t *turn) propose() (*fold.Proposal, error) {
+	a, op := t.a, t.op
+	t.Thread, t.call = a.thread, ""
+	t.stamp = fold.Stamp{ID: a.s.NewID(), Now: now(), Thread: op.thread, Actor: op.Actor, Reason: op.Reason, Origin: op.Origin}
+	call, repeated := t.Repeats(op.Origin)
+	switch owner := t.Header().Owner; {
+	case op.ctx.Err() != nil:
+		return nil, op.ctx.Err()
+	case a.damage != nil && !op.deletes:
+		return nil, fmt.Errorf("thread %q: %w", op.thread, a.damage)
+	case repeated:
+		t.call = call
+		return nil, nil
+	case !t.Exists() && !op.creates && (!op.deletes || t.Record() == nil):
+		return nil, history.NoThread(op.thread, t.Record())
+	case owner != "" && !op.onSubgraph:
+		return nil, fold.Refused("the thread %q is a subgraph; do this to its owner, %q", op.thread, owner)
+	}
+	return op.decide(t)
+}
+
+// takeOver makes the proposal name this process as the runner, if it is going to drive.
+func (t *turn) takeOver(version string) {
+	s := t.a.s
+	if can, _ := s.canRun(version); can && (t.op.wait != Detach || s.serving.Load()) {
+		t.stamp.Runner = s.runners.name()
+	}
+}
+
+func (t *turn) commit(p *fold.Proposal) (bool, error) {
+	switch {
+	case p == nil:
+		return false, nil
+	case t.stamp.Runner != "":
+		return t.a.commitAsRunner(p)
+	}
+	if runner := t.Header().Runner; runner != "" && !t.a.s.runners.isSelf(runner) {
+		t.runner = runner
+	}
+	return t.a.commit(p)
+}
+
+func (t *turn) respond(changed bool) {
+	a, w := t.a, t.op.waiter
+	if w.call, w.changed = t.call, changed; w.call == "" {
+		w.call = a.thread.Call()
+	}
+	if t.op.wait == Detach || !a.thread.Exists() {
+		w.finish(a.outcome(w), nil)
+		return
+	}
+	a.waiters = append(a.waiters, w)
+}
+
+func (a *actor) outcome(w *waiter) *Outcome {
+	outcome := &Outcome{Result: a.thread.Result(now()), Call: w.call, Changed: w.changed, seq: a.thread.RecordSeq}
+	if a.thread.Queued(w.call) {
+		outcome.Run = w.call
+	}
+	_, outcome.updates = a.thread.Handover()
+	return outcome
+}
+
+// askToYield finds out whether the thread's runner is alive, and makes it pause
+// until the operation is over.
+func (t *turn) askToYield(patience time.Duration) liveness {
+	a, runner := t.a, t.a.thread.Header().Runner
+	switch {
+	case a.driving.Load():
+		return driving
+	case runner == "" || a.s.runners.isSelf(runner):
+		return a.s.runners.whenNotDriving()
+	}
+	t.runner = runner
+	return a.s.runners.ask(a.s.ctx, runner, question{Key: a.key, Yield: true}, patience)
+}
+
+func (t *turn) endYield() {
+	if t.runner != "" {
+		t.a.s.runners.ask(t.a.s.ctx, t.runner, question{Key: t.a.key, Changed: true}, 0)
+	}
+}

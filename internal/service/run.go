@@ -1,0 +1,218 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
+)
+
+// ErrBusy means that a thread has a run in progress.
+var ErrBusy = errors.New("is busy")
+
+// IfBusy says what a run does when its thread has another.
+type IfBusy int
+
+const (
+	// Enqueue waits until the runs before it have stopped.
+	Enqueue IfBusy = iota
+	// Reject fails with [ErrBusy].
+	Reject
+	// AfterDone waits until the thread is done, so it never drops an unfinished superstep.
+	AfterDone
+	// OnlyNew does nothing unless the thread is new.
+	OnlyNew
+)
+
+// RunRequest starts a run.
+type RunRequest struct {
+	Caller
+	Graph  *graph.Graph
+	Thread string // by default a new ULID, or the same ID for the same request ID
+	// Input is nil for no input, which resumes an unfinished thread.
+	Input             map[string]any
+	Context, Metadata map[string]any
+	IfBusy            IfBusy
+	Wait              Wait
+}
+
+// CheckRun reports the faults of a request that need no store to be found.
+func CheckRun(request RunRequest) error {
+	if request.Thread == "" {
+		request.Thread = "new"
+	}
+	if err := checkCall(request.Thread, request.Caller); err != nil {
+		return err
+	}
+	blank := fold.New(func(string) (*graph.Graph, error) { return request.Graph, nil })
+	_, err := blank.Enqueue(fold.Stamp{Thread: request.Thread}, request.run(""))
+	return err
+}
+
+func (r *RunRequest) run(id string) *events.Run {
+	return &events.Run{ID: id, Version: r.Graph.Version, Input: r.Input, Context: r.Context, Metadata: r.Metadata, AfterDone: r.IfBusy == AfterDone}
+}
+
+// Run starts or enqueues a run. The run is durable once this returns without an
+// error; a run that fails is an outcome, not an error.
+func (s *Service) Run(ctx context.Context, request RunRequest) (*Outcome, error) {
+	switch {
+	case request.Thread != "":
+	case request.Origin.Request != "":
+		request.Thread = "request-" + string(events.KeyOf(request.Graph.Name+"\x00"+request.Origin.Request))
+	default:
+		request.Thread = s.NewID()
+	}
+	s.reader.Know(request.Graph)
+	run := request.run(s.NewID())
+	var notes []string
+	outcome, err := s.do(ctx, &operation{
+		Caller: request.Caller, thread: request.Thread, wait: request.Wait, creates: true, slot: true,
+		decide: func(t *turn) (*fold.Proposal, error) {
+			resumes, proposal, err := t.run(&request, run)
+			if notes = nil; resumes && t.Version() != run.Version {
+				notes = []string{"this resumed an unfinished run, which keeps the definition that it started with; engine migrate moves it"}
+			}
+			return proposal, err
+		},
+	})
+	if outcome != nil {
+		outcome.Warnings = append(outcome.Warnings, notes...)
+	}
+	return outcome, err
+}
+
+// run decides whether a request starts, waits, or resumes the thread.
+func (t *turn) run(request *RunRequest, run *events.Run) (resumes bool, _ *fold.Proposal, _ error) {
+	h := t.Header()
+	if request.IfBusy == OnlyNew && t.Exists() {
+		return false, nil, nil
+	}
+	if h.Graph != "" && h.Graph != request.Graph.Name {
+		return false, nil, fold.WrongCall("the thread %q belongs to the graph %q, not %q; use another thread", h.Thread, h.Graph, request.Graph.Name)
+	}
+	unfinished := t.Exists() && h.Status != events.Done
+	alive := h.Status == events.Running && t.askToYield(reconnectGrace) != gone
+	if unfinished && run.Input == nil && !run.AfterDone && !alive && t.NextRun() == nil {
+		proposal, err := t.resume(nil, run.Metadata)
+		return true, proposal, err
+	}
+	busy := alive || t.willGoOn() || t.NextRun() != nil || run.AfterDone && (unfinished || h.Queued > 0)
+	if busy && request.IfBusy == Reject {
+		return false, nil, fold.Refused("the thread %q %w with another run; wait for it, cancel it, or use --if-busy enqueue", h.Thread, ErrBusy)
+	}
+	can, err := t.a.s.canRun(run.Version)
+	if err != nil {
+		return false, nil, err
+	}
+	var proposal *fold.Proposal
+	if t.call = run.ID; busy || !can {
+		proposal, err = t.Enqueue(t.stamp, run)
+	} else {
+		t.takeOver(run.Version)
+		proposal, err = t.Start(t.stamp, run)
+	}
+	return false, proposal, err
+}
+
+// willGoOn reports whether a running thread that no live process drives is only
+// waiting for one, and has not crashed: it was detached, or a fold service had it.
+func (t *turn) willGoOn() bool {
+	h := t.Header()
+	return h.Status == events.Running && (h.Runner == "" || strings.HasSuffix(h.Runner, servingMark))
+}
+
+// ResumeRequest goes on with an unfinished thread.
+type ResumeRequest struct {
+	Caller
+	Thread string
+	// Answers are for open interrupts. One that names none is for the only one.
+	Answers  []events.Answer
+	Metadata map[string]any
+	Wait     Wait
+}
+
+// Resume goes on after an interrupt, a failure, a cancel, a crash or an edit.
+func (s *Service) Resume(ctx context.Context, request ResumeRequest) (*Outcome, error) {
+	return s.do(ctx, &operation{
+		Caller: request.Caller, thread: request.Thread, wait: request.Wait, slot: true,
+		decide: func(t *turn) (*fold.Proposal, error) { return t.resume(request.Answers, request.Metadata) },
+	})
+}
+
+func (t *turn) resume(answers []events.Answer, metadata map[string]any) (*fold.Proposal, error) {
+	if t.Header().Status != events.Running {
+		t.takeOver(t.Version())
+	}
+	if t.Record().Type == events.TypePause && t.Record().Run != nil { // its start is tried again
+		if err := t.a.s.needCode(t.Version()); err != nil {
+			return nil, err
+		}
+	}
+	return t.Resume(t.stamp, answers, metadata)
+}
+
+// Await waits until a run or a resume has stopped, and returns the result at that
+// point. An empty call is the thread's latest.
+func (s *Service) Await(ctx context.Context, thread, call string) (*Outcome, error) {
+	return s.do(ctx, &operation{thread: thread, wait: Attend, decide: func(t *turn) (*fold.Proposal, error) {
+		t.call = call
+		return nil, nil
+	}})
+}
+
+// Cancel stops a thread's run, in whichever process, and keeps its finished
+// tasks. If call is not empty, it stops only that run or resume.
+func (s *Service) Cancel(ctx context.Context, by Caller, thread, call string) (*Outcome, error) {
+	return s.do(ctx, &operation{Caller: by, thread: thread, decide: func(t *turn) (*fold.Proposal, error) {
+		if t.Queued(call) {
+			t.call = call
+			return t.Dequeue(t.stamp, call)
+		}
+		if call != "" && call != t.Call() {
+			return nil, nil
+		}
+		return t.Cancel(t.stamp)
+	}})
+}
+
+// Signal delivers an outside event to a thread's run.
+func (s *Service) Signal(ctx context.Context, by Caller, thread string, signal events.Signal, wait Wait) (*Outcome, error) {
+	return s.do(ctx, &operation{Caller: by, thread: thread, wait: wait, onSubgraph: true, decide: func(t *turn) (*fold.Proposal, error) {
+		if err := t.checkSignal(signal.Name); err != nil {
+			return nil, err
+		}
+		return t.Signal(t.stamp, signal)
+	}})
+}
+
+// checkSignal refuses a name that no node would ever take.
+func (t *turn) checkSignal(name string) error {
+	if t.Version() == "" || t.Header().Queued > 0 {
+		return nil
+	}
+	g, err := t.a.s.reader.Definition(t.Version())
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, node := range g.Nodes {
+		if node.Wait.Signal && node.Wait.Name == name {
+			return nil
+		}
+		if node.Wait.Signal {
+			names = append(names, node.Wait.Name)
+		}
+	}
+	hint := graph.Suggest(name, names)
+	for _, node := range g.Nodes {
+		if hint == "" && node.Subgraph != nil {
+			hint = fmt.Sprintf("; a subgraph takes its signals on its own thread, which replay threads lists as %q", t.Header().Thread+"/…")
+		}
+	}
+	return fold.WrongCall("no node of the graph %q waits for the signal %q%s", g.Name, name, hint)
+}

@@ -1,0 +1,198 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
+)
+
+const (
+	parallelCancels = 32
+	// subgraphRetry is the pause before a subgraph that could not be run is tried again.
+	subgraphRetry = 250 * time.Millisecond
+)
+
+// runSubgraph starts, resumes or finds the child thread that does a task, and
+// turns its outcome into the task's write. It may be called any number of times.
+func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Write, error) {
+	g, owner := task.Node.Subgraph, task.Message.Thread
+	s.reader.Know(g)
+	run, failure := s.subgraphRun(task)
+	if failure != nil {
+		return &events.Write{Error: failure}, nil
+	}
+	outcome, err := s.do(ctx, &operation{
+		Caller: Caller{Actor: task.Actor},
+		thread: fold.Subgraph{Node: task.Node.Name, Task: task.Message.ID}.Thread(owner),
+		wait:   Attend, creates: true, onSubgraph: true, parkable: true,
+		decide: func(t *turn) (*fold.Proposal, error) { return t.ensureSubgraph(task, run) },
+	})
+	if refused, isCoded := errors.AsType[*events.Error](err); isCoded && errors.Is(err, fold.ErrWrongCall) {
+		return &events.Write{Error: events.Errorf(refused.Code, "the subgraph %q: %s", g.Name, refused.Message)}, nil
+	}
+	if err == nil && outcome.Status != events.Cancelled {
+		return subgraphWrite(outcome), nil
+	}
+	if !errors.Is(err, errParked) {
+		select { // its owner is probably being cancelled or deleted too
+		case <-time.After(subgraphRetry):
+		case <-ctx.Done():
+		}
+	}
+	return nil, err
+}
+
+// subgraphRun starts from a Send's input, or from the fields that both graphs declare.
+func (s *Service) subgraphRun(task *fold.Task) (*events.Run, *events.Error) {
+	g := task.Node.Subgraph
+	run := &events.Run{ID: s.NewID(), Version: g.Version, Context: task.Message.Context, Input: map[string]any{}}
+	for name := range g.Fields {
+		if task.Graph.Fields[name] == nil {
+			continue
+		}
+		run.Shares = append(run.Shares, name)
+		if task.State == nil {
+			continue
+		}
+		if value, present := task.State.Get(name); present && (value != nil || g.Fields[name].Reducer == "") {
+			run.Input[name] = events.Overwrite(value)
+		}
+	}
+	slices.Sort(run.Shares)
+	if task.State == nil {
+		input, isObject := task.Input.(map[string]any)
+		if !isObject {
+			return nil, events.Errorf(events.BadValue, "a Send to the subgraph %q needs an object as its input, not a %s", g.Name, events.Kind(task.Input))
+		}
+		run.Input = input
+	}
+	return run, nil
+}
+
+func (t *turn) ensureSubgraph(task *fold.Task, run *events.Run) (*fold.Proposal, error) {
+	t.stamp.Owner, t.stamp.Ticket = task.Message.Thread, task.Message.Ticket
+	ranFor, _ := t.Handover()
+	switch status := t.Header().Status; {
+	case t.Record() == nil:
+		t.takeOver(run.Version)
+		return t.Start(t.stamp, run)
+	case !t.Exists():
+		return nil, history.NoThread(t.stamp.Thread, t.Record())
+	case status == events.Running || status == events.Done || ranFor == task.Message.Ticket && status != events.Cancelled:
+		return nil, nil
+	}
+	open := t.Result(t.stamp.Now).Interrupts
+	return t.resume(slices.DeleteFunc(slices.Clone(task.Answers), func(answer events.Answer) bool {
+		return !slices.ContainsFunc(open, func(ask events.Interrupt) bool { return ask.ID == answer.Interrupt })
+	}), nil)
+}
+
+func subgraphWrite(child *Outcome) *events.Write {
+	switch child.Status {
+	case events.Interrupted:
+		return &events.Write{Interrupts: append([]events.Interrupt{}, child.Interrupts...)}
+	case events.Failed:
+		failure := *child.Error
+		where := fmt.Sprintf("the subgraph %q", child.Graph)
+		if failure.Node != "" {
+			where = fmt.Sprintf("node %q of %s", failure.Node, where)
+		}
+		failure.Message = where + ": " + failure.Message
+		return &events.Write{Error: &failure}
+	}
+	return &events.Write{Updates: append([]map[string]any{}, child.updates...)}
+}
+
+// subgraphLeft notes a subgraph whose goroutine has ended without a result.
+func (a *actor) subgraphLeft(out output) {
+	if errors.Is(out.err, errParked) && !out.task.stopped {
+		a.away[out.task.Message.Ticket] = out.task.Task
+		return
+	}
+	if !errors.Is(out.err, errParked) {
+		a.warn("a subgraph cannot go on for now", out.err)
+	}
+	a.again, a.stale = append(a.again, out.task.Task), true
+}
+
+// takeBack looks again at the subgraphs that have stopped while they were parked.
+func (a *actor) takeBack(tickets []string) {
+	for _, ticket := range tickets {
+		if task := a.local[ticket]; task != nil {
+			task.stopped = true
+		}
+		if task := a.away[ticket]; task != nil && !isQueued(task) {
+			delete(a.away, ticket)
+			a.again = append(a.again, task)
+		}
+	}
+}
+
+// tellOwner passes on that a subgraph has stopped. Those who woke the subgraph
+// then wait for its owner, so the news is not lost with this process.
+func (a *actor) tellOwner() {
+	h := a.thread.Header()
+	if h.Owner == "" || h.Status == events.Running || h.Status == events.Cancelled || !a.s.serving.Load() {
+		return
+	}
+	ticket, _ := a.thread.Handover()
+	wakes := a.wakes
+	if a.s.post(events.KeyOf(h.Owner), func(m *mail) {
+		m.stopped, m.wakes = append(m.stopped, ticket), append(m.wakes, wakes...)
+	}) == nil {
+		a.wakes = nil
+	}
+}
+
+// release frees the queued tasks and the subgraphs that a record of this actor's
+// has given up on. What it misses only does work that is then ignored.
+func (a *actor) release(before *fold.Thread, r *events.Record) {
+	var tasks []fold.TaskStatus
+	switch {
+	case r.Type == events.TypeCancel || r.Type == events.TypeBarrier && r.Source != events.SourceLoop:
+		tasks = before.Tasks()
+	case slices.ContainsFunc(r.Failures, func(f events.Failure) bool { return f.Write == "" }):
+		all := before.Tasks()
+		for _, failure := range r.Failures {
+			if failure.Write == "" {
+				tasks = append(tasks, all[failure.Task])
+			}
+		}
+	}
+	var tickets []string
+	var cancels errgroup.Group
+	cancels.SetLimit(parallelCancels)
+	for _, task := range tasks {
+		switch {
+		case task.Write != nil || !task.Node.Wait.Remote:
+		case task.Node.Subgraph == nil:
+			tickets = append(tickets, task.Ticket)
+		default:
+			child := fold.Subgraph{Node: task.Node.Name, Task: task.ID}.Thread(r.Thread)
+			cancels.Go(func() error { return a.s.cancelSubgraph(child, r) })
+		}
+	}
+	a.warn("a subgraph was not cancelled", cancels.Wait())
+	if len(tickets) > 0 {
+		a.warn("tasks were left in their queue", a.s.Log.Withdraw(a.s.ctx, a.key, tickets...))
+	}
+}
+
+func (s *Service) cancelSubgraph(child string, cause *events.Record) error {
+	_, err := s.do(s.ctx, &operation{
+		Caller: Caller{Actor: cause.Actor, Reason: cause.Reason}, thread: child, onSubgraph: true,
+		decide: func(t *turn) (*fold.Proposal, error) { return t.Cancel(t.stamp) },
+	})
+	if errors.Is(err, history.ErrNoThread) {
+		return nil
+	}
+	return err
+}

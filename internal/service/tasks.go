@@ -1,0 +1,239 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/nodes"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+const (
+	// maxLocalTasks bounds the goroutines of one thread. More tasks start as others end.
+	maxLocalTasks = 10_000
+	dispatchBatch = 1_000
+)
+
+// localTask is a task that has a goroutine in this process.
+type localTask struct {
+	*fold.Task
+	cancel  context.CancelFunc
+	stopped bool // its subgraph has been heard to stop
+}
+
+// output is how a local task ended: with a write, or for a subgraph, with err.
+type output struct {
+	task   *localTask
+	write  *events.Write
+	data   []byte
+	digest events.Digest
+	err    error
+}
+
+// startTasks starts or dispatches what is ready. It reports whether the turn
+// must be taken again first.
+func (a *actor) startTasks(at events.Time) (again bool, err error) {
+	var queued []*fold.Task
+	for len(a.local) < maxLocalTasks && len(queued) < dispatchBatch && !a.s.draining.Load() {
+		task := a.nextTask(at)
+		if task == nil {
+			break
+		}
+		if ticket := task.Message.Ticket; a.local[ticket] != nil || a.away[ticket] != nil || !a.thread.Awaits(ticket) {
+			continue
+		}
+		if ready, err := a.mayStart(task); !ready {
+			a.again = append(append(a.again, queued...), task)
+			return true, err
+		}
+		if isQueued(task) {
+			queued = append(queued, task)
+		} else {
+			a.startLocal(task)
+		}
+	}
+	return len(queued) > 0, a.dispatch(queued)
+}
+
+func (a *actor) nextTask(at events.Time) *fold.Task {
+	if len(a.again) == 0 || a.thread.Header().Status != events.Running {
+		a.again = nil
+		return a.thread.NextTask(at)
+	}
+	task := a.again[0]
+	a.again = a.again[1:]
+	return task
+}
+
+func isQueued(task *fold.Task) bool { return task.Node.Wait.Remote && task.Node.Subgraph == nil }
+
+// mayStart reports whether the task can start now, or else does what stands in its way.
+func (a *actor) mayStart(task *fold.Task) (bool, error) {
+	switch {
+	case isQueued(task) && !a.sure:
+		return false, a.survey()
+	case !a.driving.Load():
+		claim, err := a.thread.Claim(a.stamp(now()))
+		if err == nil {
+			_, err = a.commitAsRunner(claim)
+		}
+		return false, err
+	case time.Since(a.readAt) > lease:
+		return false, a.renewLease()
+	}
+	return true, nil
+}
+
+// renewLease reads the head again. A store that is always slower than the lease
+// must not stop the run, so the second of two slow reads counts from its end.
+func (a *actor) renewLease() error {
+	err := a.refresh()
+	if err == nil && time.Since(a.readAt) > lease {
+		err = a.refresh()
+		a.readAt = time.Now()
+	}
+	return err
+}
+
+func (a *actor) callFor(task *fold.Task) *nodes.Call {
+	call := &nodes.Call{Task: task.Message, Node: task.Node, State: task.State, Input: task.Input, Signal: task.Signal}
+	call.Func = a.s.funcOf(task.Message.Version, task.Node.Name)
+	call.Emit = func(chunk any) { a.s.emit(a.key, &call.Task, chunk) }
+	return call
+}
+
+func (a *actor) startLocal(task *fold.Task) {
+	ctx, cancel := context.WithCancel(context.Background()) // the actor cancels it, also when the service closes
+	local := &localTask{Task: task, cancel: cancel}
+	a.local[task.Message.Ticket] = local
+	a.s.working.Go(func() {
+		defer cancel()
+		began := time.Now()
+		out := output{task: local}
+		if task.Node.Subgraph != nil {
+			out.write, out.err = a.s.runSubgraph(ctx, task)
+		} else {
+			out.write = a.s.Runner.Run(ctx, a.callFor(task))
+		}
+		if out.write != nil {
+			out.write.TookMS = time.Since(began).Milliseconds()
+			a.s.encode(&out)
+		}
+		a.post(func(m *mail) { m.outputs = append(m.outputs, out) })
+	})
+}
+
+// encode makes the write event of an output. One that cannot be stored becomes its error.
+func (s *Service) encode(out *output) {
+	w := out.write
+	w.Format, w.Type, w.ID, w.Ticket, w.Node = events.Format, events.TypeWrite, s.NewID(), out.task.Message.Ticket, out.task.Node.Name
+	data, failure := w.Encode()
+	if failure != nil {
+		out.write = &events.Write{Error: failure, TookMS: w.TookMS}
+		s.encode(out)
+		return
+	}
+	out.data, out.digest = data, events.DigestOf(data)
+}
+
+// takeOutputs gives the fold the results of the tasks that are still wanted.
+func (a *actor) takeOutputs(outputs []output) {
+	for _, out := range outputs {
+		ticket := out.task.Message.Ticket
+		if a.local[ticket] != out.task {
+			continue
+		}
+		delete(a.local, ticket)
+		if out.write == nil {
+			a.subgraphLeft(out)
+			continue
+		}
+		a.offer(out)
+	}
+}
+
+func (a *actor) offer(out output) {
+	a.progress()
+	a.thread.OfferParsed(out.write, out.digest, now())
+	a.thread.Unsaved += len(out.data)
+	a.unsent = append(a.unsent, out.data)
+	if a.s.Hooks.Finished != nil {
+		a.s.Hooks.Finished(&out.task.Message, out.write)
+	}
+}
+
+func (a *actor) dispatch(tasks []*fold.Task) error {
+	if len(tasks) == 0 {
+		return nil
+	}
+	if err := a.follow(false); err != nil {
+		return err
+	}
+	dispatches := make([]streams.Dispatch, 0, len(tasks))
+	for _, task := range tasks {
+		message, failure := nodes.Message(a.s.ctx, a.callFor(task))
+		if failure != nil {
+			out := output{task: &localTask{Task: task}, write: &events.Write{Error: failure}}
+			a.s.encode(&out)
+			a.offer(out)
+			continue
+		}
+		if err := a.s.ensureQueue(a.s.ctx, task.Node.Wait.Name); err != nil {
+			return err
+		}
+		message.PublishTo, message.StreamTo = a.s.Log.WriteSubject(a.key), a.s.Log.ChunkSubject(a.key)
+		dispatches = append(dispatches, streams.Dispatch{Queue: task.Node.Wait.Name, Task: message})
+		a.away[task.Message.Ticket] = task
+	}
+	a.progress()
+	return a.s.Log.Dispatch(a.s.ctx, a.key, dispatches)
+}
+
+// doubtAway makes the actor check that each task that is away really is.
+func (a *actor) doubtAway() {
+	clear(a.away)
+	a.sure = false
+	a.reoffer()
+}
+
+// survey finds the tasks that are in their queues. A worker publishes its write
+// before it acks, so a task that is in neither, read in this order, is lost.
+func (a *actor) survey() error {
+	queued, err := a.s.Log.Queued(a.s.ctx, a.key)
+	if err == nil {
+		err = a.follow(false)
+	}
+	if err == nil {
+		err = a.refresh()
+	}
+	if err != nil {
+		return err
+	}
+	for _, task := range a.thread.Tasks() {
+		switch {
+		case !task.Node.Wait.Remote || !a.thread.Awaits(task.Ticket):
+		case queued[task.Ticket]:
+			a.away[task.Ticket] = &fold.Task{Node: task.Node}
+		default:
+			a.s.code.queues.Delete(task.Node.Wait.Name) // it may be the queue that was lost
+		}
+	}
+	a.sure = true
+	return nil
+}
+
+// chunk is what a local node emits, as watchers receive it.
+type chunk struct {
+	Task  string `json:"task"`
+	Node  string `json:"node"`
+	Step  int    `json:"step"`
+	Value any    `json:"value"`
+}
+
+func (s *Service) emit(key events.Key, task *events.Task, value any) {
+	if data, err := events.Marshal(chunk{task.ID, task.Node, task.Step, value}); err == nil {
+		s.Log.Emit(key, data)
+	}
+}

@@ -1,0 +1,120 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
+)
+
+// abandonTimeout bounds the clean-up after a caller has gone.
+const abandonTimeout = 5 * time.Second
+
+var errParked = errors.New("the subgraph is parked")
+
+// waiter is a caller who waits for a run or a resume to stop.
+type waiter struct {
+	call     string
+	changed  bool
+	parkable bool
+	done     chan waited
+}
+
+type waited struct {
+	outcome *Outcome
+	err     error
+}
+
+func (w *waiter) finish(outcome *Outcome, err error) {
+	select {
+	case w.done <- waited{outcome, err}:
+	default:
+	}
+}
+
+// abandon takes a caller who has gone off the actor, and cancels its run if it asked for that.
+func (s *Service) abandon(ctx context.Context, gone *operation) *Outcome {
+	cause := context.Cause(ctx)
+	op := &operation{Caller: Caller{Actor: gone.Actor, Reason: cause.Error()}, ctx: s.ctx, thread: gone.thread, onSubgraph: true}
+	op.waiter = &waiter{done: make(chan waited, 1)}
+	op.decide = func(t *turn) (*fold.Proposal, error) {
+		t.a.waiters = slices.DeleteFunc(t.a.waiters, func(w *waiter) bool { return w == gone.waiter })
+		if gone.wait != AttendOrCancel || !t.a.driving.Load() || t.Call() != gone.waiter.call {
+			return nil, nil
+		}
+		return t.Cancel(t.stamp)
+	}
+	if s.post(events.KeyOf(op.thread), func(m *mail) { m.ops = append(m.ops, op) }) != nil || gone.wait != AttendOrCancel {
+		return nil
+	}
+	select {
+	case result := <-op.waiter.done:
+		return result.outcome
+	case <-time.After(abandonTimeout):
+		return nil
+	}
+}
+
+var errSuperseded = errors.New("another call has followed")
+
+// answerStopped answers the callers whose run has just stopped.
+func (a *actor) answerStopped() {
+	t := a.thread
+	if t.Header().Status == events.Running {
+		return
+	}
+	a.waiters = slices.DeleteFunc(a.waiters, func(w *waiter) bool {
+		switch {
+		case !t.Exists():
+			w.finish(nil, history.NoThread(threadOf(t), t.Record()))
+		case t.Call() == w.call:
+			w.finish(a.outcome(w), nil)
+		default:
+			return false
+		}
+		return true
+	})
+}
+
+func threadOf(t *history.Thread) string {
+	if t.Record() == nil {
+		return ""
+	}
+	return t.Record().Thread
+}
+
+// answerWaiters also answers those whose run ended while the actor was not looking.
+func (a *actor) answerWaiters() {
+	a.answerStopped()
+	a.waiters = slices.DeleteFunc(a.waiters, func(w *waiter) bool {
+		passed := a.thread.Call() != w.call && !a.thread.Queued(w.call)
+		if passed {
+			w.finish(nil, errSuperseded)
+		}
+		return passed
+	})
+}
+
+// lookUp finds in the history how a call ended.
+func (s *Service) lookUp(ctx context.Context, thread string, w *waiter) (*Outcome, error) {
+	seen := false
+	for t, err := range s.reader.Walk(ctx, thread) {
+		if err != nil {
+			return nil, err
+		}
+		if t.Call() == w.call {
+			if seen = true; t.Header().Status != events.Running {
+				_, updates := t.Handover()
+				return &Outcome{Result: t.Result(t.Header().Time), Call: w.call, Changed: w.changed, updates: updates}, nil
+			}
+		}
+	}
+	if seen {
+		return nil, fold.Refused("another call on the thread %q took over before this run had stopped", thread)
+	}
+	return nil, fold.Refused("the thread %q has no run %q", thread, w.call)
+}
