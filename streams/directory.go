@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -114,8 +115,13 @@ func (d directory) save(s settings) error {
 	if err := errors.Join(json.NewEncoder(file).Encode(s), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(draft, d.path(settingsFile)); err != nil {
-		return err
+	for tries := 0; ; tries++ { // Windows refuses while another process reads the file
+		if err = os.Rename(draft, d.path(settingsFile)); err == nil {
+			break
+		} else if tries == 50 {
+			return err
+		}
+		time.Sleep(5 * time.Millisecond)
 	}
 	if dir, err := os.Open(string(d)); err == nil {
 		_ = dir.Sync() // Windows cannot, and need not

@@ -1,3 +1,64 @@
 // Package streams keeps foldgraph's log, and all that is derived from it, in
 // NATS JetStream: on a server embedded in the process, or on an existing one.
+// It stores and finds bytes; what they mean is the fold's business.
+//
+// # What is stored
+//
+// In the default namespace, with <key> for a thread's [events.Key] and <p> for
+// its partition:
+//
+//	FG_EVENTS[_n]  fg.write.<p>.<key>        write events, from anyone
+//	               fg.barrier.<p>.<key>      records, by compare-and-set
+//	FG_DATA        fg.large.<key>.<name>     events too large for a message
+//	               fg.definition.<version>
+//	               fg.deployment.<graph>
+//	FG_TASKS       fg.task.<queue>.<key>.<ticket>
+//	FG_WAKE        fg.timer.<key>, fg.wake.<version or any>.<key>
+//	FG_SNAPSHOTS   fg.snapshot.<key>
+//	FG_BLOBS       an object store for state_ref and update_ref
+//
+// FG_EVENTS and FG_DATA are the truth. The rest may be deleted, and whoever next
+// needs one creates it again. Nothing stores fg.live.> or fg.runner.<id>.
+//
+// # The order of a step
+//
+//  1. A task's write is stored, by [Store.Append], [Store.Commit] or a worker.
+//  2. A worker acknowledges its task, once its write is acknowledged.
+//  3. The record that accepts the write is stored by [Store.Commit].
+//  4. The record's tasks start, or are queued by [Store.Dispatch], and its timer
+//     is set by [Store.WakeAt].
+//  5. Whatever woke the fold service is acknowledged.
+//
+// A crash leads to this:
+//
+//   - Before 1, nothing is stored, and the task runs again.
+//   - Between 1 and 2, the task is delivered again and may write a second time.
+//     The first write counts.
+//   - Between 1 and 3, the next runner reads the write, and commits without
+//     running the task. A record is never stored without its writes.
+//   - During 3, the record is stored or not. The next runner reads the head.
+//   - Between 3 and 4, the next runner dispatches what the record schedules.
+//   - Between 4 and 5, it does so again, and a queued ticket is not doubled.
+//
+// Of two runners that both reach 3, one gets [ErrConflict] and must not go on to 4.
+//
+// # Faults
+//
+// Calls outlast an election, a restart and a takeover: they send again for half
+// a minute, or until their context ends. So a write may be stored twice, and a
+// record never is. Reads take their bounds from the stream's leader, so a
+// replica that lags can slow one down but not leave a gap in it.
+//
+// # The embedded server
+//
+// The process that holds the directory's lock serves it, on loopback and behind
+// a token. Others attach to it, and one of them takes over when it exits or dies.
+//
+// # Permissions
+//
+// [ReadOnly] publishes only to $JS.API.STREAM.INFO.*, $JS.API.STREAM.MSG.GET.*
+// and $JS.API.DIRECT.GET.*, and creates no consumer on an existing server.
+// [Worker] needs those three for OBJ_FG_BLOBS alone, with
+// $JS.API.DIRECT.GET.OBJ_FG_BLOBS.>, $O.FG_BLOBS.>, fg.write.>, fg.live.chunk.>,
+// $JS.ACK.>, and $JS.API.CONSUMER.INFO and MSG.NEXT for its queue in FG_TASKS.
 package streams

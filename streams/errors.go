@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -63,6 +64,18 @@ func codeOf(err error) jetstream.ErrorCode {
 	return 0
 }
 
+// lacksJetStream is also what a server that is shutting down seems to do.
+func lacksJetStream(err error) bool {
+	code := codeOf(err)
+	return code == jetstream.JSErrCodeJetStreamNotEnabled || code == jetstream.JSErrCodeJetStreamNotEnabledForAccount ||
+		errors.Is(err, nats.ErrNoResponders)
+}
+
+// storeFailed looks at the text, since one code covers every fault of a stream's files.
+func storeFailed(err error, word string) bool {
+	return codeOf(err) == codeStoreFailed && strings.Contains(err.Error(), word)
+}
+
 // transient reports whether the same request may succeed if it is sent again.
 func transient(err error) bool {
 	switch codeOf(err) {
@@ -70,8 +83,11 @@ func transient(err error) bool {
 		codeNoCluster, codeNotLeader, codeStreamOffline:
 		return true
 	}
+	if lacksJetStream(err) || storeFailed(err, "closed") {
+		return true
+	}
 	for _, passing := range []error{
-		errNoAnswer, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrDisconnected,
+		errNoAnswer, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrDisconnected,
 		nats.ErrReconnectBufExceeded, nats.ErrConnectionReconnecting, jetstream.ErrNoStreamResponse,
 	} {
 		if errors.Is(err, passing) {
@@ -84,7 +100,7 @@ func transient(err error) bool {
 // explain turns a refusal that a caller can act on into one of our errors.
 func explain(err error) error {
 	switch code := codeOf(err); {
-	case code == codeNoResources, code == codeAccountFull, code == codeStorageFull, code == codeStoreFailed:
+	case code == codeNoResources, code == codeAccountFull, code == codeStorageFull, storeFailed(err, "maximum"), storeFailed(err, "no space"):
 		if !errors.Is(err, ErrFull) {
 			return fmt.Errorf("%w (%w); prune or delete threads, or give JetStream more space", ErrFull, err)
 		}

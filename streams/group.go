@@ -16,7 +16,15 @@ type group struct {
 	mu      sync.Mutex
 	busy    bool
 	waiting []*appending
+	// awaited is how many linger waits for, and arrived tells it that they have.
+	awaited int
+	arrived chan struct{}
 }
+
+// maxLinger bounds the wait for a batch's callers to come back with their next step.
+const maxLinger = 10 * time.Millisecond
+
+func newGroup(s *Store) *group { return &group{store: s, arrived: make(chan struct{}, 1)} }
 
 // attempt returns once a has had its attempt. After an error, a is still in use.
 func (g *group) attempt(ctx context.Context, a *appending) error {
@@ -31,7 +39,10 @@ func (g *group) attempt(ctx context.Context, a *appending) error {
 		return nil
 	}
 	a.attempted = make(chan struct{})
-	g.waiting = append(g.waiting, a)
+	if g.waiting = append(g.waiting, a); g.awaited > 0 && len(g.waiting) >= g.awaited {
+		g.awaited = 0
+		g.arrived <- struct{}{}
+	}
 	g.mu.Unlock()
 	select {
 	case <-a.attempted:
@@ -46,11 +57,42 @@ func (g *group) attempt(ctx context.Context, a *appending) error {
 
 func (g *group) drain(round []*appending) {
 	for ; round != nil; round = g.take() {
+		start := time.Now()
 		g.store.sendRound(g.store.link.life, round)
+		limit := min(time.Since(start)/2, maxLinger)
+		lingers := g.await(len(round))
 		for _, a := range round {
 			close(a.attempted)
 		}
+		if lingers {
+			g.linger(limit)
+		}
 	}
+}
+
+// await decides whether to wait for a round's callers. Without that, threads
+// settle into two halves that take turns, and each half pays for a whole batch.
+func (g *group) await(callers int) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if all := len(g.waiting) + callers; all >= minBatch && len(g.waiting) < window/4 {
+		g.awaited = min(all, window/2)
+	}
+	return g.awaited > 0
+}
+
+func (g *group) linger(limit time.Duration) {
+	select {
+	case <-g.arrived:
+		return
+	case <-time.After(limit):
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.awaited == 0 { // the last came just now
+		<-g.arrived
+	}
+	g.awaited = 0
 }
 
 // take returns a window's worth of those waiting, or frees the group if none is.

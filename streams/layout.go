@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -113,13 +112,13 @@ func (s *Store) findStream(ctx context.Context, want jetstream.StreamConfig, cre
 		if isNoStream(err) && create {
 			stream, err = s.js.CreateStream(ctx, want)
 		}
+		patient := time.Since(started) < serverAttempt // a cluster may still be forming
 		switch code := codeOf(err); {
 		case err == nil:
 			info = stream.CachedInfo()
-		case code == jetstream.JSErrCodeStreamNameInUse, code == codeNoPeers && time.Since(started) < serverAttempt:
-			return errNoAnswer // another process created it first, or the cluster is still forming
-		case code == jetstream.JSErrCodeJetStreamNotEnabled, code == jetstream.JSErrCodeJetStreamNotEnabledForAccount,
-			errors.Is(err, nats.ErrNoResponders) && s.link.attempt == serverAttempt:
+		case code == jetstream.JSErrCodeStreamNameInUse, code == codeNoPeers && patient:
+			return errNoAnswer // to look again
+		case s.opening() && s.embedded == nil && lacksJetStream(err) && (!patient || s.Conn().ConnectedClusterName() == ""):
 			return fmt.Errorf("the server at %s %w: JetStream is off for it or for this account; start it with -js", s.URL(), ErrUnfit)
 		case errors.Is(err, context.DeadlineExceeded):
 			if denied := s.link.silence(apiInfo + want.Name); !errors.Is(denied, errNoAnswer) {
@@ -134,6 +133,8 @@ func (s *Store) findStream(ctx context.Context, want jetstream.StreamConfig, cre
 	}
 	return info, err
 }
+
+func (s *Store) opening() bool { return s.streams == nil }
 
 func (s *Store) adoptLayout(found jetstream.StreamConfig) error {
 	foreign := fmt.Errorf("the stream %s %w: foldgraph did not create it, or its metadata was changed; use another namespace", found.Name, ErrUnfit)

@@ -13,7 +13,9 @@ import (
 
 const (
 	headsPage = 256
-	tailPoll  = 50 * time.Millisecond
+	// slowPage makes pages shrink. Commits wait behind one, which may load cold blocks.
+	slowPage = 20 * time.Millisecond
+	tailPoll = 50 * time.Millisecond
 )
 
 // Entry is an event with its thread's key.
@@ -69,14 +71,18 @@ func (s *Store) KeyedHeads(ctx context.Context) iter.Seq2[Entry, error] {
 func (s *Store) lastOfEach(ctx context.Context, stream, filter string) iter.Seq2[message, error] {
 	return func(yield func(message, error) bool) {
 		subjects, err := s.subjects(ctx, stream, filter)
-		for size := smallPage; err == nil && len(subjects) > 0; size = min(2*size, headsPage) {
+		for size := 1; err == nil && len(subjects) > 0; {
 			which := make([]selector, min(size, len(subjects)))
 			for i := range which {
 				which[i].Last = subjects[i]
 			}
 			subjects = subjects[len(which):]
 			var page []message
+			start := time.Now()
 			page, err = s.getAll(ctx, stream, which)
+			if size = min(2*size, headsPage); time.Since(start) > slowPage {
+				size = max(size/8, 1)
+			}
 			for _, m := range page {
 				if m.seq != 0 && !yield(m, nil) {
 					return

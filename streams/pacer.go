@@ -6,28 +6,31 @@ import (
 )
 
 const (
-	// minBatch is where a batch starts to pay on one server, which stages it in
-	// temporary files: that costs as much as this many fsynced messages.
-	minBatch = 16
-	// probeEvery is how often a server of unknown sync mode is sent the slower way.
+	// Under minBatch messages a batch never pays, and from sureBatch it always does
+	// on a server that is known to fsync. Between them it depends on the disk.
+	minBatch  = 12
+	sureBatch = 48
+	// batchOverhead is a batch's fixed cost, counted in the messages that it holds.
+	batchOverhead = 250
+	// probeEvery is how often the way that seems slower is measured again.
 	probeEvery = 64
 )
 
 // pacer decides when messages go to the server as an atomic batch.
 //
-// One server fsyncs each message by itself, so batches are its group commit.
-// Without fsync they are several times slower than plain messages. Replicated
-// streams have a group commit of their own.
+// One server fsyncs each message by itself, so batches are its group commit. It
+// stages each in temporary files, which makes them several times slower than
+// plain messages without fsync. Replicated streams have a group commit of their own.
 type pacer struct {
 	replicated bool
 	lazy       func() bool
-	// measured is for an existing server, which does not tell clients how it syncs.
-	measured bool
+	// known is false for an existing server, which does not tell clients how it syncs.
+	known bool
 
 	mu       sync.Mutex
 	rounds   int
 	each     time.Duration // what a message costs by itself
-	together time.Duration // and in a batch
+	together time.Duration // and in a batch, counting batchOverhead
 }
 
 // gathers reports whether it can pay to make calls wait for each other.
@@ -37,27 +40,36 @@ func (p *pacer) wantsBatch(messages int) bool {
 	if messages < minBatch || !p.gathers() {
 		return false
 	}
-	if !p.measured {
+	if p.known && messages >= sureBatch {
 		return true
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.rounds++
-	return (p.together < p.each) != (p.rounds%probeEvery == 0)
+	pays := p.together*time.Duration(messages+batchOverhead) < p.each*time.Duration(messages)
+	return pays != (p.rounds%probeEvery == 0)
 }
 
-func (p *pacer) sentEach(messages int, took time.Duration) { p.note(&p.each, messages, took) }
-func (p *pacer) batched(messages int, took time.Duration)  { p.note(&p.together, messages, took) }
-
-func (p *pacer) note(average *time.Duration, messages int, took time.Duration) {
-	if !p.measured || messages < minBatch {
-		return
+func (p *pacer) sentEach(messages int, took time.Duration) {
+	if messages >= minBatch && p.gathers() {
+		p.note(&p.each, took/time.Duration(messages))
 	}
+}
+
+func (p *pacer) batched(messages int, took time.Duration) {
+	p.note(&p.together, took/time.Duration(messages+batchOverhead))
+}
+
+// note moves an average quickly down and slowly up, since a stall says little.
+func (p *pacer) note(average *time.Duration, cost time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if cost := took / time.Duration(messages); *average == 0 {
+	switch {
+	case *average == 0:
 		*average = cost
-	} else {
-		*average += (cost - *average) / 4
+	case cost < *average:
+		*average = (*average + cost) / 2
+	default:
+		*average += min(cost-*average, *average) / 4
 	}
 }

@@ -203,9 +203,11 @@ func (r reading) bySequences(seqs []uint64) pages {
 	seqs = slices.DeleteFunc(seqs, func(seq uint64) bool { return seq <= r.AfterWrite })
 	return func(ctx context.Context) (page []message, err error) {
 		for len(page) == 0 && len(seqs) > 0 && err == nil {
-			which := make([]selector, min(len(seqs), hintedPage))
-			for i := range which {
-				which[i].Seq = seqs[i]
+			var which []selector
+			for _, seq := range seqs[:min(len(seqs), hintedPage)] {
+				if seq-seqs[0] < nearSpan/2 { // commits wait behind a page, so it loads one block or two
+					which = append(which, selector{Seq: seq})
+				}
 			}
 			seqs = seqs[len(which):]
 			page, err = r.getAll(ctx, r.stream, which)

@@ -3,17 +3,12 @@ package streams
 import (
 	"context"
 	"iter"
-	"strconv"
-	"time"
-
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 const (
 	pageBytes = 2 << 20
-	// smallPage follows a page that broke off, and then doubles.
-	smallPage = 16
+	// smallPage follows a page that broke off.
+	smallPage = 32
 	// maxScans bounds the pages in flight, which a server buffers for the connection.
 	maxScans = 8
 )
@@ -33,104 +28,88 @@ func listed(messages ...message) pages {
 // leader is known to hold. Any replica may answer, since what it has is a prefix
 // of the stream; when it has nothing more, the leader says whether that is so.
 func (s *Store) scan(stream, subject string, after, upTo uint64) pages {
-	size := window
-	return func(ctx context.Context) ([]message, error) {
-		if after >= upTo {
-			return nil, nil
-		}
-		page, whole, err := s.directPage(ctx, stream, selector{
-			Seq: after + 1, Next: subject, Batch: int(min(uint64(size), upTo-after)), MaxBytes: pageBytes,
-		})
-		if err != nil && !transient(err) {
-			return nil, explain(err)
-		}
-		if size = min(2*size, window); !whole {
-			size = smallPage
-		}
-		if len(page) == 0 {
-			next, err := s.next(ctx, stream, subject, after)
-			if err != nil || next.seq == 0 {
-				return nil, err
-			}
-			page = append(page, next)
-		}
-		after = page[len(page)-1].seq
-		for len(page) > 0 && page[len(page)-1].seq > upTo {
-			page = page[:len(page)-1]
-		}
-		return page, nil
+	c := &cursor{Store: s, stream: stream, subject: subject, after: after, upTo: upTo, size: window}
+	if s.embedded != nil {
+		c.size = smallPage // enough to tell a long scan from a short one
 	}
+	return c.nextPage
 }
 
-// directPage is one attempt at a batched get. It stops at the first reply that
-// it cannot trust, and then reports that the page is not whole.
-func (s *Store) directPage(ctx context.Context, stream string, which selector) (page []message, whole bool, err error) {
+// cursor is one scan.
+type cursor struct {
+	*Store
+	stream, subject string
+	after, upTo     uint64
+	size            int  // of the next page
+	long            bool // the last page was full
+
+	ahead chan fetched // the next page, if it has been asked for
+}
+
+type fetched struct {
+	page []message
+	err  error
+}
+
+// nextPage keeps one page ahead in a long scan, so the server works while the caller does.
+func (c *cursor) nextPage(ctx context.Context) ([]message, error) {
+	var got fetched
+	if c.ahead != nil {
+		got, c.ahead = <-c.ahead, nil
+	} else {
+		got = c.fetch(ctx)
+	}
+	if got.err == nil && len(got.page) > smallPage && c.after < c.upTo {
+		ahead := make(chan fetched, 1)
+		c.ahead = ahead
+		go func() { ahead <- c.fetch(ctx) }()
+	}
+	return got.page, got.err
+}
+
+func (c *cursor) fetch(ctx context.Context) fetched {
+	if c.after >= c.upTo {
+		return fetched{}
+	}
+	page, err := c.attempt(ctx)
+	if err != nil && !transient(err) {
+		return fetched{err: explain(err)}
+	}
+	if len(page) == 0 {
+		next, err := c.next(ctx, c.stream, c.subject, c.after)
+		if err != nil || next.seq == 0 {
+			return fetched{err: err}
+		}
+		page = append(page, next)
+	}
+	c.after = page[len(page)-1].seq
+	for len(page) > 0 && page[len(page)-1].seq > c.upTo {
+		page = page[:len(page)-1]
+	}
+	return fetched{page: page}
+}
+
+// attempt asks once for a page, in the way that suits the scan so far.
+func (c *cursor) attempt(ctx context.Context) ([]message, error) {
 	select {
-	case s.scans <- struct{}{}:
-		defer func() { <-s.scans }()
+	case c.scans <- struct{}{}:
+		defer func() { <-c.scans }()
 	case <-ctx.Done():
-		return nil, false, ctx.Err()
+		return nil, ctx.Err()
 	}
-	box, err := s.link.mailbox(ctx)
-	if err != nil {
-		return nil, false, err
-	}
-	defer func() { box.release(whole) }()
-	request := &nats.Msg{Subject: apiDirectGet + stream, Data: encode(which)}
-	if err := box.send(request, 0); err != nil {
-		return nil, false, err
-	}
-	for {
-		reply, err := box.receive(ctx, request.Subject)
-		if err != nil {
-			return page, false, err
-		}
-		m, ok := parseDirect(reply)
-		if !ok {
-			return page, endsBatch(reply), nil
-		}
-		page = append(page, m)
-	}
-}
-
-// A stored message's own headers come first in a reply, and the server's follow.
-// A worker could end its own early, and so hide the true sequence behind one of
-// its choice. Then the reply is larger than what was parsed from it, by more
-// than loose spacing in a few headers could make up for.
-const (
-	maxTrustedHeaders = 32
-	headerFrameBytes  = len("NATS/1.0\r\n\r\n")
-)
-
-func hidesHeaders(reply *nats.Msg) bool {
-	parsed, count := headerFrameBytes+len(reply.Subject)+len(reply.Reply)+len(reply.Data), 0
-	for name, values := range reply.Header {
-		for _, value := range values {
-			parsed += len(name) + len(": \r\n") + len(value)
-			count++
+	left := int(min(c.upTo-c.after, window))
+	which := selector{Seq: c.after + 1, Next: c.subject, Batch: left, MaxBytes: pageBytes}
+	if c.long && c.embedded != nil && left > 4*smallPage {
+		if page, _ := c.pulledPage(ctx, c.stream, which); len(page) > 0 { // or else the usual way
+			return page, nil
 		}
 	}
-	return count > maxTrustedHeaders || reply.Size() > parsed
-}
-
-func endsBatch(reply *nats.Msg) bool {
-	return reply.Header.Get(headerStatus) == "204" && reply.Header[jetstream.SequenceHeader] == nil && !hidesHeaders(reply)
-}
-
-// parseDirect reads a message that the server has sent with its place in headers.
-func parseDirect(reply *nats.Msg) (message, bool) {
-	servers := func(name string) string {
-		if values := reply.Header[name]; len(values) > 0 {
-			return values[len(values)-1]
-		}
-		return ""
+	which.Batch = min(c.size, left)
+	page, whole, err := c.directPage(ctx, c.stream, which)
+	if c.long, c.size = len(page) == which.Batch, min(4*c.size, window); !whole {
+		c.size = smallPage
 	}
-	seq, seqErr := strconv.ParseUint(servers(jetstream.SequenceHeader), 10, 64)
-	stored, timeErr := time.Parse(time.RFC3339Nano, servers(jetstream.TimeStampHeaer))
-	if seqErr != nil || timeErr != nil || reply.Header[headerStatus] != nil || hidesHeaders(reply) {
-		return message{}, false
-	}
-	return message{subject: servers(jetstream.SubjectHeader), seq: seq, time: stored, header: reply.Header, data: reply.Data}, true
+	return page, err
 }
 
 // merge interleaves sources that are each in order. It ends after an error.

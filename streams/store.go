@@ -18,12 +18,11 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 )
 
-// How long one request waits. The embedded server loses an answer only with its
+// How long one request waits. One server seldom loses an answer but with its
 // connection, which is noticed at once; a cluster loses some in every election.
 const (
-	embeddedAttempt = 10 * time.Second
-	serverAttempt   = 5 * time.Second
-	clusterAttempt  = 2 * time.Second
+	serverAttempt  = 5 * time.Second
+	clusterAttempt = 2 * time.Second
 )
 
 // Store is an open foldgraph store. It is safe for concurrent use.
@@ -72,12 +71,12 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 func (s *Store) prepareAppends() {
 	for index := range s.streamCount() {
 		s.streams = append(s.streams, s.names.eventStream(index))
-		s.groups = append(s.groups, &group{store: s})
+		s.groups = append(s.groups, newGroup(s))
 	}
 	s.batchPrefix = rand.Text()[:8]
-	s.pacer = pacer{replicated: s.replicas > 1, measured: true, lazy: func() bool { return s.cfg.LazySync }}
+	s.pacer = pacer{replicated: s.replicas > 1, lazy: func() bool { return s.cfg.LazySync }}
 	if s.embedded != nil {
-		s.pacer = pacer{lazy: s.embedded.lazy.Load}
+		s.pacer = pacer{known: true, lazy: s.embedded.lazy.Load}
 	}
 }
 
@@ -119,7 +118,6 @@ func (s *Store) connect(ctx context.Context) (err error) {
 		if conn, err = s.embedded.connect(ctx); err != nil {
 			return err
 		}
-		attempt = embeddedAttempt
 	case conn == nil:
 		options := append(commonOptions(s.cfg.Logger), nats.ReconnectWait(250*time.Millisecond))
 		if conn, err = nats.Connect(s.cfg.URL, append(options, s.cfg.Options...)...); err != nil {

@@ -229,6 +229,9 @@ func (s *Store) Withdraw(ctx context.Context, key events.Key, tickets ...string)
 	if err != nil {
 		return err
 	}
+	if len(tickets) == 1 { // spares a listing of the bucket
+		return s.removeBlob(ctx, statePrefix(key)+ticketToken(tickets[0]), false)
+	}
 	return s.removeStates(ctx, key, false, func(ticket string) bool { return doomed[ticket] })
 }
 

@@ -40,12 +40,15 @@ func (s *Store) warm(ctx context.Context, stream string, after, upTo uint64) err
 			}
 			stride = max(1, warmStrideBytes/max(1, state.Bytes/max(1, state.Messages)))
 		}
-		for seq := index*nearSpan + 1; seq <= (index+1)*nearSpan; seq += stride {
+		first, last := max(index*nearSpan, after)+1, min((index+1)*nearSpan, upTo)
+		for seq := first; seq <= last; seq += stride {
 			if _, err := s.get(ctx, stream, selector{Seq: seq}); err != nil {
 				return err
 			}
 		}
-		s.warmth.add(stretch{stream, index})
+		if last+1-first == nearSpan {
+			s.warmth.add(stretch{stream, index})
+		}
 	}
 	return nil
 }

@@ -1,0 +1,75 @@
+package streams
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// directPage is one attempt at a batched get. It stops at the first reply that
+// it cannot trust, and then reports that the page is not whole.
+func (s *Store) directPage(ctx context.Context, stream string, which selector) (page []message, whole bool, err error) {
+	box, err := s.link.mailbox(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	defer func() { box.release(whole) }()
+	request := &nats.Msg{Subject: apiDirectGet + stream, Data: encode(which)}
+	if err := box.send(request, 0); err != nil {
+		return nil, false, err
+	}
+	for {
+		reply, err := box.receive(ctx, request.Subject)
+		if err != nil {
+			return page, false, err
+		}
+		m, ok := parseDirect(reply)
+		if !ok {
+			return page, endsBatch(reply), nil
+		}
+		page = append(page, m)
+	}
+}
+
+// A stored message's own headers come first in a reply, and the server's follow.
+// A worker could end its own early, and so hide the true sequence behind one of
+// its choice. Then the reply is larger than what was parsed from it, by more
+// than loose spacing in a few headers could make up for.
+const (
+	maxTrustedHeaders = 32
+	headerFrameBytes  = len("NATS/1.0\r\n\r\n")
+)
+
+func hidesHeaders(reply *nats.Msg) bool {
+	parsed, count := headerFrameBytes+len(reply.Subject)+len(reply.Reply)+len(reply.Data), 0
+	for name, values := range reply.Header {
+		for _, value := range values {
+			parsed += len(name) + len(": \r\n") + len(value)
+			count++
+		}
+	}
+	return count > maxTrustedHeaders || reply.Size() > parsed
+}
+
+func endsBatch(reply *nats.Msg) bool {
+	return reply.Header.Get(headerStatus) == "204" && reply.Header[jetstream.SequenceHeader] == nil && !hidesHeaders(reply)
+}
+
+// parseDirect reads a message that the server has sent with its place in headers.
+func parseDirect(reply *nats.Msg) (message, bool) {
+	servers := func(name string) string {
+		if values := reply.Header[name]; len(values) > 0 {
+			return values[len(values)-1]
+		}
+		return ""
+	}
+	seq, seqErr := strconv.ParseUint(servers(jetstream.SequenceHeader), 10, 64)
+	stored, timeErr := time.Parse(time.RFC3339Nano, servers(jetstream.TimeStampHeaer))
+	if seqErr != nil || timeErr != nil || reply.Header[headerStatus] != nil || hidesHeaders(reply) {
+		return message{}, false
+	}
+	return message{subject: servers(jetstream.SubjectHeader), seq: seq, time: stored, header: reply.Header, data: reply.Data}, true
+}
