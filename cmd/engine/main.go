@@ -1,0 +1,31 @@
+// Command engine runs graphs on a log in NATS JetStream.
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/internal/cli"
+)
+
+func main() { newApp().Main() }
+
+func newApp() *cli.App {
+	app := cli.New(&cobra.Command{
+		Use:   "engine",
+		Short: "Run graphs on a log in NATS JetStream",
+		Long: `engine runs graphs, and records every step in a log that replay reads.
+
+Results go to standard output as JSON. A JSON flag takes text, @file, or - for
+standard input. The exit status is 0 for a run that is done or interrupted, 1 for
+one that failed or an operation that could not be done, and 2 for a wrong call,
+graph file or input, with nothing written.`,
+		Example: `  engine run examples/report.yaml --thread t1 --input '{"topics": ["a", "b"]}'
+  engine resume t1 --value true
+  engine validate examples/*.yaml`,
+	})
+	app.Root.AddCommand(
+		runCommand(app),
+		resumeCommand(app),
+	)
+	return app
+}

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+const (
+	completionTimeout = 2 * time.Second
+	maxCompletions    = 200
+)
+
+// Complete gives each argument its own completion. Further arguments have none.
+func Complete(each ...cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) >= len(each) {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return each[len(args)](cmd, args, typed)
+	}
+}
+
+// CompleteGraphs completes the paths of graph files.
+func CompleteGraphs(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return graphExtensions, cobra.ShellCompDirectiveFilterFileExt
+}
+
+// CompleteThreads completes thread IDs from the store, as far as it can in a moment.
+func (a *App) CompleteThreads(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+	defer cancel()
+	store, err := a.OpenStore(ctx, streams.ReadOnly)
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	defer a.Close(store)
+	var found []cobra.Completion
+	for head, err := range store.Heads(ctx) {
+		if err != nil {
+			continue
+		}
+		h, err := events.ParseHeader(head.Data)
+		if err != nil || h.Status == events.Deleted || !strings.HasPrefix(h.Thread, typed) || Safe(h.Thread) != h.Thread {
+			continue
+		}
+		found = append(found, cobra.CompletionWithDesc(h.Thread, Safe(h.Graph+", "+string(h.Status))))
+		if len(found) == maxCompletions {
+			break
+		}
+	}
+	slices.Sort(found)
+	return found, cobra.ShellCompDirectiveNoFileComp
+}

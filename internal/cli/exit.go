@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/memory"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+const (
+	exitFailed    = 1
+	exitWrongCall = 2
+)
+
+var (
+	// ErrReported is exit status 1 for a command that has already said why.
+	ErrReported = errors.New("the failure has been reported")
+	// ErrStopped matches the cause of a context that a signal has ended.
+	ErrStopped = errors.New("stopped")
+)
+
+// WrongCall formats an error whose exit status is 2.
+func WrongCall(format string, args ...any) error { return fold.WrongCall(format, args...) }
+
+// Status is the exit status for an error: 2 for a wrong call, graph or input, else 1.
+func Status(err error) int {
+	_, badGraph := errors.AsType[graph.Faults](err)
+	switch {
+	case err == nil:
+		return 0
+	case badGraph, errors.Is(err, fold.ErrWrongCall), errors.Is(err, memory.ErrInvalid):
+		return exitWrongCall
+	}
+	return exitFailed
+}
+
+func (a *App) report(ctx context.Context, err error) {
+	faults, badGraph := errors.AsType[graph.Faults](err)
+	switch {
+	case errors.Is(err, ErrReported):
+	case badGraph && err.Error() == faults.Error(): // editors look for file:line:column at the start
+		a.Notef("%v", err)
+	case errors.Is(err, context.Canceled) && ctx.Err() != nil:
+		a.Notef("%s: %v", a.Root.Name(), context.Cause(ctx))
+	case errors.Is(err, streams.ErrNoStore):
+		a.Notef("%s: %v; name the store with --data DIR or --nats URL", a.Root.Name(), err)
+	default:
+		a.Notef("%s: %v", a.Root.Name(), err)
+	}
+}
+
+func (a *App) untilSignal() context.Context {
+	ctx, stop := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		name := "SIGTERM"
+		if <-signals == os.Interrupt {
+			name = "Ctrl-C"
+		}
+		stop(fmt.Errorf("%w by %s", ErrStopped, name))
+		<-signals
+		os.Exit(exitFailed)
+	}()
+	return ctx
+}

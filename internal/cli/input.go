@@ -1,0 +1,231 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+// maxInputBytes is past what any state may hold, and stops an endless input.
+const maxInputBytes = 256 << 20
+
+// Value reads a string flag that holds JSON. It is absent if the flag was not given.
+func (a *App) Value(cmd *cobra.Command, name string) (events.Optional, error) {
+	flag := cmd.Flag(name)
+	if !flag.Changed {
+		return events.Optional{}, nil
+	}
+	value, err := a.ReadJSON(cmd.Context(), "--"+name, flag.Value.String())
+	return events.Some(value), err
+}
+
+// Object is [App.Value] for a JSON object. It is nil if the flag was not given.
+func (a *App) Object(cmd *cobra.Command, name string) (map[string]any, error) {
+	given, err := a.Value(cmd, name)
+	if err != nil || !given.Present {
+		return nil, err
+	}
+	object, ok := given.Value.(map[string]any)
+	if !ok {
+		return nil, WrongCall(`--%s: want a JSON object, such as {"name": "value"}, got %s`, name, events.Kind(given.Value))
+	}
+	return object, nil
+}
+
+// ReadJSON parses what [App.ReadText] reads.
+func (a *App) ReadJSON(ctx context.Context, what, argument string) (any, error) {
+	text, err := a.ReadText(ctx, what, argument)
+	if err != nil {
+		return nil, err
+	}
+	value, err := events.ParseValue([]byte(text))
+	if err != nil {
+		return nil, WrongCall("%s%s", sourceOf(what, argument), explainJSON(text, err))
+	}
+	return value, nil
+}
+
+// ReadText returns an argument that is text, @file, or - for standard input.
+// What is the flag or argument, for messages. Errors are wrong calls.
+func (a *App) ReadText(ctx context.Context, what, argument string) (string, error) {
+	data := []byte(argument)
+	if path, isFile := strings.CutPrefix(argument, "@"); isFile || argument == "-" {
+		var err error
+		if data, err = a.readAll(ctx, what, path); err != nil {
+			return "", err
+		}
+	}
+	text, encoding, valid := decodeText(data)
+	if !valid {
+		return "", WrongCall("%s%s: the text is not valid %s here; save it as UTF-8", sourceOf(what, argument), placeOf(text, len(text)), encoding)
+	}
+	return text, nil
+}
+
+// OpenInput opens a file, or standard input for "-". Errors are wrong calls.
+func (a *App) OpenInput(what, path string) (io.ReadCloser, error) {
+	if path == "-" {
+		if a.stdinUser != "" {
+			return nil, WrongCall("%s and %s both read standard input; give one of them as @file", a.stdinUser, what)
+		}
+		a.stdinUser = what
+		return io.NopCloser(a.Stdin), nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, unreadable(what, path, err)
+	}
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		_ = file.Close()
+		return nil, unreadable(what, path, errors.New("it is a directory"))
+	}
+	return file, nil
+}
+
+func unreadable(what, path string, err error) error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	return WrongCall("%s: cannot read %q: %w", what, path, err)
+}
+
+func (a *App) readAll(ctx context.Context, what, path string) (data []byte, err error) {
+	input, err := a.OpenInput(what, path)
+	if err != nil {
+		return nil, err
+	}
+	defer input.Close()
+	var buffer bytes.Buffer
+	read := make(chan error, 1) // a read of a terminal or a pipe cannot be interrupted
+	go func() {
+		_, err := buffer.ReadFrom(io.LimitReader(input, maxInputBytes+1))
+		read <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case err = <-read:
+	}
+	if err == nil && buffer.Len() > maxInputBytes {
+		err = fmt.Errorf("it is larger than the limit of %d MiB", maxInputBytes>>20)
+	}
+	if err != nil {
+		return nil, unreadable(what, path, err)
+	}
+	return buffer.Bytes(), nil
+}
+
+func sourceOf(what, argument string) string {
+	if path, isFile := strings.CutPrefix(argument, "@"); isFile {
+		return what + ": " + path
+	}
+	return what
+}
+
+// decodeText reads UTF-8 or UTF-16 without its byte order mark. If data is
+// neither, it returns the text before the fault.
+func decodeText(data []byte) (text, encoding string, valid bool) {
+	switch {
+	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), len(data) > 1 && data[0] != 0 && data[1] == 0:
+		text, valid = decodeUTF16(data, binary.LittleEndian)
+		encoding = "UTF-16"
+	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), len(data) > 1 && data[0] == 0:
+		text, valid = decodeUTF16(data, binary.BigEndian)
+		encoding = "UTF-16"
+	default:
+		text, valid = decodeUTF8(data)
+		encoding = "UTF-8"
+	}
+	return strings.TrimPrefix(text, "\uFEFF"), encoding, valid
+}
+
+func decodeUTF8(data []byte) (string, bool) {
+	for at := 0; at < len(data); {
+		r, size := utf8.DecodeRune(data[at:])
+		if r == utf8.RuneError && size == 1 {
+			return string(data[:at]), false
+		}
+		at += size
+	}
+	return string(data), true
+}
+
+func decodeUTF16(data []byte, order binary.ByteOrder) (string, bool) {
+	var text strings.Builder
+	for ; len(data) >= 2; data = data[2:] {
+		r := rune(order.Uint16(data))
+		if utf16.IsSurrogate(r) {
+			if len(data) < 4 {
+				break
+			}
+			if r = utf16.DecodeRune(r, rune(order.Uint16(data[2:]))); r == utf8.RuneError {
+				break
+			}
+			data = data[2:]
+		}
+		text.WriteRune(r)
+	}
+	return text.String(), len(data) == 0
+}
+
+// placeOf gives ":line:column" for a byte offset, as an editor counts them.
+func placeOf(text string, offset int) string {
+	before := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text[:min(offset, len(text))])
+	line := before[strings.LastIndexByte(before, '\n')+1:]
+	return fmt.Sprintf(":%d:%d", 1+strings.Count(before, "\n"), 1+utf8.RuneCountInString(line))
+}
+
+// explainJSON gives the place and the cause of a fault, and the likely fix.
+func explainJSON(text string, err error) string {
+	trimmed := strings.TrimSpace(text)
+	if trimmed == "" {
+		return ": it is empty; want JSON, @file, or - for standard input"
+	}
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok {
+		if semantic, ok := errors.AsType[*json.SemanticError](err); ok && semantic.Err != nil {
+			err = semantic.Err
+		}
+		return ": " + err.Error()
+	}
+	offset := min(int(syntax.ByteOffset), len(text))
+	cause, fix := syntax.Err.Error(), ""
+	switch rest := strings.TrimSpace(text[offset:]); {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		cause = "it ends too soon"
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		cause = fmt.Sprintf("the key %q is given twice", syntax.JSONPointer.LastToken())
+	case strings.HasPrefix(rest, "'"):
+		fix = "; JSON has double quotes"
+	case strings.HasPrefix(rest, "/"), strings.HasPrefix(rest, "#"):
+		fix = "; JSON has no comments"
+	case strings.HasPrefix(rest, "True"), strings.HasPrefix(rest, "False"), strings.HasPrefix(rest, "None"):
+		fix = "; write true, false or null"
+	case isFile(trimmed):
+		fix = "; to read that file, write @" + trimmed
+	case !strings.ContainsAny(trimmed, `"{[`):
+		fix = "; a text needs double quotes, as in " + ShellQuote(`"`+clip(trimmed, 40)+`"`)
+	case !strings.Contains(trimmed, `"`) && strings.Contains(trimmed, ":"):
+		fix = `; if the shell took the double quotes, put single ones around it all, as in '{"a": 1}'`
+	}
+	return fmt.Sprintf("%s: not JSON: %s%s", placeOf(text, offset), cause, fix)
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
