@@ -135,7 +135,7 @@ func TestWorkerWithOnlyAWorkersPermissions(t *testing.T) {
 		return streams.Config{URL: broker.URL(), Options: []nats.Option{nats.UserInfo(user, user)}, Mode: mode}
 	}
 	r := newRig(t, as("service", streams.Create))
-	chunks, err := r.store.Conn().SubscribeSync(r.store.ChunkSubject(threadKey))
+	chunks, err := r.store.Conn().SubscribeSync("fg.live.chunk.*." + string(threadKey))
 	if err != nil {
 		t.Fatal(err)
 	}

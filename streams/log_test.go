@@ -122,15 +122,15 @@ func testManyThreads(t *testing.T, s *streams.Store, _ events.Key) {
 
 func testFollow(t *testing.T, s *streams.Store, key events.Key) {
 	seen := make(chan string, 8)
-	stop := must(s.FollowChunks(key,
+	listener := must(s.Listen(key,
 		func(e events.Event) { seen <- fmt.Sprintf("%t %d %s", e.Write, e.Seq, e.Data) },
-		func(chunk []byte) { seen <- string(chunk) }))
-	defer stop()
+		func(ticket string, chunk []byte) { seen <- ticket + " " + string(chunk) }))
+	defer listener.Stop()
 	same(t, read(t, s, key, streams.Query{}))
-	s.Emit(key, []byte("chunk"))
+	s.Emit(key, "task-0.1", []byte("chunk"))
 	write := must(s.Append(t.Context(), key, bodies("w")))[0]
 	record := commit(t, s, key, 0, large("r"))
-	same(t, []string{<-seen, <-seen, <-seen}, "chunk", fmt.Sprintf("true %d w", write), fmt.Sprintf("false %d ", record))
+	same(t, []string{<-seen, <-seen, <-seen}, "task-0.1 chunk", fmt.Sprintf("true %d w", write), fmt.Sprintf("false %d ", record))
 }
 
 // A reader that keeps its place must see each event once, and in order.

@@ -57,9 +57,22 @@ func (n names) ofThread(kind string, key events.Key) string {
 
 func (n names) write(key events.Key) string     { return n.ofThread("write", key) }
 func (n names) barrier(key events.Key) string   { return n.ofThread("barrier", key) }
-func (n names) chunk(key events.Key) string     { return n.ofThread("live.chunk", key) }
-func (n names) live(key events.Key) string      { return n.ofThread("live.*", key) }
+func (n names) live(key events.Key) string      { return n.prefix + "live.*.*." + string(key) }
 func (n names) liveWrite(key events.Key) string { return n.ofThread("live.write", key) }
+
+// chunk has the ticket where an event has its partition, so that one
+// subscription hears both, in order.
+func (n names) chunk(key events.Key, ticket string) string {
+	return n.prefix + "live.chunk." + token(strings.ReplaceAll(ticket, ".", "_")) + "." + string(key)
+}
+
+func (n names) ticketOfChunk(subject string) (ticket string, isChunk bool) {
+	if !n.hasKind(subject, "live.chunk.") {
+		return "", false
+	}
+	ticket, _, _ = strings.Cut(subject[len(n.prefix)+len("live.chunk."):], ".")
+	return strings.ReplaceAll(ticket, "_", "."), true
+}
 
 // These three take a partition's number, or "*".
 func (n names) eventsIn(partition string) string   { return n.prefix + "*." + partition + ".*" }

@@ -215,5 +215,5 @@ func (s *Store) Token() string {
 // WriteSubject returns the subject of a thread's write events.
 func (s *Store) WriteSubject(key events.Key) string { return s.names.write(key) }
 
-// ChunkSubject returns the subject of a thread's live chunks.
-func (s *Store) ChunkSubject(key events.Key) string { return s.names.chunk(key) }
+// ChunkSubject returns the subject of a task's live chunks. Each is JSON, or else text.
+func (s *Store) ChunkSubject(key events.Key, ticket string) string { return s.names.chunk(key, ticket) }

@@ -45,9 +45,9 @@ type Log interface {
 	Purge(ctx context.Context, key events.Key, below uint64, erase bool) error
 	PurgeWrites(ctx context.Context, key events.Key, below uint64) error
 	Follow(key events.Key, heard func(events.Event)) (stop func(), err error)
-	Emit(key events.Key, chunk []byte)
+	Emit(key events.Key, ticket string, chunk []byte)
 	WriteSubject(key events.Key) string
-	ChunkSubject(key events.Key) string
+	ChunkSubject(key events.Key, ticket string) string
 
 	PutDefinition(ctx context.Context, version string, data []byte) error
 	Deploy(ctx context.Context, deployment streams.Deployment) error

@@ -100,7 +100,7 @@ func (a *actor) renewLease() error {
 func (a *actor) callFor(task *fold.Task) *nodes.Call {
 	call := &nodes.Call{Task: task.Message, Node: task.Node, State: task.State, Input: task.Input, Signal: task.Signal}
 	call.Func = a.s.funcOf(task.Message.Version, task.Node.Name)
-	call.Emit = func(chunk any) { a.s.emit(a.key, &call.Task, chunk) }
+	call.Emit = func(chunk any) { a.s.emit(&call.Task, chunk) }
 	return call
 }
 
@@ -183,7 +183,7 @@ func (a *actor) dispatch(tasks []*fold.Task) error {
 		if err := a.s.ensureQueue(a.s.ctx, task.Node.Wait.Name); err != nil {
 			return err
 		}
-		message.PublishTo, message.StreamTo = a.s.Log.WriteSubject(a.key), a.s.Log.ChunkSubject(a.key)
+		message.PublishTo, message.StreamTo = a.s.Log.WriteSubject(a.key), a.s.Log.ChunkSubject(fold.ChunkKey(message.Thread), message.Ticket)
 		dispatches = append(dispatches, streams.Dispatch{Queue: task.Node.Wait.Name, Task: message})
 		a.away[task.Message.Ticket] = task
 	}
@@ -224,16 +224,9 @@ func (a *actor) survey() error {
 	return nil
 }
 
-// chunk is what a local node emits, as watchers receive it.
-type chunk struct {
-	Task  string `json:"task"`
-	Node  string `json:"node"`
-	Step  int    `json:"step"`
-	Value any    `json:"value"`
-}
-
-func (s *Service) emit(key events.Key, task *events.Task, value any) {
-	if data, err := events.Marshal(chunk{task.ID, task.Node, task.Step, value}); err == nil {
-		s.Log.Emit(key, data)
+// emit sends a local node's chunk just as a worker sends one to its stream_to.
+func (s *Service) emit(task *events.Task, value any) {
+	if data, err := events.Marshal(value); err == nil {
+		s.Log.Emit(fold.ChunkKey(task.Thread), task.Ticket, data)
 	}
 }

@@ -1,0 +1,102 @@
+package watch
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+)
+
+// Kind says what an event tells of, and so which of its fields are set.
+type Kind string
+
+// The kinds of event.
+const (
+	// Checkpoint is a step. It has Checkpoint and Record.
+	Checkpoint Kind = "checkpoint"
+	// Record is any other record, such as a resume or a signal. It has Record.
+	Record Kind = "record"
+	// TaskStart is an attempt that is due to run. It has Task.
+	TaskStart Kind = "task_start"
+	// Chunk is a value that a running task emitted. It has Task and Value.
+	Chunk Kind = "chunk"
+	// TaskEnd is an attempt's outcome. It has Task, and Write or Error or both. A
+	// write that the fold then refuses is followed by a second end, with the Error.
+	TaskEnd Kind = "task_end"
+	// Stop ends a run, a resume or an edit. It has Status and Record, and Result
+	// unless the thread was deleted.
+	Stop Kind = "stop"
+	// Dropped says that Count chunks were lost, because the watcher fell behind.
+	Dropped Kind = "dropped"
+)
+
+// Event is one thing that happened. It is the receiver's to keep, but not to modify.
+type Event struct {
+	Kind   Kind
+	Cursor Cursor // for [Options.After]
+	Thread string
+	Path   []fold.Subgraph // from the watched thread down to Thread; empty for its own events
+	Call   string          // the run, resume or edit that it is part of, as [fold.Thread.Call]
+
+	// Checkpoint has the state, which costs nothing until it is read, and the
+	// updates by node in fold order, as its Contributions.
+	Checkpoint *fold.Checkpoint
+	Record     *events.Record
+
+	Task  Task
+	Value any
+	Write *events.Write
+	Error *events.Error
+
+	Status events.Status
+	Result *events.Result
+	Count  int
+}
+
+// Next is the node of each task that a checkpoint schedules, in fold order.
+func (e *Event) Next() []string {
+	next := make([]string, len(e.Record.Next))
+	for i, target := range e.Record.Next {
+		next[i] = target.Node
+	}
+	return next
+}
+
+// Task is one attempt of a task.
+type Task struct {
+	ID, Node string
+	Step     int // that its superstep will write
+	Attempt  int
+	State    events.State // what it is given; nil for a Send
+	Input    any          // a Send's
+}
+
+// Cursor is a place in a thread's events. The zero Cursor is before the first.
+// A thread's cursors sort as text, and several events may share one.
+type Cursor struct {
+	seq      uint64 // of the last record that has been told of
+	step     int    // of the checkpoint at that record
+	stopping bool   // that record's Stop is still to come
+}
+
+func (c Cursor) String() string {
+	phase := 1
+	if c.stopping {
+		phase = 0
+	}
+	return fmt.Sprintf("%016x-%d-%d", c.seq, phase, c.step+1)
+}
+
+// ParseCursor reads what [Cursor.String] wrote. Its error matches [fold.ErrWrongCall].
+func ParseCursor(text string) (Cursor, error) {
+	if parts := strings.Split(text, "-"); len(parts) == 3 {
+		seq, _ := strconv.ParseUint(parts[0], 16, 64) // what does not parse does not print the same
+		steps, _ := strconv.Atoi(parts[2])
+		if c := (Cursor{seq: seq, step: steps - 1, stopping: parts[1] == "0"}); c.String() == text {
+			return c, nil
+		}
+	}
+	return Cursor{}, fold.WrongCall("%.64q is not a cursor; give that of an earlier event, unchanged", text)
+}

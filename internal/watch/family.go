@@ -1,0 +1,205 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// The log is polled less often while nothing happens.
+const (
+	minPoll = time.Second
+	maxPoll = 4 * time.Second
+	// polledSubgraphs is how many subgraphs, picked at random, one poll reads.
+	polledSubgraphs = 16
+)
+
+// family follows a thread and its open subgraphs, all on one goroutine.
+type family struct {
+	live      Live
+	reader    *history.Reader
+	subgraphs bool
+	inbox     *inbox
+	out       chan<- Event
+
+	ctx     context.Context
+	root    *follower
+	members map[*follower]bool
+	timed   map[*follower]events.Time // those with a task that starts later
+	running map[string]*attempt       // by ticket
+	relays  map[events.Key]*relay
+	cursor  Cursor
+	quiet   bool   // it is only folding up to where it starts
+	owed    *Event // a stop that it starts just before
+	busy    bool   // it has told of something since the last poll
+}
+
+// relay listens for the chunks that are sent under another thread's key.
+type relay struct {
+	*streams.Listener
+	users int
+}
+
+func newFamily(live Live, reader *history.Reader, subgraphs bool, out chan<- Event) *family {
+	return &family{
+		live: live, reader: reader, subgraphs: subgraphs, inbox: newInbox(), out: out, quiet: true,
+		members: map[*follower]bool{}, timed: map[*follower]events.Time{}, running: map[string]*attempt{}, relays: map[events.Key]*relay{},
+	}
+}
+
+func (f *family) open(ctx context.Context, id string, after *Cursor) (err error) {
+	f.ctx = ctx
+	if f.root, err = f.follow(id, nil); err != nil {
+		return err
+	}
+	if after == nil {
+		err = f.root.load()
+		f.cursor = Cursor{seq: f.root.thread.RecordSeq, step: f.root.thread.Header().Step}
+		return err
+	}
+	err = f.root.seek(*after)
+	f.cursor = *after
+	return err
+}
+
+func (f *family) close() {
+	if f.root != nil {
+		f.root.close()
+	}
+}
+
+// run tells of events until ctx ends, or the log cannot be read.
+func (f *family) run(ctx context.Context) error {
+	f.ctx, f.quiet = ctx, false
+	if f.owed != nil {
+		f.cursor.stopping = false
+		f.tell(f.root, *f.owed)
+	}
+	err := f.root.startTasks()
+	pollAt, interval := time.Now(), minPoll
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for ctx.Err() == nil && (err == nil || passing(err)) {
+		timer.Reset(time.Until(f.wakeAt(pollAt)))
+		select {
+		case <-f.inbox.bell:
+		case <-timer.C:
+		case <-ctx.Done():
+		}
+		if err = f.turn(); err != nil || time.Now().Before(pollAt) && !f.inbox.crowded() {
+			continue
+		}
+		if err, interval = f.poll(), min(2*interval, maxPoll); f.busy {
+			interval = minPoll
+		}
+		pollAt, f.busy = time.Now().Add(interval), false
+	}
+	return errors.Join(err, ctx.Err())
+}
+
+// passing reports whether a later poll may succeed.
+func passing(err error) bool {
+	_, unfit := errors.AsType[*fold.Fault](err)
+	return !unfit && errors.Is(err, streams.ErrUnavailable)
+}
+
+func (f *family) wakeAt(at time.Time) time.Time {
+	for _, due := range f.timed {
+		if due.Std().Before(at) {
+			at = due.Std()
+		}
+	}
+	return at
+}
+
+// turn takes what has been heard, and what has become due.
+func (f *family) turn() error {
+	for _, h := range f.inbox.takeEvents() {
+		if f.members[h.by] {
+			if err := h.by.hear(h.event); err != nil {
+				return err
+			}
+		}
+	}
+	for member, due := range f.timed {
+		if due <= now() {
+			if err := member.startTasks(); err != nil {
+				return err
+			}
+		}
+	}
+	for _, ticket := range f.inbox.takeFresh() {
+		if a := f.running[ticket]; a != nil {
+			f.tellChunks(a)
+		}
+	}
+	return nil
+}
+
+func (f *family) poll() error {
+	f.inbox.beginRound()
+	if err := f.root.catchUp(); err != nil {
+		return err
+	}
+	left := polledSubgraphs
+	for member := range f.members {
+		if member == f.root || member.paused {
+			continue
+		}
+		if left--; left < 0 {
+			break
+		}
+		if err := member.catchUp(); err != nil {
+			return err
+		}
+	}
+	f.inbox.endRound(func(ticket string) bool { return f.running[ticket] != nil })
+	_, dropped := f.inbox.takeChunks("")
+	f.tellDropped(dropped)
+	return nil
+}
+
+// tell waits until the reader takes the event.
+func (f *family) tell(by *follower, event Event) {
+	if f.quiet || f.ctx.Err() != nil {
+		return
+	}
+	event.Cursor, event.Thread, event.Path, f.busy = f.cursor, by.id, by.path, true
+	if event.Call == "" {
+		event.Call = by.thread.Call()
+	}
+	select {
+	case f.out <- event:
+	case <-f.ctx.Done():
+	}
+}
+
+func (f *family) tellChunks(a *attempt) {
+	chunks, dropped := f.inbox.takeChunks(a.ticket)
+	for _, data := range chunks {
+		f.tell(a.of, Event{Kind: Chunk, Task: a.Task, Value: chunkValue(data)})
+	}
+	f.tellDropped(dropped)
+}
+
+func (f *family) tellDropped(count int) {
+	if count > 0 {
+		f.tell(f.root, Event{Kind: Dropped, Count: count})
+	}
+}
+
+// chunkValue reads a chunk as JSON, or else as text.
+func chunkValue(data []byte) any {
+	if value, err := events.ParseValue(data); err == nil {
+		return value
+	}
+	return strings.ToValidUTF8(string(data), "\uFFFD")
+}
+
+func now() events.Time { return events.TimeOf(time.Now()) }
