@@ -174,7 +174,8 @@ func TestCloseLeavesNoGoroutine(t *testing.T) {
 	commit(t, attached, key, 0, "r", numbered("w", 2000)...)
 	check(t, attached.Dispatch(t.Context(), key, tasksFor("q", large(""), "ticket")))
 	count := 0
-	for range owner.Read(t.Context(), key, streams.Query{}) {
+	for _, err := range owner.Read(t.Context(), key, streams.Query{}) {
+		check(t, err)
 		if count++; count == 100 {
 			break
 		}

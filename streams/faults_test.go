@@ -2,6 +2,7 @@ package streams_test
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -64,6 +65,26 @@ func raceCommits(t *testing.T, url string, replicas int, fault func()) {
 		}
 	}
 	same(t, read(t, stores[0], key, streams.Query{Want: streams.Records}), winners...)
+}
+
+func TestReadThroughAReplicaThatIsBehind(t *testing.T) {
+	t.Parallel()
+	cluster, key := natstest.NewCluster(t), events.KeyOf("t")
+	s := natstest.Open(t, streams.Config{URL: cluster.URL(), Replicas: 3})
+	first := commit(t, s, key, 0, "r0")
+	follower := cluster.Nodes[(slices.Index(cluster.Nodes, cluster.Leader("FG_EVENTS"))+1)%3]
+	near := natstest.Open(t, streams.Config{Conn: natstest.Connect(t, follower.URL(), nats.IgnoreDiscoveredServers())})
+	follower.Stop()
+	seqs := must(s.Append(t.Context(), key, bodies(numbered("w", 1500)...)))
+	commit(t, s, key, first, "r1")
+	follower.Start()
+	got := collect(t, near.Read(t.Context(), key, streams.Query{}))
+	same(t, []string{string(got[0].Data), string(got[len(got)-1].Data)}, "r0", "r1")
+	for _, seq := range seqs {
+		if _, found := slices.BinarySearchFunc(got, seq, func(e events.Event, seq uint64) int { return cmp.Compare(e.Seq, seq) }); !found {
+			t.Fatalf("the write at %d is missing", seq)
+		}
+	}
 }
 
 // lossyDialer breaks its connection in place of delivering the nth acknowledgement.
@@ -160,7 +181,8 @@ func TestFullStore(t *testing.T) {
 func TestWritesWithMisleadingHeaders(t *testing.T) {
 	t.Parallel()
 	const stamp = "Nats-Time-Stamp: 2030-01-01T00:00:00Z\r\n"
-	const pointer = `{"blob":"none","digest":"00","bytes":99999999999}`
+	const pointer = `{"blob":"none","digest":"00","bytes"
+	"cmp":99999999999}`
 	headers := []string{
 		"NATS/1.0\r\nNats-Sequence: 99999\r\nNats-Subject: fg.barrier.0.x\r\n" + stamp + "\r\n",
 		"NATS/1.0\r\nNats-Sequence: 99999\r\n" + stamp + "\r\nMore: hidden\r\n\r\n",

@@ -104,8 +104,8 @@ func numbered(prefix string, count int) (texts []string) {
 	return texts
 }
 
-// large is a text of over two messages.
-func large(prefix string) string { return prefix + string(bytes.Repeat([]byte("0123456789"), 220_000)) }
+// large is a text that takes two messages.
+func large(prefix string) string { return prefix + string(bytes.Repeat([]byte("0123456789"), 106_000)) }
 
 func source(texts []string, end error) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {

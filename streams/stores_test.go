@@ -117,6 +117,9 @@ func testQueues(t *testing.T, s *streams.Store, key events.Key) {
 	same(t, queued(t, s, key))
 	check(t, s.Dispatch(t.Context(), key, tasksFor("pricing", "s", "again")))
 	same(t, []string{pull(t, s, "pricing").Ticket}, "again")
+	check(t, s.Dispatch(t.Context(), key, tasksFor("pricing", "s", "c", "d")))
+	check(t, s.Withdraw(t.Context(), key, "again", "c", "d"))
+	same(t, queued(t, s, key))
 	if s.EnsureQueue(t.Context(), "a.*") == nil {
 		t.Error("a queue's name may hold a wildcard")
 	}

@@ -220,19 +220,35 @@ func (s *Store) Withdraw(ctx context.Context, key events.Key, tickets ...string)
 	for _, ticket := range tickets {
 		doomed[ticket] = true
 	}
-	subjects, err := s.queuedSubjects(ctx, key)
-	for _, subject := range subjects {
-		if err == nil && doomed[ticketOf(lastToken(subject))] {
-			err = unlessNoStream(s.purge(ctx, s.names.taskStream(), subject, everything))
-		}
-	}
-	if err != nil {
+	if err := unlessNoStream(s.unqueue(ctx, key, doomed)); err != nil {
 		return err
 	}
 	if len(tickets) == 1 { // spares a listing of the bucket
 		return s.removeBlob(ctx, statePrefix(key)+ticketToken(tickets[0]), false)
 	}
 	return s.removeStates(ctx, key, false, func(ticket string) bool { return doomed[ticket] })
+}
+
+func (s *Store) unqueue(ctx context.Context, key events.Key, doomed map[string]bool) error {
+	stream, all := s.names.taskStream(), s.names.task("*", key, "*")
+	newest, err := s.last(ctx, stream, all)
+	if err != nil || newest.seq == 0 {
+		return err
+	}
+	queued, err := s.queuedSubjects(ctx, key)
+	if err != nil {
+		return err
+	}
+	subjects := slices.DeleteFunc(slices.Clone(queued), func(subject string) bool { return !doomed[ticketOf(lastToken(subject))] })
+	if len(subjects) == len(queued) { // a cancelled fan-out goes in one request
+		subjects = []string{all}
+	}
+	for _, subject := range subjects {
+		if err := s.purge(ctx, stream, subject, newest.seq+1); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Store) withdrawAll(ctx context.Context, key events.Key, erase bool) error {
