@@ -7,8 +7,9 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 )
 
-// signal is one that has come, and that no barrier has folded yet.
-type signal struct {
+// Signal is one that has come, and that no barrier has folded yet.
+type Signal struct {
+	ID string `json:"id"` // of its record
 	events.Signal
 }
 
@@ -16,16 +17,17 @@ func (t *Thread) applySignal(r *events.Record) error {
 	if r.Signal == nil {
 		return errors.New("it holds no signal")
 	}
-	t.ledger.Signals = append(slices.Clip(t.ledger.Signals), &signal{*r.Signal})
+	t.ledger.Signals = append(slices.Clip(t.ledger.Signals), &Signal{r.ID, *r.Signal})
 	return nil
 }
 
-// matchSignals gives the oldest signals to the first tasks that wait for them.
+// matchSignals gives the oldest signals to the first tasks that wait for them,
+// and the rest to the subgraphs that can.
 func (t *Thread) matchSignals() {
 	if len(t.ledger.Signals) == 0 {
 		return
 	}
-	free := map[string][]*signal{}
+	free := map[string][]*Signal{}
 	for _, s := range t.freeSignals() {
 		free[s.Name] = append(free[s.Name], s)
 	}
@@ -35,14 +37,45 @@ func (t *Thread) matchSignals() {
 			task.signal, free[wait.Name] = free[wait.Name][0], free[wait.Name][1:]
 		}
 	}
+	for _, s := range t.freeSignals() {
+		if task := t.superstep.subgraphFor(s.Name); task != nil {
+			task.forwarded = append(slices.Clip(task.forwarded), s)
+		}
+	}
 }
 
-func (t *Thread) freeSignals() []*signal {
-	taken := map[*signal]bool{}
-	for i := range t.superstep.tasks {
-		taken[t.superstep.tasks[i].signal] = true
+// subgraphFor returns the first of the subgraph tasks that have had the fewest
+// signals of this name. It must not look at results, which a replay may see later.
+func (s *superstep) subgraphFor(name string) (chosen *task) {
+	fewest := 0
+	for i := range s.tasks {
+		task := &s.tasks[i]
+		if task.node.Subgraph == nil || task.phase == handled || !slices.Contains(task.node.Subgraph.Signals(), name) {
+			continue
+		}
+		had := 0
+		for _, forwarded := range task.forwarded {
+			if forwarded.Name == name {
+				had++
+			}
+		}
+		if chosen == nil || had < fewest {
+			chosen, fewest = task, had
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(t.ledger.Signals), func(s *signal) bool { return taken[s] })
+	return chosen
+}
+
+func (t *Thread) freeSignals() []*Signal {
+	taken := map[*Signal]bool{}
+	for i := range t.superstep.tasks {
+		task := &t.superstep.tasks[i]
+		taken[task.signal] = true
+		for _, s := range task.forwarded {
+			taken[s] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(t.ledger.Signals), func(s *Signal) bool { return taken[s] })
 }
 
 // consumeSignals forgets the signals of a finished superstep. One that is dropped
@@ -57,7 +90,7 @@ func (t *Thread) consumeSignals() {
 // waits for a better one.
 func (t *Thread) dropSignal(task *task) {
 	if task.signal != nil {
-		t.ledger.Signals = slices.DeleteFunc(slices.Clone(t.ledger.Signals), func(s *signal) bool { return s == task.signal })
+		t.ledger.Signals = slices.DeleteFunc(slices.Clone(t.ledger.Signals), func(s *Signal) bool { return s == task.signal })
 		task.signal = nil
 	}
 }

@@ -34,11 +34,12 @@ type task struct {
 	retryAt  events.Time
 	reopened int // the index of the record that last gave it another turn
 
-	results []*result // the valid writes for its ticket; the first counts
-	asks    []events.Interrupt
-	answers []events.Answer
-	failure *events.Error
-	signal  *signal
+	results   []*result // the valid writes for its ticket; the first counts
+	asks      []events.Interrupt
+	answers   []events.Answer
+	failure   *events.Error
+	signal    *Signal   // the one that a signal node has taken
+	forwarded []*Signal // those for a subgraph
 }
 
 // result is a valid write for an open ticket.

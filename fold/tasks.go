@@ -16,6 +16,7 @@ type Task struct {
 	Input   any          // a Send's
 	Signal  any          // the value that a signal node has waited for
 	Answers []events.Answer
+	Forward []*Signal // the signals for a subgraph
 }
 
 // NextTask takes a task that may start now, or returns nil. After each record,
@@ -43,7 +44,7 @@ func (t *Thread) Reoffer() { t.superstep.agenda = nil }
 func (t *Thread) taskAt(at int) *Task {
 	s := t.superstep
 	task, g, id := &s.tasks[at], t.state().graph, s.taskID(at)
-	ready := &Task{Graph: g, Node: task.node, Actor: t.ledger.Caller, Input: task.input.Value, Answers: task.answers, Message: events.Task{
+	ready := &Task{Graph: g, Node: task.node, Actor: t.ledger.Caller, Input: task.input.Value, Answers: task.answers, Forward: task.forwarded, Message: events.Task{
 		ID: id, Key: id, Ticket: s.ticket(at), Attempt: task.failures + 1,
 		Thread: t.record.Thread, Graph: g.Name, Version: g.Version, Node: task.node.Name,
 		Step: t.record.Step + 1, Time: s.time, Deadline: s.agenda.deadline(at),

@@ -43,7 +43,7 @@ type ledger struct {
 	Steps     int               `json:"steps"`           // its supersteps so far
 	Unstarted *events.Run       `json:"unstarted,omitzero"`
 	Queue     []queuedRun       `json:"queue,omitzero"`
-	Signals   []*signal         `json:"signals,omitzero"`
+	Signals   []*Signal         `json:"signals,omitzero"`
 	Requests  []request         `json:"requests,omitzero"`
 	Positions map[string]uint64 `json:"positions,omitzero"`
 	Ticket    string            `json:"ticket,omitzero"`

@@ -36,3 +36,18 @@ func (g *Graph) Queues() []string {
 	slices.Sort(queues)
 	return slices.Compact(queues)
 }
+
+// Signals lists the signals that the graph and its subgraphs wait for, sorted.
+func (g *Graph) Signals() []string {
+	var names []string
+	for _, node := range g.Nodes {
+		if node.Wait.Signal {
+			names = append(names, node.Wait.Name)
+		}
+		if node.Subgraph != nil {
+			names = append(names, node.Subgraph.Signals()...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -55,6 +55,7 @@ type operation struct {
 	creates    bool // the thread need not exist
 	deletes    bool // it may be damaged
 	onSubgraph bool // the thread may be a subgraph
+	repeats    bool // it decides again after each record, until it has none
 	parkable   bool // it stops waiting when the thread is parked
 	slot       bool // it needs one of the service's busy slots, which its actor takes over
 	waiter     *waiter
@@ -147,9 +148,12 @@ func (a *actor) perform(op *operation) error {
 		if err != nil {
 			return err
 		}
-		if stored || proposal == nil {
+		if proposal == nil || stored && !op.repeats {
 			t.respond(stored)
 			return nil
+		}
+		if stored {
+			continue
 		}
 		t.askToYield(0) // a thread that commits without a break would always come first
 		if err := a.refresh(); err != nil {

@@ -3,7 +3,7 @@ package service
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -199,20 +199,8 @@ func (t *turn) checkSignal(name string) error {
 	if err != nil {
 		return err
 	}
-	var names []string
-	for _, node := range g.Nodes {
-		if node.Wait.Signal && node.Wait.Name == name {
-			return nil
-		}
-		if node.Wait.Signal {
-			names = append(names, node.Wait.Name)
-		}
+	if names := g.Signals(); !slices.Contains(names, name) {
+		return fold.WrongCall("no node of the graph %q waits for the signal %q%s", g.Name, name, graph.Suggest(name, names))
 	}
-	hint := graph.Suggest(name, names)
-	for _, node := range g.Nodes {
-		if hint == "" && node.Subgraph != nil {
-			hint = fmt.Sprintf("; a subgraph takes its signals on its own thread, which replay threads lists as %q", t.Header().Thread+"/…")
-		}
-	}
-	return fold.WrongCall("no node of the graph %q waits for the signal %q%s", g.Name, name, hint)
+	return nil
 }

@@ -32,7 +32,7 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 	outcome, err := s.do(ctx, &operation{
 		Caller: Caller{Actor: task.Actor},
 		thread: fold.Subgraph{Node: task.Node.Name, Task: task.Message.ID}.Thread(owner),
-		wait:   Attend, creates: true, onSubgraph: true, parkable: true,
+		wait:   Attend, creates: true, onSubgraph: true, parkable: true, repeats: true,
 		decide: func(t *turn) (*fold.Proposal, error) { return t.ensureSubgraph(task, run) },
 	})
 	if refused, isCoded := errors.AsType[*events.Error](err); isCoded && errors.Is(err, fold.ErrWrongCall) {
@@ -86,13 +86,26 @@ func (t *turn) ensureSubgraph(task *fold.Task, run *events.Run) (*fold.Proposal,
 		return t.Start(t.stamp, run)
 	case !t.Exists():
 		return nil, history.NoThread(t.stamp.Thread, t.Record())
-	case status == events.Running || status == events.Done || ranFor == task.Message.Ticket && status != events.Cancelled:
+	case status == events.Done:
 		return nil, nil
+	case status == events.Running || ranFor == task.Message.Ticket && status != events.Cancelled:
+		return t.forward(task.Forward)
 	}
 	open := t.Result(t.stamp.Now).Interrupts
 	return t.resume(slices.DeleteFunc(slices.Clone(task.Answers), func(answer events.Answer) bool {
 		return !slices.ContainsFunc(open, func(ask events.Interrupt) bool { return ask.ID == answer.Interrupt })
 	}), nil)
+}
+
+// forward passes on the first of its owner's signals that a subgraph has not had.
+func (t *turn) forward(signals []*fold.Signal) (*fold.Proposal, error) {
+	for _, signal := range signals {
+		t.stamp.Origin = events.Origin{Request: signal.ID}
+		if _, had := t.Repeats(t.stamp.Origin); !had {
+			return t.Signal(t.stamp, signal.Signal)
+		}
+	}
+	return nil, nil
 }
 
 func subgraphWrite(child *Outcome) *events.Write {

@@ -41,7 +41,7 @@ func (a *actor) startTasks(at events.Time) (again bool, err error) {
 		if task == nil {
 			break
 		}
-		if ticket := task.Message.Ticket; a.local[ticket] != nil || a.away[ticket] != nil || !a.thread.Awaits(ticket) {
+		if a.hasStarted(task) || !a.thread.Awaits(task.Message.Ticket) {
 			continue
 		}
 		if ready, err := a.mayStart(task); !ready {
@@ -55,6 +55,15 @@ func (a *actor) startTasks(at events.Time) (again bool, err error) {
 		}
 	}
 	return len(queued) > 0, a.dispatch(queued)
+}
+
+// hasStarted reports whether the task is under way, with every signal that is for it.
+func (a *actor) hasStarted(task *fold.Task) bool {
+	started := a.away[task.Message.Ticket]
+	if local := a.local[task.Message.Ticket]; local != nil {
+		started = local.Task
+	}
+	return started != nil && len(started.Forward) >= len(task.Forward)
 }
 
 func (a *actor) nextTask(at events.Time) *fold.Task {
@@ -107,9 +116,14 @@ func (a *actor) callFor(task *fold.Task) *nodes.Call {
 func (a *actor) startLocal(task *fold.Task) {
 	ctx, cancel := context.WithCancel(context.Background()) // the actor cancels it, also when the service closes
 	local := &localTask{Task: task, cancel: cancel}
+	if earlier := a.local[task.Message.Ticket]; earlier != nil {
+		// It goes on waiting, so that its subgraph is never without a reason to run.
+		local.cancel = func() { earlier.cancel(); cancel() }
+	}
 	a.local[task.Message.Ticket] = local
+	delete(a.away, task.Message.Ticket)
 	a.s.working.Go(func() {
-		defer cancel()
+		defer local.cancel()
 		began := time.Now()
 		out := output{task: local}
 		if task.Node.Subgraph != nil {
