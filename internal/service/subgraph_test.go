@@ -1,0 +1,123 @@
+package service_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/nodes"
+)
+
+// around is a graph that runs a subgraph, beside the given nodes.
+func around(inner, others, starts string) string {
+	return logState + `'nodes':{'sub':{'graph':{'name':'inner',` + inner + `}}` + others + `},'edges':[{'from':'START','to':['sub'` + starts + `]}]`
+}
+
+func (r *rig) statuses() map[events.Status]int {
+	counts := map[events.Status]int{}
+	for head, err := range r.store.Heads(r.Context()) {
+		if err != nil {
+			r.Fatal(err)
+		}
+		header, err := events.ParseHeader(head.Data)
+		if err != nil {
+			r.Fatal(err)
+		}
+		counts[header.Status]++
+	}
+	return counts
+}
+
+func TestASubgraphHandsOverOnlyItsWrites(t *testing.T) {
+	r := newRig(t, `'state':{'log':{'reducer':'append'},'n':{'reducer':'sum','default':10},'x':{},'outer':{}},
+		'nodes':{'sub':{'graph':{'name':'inner','state':{'log':{'reducer':'append'},'n':{'reducer':'sum','default':10},'x':{},'own':{}},
+			'nodes':{'a':{'script':'{‹log›: [state[‹n›]], ‹n›: 1, ‹x›: 1, ‹own›: 1}'},'b':{'script':'{‹log›: [len(state[‹log›])], ‹x›: 2}'}},
+			'edges':[{'from':'START','to':'a'},{'from':'a','to':'b'}]}}},
+		'edges':[{'from':'START','to':'sub'}]`, nil)
+	r.expect(r.run("t", `{'log':['in'],'outer':0}`), events.Done, `{'log':['in',10,2],'n':11,'outer':0,'x':2}`)
+}
+
+func TestNestedInterruptsAreAnsweredByID(t *testing.T) {
+	r := newRig(t, around(around(parallel("left", "right"), "", ""), "", ""), map[string]nodes.Func{"left": asks, "right": asks})
+	both := r.run("t", "").Interrupts
+	if len(both) != 2 || both[0].Node != "left" {
+		t.Fatalf("the interrupts are %v", both)
+	}
+	if _, err := r.Resume(t.Context(), service.ResumeRequest{Thread: "t", Answers: []events.Answer{{Value: 1.0}}}); !errors.Is(err, fold.ErrWrongCall) {
+		t.Errorf("an answer with no ID: %v", err)
+	}
+	if left := r.resume("t", events.Answer{Interrupt: both[1].ID, Value: "R"}).Interrupts; text(left) != text(both[:1]) {
+		t.Fatalf("still open: %v", left)
+	}
+	r.restart()
+	r.expect(r.resume("t", events.Answer{Interrupt: both[0].ID, Value: "L"}), events.Done, `{'log':['L','R']}`)
+	r.ran(map[string]int{"left": 2, "right": 2})
+}
+
+func TestASubgraphGoesOnAfterAFailureABreakpointACancelAndACrash(t *testing.T) {
+	gate := make(chan struct{})
+	r := newRig(t, around(logState+`'interrupt_before':['slow'],'nodes':{'ok':{'func':'ok'},'flaky':{'func':'flaky'},'slow':{'func':'slow'}},
+		'edges':[{'from':'START','to':'ok'},{'from':'ok','to':'flaky'},{'from':'flaky','to':'slow'}]`, "", ""),
+		map[string]nodes.Func{"ok": logs, "flaky": failsOnce, "slow": gated(gate)})
+	r.expect(r.run("t", ""), events.Failed, `{'log':[]}`)
+	r.expect(r.resume("t"), events.Interrupted, `{'log':[]}`)
+
+	done := r.background(r.Service, r.request("t", "", service.Attend))
+	r.await("the slow task", func() bool { return r.count("slow") == 1 })
+	r.must(r.another().Cancel(t.Context(), nobody, "t", ""))
+	r.expect(r.join(done), events.Cancelled, `{'log':[]}`)
+	if got := r.statuses(); got[events.Cancelled] != 2 {
+		t.Fatalf("after a cancel the threads are %v", got)
+	}
+
+	done = r.background(r.Service, r.request("t", "", service.Attend))
+	r.await("the slow task", func() bool { return r.count("slow") == 2 })
+	r.restart()
+	<-done
+	close(gate)
+	r.expect(r.resume("t"), events.Done, `{'log':['ok','flaky','slow']}`)
+	r.ran(map[string]int{"ok": 1, "flaky": 2, "slow": 3})
+}
+
+func TestSubgraphsUnderSendAdvanceApart(t *testing.T) {
+	gate := make(chan struct{})
+	r := newRig(t, logState+`'nodes':{'sub':{'graph':{'name':'inner','state':{'log':{'reducer':'append'},'first':{}},
+			'nodes':{'slow':{'func':'slow'},'fast':{'func':'fast'},'last':{'func':'last'}},
+			'edges':[{'from':'START','to':['slow','fast'],'route':'state[‹first›]'},{'from':'slow','to':'last'},{'from':'fast','to':'last'}]}}},
+		'edges':[{'from':'START','to':['sub'],'route':'[Send(‹sub›, {‹first›: n}) for n in [‹slow›, ‹fast›]]'}]`,
+		map[string]nodes.Func{"slow": gated(gate), "fast": logs, "last": logs})
+	done := r.background(r.Service, r.request("t", "", service.Attend))
+	r.awaitKept("t", 1)
+	close(gate)
+	r.expect(r.join(done), events.Done, `{'log':['slow','last','fast','last']}`)
+}
+
+func TestForkAndDeleteIncludeChildren(t *testing.T) {
+	r := newRig(t, around(parallel("ok"), `,'flaky':{'func':'flaky'}`, `,'flaky'`), map[string]nodes.Func{"ok": logs, "flaky": failsOnce})
+	r.expect(r.run("t", ""), events.Failed, `{'log':[]}`)
+	if forked := r.must(r.Fork(t.Context(), nobody, "t", 0, "in flight")); len(forked.Warnings) != 1 {
+		t.Errorf("the fork warns %q", forked.Warnings)
+	}
+	r.resume("in flight")
+	r.expect(r.resume("in flight"), events.Done, `{'log':['flaky','ok']}`)
+	r.resume("t")
+	r.must(r.Fork(t.Context(), nobody, "t", 1, "finished"))
+	if _, err := r.Delete(t.Context(), service.DeleteRequest{Thread: "t"}); err != nil {
+		t.Fatal(err)
+	}
+	if got := r.statuses(); got[events.Done] != 4 || got[events.Deleted] != 2 {
+		t.Errorf("the threads are %v, want two forks and a deleted thread, with a child each", got)
+	}
+}
+
+func TestAParkedSubgraphWakesItsOwner(t *testing.T) {
+	r := newRig(t, around(logState+`'nodes':{'hear':{'signal':'go'}},'edges':[{'from':'START','to':'hear'}]`, "", ""), nil)
+	r.Serve()
+	r.must(r.Service.Run(t.Context(), r.request("t", "", service.Detach)))
+	r.await("both threads to park", func() bool { return r.statuses()[events.Running] == 2 && r.Active() == 0 })
+	r.must(r.Signal(t.Context(), nobody, "t", events.Signal{Name: "go", Value: object(`{'log':['heard']}`)}, service.Detach))
+	r.await("the owner to finish", func() bool { return r.statuses()[events.Done] == 2 })
+	r.expect(r.resume("t"), events.Done, `{'log':['heard']}`)
+}

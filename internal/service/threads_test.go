@@ -1,0 +1,202 @@
+package service_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/nodes"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+var nobody service.Caller
+
+func fastAndSlow(t *testing.T) (*rig, chan struct{}, <-chan ended) {
+	gate := make(chan struct{})
+	r := newRig(t, parallel("fast", "slow"), map[string]nodes.Func{"fast": logs, "slow": func(ctx context.Context, call *nodes.Call) (*events.Write, error) {
+		call.Emit("a chunk")
+		return gated(gate)(ctx, call)
+	}})
+	done := r.background(r.Service, r.request("t", `{}`, service.Attend))
+	r.awaitKept("t", 1)
+	r.await("the slow task", func() bool { return r.count("slow") == 1 })
+	return r, gate, done
+}
+
+func TestCancelFromAnotherProcessKeepsFinishedTasks(t *testing.T) {
+	r, gate, done := fastAndSlow(t)
+	r.expect(r.must(r.another().Cancel(t.Context(), nobody, "t", "")), events.Cancelled, `{'log':[]}`)
+	r.expect(r.join(done), events.Cancelled, `{'log':[]}`)
+	r.restart()
+	close(gate)
+	r.expect(r.resume("t"), events.Done, `{'log':['fast','slow']}`)
+	r.ran(map[string]int{"fast": 1, "slow": 2})
+}
+
+func TestCancelWinsAgainstALoopThatNeverRests(t *testing.T) {
+	r := newRig(t, `'max_steps':100000000,'state':{},'nodes':{'a':{'script':'None'}},'edges':[{'from':'START','to':'a'},{'from':'a','to':'a'}]`, nil)
+	done := r.background(r.Service, r.request("t", `{}`, service.Attend))
+	r.await("the loop", func() bool { return r.load("t").Header().Step > 100 })
+	cancelled := r.must(r.another().Cancel(t.Context(), nobody, "t", ""))
+	if got := r.join(done); got.Status != events.Cancelled || got.Head != cancelled.Head {
+		t.Errorf("got %s", text(got.Result))
+	}
+}
+
+func TestACrashedRunIsResumedOrDropped(t *testing.T) {
+	for input, want := range map[string]int{"": 1, `{}`: 2} {
+		t.Run(input, func(t *testing.T) {
+			r, gate, done := fastAndSlow(t)
+			r.restart()
+			if end := <-done; !errors.Is(end.err, service.ErrClosed) {
+				t.Fatalf("the crashed call gave %v", end.err)
+			}
+			close(gate)
+			outcome := r.run("t", input)
+			r.expect(outcome, events.Done, `{'log':['fast','slow']}`)
+			r.ran(map[string]int{"fast": want})
+			if warned := len(outcome.Warnings) > 0; warned != (input != "") {
+				t.Errorf("the warnings are %q", outcome.Warnings)
+			}
+		})
+	}
+}
+
+func TestABusyThreadQueuesRunsInOrderOrRejectsThem(t *testing.T) {
+	r, gate, first := fastAndSlow(t)
+	other := r.another()
+	rejected := r.request("t", `{}`, service.Attend)
+	rejected.IfBusy = service.Reject
+	if _, err := other.Run(t.Context(), rejected); !errors.Is(err, service.ErrBusy) {
+		t.Errorf("reject gave %v", err)
+	}
+	if _, err := other.Update(t.Context(), service.UpdateRequest{Thread: "t"}); !errors.Is(err, service.ErrBusy) {
+		t.Errorf("update gave %v", err)
+	}
+	withdrawn := r.must(other.Run(t.Context(), r.request("t", `{'log':['never']}`, service.Detach)))
+	r.must(other.Cancel(t.Context(), nobody, "t", withdrawn.Call))
+	var queued []<-chan ended
+	for i := range 3 {
+		queued = append(queued, r.background(r.another(), r.request("t", fmt.Sprintf(`{'log':[%d]}`, i), service.Attend)))
+		r.await("the run to be queued", func() bool { return r.load("t").Header().Queued == i+1 })
+	}
+	close(gate)
+	log := `'fast','slow'`
+	r.expect(r.join(first), events.Done, `{'log':[`+log+`]}`)
+	for i, done := range queued {
+		log += fmt.Sprintf(`,%d,'fast','slow'`, i)
+		r.expect(r.join(done), events.Done, `{'log':[`+log+`]}`)
+	}
+	r.ran(map[string]int{"fast": 4, "slow": 4})
+}
+
+func TestADetachedRunIsNotLostAndARepeatedRequestActsOnce(t *testing.T) {
+	r := newRig(t, parallel("a"), map[string]nodes.Func{"a": logs})
+	request := r.request("t", `{'log':[1]}`, service.Detach)
+	request.Origin.Request = "once"
+	r.expect(r.must(r.Service.Run(t.Context(), request)), events.Running, `{'log':[1]}`)
+	r.restart()
+	r.expect(r.run("t", `{'log':[2]}`), events.Done, `{'log':[1,'a',2,'a']}`)
+	request.Wait = service.Attend
+	r.expect(r.must(r.Service.Run(t.Context(), request)), events.Done, `{'log':[1,'a']}`)
+	r.ran(map[string]int{"a": 2})
+}
+
+func TestACallerWhoLeavesCancelsItsRun(t *testing.T) {
+	r := newRig(t, parallel("slow"), map[string]nodes.Func{"slow": gated(nil)})
+	ctx, leave := context.WithCancel(t.Context())
+	go func() {
+		r.await("the task", func() bool { return r.count("slow") == 1 })
+		leave()
+	}()
+	outcome, err := r.Service.Run(ctx, r.request("t", "", service.AttendOrCancel))
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	r.expect(outcome, events.Cancelled, `{'log':[]}`)
+	r.await("the actor to end", func() bool { return r.Active() == 0 })
+}
+
+func TestForksGoTheirOwnWays(t *testing.T) {
+	r := newRig(t, parallel("ask"), map[string]nodes.Func{"ask": asks})
+	r.run("t", `{'log':['in1']}`)
+	r.resume("t", events.Answer{Value: "first"})
+	asked := r.run("t", `{'log':['in2']}`)
+	for _, answer := range []string{"yes", "no"} {
+		r.must(r.Fork(t.Context(), nobody, "t", 0, answer))
+		again := r.resume(answer)
+		if again.Interrupts[0].ID == asked.Interrupts[0].ID {
+			t.Error("a fork asks with its parent's ID")
+		}
+		r.expect(r.resume(answer, events.Answer{Value: answer}), events.Done, `{'log':['in1','`+answer+`']}`)
+	}
+	r.must(r.Fork(t.Context(), nobody, "t", 1, "later"))
+	r.must(r.Update(t.Context(), service.UpdateRequest{Thread: "later", Values: object(`{'log':['edit']}`)}))
+	if _, err := r.Fork(t.Context(), nobody, "t", 0, "later"); !errors.Is(err, service.ErrExists) {
+		t.Errorf("a fork onto a thread: %v", err)
+	}
+	r.restart()
+	r.expect(r.resume("t"), events.Interrupted, `{'log':['in1','first','in2']}`)
+	if _, err := r.Delete(t.Context(), service.DeleteRequest{Thread: "t"}); err != nil {
+		t.Fatal(err)
+	}
+	r.expect(r.run("later", `{'log':['in3']}`), events.Interrupted, `{'log':['in1','first','edit','in3']}`)
+}
+
+func TestALateWriteDoesNotBringAThreadBack(t *testing.T) {
+	r, gate, done := fastAndSlow(t)
+	key, late := events.KeyOf("t"), r.load("t").Tasks()[1].Ticket
+	if _, err := r.another().Delete(t.Context(), service.DeleteRequest{Thread: "t"}); err != nil {
+		t.Fatal(err)
+	}
+	if end := <-done; !errors.Is(end.err, history.ErrNoThread) {
+		t.Errorf("the run gave %v", end.err)
+	}
+	close(gate)
+	write := [][]byte{[]byte(`{"ticket":"` + late + `","update":{"log":["late"]}}`)}
+	if _, err := r.store.Append(t.Context(), key, write); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := r.Wake(t.Context(), key, false); err != nil {
+		t.Fatal(err)
+	}
+	for event, err := range r.store.Read(t.Context(), key, streams.Query{}) {
+		if err != nil || !strings.Contains(string(event.Data), `"type":"delete"`) {
+			t.Errorf("%s is left, %v", event.Data, err)
+		}
+	}
+	if _, err := r.State(t.Context(), "t"); !errors.Is(err, history.ErrNoThread) {
+		t.Errorf("its state: %v", err)
+	}
+	r.must(r.Service.Run(t.Context(), r.request("t", "", service.Detach)))
+	if _, err := r.store.Append(t.Context(), key, write); err != nil {
+		t.Fatal(err)
+	}
+	r.expect(r.resume("t"), events.Done, `{'log':['fast','slow']}`)
+}
+
+func TestADamagedThreadIsRefusedAndCanBeDeleted(t *testing.T) {
+	r := newRig(t, parallel("a"), map[string]nodes.Func{"a": logs})
+	r.run("t", "")
+	stream, err := r.store.JetStream().Stream(t.Context(), "FG_EVENTS")
+	if err == nil {
+		err = stream.DeleteMsg(t.Context(), 2)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := r.Service.Run(t.Context(), r.request("t", "", service.Attend)); !errors.As(err, new(*fold.Fault)) {
+		t.Errorf("a run on a thread that lacks a write: %v", err)
+	}
+	r.expect(r.run("other", ""), events.Done, `{'log':['a']}`)
+	if _, err := r.Delete(t.Context(), service.DeleteRequest{Thread: "t"}); err != nil {
+		t.Fatal(err)
+	}
+	r.expect(r.run("t", ""), events.Done, `{'log':['a']}`)
+}
