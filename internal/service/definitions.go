@@ -19,7 +19,6 @@ var ErrNoGraph = errors.New("unknown graph")
 type code struct {
 	funcs  sync.Map // version to map[string]nodes.Func
 	stored sync.Map // the versions known to be in the log
-	queues sync.Map // the queues known to exist
 }
 
 // Register gives the service a graph's Go code: g with its reducers and routers,
@@ -69,17 +68,6 @@ func (s *Service) store(ctx context.Context, version string) error {
 	return nil
 }
 
-func (s *Service) ensureQueue(ctx context.Context, queue string) error {
-	if _, exists := s.code.queues.Load(queue); exists {
-		return nil
-	}
-	if err := s.Log.EnsureQueue(ctx, queue); err != nil {
-		return err
-	}
-	s.code.queues.Store(queue, true)
-	return nil
-}
-
 // Deploy records g as the current definition of its name, and makes its queues.
 func (s *Service) Deploy(ctx context.Context, by Caller, g *graph.Graph) error {
 	s.reader.Know(g)
@@ -87,7 +75,7 @@ func (s *Service) Deploy(ctx context.Context, by Caller, g *graph.Graph) error {
 		return err
 	}
 	for _, queue := range g.Queues() {
-		if err := s.ensureQueue(ctx, queue); err != nil {
+		if err := s.Log.EnsureQueue(ctx, queue); err != nil {
 			return err
 		}
 	}

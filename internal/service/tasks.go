@@ -194,9 +194,6 @@ func (a *actor) dispatch(tasks []*fold.Task) error {
 			a.offer(out)
 			continue
 		}
-		if err := a.s.ensureQueue(a.s.ctx, task.Node.Wait.Name); err != nil {
-			return err
-		}
 		message.PublishTo, message.StreamTo = a.s.Log.WriteSubject(a.key), a.s.Log.ChunkSubject(fold.ChunkKey(message.Thread), message.Ticket)
 		dispatches = append(dispatches, streams.Dispatch{Queue: task.Node.Wait.Name, Task: message})
 		a.away[task.Message.Ticket] = task
@@ -226,12 +223,8 @@ func (a *actor) survey() error {
 		return err
 	}
 	for _, task := range a.thread.Tasks() {
-		switch {
-		case !task.Node.Wait.Remote || !a.thread.Awaits(task.Ticket):
-		case queued[task.Ticket]:
+		if queued[task.Ticket] && a.thread.Awaits(task.Ticket) {
 			a.away[task.Ticket] = &fold.Task{Node: task.Node}
-		default:
-			a.s.code.queues.Delete(task.Node.Wait.Name) // it may be the queue that was lost
 		}
 	}
 	a.sure = true
