@@ -1,0 +1,71 @@
+// Package audit holds the operations that read a log: listing, history, events,
+// diff, blame, verify, try and export. Every front calls them, on a store or on
+// an exported file. [Import] is the only one that writes.
+//
+// An iterator ends after an error, unless its comment says otherwise.
+package audit
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// Source is a log to read. A [*streams.Store] is one, and so is a [*File].
+type Source interface {
+	history.Source
+	KeyedHeads(ctx context.Context) iter.Seq2[streams.Entry, error]
+	Tail(ctx context.Context, query streams.TailQuery) iter.Seq2[streams.Entry, error]
+}
+
+// Log reads one source. It is safe for concurrent use, and caches definitions.
+type Log struct {
+	source Source
+	reader *history.Reader
+}
+
+// New returns a reader of source.
+func New(source Source) *Log { return &Log{source: source, reader: history.NewReader(source)} }
+
+// Reader folds the source's threads.
+func (l *Log) Reader() *history.Reader { return l.reader }
+
+func now() events.Time { return events.TimeOf(time.Now()) }
+
+// unreachable reports whether err says nothing of the log, only of the way to it.
+func unreachable(err error) bool {
+	return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) ||
+		errors.Is(err, streams.ErrUnavailable) || errors.Is(err, streams.ErrClosed)
+}
+
+// entries yields a thread's events as [Source.Tail] would.
+func (l *Log) entries(ctx context.Context, key events.Key, query streams.Query) iter.Seq2[streams.Entry, error] {
+	return func(yield func(streams.Entry, error) bool) {
+		for event, err := range l.source.Read(ctx, key, query) {
+			if !yield(streams.Entry{Event: event, Key: key}, err) {
+				return
+			}
+		}
+	}
+}
+
+// sequence makes an iterator of a function that emits values and may fail.
+// Emit reports whether to go on.
+func sequence[T any](produce func(emit func(T) bool) error) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		wanted := true
+		err := produce(func(v T) bool {
+			wanted = wanted && yield(v, nil)
+			return wanted
+		})
+		if err != nil && wanted {
+			var none T
+			yield(none, err)
+		}
+	}
+}

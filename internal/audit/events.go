@@ -1,0 +1,196 @@
+package audit
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"iter"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+const followPoll = 50 * time.Millisecond
+
+// Event is a stored event, and what the log makes of it.
+type Event struct {
+	streams.Entry
+	Thread string // empty if no record says whose the key is
+	Digest events.Digest
+
+	Record *events.Record // if it is a record that can be read
+	Output *events.Write  // if it is a write that is not malformed
+	Node   string         // of a write whose ticket was open
+	Fate
+}
+
+// Type is "write", the type of a record, or "unreadable".
+func (e *Event) Type() string {
+	switch {
+	case e.Write:
+		return events.TypeWrite
+	case e.Record != nil:
+		return string(e.Record.Type)
+	}
+	return "unreadable"
+}
+
+// Object returns the event's own keys, with the log's in place of any that a
+// worker may have claimed. Bytes that are no JSON object are "text" or "base64".
+func (e *Event) Object() map[string]any {
+	var object map[string]any
+	switch {
+	case events.Unmarshal(e.Data, &object) == nil && object != nil && (e.Record != nil || events.CheckValue(object) == nil || e.Output != nil):
+	case utf8.Valid(e.Data):
+		object = map[string]any{"text": string(e.Data)}
+	default:
+		object = map[string]any{"base64": base64.StdEncoding.EncodeToString(e.Data)}
+	}
+	object["type"], object["seq"], object["digest"] = e.Type(), int64(e.Seq), string(e.Digest)
+	if e.Record != nil && e.Record.Thread != e.Thread {
+		object["thread"], object["copied_from"] = e.Thread, e.Record.Thread
+	}
+	if e.Record != nil {
+		return object
+	}
+	for _, key := range []string{"thread", "key", "ignored", "why", "pending"} {
+		delete(object, key)
+	}
+	object["time"] = e.Time.String()
+	if e.Thread != "" {
+		object["thread"] = e.Thread
+	} else {
+		object["key"] = string(e.Key)
+	}
+	if e.Node != "" {
+		object["node"] = e.Node
+	}
+	if e.Pending {
+		object["pending"] = true
+	}
+	if e.Ignored != "" {
+		object["ignored"], object["why"] = string(e.Ignored), strings.ToValidUTF8(e.Why, "\uFFFD")
+	}
+	return object
+}
+
+// MarshalJSON writes [Event.Object].
+func (e *Event) MarshalJSON() ([]byte, error) { return events.AppendValue(nil, e.Object()) }
+
+// EventQuery picks events.
+type EventQuery struct {
+	Thread string // or empty, for those of all threads
+	// Follow waits for more until the context ends, which is then the last error.
+	// A write that comes meanwhile is judged by what is known at that moment.
+	Follow bool
+}
+
+// Events yields events in the order of the log. Of a deleted thread it yields
+// only the tombstone. It reads twice, since later records decide a write's fate.
+func (l *Log) Events(ctx context.Context, query EventQuery) iter.Seq2[*Event, error] {
+	return sequence(func(emit func(*Event) bool) error {
+		read := func(follow bool) iter.Seq2[streams.Entry, error] {
+			return l.source.Tail(ctx, streams.TailQuery{Follow: follow})
+		}
+		if query.Thread != "" {
+			if err := events.CheckThreadID(query.Thread); err != nil {
+				return fold.WrongCall("%w", err)
+			}
+			read = func(follow bool) iter.Seq2[streams.Entry, error] {
+				return l.tailOf(ctx, events.KeyOf(query.Thread), follow)
+			}
+		}
+		c := court{thread: query.Thread, final: judges{}, current: judges{}}
+		for e, err := range decodeAhead(read(false)) {
+			if err != nil && !errors.Is(err, streams.ErrDamaged) {
+				return err
+			}
+			c.final.of(e.Key).take(e)
+		}
+		if query.Thread != "" && len(c.final) == 0 && !query.Follow {
+			return history.NoThread(query.Thread, nil)
+		}
+		for entry, err := range read(query.Follow) {
+			if err != nil && !errors.Is(err, streams.ErrDamaged) {
+				return err
+			}
+			if event := c.hear(entry, err); event != nil && !emit(event) {
+				break
+			}
+		}
+		return nil
+	})
+}
+
+// tailOf is [Source.Tail] for one thread.
+func (l *Log) tailOf(ctx context.Context, key events.Key, follow bool) iter.Seq2[streams.Entry, error] {
+	return func(yield func(streams.Entry, error) bool) {
+		for after := uint64(0); ; {
+			for entry, err := range l.entries(ctx, key, streams.Query{AfterRecord: after, AfterWrite: after}) {
+				if !yield(entry, err) || err != nil && entry.Seq == 0 {
+					return
+				}
+				after = entry.Seq
+			}
+			if !follow {
+				return
+			}
+			select {
+			case <-time.After(followPoll):
+			case <-ctx.Done():
+				yield(streams.Entry{}, ctx.Err())
+				return
+			}
+		}
+	}
+}
+
+type judges map[events.Key]*judge
+
+func (js judges) of(key events.Key) *judge {
+	if js[key] == nil {
+		js[key] = new(judge)
+	}
+	return js[key]
+}
+
+// court has each thread's judge as at the end of the first reading, and as at
+// the event that the second has reached.
+type court struct {
+	thread         string
+	final, current judges
+}
+
+// hear returns nil for an event that is not to be shown.
+func (c *court) hear(entry streams.Entry, damage error) *Event {
+	e := &decoded{Entry: entry}
+	if e.decode(); damage != nil {
+		e.unreadable = damage
+	}
+	current := c.current.of(e.Key)
+	event := &Event{Entry: entry, Digest: e.digest, Record: e.record, Output: e.write, Node: current.take(e)}
+	final := c.final[e.Key]
+	if final == nil || e.Seq > final.last {
+		final = current
+	}
+	late := e.Write && current.tombstone != 0 && !current.exists
+	abandoned := final != current && final.staged != 0 && e.Seq >= final.staged
+	if e.Seq < final.tombstone || late || abandoned {
+		return nil
+	}
+	if event.Thread, event.Fate = final.thread, final.uncounted[e.Seq]; c.thread != "" {
+		event.Thread = c.thread
+	}
+	if !e.Write && e.record == nil {
+		event.Fate = Fate{Ignored: Malformed, Why: e.unreadable.Error()}
+	}
+	if !current.uncounted[e.Seq].Pending {
+		delete(current.uncounted, e.Seq) // so that a follower does not grow
+	}
+	return event
+}

@@ -1,0 +1,211 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// exportFormat numbers the layout of an export. Readers refuse a later one.
+const exportFormat = 1
+
+// The kinds of line in an export.
+const (
+	lineHeader     = "export"
+	lineThread     = "thread" // the events that follow are this thread's
+	lineDefinition = "definition"
+	lineWrite      = events.TypeWrite
+	lineTrailer    = "end"
+	// Any other is a record, under its own type.
+	lineUnreadable = "record"
+)
+
+// line is one line of an export.
+type line struct {
+	Type    string        `json:"type"`
+	Format  int           `json:"v,omitzero"`
+	Thread  string        `json:"thread,omitzero"`
+	Version string        `json:"version,omitzero"`
+	Time    events.Time   `json:"time,omitzero"`
+	Digest  events.Digest `json:"digest,omitzero"`
+	Threads []extent      `json:"threads,omitzero"`
+
+	// The stored bytes are in one of these, or are empty.
+	Data   jsontext.Value `json:"data,omitzero"`
+	Text   string         `json:"text,omitzero"`
+	Base64 []byte         `json:"base64,omitzero"`
+}
+
+// extent is what the trailer says of a thread.
+type extent struct {
+	Thread string        `json:"thread"`
+	Events int           `json:"events"`
+	Head   events.Digest `json:"head"`
+}
+
+// Export writes a thread, its subgraphs and their definitions as JSON Lines,
+// and returns the thread's head. After an error the output has no trailer.
+func (l *Log) Export(ctx context.Context, w io.Writer, thread string) (events.Digest, error) {
+	if _, err := l.reader.Header(ctx, thread); err != nil {
+		return "", err
+	}
+	e := &exporter{log: l, out: bufio.NewWriterSize(w, 64<<10), defined: map[string]bool{}}
+	if err := e.write(line{Type: lineHeader, Format: exportFormat, Thread: thread}, nil); err != nil {
+		return "", err
+	}
+	for waiting := []string{thread}; len(waiting) > 0; {
+		children, err := e.thread(ctx, waiting[0])
+		if err != nil {
+			return "", fmt.Errorf("exporting the thread %q: %w", waiting[0], err)
+		}
+		waiting = append(waiting[1:], children...)
+	}
+	if err := e.write(line{Type: lineTrailer, Threads: e.extents}, nil); err != nil {
+		return "", err
+	}
+	return e.extents[0].Head, e.out.Flush()
+}
+
+type exporter struct {
+	log     *Log
+	out     *bufio.Writer
+	defined map[string]bool
+	extents []extent
+}
+
+var errDeletedMeanwhile = errors.New("it was deleted meanwhile")
+
+// thread copies events without checking them, so that damage can be handed on as evidence.
+func (e *exporter) thread(ctx context.Context, id string) (children []string, err error) {
+	if err := e.write(line{Type: lineThread, Thread: id}, nil); err != nil {
+		return nil, err
+	}
+	written, c := extent{Thread: id}, &chronicle{log: e.log, thread: id}
+	for event, err := range decodeAhead(e.log.entries(ctx, events.KeyOf(id), streams.Query{})) {
+		tombstone := event.record != nil && event.record.Type == events.TypeDelete
+		switch {
+		case err != nil:
+			return nil, err
+		case written.Events == 0 && (event.Write || tombstone):
+			continue // left of an earlier thread of that ID
+		case tombstone:
+			return nil, errDeletedMeanwhile
+		case event.record != nil:
+			if err := e.define(ctx, history.VersionOf(event.record)); err != nil {
+				return nil, err
+			}
+			step, err := c.take(ctx, event.record, event.digest)
+			if unreachable(err) {
+				return nil, err
+			}
+			if step != nil {
+				children = append(children, step.Children...)
+			}
+		}
+		if err := e.event(event, &written); err != nil {
+			return nil, err
+		}
+	}
+	// A deletion removes events from under a reader, and leaves it no other sign.
+	if _, err := e.log.reader.Header(ctx, id); errors.Is(err, history.ErrNoThread) || unreachable(err) {
+		return nil, err
+	}
+	e.extents = append(e.extents, written)
+	open, err := c.started(ctx)
+	return append(children, open...), err
+}
+
+func (e *exporter) event(event *decoded, written *extent) error {
+	l := line{Type: lineWrite, Time: event.Time, Digest: event.digest}
+	if written.Events++; !event.Write {
+		l.Type, written.Head = recordLineType(event.record), event.digest
+	}
+	return e.write(l, event.Data)
+}
+
+func recordLineType(r *events.Record) string {
+	if r == nil {
+		return lineUnreadable
+	}
+	switch r.Type {
+	case lineHeader, lineThread, lineDefinition, lineWrite, lineTrailer:
+		return lineUnreadable
+	}
+	return string(r.Type)
+}
+
+func (e *exporter) define(ctx context.Context, version string) error {
+	if version == "" || e.defined[version] {
+		return nil
+	}
+	data, err := e.log.source.Definition(ctx, version)
+	if err != nil {
+		return fmt.Errorf("reading the definition %s: %w", version, err)
+	}
+	e.defined[version] = true
+	return e.write(line{Type: lineDefinition, Version: version, Digest: events.DigestOf(data)}, data)
+}
+
+// write puts stored bytes in a line as they are, if they are a JSON object on one
+// line. Otherwise it quotes them, or encodes what is not fit for a terminal.
+func (e *exporter) write(l line, stored []byte) error {
+	var inline []byte
+	switch {
+	case !utf8.Valid(stored) || bytes.ContainsFunc(stored, drivesTerminal):
+		l.Base64 = stored
+	case isOneObject(stored):
+		inline = stored
+	default:
+		l.Text = string(stored)
+	}
+	text, err := events.Marshal(l)
+	if err != nil {
+		return err
+	}
+	text = escapeForTerminal(text)
+	if inline != nil { // an encoder would respace it
+		text = append(append(append(text[:len(text)-1], `,"data":`...), inline...), '}')
+	}
+	_, err = e.out.Write(append(text, '\n'))
+	return err
+}
+
+func isOneObject(data []byte) bool {
+	var object map[string]any
+	return bytes.HasPrefix(data, []byte("{")) && bytes.HasSuffix(data, []byte("}")) &&
+		!bytes.ContainsAny(data, "\r\n") && events.Unmarshal(data, &object) == nil
+}
+
+func drivesTerminal(r rune) bool {
+	if r < 0x7f {
+		return r < ' ' && r != '\t' && r != '\n' && r != '\r'
+	}
+	return unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// escapeForTerminal escapes what JSON allows in a string, and a terminal would obey.
+func escapeForTerminal(text []byte) []byte {
+	if !bytes.ContainsFunc(text, drivesTerminal) {
+		return text
+	}
+	var safe []byte
+	for _, r := range string(text) {
+		if drivesTerminal(r) {
+			safe = fmt.Appendf(safe, `\u%04x`, r)
+		} else {
+			safe = utf8.AppendRune(safe, r)
+		}
+	}
+	return safe
+}

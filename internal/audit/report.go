@@ -1,0 +1,87 @@
+package audit
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+)
+
+// Report is the outcome of [Log.Verify].
+type Report struct {
+	OK bool `json:"ok"`
+	Totals
+	// Faults has the first fault of each thread that has one.
+	Faults []Finding `json:"faults"`
+	// Notes are what an auditor should know, and is no fault of the log.
+	Notes []Finding `json:"notes,omitempty"`
+}
+
+// Totals count what was checked.
+type Totals struct {
+	Threads int `json:"threads"`
+	Deleted int `json:"deleted"` // threads of which only a tombstone is left
+	Steps   int `json:"steps"`
+	Events  int `json:"events"`
+	// Trusted steps have the outcome of a Go reducer or router, and Migrations
+	// that of a migration. Both are taken as recorded, and not recomputed.
+	Trusted    int `json:"trusted"`
+	Migrations int `json:"migrations"`
+	// Anchored is how many of the earlier heads were found in their chains.
+	Anchored int `json:"anchored"`
+}
+
+func (t *Totals) add(more Totals) {
+	t.Threads += more.Threads
+	t.Deleted += more.Deleted
+	t.Steps += more.Steps
+	t.Events += more.Events
+	t.Trusted += more.Trusted
+	t.Migrations += more.Migrations
+	t.Anchored += more.Anchored
+}
+
+// Finding is a fault, or a note, with its place.
+type Finding struct {
+	Thread string     `json:"thread,omitzero"` // empty if nothing says whose the key is
+	Key    events.Key `json:"key"`
+	Step   int        `json:"step"`          // -1 if it is of no step
+	Seq    uint64     `json:"seq,omitzero"`  // where it shows in a store
+	Line   uint64     `json:"line,omitzero"` // or in a file
+	Cause  string     `json:"cause"`
+}
+
+func (f Finding) String() string {
+	place := fmt.Sprintf("thread %q", f.Thread)
+	if f.Thread == "" {
+		place = "the thread with the key " + string(f.Key)
+	}
+	if f.Step >= 0 {
+		place += fmt.Sprintf(", step %d", f.Step)
+	}
+	if f.Line != 0 {
+		place += fmt.Sprintf(", line %d", f.Line)
+	} else if f.Seq != 0 {
+		place += fmt.Sprintf(", sequence %d", f.Seq)
+	}
+	return place + ": " + f.Cause
+}
+
+// ReadHeads reads an earlier listing of threads, as JSON, for [VerifyRequest.Against].
+func ReadHeads(name string, in io.Reader) ([]Summary, error) {
+	data, err := io.ReadAll(asUTF8(in))
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", name, err)
+	}
+	var heads []Summary
+	if err := events.Unmarshal(data, &heads); err != nil {
+		return nil, fold.WrongCall("%s is not the output of replay threads --json: %w", name, err)
+	}
+	for i, head := range heads {
+		if head.Thread == "" || head.Head == "" {
+			return nil, fold.WrongCall(`%s is not the output of replay threads --json: item %d lacks "thread" or "head"`, name, i+1)
+		}
+	}
+	return heads, nil
+}

@@ -1,0 +1,105 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// sweepBytes bounds the folds that a sweep holds, apart from the latest.
+const sweepBytes = 64 << 20
+
+// sweep verifies a whole store in one pass, which is far cheaper than a read for
+// each thread. It only acquits: a thread that is in any doubt, or that goes on
+// after its fold was let go, is then read alone.
+type sweep struct {
+	*verifier
+	active  *simplelru.LRU[events.Key, *refold]
+	bytes   int
+	budget  int
+	settled map[events.Key]*acquittal // nil for a thread in doubt
+}
+
+// acquittal is what is kept of a thread whose events were sound.
+type acquittal struct {
+	totals   Totals
+	children []events.Key // that must exist
+}
+
+func (v *verifier) store(ctx context.Context) error { return v.sweep(ctx, sweepBytes) }
+
+func (v *verifier) sweep(ctx context.Context, budget int) error {
+	s := &sweep{verifier: v, budget: budget, settled: map[events.Key]*acquittal{}}
+	s.active, _ = simplelru.NewLRU(math.MaxInt, s.settle) // only a size below 1 fails
+	for e, err := range decodeAhead(v.source.Tail(ctx, streams.TailQuery{})) {
+		if err != nil && !errors.Is(err, streams.ErrDamaged) {
+			return err
+		}
+		s.take(e)
+		v.count()
+	}
+	s.active.Purge()
+	for key := range v.anchors {
+		if _, met := s.settled[key]; !met {
+			s.settled[key] = nil
+		}
+	}
+	for key, a := range s.settled {
+		if a != nil && s.allExist(a.children) {
+			v.report.add(a.totals)
+		} else if _, err := v.one(ctx, key, ""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *sweep) take(e *decoded) {
+	r, active := s.active.Get(e.Key)
+	if active {
+		s.bytes -= r.weight()
+	} else {
+		if _, met := s.settled[e.Key]; met {
+			s.settled[e.Key] = nil
+			return
+		}
+		r = newRefold(s.reader, e.Key, s.anchors[e.Key])
+		s.active.Add(e.Key, r)
+	}
+	if r.take(e); !e.Write {
+		r.staged = e.Staged
+	}
+	for s.bytes += r.weight(); s.bytes > s.budget && s.active.Len() > 1; {
+		s.active.RemoveOldest()
+	}
+}
+
+func (s *sweep) settle(key events.Key, r *refold) {
+	s.bytes -= r.weight()
+	r.finish()
+	if r.fault != nil || r.staged || r.leftovers || r.headSeq == 0 || len(r.rewinds)+len(r.anchors) > 0 {
+		s.settled[key] = nil
+		return
+	}
+	a := &acquittal{totals: r.totals}
+	for _, c := range r.children {
+		if c.folded {
+			a.children = append(a.children, events.KeyOf(c.Thread(r.thread)))
+		}
+	}
+	s.settled[key] = a
+}
+
+func (s *sweep) allExist(keys []events.Key) bool {
+	for _, key := range keys {
+		if a := s.settled[key]; a == nil || a.totals.Threads == 0 {
+			return false
+		}
+	}
+	return true
+}

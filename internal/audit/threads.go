@@ -1,0 +1,96 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// Statuses are those that a [Filter] may name.
+var Statuses = []events.Status{events.Running, events.Interrupted, events.Failed, events.Cancelled, events.Done, events.Deleted}
+
+// Summary is where a thread stands, by its last record.
+type Summary struct {
+	Thread       string        `json:"thread"`
+	Owner        string        `json:"owner,omitzero"` // the thread whose subgraph this one is
+	Graph        string        `json:"graph"`
+	Status       events.Status `json:"status"`
+	Step         int           `json:"step"`
+	Head         events.Digest `json:"head"`
+	Waiting      []events.Wait `json:"waiting,omitempty"`
+	Queued       int           `json:"queued,omitzero"`
+	LastActivity events.Time   `json:"last_activity"`
+	Actor        string        `json:"actor,omitzero"` // of the last record
+}
+
+// Filter picks threads. Its zero value picks all that are not deleted.
+type Filter struct {
+	Status   events.Status
+	Graph    string
+	Idle     time.Duration // the least time since the last record
+	TopLevel bool          // leave out subgraphs
+}
+
+// Check refuses a status that no thread can have.
+func (f Filter) Check() error {
+	if f.Status != "" && !slices.Contains(Statuses, f.Status) {
+		return fold.WrongCall("%q is not a status; give one of %v", f.Status, Statuses)
+	}
+	return nil
+}
+
+func (f Filter) admits(h *events.Header, now events.Time) bool {
+	return (h.Status == f.Status || f.Status == "" && h.Status != events.Deleted) &&
+		(f.Graph == "" || h.Graph == f.Graph) &&
+		(f.Idle == 0 || h.Time.Add(f.Idle) <= now) &&
+		(!f.TopLevel || h.Owner == "")
+}
+
+// Threads lists threads in no useful order, reading one record of each. It goes
+// on after an error that matches [streams.ErrDamaged].
+func (l *Log) Threads(ctx context.Context, filter Filter) iter.Seq2[Summary, error] {
+	return func(yield func(Summary, error) bool) {
+		if err := filter.Check(); err != nil {
+			yield(Summary{}, err)
+			return
+		}
+		began := now()
+		for head, err := range l.source.KeyedHeads(ctx) {
+			var h *events.Header
+			if err == nil {
+				h, err = headerOf(head)
+			}
+			switch {
+			case err != nil:
+				if !yield(Summary{}, err) || !errors.Is(err, streams.ErrDamaged) {
+					return
+				}
+			case filter.admits(h, began) && !yield(summarize(h, head.Data), nil):
+				return
+			}
+		}
+	}
+}
+
+func headerOf(head streams.Entry) (*events.Header, error) {
+	h, err := events.ParseHeader(head.Data)
+	if err == nil && events.KeyOf(h.Thread) != head.Key {
+		err = fmt.Errorf("it belongs to the thread %q", h.Thread)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: the last record under the key %s: %w", streams.ErrDamaged, head.Key, err)
+	}
+	return h, nil
+}
+
+func summarize(h *events.Header, record []byte) Summary {
+	return Summary{Thread: h.Thread, Owner: h.Owner, Graph: h.Graph, Status: h.Status, Step: h.Step, Head: events.DigestOf(record),
+		Waiting: h.Waiting, Queued: h.Queued, LastActivity: h.Time, Actor: h.Actor}
+}
