@@ -53,6 +53,17 @@ func CheckRun(request RunRequest) error {
 	return err
 }
 
+// ThreadID is the thread that the request names, or else its default.
+func (r *RunRequest) ThreadID(newID func() string) string {
+	switch {
+	case r.Thread != "":
+		return r.Thread
+	case r.Origin.Request != "":
+		return "request-" + string(events.KeyOf(r.Graph.Name+"\x00"+r.Origin.Request))
+	}
+	return newID()
+}
+
 func (r *RunRequest) run(id string) *events.Run {
 	return &events.Run{ID: id, Version: r.Graph.Version, Input: r.Input, Context: r.Context, Metadata: r.Metadata, AfterDone: r.IfBusy == AfterDone}
 }
@@ -60,13 +71,7 @@ func (r *RunRequest) run(id string) *events.Run {
 // Run starts or enqueues a run. The run is durable once this returns without an
 // error; a run that fails is an outcome, not an error.
 func (s *Service) Run(ctx context.Context, request RunRequest) (*Outcome, error) {
-	switch {
-	case request.Thread != "":
-	case request.Origin.Request != "":
-		request.Thread = "request-" + string(events.KeyOf(request.Graph.Name+"\x00"+request.Origin.Request))
-	default:
-		request.Thread = s.NewID()
-	}
+	request.Thread = request.ThreadID(s.NewID)
 	s.reader.Know(request.Graph)
 	run := request.run(s.NewID())
 	var notes []string
