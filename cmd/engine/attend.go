@@ -2,6 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,10 +14,13 @@ import (
 	"github.com/foldgraph/foldgraph/streams"
 )
 
+// cleanUpTimeout bounds what is still done for a run after Ctrl-C.
+const cleanUpTimeout = 5 * time.Second
+
 // attendance is how a command waits for the run that it starts.
 type attendance struct {
-	detach    bool
-	requestID string
+	detach, stream bool
+	requestID      string
 }
 
 func (at *attendance) addFlags(cmd *cobra.Command) {
@@ -35,23 +41,67 @@ func (at *attendance) wait() service.Wait {
 	return service.AttendOrCancel
 }
 
-type operation func(context.Context, *service.Stack) (*service.Outcome, error)
+// call is a run or a resume.
+type call struct {
+	thread string
+	isRun  bool // it may create the store, and may wait for its turn
+	start  func(context.Context, *service.Stack) (*service.Outcome, error)
+}
 
-func (at *attendance) attend(ctx context.Context, app *cli.App, mode streams.Mode, _ string, start operation) error {
-	stack, err := app.OpenStack(ctx, mode, service.Hooks{})
+// attend makes a call, shows how it goes, and prints its result and how to go on.
+func (at *attendance) attend(ctx context.Context, app *cli.App, c call) error {
+	mode := streams.MustExist
+	if c.isRun {
+		mode = streams.Create
+	}
+	progress := newProgress(c.thread)
+	stack, err := app.OpenStack(ctx, mode, progress.hooks())
 	if err != nil {
 		return err
 	}
 	defer app.Close(stack)
-	outcome, err := start(ctx, stack)
+
+	stopProgress := app.Progress(func() string { return progress.line(ctx, stack.Reader()) })
+	outcome, err := c.start(ctx, stack)
+	if outcome != nil && ctx.Err() != nil && err != nil {
+		outcome, err = stopped(ctx, app, stack, outcome, progress.enqueued())
+	}
+	stopProgress()
 	if outcome == nil {
 		return err
 	}
 	if err := app.Print(outcome.Result); err != nil {
 		return err
 	}
+	if err != nil {
+		return err
+	}
+	advise(ctx, app, stack, outcome.Result)
 	if outcome.Status == events.Failed || outcome.Status == events.Cancelled {
 		return cli.ErrReported
 	}
-	return err
+	return nil
+}
+
+// stopped deals with a call that a signal has cut short. The service has
+// cancelled its run if this process drove it. One that waits for its turn is
+// cancelled here, so that it does not start later with nobody expecting it.
+func stopped(ctx context.Context, app *cli.App, stack *service.Stack, outcome *service.Outcome, enqueued string) (*service.Outcome, error) {
+	cause := context.Cause(ctx)
+	if slices.Contains(outcome.Queued, enqueued) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
+		defer cancel()
+		by := service.Caller{Actor: app.Caller().Actor, Reason: cause.Error()}
+		after, err := stack.Cancel(ctx, by, outcome.Thread, enqueued)
+		if err != nil {
+			return outcome, errors.Join(cause, err)
+		}
+		app.Notef("%s while it waited for its turn: this run is withdrawn, and the thread's other runs go on.", capital(cause.Error()))
+		return after, cli.ErrReported
+	}
+	if outcome.Status == events.Running {
+		app.Notef("%s. The run is another process's, and goes on. To cancel it:\n  %s", capital(cause.Error()), app.ThreadCommand("engine", "cancel", outcome.Thread))
+		return outcome, cli.ErrReported
+	}
+	return outcome, nil
 }

@@ -26,6 +26,15 @@ graph file or input, with nothing written.`,
 	app.Root.AddCommand(
 		runCommand(app),
 		resumeCommand(app),
+		updateCommand(app),
+		cancelCommand(app),
+		signalCommand(app),
+		migrateCommand(app),
+		deleteCommand(app),
+		validateCommand(app),
+		drawCommand(app),
+		deployCommand(app),
+		memoryCommand(app),
 	)
 	return app
 }

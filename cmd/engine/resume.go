@@ -2,27 +2,41 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/service"
-	"github.com/foldgraph/foldgraph/streams"
 )
 
 func resumeCommand(app *cli.App) *cobra.Command {
 	var (
 		interrupt string
 		how       attendance
+		all       bulkResume
 	)
 	cmd := &cobra.Command{
-		Use:               "resume THREAD",
-		Short:             "Go on after an interrupt, failure, cancel, crash or edit",
-		Args:              cli.Args("THREAD"),
+		Use:   "resume THREAD",
+		Short: "Go on after an interrupt, failure, cancel, crash or edit",
+		Long: `Go on with an unfinished thread, and print the result. Only tasks that have not
+finished run. Without --value, open interrupts stay open.
+
+With --status in place of THREAD, resume every such thread, and print an array of
+their results. The status running takes the threads that no live process drives.`,
+		Example: `  engine resume t1
+  engine resume t1 --value '{"approved": true}' --actor alice
+  engine resume t1 --interrupt 5f0c… --value false
+  engine resume --status failed --graph report`,
+		Args:              checkResume,
 		ValidArgsFunction: cli.Complete(app.CompleteThreads),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			request := service.ResumeRequest{Caller: how.caller(app), Thread: args[0], Wait: how.wait()}
+			request := service.ResumeRequest{Caller: how.caller(app), Wait: how.wait()}
+			if all.status != "" {
+				return all.run(cmd.Context(), app, request)
+			}
+			request.Thread = args[0]
 			answer, err := app.Value(cmd, "value")
 			if err != nil {
 				return err
@@ -30,13 +44,32 @@ func resumeCommand(app *cli.App) *cobra.Command {
 			if answer.Present {
 				request.Answers = []events.Answer{{Interrupt: interrupt, Value: answer.Value}}
 			}
-			return how.attend(cmd.Context(), app, streams.MustExist, request.Thread, func(ctx context.Context, s *service.Stack) (*service.Outcome, error) {
-				return s.Resume(ctx, request)
-			})
+			start := func(ctx context.Context, s *service.Stack) (*service.Outcome, error) { return s.Resume(ctx, request) }
+			return how.attend(cmd.Context(), app, call{thread: request.Thread, start: start})
 		},
 	}
 	cmd.Flags().String("value", "", "the answer to an interrupt: any `JSON`, null too")
 	cmd.Flags().StringVar(&interrupt, "interrupt", "", "the `ID` of the interrupt to answer, if several are open")
 	how.addFlags(cmd)
+	all.addFlags(cmd)
 	return cmd
+}
+
+func checkResume(cmd *cobra.Command, args []string) error {
+	given := cmd.Flags().Changed
+	switch {
+	case given("status") && len(args) > 0:
+		return errors.New("give a THREAD or --status, not both")
+	case given("status") && (given("value") || given("interrupt") || given("stream")):
+		return errors.New("--value, --interrupt and --stream are for one THREAD, and do not go with --status")
+	case given("status"):
+		return nil
+	case given("graph") || given("parallel"):
+		return errors.New("--graph and --parallel go with --status")
+	case given("interrupt") && !given("value"):
+		return errors.New("--interrupt names the interrupt that --value answers; give --value too")
+	case given("interrupt") && cmd.Flag("interrupt").Value.String() == "":
+		return errors.New("--interrupt is empty; give the interrupt's ID, or leave it out")
+	}
+	return threadArgs()(cmd, args)
 }

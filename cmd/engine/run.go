@@ -8,7 +8,6 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/service"
-	"github.com/foldgraph/foldgraph/streams"
 )
 
 func runCommand(app *cli.App) *cobra.Command {
@@ -38,9 +37,8 @@ drops the unfinished superstep. Ctrl-C cancels the run and keeps finished tasks.
 			if err := readRun(app, cmd, args[0], &request); err != nil {
 				return err
 			}
-			return how.attend(cmd.Context(), app, streams.Create, request.Thread, func(ctx context.Context, s *service.Stack) (*service.Outcome, error) {
-				return s.Run(ctx, request)
-			})
+			start := func(ctx context.Context, s *service.Stack) (*service.Outcome, error) { return s.Run(ctx, request) }
+			return how.attend(cmd.Context(), app, call{thread: request.Thread, isRun: true, start: start})
 		},
 	}
 	flags := cmd.Flags()
@@ -69,9 +67,7 @@ func readRun(app *cli.App, cmd *cobra.Command, graph string, request *service.Ru
 	if request.Context, err = app.Object(cmd, "context"); err != nil {
 		return err
 	}
-	if request.Thread == "" && request.Origin.Request == "" {
-		request.Thread = events.NewID()
-	}
+	request.Thread = request.ThreadID(events.NewID)
 	return service.CheckRun(*request)
 }
 

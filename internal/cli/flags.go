@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
@@ -68,6 +69,16 @@ func (a *App) Caller() service.Caller {
 		actor = osUser()
 	}
 	return service.Caller{Actor: actor, Reason: a.flags.reason}
+}
+
+// checkCaller refuses what could not be recorded, before anything is written.
+func (a *App) checkCaller() error {
+	for _, flag := range [][2]string{{"--actor", orEnv(a.flags.actor, "FOLDGRAPH_ACTOR")}, {"--reason", a.flags.reason}} {
+		if err := events.CheckValue(flag[1]); err != nil {
+			return WrongCall("%s: %w", flag[0], err)
+		}
+	}
+	return nil
 }
 
 func osUser() string {

@@ -18,15 +18,21 @@ var graphExtensions = []string{"yaml", "yml", "json"}
 
 // Graphs resolves GRAPH arguments: files, or the names of deployed graphs.
 type Graphs struct {
-	app   *App
-	store *streams.Store // read only if a name is looked up
-	known map[string]*graph.Graph
+	app      *App
+	store    *streams.Store          // read only if a name is looked up
+	files    map[string]*graph.Graph // by name, those loaded so far
+	deployed map[string]lookup
+}
+
+type lookup struct {
+	graph *graph.Graph
+	err   error
 }
 
 // Graphs resolves names in store. If that is nil, it opens the store for as long
 // as a lookup takes, and never creates one.
 func (a *App) Graphs(store *streams.Store) *Graphs {
-	return &Graphs{app: a, store: store, known: map[string]*graph.Graph{}}
+	return &Graphs{app: a, store: store, files: map[string]*graph.Graph{}, deployed: map[string]lookup{}}
 }
 
 // IsGraphFile reports whether a GRAPH argument is a file, and not a name.
@@ -38,12 +44,60 @@ func IsGraphFile(argument string) bool {
 // Load returns the graph that an argument stands for, and prints its warnings.
 // A later file may name it as a subgraph, as if it were deployed.
 func (gs *Graphs) Load(ctx context.Context, argument string) (*graph.Graph, error) {
+	all, err := gs.LoadAll(ctx, []string{argument})
+	if err != nil {
+		return nil, err
+	}
+	return all[0], nil
+}
+
+// LoadAll is [Graphs.Load] for files that may name each other as subgraphs, in
+// any order. Its error has the faults of them all.
+func (gs *Graphs) LoadAll(ctx context.Context, arguments []string) ([]*graph.Graph, error) {
+	all, errs := make([]*graph.Graph, len(arguments)), make([]error, len(arguments))
+	for range arguments { // each pass settles one more level of subgraphs
+		changed := false
+		for i, argument := range arguments {
+			before := all[i]
+			all[i], errs[i] = gs.load(ctx, argument)
+			changed = changed || all[i] != nil && (before == nil || before.Version != all[i].Version)
+		}
+		if !changed || len(gs.deployed) == 0 {
+			break
+		}
+	}
+	var faults graph.Faults
+	for i, g := range all {
+		if own, ok := errors.AsType[graph.Faults](errs[i]); ok {
+			faults = append(faults, own...)
+		} else if errs[i] != nil && (len(all) == 1 || Status(errs[i]) != exitWrongCall) {
+			return nil, errs[i]
+		} else if errs[i] != nil {
+			faults = append(faults, graph.Fault{Message: errs[i].Error()})
+		} else {
+			gs.warn(g)
+		}
+	}
+	if faults != nil {
+		return nil, faults
+	}
+	return all, nil
+}
+
+func (gs *Graphs) warn(g *graph.Graph) {
+	for _, warning := range g.Warnings {
+		warning.Message = "warning: " + warning.Message
+		gs.app.Notef("%s", warning)
+	}
+}
+
+func (gs *Graphs) load(ctx context.Context, argument string) (*graph.Graph, error) {
 	if !IsGraphFile(argument) {
-		return gs.deployed(ctx, argument)
+		return gs.named(ctx, argument)
 	}
 	var outage error
 	g, err := graph.Load(argument, graph.WithDeployed(func(name string) (*graph.Graph, error) {
-		sub, err := gs.deployed(ctx, name)
+		sub, err := gs.named(ctx, name)
 		if err != nil && !errors.Is(err, service.ErrNoGraph) {
 			outage = err
 		}
@@ -55,18 +109,23 @@ func (gs *Graphs) Load(ctx context.Context, argument string) (*graph.Graph, erro
 	case err != nil:
 		return nil, WrongCall("%w", err)
 	}
-	for _, warning := range g.Warnings {
-		warning.Message = "warning: " + warning.Message
-		gs.app.Notef("%s", warning)
-	}
-	gs.known[g.Name] = g
+	gs.files[g.Name] = g
 	return g, nil
 }
 
-func (gs *Graphs) deployed(ctx context.Context, name string) (*graph.Graph, error) {
-	if g := gs.known[name]; g != nil {
+func (gs *Graphs) named(ctx context.Context, name string) (*graph.Graph, error) {
+	if g := gs.files[name]; g != nil {
 		return g, nil
 	}
+	found, asked := gs.deployed[name]
+	if !asked {
+		found.graph, found.err = gs.lookUp(ctx, name)
+		gs.deployed[name] = found
+	}
+	return found.graph, found.err
+}
+
+func (gs *Graphs) lookUp(ctx context.Context, name string) (*graph.Graph, error) {
 	store := gs.store
 	if store == nil {
 		var err error

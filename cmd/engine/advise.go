@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/service"
+)
+
+const (
+	mostNamed   = 5 // of the interrupts or nodes in one message
+	pingTimeout = 2 * time.Second
+)
+
+// advise says on standard error why a thread has stopped, and how to go on.
+func advise(ctx context.Context, app *cli.App, stack *service.Stack, result *events.Result) {
+	for _, warning := range result.Warnings {
+		app.Warnf("%s", cli.Safe(warning))
+	}
+	resume := app.ThreadCommand("engine", "resume", result.Thread)
+	switch result.Status {
+	case events.Interrupted:
+		if len(result.Interrupts) > 0 {
+			adviseAnswers(app, result)
+		} else {
+			app.Notef("Stopped before %s. To go on:\n  %s", nodeList(result.Next), resume)
+		}
+	case events.Failed:
+		adviseMending(app, result, resume)
+	case events.Cancelled:
+		app.Notef("Cancelled after step %d; finished tasks are kept. To go on:\n  %s", result.Step, resume)
+	case events.Running:
+		if !attended(ctx, stack, result.Thread) {
+			app.Warnf("no fold service is up, so the run waits. Start one, or drive the run yourself:\n  %s\n  %s", app.CommandLine("engine", "serve"), resume)
+		}
+	}
+}
+
+func adviseAnswers(app *cli.App, result *events.Result) {
+	for i, ask := range result.Interrupts {
+		if i == mostNamed {
+			app.Notef("The result lists %s.", cli.Plural(len(result.Interrupts)-i, "more interrupt"))
+			break
+		}
+		flags := []string{"--value", "JSON"}
+		if len(result.Interrupts) > 1 {
+			flags = append([]string{"--interrupt", ask.ID}, flags...)
+		}
+		app.Notef("%s waits for an answer. To give it:\n  %s", cli.Safe(ask.Node), app.ThreadCommand("engine", "resume", result.Thread, flags...))
+	}
+}
+
+func adviseMending(app *cli.App, result *events.Result, resume string) {
+	if result.Error == nil {
+		return
+	}
+	app.Notef("The run failed with %s: %s", result.Error.Code, result.Error.Message)
+	switch result.Error.Code {
+	case events.MaxSteps:
+		app.Notef("To go on for as many steps again:\n  %s", resume)
+	case events.NodeError, events.Timeout:
+		app.Notef("Finished tasks are kept. To try the others again, after engine migrate if you edit the graph:\n  %s", resume)
+	default:
+		app.Notef("Mend the graph, move the thread to it, and go on:\n  %s\n  %s", migrateLine(app, result.Thread), resume)
+	}
+}
+
+func migrateLine(app *cli.App, thread string) string {
+	if strings.HasPrefix(thread, "-") {
+		return app.CommandLine("engine", "migrate", "--", thread, "GRAPH")
+	}
+	return app.CommandLine("engine", "migrate", thread, "GRAPH")
+}
+
+// attended reports whether a process drives a running thread, or a fold service will.
+func attended(ctx context.Context, stack *service.Stack, thread string) bool {
+	header, err := stack.Reader().Header(ctx, thread)
+	if err != nil || header.Status != events.Running || stack.Driven(ctx, events.KeyOf(thread), header.Runner, false) {
+		return true
+	}
+	return serviceIsUp(ctx, stack)
+}
+
+// serviceIsUp is true in case of doubt, as when the user may not ask.
+func serviceIsUp(ctx context.Context, stack *service.Stack) bool {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	_, err := stack.Store.Conn().RequestWithContext(ctx, "$SRV.PING.foldgraph", nil)
+	return !errors.Is(err, nats.ErrNoResponders)
+}
+
+// nodeList names the nodes of some tasks, as in "fetch, worker ×12".
+func nodeList(nodes []string) string {
+	var names []string
+	tasks := map[string]int{}
+	for _, node := range nodes {
+		if tasks[node]++; tasks[node] == 1 {
+			names = append(names, node)
+		}
+	}
+	for i, name := range names {
+		if i == mostNamed {
+			names = append(names[:i], "…")
+			break
+		}
+		if tasks[name] > 1 {
+			names[i] = fmt.Sprintf("%s ×%d", name, tasks[name])
+		}
+	}
+	return cli.Safe(strings.Join(names, ", "))
+}
+
+func capital(sentence string) string { return strings.ToUpper(sentence[:1]) + sentence[1:] }

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+const defaultParallel = 16
+
+// listed is a thread as a listing found it.
+type listed struct {
+	*events.Header
+	head events.Digest
+}
+
+// listThreads returns the threads that match, by ID. It leaves out subgraphs,
+// which go with their owners, and warns of threads that it cannot read.
+func listThreads(ctx context.Context, app *cli.App, store *streams.Store, matches func(*events.Header) bool) ([]listed, error) {
+	var found []listed
+	for event, err := range store.Heads(ctx) {
+		if err != nil && !errors.Is(err, streams.ErrDamaged) {
+			return nil, err
+		}
+		var header *events.Header
+		if err == nil {
+			header, err = events.ParseHeader(event.Data)
+		}
+		if err != nil {
+			app.Warnf("a thread is left out, which replay verify will name: %v", err)
+		} else if header.Owner == "" && matches(header) {
+			found = append(found, listed{header, events.DigestOf(event.Data)})
+		}
+	}
+	slices.SortFunc(found, func(a, b listed) int { return cmp.Compare(a.Thread, b.Thread) })
+	return found, nil
+}
+
+// forEachThread works on several threads at a time, and prints the results that
+// are not nil as one array. An error is reported, and stops none of the others.
+func forEachThread[R any](ctx context.Context, app *cli.App, threads []listed, parallel int, work func(listed) (*R, error)) error {
+	var done, failed atomic.Int64
+	stopProgress := app.Progress(func() string { return fmt.Sprintf("%d of %s", done.Load(), cli.Plural(len(threads), "thread")) })
+	results := make([]*R, len(threads))
+	var group errgroup.Group
+	group.SetLimit(parallel)
+	for i := 0; i < len(threads) && ctx.Err() == nil; i++ {
+		group.Go(func() (err error) {
+			defer done.Add(1)
+			if results[i], err = work(threads[i]); err != nil && ctx.Err() == nil {
+				failed.Add(1)
+				app.Notef("%s: %v", cli.Safe(threads[i].Thread), err)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // no function returns an error
+	stopProgress()
+	if err := app.Print(slices.DeleteFunc(results, func(r *R) bool { return r == nil })); err != nil {
+		return err
+	}
+	if ctx.Err() == nil && failed.Load() > 0 {
+		return fmt.Errorf("%d of %s failed", failed.Load(), cli.Plural(len(threads), "thread"))
+	}
+	return ctx.Err()
+}
+
+// bulkResume is resume --status.
+type bulkResume struct {
+	status, graph string
+	parallel      int
+}
+
+func (b *bulkResume) addFlags(cmd *cobra.Command) {
+	cli.ChoiceVar(cmd, cmd.Flags(), &b.status, "status", "", "resume every thread that has this status",
+		string(events.Failed), string(events.Cancelled), string(events.Interrupted), string(events.Running))
+	cmd.Flags().StringVar(&b.graph, "graph", "", "with --status: only the threads of the graph with this `NAME`")
+	cmd.Flags().IntVar(&b.parallel, "parallel", defaultParallel, "with --status: resume `N` threads at a time")
+}
+
+func (b *bulkResume) matches(h *events.Header) bool {
+	return string(h.Status) == b.status && (b.graph == "" || h.Graph == b.graph)
+}
+
+func (b *bulkResume) run(ctx context.Context, app *cli.App, request service.ResumeRequest) error {
+	if b.parallel < 1 {
+		return cli.WrongCall("--parallel must be at least 1, not %d", b.parallel)
+	}
+	stack, err := app.OpenStack(ctx, streams.MustExist, service.Hooks{})
+	if err != nil {
+		return err
+	}
+	defer app.Close(stack)
+	threads, err := listThreads(ctx, app, stack.Store, b.matches)
+	if err != nil {
+		return err
+	}
+	if request.Wait == service.Detach && len(threads) > 0 && !serviceIsUp(ctx, stack) {
+		app.Warnf("no fold service is up, so the runs wait. Start one:\n  %s", app.CommandLine("engine", "serve"))
+	}
+	err = forEachThread(ctx, app, threads, b.parallel, func(thread listed) (*events.Result, error) {
+		return b.resume(ctx, stack, request, thread.Thread)
+	})
+	if ctx.Err() != nil {
+		app.Notef("The runs that were under way are cancelled. To go on with those:\n  %s", app.CommandLine("engine", "resume", "--status", "cancelled"))
+	}
+	return err
+}
+
+// resume looks at the thread again, since someone may have cancelled or resumed
+// it while it waited in the list.
+func (b *bulkResume) resume(ctx context.Context, stack *service.Stack, request service.ResumeRequest, thread string) (*events.Result, error) {
+	header, err := stack.Reader().Header(ctx, thread)
+	if err != nil || !b.matches(header) {
+		return nil, err
+	}
+	if header.Status == events.Running && stack.Driven(ctx, events.KeyOf(thread), header.Runner, false) {
+		return nil, nil
+	}
+	request.Thread = thread
+	outcome, err := stack.Resume(ctx, request)
+	switch {
+	case outcome == nil:
+		return nil, err
+	case outcome.Status == events.Failed && outcome.Error != nil:
+		err = outcome.Error
+	case outcome.Status == events.Cancelled:
+		err = errors.New("the run was cancelled")
+	}
+	return outcome.Result, err
+}

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// threadArgs checks arguments that start with a THREAD.
+func threadArgs(others ...string) cobra.PositionalArgs {
+	return cobra.MatchAll(cli.Args(append([]string{"THREAD"}, others...)...), func(_ *cobra.Command, args []string) error {
+		return events.CheckThreadID(args[0])
+	})
+}
+
+// operate does to an existing thread something that runs no node, and prints the result.
+func operate(ctx context.Context, app *cli.App, do func(*service.Stack) (*service.Outcome, error)) error {
+	stack, err := app.OpenStack(ctx, streams.MustExist, service.Hooks{})
+	if err != nil {
+		return err
+	}
+	defer app.Close(stack)
+	outcome, err := do(stack)
+	if err != nil {
+		return err
+	}
+	if err := app.Print(outcome.Result); err != nil {
+		return err
+	}
+	advise(ctx, app, stack, outcome.Result)
+	return nil
+}
+
+func updateCommand(app *cli.App) *cobra.Command {
+	var request service.UpdateRequest
+	cmd := &cobra.Command{
+		Use:   "update THREAD --values JSON",
+		Short: "Edit a thread's state",
+		Long: `Fold values through the reducers into a new checkpoint, and print the result.
+Nothing runs until engine resume. The scheduled tasks stay, unless --as-node is
+given: then the update counts as a run of that node, whose edges give the next tasks.`,
+		Example: `  engine update t1 --values '{"draft": "Shorter."}' --reason "too long"
+  engine update t1 --values '{"results": {"__overwrite__": []}}'
+  engine update t1 --values '{"approved": true}' --as-node review`,
+		Args:              threadArgs(),
+		ValidArgsFunction: cli.Complete(app.CompleteThreads),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			request.Caller, request.Thread = app.Caller(), args[0]
+			if request.Values, err = app.Object(cmd, "values"); err != nil {
+				return err
+			}
+			return operate(cmd.Context(), app, func(s *service.Stack) (*service.Outcome, error) {
+				return s.Update(cmd.Context(), request)
+			})
+		},
+	}
+	cmd.Flags().String("values", "", "a `JSON` object of writes to fields")
+	cmd.Flags().StringVar(&request.AsNode, "as-node", "", "count the update as a run of this `NODE`")
+	_ = cmd.MarkFlagRequired("values")
+	return cmd
+}
+
+func cancelCommand(app *cli.App) *cobra.Command {
+	var run string
+	cmd := &cobra.Command{
+		Use:   "cancel THREAD",
+		Short: "Stop a thread's run, and keep its finished tasks",
+		Long: `Stop a thread's run, in whichever process, and print the result. Finished tasks
+are kept for engine resume. Runs that are queued on the thread stay queued; --run
+withdraws one of them.`,
+		Example: `  engine cancel t1 --reason "wrong input"
+  engine cancel t1 --run 01JGZ3…`,
+		Args:              threadArgs(),
+		ValidArgsFunction: cli.Complete(app.CompleteThreads),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("run") && run == "" {
+				return cli.WrongCall("--run is empty; give the run's ID, or leave it out")
+			}
+			return operate(cmd.Context(), app, func(s *service.Stack) (*service.Outcome, error) {
+				return cancel(cmd.Context(), app, s, args[0], run)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&run, "run", "", "cancel only the run with this `ID`, which may be queued")
+	return cmd
+}
+
+func cancel(ctx context.Context, app *cli.App, stack *service.Stack, thread, run string) (*service.Outcome, error) {
+	if run != "" {
+		t, err := stack.Reader().Open(ctx, thread)
+		if err != nil {
+			return nil, err
+		}
+		if t.Result(0).Run == run { // once it has been resumed, a run goes by the resume's ID
+			run = t.Call()
+		}
+	}
+	outcome, err := stack.Cancel(ctx, app.Caller(), thread, run)
+	if err == nil && !outcome.Changed {
+		app.Notef("There was no such run to cancel: the thread is %s.", outcome.Status)
+	}
+	return outcome, err
+}
+
+func signalCommand(app *cli.App) *cobra.Command {
+	var requestID string
+	cmd := &cobra.Command{
+		Use:   "signal THREAD NAME",
+		Short: "Deliver an outside event to a thread's run",
+		Long: `Deliver an outside event to a signal node, and print where the thread stands once
+the event is in the log. One that comes early is kept until the run ends.`,
+		Example:           `  engine signal order-17 payment --value '{"amount": 120}'`,
+		Args:              threadArgs("NAME"),
+		ValidArgsFunction: cli.Complete(app.CompleteThreads),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			value, err := app.Value(cmd, "value")
+			if err != nil {
+				return err
+			}
+			by := app.Caller()
+			by.Origin.Request = requestID
+			return operate(cmd.Context(), app, func(s *service.Stack) (*service.Outcome, error) {
+				return s.Signal(cmd.Context(), by, args[0], events.Signal{Name: args[1], Value: value.Value}, service.Detach)
+			})
+		},
+	}
+	cmd.Flags().String("value", "", "the event's value: any `JSON` (default null)")
+	cmd.Flags().StringVar(&requestID, "request-id", "", "an `ID` that makes a repeat of this call a no-op")
+	return cmd
+}

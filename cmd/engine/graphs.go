@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// definition is what validate and deploy print of a graph.
+type definition struct {
+	File     string        `json:"file"`
+	Graph    string        `json:"graph"`
+	Version  string        `json:"version"`
+	Previous string        `json:"previous,omitzero"` // the version that was deployed before
+	Warnings []graph.Fault `json:"warnings,omitempty"`
+}
+
+func describeGraphs(files []string, graphs []*graph.Graph) []definition {
+	described := make([]definition, len(graphs))
+	for i, g := range graphs {
+		described[i] = definition{File: cli.Safe(files[i]), Graph: g.Name, Version: g.Version, Warnings: g.Warnings}
+	}
+	return described
+}
+
+func validateCommand(app *cli.App) *cobra.Command {
+	return &cobra.Command{
+		Use:   "validate GRAPH...",
+		Short: "Check graph files",
+		Long: `Check graph files. Every fault and warning goes to standard error as
+file:line:column, and a fault makes the exit status 2. If there is none, print each
+graph's name and version.`,
+		Example:           `  engine validate examples/*.yaml`,
+		Args:              cli.Args("GRAPH..."),
+		ValidArgsFunction: cli.CompleteGraphs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			graphs, err := app.Graphs(nil).LoadAll(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			return app.Print(describeGraphs(args, graphs))
+		},
+	}
+}
+
+func drawCommand(app *cli.App) *cobra.Command {
+	return &cobra.Command{
+		Use:               "draw GRAPH",
+		Short:             "Print a graph as a Mermaid flowchart",
+		Example:           `  engine draw examples/report.yaml > report.mmd`,
+		Args:              cli.Args("GRAPH"),
+		ValidArgsFunction: cli.Complete(cli.CompleteGraphs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			g, err := app.Graphs(nil).Load(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			_, err = io.WriteString(app.Stdout, cli.SafeLines(g.Mermaid()))
+			return err
+		},
+	}
+}
+
+func deployCommand(app *cli.App) *cobra.Command {
+	return &cobra.Command{
+		Use:   "deploy GRAPH...",
+		Short: "Make definitions the current ones of their names",
+		Long: `Record graph files as the current definitions of their names. New runs by name take
+them; a run under way keeps its own. Deploying an older file is the rollback. If any
+file has a fault, none is deployed.`,
+		Example: `  engine deploy examples/report.yaml --reason "release 12"
+  engine run report --input '{"topics": ["a"]}'`,
+		Args:              cli.Args("GRAPH..."),
+		ValidArgsFunction: cli.CompleteGraphs,
+		RunE:              func(cmd *cobra.Command, args []string) error { return deploy(cmd.Context(), app, args) },
+	}
+}
+
+func deploy(ctx context.Context, app *cli.App, files []string) error {
+	graphs, err := app.Graphs(nil).LoadAll(ctx, files)
+	if err != nil {
+		return err
+	}
+	first := map[string]int{}
+	for i, g := range graphs {
+		if at, seen := first[g.Name]; seen && graphs[at].Version != g.Version {
+			return cli.WrongCall("%s and %s both define the graph %q; deploy one of them", files[at], files[i], g.Name)
+		}
+		first[g.Name] = i
+	}
+	stack, err := app.OpenStack(ctx, streams.Create, service.Hooks{})
+	if err != nil {
+		return err
+	}
+	defer app.Close(stack)
+	described := describeGraphs(files, graphs)
+	for i, g := range graphs {
+		before, err := stack.Store.Current(ctx, g.Name)
+		if err != nil && !errors.Is(err, streams.ErrNotFound) {
+			return err
+		}
+		described[i].Previous = before.Version
+		if err := stack.Deploy(ctx, app.Caller(), g); err != nil {
+			return errors.Join(err, app.Print(described[:i]))
+		}
+	}
+	return app.Print(described)
+}

@@ -1,0 +1,175 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/memory"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+func memoryCommand(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "memory",
+		Short: "Read and write the items that threads share",
+		Long: `Read and write the items that threads share: JSON values under a namespace and a key.
+
+NS is a path such as users/alice, or a JSON list such as '["users", "a/b"]'.`,
+		Example: `  engine memory put users/alice prefs '{"tone": "short"}'
+  engine memory search users "short"`,
+	}
+	cmd.AddCommand(putCommand(app), getCommand(app), searchCommand(app), forgetCommand(app),
+		revisionsCommand(app), namespacesCommand(app), loadCommand(app))
+	return cmd
+}
+
+// withMemory prints what do returns.
+func withMemory(ctx context.Context, app *cli.App, mode streams.Mode, do func(*memory.Memory) (any, error)) error {
+	cfg, err := app.StackConfig(mode)
+	if err != nil {
+		return err
+	}
+	store, err := streams.Open(ctx, cfg.Store)
+	if err != nil {
+		return err
+	}
+	defer app.Close(store)
+	shared := memory.New(store, cfg.Memory)
+	defer shared.Close()
+	result, err := do(shared)
+	if err != nil {
+		return err
+	}
+	return app.Print(result)
+}
+
+// inNamespace is the body of a command whose first argument, if it has any, is NS.
+func inNamespace(run func(cmd *cobra.Command, ns memory.Namespace, rest []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return run(cmd, nil, nil)
+		}
+		ns, err := memory.ParseNamespace(args[0])
+		if err != nil {
+			return err
+		}
+		return run(cmd, ns, args[1:])
+	}
+}
+
+func memoryWriter(app *cli.App) memory.Writer {
+	by := app.Caller()
+	return memory.Writer{Actor: by.Actor, Reason: by.Reason}
+}
+
+func vectorFlag(app *cli.App, cmd *cobra.Command) ([]float32, error) {
+	given, err := app.Value(cmd, "vector")
+	if err != nil || !given.Present {
+		return nil, err
+	}
+	return memory.VectorOf(given.Value)
+}
+
+// revisionFlag adds --if-revision, and returns how to read it.
+func revisionFlag(cmd *cobra.Command) func() *int64 {
+	revision := cmd.Flags().Int64("if-revision", 0, "fail unless the item has revision `N`; 0 means that there is no item")
+	return func() *int64 {
+		if cmd.Flags().Changed("if-revision") {
+			return revision
+		}
+		return nil
+	}
+}
+
+func putCommand(app *cli.App) *cobra.Command {
+	var (
+		options memory.PutOptions
+		ttl     cli.Age
+	)
+	cmd := &cobra.Command{
+		Use:   "put NS KEY JSON",
+		Short: "Store a value as an item's next revision",
+		Example: `  engine memory put users/alice prefs '{"tone": "short"}'
+  engine memory put notes n1 @note.json --text "Oil stocks fell" --ttl 30d
+  engine memory put notes n2 '"Prices held"' --vector '[0.1, 0.7]' --model mine`,
+		Args:              cli.Args("NS", "KEY", "JSON"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	cmd.Flags().StringVar(&options.Text, "text", "", "the `TEXT` that searches match (default the value's strings)")
+	cmd.Flags().String("vector", "", "the item's embedding, as a `JSON` list of numbers")
+	cmd.Flags().StringVar(&options.Model, "model", "", "the `NAME` of the model that made --vector")
+	cmd.Flags().Var(&ttl, "ttl", "how long the item lives, such as 30d (default for ever)")
+	expected := revisionFlag(cmd)
+	cmd.RunE = inNamespace(func(cmd *cobra.Command, ns memory.Namespace, rest []string) error {
+		value, err := app.ReadJSON(cmd.Context(), "the value", rest[1])
+		if err != nil {
+			return err
+		}
+		if options.Vector, err = vectorFlag(app, cmd); err != nil {
+			return err
+		}
+		options.TTL, options.IfRevision, options.Writer = time.Duration(ttl), expected(), memoryWriter(app)
+		return withMemory(cmd.Context(), app, streams.Create, func(m *memory.Memory) (any, error) {
+			return m.Put(cmd.Context(), ns, rest[0], value, options)
+		})
+	})
+	return cmd
+}
+
+func getCommand(app *cli.App) *cobra.Command {
+	return &cobra.Command{
+		Use:               "get NS KEY",
+		Short:             "Print an item, or exit 1 if there is none",
+		Example:           `  engine memory get users/alice prefs`,
+		Args:              cli.Args("NS", "KEY"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: inNamespace(func(cmd *cobra.Command, ns memory.Namespace, rest []string) error {
+			return withMemory(cmd.Context(), app, streams.ReadOnly, func(m *memory.Memory) (any, error) {
+				return m.Get(cmd.Context(), ns, rest[0])
+			})
+		}),
+	}
+}
+
+func forgetCommand(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "delete NS KEY",
+		Short:             "Delete an item, if there is one; its history stays",
+		Example:           `  engine memory delete users/alice prefs --reason "asked by mail"`,
+		Args:              cli.Args("NS", "KEY"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	expected := revisionFlag(cmd)
+	cmd.RunE = inNamespace(func(cmd *cobra.Command, ns memory.Namespace, rest []string) error {
+		return withMemory(cmd.Context(), app, streams.MustExist, func(m *memory.Memory) (any, error) {
+			existed, err := m.Delete(cmd.Context(), ns, rest[0], memory.DeleteOptions{IfRevision: expected(), Writer: memoryWriter(app)})
+			return struct {
+				Namespace memory.Namespace `json:"namespace"`
+				Key       string           `json:"key"`
+				Deleted   bool             `json:"deleted"`
+			}{ns, rest[0], existed}, err
+		})
+	})
+	return cmd
+}
+
+func revisionsCommand(app *cli.App) *cobra.Command {
+	var limit int
+	cmd := &cobra.Command{
+		Use:               "history NS KEY",
+		Short:             "Print an item's revisions, newest first, with who wrote each",
+		Example:           `  engine memory history users/alice prefs --limit 3`,
+		Args:              cli.Args("NS", "KEY"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: inNamespace(func(cmd *cobra.Command, ns memory.Namespace, rest []string) error {
+			return withMemory(cmd.Context(), app, streams.ReadOnly, func(m *memory.Memory) (any, error) {
+				return m.History(cmd.Context(), ns, rest[0], limit)
+			})
+		}),
+	}
+	cmd.Flags().IntVar(&limit, "limit", 0, "print at most `N` revisions (default all)")
+	return cmd
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/memory"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+func searchCommand(app *cli.App) *cobra.Command {
+	var query memory.Query
+	cmd := &cobra.Command{
+		Use:   "search NS [QUERY]",
+		Short: "Print the items under a namespace that best match",
+		Long: `Print the items under a namespace prefix that best match, as an array. With an
+embedder or --vector they are ranked by cosine, and otherwise by keywords. With no
+query they are listed by name. The prefix "" is every namespace.`,
+		Example: `  engine memory search users/alice "interest rates" --limit 3
+  engine memory search notes --filter '{"day": {"$gte": 3}}'
+  engine memory search notes --vector '[0.1, 0.7]' --model mine`,
+		Args:              cli.Args("NS", "[QUERY]"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: inNamespace(func(cmd *cobra.Command, prefix memory.Namespace, rest []string) (err error) {
+			if len(rest) > 0 {
+				query.Text = rest[0]
+			}
+			if query.Limit < 1 {
+				return cli.WrongCall("--limit must be at least 1, not %d", query.Limit)
+			}
+			if query.Vector, err = vectorFlag(app, cmd); err != nil {
+				return err
+			}
+			if query.Filter, err = app.Object(cmd, "filter"); err != nil {
+				return err
+			}
+			return withMemory(cmd.Context(), app, streams.ReadOnly, func(m *memory.Memory) (any, error) {
+				found, err := m.Search(cmd.Context(), prefix, query)
+				explainRanking(app, found)
+				return found.Items, err
+			})
+		}),
+	}
+	cmd.Flags().String("vector", "", "rank by this embedding, a `JSON` list of numbers, in place of QUERY")
+	cmd.Flags().StringVar(&query.Model, "model", "", "the `NAME` of the model that made --vector")
+	cmd.Flags().String("filter", "", "a `JSON` object that fields of the value must match, with $eq $ne $gt $gte $lt $lte")
+	cmd.Flags().IntVar(&query.Limit, "limit", 5, "print at most `N` items")
+	cmd.Flags().IntVar(&query.Offset, "offset", 0, "skip the first `N` items")
+	return cmd
+}
+
+func explainRanking(app *cli.App, found memory.Results) {
+	if found.Ranking == memory.ByKeywords {
+		app.Notef("Ranked by keywords (BM25). To rank by meaning, put and search with --embed-url and --embed-model.")
+	}
+	if found.Skipped > 0 {
+		app.Warnf("skipped %s with no vector of this model and length; put them again to embed them", cli.Plural(found.Skipped, "item"))
+	}
+}
+
+func namespacesCommand(app *cli.App) *cobra.Command {
+	var query memory.NamespaceQuery
+	cmd := &cobra.Command{
+		Use:               "namespaces [NS]",
+		Short:             "Print the namespaces that hold an item",
+		Example:           `  engine memory namespaces users --depth 2`,
+		Args:              cli.Args("[NS]"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: inNamespace(func(cmd *cobra.Command, prefix memory.Namespace, _ []string) error {
+			query.Prefix = prefix
+			return withMemory(cmd.Context(), app, streams.ReadOnly, func(m *memory.Memory) (any, error) {
+				return m.Namespaces(cmd.Context(), query)
+			})
+		}),
+	}
+	cmd.Flags().IntVar(&query.MaxDepth, "depth", 0, "cut each to `N` segments (default whole)")
+	cmd.Flags().IntVar(&query.Limit, "limit", 0, "print at most `N` namespaces (default all)")
+	cmd.Flags().IntVar(&query.Offset, "offset", 0, "skip the first `N` namespaces")
+	return cmd
+}
+
+func loadCommand(app *cli.App) *cobra.Command {
+	var (
+		options memory.LoadOptions
+		ns      string
+	)
+	cmd := &cobra.Command{
+		Use:   "load FILE",
+		Short: "Put the items of a JSON Lines file",
+		Long: `Put the items of a JSON Lines file, or of standard input for -. A line has
+"namespace", "key" and "value", and may have "text", "vector", "model" and "ttl".
+If a line is bad, nothing is stored.`,
+		Example: `  engine memory load notes.jsonl --ns notes/oil`,
+		Args:    cli.Args("FILE"),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if options.Namespace, err = memory.ParseNamespace(ns); err != nil {
+				return err
+			}
+			file, err := app.OpenInput("FILE", args[0])
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			var counts atomic.Pointer[memory.Progress]
+			options.Writer, options.Progress = memoryWriter(app), func(p memory.Progress) { counts.Store(&p) }
+			return withMemory(cmd.Context(), app, streams.Create, func(m *memory.Memory) (any, error) {
+				defer app.Progress(func() string { return describeLoad(counts.Load()) })()
+				stored, err := m.Load(cmd.Context(), file, options)
+				return map[string]int{"stored": stored}, err
+			})
+		},
+	}
+	cmd.Flags().StringVar(&ns, "ns", "", "the namespace `NS` of the lines that name none")
+	cmd.Flags().StringVar(&options.Model, "model", "", "the `NAME` of the model for the lines that have a vector and name none")
+	return cmd
+}
+
+func describeLoad(counts *memory.Progress) string {
+	switch {
+	case counts == nil:
+		return "reading"
+	case counts.Stored == 0:
+		return fmt.Sprintf("embedded %d of %d", counts.Embedded, counts.Total)
+	}
+	return fmt.Sprintf("stored %d of %d", counts.Stored, counts.Total)
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/script"
+	"github.com/foldgraph/foldgraph/internal/service"
+)
+
+func migrateCommand(app *cli.App) *cobra.Command {
+	var (
+		source  string
+		renames []string
+	)
+	cmd := &cobra.Command{
+		Use:   "migrate THREAD GRAPH",
+		Short: "Move a thread to another definition of its graph",
+		Long: `Move a thread to another definition in a new checkpoint, and print the result.
+Nothing runs until engine resume, and earlier checkpoints stay as they are.
+
+The script sees the thread's values as state, and returns all the new values.`,
+		Example: `  engine migrate t1 report-v2.yaml
+  engine migrate t1 report-v2.yaml --rename aggregate=summarize
+  engine migrate t1 report --script 'state["title"] = state.pop("name"); return state'`,
+		Args:              threadArgs("GRAPH"),
+		ValidArgsFunction: cli.Complete(app.CompleteThreads, cli.CompleteGraphs),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			ctx := cmd.Context()
+			var migration fold.Migration
+			if migration.Graph, err = app.Graphs(nil).Load(ctx, args[1]); err != nil {
+				return err
+			}
+			if migration.Renames, err = parseRenames(renames, migration.Graph); err != nil {
+				return err
+			}
+			if cmd.Flags().Changed("script") {
+				if migration.Convert, err = readConversion(ctx, app, source); err != nil {
+					return err
+				}
+			}
+			return operate(ctx, app, func(s *service.Stack) (*service.Outcome, error) {
+				return s.Migrate(ctx, app.Caller(), args[0], migration)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&source, "script", "", "Starlark that turns state into the new values: `TEXT`, @file or -")
+	cmd.Flags().StringArrayVar(&renames, "rename", nil, "the new name of a scheduled or waiting node, as `OLD=NEW`; may be repeated")
+	return cmd
+}
+
+func parseRenames(pairs []string, to *graph.Graph) (map[string]string, error) {
+	renames := map[string]string{}
+	for _, pair := range pairs {
+		old, successor, _ := strings.Cut(pair, "=")
+		switch {
+		case old == "" || successor == "":
+			return nil, cli.WrongCall("--rename %q: want OLD=NEW", pair)
+		case renames[old] != "":
+			return nil, cli.WrongCall("--rename: the node %q is renamed twice", old)
+		case to.Nodes[successor] == nil:
+			return nil, cli.WrongCall("--rename: the new definition has no node %q%s", successor, graph.Suggest(successor, slices.Sorted(maps.Keys(to.Nodes))))
+		}
+		renames[old] = successor
+	}
+	return renames, nil
+}
+
+func readConversion(ctx context.Context, app *cli.App, argument string) (func(events.State) (map[string]any, error), error) {
+	text, err := app.ReadText(ctx, "--script", argument)
+	if err != nil {
+		return nil, err
+	}
+	file, isFile := strings.CutPrefix(argument, "@")
+	if !isFile {
+		file = "--script"
+	}
+	compiled, problems := script.Compile(script.Source{Text: strings.ReplaceAll(text, "\r\n", "\n"), File: file}, script.Migrate)
+	if len(problems) > 0 {
+		var faults graph.Faults
+		for _, p := range problems {
+			faults = append(faults, graph.Fault{File: p.File, Line: p.Line, Column: p.Column, Message: p.Message})
+		}
+		return nil, faults
+	}
+	return func(state events.State) (map[string]any, error) {
+		value, err := compiled.Eval(ctx, script.Env{State: state})
+		values, isObject := value.(map[string]any)
+		if err == nil && !isObject {
+			err = fmt.Errorf("the script must return a dict of the new values, and it gave %s; end it with: return state", events.Kind(value))
+		}
+		return values, err
+	}, nil
+}

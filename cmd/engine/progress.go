@@ -1,0 +1,140 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/service"
+)
+
+// rereadAfter is how long a thread may be silent before its last record is read,
+// since another process may be the one that drives it.
+const rereadAfter = time.Second
+
+// progress is how far one thread's run has come.
+type progress struct {
+	thread string
+	began  time.Time
+
+	mutex    sync.Mutex
+	header   *events.Header // of the last record known
+	heard    time.Time      // when that was
+	next     events.Targets // the open superstep's tasks, if this process has scheduled them
+	finished int
+	queued   string // the run that this process has enqueued, if any
+	started  bool   // and it has had its turn
+}
+
+func newProgress(thread string) *progress { return &progress{thread: thread, began: time.Now()} }
+
+func (p *progress) hooks() service.Hooks {
+	return service.Hooks{Committed: p.committed, Finished: p.taskFinished}
+}
+
+func (p *progress) committed(record *events.Record, _ time.Duration) {
+	if record.Thread != p.thread {
+		return
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.header, p.heard = &record.Header, time.Now()
+	switch record.Type {
+	case events.TypeBarrier:
+		p.next, p.finished = record.Next, 0
+		p.started = p.started || record.Run != nil && record.Run.ID == p.queued
+	case events.TypeEnqueue:
+		p.queued = record.Run.ID
+	}
+}
+
+func (p *progress) taskFinished(task *events.Task, write *events.Write) {
+	if task.Thread == p.thread && write.Error == nil && !write.Pauses() {
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
+		p.finished++
+	}
+}
+
+// enqueued is the ID of this process's run if that had to wait for its turn.
+func (p *progress) enqueued() string {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.queued
+}
+
+func (p *progress) line(ctx context.Context, reader *history.Reader) string {
+	p.reread(ctx, reader)
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.describe(time.Now())
+}
+
+func (p *progress) reread(ctx context.Context, reader *history.Reader) {
+	p.mutex.Lock()
+	fresh := time.Since(p.heard) < rereadAfter
+	p.mutex.Unlock()
+	if fresh {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, rereadAfter)
+	defer cancel()
+	header, err := reader.Header(ctx, p.thread)
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.heard = time.Now(); err == nil && (p.header == nil || header.Index > p.header.Index) {
+		if p.header != nil && header.Step != p.header.Step {
+			p.next = nil
+		}
+		p.header = header
+	}
+}
+
+func (p *progress) describe(now time.Time) string {
+	parts := []string{now.Sub(p.began).Truncate(time.Second).String()}
+	if p.header == nil {
+		return parts[0] + " · starting"
+	}
+	if p.queued != "" && !p.started && p.header.Queued > 0 {
+		parts = append(parts, "queued behind another run")
+	}
+	parts = append(parts, fmt.Sprintf("step %d", p.header.Step+1))
+	if len(p.next) > 0 {
+		nodes := make([]string, len(p.next))
+		for i, target := range p.next {
+			nodes[i] = target.Node
+		}
+		parts = append(parts, nodeList(nodes))
+	}
+	if p.finished > 0 && len(p.next) > 1 {
+		parts = append(parts, fmt.Sprintf("%d of %d done", p.finished, len(p.next)))
+	}
+	for _, wait := range p.header.Waiting {
+		parts = append(parts, describeWait(wait, now))
+	}
+	return strings.Join(parts, " · ")
+}
+
+func describeWait(wait events.Wait, now time.Time) string {
+	text := wait.Node + " waits"
+	switch wait.Kind {
+	case "queue":
+		text += " for a worker on the queue " + wait.Name
+	case "signal":
+		text += " for the signal " + wait.Name
+	case "graph":
+		text += " for the subgraph " + wait.Name
+	case "interrupt":
+		text += " for an answer"
+	case "retry":
+		text += " to try again"
+	}
+	if left := wait.Deadline.Std().Sub(now); wait.Deadline != 0 && left > 0 {
+		text += fmt.Sprintf(" (%s left)", left.Round(time.Second))
+	}
+	return text
+}
