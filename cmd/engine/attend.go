@@ -26,6 +26,8 @@ type attendance struct {
 func (at *attendance) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&at.detach, "detach", false, "return once the call is in the log, and leave the run to a fold service")
 	cmd.Flags().StringVar(&at.requestID, "request-id", "", "an `ID` that makes a repeat of this call a no-op")
+	cmd.Flags().BoolVar(&at.stream, "stream", false, "print each update and chunk as a line of JSON, and then the result")
+	cmd.MarkFlagsMutuallyExclusive("detach", "stream")
 }
 
 func (at *attendance) caller(app *cli.App) service.Caller {
@@ -61,16 +63,18 @@ func (at *attendance) attend(ctx context.Context, app *cli.App, c call) error {
 	}
 	defer app.Close(stack)
 
-	stopProgress := app.Progress(func() string { return progress.line(ctx, stack.Reader()) })
-	outcome, err := c.start(ctx, stack)
-	if outcome != nil && ctx.Err() != nil && err != nil {
-		outcome, err = stopped(ctx, app, stack, outcome, progress.enqueued())
-	}
-	stopProgress()
+	outcome, err := at.await(ctx, app, stack, c, progress)
 	if outcome == nil {
 		return err
 	}
-	if err := app.Print(outcome.Result); err != nil {
+	if err != nil && ctx.Err() != nil {
+		outcome, err = stopped(ctx, app, stack, outcome, progress.enqueued())
+	}
+	show := app.Print
+	if at.stream {
+		show = app.PrintLine
+	}
+	if err := show(outcome.Result); err != nil {
 		return err
 	}
 	if err != nil {
@@ -81,6 +85,23 @@ func (at *attendance) attend(ctx context.Context, app *cli.App, c call) error {
 		return cli.ErrReported
 	}
 	return nil
+}
+
+// await makes the call, with its stream and its progress line.
+func (at *attendance) await(ctx context.Context, app *cli.App, stack *service.Stack, c call, progress *progress) (*service.Outcome, error) {
+	defer app.Progress(func() string { return progress.line(ctx, stack.Reader()) })()
+	if !at.stream {
+		return c.start(ctx, stack)
+	}
+	stream, err := openStream(ctx, app, stack, c, progress)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := c.start(ctx, stack)
+	if err := stream.finish(ctx, outcome); err != nil {
+		app.Warnf("the stream may be incomplete: %v", err)
+	}
+	return outcome, err
 }
 
 // stopped deals with a call that a signal has cut short. The service has

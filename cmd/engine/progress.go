@@ -20,6 +20,9 @@ const rereadAfter = time.Second
 type progress struct {
 	thread string
 	began  time.Time
+	// recorded is closed once this process has stored a record of the thread.
+	recorded chan struct{}
+	record   sync.Once
 
 	mutex    sync.Mutex
 	header   *events.Header // of the last record known
@@ -30,7 +33,9 @@ type progress struct {
 	started  bool   // and it has had its turn
 }
 
-func newProgress(thread string) *progress { return &progress{thread: thread, began: time.Now()} }
+func newProgress(thread string) *progress {
+	return &progress{thread: thread, began: time.Now(), recorded: make(chan struct{})}
+}
 
 func (p *progress) hooks() service.Hooks {
 	return service.Hooks{Committed: p.committed, Finished: p.taskFinished}
@@ -42,6 +47,7 @@ func (p *progress) committed(record *events.Record, _ time.Duration) {
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
+	p.record.Do(func() { close(p.recorded) })
 	p.header, p.heard = &record.Header, time.Now()
 	switch record.Type {
 	case events.TypeBarrier:

@@ -48,10 +48,19 @@ func IsTerminal(w io.Writer) bool {
 }
 
 func (c *console) Write(text []byte) (int, error) {
+	return len(text), c.above(c.out, SafeLines(string(text)))
+}
+
+// above writes to w, which may be the same terminal, above the progress line.
+func (c *console) above(w io.Writer, text string) error {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	_, err := io.WriteString(c.out, c.erasure()+SafeLines(string(text))+c.line)
-	return len(text), err
+	if c.line != "" {
+		_, _ = io.WriteString(c.out, c.erasure())
+		defer func() { _, _ = io.WriteString(c.out, c.line) }()
+	}
+	_, err := io.WriteString(w, text)
+	return err
 }
 
 // erasure uses spaces, since not every console knows escape sequences.

@@ -49,7 +49,10 @@ func (a *App) print(v any, indent bool) error {
 	if err != nil {
 		return fmt.Errorf("encoding the result: %w", err)
 	}
-	a.console.setLine("")
-	_, err = a.Stdout.Write(append(EscapeJSON(data), '\n'))
+	data = append(EscapeJSON(data), '\n')
+	if IsTerminal(a.Stdout) {
+		return a.console.above(a.Stdout, string(data))
+	}
+	_, err = a.Stdout.Write(data)
 	return err
 }

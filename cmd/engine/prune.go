@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+type pruning struct {
+	olderThan      cli.Age
+	archive, graph string
+	erase, dryRun  bool
+}
+
+func pruneCommand(app *cli.App) *cobra.Command {
+	var p pruning
+	cmd := &cobra.Command{
+		Use:   "prune --older-than AGE",
+		Short: "Delete old threads that are done",
+		Long: `Delete the threads that are done and have had no activity for AGE, and print them as
+an array. With --archive each is first exported to a file, which engine import
+restores. A thread that changes meanwhile is kept.`,
+		Example: `  engine prune --older-than 30d --dry-run
+  engine prune --older-than 30d --archive archive/`,
+		Args:              cli.Args(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			for _, name := range []string{"archive", "graph"} { // as from an unset variable
+				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+					return cli.WrongCall("--%s is empty; give it a value, or leave it out", name)
+				}
+			}
+			return p.run(cmd.Context(), app)
+		},
+	}
+	cmd.Flags().Var(&p.olderThan, "older-than", "the least time since a thread's last record, such as 12h or 30d")
+	cmd.Flags().StringVar(&p.archive, "archive", "", "export each thread to a file in `DIR` first")
+	cmd.Flags().StringVar(&p.graph, "graph", "", "only the threads of the graph with this `NAME`")
+	cmd.Flags().BoolVar(&p.erase, "erase", false, "also overwrite their bytes in the log and the blobs")
+	cmd.Flags().BoolVar(&p.dryRun, "dry-run", false, "print the threads, and change nothing")
+	_ = cmd.MarkFlagRequired("older-than")
+	_ = cmd.MarkFlagDirname("archive")
+	return cmd
+}
+
+func (p *pruning) run(ctx context.Context, app *cli.App) error {
+	stack, err := app.OpenStack(ctx, streams.MustExist, service.Hooks{})
+	if err != nil {
+		return err
+	}
+	defer app.Close(stack)
+	cutoff := events.TimeOf(time.Now().Add(-time.Duration(p.olderThan)))
+	threads, err := listThreads(ctx, app, stack.Store, func(h *events.Header) bool {
+		return h.Status == events.Done && h.Queued == 0 && h.Time <= cutoff && (p.graph == "" || h.Graph == p.graph)
+	})
+	if err != nil {
+		return err
+	}
+	if p.archive != "" && !p.dryRun {
+		if err := makeArchiveDir(filepath.Clean(p.archive)); err != nil {
+			return fmt.Errorf("--archive: %w; nothing was deleted", err)
+		}
+	}
+	log, by := audit.New(stack.Store), app.Caller()
+	return forEachThread(ctx, app, threads, defaultParallel, func(thread listed) (_ *deletion, err error) {
+		if p.dryRun {
+			return &deletion{Thread: thread.Thread, Status: thread.Status}, nil
+		}
+		deleted := &deletion{Thread: thread.Thread, Status: events.Deleted, Erased: p.erase}
+		if p.archive != "" {
+			if deleted.Archive, err = archive(ctx, log, p.archive, thread); err != nil {
+				return nil, fmt.Errorf("not archived, and so not deleted: %w", err)
+			}
+		}
+		if _, err := stack.Delete(ctx, service.DeleteRequest{Caller: by, Thread: thread.Thread, Erase: p.erase, IfHead: thread.head}); err != nil {
+			return nil, err
+		}
+		return deleted, nil
+	})
+}
