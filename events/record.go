@@ -96,6 +96,8 @@ type Record struct {
 
 	// Origin makes the call that led to this record a no-op when it is repeated.
 	Origin Origin `json:"origin,omitzero"`
+	// Traceparent is the W3C trace context of that call.
+	Traceparent string `json:"traceparent,omitzero"`
 	// Metadata is the caller's, of a thread (create) or of a resume.
 	Metadata map[string]any `json:"metadata,omitzero"`
 	// Run is the run that this record starts or enqueues.

@@ -19,6 +19,8 @@ type Task struct {
 	AnsweredBy string         `json:"answered_by,omitzero"`
 	Deadline   Time           `json:"deadline,omitzero"` // when this attempt times out
 
+	Traceparent string `json:"traceparent,omitzero"` // W3C trace context
+
 	Ticket    string `json:"ticket"`
 	PublishTo string `json:"publish_to"`
 	StreamTo  string `json:"stream_to"`

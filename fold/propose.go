@@ -9,13 +9,14 @@ import (
 
 // Stamp is what a record takes from outside the fold.
 type Stamp struct {
-	ID     string // a new ULID
-	Now    events.Time
-	Thread string
-	Actor  string // empty: that of the call in progress
-	Reason string
-	Runner string // the process that will drive the thread; empty leaves that as it is
-	Origin events.Origin
+	ID          string // a new ULID
+	Now         events.Time
+	Thread      string
+	Actor       string // empty: that of the call in progress
+	Reason      string
+	Runner      string // the process that will drive the thread; empty leaves that as it is
+	Origin      events.Origin
+	Traceparent string
 	// Owner and Ticket are the thread and the ticket that a subgraph runs for.
 	Owner, Ticket string
 }
@@ -31,7 +32,7 @@ type Proposal struct {
 // draft returns a record that follows the head, and leaves the status as it is.
 func (t *Thread) draft(stamp Stamp, kind events.RecordType) *events.Record {
 	last := t.Header()
-	r := &events.Record{Origin: stamp.Origin, Ticket: stamp.Ticket, Header: events.Header{
+	r := &events.Record{Origin: stamp.Origin, Traceparent: stamp.Traceparent, Ticket: stamp.Ticket, Header: events.Header{
 		Format: events.Format, Type: kind, ID: stamp.ID, Time: stamp.Now,
 		Actor: cmp.Or(stamp.Actor, t.ledger.Caller), Reason: stamp.Reason,
 		Thread: stamp.Thread, Owner: stamp.Owner, Step: -1, Status: events.Done, Runner: stamp.Runner,

@@ -118,7 +118,7 @@ func (t *Thread) startQueued(stamp Stamp) (*Proposal, error) {
 		return nil, nil
 	}
 	queued := t.ledger.Queue[at]
-	stamp.Actor, stamp.Reason = queued.Actor, queued.Reason
+	stamp.Actor, stamp.Reason, stamp.Traceparent = queued.Actor, queued.Reason, queued.Traceparent
 	if queued.Run.Input == nil && len(t.superstep.tasks) > 0 && t.ledger.Unstarted == nil {
 		r := t.draft(stamp, events.TypeResume)
 		r.Run, r.Status = queued.Run, events.Running

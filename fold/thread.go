@@ -35,27 +35,30 @@ type Thread struct {
 // ledger is what a thread remembers apart from its checkpoint and its tasks.
 // Its slices and maps are shared between copies, and replaced to be changed.
 type ledger struct {
-	Created   events.Time       `json:"created"`
-	Labels    map[string]any    `json:"labels,omitzero"`
-	Current   events.Run        `json:"run"`             // without its input
-	CallID    string            `json:"call"`            // of the run or resume in progress
-	Caller    string            `json:"caller,omitzero"` // its actor
-	Steps     int               `json:"steps"`           // its supersteps so far
-	Unstarted *events.Run       `json:"unstarted,omitzero"`
-	Queue     []queuedRun       `json:"queue,omitzero"`
-	Signals   []*Signal         `json:"signals,omitzero"`
-	Requests  []request         `json:"requests,omitzero"`
-	Positions map[string]uint64 `json:"positions,omitzero"`
-	Ticket    string            `json:"ticket,omitzero"`
-	Exports   []map[string]any  `json:"exports,omitzero"`
-	Failure   *events.Error     `json:"failure,omitzero"`
-	Warnings  []string          `json:"warnings,omitzero"`
+	Created     events.Time       `json:"created"`
+	Labels      map[string]any    `json:"labels,omitzero"`
+	Current     events.Run        `json:"run"`             // without its input
+	CallID      string            `json:"call"`            // of the run or resume in progress
+	Caller      string            `json:"caller,omitzero"` // its actor
+	CallTime    events.Time       `json:"called"`
+	Traceparent string            `json:"traceparent,omitzero"`
+	Steps       int               `json:"steps"` // its supersteps so far
+	Unstarted   *events.Run       `json:"unstarted,omitzero"`
+	Queue       []queuedRun       `json:"queue,omitzero"`
+	Signals     []*Signal         `json:"signals,omitzero"`
+	Requests    []request         `json:"requests,omitzero"`
+	Positions   map[string]uint64 `json:"positions,omitzero"`
+	Ticket      string            `json:"ticket,omitzero"`
+	Exports     []map[string]any  `json:"exports,omitzero"`
+	Failure     *events.Error     `json:"failure,omitzero"`
+	Warnings    []string          `json:"warnings,omitzero"`
 }
 
 type queuedRun struct {
-	Run    *events.Run `json:"run"`
-	Actor  string      `json:"actor,omitzero"`
-	Reason string      `json:"reason,omitzero"`
+	Run         *events.Run `json:"run"`
+	Actor       string      `json:"actor,omitzero"`
+	Reason      string      `json:"reason,omitzero"`
+	Traceparent string      `json:"traceparent,omitzero"`
 }
 
 type request struct {
@@ -208,6 +211,7 @@ func (t *Thread) seal(r *events.Record, digest events.Digest) {
 // begin starts a call: a run, a resume or an edit.
 func (t *Thread) begin(r *events.Record) {
 	t.ledger.CallID, t.ledger.Caller, t.ledger.Steps, t.ledger.Warnings, t.ledger.Ticket = r.ID, r.Actor, 0, nil, r.Ticket
+	t.ledger.CallTime, t.ledger.Traceparent = r.Time, r.Traceparent
 	if r.Run == nil || r.Source == events.SourceRewind {
 		return
 	}
@@ -229,7 +233,7 @@ func (t *Thread) applyQueueChange(r *events.Record) error {
 		t.dequeue(r.Run.ID)
 		return nil
 	}
-	t.ledger.Queue = append(slices.Clip(t.ledger.Queue), queuedRun{r.Run, r.Actor, r.Reason})
+	t.ledger.Queue = append(slices.Clip(t.ledger.Queue), queuedRun{r.Run, r.Actor, r.Reason, r.Traceparent})
 	return nil
 }
 

@@ -53,6 +53,11 @@ func (t *Thread) Size() int {
 // others by that of their record.
 func (t *Thread) Call() string { return t.ledger.CallID }
 
+// Called is when that call began, and the W3C trace context that it came with.
+func (t *Thread) Called() (at events.Time, traceparent string) {
+	return t.ledger.CallTime, t.ledger.Traceparent
+}
+
 // Queued reports whether the run still waits for its turn.
 func (t *Thread) Queued(run string) bool {
 	return slices.ContainsFunc(t.ledger.Queue, func(q queuedRun) bool { return q.Run.ID == run })
@@ -115,6 +120,8 @@ type TaskStatus struct {
 	Error      *events.Error // of its last failure, until a resume
 	Interrupts []events.Interrupt
 	Write      *events.Write // its kept result, if it has finished
+	// Began and Ended bound its present attempt. Ended is zero until a write has come.
+	Began, Ended events.Time
 }
 
 // Tasks lists the tasks of the open superstep, in fold order.
@@ -124,6 +131,10 @@ func (t *Thread) Tasks() []TaskStatus {
 		task := &t.superstep.tasks[at]
 		tasks[at] = TaskStatus{ID: t.superstep.taskID(at), Ticket: t.superstep.ticket(at), Node: task.node, Input: task.input,
 			Failures: task.failures, Error: task.failure, Interrupts: task.asks}
+		tasks[at].Began = max(task.since, task.retryAt)
+		if len(task.results) > 0 {
+			tasks[at].Ended = task.results[0].time
+		}
 		if task.finished() {
 			tasks[at].Write = task.results[0].write
 		}

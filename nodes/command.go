@@ -41,6 +41,9 @@ func Command(argv []string) Handler {
 		stdout, stderr := &head{full: stop}, new(tail)
 		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append(task, '\n')), stdout, io.MultiWriter(stderr, lossy{os.Stderr})
+		if job.Task.Traceparent != "" {
+			cmd.Env = append(cmd.Environ(), "TRACEPARENT="+job.Task.Traceparent)
+		}
 		cmd.WaitDelay = pipeGrace
 		killWithChildren(cmd)
 		return commandResult(argv[0], cmd.Run(), stdout, stderr)

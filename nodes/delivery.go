@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/traceparent"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -135,10 +136,10 @@ func (d *delivery) read(ctx context.Context, message []byte) error {
 
 // run calls the handler. It fails only if the worker stops first.
 func (d *delivery) run(jobs context.Context) (*events.Write, error) {
-	ctx := jobs
+	ctx := traceparent.Into(jobs, d.task.Traceparent)
 	if d.task.Deadline != 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(jobs, d.task.Deadline.Std())
+		ctx, cancel = context.WithDeadline(ctx, d.task.Deadline.Std())
 		defer cancel()
 	}
 	var write *events.Write

@@ -11,10 +11,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
 
 const (
 	keyHeader   = "Idempotency-Key"
+	traceHeader = traceparent.Header
 	maxKeyBytes = 1 << 10
 )
 

@@ -110,6 +110,9 @@ func (r *Runner) natsMessage(ctx context.Context, call *Call) (*nats.Msg, error)
 	}
 	msg := nats.NewMsg(subject)
 	msg.Header.Set(keyHeader, headerSafe(key))
+	if parent := call.Task.Traceparent; parent != "" {
+		msg.Header.Set(traceHeader, parent)
+	}
 	msg.Data, err = events.AppendValue(nil, body)
 	return msg, err
 }

@@ -139,6 +139,9 @@ func (d *dispatching) encodeSome(ctx context.Context, tasks []Dispatch) (message
 		}
 		m := &outgoing{subject: d.names.task(next.Queue, d.key, ticketToken(next.Task.Ticket)), data: data}
 		m.expect(0)
+		if next.Task.Traceparent != "" {
+			m.set("traceparent", next.Task.Traceparent)
+		}
 		messages, size = append(messages, m), size+len(data)
 	}
 	return messages, nil

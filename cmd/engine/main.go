@@ -23,6 +23,7 @@ graph file or input, with nothing written.`,
   engine resume t1 --value true
   engine validate examples/*.yaml`,
 	})
+	app.Observers = tracers
 	app.Root.AddCommand(
 		runCommand(app),
 		resumeCommand(app),

@@ -11,6 +11,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
 
 // version is set by a release: -ldflags "-X github.com/foldgraph/foldgraph/internal/cli.version=v1.2.3".
@@ -22,6 +26,8 @@ type App struct {
 	// Stdin and Stdout are the process's, unless a test replaces them.
 	Stdin  io.Reader
 	Stdout io.Writer
+	// Observers, if set, makes those of each stack that the command opens.
+	Observers func(*zap.Logger) ([]service.Observer, error)
 
 	flags     sharedFlags
 	console   *console
@@ -54,7 +60,7 @@ func (a *App) SetStderr(w io.Writer) { a.console = newConsole(w) }
 // Main runs the process's arguments, and exits. The first Ctrl-C or SIGTERM ends
 // the command's context with a cause that matches [ErrStopped]; the second exits.
 func (a *App) Main() {
-	os.Exit(a.Run(a.untilSignal(), os.Args[1:]))
+	os.Exit(a.Run(traceparent.Into(a.untilSignal(), os.Getenv("TRACEPARENT")), os.Args[1:]))
 }
 
 // Run runs a command line, prints its error, and returns the exit status.

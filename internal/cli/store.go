@@ -100,6 +100,11 @@ func (a *App) StackConfig(mode streams.Mode) (cfg service.StackConfig, err error
 	if cfg.Store, err = a.StoreConfig(mode); err != nil {
 		return cfg, err
 	}
+	if a.Observers != nil {
+		if cfg.Observers, err = a.Observers(a.Logger()); err != nil {
+			return cfg, err
+		}
+	}
 	endpoint := memory.Endpoint{
 		URL:    orEnv(a.flags.embedURL, "FOLDGRAPH_EMBED_URL"),
 		Model:  orEnv(a.flags.embedModel, "FOLDGRAPH_EMBED_MODEL"),

@@ -12,6 +12,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -31,6 +32,10 @@ type Source interface {
 
 // Reader folds the threads of one source. It is safe for concurrent use.
 type Reader struct {
+	// Ignored, if set before use, hears of each write after a thread's head that
+	// does not count. It may hear of one more than once.
+	Ignored func(key events.Key, write events.Event, verdict fold.Verdict)
+
 	source Source
 	known  *lru.Cache[string, *graph.Graph]
 	bound  sync.Map // version to *graph.Graph, for those that hold Go code

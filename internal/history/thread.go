@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
@@ -21,7 +22,7 @@ type Thread struct {
 	RecordSeq  uint64 // of its head, which the next commit expects
 	BarrierSeq uint64 // of its checkpoint
 	Staged     bool   // an unfinished fork or import holds its subjects
-	// WriteSeqs are those of the open superstep's writes.
+	// WriteSeqs are those of the open superstep's writes, in order.
 	WriteSeqs []uint64
 	// Unsaved is the bytes of events since the last snapshot.
 	Unsaved int
@@ -130,7 +131,11 @@ func (r *Reader) read(ctx context.Context, t *Thread, want streams.Want, after f
 		if err != nil {
 			return err
 		}
-		if err := t.Take(event); err != nil {
+		if event.Write {
+			if verdict := t.TakeWrite(event); verdict != fold.Accepted && event.Seq > t.RecordSeq && r.Ignored != nil && want != streams.Named {
+				r.Ignored(t.Key, event, verdict)
+			}
+		} else if err := t.Take(event); err != nil {
 			return err
 		}
 		if after != nil {
@@ -165,12 +170,24 @@ func (t *Thread) TakeWrite(event events.Event) fold.Verdict {
 
 // Overhear folds a write that was seen out of turn, so others may lie before it.
 func (t *Thread) Overhear(event events.Event) fold.Verdict {
+	if _, seen := slices.BinarySearch(t.WriteSeqs, event.Seq); seen {
+		return fold.Accepted
+	}
 	verdict, _ := t.Offer(event) // the verdict says enough
 	if verdict == fold.Accepted || verdict == fold.Duplicate {
-		t.WriteSeqs = append(t.WriteSeqs, event.Seq)
+		t.Wrote(event.Seq)
 		t.Unsaved += len(event.Data)
 	}
 	return verdict
+}
+
+// Wrote notes where writes that the fold has are stored.
+func (t *Thread) Wrote(seqs ...uint64) {
+	for _, seq := range seqs {
+		if at, seen := slices.BinarySearch(t.WriteSeqs, seq); !seen && seq != 0 {
+			t.WriteSeqs = slices.Insert(t.WriteSeqs, at, seq)
+		}
+	}
 }
 
 // Stored notes that the thread's last record is in the log at seq.

@@ -53,6 +53,9 @@ func (a *actor) load() (err error) {
 	if _, faulty := errors.AsType[*fold.Fault](err); faulty && !errors.Is(err, streams.ErrUnavailable) || errors.Is(err, streams.ErrDamaged) {
 		return a.salvage(err)
 	}
+	if err == nil && len(a.wakes) > 0 && a.thread.Header().Status == events.Done {
+		err = a.s.reader.CatchUp(a.s.ctx, a.thread, nil) // only to count the write that may have woken it
+	}
 	if err == nil {
 		a.doubtAway()
 		a.reconcile()
@@ -97,7 +100,7 @@ func (a *actor) overhear(heard []events.Event) {
 			a.stale = true
 		default:
 			a.progress()
-			a.stale = a.thread.Overhear(event) == fold.Unknown || a.stale
+			a.stale = a.thread.Overhear(event) != fold.Accepted || a.stale
 		}
 	}
 }
@@ -121,7 +124,8 @@ func (a *actor) flush() error {
 		return nil
 	}
 	seqs, err := a.s.Log.Append(a.s.ctx, a.key, a.unsent)
-	a.unsent, a.thread.WriteSeqs = nil, append(a.thread.WriteSeqs, seqs...)
+	a.unsent = nil
+	a.thread.Wrote(seqs...)
 	return err
 }
 
@@ -156,6 +160,9 @@ func (a *actor) commit(p *fold.Proposal) (bool, error) {
 	a.release(before, p.Record)
 	if a.s.Hooks.Committed != nil {
 		a.s.Hooks.Committed(p.Record, time.Since(began))
+	}
+	for _, observer := range a.s.observers() {
+		observer.Committed(before, t.Thread, time.Since(began))
 	}
 	a.answerStopped()
 	return true, nil

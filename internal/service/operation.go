@@ -9,6 +9,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
 
 // Caller is who makes a call, and why.
@@ -166,6 +167,7 @@ func (t *turn) propose() (*fold.Proposal, error) {
 	a, op := t.a, t.op
 	t.Thread, t.call = a.thread, ""
 	t.stamp = fold.Stamp{ID: a.s.NewID(), Now: now(), Thread: op.thread, Actor: op.Actor, Reason: op.Reason, Origin: op.Origin}
+	t.stamp.Traceparent = traceparent.From(op.ctx)
 	call, repeated := t.Repeats(op.Origin)
 	switch owner := t.Header().Owner; {
 	case op.ctx.Err() != nil:

@@ -20,6 +20,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -88,6 +89,8 @@ type Service struct {
 	runners *runners
 	code    code
 
+	watching watching
+
 	ctx      context.Context // ends when the service closes
 	stop     context.CancelFunc
 	serving  atomic.Bool
@@ -113,6 +116,8 @@ func New(cfg Config) (*Service, error) {
 		Config: cfg, reader: history.NewReader(cfg.Log), busy: make(chan struct{}, maxBusyRuns),
 		actors: map[events.Key]*actor{}, rested: newRestingThreads(),
 	}
+	s.watching.ignored, _ = lru.New[ignoredWrite, struct{}](rememberedIgnored) // only a size below 1 fails
+	s.reader.Ignored = s.ignored
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	var err error
 	if s.runners, err = attend(s); err != nil {

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"io"
 
 	"github.com/foldgraph/foldgraph/memory"
 	"github.com/foldgraph/foldgraph/nodes"
@@ -14,6 +15,8 @@ type Stack struct {
 	*Service
 	Store  *streams.Store
 	Memory *memory.Memory
+
+	closers []io.Closer
 }
 
 // StackConfig says how to open a [Stack].
@@ -21,6 +24,8 @@ type StackConfig struct {
 	Store  streams.Config // its Logger is the service's too
 	Memory memory.Options
 	Hooks  Hooks
+	// Observers that are an [io.Closer] are closed with the stack.
+	Observers []Observer
 }
 
 // Open opens the store and starts a service on it.
@@ -34,6 +39,12 @@ func Open(ctx context.Context, cfg StackConfig) (*Stack, error) {
 	if stack.Service, err = New(Config{Log: store, Runner: runner, Logger: cfg.Store.Logger, Hooks: cfg.Hooks}); err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
+	for _, observer := range cfg.Observers {
+		stack.Observe(observer)
+		if closer, closes := observer.(io.Closer); closes {
+			stack.closers = append(stack.closers, closer)
+		}
+	}
 	return stack, nil
 }
 
@@ -41,5 +52,9 @@ func Open(ctx context.Context, cfg StackConfig) (*Stack, error) {
 func (s *Stack) Close() error {
 	s.Service.Close()
 	s.Memory.Close()
-	return s.Store.Close()
+	err := s.Store.Close()
+	for _, closer := range s.closers {
+		err = errors.Join(err, closer.Close())
+	}
+	return err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/traceparent"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -48,6 +49,7 @@ func (a *actor) startTasks(at events.Time) (again bool, err error) {
 			a.again = append(append(a.again, queued...), task)
 			return true, err
 		}
+		task.Message.Traceparent = a.traceparent(task)
 		if isQueued(task) {
 			queued = append(queued, task)
 		} else {
@@ -114,7 +116,8 @@ func (a *actor) callFor(task *fold.Task) *nodes.Call {
 }
 
 func (a *actor) startLocal(task *fold.Task) {
-	ctx, cancel := context.WithCancel(context.Background()) // the actor cancels it, also when the service closes
+	// The actor cancels it, also when the service closes.
+	ctx, cancel := context.WithCancel(traceparent.Into(context.Background(), task.Message.Traceparent))
 	local := &localTask{Task: task, cancel: cancel}
 	if earlier := a.local[task.Message.Ticket]; earlier != nil {
 		// It goes on waiting, so that its subgraph is never without a reason to run.

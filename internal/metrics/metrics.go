@@ -1,0 +1,75 @@
+// Package metrics serves a fold service's Prometheus metrics. No label holds a
+// user's text except a queue's name, and those are bounded.
+package metrics
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/service"
+)
+
+// observer counts what the service does.
+type observer struct {
+	steps   prometheus.Counter
+	runs    *prometheus.CounterVec
+	ignored *prometheus.CounterVec
+	commits prometheus.Histogram
+	tasks   *prometheus.HistogramVec
+}
+
+// Handler starts to observe the service, and serves its metrics. read is called
+// on each scrape.
+func Handler(s *service.Service, read Read) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), storeCollector{read})
+	add := promauto.With(registry)
+	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "foldgraph_active_threads", Help: "Threads that have a goroutine in this process."},
+		func() float64 { return float64(s.Active()) })
+	o := &observer{
+		steps: add.NewCounter(prometheus.CounterOpts{Name: "foldgraph_steps_total", Help: "Checkpoints that this process has committed."}),
+		runs: add.NewCounterVec(prometheus.CounterOpts{
+			Name: "foldgraph_runs_total", Help: "Runs and resumes that this process has stopped."}, []string{"status"}),
+		ignored: add.NewCounterVec(prometheus.CounterOpts{
+			Name: "foldgraph_ignored_writes_total", Help: "Writes that this process has seen and not counted."}, []string{"reason"}),
+		commits: add.NewHistogram(prometheus.HistogramOpts{
+			Name: "foldgraph_commit_seconds", Help: "Time to make a record durable.", Buckets: prometheus.ExponentialBuckets(0.0001, 2.5, 13)}),
+		tasks: add.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "foldgraph_task_seconds", Help: "Time from when an attempt was due until its result.",
+			Buckets: prometheus.ExponentialBuckets(0.001, 4, 13)}, []string{"kind", "outcome"}),
+	}
+	for _, verdict := range []fold.Verdict{fold.Malformed, fold.Duplicate, fold.Late, fold.Unknown} {
+		o.ignored.WithLabelValues(string(verdict)) // so that the first one shows as a rise
+	}
+	s.Observe(o)
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: 4})
+}
+
+func (o *observer) Ignored(verdict fold.Verdict) { o.ignored.WithLabelValues(string(verdict)).Inc() }
+
+func (o *observer) Committed(before, after *fold.Thread, took time.Duration) {
+	r := after.Record()
+	o.commits.Observe(took.Seconds())
+	if r.Type == events.TypeBarrier {
+		o.steps.Inc()
+	}
+	if service.Stops(r) {
+		o.runs.WithLabelValues(string(r.Status)).Inc()
+	}
+	for _, attempt := range service.Attempts(before, r) {
+		outcome := "done"
+		if attempt.Failure != nil {
+			outcome = "failed"
+		} else if attempt.Interrupted {
+			outcome = "interrupted"
+		}
+		o.tasks.WithLabelValues(string(attempt.Node.Kind), outcome).Observe(attempt.Ended.Std().Sub(attempt.Began.Std()).Seconds())
+	}
+}
