@@ -40,7 +40,14 @@ func (d *driver) parse(yaml string) *graph.Graph {
 	return g
 }
 
-func (d *driver) definition(version string) (*graph.Graph, error) { return d.graphs[version], nil }
+func (d *driver) definition(version string) (*graph.Graph, error) {
+	if g := d.graphs[version]; g != nil {
+		return g, nil
+	}
+	return nil, fmt.Errorf("no definition %q", version)
+}
+
+func noBlobs(name string) (map[string]any, error) { return nil, fold.WrongCall("no blob %q", name) }
 
 func (d *driver) stamp() fold.Stamp {
 	return fold.Stamp{ID: fmt.Sprint("id", d.thread.Header().Index, "/", d.thread.Header().Step), Now: d.now, Thread: "t", Actor: "tester"}
@@ -86,7 +93,7 @@ func (d *driver) resume(answers ...events.Answer) *events.Result {
 
 func (d *driver) decide() bool {
 	d.Helper()
-	p, err := d.thread.Decide(d.stamp(), nil)
+	p, err := d.thread.Decide(d.stamp(), noBlobs)
 	d.commit(p, err)
 	return p != nil
 }
