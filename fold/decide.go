@@ -257,8 +257,10 @@ func (t *Thread) expire(stamp Stamp) (*Proposal, error) {
 }
 
 func (t *Thread) expiredAnswers(now events.Time) (answers []events.Answer) {
+	answered := map[string]bool{} // a write from outside could repeat an ID
 	for _, ask := range t.superstep.interrupts() {
-		if ask.Expires != 0 && ask.Expires <= now && t.record.Owner == "" {
+		if ask.Expires != 0 && ask.Expires <= now && t.record.Owner == "" && !answered[ask.ID] {
+			answered[ask.ID] = true
 			answers = append(answers, events.Answer{Interrupt: ask.ID, Value: ask.Default, Actor: expiryActor})
 		}
 	}

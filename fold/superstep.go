@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -125,7 +126,11 @@ func (t *Thread) Offer(event events.Event) (Verdict, error) {
 	if err != nil {
 		return Malformed, err
 	}
-	return t.OfferParsed(write, events.DigestOf(event.Data), event.Time), nil
+	verdict := t.OfferParsed(write, events.DigestOf(event.Data), event.Time)
+	if verdict == Malformed {
+		err = errors.New(`only a subgraph writes "interrupts"; write "interrupt"`)
+	}
+	return verdict, err
 }
 
 // OfferParsed is [Thread.Offer] for a caller that has the write decoded.
@@ -136,6 +141,9 @@ func (t *Thread) OfferParsed(write *events.Write, digest events.Digest, at event
 		return verdict
 	}
 	task := &s.tasks[position]
+	if write.Interrupts != nil && task.node.Subgraph == nil {
+		return Malformed
+	}
 	if task.resultNamed(digest) != nil {
 		return Duplicate
 	}
