@@ -1,10 +1,99 @@
 version: "2"
 run:
   timeout: 10m
+  build-tags: [node]
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars, usetesting]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars, usetesting]
   settings:
+    # The import table of docs/architecture.md.
+    depguard:
+      rules:
+        events:
+          list-mode: lax
+          files: ["${config-path}/events/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        fold:
+          list-mode: lax
+          files: ["${config-path}/fold/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/graph
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+            - {pkg: github.com/nats-io, desc: the fold is pure}
+            - {pkg: math/rand, desc: the fold is pure}
+            - {pkg: crypto/rand, desc: the fold is pure}
+            - {pkg: os, desc: the fold is pure}
+            - {pkg: net, desc: the fold is pure}
+            - {pkg: context, desc: the fold is pure}
+        streams:
+          list-mode: lax
+          files: ["${config-path}/streams/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/events
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        nodes:
+          list-mode: lax
+          files: ["${config-path}/nodes/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/graph
+            - github.com/foldgraph/foldgraph/streams
+            - github.com/foldgraph/foldgraph/memory
+            - github.com/foldgraph/foldgraph/internal/script
+            - github.com/foldgraph/foldgraph/internal/traceparent
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        graph:
+          list-mode: lax
+          files: ["${config-path}/graph/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/internal/script
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        memory:
+          list-mode: lax
+          files: ["${config-path}/memory/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/streams
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        script:
+          list-mode: lax
+          files: ["${config-path}/internal/script/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/events
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        history:
+          list-mode: lax
+          files: ["${config-path}/internal/history/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/fold
+            - github.com/foldgraph/foldgraph/graph
+            - github.com/foldgraph/foldgraph/streams
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        service:
+          list-mode: lax
+          files: ["${config-path}/internal/service/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/fold
+            - github.com/foldgraph/foldgraph/graph
+            - github.com/foldgraph/foldgraph/streams
+            - github.com/foldgraph/foldgraph/nodes
+            - github.com/foldgraph/foldgraph/memory
+            - github.com/foldgraph/foldgraph/internal/history
+            - github.com/foldgraph/foldgraph/internal/traceparent
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
     misspell:
       ignore-rules: [cancelled, cancelling]
   exclusions:
