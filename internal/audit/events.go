@@ -119,12 +119,30 @@ func (l *Log) Events(ctx context.Context, query EventQuery) iter.Seq2[*Event, er
 			if err != nil && !errors.Is(err, streams.ErrDamaged) {
 				return err
 			}
-			if event := c.hear(entry, err); event != nil && !emit(event) {
+			if event := c.hear(entry, err); event != nil && !emit(l.checkReference(ctx, event)) {
 				break
 			}
 		}
 		return nil
 	})
+}
+
+// checkReference looks at the blob of a pending write, as a fold service would.
+// A file has no blobs to look at.
+func (l *Log) checkReference(ctx context.Context, e *Event) *Event {
+	store, hasBlobs := l.source.(interface {
+		Blob(ctx context.Context, name string) ([]byte, error)
+	})
+	if !hasBlobs || !e.Pending || e.Output.UpdateRef == "" {
+		return e
+	}
+	data, err := store.Blob(ctx, e.Output.UpdateRef)
+	update, _ := events.ParseValue(data)
+	_, isObject := update.(map[string]any)
+	if err == nil && !isObject || errors.Is(err, streams.ErrNotFound) || errors.Is(err, streams.ErrDamaged) {
+		e.Fate = ignored(UnreadableRef)
+	}
+	return e
 }
 
 // tailOf is [Source.Tail] for one thread.

@@ -26,7 +26,7 @@ var explanations = map[Reason]string{
 	Late:          "its attempt was over",
 	UnknownTicket: "this thread has no such ticket",
 	UnknownThread: "no thread has this key",
-	UnreadableRef: "its blob was missing, too large or not an object",
+	UnreadableRef: "its blob is missing, damaged or not a JSON object",
 	Superseded:    "an input, update, rewind or migration came first",
 }
 

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/cli"
+)
+
+func (r *replay) blameCommand() *cobra.Command {
+	return r.reading(&cobra.Command{
+		Use:   "blame THREAD FIELD",
+		Short: "Show each write that made a field's value",
+		Long: `Shows the writes that have a part in the field's present value, oldest first.
+It leaves out those that were replaced, overwritten, outdone or rewound.`,
+		Example: `  replay blame t1 results
+  replay blame t1 summary --json`,
+		Args: cli.Args("THREAD", "FIELD"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return r.read(cmd, needs{}, func(ctx context.Context, log source) error {
+				causes, err := log.Blame(ctx, args[0], args[1])
+				if err != nil {
+					return err
+				}
+				if r.json {
+					return r.Print(causes)
+				}
+				return r.write(func(p *page) error {
+					printCauses(p, args[1], causes)
+					return nil
+				})
+			})
+		},
+	})
+}
+
+func printCauses(p *page, field string, causes []audit.Cause) {
+	if len(causes) == 0 {
+		p.line("No write has a part in %s: it is absent, or has its starting value.", field)
+		return
+	}
+	rows := [][]string{{"STEP", "TIME", "BY", "TASK", "WROTE"}}
+	for _, c := range causes {
+		by, wrote := c.Node, preview(c.Value, briefBytes)
+		if c.Source != events.SourceLoop {
+			by = describeStep(&audit.StepInfo{Source: c.Source, AsNode: c.Node, Actor: c.Actor, Reason: c.Reason})
+		}
+		if c.Overwrite {
+			wrote = "Overwrite(" + wrote + ")"
+		}
+		if c.RestoredAt != 0 {
+			wrote += fmt.Sprintf(" (as restored by the rewind at step %d)", c.RestoredAt)
+		}
+		rows = append(rows, []string{strconv.Itoa(c.Step), stamp(c.Time), by, c.Task, wrote})
+	}
+	p.table(rows)
+}

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+const storePoll = 100 * time.Millisecond
+
+func (r *replay) eventsCommand() *cobra.Command {
+	var query audit.EventQuery
+	cmd := &cobra.Command{
+		Use:   "events [THREAD] [--follow]",
+		Short: "Show the raw events, and which writes were ignored",
+		Long: `Shows the events of one thread, or of all, in the order of the log: the nodes'
+writes, and the records that decide what becomes of them.
+
+A write that does not count is marked as ignored, with the reason. One that no
+record has named yet is pending. Of a deleted thread only the tombstone shows.`,
+		Example: `  replay events t1
+  replay events --follow
+  replay events t1 --json | jq 'select(.ignored)'`,
+		Args: cli.Args("[THREAD]"),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if query.Thread, err = optionalThread(args); err != nil {
+				return err
+			}
+			query.Follow = query.Follow && !cmd.Flags().Changed("file")
+			err = r.showEvents(cmd, query)
+			if query.Follow && cmd.Context().Err() != nil {
+				return nil // Ctrl-C is how a follower ends
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVarP(&query.Follow, "follow", "f", false, "go on printing new events, until Ctrl-C")
+	return r.reading(cmd)
+}
+
+// showEvents waits for the store, if it is to follow one that is not there yet.
+func (r *replay) showEvents(cmd *cobra.Command, query audit.EventQuery) error {
+	for first := true; ; first = false {
+		err := r.read(cmd, needs{mayLackStore: query.Thread == "" && !query.Follow, mayBeDamaged: true}, func(ctx context.Context, log source) error {
+			return r.printEvents(ctx, log, query)
+		})
+		if !query.Follow || !errors.Is(err, streams.ErrNoStore) {
+			return err
+		}
+		if first {
+			r.Warnf("%v; waiting for it", err)
+		}
+		select {
+		case <-time.After(storePoll):
+		case <-cmd.Context().Done():
+			return cmd.Context().Err()
+		}
+	}
+}
+
+func (r *replay) printEvents(ctx context.Context, log source, query audit.EventQuery) error {
+	err := r.write(func(p *page) error {
+		for event, err := range log.Events(ctx, query) {
+			if err = cmp.Or(err, p.err); err != nil {
+				return err
+			}
+			if r.json {
+				p.json("", event, "\n")
+			} else {
+				printEvent(p, event, query.Thread == "")
+			}
+			if query.Follow {
+				p.flush()
+			}
+		}
+		return nil
+	})
+	if err == nil && log.file != nil {
+		return log.file.Intact()
+	}
+	return err
+}
+
+func printEvent(p *page, e *audit.Event, withThread bool) {
+	at, thread, text := e.Time, "", ""
+	if withThread {
+		thread = cmp.Or(e.Thread, "(key "+string(e.Key)+")") + "  "
+	}
+	switch {
+	case e.Record != nil:
+		at, text = e.Record.Time, describeRecord(e.Record)
+	case e.Output != nil:
+		text = strings.TrimSpace(cmp.Or(e.Node, e.Output.Node) + " " + describeOutput(e.Output))
+	default:
+		text = fmt.Sprintf("%q", abridge(string(e.Data), briefBytes))
+	}
+	if e.Ignored != "" {
+		text = fmt.Sprintf("ignored, %s (%s): %s", e.Ignored, abridge(e.Why, longBytes), text)
+	} else if e.Pending {
+		text += " (pending)"
+	}
+	p.line("%6d  %s  %s  %s%-9s  %s", e.Seq, at.Std().Format(time.DateOnly+" "+clock), short(e.Digest), thread, e.Type(), text)
+}
+
+func describeOutput(w *events.Write) (text string) {
+	switch {
+	case w.Error != nil:
+		return "fails: " + describeError(w.Error, briefBytes)
+	case w.Interrupt.Present:
+		return "asks " + preview(w.Interrupt.Value, briefBytes)
+	case w.Pauses():
+		return "stops, with " + cli.Plural(len(w.Interrupts), "question")
+	case w.UpdateRef != "":
+		text = "the blob " + preview(w.UpdateRef, briefBytes)
+	case w.Updates != nil:
+		text = cli.Plural(len(w.Updates), "update") + " of its subgraph"
+	default:
+		text = preview(w.Update, briefBytes)
+	}
+	if len(w.Goto) > 0 {
+		text += " goto " + describeTargets(w.Goto)
+	}
+	return text
+}
+
+func describeTargets(targets events.Targets) string {
+	nodes := make([]string, len(targets))
+	for i, target := range targets {
+		nodes[i] = target.Node
+	}
+	return describeNext(nodes)
+}
+
+func describeRecord(r *events.Record) string {
+	facts := []string{fmt.Sprintf("step %d", r.Step)}
+	if r.Source != "" && r.Source != events.SourceLoop {
+		facts = append(facts, string(r.Source))
+	}
+	for _, count := range []struct {
+		n    int
+		noun string
+	}{{len(r.Writes), "write"}, {len(r.Failures), "failure"}, {len(r.Asks), "question"}, {len(r.Answers), "answer"}} {
+		if count.n > 0 {
+			facts = append(facts, cli.Plural(count.n, count.noun))
+		}
+	}
+	if len(r.Next) > 0 {
+		facts = append(facts, "next "+describeTargets(r.Next))
+	}
+	return strings.Join(append(facts, string(r.Status)), ", ") + ";" + cmp.Or(byWhom(r.Actor, r.Reason), " by nobody named")
+}

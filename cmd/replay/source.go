@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// source is the log that a reading command has opened.
+type source struct {
+	*audit.Log
+	store *streams.Store // or nil
+	file  *audit.File    // or nil
+}
+
+// needs says what a command can do without.
+type needs struct {
+	mayLackStore bool // no store reads as an empty one
+	mayBeDamaged bool // a file need not be intact
+}
+
+// reading gives a command the flag --file, and completes its first argument.
+func (r *replay) reading(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().StringVar(&r.file, "file", "", "read this export `FILE`, or - for standard input, in place of a store")
+	if cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = cli.Complete(r.CompleteThreads)
+	}
+	return cmd
+}
+
+// read calls use with the file or the store that the flags name. It creates nothing.
+func (r *replay) read(cmd *cobra.Command, needs needs, use func(context.Context, source) error) error {
+	ctx := cmd.Context()
+	if cmd.Flags().Changed("file") {
+		file, err := r.openFile(needs)
+		if err != nil {
+			return err
+		}
+		return use(ctx, source{Log: audit.New(file), file: file})
+	}
+	store, err := r.OpenStore(ctx, streams.ReadOnly)
+	if errors.Is(err, streams.ErrNoStore) && needs.mayLackStore {
+		r.Warnf("%v", err)
+		return use(ctx, source{Log: audit.New(new(audit.File))})
+	}
+	if err != nil {
+		return err
+	}
+	defer r.Close(store)
+	return use(ctx, source{Log: audit.New(store), store: store})
+}
+
+func (r *replay) openFile(needs needs) (*audit.File, error) {
+	in, err := r.OpenInput("--file", r.file)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	file, err := audit.ReadFile(r.file, in)
+	if err == nil && !needs.mayBeDamaged {
+		err = file.Intact()
+	}
+	return file, err
+}
+
+// readThread is read for a command whose THREAD may be left out with --file.
+func (r *replay) readThread(cmd *cobra.Command, args []string, use func(context.Context, source, string) error) error {
+	if len(args) == 0 && !cmd.Flags().Changed("file") {
+		return cli.WrongCall("THREAD is missing; replay threads lists them")
+	}
+	return r.read(cmd, needs{}, func(ctx context.Context, log source) error {
+		if len(args) == 0 {
+			return use(ctx, log, log.file.Thread())
+		}
+		return use(ctx, log, args[0])
+	})
+}
+
+// optionalThread refuses an empty argument, which would stand for all threads.
+func optionalThread(args []string) (string, error) {
+	if len(args) == 0 {
+		return "", nil
+	}
+	if args[0] == "" {
+		return "", cli.WrongCall("THREAD is empty; give an ID, or leave it out for all threads")
+	}
+	return args[0], nil
+}

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// sortedThreads is how many threads are held back to be sorted. More are streamed.
+const sortedThreads = 1000
+
+func (r *replay) threadsCommand() *cobra.Command {
+	var filter audit.Filter
+	cmd := &cobra.Command{
+		Use:   "threads [--status S] [--graph G] [--idle AGE]",
+		Short: "List threads, with their status and what they wait for",
+		Long: `Lists threads from their last records alone. Up to 1,000 are sorted by ID; a
+longer list is printed as it is read. Deleted threads show only with
+--status deleted.
+
+Keep the output of --json somewhere safe, and verify --against can show later
+that no history was truncated or rewritten.`,
+		Example: `  replay threads
+  replay threads --status interrupted --idle 2d
+  replay threads --json > heads.json`,
+		Args:              cli.Args(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return r.read(cmd, needs{mayLackStore: true}, func(ctx context.Context, log source) error {
+				return r.listThreads(ctx, log, filter)
+			})
+		},
+	}
+	var statuses []string
+	for _, status := range audit.Statuses {
+		statuses = append(statuses, string(status))
+	}
+	cli.ChoiceVar(cmd, cmd.Flags(), (*string)(&filter.Status), "status", "", "only threads with this status", statuses...)
+	cmd.Flags().StringVar(&filter.Graph, "graph", "", "only threads of the graph `NAME`")
+	cmd.Flags().Var((*cli.Age)(&filter.Idle), "idle", "only threads with no new record for this long, such as 90s or 2d")
+	return r.reading(cmd)
+}
+
+func (r *replay) listThreads(ctx context.Context, log source, filter audit.Filter) error {
+	var columns table
+	damaged := 0
+	threads := func(yield func(audit.Summary, error) bool) {
+		for summary, err := range log.Threads(ctx, filter) {
+			if errors.Is(err, streams.ErrDamaged) {
+				r.Warnf("%v", err)
+				damaged++
+			} else if !yield(summary, err) {
+				return
+			}
+		}
+	}
+	err := r.write(func(p *page) error {
+		if r.json {
+			return array(p, sortFirst(threads, func(audit.Summary) {}))
+		}
+		header, listed := []string{"THREAD", "GRAPH", "STATUS", "STEP", "HEAD", "LAST ACTIVITY", "WAITING FOR"}, false
+		columns.fit(header)
+		for summary, err := range sortFirst(threads, func(s audit.Summary) { columns.fit(threadRow(s)) }) {
+			if err = cmp.Or(err, p.err); err != nil {
+				return err
+			}
+			if !listed {
+				columns.print(p, header)
+			}
+			columns.print(p, threadRow(summary))
+			listed = true
+		}
+		if !listed {
+			r.Notef("No threads.")
+		}
+		return nil
+	})
+	if err == nil && damaged > 0 {
+		return fmt.Errorf("%s could not be listed; replay verify says more", cli.Plural(damaged, "thread"))
+	}
+	return err
+}
+
+// sortFirst sorts the first threads, and shows them to foresee before it yields any.
+func sortFirst(threads iter.Seq2[audit.Summary, error], foresee func(audit.Summary)) iter.Seq2[audit.Summary, error] {
+	return func(yield func(audit.Summary, error) bool) {
+		var held []audit.Summary
+		release := func() bool {
+			slices.SortFunc(held, func(a, b audit.Summary) int { return cmp.Compare(a.Thread, b.Thread) })
+			return !slices.ContainsFunc(held, func(s audit.Summary) bool { return !yield(s, nil) })
+		}
+		holding, began := true, time.Now()
+		for summary, err := range threads {
+			if err != nil || !holding {
+				if !yield(summary, err) || err != nil {
+					return
+				}
+				continue
+			}
+			foresee(summary)
+			held = append(held, summary)
+			// A filter may find few among very many, and those should not wait for the end.
+			if holding = len(held) <= sortedThreads && time.Since(began) < 2*time.Second; !holding && !release() {
+				return
+			}
+		}
+		if holding {
+			release()
+		}
+	}
+}
+
+func threadRow(s audit.Summary) []string {
+	notes := some(s.Waiting, describeWait)
+	if s.Queued > 0 {
+		notes = append(notes, cli.Plural(s.Queued, "queued run"))
+	}
+	if s.Owner != "" {
+		notes = append(notes, "(subgraph of "+s.Owner+")")
+	}
+	if s.Status == events.Deleted {
+		notes = append(notes, "(deleted"+byWhom(s.Actor, "")+")")
+	}
+	return []string{s.Thread, s.Graph, string(s.Status), strconv.Itoa(s.Step), short(s.Head), stamp(s.LastActivity), strings.Join(notes, "; ")}
+}

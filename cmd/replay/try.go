@@ -1,0 +1,161 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/history"
+)
+
+func (r *replay) tryCommand() *cobra.Command {
+	return r.reading(&cobra.Command{
+		Use:   "try GRAPH [THREAD...]",
+		Short: "Test an edited graph against recorded threads, and run no node",
+		Long: `Folds each thread's recorded writes under GRAPH, and shows the first step at which
+its state or routing would differ. It exits with 1 if any would. By default it takes
+all threads of that graph's name, apart from subgraphs. It writes nothing.
+
+It tests reducers, defaults, types, edges, routers, joins and what a node may
+write. It cannot test a node's own script, since no node runs.`,
+		Example: `  replay try report.yaml
+  replay try report.yaml t1 t2
+  replay try report.yaml --file t1.jsonl --json`,
+		Args: cli.Args("GRAPH", "[THREAD...]"),
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			if len(args) == 0 {
+				return cli.CompleteGraphs(cmd, args, typed)
+			}
+			return r.CompleteThreads(cmd, args, typed)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			g, err := r.Graphs(nil).Load(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return r.read(cmd, needs{}, func(ctx context.Context, log source) error { return r.try(ctx, log, g, args[1:]) })
+		},
+	})
+}
+
+// trials is what try prints with --json.
+type trials struct {
+	Graph   string         `json:"graph"`
+	Version string         `json:"version"`
+	Same    int            `json:"same"`
+	Differ  int            `json:"differ"`
+	Threads []*audit.Trial `json:"threads"`
+}
+
+func (r *replay) try(ctx context.Context, log source, g *graph.Graph, threads []string) (err error) {
+	all, named := trials{Graph: g.Name, Version: g.Version}, len(threads) > 0
+	if !named {
+		if threads, err = log.ThreadsOf(ctx, g.Name); err != nil {
+			return err
+		}
+	}
+	advance, stop := r.progress(func(n int) string { return fmt.Sprintf("trying: %d of %d threads", n, len(threads)) })
+	defer stop()
+	for done, thread := range threads {
+		advance(done)
+		trial, err := log.Try(ctx, g, thread)
+		switch {
+		case errors.Is(err, history.ErrNoThread) && !named:
+			continue // it was deleted meanwhile
+		case err != nil:
+			return err
+		case trial.Same:
+			all.Same++
+		default:
+			all.Differ++
+		}
+		all.Threads = append(all.Threads, trial)
+	}
+	if stop(); r.json {
+		err = r.Print(all)
+	} else {
+		err = r.write(all.print)
+	}
+	if err == nil && all.Differ > 0 {
+		return cli.ErrReported
+	}
+	return err
+}
+
+func (all trials) print(p *page) error {
+	steps := 0
+	for _, trial := range all.Threads {
+		if trial.Same {
+			steps += trial.Steps
+		} else {
+			printDifference(p, trial.Thread, trial.Difference)
+		}
+	}
+	switch {
+	case len(all.Threads) == 0:
+		p.line("No thread of the graph %s is recorded, so nothing was tried. Name threads to try those of another graph.", all.Graph)
+	case all.Differ == 0:
+		p.line("No difference in %s (%s).", cli.Plural(all.Same, "thread"), cli.Plural(steps, "step"))
+	default:
+		p.line("%d of %s would differ, and %d would not.", all.Differ, cli.Plural(len(all.Threads), "thread"), all.Same)
+	}
+	return nil
+}
+
+func printDifference(p *page, thread string, d *audit.Difference) {
+	p.line("%s would differ at step %d (%s):", thread, d.Step, describeStep(&audit.StepInfo{Source: d.Source, Ran: d.Ran}))
+	if d.Error != nil {
+		p.line("  it would fail with %s", describeError(d.Error, 10*longBytes))
+	}
+	for _, f := range d.Fields {
+		recorded, tried := previewOptional(f.Recorded, briefBytes), previewOptional(f.Tried, briefBytes)
+		printPair(p, f.Field, recorded, tried)
+		if max(events.Size(f.Recorded.Value), events.Size(f.Tried.Value)) > briefBytes/2 { // too long to compare by eye
+			for _, change := range some(f.Changes, func(c audit.Change) string { return describeChange(c, longBytes) }) {
+				p.line("    that is   %s", change)
+			}
+		}
+	}
+	if d.Routing != nil {
+		printRouting(p, d.Routing)
+	}
+	p.line("")
+}
+
+func printPair(p *page, what, recorded, tried string) {
+	p.line("  %s", what)
+	p.line("    recorded  %s", recorded)
+	p.line("    tried     %s", tried)
+}
+
+// printRouting shows the nodes, or where those are alike, the first task that is not.
+func printRouting(p *page, routing *audit.TriedRouting) {
+	recorded, tried := routing.Recorded, routing.Tried
+	if describeTargets(recorded) != describeTargets(tried) || len(recorded) != len(tried) {
+		printPair(p, "the next tasks", describeTargets(recorded), describeTargets(tried))
+		return
+	}
+	for at := range recorded {
+		if !sameTarget(recorded[at], tried[at]) {
+			printPair(p, fmt.Sprintf("next task %d of %d", at+1, len(recorded)), describeTarget(recorded[at]), describeTarget(tried[at]))
+			return
+		}
+	}
+}
+
+func sameTarget(a, b events.Target) bool {
+	return a.Node == b.Node && a.IsSend() == b.IsSend() && events.Equal(a.Input.Value, b.Input.Value)
+}
+
+func describeTarget(t events.Target) string {
+	if !t.IsSend() {
+		return t.Node
+	}
+	return fmt.Sprintf("Send(%q, %s)", t.Node, preview(t.Input.Value, longBytes))
+}

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/cli"
+)
+
+// progressLogged is how often progress is written where there is no terminal.
+const progressLogged = 5 * time.Second
+
+func (r *replay) verifyCommand() *cobra.Command {
+	var against string
+	cmd := &cobra.Command{
+		Use:   "verify [THREAD] [--against FILE]",
+		Short: "Refold from the first event, and check every record",
+		Long: `Checks one thread and its subgraphs, or every thread: that each record follows
+from the one before, that the writes it names are there unchanged, and that the
+reducers and routers still give what it recorded. It names the thread, step and
+cause of each thread's first fault, and then exits with 1.
+
+A chain that was cut short, or rewritten to its end, is still sound in itself.
+To expose that, give --against an earlier 'replay threads --json'.`,
+		Example: `  replay verify
+  replay verify --against heads.json
+  replay verify --file t1.jsonl`,
+		Args: cli.Args("[THREAD]"),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			var request audit.VerifyRequest
+			if request.Thread, err = optionalThread(args); err != nil {
+				return err
+			}
+			anchored := cmd.Flags().Changed("against")
+			if anchored {
+				if request.Against, err = r.readHeads(against); err != nil {
+					return err
+				}
+			}
+			return r.read(cmd, needs{mayLackStore: len(args) == 0 && !anchored, mayBeDamaged: true}, func(ctx context.Context, log source) error {
+				if log.file != nil && anchored && request.Thread == "" {
+					request.Thread = log.file.Thread() // the listing's other threads were never in it
+				}
+				return r.verify(ctx, log, request)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&against, "against", "", "an earlier 'threads --json': each head in `FILE` must still be in its thread's chain")
+	return r.reading(cmd)
+}
+
+func (r *replay) readHeads(path string) ([]audit.Summary, error) {
+	in, err := r.OpenInput("--against", path)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	return audit.ReadHeads(path, in)
+}
+
+// progress shows a count on a terminal, and elsewhere logs it now and then.
+func (r *replay) progress(describe func(n int) string) (advance func(n int), stop func()) {
+	var count atomic.Int64
+	logged := time.Now()
+	return func(n int) {
+		if count.Store(int64(n)); time.Since(logged) > progressLogged && !r.ShowsProgress() {
+			logged = time.Now()
+			r.Notef("%s", describe(n))
+		}
+	}, r.Progress(func() string { return describe(int(count.Load())) })
+}
+
+func (r *replay) verify(ctx context.Context, log source, request audit.VerifyRequest) error {
+	var stop func()
+	request.Progress, stop = r.progress(func(n int) string { return fmt.Sprintf("verifying: %d events so far", n) })
+	report, err := log.Verify(ctx, request)
+	stop()
+	switch {
+	case err != nil:
+	case r.json:
+		err = r.Print(report)
+	default:
+		err = r.write(func(p *page) error {
+			printReport(p, report, request)
+			return nil
+		})
+	}
+	if err == nil && !report.OK {
+		return fmt.Errorf("the log does not verify; the first fault: %v", report.Faults[0])
+	}
+	return err
+}
+
+func printReport(p *page, report *audit.Report, request audit.VerifyRequest) {
+	for _, fault := range report.Faults {
+		p.line("FAULT  %v", fault)
+	}
+	for _, note := range report.Notes {
+		p.line("note   %v", note)
+	}
+	checked := fmt.Sprintf("%s, %s, %s", cli.Plural(report.Threads, "thread"), cli.Plural(report.Steps, "step"), cli.Plural(report.Events, "event"))
+	if report.Deleted > 0 {
+		checked += ", and the tombstones of " + cli.Plural(report.Deleted, "deleted thread")
+	}
+	if report.OK {
+		p.line("OK: checked %s.", checked)
+	} else {
+		p.line("FAILED: %s. Checked %s.", cli.Plural(len(report.Faults), "faulty thread"), checked)
+	}
+	if request.Against != nil {
+		p.line("Earlier heads still in their chains: %d.", report.Anchored)
+	}
+	if report.Trusted > 0 {
+		p.line("Taken on trust and not recomputed, because of Go reducers or routers: %s.", cli.Plural(report.Trusted, "step"))
+	}
+	if report.Migrations > 0 {
+		p.line("Taken as recorded: %s.", cli.Plural(report.Migrations, "migration"))
+	}
+}

@@ -1,0 +1,4 @@
+package cli
+
+// Columns is how many columns of a terminal text takes.
+func Columns(text string) int { return columns(text) }
