@@ -1,0 +1,183 @@
+// Package httpapi serves LangGraph's HTTP API, and a few routes of our own, as a
+// thin front on the service. It keeps nothing between requests: an assistant is
+// a deployed graph, a run is a call in its thread's log, and a stream is a fold
+// of that log, so any replica can answer for any other.
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/foldgraph/foldgraph/docs"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
+	"github.com/foldgraph/foldgraph/internal/service"
+)
+
+// heartbeat is how often a quiet response gets a few bytes, so that proxies keep it open.
+const heartbeat = 5 * time.Second
+
+// API is the routes, with the token check. Put [guard.Policy.Screen] around it.
+type API struct {
+	stack  *service.Stack
+	log    *audit.Log
+	routes []route
+	// ctx ends when the API closes, and its streams with it.
+	ctx   context.Context
+	close context.CancelFunc
+}
+
+type route struct {
+	method, path string
+	segments     []string
+	handler      http.Handler
+}
+
+// New returns the API of a stack, whose service should be serving.
+func New(stack *service.Stack, token string) *API {
+	a := &API{stack: stack, log: audit.New(stack.Store)}
+	a.ctx, a.close = context.WithCancel(context.Background())
+	for _, e := range a.endpoints() {
+		method, path, _ := strings.Cut(e.pattern, " ")
+		handler := a.adapt(e.serve)
+		if !e.public {
+			handler = guard.RequireToken(token, handler)
+		}
+		a.routes = append(a.routes, route{method, path, strings.Split(path, "/"), handler})
+	}
+	return a
+}
+
+// Close aborts the responses that wait for a run, which clients then reopen
+// elsewhere, and makes /readyz fail.
+func (a *API) Close() { a.close() }
+
+type endpoint struct {
+	pattern string
+	serve   func(*exchange) error
+	public  bool
+}
+
+func (a *API) endpoints() []endpoint {
+	return []endpoint{
+		{"GET /healthz", healthy, true},
+		{"GET /readyz", a.ready, true},
+		{"GET /openapi.yaml", describe, true},
+
+		{"POST /assistants/search", a.searchAssistants, false},
+		{"GET /assistants/{assistant_id}", a.getAssistant, false},
+		{"GET /assistants/{assistant_id}/graph", a.getGraph, false},
+
+		{"POST /threads", a.createThread, false},
+		{"POST /threads/search", a.searchThreads, false},
+		{"GET /threads/{thread_id}", a.getThread, false},
+		{"DELETE /threads/{thread_id}", a.deleteThread, false},
+		{"POST /threads/{thread_id}/copy", a.copyThread, false},
+
+		{"GET /threads/{thread_id}/state", a.getState, false},
+		{"GET /threads/{thread_id}/state/{checkpoint_id}", a.getState, false},
+		{"POST /threads/{thread_id}/state/checkpoint", a.getState, false},
+		{"POST /threads/{thread_id}/state", a.updateState, false},
+		{"POST /threads/{thread_id}/history", a.getHistory, false},
+
+		{"POST /threads/{thread_id}/runs", a.createRun, false},
+		{"POST /threads/{thread_id}/runs/wait", a.waitRun, false},
+		{"POST /threads/{thread_id}/runs/stream", a.streamRun, false},
+		{"GET /threads/{thread_id}/runs", a.listRuns, false},
+		{"GET /threads/{thread_id}/runs/{run_id}", a.getRun, false},
+		{"GET /threads/{thread_id}/runs/{run_id}/join", a.joinRun, false},
+		{"GET /threads/{thread_id}/runs/{run_id}/stream", a.joinStream, false},
+		{"POST /threads/{thread_id}/runs/{run_id}/cancel", a.cancelRun, false},
+		{"POST /runs", a.createRun, false},
+		{"POST /runs/wait", a.waitRun, false},
+		{"POST /runs/stream", a.streamRun, false},
+		{"GET /runs/{run_id}/stream", a.joinStream, false},
+
+		{"PUT /store/items", a.putItem, false},
+		{"GET /store/items", a.getItem, false},
+		{"DELETE /store/items", a.deleteItem, false},
+		{"POST /store/items/search", a.searchItems, false},
+		{"POST /store/namespaces", a.listNamespaces, false},
+
+		{"GET /threads/{thread_id}/events", a.listEvents, false},
+		{"GET /threads/{thread_id}/diff", a.diff, false},
+		{"GET /threads/{thread_id}/blame", a.blame, false},
+		{"GET /threads/{thread_id}/verify", a.verify, false},
+		{"POST /threads/{thread_id}/signal", a.signal, false},
+	}
+}
+
+// ServeHTTP routes by itself, since a ServeMux cannot match the thread "/", and
+// answers an unknown path in plain text.
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	segments, method := strings.Split(r.URL.EscapedPath(), "/"), r.Method
+	var allowed []string
+	for _, route := range a.routes {
+		if !route.matches(segments) {
+			continue
+		}
+		if route.method == method || route.method == http.MethodGet && method == http.MethodHead {
+			route.bind(r, segments)
+			route.handler.ServeHTTP(w, r)
+			return
+		}
+		allowed = append(allowed, route.method)
+	}
+	message := fmt.Sprintf("%s %s is not supported; /openapi.yaml lists what is", method, r.URL.EscapedPath())
+	if allowed == nil {
+		guard.Fail(w, http.StatusNotFound, "unknown_route", message)
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	guard.Fail(w, http.StatusMethodNotAllowed, "wrong_method", message)
+}
+
+func (r *route) matches(segments []string) bool {
+	if len(segments) != len(r.segments) {
+		return false
+	}
+	for i, want := range r.segments {
+		if segments[i] != want && (!strings.HasPrefix(want, "{") || segments[i] == "") {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *route) bind(request *http.Request, segments []string) {
+	request.Pattern = r.method + " " + r.path
+	for i, segment := range r.segments {
+		if name, isValue := strings.CutPrefix(segment, "{"); isValue {
+			value, _ := url.PathUnescape(segments[i]) // an escaped path is valid
+			request.SetPathValue(strings.TrimSuffix(name, "}"), value)
+		}
+	}
+}
+
+// pathSegment escapes an ID, so that not even "." and ".." are taken for steps in a path.
+func pathSegment(id string) string {
+	return cmp.Or(map[string]string{".": "%2E", "..": "%2E%2E"}[id], url.PathEscape(id))
+}
+
+func healthy(x *exchange) error { return x.reply(map[string]any{"ok": true}) }
+
+// ready tells nobody why it is not, since it takes no token.
+func (a *API) ready(x *exchange) error {
+	ctx, cancel := context.WithTimeout(x.ctx, 2*time.Second)
+	defer cancel()
+	if _, err := a.stack.Store.Head(ctx, probeKey); err != nil || a.ctx.Err() != nil {
+		return &problem{http.StatusServiceUnavailable, "not_ready", "the server is not ready"}
+	}
+	return healthy(x)
+}
+
+func describe(x *exchange) error {
+	x.w.Header().Set("Content-Type", "application/yaml")
+	_, _ = x.w.Write([]byte(docs.OpenAPI)) // a client that has gone needs no answer
+	return nil
+}

@@ -1,0 +1,151 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+)
+
+var assistantKeys = []string{"assistant_id", "graph_id", "name", "description", "version", "config", "context", "metadata", "created_at", "updated_at"}
+
+// assistant is a deployed graph. Its version counts its deployments.
+type assistant struct {
+	graph            *graph.Graph
+	version          int
+	created, updated events.Time
+}
+
+func (a *API) assistant(ctx context.Context, name string) (assistant, error) {
+	g, err := a.stack.Deployed(ctx, name)
+	if err != nil {
+		return assistant{}, err
+	}
+	all, err := a.stack.Store.Deployments(ctx, name)
+	if err != nil || len(all) == 0 {
+		return assistant{graph: g}, err
+	}
+	return assistant{g, len(all), all[0].Time, all[len(all)-1].Time}, nil
+}
+
+func (s assistant) metadata() object {
+	return object{"created_by": "system", "definition": s.graph.Version}
+}
+
+func (s assistant) json() object {
+	return object{
+		"assistant_id": s.graph.Name, "graph_id": s.graph.Name, "name": s.graph.Name, "description": s.graph.Description,
+		"version": s.version, "config": object{}, "context": object{}, "metadata": s.metadata(),
+		"created_at": s.created, "updated_at": s.updated,
+	}
+}
+
+func (a *API) getAssistant(x *exchange) error {
+	if err := x.in.done(); err != nil {
+		return err
+	}
+	found, err := a.assistant(x.ctx, x.r.PathValue("assistant_id"))
+	if err != nil {
+		return err
+	}
+	return x.reply(found.json())
+}
+
+func (a *API) searchAssistants(x *exchange) error {
+	id, name, metadata := x.in.text("graph_id"), strings.ToLower(x.in.text("name")), x.in.object("metadata")
+	by := x.in.choice("sort_by", "created_at", "updated_at", "assistant_id", "graph_id", "name")
+	ascending, page, keys := x.in.choice("sort_order", "desc", "asc") == "asc", x.in.page(10), x.in.choices("select", assistantKeys...)
+	if err := x.in.done(); err != nil {
+		return err
+	}
+	deployed, err := a.stack.Store.Deployed(x.ctx)
+	if err != nil {
+		return err
+	}
+	var matches []assistant
+	for _, d := range deployed {
+		if id != "" && id != d.Graph || !strings.Contains(strings.ToLower(d.Graph), name) {
+			continue
+		}
+		found, err := a.assistant(x.ctx, d.Graph)
+		if err != nil {
+			return err
+		}
+		if contains(found.metadata(), metadata) {
+			matches = append(matches, found)
+		}
+	}
+	sortAssistants(matches, by, ascending)
+	if len(matches) > page.end() {
+		x.w.Header().Set("X-Pagination-Next", strconv.Itoa(page.end()))
+	}
+	var list []object
+	for _, found := range cut(page, matches) {
+		list = append(list, found.json())
+	}
+	return x.reply(pick(list, keys))
+}
+
+func sortAssistants(all []assistant, by string, ascending bool) {
+	slices.SortFunc(all, func(p, q assistant) int {
+		byTime := map[string]int{"created_at": cmp.Compare(p.created, q.created), "updated_at": cmp.Compare(p.updated, q.updated)}
+		return cmp.Or(byTime[by], strings.Compare(p.graph.Name, q.graph.Name))
+	})
+	if !ascending {
+		slices.Reverse(all)
+	}
+}
+
+type drawnEdge struct {
+	Source      string `json:"source"`
+	Target      string `json:"target"`
+	Conditional bool   `json:"conditional"`
+}
+
+func (a *API) getGraph(x *exchange) error {
+	if err := x.in.done(); err != nil {
+		return err
+	}
+	g, err := a.stack.Deployed(x.ctx, x.r.PathValue("assistant_id"))
+	if err != nil {
+		return err
+	}
+	var edges []drawnEdge
+	connect := func(sources, targets []string, conditional bool) {
+		for _, source := range sources {
+			for _, target := range targets {
+				edges = append(edges, drawnEdge{nodeID(source), nodeID(target), conditional})
+			}
+		}
+	}
+	for _, edge := range g.Edges {
+		connect(edge.From, edge.To, edge.Routed)
+	}
+	nodes := []object{{"id": nodeID(graph.Start), "type": "schema", "data": nodeID(graph.Start)}}
+	for _, name := range slices.Sorted(maps.Keys(g.Nodes)) {
+		node := g.Nodes[name]
+		nodes = append(nodes, object{"id": name, "type": "runnable", "data": object{"name": name, "kind": node.Kind}})
+		connect([]string{name}, node.Goto, true)
+		if node.OnError != nil {
+			connect([]string{name}, []string{node.OnError.To}, true)
+		}
+	}
+	nodes = append(nodes, object{"id": nodeID(graph.End), "type": "schema", "data": nodeID(graph.End)})
+	return x.reply(object{"nodes": nodes, "edges": edges})
+}
+
+// nodeID spells a graph's two ends as LangGraph does.
+func nodeID(name string) string {
+	switch name {
+	case graph.Start:
+		return "__start__"
+	case graph.End:
+		return "__end__"
+	}
+	return name
+}

@@ -1,0 +1,93 @@
+package httpapi
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/service"
+)
+
+func (a *API) listEvents(x *exchange) error {
+	after, limit := x.in.count("after", 0, 0, math.MaxInt), x.in.count("limit", 100, 1, mostResults)
+	if err := x.in.done(); err != nil {
+		return err
+	}
+	if _, err := a.stack.Reader().Header(x.ctx, x.thread()); err != nil {
+		return err
+	}
+	var list []object
+	bytes := 0
+	for event, err := range a.log.Events(x.ctx, audit.EventQuery{Thread: x.thread()}) {
+		if err != nil {
+			return err
+		}
+		if event.Seq <= uint64(after) {
+			continue
+		}
+		if len(list) == limit || bytes > events.MaxValueBytes {
+			return x.reply(object{"events": list, "next": list[len(list)-1]["seq"]})
+		}
+		list, bytes = append(list, event.Object()), bytes+len(event.Data)
+	}
+	return x.reply(object{"events": list, "next": nil})
+}
+
+func (a *API) diff(x *exchange) error {
+	from := audit.Point{Thread: x.thread(), Step: x.in.step("from", x.in.required("from"))}
+	to := audit.Point{Thread: cmp.Or(x.in.text("to_thread"), x.thread()), Step: x.in.step("to", x.in.required("to"))}
+	if err := x.in.done(); err != nil {
+		return err
+	}
+	for _, point := range []audit.Point{from, to} {
+		h, err := a.stack.Reader().Header(x.ctx, point.Thread)
+		if err == nil {
+			err = checkStep(h, point.Step)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	diff, err := a.log.Diff(x.ctx, from, to)
+	if err != nil {
+		return err
+	}
+	return x.reply(diff)
+}
+
+func (a *API) blame(x *exchange) error {
+	field := x.in.required("field")
+	if err := x.in.done(); err != nil {
+		return err
+	}
+	causes, err := a.log.Blame(x.ctx, x.thread(), field)
+	if err != nil {
+		return err
+	}
+	return x.reply(causes)
+}
+
+func (a *API) verify(x *exchange) error {
+	if err := x.in.done(); err != nil {
+		return err
+	}
+	// A new reader has no definition cached, so the stored ones are checked too.
+	report, err := audit.New(a.stack.Store).Verify(x.ctx, audit.VerifyRequest{Thread: x.thread()})
+	if err != nil {
+		return err
+	}
+	return x.reply(report)
+}
+
+func (a *API) signal(x *exchange) error {
+	signal := events.Signal{Name: x.in.required("name"), Value: x.in.value("value").Value}
+	if err := x.in.done(); err != nil {
+		return err
+	}
+	outcome, err := a.stack.Signal(x.ctx, x.writer(), x.thread(), signal, service.Detach)
+	if err != nil {
+		return err
+	}
+	return x.reply(outcome.Result)
+}

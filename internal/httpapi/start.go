@@ -1,0 +1,234 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// start turns an order into operations. All that can be checked is checked
+// before the first of them, since each is stored on its own.
+type start struct {
+	*order
+	a     *API
+	x     *exchange
+	graph *graph.Graph
+	head  *events.Header // nil if the thread is new
+	// rewinds is set if the order starts from a checkpoint before the last.
+	rewinds bool
+	// ended is a call that has gone past the point where it was to be answered.
+	ended string
+}
+
+// prepare does all that comes before the run itself: [start.submit] follows.
+func (a *API) prepare(x *exchange, o *order) (*start, error) {
+	s := &start{order: o, a: a, x: x}
+	for _, phase := range []func() error{s.find, s.check, s.preempt, s.edit} {
+		if err := phase(); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *start) find() (err error) {
+	if s.graph, err = s.a.stack.Deployed(s.x.ctx, s.assistant); err != nil || s.stateless {
+		return err
+	}
+	s.head, err = s.a.stack.Reader().Header(s.x.ctx, s.thread)
+	if errors.Is(err, history.ErrNoThread) && s.createsThread && !s.continues() {
+		return nil
+	}
+	if err == nil && s.head.Graph != "" && s.head.Graph != s.graph.Name {
+		return invalid("the thread %q belongs to the assistant %q, not %q; use another thread", s.thread, s.head.Graph, s.graph.Name)
+	}
+	return err
+}
+
+func (s *start) busy() bool { return s.head != nil && threadStatus(s.head) == "busy" }
+
+func (s *start) request() service.RunRequest {
+	request := service.RunRequest{Graph: s.graph, Thread: s.thread, Input: s.input, Context: s.context, Metadata: s.metadata}
+	if s.strategy == reject {
+		request.IfBusy = service.Reject
+	}
+	return request
+}
+
+func (s *start) check() error {
+	if s.head == nil || s.input != nil && s.step == latest && !s.busy() {
+		return nil // one operation does it all, and checks for itself
+	}
+	if s.busy() && s.strategy == reject {
+		return fold.Refused("the thread %q %w with another run; wait for it, or choose another multitask_strategy", s.thread, service.ErrBusy)
+	}
+	if err := service.CheckRun(s.request()); err != nil {
+		return err
+	}
+	from, err := s.a.past(s.x.ctx, s.head, s.step)
+	if s.rewinds = from != nil; err != nil || s.input != nil {
+		return err
+	}
+	if !s.rewinds {
+		if s.answers == nil && s.update == nil && s.context == nil {
+			return nil
+		}
+		if from, err = s.a.open(s.x.ctx, s.thread); err != nil {
+			return err
+		}
+	}
+	return s.checkResume(from)
+}
+
+// checkResume checks an order without input against the checkpoint that it goes on from.
+func (s *start) checkResume(from *history.Thread) error {
+	if c := from.Checkpoint(); c != nil && !contains(c.RunContext(), s.context) {
+		return unsupported("context", " on a resume, unless it is the one that the run started with")
+	}
+	if s.update != nil {
+		if err := tryUpdate(from, s.update, ""); err != nil {
+			return err
+		}
+	}
+	switch {
+	case s.answers == nil:
+		return nil
+	case s.rewinds && (len(s.answers) > 1 || s.answers[0].Interrupt != ""):
+		return unsupported("command.resume", " as a map from an earlier checkpoint, where interrupts get new IDs; run from it, and then answer")
+	case s.rewinds:
+		return nil
+	}
+	if _, err := from.Resume(fold.Stamp{Now: from.Header().Time}, s.answers, nil); err != nil || s.update == nil {
+		return err
+	}
+	return s.checkAsksAgain(from)
+}
+
+// checkAsksAgain refuses an update with an answer where the update, which starts
+// the superstep anew, would repeat a task or give the answer to another question.
+func (s *start) checkAsksAgain(t *history.Thread) error {
+	refusal := unsupported("command.update", " with command.resume in a superstep of several tasks or questions; update the state, run without input, and then answer")
+	if tasks := t.Tasks(); len(tasks) != 1 || len(tasks[0].Interrupts) != 1 || tasks[0].Node.Subgraph != nil {
+		return refusal
+	}
+	for event, err := range s.a.stack.Store.Read(s.x.ctx, t.Key, streams.Query{AfterRecord: t.BarrierSeq, Want: streams.Records}) {
+		if err != nil {
+			return err
+		}
+		if r, err := events.ParseRecord(event.Data); err != nil || len(r.Answers) > 0 {
+			return refusal
+		}
+	}
+	return nil
+}
+
+// preempt stops the runs that are ahead, the queued ones first so that none starts.
+func (s *start) preempt() error {
+	if !s.busy() || s.strategy != interrupt && s.strategy != rollback {
+		return nil
+	}
+	l, err := s.a.ledger(s.x.ctx, s.thread)
+	if err != nil {
+		return err
+	}
+	for _, queued := range slices.Backward(l.queued()) {
+		if _, err := s.a.stack.Stop(s.x.ctx, s.x.writer(), s.thread, queued.id); err != nil {
+			return err
+		}
+	}
+	if l.current == nil || !l.current.active() {
+		return nil
+	}
+	return s.a.stop(s.x.ctx, s.x.writer(), l.current, s.strategy)
+}
+
+// stop cancels a run, and for a rollback also undoes what it did.
+func (a *API) stop(ctx context.Context, by service.Caller, r *run, action string) error {
+	if _, err := a.stack.Stop(ctx, by, r.thread, r.id); err != nil || action != rollback {
+		return err
+	}
+	if !r.started { // it may have meanwhile
+		l, err := a.ledger(ctx, r.thread)
+		if err != nil {
+			return err
+		}
+		if r = l.byID[r.id]; r == nil || !r.started {
+			return nil
+		}
+	}
+	if by.Reason == "" {
+		by.Reason = "rollback of the run " + r.id
+	}
+	_, err := a.stack.RollBack(ctx, by, r.thread, r.id, r.stepBefore)
+	return err
+}
+
+func (s *start) edit() error {
+	if s.rewinds {
+		if _, err := s.a.stack.Rewind(s.x.ctx, s.x.writer(), s.thread, s.step); err != nil {
+			return err
+		}
+	}
+	if s.update != nil {
+		request := service.UpdateRequest{Caller: s.x.writer(), Thread: s.thread, Values: s.update, Graph: s.graph}
+		if _, err := s.a.stack.Update(s.x.ctx, request); err != nil {
+			return err
+		}
+	}
+	if s.answers == nil || !s.rewinds && s.update == nil {
+		return nil
+	}
+	return s.askAgain()
+}
+
+// askAgain runs a new checkpoint's tasks up to their question, since an edit drops
+// the open interrupts.
+func (s *start) askAgain() error {
+	h, err := s.a.stack.Reader().Header(s.x.ctx, s.thread)
+	if err != nil {
+		return err
+	}
+	asked, err := s.a.stack.Resume(s.x.ctx, service.ResumeRequest{Caller: s.x.writer(), Thread: s.thread, Metadata: s.metadata, Wait: service.Attend})
+	if err != nil {
+		return err
+	}
+	if asked.Step != h.Step || len(asked.Interrupts) == 0 {
+		s.ended = asked.Call
+	}
+	s.answers[0].Interrupt = ""
+	return nil
+}
+
+// submit puts the run in the log, and says where it can be read.
+func (s *start) submit() (outcome *service.Outcome, err error) {
+	request := s.request()
+	request.Caller = s.x.writer()
+	// Without input, a thread that is done stays so.
+	finished := s.input == nil && s.head != nil && s.head.Step >= 0 && s.head.Status == events.Done && !s.busy()
+	switch {
+	case s.ended != "":
+		outcome, err = s.a.stack.Await(s.x.ctx, s.thread, s.ended)
+	case s.stateless:
+		outcome, err = s.a.stack.RunAlone(s.x.ctx, request)
+	case s.answers != nil || finished || s.input == nil && (s.rewinds || s.update != nil):
+		outcome, err = s.a.stack.Resume(s.x.ctx, service.ResumeRequest{Caller: request.Caller, Thread: s.thread, Answers: s.answers, Metadata: s.metadata})
+	default:
+		outcome, err = s.a.stack.Run(s.x.ctx, request)
+	}
+	if err == nil {
+		s.x.w.Header().Set("Content-Location", s.x.runPath(outcome.Call))
+	}
+	return outcome, err
+}
+
+// stopped reports whether a call is over already.
+func stopped(outcome *service.Outcome) bool {
+	return outcome.Status != events.Running && !slices.Contains(outcome.Queued, outcome.Call)
+}

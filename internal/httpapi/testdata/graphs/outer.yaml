@@ -1,0 +1,7 @@
+name: outer
+state:
+  answer: {}
+nodes:
+  inner: {graph: ask.yaml}
+edges:
+  - {from: START, to: inner}

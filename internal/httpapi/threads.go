@@ -1,0 +1,145 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/service"
+)
+
+var threadKeys = []string{"thread_id", "status", "metadata", "values", "interrupts", "config", "context", "error", "created_at", "updated_at", "state_updated_at"}
+
+func threadStatus(h *events.Header) string {
+	switch {
+	case h.Status == events.Running, h.Status == events.Done && h.Queued > 0:
+		return "busy"
+	case h.Status == events.Interrupted:
+		return "interrupted"
+	case h.Status == events.Failed:
+		return "error"
+	}
+	return "idle"
+}
+
+// threadMetadata is what the thread was created with, and its graph once it has one.
+func threadMetadata(t *history.Thread) object {
+	labels, _ := t.Metadata()
+	metadata := object{}
+	maps.Copy(metadata, labels)
+	if name := t.Header().Graph; name != "" {
+		metadata["graph_id"], metadata["assistant_id"] = name, name
+	}
+	return metadata
+}
+
+func valuesOf(t *history.Thread) object {
+	if t.Checkpoint() == nil {
+		return object{}
+	}
+	return events.Values(t.Checkpoint().State())
+}
+
+func threadJSON(t *history.Thread) object {
+	h, interrupts := t.Header(), object{}
+	for _, task := range t.Tasks() {
+		if len(task.Interrupts) > 0 {
+			interrupts[task.ID] = interruptsJSON(task.Interrupts)
+		}
+	}
+	_, created := t.Metadata()
+	result := t.Result(h.Time)
+	thread := object{
+		"thread_id": h.Thread, "status": threadStatus(h), "metadata": threadMetadata(t), "values": result.Values, "interrupts": interrupts,
+		"config": object{}, "context": object{}, "error": nil, "created_at": created, "updated_at": h.Time, "state_updated_at": created,
+	}
+	if c := t.Checkpoint(); c != nil {
+		thread["context"], thread["state_updated_at"] = c.RunContext(), c.Record.Time
+	}
+	if result.Error != nil {
+		thread["error"] = errorJSON(result.Error)
+	}
+	return thread
+}
+
+func interruptsJSON(interrupts []events.Interrupt) []object {
+	list := make([]object, len(interrupts))
+	for i, interrupt := range interrupts {
+		list[i] = object{"id": interrupt.ID, "value": interrupt.Value}
+	}
+	return list
+}
+
+func errorJSON(e *events.Error) object {
+	return object{"error": cmp.Or(e.Code, events.NodeError), "message": e.Message}
+}
+
+func (a *API) open(ctx context.Context, thread string) (*history.Thread, error) {
+	return a.stack.Reader().Open(ctx, thread)
+}
+
+func (a *API) replyThread(x *exchange, id string) error {
+	t, err := a.open(x.ctx, id)
+	if err != nil {
+		return err
+	}
+	return x.reply(threadJSON(t))
+}
+
+func (a *API) createThread(x *exchange) error {
+	id := events.NewID()
+	if x.in.values["thread_id"] != nil {
+		id = x.in.text("thread_id")
+	}
+	metadata, ifExists := x.in.object("metadata"), x.in.choice("if_exists", "raise", "do_nothing")
+	if err := x.in.done(); err != nil {
+		return err
+	}
+	_, err := a.stack.Create(x.ctx, x.writer(), id, metadata)
+	if err != nil && (ifExists == "raise" || !errors.Is(err, service.ErrExists)) {
+		return err
+	}
+	return a.replyThread(x, id)
+}
+
+func (a *API) getThread(x *exchange) error {
+	if err := x.in.done(); err != nil {
+		return err
+	}
+	return a.replyThread(x, x.thread())
+}
+
+func (a *API) deleteThread(x *exchange) error {
+	erase := x.in.flag("erase")
+	if err := x.in.done(); err != nil {
+		return err
+	}
+	if _, err := a.stack.Delete(x.ctx, service.DeleteRequest{Caller: x.writer(), Thread: x.thread(), Erase: erase}); err != nil {
+		return err
+	}
+	return x.noContent()
+}
+
+func (a *API) copyThread(x *exchange) error {
+	if err := x.in.done(); err != nil {
+		return err
+	}
+	t, err := a.open(x.ctx, x.thread())
+	if err != nil {
+		return err
+	}
+	id := events.NewID()
+	if step := t.Header().Step; step >= 0 {
+		_, err = a.stack.Fork(x.ctx, x.writer(), x.thread(), step, id)
+	} else {
+		labels, _ := t.Metadata()
+		_, err = a.stack.Create(x.ctx, x.writer(), id, labels)
+	}
+	if err != nil {
+		return err
+	}
+	return a.replyThread(x, id)
+}
