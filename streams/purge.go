@@ -23,7 +23,7 @@ type span struct {
 func (s span) holds(seq uint64) bool { return s.after < seq && seq < s.below }
 
 // Purge removes a thread's events below a sequence, with their blobs, and its
-// snapshot, queued tasks and timer. One that was cut short may be repeated.
+// snapshot, queued tasks, timer and notices. One that was cut short may be repeated.
 //
 // Without erase, the bytes stay in the server's files until it reuses the space.
 // With it they are overwritten, which costs a rewrite of one block for each
@@ -37,6 +37,8 @@ func (s *Store) Purge(ctx context.Context, key events.Key, below uint64, erase b
 		func() error { return s.withdrawAll(ctx, key, erase) },
 		func() error { return s.WakeAt(ctx, key, time.Time{}) },
 		func() error { return s.dropSnapshot(ctx, key, erase) },
+		func() error { return s.dropNotices(ctx, key, below, erase) },
+		func() error { return s.dropReplies(ctx, key, erase) },
 		func() error { return s.removeEvents(ctx, key, span{below: below}, erase) },
 	} {
 		if err := step(); err != nil {

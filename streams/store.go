@@ -43,6 +43,7 @@ type Store struct {
 	batches     atomic.Uint64
 	scans       chan struct{}
 	warmth      warmth
+	notices     noticeIndex
 	queues      sync.Map // when each queue was last seen to exist
 
 	close func() error

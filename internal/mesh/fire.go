@@ -1,0 +1,160 @@
+package mesh
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/script"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+var errRetired = errors.New("the trigger is no longer deployed")
+
+// firing is a message or a tick.
+type firing struct {
+	epoch    int
+	sequence uint64
+	label    string // makes the ID of a thread that the trigger does not name
+	time     time.Time
+	subject  string
+	data     []byte
+}
+
+// action is what a trigger's scripts make of a message.
+type action struct {
+	thread         string
+	input, context map[string]any
+	value          any
+}
+
+// fire does what the trigger says, or sets the message aside.
+func (t *trigger) fire(ctx context.Context, f firing, lastTry bool) error {
+	g, err := t.stack.Deployed(ctx, t.graph)
+	if err != nil {
+		return err
+	}
+	definition := t.in(g)
+	if definition == nil {
+		return errRetired
+	}
+	do, err := t.evaluate(ctx, definition, f)
+	if err == nil {
+		err = t.act(ctx, g, definition, f, do)
+	}
+	if errors.Is(err, history.ErrNoThread) {
+		t.awaitStarters(ctx, g, f.time)
+		err = t.act(ctx, g, definition, f, do)
+	}
+	if err == nil || ctx.Err() != nil || outage(err) || !refused(err) && !lastTry {
+		return cmp.Or(err, ctx.Err())
+	}
+	return t.setAside(ctx, streams.Rejection{
+		Time: events.TimeOf(f.time), Kind: "trigger", Reason: err.Error(), Graph: t.graph, Trigger: t.name, Thread: do.thread,
+		Stream: t.stream, Subject: f.subject, Sequence: f.sequence,
+	}, f.data)
+}
+
+// refused reports whether the same call would be refused again.
+func refused(err error) bool {
+	_, damaged := errors.AsType[*fold.Fault](err)
+	return damaged || errors.Is(err, fold.ErrWrongCall) || errors.Is(err, fold.ErrRefused) ||
+		errors.Is(err, history.ErrNoThread) || errors.Is(err, streams.ErrTooLarge) || errors.Is(err, streams.ErrDamaged)
+}
+
+func (t *trigger) act(ctx context.Context, g *graph.Graph, definition *graph.Trigger, f firing, do action) (err error) {
+	by := service.Caller{Actor: "trigger:" + t.name, Origin: events.Origin{Trigger: t.graph + "/" + t.name, Sequence: f.sequence}}
+	if f.epoch > 0 {
+		by.Origin.Trigger += "/" + strconv.Itoa(f.epoch)
+	}
+	switch {
+	case definition.Cancel:
+		_, err = t.stack.Cancel(ctx, by, do.thread, "")
+	case definition.Signal != "":
+		_, err = t.stack.Signal(ctx, by, do.thread, events.Signal{Name: definition.Signal, Value: do.value}, service.Detach)
+	default:
+		request := service.RunRequest{Caller: by, Graph: g, Thread: do.thread, Input: do.input, Context: do.context, IfBusy: service.AfterDone}
+		if definition.SkipIfExists {
+			request.IfBusy = service.OnlyNew
+		}
+		_, err = t.stack.Run(ctx, request)
+	}
+	return err
+}
+
+// evaluate runs the trigger's scripts. Its errors are wrong calls.
+func (t *trigger) evaluate(ctx context.Context, definition *graph.Trigger, f firing) (action, error) {
+	e := evaluation{ctx: ctx, data: f.data}
+	do := action{thread: t.graph + "-" + t.name + "-" + f.label}
+	if len(do.thread) > events.MaxThreadIDBytes {
+		do.thread = string(events.KeyOf(t.graph+"/"+t.name)) + "-" + f.label
+	}
+	if definition.Thread != nil {
+		do.thread = e.text("thread", definition.Thread)
+	}
+	do.input, do.context, do.value = e.object("input", definition.Input), e.object("context", definition.Context), e.value("value", definition.Value)
+	if do.input == nil {
+		do.input = map[string]any{} // no input at all would resume an unfinished run
+	}
+	if e.err != nil {
+		return do, fold.WrongCall("%w", e.err)
+	}
+	return do, nil
+}
+
+// evaluation runs scripts over one message, until one fails.
+type evaluation struct {
+	ctx     context.Context
+	data    []byte
+	message any
+	parsed  bool
+	err     error
+}
+
+func (e *evaluation) value(key string, s *graph.Script) (value any) {
+	if s == nil || e.err != nil {
+		return nil
+	}
+	var err error
+	if !e.parsed {
+		if e.message, err = events.ParseValue(withoutMark(e.data)); err != nil {
+			e.err = fmt.Errorf("the message is not JSON: %w", err)
+			return nil
+		}
+		e.parsed = true
+	}
+	if value, err = s.Eval(e.ctx, script.Env{Value: e.message}); err != nil {
+		e.err = fmt.Errorf("the script %s: %w", key, err)
+	}
+	return value
+}
+
+func (e *evaluation) text(key string, s *graph.Script) string {
+	value := e.value(key, s)
+	text, isText := value.(string)
+	if !isText && e.err == nil {
+		e.err = fmt.Errorf("the script %s must return a string, and returned a %s; wrap it in str()", key, events.Kind(value))
+	}
+	return text
+}
+
+func (e *evaluation) object(key string, s *graph.Script) map[string]any {
+	value := e.value(key, s)
+	object, isObject := value.(map[string]any)
+	if !isObject && value != nil && e.err == nil {
+		e.err = fmt.Errorf("the script %s must return a dict, and returned a %s", key, events.Kind(value))
+	}
+	return object
+}
+
+// withoutMark drops the byte order mark that some tools put before JSON.
+func withoutMark(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\uFEFF")) }

@@ -1,0 +1,225 @@
+package mesh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// Config is what a fold service needs besides its stack.
+type Config struct {
+	// Versions are the definitions whose Go code the stack has registered,
+	// subgraphs included. [Server.AddVersions] adds more.
+	Versions []string
+	// Release is what `nats micro ls` shows as the version, if it is a semantic one.
+	Release string
+}
+
+// Server is a running fold service.
+type Server struct {
+	stack *service.Stack
+	store *streams.Store
+	log   *zap.Logger
+
+	ctx     context.Context // ends when it stops taking work
+	cancel  context.CancelFunc
+	loops   sync.WaitGroup
+	stopped func() // runs once
+
+	holds    *holds
+	waker    *waker
+	notifier *notifier
+	peers    *peers
+	triggers *triggers
+	api      *api
+
+	partitions []*streams.Feed
+	owned      atomic.Int64 // partitions
+	sweeps     chan struct{}
+	sweeping   atomic.Bool
+	tendedAt   atomic.Pointer[time.Time] // when the store last answered a round of upkeep
+
+	mutex    sync.Mutex
+	versions map[string]bool
+}
+
+// Start makes the stack a fold service, and returns once it is ready: the queues
+// and the triggers of the deployed graphs exist, and the API answers. Unfinished
+// runs are recovered in the background. The context bounds only the start.
+func Start(ctx context.Context, stack *service.Stack, cfg Config) (*Server, error) {
+	s := &Server{
+		stack: stack, store: stack.Store, log: stack.Logger,
+		partitions: stack.Store.Partitions(), sweeps: make(chan struct{}, 1), versions: map[string]bool{},
+	}
+	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	s.stopped = sync.OnceFunc(s.withdraw)
+	s.holds = newHolds()
+	s.waker, s.notifier, s.peers, s.triggers, s.api = newWaker(s), newNotifier(s), newPeers(s), newTriggers(s), newAPI(s)
+	if err := s.start(ctx, cfg); err != nil {
+		s.stopped()
+		s.api.end()
+		return nil, fmt.Errorf("starting the fold service: %w", err)
+	}
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context, cfg Config) error {
+	timers := s.store.Wakes("")
+	creations, creating := errgroup.WithContext(ctx)
+	creations.SetLimit(16)
+	for _, feed := range append([]*streams.Feed{timers}, s.partitions...) {
+		creations.Go(func() error { _, err := feed.Ensure(creating); return err })
+	}
+	if err := creations.Wait(); err != nil {
+		return err
+	}
+	if err := s.store.WatchDerived(s.ctx, s.sweepSoon, func(err error) { s.warn("a task that no worker finished is not failed yet", err) }); err != nil {
+		return err
+	}
+	s.stack.Serve()
+	upkeep := newUpkeep(s)
+	if err := upkeep.round(ctx); err != nil {
+		return err
+	}
+	if err := errors.Join(s.peers.join(), s.api.listen(cfg.Release)); err != nil {
+		return err
+	}
+	s.AddVersions(cfg.Versions...)
+	s.requestSweep()
+	for _, loop := range []func(context.Context){s.holds.keepAlive, s.peers.run, s.sweepWhenAsked, upkeep.run} {
+		s.loops.Go(func() { loop(s.ctx) })
+	}
+	s.loops.Go(func() { s.readWakes(timers, "") })
+	return s.store.Retry(ctx, s.store.Conn().FlushWithContext)
+}
+
+// AddVersions makes this service take the threads that need the Go code of these
+// definitions. Register the code with the stack first.
+func (s *Server) AddVersions(versions ...string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, version := range versions {
+		if version != "" && !s.versions[version] && s.ctx.Err() == nil {
+			s.versions[version] = true
+			s.loops.Go(func() { s.readWakes(s.store.Wakes(version), version) })
+		}
+	}
+}
+
+// Stop hands this service's work to the others, and waits until the tasks in
+// flight have finished or ctx ends. The caller then closes the stack.
+func (s *Server) Stop(ctx context.Context) error {
+	s.stopped()
+	err := s.stack.Drain(ctx)
+	s.api.end()
+	return err
+}
+
+// withdraw takes no more work, and returns every message that is held.
+func (s *Server) withdraw() {
+	s.api.deafen()
+	s.mutex.Lock()
+	s.cancel()
+	s.mutex.Unlock()
+	s.loops.Wait()
+	s.peers.leave()
+	s.triggers.wait()
+	s.waker.stop()
+	s.notifier.wait()
+	s.holds.returnAll()
+}
+
+// staleAfter is how long the store may be silent before the service is not ready.
+const staleAfter = 15 * time.Second
+
+// Ready says why the service cannot take work, or returns nil. It makes no request.
+func (s *Server) Ready() error {
+	switch silent := time.Since(*s.tendedAt.Load()); {
+	case s.ctx.Err() != nil:
+		return errors.New("the fold service is stopping")
+	case !s.store.Conn().IsConnected():
+		return errors.New("the fold service is not connected to NATS")
+	case silent > staleAfter:
+		return fmt.Errorf("JetStream has not answered for %v", silent.Round(time.Second))
+	}
+	return nil
+}
+
+// Stats is where a fold service and its store stand.
+type Stats struct {
+	Services   int // that are up
+	Partitions int // that this one reads
+	Active     int // threads at work here
+	Held       int // messages that this one holds
+	// Lag is the events of all partitions that no service has read yet.
+	Lag    uint64
+	Queues []streams.Queue
+}
+
+// Stats asks the server for the lag and the queues. If that fails, the rest is still set.
+func (s *Server) Stats(ctx context.Context) (Stats, error) {
+	stats := Stats{Services: s.peers.count(), Partitions: int(s.owned.Load()), Active: s.stack.Active(), Held: s.holds.count()}
+	var lag atomic.Uint64
+	var requests errgroup.Group
+	requests.SetLimit(16)
+	requests.Go(func() (err error) { stats.Queues, err = s.store.Queues(ctx); return err })
+	for _, feed := range s.partitions {
+		requests.Go(func() error {
+			waiting, _, err := feed.Backlog(ctx)
+			lag.Add(waiting)
+			return err
+		})
+	}
+	err := requests.Wait()
+	stats.Lag = lag.Load()
+	return stats, err
+}
+
+func (s *Server) warn(message string, err error, fields ...zap.Field) {
+	if err != nil && s.ctx.Err() == nil && !errors.Is(err, streams.ErrClosed) {
+		s.log.Warn(message, append(fields, zap.Error(err))...)
+	}
+}
+
+// setAside tells an operator of a message that cannot be used.
+func (s *Server) setAside(ctx context.Context, r streams.Rejection, message []byte) error {
+	s.log.Warn("a message is set aside; engine rejected lists it", zap.String("kind", r.Kind), zap.String("graph", r.Graph),
+		zap.String("trigger", r.Trigger), zap.String("subject", r.Subject), zap.Uint64("sequence", r.Sequence), zap.String("reason", r.Reason))
+	return s.store.SetAside(ctx, r, message)
+}
+
+// outage reports whether an error is the store's or this process's, and so no fault of a thread or a message.
+func outage(err error) bool {
+	for _, passing := range []error{
+		streams.ErrUnavailable, streams.ErrFull, streams.ErrClosed, service.ErrClosed, context.Canceled, context.DeadlineExceeded,
+	} {
+		if errors.Is(err, passing) {
+			return true
+		}
+	}
+	return false
+}
+
+// pause waits, and reports whether ctx is still alive.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// backoff is the pause after a number of failures in a row.
+func backoff(failures int, most time.Duration) time.Duration {
+	return min(250*time.Millisecond<<min(failures, 16), most)
+}

@@ -1,0 +1,141 @@
+package mesh
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// triggerID is a trigger and its source. Its scripts are read from the current
+// deployment for each message, so a new version changes them without a restart.
+type triggerID struct {
+	graph, name     string
+	stream, subject string
+	cron, timezone  string
+}
+
+func idOf(g *graph.Graph, t *graph.Trigger) triggerID {
+	return triggerID{g.Name, t.Name, t.Stream, t.Subject, t.Cron, t.Timezone}
+}
+
+// in returns the trigger as g defines it, or nil.
+func (id triggerID) in(g *graph.Graph) *graph.Trigger {
+	if at := slices.IndexFunc(g.Triggers, func(t *graph.Trigger) bool { return idOf(g, t) == id }); at >= 0 {
+		return g.Triggers[at]
+	}
+	return nil
+}
+
+// trigger is one that is being served.
+type trigger struct {
+	*Server
+	triggerID
+	since time.Time     // when it was deployed
+	feed  *streams.Feed // nil for a schedule
+	stop  func()
+}
+
+// triggers serves the triggers of the deployed graphs. Every service serves them all.
+type triggers struct {
+	*Server
+	mutex  sync.Mutex
+	served map[triggerID]*trigger
+}
+
+func newTriggers(s *Server) *triggers { return &triggers{Server: s, served: map[triggerID]*trigger{}} }
+
+// follow starts and stops triggers, to match the graphs. One goroutine calls it.
+func (ts *triggers) follow(ctx context.Context, graphs []*graph.Graph) (err error) {
+	wanted := map[triggerID]*graph.Trigger{}
+	for _, g := range graphs {
+		for _, t := range g.Triggers {
+			wanted[idOf(g, t)] = t
+		}
+	}
+	for id, t := range ts.served {
+		if wanted[id] == nil {
+			ts.retire(ctx, t)
+		}
+	}
+	for id, definition := range wanted {
+		if ts.served[id] == nil {
+			err = errors.Join(err, ts.begin(ctx, id, definition))
+		}
+	}
+	return err
+}
+
+func (ts *triggers) retire(ctx context.Context, t *trigger) {
+	t.stop()
+	ts.mutex.Lock()
+	delete(ts.served, t.triggerID)
+	ts.mutex.Unlock()
+	if t.feed != nil {
+		t.complain("the consumer of a trigger that is no longer deployed remains", t.feed.Remove(ctx))
+	}
+}
+
+func (ts *triggers) begin(ctx context.Context, id triggerID, definition *graph.Trigger) error {
+	since, err := ts.deployedSince(ctx, id)
+	if err != nil || since.IsZero() { // or the next deployment has come already
+		return err
+	}
+	t := &trigger{Server: ts.Server, triggerID: id, since: since}
+	run := func(ctx context.Context) { t.tick(ctx, definition.Next) }
+	if id.stream != "" {
+		if t.feed, err = t.openSource(ctx, definition.DeliverAll); err != nil {
+			return err
+		}
+		run = t.read
+	}
+	ts.mutex.Lock()
+	defer ts.mutex.Unlock()
+	ts.served[id], t.stop = t, background(ts.ctx, run)
+	return nil
+}
+
+// deployedSince is when the trigger got its stream or its schedule.
+func (ts *triggers) deployedSince(ctx context.Context, id triggerID) (time.Time, error) {
+	return ts.store.DeployedSince(ctx, id.graph, func(version string) (bool, error) {
+		g, err := ts.stack.Reader().Definition(version)
+		if err != nil {
+			if !outage(err) {
+				err = nil // a damaged old definition only ends the search
+			}
+			return false, err
+		}
+		return slices.ContainsFunc(g.Triggers, func(t *graph.Trigger) bool {
+			return t.Name == id.name && t.Stream == id.stream && t.Cron == id.cron && t.Timezone == id.timezone
+		}), nil
+	})
+}
+
+// startersOf returns the triggers of a graph that start runs from a stream.
+func (ts *triggers) startersOf(g *graph.Graph) (starters []*trigger) {
+	ts.mutex.Lock()
+	defer ts.mutex.Unlock()
+	for _, t := range g.Triggers {
+		if served := ts.served[idOf(g, t)]; served != nil && served.feed != nil && t.Signal == "" && !t.Cancel {
+			starters = append(starters, served)
+		}
+	}
+	return starters
+}
+
+// wait is called once the server's context has ended, and follow has returned.
+func (ts *triggers) wait() {
+	for _, t := range ts.served {
+		t.stop()
+	}
+}
+
+func (t *trigger) complain(message string, err error) {
+	t.warn(message, err, zap.String("graph", t.graph), zap.String("trigger", t.name))
+}

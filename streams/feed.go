@@ -1,0 +1,294 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"go.uber.org/zap"
+)
+
+// HoldFor is how long a [Delivery] stays with its holder after the last sign of life.
+const HoldFor = 3 * time.Second
+
+const (
+	pullBatch  = 256
+	pullBytes  = 2 << 20
+	pullExpiry = time.Second
+	pullPause  = 250 * time.Millisecond
+	pinGroup   = "services"
+	headerPin  = "Nats-Pin-Id"
+	apiPull    = "$JS.API.CONSUMER.MSG.NEXT."
+)
+
+// Delivery is a message of a [Feed]. It comes again, here or elsewhere, until it
+// is acknowledged, so a lost Ack, Hold or Return costs only time.
+type Delivery struct {
+	Subject string
+	Seq     uint64
+	Time    time.Time // when it was stored
+	Again   bool      // it has been delivered before
+
+	conn  *nats.Conn
+	reply string
+}
+
+// Ack says that the message needs nothing more.
+func (d Delivery) Ack() { d.answer("+ACK") }
+
+// Hold keeps the message for another [HoldFor].
+func (d Delivery) Hold() { d.answer("+WPI") }
+
+// Return hands the message to whoever pulls next.
+func (d Delivery) Return() { d.answer("-NAK") }
+
+func (d Delivery) answer(verb string) {
+	if d.conn.IsConnected() {
+		_ = d.conn.Publish(d.reply, []byte(verb))
+	}
+}
+
+// Feed is a durable consumer that makes itself again when it is lost. One
+// goroutine at a time may use it.
+//
+// It pulls by hand, because the client library would take a worker's message
+// that has a Status header for the server's own, and never hand it over.
+type Feed struct {
+	store        *Store
+	stream, name string
+	// configure readies the stream, and describes the consumer that is missing from it.
+	configure func(context.Context) (jetstream.ConsumerConfig, error)
+	pinned    bool
+	pin       string
+}
+
+// Reader takes what a [Feed] delivers. Only Take is needed.
+type Reader struct {
+	// Take is called with one message at a time. A record is whole, or nil if it
+	// is staged or damaged; the data of a write is not to be relied on.
+	Take func(d Delivery, data []byte)
+	// Pace may block, to put off the next pull.
+	Pace func(context.Context)
+	// Remade is called after the consumer was found missing.
+	Remade func()
+}
+
+// Ensure creates the consumer if it is missing, and reports whether it was.
+func (f *Feed) Ensure(ctx context.Context) (missing bool, _ error) {
+	_, err := f.info(ctx)
+	if missing = isNoConsumer(err); missing {
+		err = f.create(ctx)
+	}
+	if err != nil {
+		return missing, fmt.Errorf("the consumer %s of the stream %s: %w", f.name, f.stream, err)
+	}
+	return missing, nil
+}
+
+func isNoConsumer(err error) bool {
+	return isNoStream(err) || errors.Is(err, jetstream.ErrConsumerNotFound)
+}
+
+func (f *Feed) info(ctx context.Context) (info *jetstream.ConsumerInfo, _ error) {
+	err := f.store.Retry(ctx, func(ctx context.Context) error {
+		consumer, err := f.store.js.Consumer(ctx, f.stream, f.name)
+		if err == nil {
+			info = consumer.CachedInfo()
+		} else if errors.Is(err, context.DeadlineExceeded) {
+			return f.store.link.silence("$JS.API.CONSUMER.INFO." + f.stream + "." + f.name)
+		}
+		return err
+	})
+	return info, err
+}
+
+func (f *Feed) create(ctx context.Context) error {
+	config, err := f.configure(ctx)
+	if err != nil {
+		return err
+	}
+	config.Durable, config.AckPolicy, config.AckWait = f.name, jetstream.AckExplicitPolicy, HoldFor
+	if f.pinned {
+		config.PriorityPolicy, config.PriorityGroups, config.PinnedTTL = jetstream.PriorityPolicyPinned, []string{pinGroup}, HoldFor
+	}
+	return f.store.Retry(ctx, func(ctx context.Context) error {
+		_, err := f.store.js.CreateConsumer(ctx, f.stream, config)
+		if errors.Is(err, jetstream.ErrConsumerExists) {
+			return nil
+		}
+		return err
+	})
+}
+
+// Backlog returns how many messages wait to be delivered, and how many are held.
+func (f *Feed) Backlog(ctx context.Context) (waiting uint64, held int, _ error) {
+	info, err := f.info(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
+	return info.NumPending, info.NumAckPending, nil
+}
+
+// Remove deletes the consumer, if there is one.
+func (f *Feed) Remove(ctx context.Context) error {
+	err := f.store.Retry(ctx, func(ctx context.Context) error { return f.store.js.DeleteConsumer(ctx, f.stream, f.name) })
+	if isNoConsumer(err) {
+		return nil
+	}
+	return err
+}
+
+// Read pulls until ctx ends or the store closes. It rides out every other failure.
+func (f *Feed) Read(ctx context.Context, reader Reader) {
+	p := &puller{Feed: f, Reader: reader, inbox: f.store.Conn().NewInbox(), arrivals: make(chan *nats.Msg, 2*pullBatch)}
+	sub, err := f.store.Conn().ChanSubscribe(p.inbox+".*", p.arrivals)
+	if err != nil {
+		return // the connection is closed
+	}
+	f.unpin()
+	defer f.unpin()
+	defer p.returnUnread(sub)
+	for complaint := ""; ctx.Err() == nil; {
+		if reader.Pace != nil {
+			reader.Pace(ctx)
+		}
+		err := p.pull(ctx)
+		if err != nil && sleep(ctx, pullPause) == nil {
+			err = p.mend(ctx)
+		}
+		switch {
+		case err == nil:
+			complaint = ""
+		case ctx.Err() != nil || errors.Is(err, ErrClosed):
+			return
+		case err.Error() != complaint:
+			complaint = err.Error()
+			f.store.cfg.Logger.Warn("a consumer cannot be read for now", zap.Error(err))
+		}
+	}
+}
+
+// unpin spares the next reader the wait for the last one's pin to run out.
+func (f *Feed) unpin() {
+	if conn := f.store.Conn(); f.pinned && conn.IsConnected() {
+		f.pin = ""
+		_ = conn.PublishRequest("$JS.API.CONSUMER.UNPIN."+f.stream+"."+f.name, conn.NewInbox(), []byte(`{"group":"`+pinGroup+`"}`))
+	}
+}
+
+// puller is one call of [Feed.Read].
+type puller struct {
+	*Feed
+	Reader
+	inbox    string
+	arrivals chan *nats.Msg
+	pulls    int
+}
+
+func (p *puller) mend(ctx context.Context) error {
+	missing, err := p.Ensure(ctx)
+	if missing && err == nil && p.Remade != nil {
+		p.Remade()
+	}
+	return err
+}
+
+// pull takes one batch. An error means that the consumer may be gone.
+func (p *puller) pull(ctx context.Context) error {
+	session, err := p.store.link.connected(ctx)
+	if err != nil {
+		return err
+	}
+	p.pulls++
+	reply := p.inbox + "." + strconv.Itoa(p.pulls)
+	if err := p.store.Conn().PublishRequest(apiPull+p.stream+"."+p.name, reply, p.request()); err != nil {
+		return err
+	}
+	silence := time.NewTimer(2 * pullExpiry)
+	defer silence.Stop()
+	for left := pullBatch; left > 0; {
+		select {
+		case msg := <-p.arrivals:
+			if msg.Reply != "" {
+				left--
+				p.deliver(ctx, msg)
+			} else if msg.Subject == reply {
+				return p.ended(msg)
+			}
+		case <-silence.C:
+			return errNoAnswer
+		case <-session.Done():
+			return errNoAnswer
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (p *puller) request() []byte {
+	request := struct {
+		Batch    int    `json:"batch"`
+		MaxBytes int64  `json:"max_bytes"`
+		Expires  int64  `json:"expires"`
+		Group    string `json:"group,omitzero"`
+		Pin      string `json:"id,omitzero"`
+	}{Batch: pullBatch, MaxBytes: max(pullBytes, 2*p.store.Conn().MaxPayload()), Expires: int64(pullExpiry), Pin: p.pin}
+	if p.pinned {
+		request.Group = pinGroup
+	}
+	return encode(request)
+}
+
+// ended reads the status that closes a pull.
+func (p *puller) ended(status *nats.Msg) error {
+	switch code, why := status.Header.Get(headerStatus), status.Header.Get("Description"); {
+	case code == "423":
+		p.pin = ""
+	case code != "408" && why != "Batch Completed" && why != "Message Size Exceeds MaxBytes":
+		return fmt.Errorf("a pull was answered with %s %s", code, why)
+	}
+	return nil
+}
+
+func (p *puller) deliver(ctx context.Context, msg *nats.Msg) {
+	meta, err := msg.Metadata()
+	if err != nil {
+		return
+	}
+	if pins := msg.Header[headerPin]; p.pinned && len(pins) > 0 {
+		p.pin = pins[len(pins)-1] // the server's follows any that the message has
+	}
+	d := Delivery{Subject: msg.Subject, Seq: meta.Sequence.Stream, Time: meta.Timestamp, Again: meta.NumDelivered > 1, conn: p.store.Conn(), reply: msg.Reply}
+	data := msg.Data
+	if p.pinned && !p.store.names.isWrite(msg.Subject) {
+		if data, err = p.store.record(ctx, &message{subject: msg.Subject, seq: d.Seq, header: msg.Header, data: msg.Data}); err != nil {
+			return // it comes again
+		}
+	}
+	p.Take(d, data)
+}
+
+func (p *puller) returnUnread(sub *nats.Subscription) {
+	_ = sub.Unsubscribe() // fails only if it has ended already
+	for len(p.arrivals) > 0 {
+		if msg := <-p.arrivals; msg.Reply != "" {
+			Delivery{conn: p.store.Conn(), reply: msg.Reply}.Return()
+		}
+	}
+}
+
+func (s *Store) record(ctx context.Context, m *message) ([]byte, error) {
+	if m.staged() {
+		return nil, nil
+	}
+	event, err := s.event(ctx, m)
+	if errors.Is(err, ErrDamaged) {
+		return nil, nil
+	}
+	return event.Data, err
+}
