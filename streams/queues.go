@@ -151,3 +151,21 @@ func purgesOneThread(body []byte) bool {
 	}
 	return false
 }
+
+// SetAckWait changes, for every queue that exists, how long a worker may be silent.
+func (s *Store) SetAckWait(ctx context.Context, wait time.Duration) error {
+	queues, err := s.Queues(ctx)
+	for _, queue := range queues {
+		err = errors.Join(err, s.Retry(ctx, func(ctx context.Context) error {
+			consumer, err := s.js.Consumer(ctx, s.names.taskStream(), queue.Name)
+			if err != nil || consumer.CachedInfo().Config.AckWait == wait {
+				return err
+			}
+			config := consumer.CachedInfo().Config
+			config.AckWait = wait
+			_, err = s.js.UpdateConsumer(ctx, s.names.taskStream(), config)
+			return err
+		}))
+	}
+	return err
+}

@@ -88,12 +88,8 @@ func deploy(ctx context.Context, app *cli.App, files []string) error {
 	if err != nil {
 		return err
 	}
-	first := map[string]int{}
-	for i, g := range graphs {
-		if at, seen := first[g.Name]; seen && graphs[at].Version != g.Version {
-			return cli.WrongCall("%s and %s both define the graph %q; deploy one of them", files[at], files[i], g.Name)
-		}
-		first[g.Name] = i
+	if err := refuseRivals(files, graphs); err != nil {
+		return err
 	}
 	stack, err := app.OpenStack(ctx, streams.Create, service.Hooks{})
 	if err != nil {
@@ -112,4 +108,15 @@ func deploy(ctx context.Context, app *cli.App, files []string) error {
 		}
 	}
 	return app.Print(described)
+}
+
+func refuseRivals(files []string, graphs []*graph.Graph) error {
+	first := map[string]int{}
+	for i, g := range graphs {
+		if at, seen := first[g.Name]; seen && graphs[at].Version != g.Version {
+			return cli.WrongCall("%s and %s both define the graph %q; deploy one of them", files[at], files[i], g.Name)
+		}
+		first[g.Name] = i
+	}
+	return nil
 }

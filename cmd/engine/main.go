@@ -37,6 +37,9 @@ graph file or input, with nothing written.`,
 		validateCommand(app),
 		drawCommand(app),
 		deployCommand(app),
+		serveCommand(app),
+		workCommand(app),
+		rejectedCommand(app),
 		memoryCommand(app),
 	)
 	return app

@@ -1,7 +1,6 @@
 package mesh
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -32,7 +31,7 @@ var threadEndpoints = []endpoint{
 
 func (c *call) run() (any, error) {
 	name := c.text("graph")
-	request := service.RunRequest{Caller: c.caller(), Input: c.object("input"), Context: c.object("context")}
+	request := service.RunRequest{Caller: c.caller(), Thread: c.thread, Input: c.object("input"), Context: c.object("context")}
 	switch policy := c.text("if_busy"); policy {
 	case "", "enqueue":
 	case "reject":
@@ -43,13 +42,14 @@ func (c *call) run() (any, error) {
 	if c.body["thread"] == "" {
 		c.fault(`"thread" is empty; leave it out for a new thread`)
 	}
-	if c.thread == "" && request.Origin.Request == "" {
-		c.thread = events.NewID() // so that an error can name it
+	if c.err == nil {
+		request.Graph, c.err = c.stack.Deployed(c.ctx, name)
 	}
-	return c.waitFor(func(ctx context.Context, wait service.Wait) (_ *service.Outcome, err error) {
-		if request.Graph, err = c.stack.Deployed(ctx, name); err != nil {
-			return nil, err
-		}
+	if c.err != nil {
+		return nil, c.err
+	}
+	c.thread = request.ThreadID(events.NewID) // so that an error can name it
+	return c.waitFor(func(ctx context.Context, wait service.Wait) (*service.Outcome, error) {
 		request.Thread, request.Wait = c.thread, wait
 		return c.stack.Run(ctx, request)
 	})
@@ -89,7 +89,7 @@ func (c *call) waitFor(do func(context.Context, service.Wait) (*service.Outcome,
 		return nil, c.err
 	case !wait:
 		return c.result(do(c.ctx, service.Detach))
-	case limit == 0 && c.thread != "": // one operation costs less than two
+	case limit == 0: // one operation costs less than two
 		return c.within(defaultWait, func(ctx context.Context) (*service.Outcome, error) { return do(ctx, service.Attend) })
 	}
 	// However short the limit, the call is in the log before it counts.
@@ -97,8 +97,7 @@ func (c *call) waitFor(do func(context.Context, service.Wait) (*service.Outcome,
 	if err != nil {
 		return nil, err
 	}
-	c.thread = begun.Thread
-	return c.within(cmp.Or(limit, defaultWait), func(ctx context.Context) (*service.Outcome, error) {
+	return c.within(limit, func(ctx context.Context) (*service.Outcome, error) {
 		return c.stack.Await(ctx, begun.Thread, begun.Call)
 	})
 }
@@ -117,7 +116,6 @@ func (c *call) result(outcome *service.Outcome, err error) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.thread = cmp.Or(outcome.Thread, c.thread)
 	return outcome.Result, nil
 }
 

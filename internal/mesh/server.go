@@ -99,7 +99,7 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 		s.loops.Go(func() { loop(s.ctx) })
 	}
 	s.loops.Go(func() { s.readWakes(timers, "") })
-	return s.store.Retry(ctx, s.store.Conn().FlushWithContext)
+	return s.store.Retry(ctx, s.store.Conn().FlushWithContext) // the server now knows our subscriptions
 }
 
 // AddVersions makes this service take the threads that need the Go code of these

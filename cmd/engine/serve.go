@@ -1,0 +1,183 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/mesh"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+const (
+	defaultDrain = 25 * time.Second // within the 30 s that supervisors commonly give
+	minAckWait   = 100 * time.Millisecond
+)
+
+// readyLine is what serve prints once it is ready.
+type readyLine struct {
+	NATS  string `json:"nats"`
+	HTTP  string `json:"http"`
+	Token string `json:"token"`
+}
+
+// front is another way into the fold service, which serve runs beside it.
+type front interface {
+	// prepare checks the front's flags before anything is written, and may set hooks.
+	prepare(cfg *service.StackConfig) error
+	// start fills in its part of the ready line. Its stop is called after the drain.
+	start(ctx context.Context, stack *service.Stack, server *mesh.Server, ready *readyLine) (stop func(), err error)
+}
+
+type serveFlags struct {
+	listen         string
+	ackWait, drain time.Duration
+	fronts         []front
+}
+
+func serveCommand(app *cli.App) *cobra.Command {
+	flags := new(serveFlags)
+	cmd := &cobra.Command{
+		Use:   "serve [GRAPH...]",
+		Short: "Run the fold service until it is stopped",
+		Long: `Run the fold service: it drives every thread of the store, answers the NATS API,
+sends run notices, and serves the triggers of the deployed graphs. Several may share
+a store, and any may die.
+
+A file is deployed only if that definition never has been, so a restarted old
+replica rolls nothing back. When it is ready it prints one line, with the NATS URL
+and the token that clients of the embedded server need. On SIGTERM or Ctrl-C it hands
+its threads over, and lets the tasks in flight finish.`,
+		Example: `  engine serve examples/report.yaml --listen 127.0.0.1:4222
+  engine serve --nats nats://a:4222,nats://b:4222,nats://c:4222 --replicas 3`,
+		Args:              cli.Args("[GRAPH...]"),
+		ValidArgsFunction: cli.CompleteGraphs,
+		RunE:              func(cmd *cobra.Command, args []string) error { return serve(cmd.Context(), app, flags, args) },
+	}
+	cmd.Flags().StringVar(&flags.listen, "listen", "", "the embedded NATS server's `ADDR`, as host:port; port 0 picks a free one (default on loopback)")
+	cmd.Flags().DurationVar(&flags.ackWait, "ack-wait", 0, "how long a worker may be silent before its task goes to another (default 30s, or as each queue has it)")
+	cmd.Flags().DurationVar(&flags.drain, "drain", defaultDrain, "how long tasks in flight have to finish, once it is told to stop")
+	return cmd
+}
+
+func serve(ctx context.Context, app *cli.App, flags *serveFlags, files []string) error {
+	app.LogInfo()
+	cfg, err := flags.stackConfig(app)
+	if err != nil {
+		return err
+	}
+	graphs, err := app.Graphs(nil).LoadAll(ctx, files)
+	if err == nil {
+		err = refuseRivals(files, graphs)
+	}
+	if err != nil {
+		return err
+	}
+	stack, err := service.Open(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer app.Close(stack)
+	if err := deployUnseen(ctx, app, stack, graphs); err != nil {
+		return err
+	}
+	if flags.ackWait != 0 {
+		if err := stack.Store.SetAckWait(ctx, flags.ackWait); err != nil {
+			return err
+		}
+	}
+	return flags.runUntilStopped(ctx, app, stack)
+}
+
+func (f *serveFlags) stackConfig(app *cli.App) (service.StackConfig, error) {
+	cfg, err := app.StackConfig(streams.Create)
+	switch {
+	case err != nil:
+		return cfg, err
+	case f.listen != "" && cfg.Store.URL != "":
+		return cfg, cli.WrongCall("--listen is the embedded server's address, and --nats (or $NATS_URL) names another server; give one of them")
+	case f.listen != "" && !isAddress(f.listen):
+		return cfg, cli.WrongCall("--listen %q is not host:port, such as 127.0.0.1:4222", f.listen)
+	case f.ackWait != 0 && f.ackWait < minAckWait:
+		return cfg, cli.WrongCall("--ack-wait must be at least %v", minAckWait)
+	case f.drain < 0:
+		return cfg, cli.WrongCall("--drain cannot be negative")
+	}
+	cfg.Store.Listen, cfg.Store.AckWait = f.listen, f.ackWait
+	for _, front := range f.fronts {
+		err = errors.Join(err, front.prepare(&cfg))
+	}
+	return cfg, err
+}
+
+func isAddress(text string) bool {
+	_, port, err := net.SplitHostPort(text)
+	_, badPort := strconv.ParseUint(port, 10, 16)
+	return err == nil && (badPort == nil || port == "")
+}
+
+func deployUnseen(ctx context.Context, app *cli.App, stack *service.Stack, graphs []*graph.Graph) error {
+	for _, g := range graphs {
+		past, err := stack.Store.Deployments(ctx, g.Name)
+		switch {
+		case err != nil:
+		case !slices.ContainsFunc(past, func(d streams.Deployment) bool { return d.Version == g.Version }):
+			err = stack.Deploy(ctx, app.Caller(), g)
+		case past[len(past)-1].Version != g.Version:
+			app.Warnf("another definition of %q was deployed after this file's, and stays current; engine deploy rolls back", g.Name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *serveFlags) runUntilStopped(ctx context.Context, app *cli.App, stack *service.Stack) error {
+	server, err := mesh.Start(ctx, stack, mesh.Config{Release: cli.Version()})
+	if err != nil {
+		return err
+	}
+	ready := readyLine{NATS: stack.Store.URL(), Token: stack.Store.Token()}
+	for _, front := range f.fronts {
+		var stop func()
+		if stop, err = front.start(ctx, stack, server, &ready); err != nil {
+			break
+		}
+		defer stop()
+	}
+	if err == nil {
+		err = app.PrintLine(ready)
+	}
+	if err == nil {
+		err = awaitStop(ctx, stack.Store)
+	}
+	app.Logger().Info("draining", zap.Int("threads", stack.Active()))
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.drain)
+	defer cancel()
+	if server.Stop(draining) != nil {
+		app.Warnf("tasks were still running after --drain %v; the next fold service runs them again", f.drain)
+	}
+	return err
+}
+
+// awaitStop fails if the connection closes for good, as when its credentials are revoked.
+func awaitStop(ctx context.Context, store *streams.Store) error {
+	for !store.Conn().IsClosed() {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(time.Second):
+		}
+	}
+	return errors.Join(errors.New("the connection to NATS has closed for good"), store.Conn().LastError())
+}

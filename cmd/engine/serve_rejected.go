@@ -1,0 +1,40 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+func rejectedCommand(app *cli.App) *cobra.Command {
+	var graphName string
+	cmd := &cobra.Command{
+		Use:   "rejected",
+		Short: "List the messages that a fold service has set aside",
+		Long: `List the messages that could not be used, oldest first, each with its reason: those
+of triggers, and writes on a subject that belongs to no thread. They are kept for 30
+days. A write that a thread ignored is shown by replay events.`,
+		Example: `  engine rejected --graph order`,
+		Args:    cli.Args(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			store, err := app.OpenStore(cmd.Context(), streams.ReadOnly)
+			if err != nil {
+				return err
+			}
+			defer app.Close(store)
+			all := []streams.Rejection{}
+			for rejection, err := range store.Rejected(cmd.Context()) {
+				if err != nil {
+					return err
+				}
+				if graphName == "" || rejection.Graph == graphName {
+					all = append(all, rejection)
+				}
+			}
+			return app.Print(all)
+		},
+	}
+	cmd.Flags().StringVar(&graphName, "graph", "", "only those of the graph `NAME`")
+	return cmd
+}
