@@ -78,6 +78,9 @@ func ReadHeads(name string, in io.Reader) ([]Summary, error) {
 	if err := events.Unmarshal(data, &heads); err != nil {
 		return nil, fold.WrongCall("%s is not the output of replay threads --json: %w", name, err)
 	}
+	if heads == nil {
+		return nil, fold.WrongCall("%s is not the output of replay threads --json: it holds no array", name)
+	}
 	for i, head := range heads {
 		if head.Thread == "" || head.Head == "" {
 			return nil, fold.WrongCall(`%s is not the output of replay threads --json: item %d lacks "thread" or "head"`, name, i+1)
