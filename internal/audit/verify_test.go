@@ -255,7 +255,7 @@ func TestReadHeadsRefusesOtherFiles(t *testing.T) {
 func TestVerifyCountsStepsOfGoCodeAsTrusted(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	g := must(graph.Define(object(t, `{"name": "go", "version": "1", "state": {"n": {"reducer": {"func": "n"}}},
+	g := must(graph.Define(object(t, `{"name": "go", "code_version": "1", "state": {"n": {"reducer": {"func": "n"}}},
 		"nodes": {"a": {"script": "{'n': 1}"}}, "edges": [{"from": "START", "to": "a"}]}`),
 		graph.Code{Reducers: map[string]func(old, next any) (any, error){"n": func(_, next any) (any, error) { return next, nil }}}))(t)
 	w.stack.Register(g, nil)
