@@ -33,6 +33,7 @@ type stream struct {
 	progress *progress
 
 	own     string          // the call to print; empty for whichever comes
+	current string          // that of the thread's latest task; a subgraph's events name only its own
 	stopped map[string]bool // the calls whose end it has seen
 	pause   context.CancelFunc
 	paused  chan error
@@ -100,13 +101,16 @@ func (s *stream) finish(ctx context.Context, outcome *service.Outcome) error {
 
 func (s *stream) print(event watch.Event) error {
 	line := streamLine{Thread: event.Thread, Step: event.Task.Step, Node: event.Task.Node, Task: event.Task.ID}
+	if len(event.Path) == 0 && event.Task.ID != "" {
+		s.current = event.Call
+	}
 	switch {
 	case event.Kind == watch.Dropped:
 		line.Type, line.Count = "dropped", event.Count
 	case event.Kind == watch.Stop && len(event.Path) == 0:
 		s.stopped[event.Call] = true
 		return nil
-	case s.own != "" && event.Call != s.own:
+	case s.own != "" && s.current != s.own:
 		return nil
 	case event.Kind == watch.Chunk:
 		line.Type, line.Chunk = "chunk", events.Some(event.Value)
