@@ -85,7 +85,11 @@ func attended(ctx context.Context, stack *service.Stack, thread string) bool {
 	if err != nil || header.Status != events.Running || stack.Driven(ctx, events.KeyOf(thread), header.Runner, false) {
 		return true
 	}
-	return serviceIsUp(ctx, stack)
+	if serviceIsUp(ctx, stack) {
+		return true
+	}
+	later, err := stack.Reader().Header(ctx, thread) // its process may have finished the run, and left
+	return err != nil || later.ID != header.ID
 }
 
 // serviceIsUp is true in case of doubt, as when the user may not ask.

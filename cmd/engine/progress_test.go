@@ -1,0 +1,33 @@
+package main
+
+import (
+	"testing"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+func TestProgressTellsOfTheStepItsTasksAndItsWaits(t *testing.T) {
+	p := newProgress("t")
+	p.began = p.began.Truncate(time.Second)
+	now := p.began.Add(65 * time.Second)
+	want := func(line string) {
+		t.Helper()
+		if got := p.describe(now); got != line {
+			t.Errorf("got  %s\nwant %s", got, line)
+		}
+	}
+	want("1m5s · starting")
+
+	run := &events.Run{ID: "r"}
+	p.committed(&events.Record{Header: events.Header{Type: events.TypeEnqueue, Thread: "t", Step: 1, Queued: 1}, Run: run}, 0)
+	want("1m5s · queued behind another run · step 2")
+
+	waits := []events.Wait{{Node: "ship", Kind: "queue", Name: "shipping", Deadline: events.TimeOf(now.Add(time.Minute))}}
+	next := events.Targets{{Node: "ship"}, {Node: "worker"}, {Node: "worker"}}
+	p.committed(&events.Record{Header: events.Header{Type: events.TypeBarrier, Thread: "t", Step: 3, Queued: 1, Waiting: waits}, Run: run, Next: next}, 0)
+	p.committed(&events.Record{Header: events.Header{Type: events.TypeBarrier, Thread: "t/subgraph"}}, 0)
+	p.taskFinished(&events.Task{Thread: "t"}, &events.Write{})
+	p.taskFinished(&events.Task{Thread: "t"}, &events.Write{Error: &events.Error{}})
+	want("1m5s · step 4 · ship, worker ×2 · 1 of 3 done · ship waits for a worker on the queue shipping (1m0s left)")
+}
