@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -77,23 +78,44 @@ func (a *App) ReadText(ctx context.Context, what, argument string) (string, erro
 }
 
 // OpenInput opens a file, or standard input for "-". Errors are wrong calls.
+// A read that waits for a terminal or a pipe ends with the command's context.
 func (a *App) OpenInput(what, path string) (io.ReadCloser, error) {
+	return a.openInput(cmp.Or(a.Root.Context(), context.Background()), what, path)
+}
+
+func (a *App) openInput(ctx context.Context, what, path string) (io.ReadCloser, error) {
 	if path == "-" {
 		if a.stdinUser != "" {
 			return nil, WrongCall("%s and %s both read standard input; give one of them as @file", a.stdinUser, what)
 		}
 		a.stdinUser = what
-		return io.NopCloser(a.Stdin), nil
+		return interruptible(ctx, io.NopCloser(a.Stdin)), nil
 	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, unreadable(what, path, err)
 	}
-	if info, err := file.Stat(); err == nil && info.IsDir() {
+	switch info, err := file.Stat(); {
+	case err == nil && info.IsDir():
 		_ = file.Close()
 		return nil, unreadable(what, path, errors.New("it is a directory"))
+	case err == nil && info.Mode().IsRegular():
+		return file, nil
 	}
-	return file, nil
+	return interruptible(ctx, file), nil
+}
+
+// interruptible reads on a goroutine of its own, which the end of ctx leaves behind.
+func interruptible(ctx context.Context, input io.ReadCloser) io.ReadCloser {
+	reader, writer := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+	go func() {
+		defer input.Close()
+		defer stop()
+		_, err := io.Copy(writer, input)
+		writer.CloseWithError(err)
+	}()
+	return reader
 }
 
 func unreadable(what, path string, err error) error {
@@ -103,30 +125,22 @@ func unreadable(what, path string, err error) error {
 	return WrongCall("%s: cannot read %q: %w", what, path, err)
 }
 
-func (a *App) readAll(ctx context.Context, what, path string) (data []byte, err error) {
-	input, err := a.OpenInput(what, path)
+func (a *App) readAll(ctx context.Context, what, path string) ([]byte, error) {
+	input, err := a.openInput(ctx, what, path)
 	if err != nil {
 		return nil, err
 	}
 	defer input.Close()
-	var buffer bytes.Buffer
-	read := make(chan error, 1) // a read of a terminal or a pipe cannot be interrupted
-	go func() {
-		_, err := buffer.ReadFrom(io.LimitReader(input, maxInputBytes+1))
-		read <- err
-	}()
-	select {
-	case <-ctx.Done():
+	switch data, err := io.ReadAll(io.LimitReader(input, maxInputBytes+1)); {
+	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case err = <-read:
-	}
-	if err == nil && buffer.Len() > maxInputBytes {
-		err = fmt.Errorf("it is larger than the limit of %d MiB", maxInputBytes>>20)
-	}
-	if err != nil {
+	case err != nil:
 		return nil, unreadable(what, path, err)
+	case len(data) > maxInputBytes:
+		return nil, unreadable(what, path, fmt.Errorf("it is larger than the limit of %d MiB", maxInputBytes>>20))
+	default:
+		return data, nil
 	}
-	return buffer.Bytes(), nil
 }
 
 func sourceOf(what, argument string) string {

@@ -2,6 +2,9 @@ package cli
 
 import (
 	"bytes"
+	"context"
+	"errors"
+	"io"
 	"os/exec"
 	"strings"
 	"testing"
@@ -123,5 +126,22 @@ func TestProgressStaysBelowNotesAndLeavesNoTrace(t *testing.T) {
 	const line, erase = `\n用户`, "\r      \r"
 	if want := line + erase + "note\n" + line + erase; screen.String() != want {
 		t.Errorf("got %q, want %q", screen.String(), want)
+	}
+}
+
+func TestAReadOfSilentInputEndsWithTheCommand(t *testing.T) {
+	silent, open := io.Pipe()
+	defer open.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	app := New(&cobra.Command{})
+	app.Root.SetContext(ctx)
+	app.Stdin = silent
+	input, err := app.OpenInput("FILE", "-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	cancel()
+	if _, err := io.ReadAll(input); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
 	}
 }
