@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/foldgraph/foldgraph/docs"
@@ -28,8 +29,9 @@ type API struct {
 	log    *audit.Log
 	routes []route
 	// ctx ends when the API closes, and its streams with it.
-	ctx   context.Context
-	close context.CancelFunc
+	ctx      context.Context
+	close    context.CancelFunc
+	draining atomic.Bool
 }
 
 type route struct {
@@ -46,16 +48,33 @@ func New(stack *service.Stack, token string) *API {
 		method, path, _ := strings.Cut(e.pattern, " ")
 		handler := a.adapt(e.serve)
 		if !e.public {
-			handler = guard.RequireToken(token, handler)
+			handler = guard.RequireToken(token, a.unlessDraining(handler))
 		}
 		a.routes = append(a.routes, route{method, path, strings.Split(path, "/"), handler})
 	}
 	return a
 }
 
+// Drain makes /readyz fail, and refuses new requests while they are still safe
+// to repeat elsewhere. Those under way go on.
+func (a *API) Drain() { a.draining.Store(true) }
+
 // Close aborts the responses that wait for a run, which clients then reopen
-// elsewhere, and makes /readyz fail.
-func (a *API) Close() { a.close() }
+// elsewhere.
+func (a *API) Close() {
+	a.Drain()
+	a.close()
+}
+
+func (a *API) unlessDraining(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if a.draining.Load() {
+			guard.Fail(w, http.StatusServiceUnavailable, "unavailable", "this server is stopping, and has done nothing; try again")
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
 
 type endpoint struct {
 	pattern string
@@ -170,7 +189,7 @@ func healthy(x *exchange) error { return x.reply(map[string]any{"ok": true}) }
 func (a *API) ready(x *exchange) error {
 	ctx, cancel := context.WithTimeout(x.ctx, 2*time.Second)
 	defer cancel()
-	if _, err := a.stack.Store.Head(ctx, probeKey); err != nil || a.ctx.Err() != nil {
+	if _, err := a.stack.Store.Head(ctx, probeKey); err != nil || a.draining.Load() {
 		return &problem{http.StatusServiceUnavailable, "not_ready", "the server is not ready"}
 	}
 	return healthy(x)

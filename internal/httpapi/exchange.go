@@ -14,6 +14,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
 
 // probeKey is that of the empty ID, which no thread has.
@@ -34,7 +35,7 @@ type exchange struct {
 
 func (a *API) adapt(serve func(*exchange) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithCancel(r.Context())
+		ctx, cancel := context.WithCancel(traceparent.Into(r.Context(), r.Header.Get(traceparent.Header)))
 		defer cancel()
 		defer context.AfterFunc(a.ctx, cancel)()
 		x := &exchange{ctx: ctx, w: w, r: r}

@@ -136,7 +136,7 @@ func finalJSON(result *events.Result) object {
 // cancelIfGone stops a run whose client has left. A server that stops leaves the
 // run to the next.
 func (a *API) cancelIfGone(x *exchange, wanted bool, thread, call string) {
-	if !wanted || x.r.Context().Err() == nil || a.ctx.Err() != nil {
+	if !wanted || x.r.Context().Err() == nil || a.draining.Load() {
 		return
 	}
 	by := x.writer()

@@ -193,6 +193,10 @@ func TestNo5xxOnceAChangeMayBeStored(t *testing.T) {
 			t.Errorf("%v: got %d %s", cause, response.Code, response.Body)
 		}
 	}
+	stopping := f.replica()
+	stopping.api.Drain()
+	stopping.fails("POST /runs", `{"assistant_id":"count"}`, 503, "unavailable", "has done nothing")
+	stopping.fails("GET /readyz", "", 503, "not_ready", "")
 	must(t, f.stack.Close())
 	f.fails("POST /runs", `{"assistant_id":"count"}`, 503, "unavailable", "closed")
 	f.call("GET /readyz", "").is(`{"code":"not_ready","message":"the server is not ready"}`)
