@@ -58,6 +58,7 @@ replica rolls nothing back. When it is ready it prints one line, with the NATS U
 and the token that clients of the embedded server need. On SIGTERM or Ctrl-C it hands
 its threads over, and lets the tasks in flight finish.`,
 		Example: `  engine serve examples/report.yaml --listen 127.0.0.1:4222
+  engine serve examples/report.yaml --http 2024
   engine serve --nats nats://a:4222,nats://b:4222,nats://c:4222 --replicas 3`,
 		Args:              cli.Args("[GRAPH...]"),
 		ValidArgsFunction: cli.CompleteGraphs,
@@ -66,6 +67,7 @@ its threads over, and lets the tasks in flight finish.`,
 	cmd.Flags().StringVar(&flags.listen, "listen", "", "the embedded NATS server's `ADDR`, as host:port; port 0 picks a free one (default on loopback)")
 	cmd.Flags().DurationVar(&flags.ackWait, "ack-wait", 0, "how long a worker may be silent before its task goes to another (default 30s, or as each queue has it)")
 	cmd.Flags().DurationVar(&flags.drain, "drain", defaultDrain, "how long tasks in flight have to finish, once it is told to stop")
+	flags.fronts = append(flags.fronts, newHTTPFront(cmd.Flags()))
 	return cmd
 }
 

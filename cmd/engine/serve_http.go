@@ -1,0 +1,79 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"go.uber.org/zap"
+
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/httpapi"
+	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
+	"github.com/foldgraph/foldgraph/internal/mesh"
+	"github.com/foldgraph/foldgraph/internal/service"
+)
+
+// httpFront is all that serve offers over HTTP, on one listener.
+type httpFront struct {
+	flags  *pflag.FlagSet
+	config guard.Config
+	token  string
+	server *guard.Server // nil without --http
+}
+
+func newHTTPFront(flags *pflag.FlagSet) *httpFront {
+	f := &httpFront{flags: flags}
+	flags.StringVar(&f.config.Addr, "http", "", "serve the HTTP API at this `ADDR`: a port on loopback, or host:port; port 0 picks a free one")
+	flags.StringVar(&f.token, "http-token", "", "the `TOKEN` that HTTP clients send (default $FOLDGRAPH_TOKEN, the embedded server's, or a new one)")
+	f.config.AddFlags(flags)
+	return f
+}
+
+// prepare binds the address, so that one that is taken stops serve before it deploys.
+func (f *httpFront) prepare(cfg *service.StackConfig) (err error) {
+	if f.config.Addr == "" {
+		f.flags.Visit(func(flag *pflag.Flag) {
+			if strings.HasPrefix(flag.Name, "http-") {
+				err = cli.WrongCall("--%s needs --http ADDR", flag.Name)
+			}
+		})
+		return err
+	}
+	if err := f.config.Check(); err != nil {
+		return cli.WrongCall("%w", err)
+	}
+	f.token = strings.TrimSpace(cmp.Or(f.token, os.Getenv("FOLDGRAPH_TOKEN"))) // a secret from a file often ends in a newline
+	f.config.Logger = cfg.Store.Logger
+	f.server, err = guard.Listen(f.config)
+	return err
+}
+
+func (f *httpFront) start(ctx context.Context, stack *service.Stack, _ *mesh.Server, ready *readyLine) (stop func(), _ error) {
+	if f.server == nil {
+		return func() {}, nil
+	}
+	token := cmp.Or(f.token, ready.Token, guard.NewToken())
+	ready.HTTP, ready.Token = f.server.URL, cmp.Or(ready.Token, token)
+
+	api := httpapi.New(stack, token)
+	context.AfterFunc(ctx, api.Drain)
+	mux := http.NewServeMux()
+	mux.Handle("/", api)
+
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		if err := f.server.Serve(mux); err != nil {
+			stack.Logger.Error("the HTTP server has stopped", zap.Error(err))
+		}
+	}()
+	return func() {
+		api.Close()
+		f.server.Close()
+		<-served
+	}, nil
+}
