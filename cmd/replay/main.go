@@ -45,6 +45,7 @@ wrong call.`,
 		r.verifyCommand(),
 		r.exportCommand(),
 		r.tryCommand(),
+		r.uiCommand(),
 	)
 	return r
 }

@@ -1,0 +1,241 @@
+// TestPage makes the threads, serves them, and runs this.
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { launch, link } from "./session.js";
+
+const MARKUP = `<img src=x onerror=alert(1)>"'&/../#?%`;
+const BIG = "123456789012345678901234567890";
+
+const browser = await launch();
+after(() => browser.close());
+
+/** Runs a test on a new page, which must raise no error, open no alert and ask no other host. */
+function scenario(name, url, body, options = {}) {
+  test(name, async () => {
+    const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, ...options });
+    const problems = [];
+    page.setDefaultTimeout(90_000);
+    page.on("pageerror", (error) => problems.push(error.stack));
+    page.on("dialog", (dialog) => problems.push(`alert ${dialog.message()}`) && dialog.dismiss());
+    page.on("console", (line) => line.type() === "error" && !/status of 4\d\d/.test(line.text()) && problems.push(line.text()));
+    page.on("request", (request) => request.url().startsWith(new URL(url).origin) || problems.push(request.url()));
+    await page.addInitScript(() => {
+      const note = () =>
+        document.querySelector(".notice")?.textContent && console.error(document.querySelector(".notice").textContent);
+      new MutationObserver(note).observe(document, { childList: true, subtree: true });
+    });
+    try {
+      await page.goto(url);
+      await body(page);
+    } finally {
+      await page.close();
+      assert.deepEqual(problems, []);
+    }
+  });
+}
+
+const sees = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+const click = (page, name) => page.getByRole("button", { name, exact: true }).click();
+const atStep = (page, step) => sees(page, ".detail h2", new RegExp(`^Step ${step}$`));
+const valueOf = (page, field) => page.locator(`.field[data-field=${field}] pre`).textContent();
+const lit = (page, state) =>
+  page.locator(`.node[data-state=${state}]`).evaluateAll((nodes) => nodes.map((node) => node.dataset.node));
+
+async function submit(page, verb, fields) {
+  for (const [label, value] of Object.entries(fields))
+    await page.getByRole("dialog").getByLabel(label, { exact: true }).fill(value);
+  await page.getByRole("dialog").getByRole("button", { name: verb, exact: true }).click();
+}
+
+scenario("it asks for the token, and opens on a pending approval", process.env.INSPECTOR, async (page) => {
+  await submit(page, "Unlock", { Token: "wrong 用户" });
+  await sees(page, "dialog .problem", "token");
+  await submit(page, "Unlock", { Token: process.env.TOKEN });
+  await sees(page, ".question");
+  assert.equal(await page.locator(".threads h2").first().textContent(), "Waiting for an answer");
+  await click(page, "running 1");
+  await page.locator(".threads a").nth(1).waitFor({ state: "detached" });
+  await sees(page, ".threads a", "paid waits for signal payment");
+});
+
+scenario("markup stays text, and big integers stay exact", link({ thread: MARKUP }), async (page) => {
+  await atStep(page, 0);
+  assert.ok(!page.url().includes(process.env.TOKEN));
+  assert.equal(await page.locator("h1").textContent(), MARKUP);
+  assert.equal(await valueOf(page, "big"), BIG);
+  await sees(page, ".question", "</pre><script>alert(2)</script>");
+  await sees(page, ".node .title", "<img src=x onerror=alert(1)>");
+
+  await page.getByLabel("Acting as").fill("<b>ben</b>");
+  await page.getByLabel("Answer", { exact: true }).fill("not JSON");
+  await click(page, "Send answer");
+  await sees(page, ".question .problem", "not JSON");
+  await page.getByLabel("Answer", { exact: true }).fill(`[${BIG}1, "\\u202e"]`);
+  await page.keyboard.press("Control+Enter");
+  await atStep(page, 1);
+  assert.equal(await valueOf(page, "answer"), `[${BIG}1, "\\u202e"]`);
+  await sees(page, ".incidents", "answered by <b>ben</b>");
+  await sees(page, ".callout.failed", "<script>alert(2)</script>");
+  await sees(page, ".node[data-state=failed]", "broken");
+
+  await page.getByLabel("Search threads").fill("ONERROR #?%");
+  await page.locator(".threads a").nth(1).waitFor({ state: "detached" });
+  await page.locator(".threads a").click();
+  assert.equal(await page.locator("h1").textContent(), MARKUP);
+  assert.equal(await page.locator("body script, img[src=x], .incidents b").count(), 0);
+});
+
+scenario(
+  "a step lights its nodes, and tells of attempts and branches",
+  link({ thread: "tidal-power", step: 2 }),
+  async (page) => {
+    await sees(page, ".node[data-state=ran]");
+    assert.deepEqual([await lit(page, "ran"), await lit(page, "next")], [["recall", "search"], ["write"]]);
+    await sees(page, ".task", /3 attempts.*429 Too Many Requests/s);
+    await sees(page, ".change[data-field=findings] .author", "search ×24");
+    await click(page, "State");
+    assert.deepEqual(await page.locator(".detail h3:visible").allTextContents(), ["State 4"]);
+    await sees(page, "#step-3 .branch", "tidal-short");
+    await sees(page, ".verify", "Verified");
+    assert.deepEqual(await page.locator(".row.abandoned .index").allTextContents(), ["5", "6", "7"]);
+  },
+);
+
+scenario("the keyboard alone gets everywhere", link({ thread: "grid-storage" }), async (page) => {
+  await atStep(page, 6);
+  for (const [key, step] of Object.entries({ Home: 0, ArrowRight: 1, "Shift+ArrowRight": 6, ArrowLeft: 5 })) {
+    await page.keyboard.press(key);
+    await atStep(page, step);
+  }
+  await page.waitForURL(/step=5/);
+  await page.getByRole("listbox").press("ArrowUp");
+  await atStep(page, 4);
+  await page.keyboard.press("Tab");
+  await page.locator(".node[data-node=check]").press("Enter");
+  await sees(page, ".kin", "subgraph of grid-storage");
+  await sees(page, ".node", "extract");
+  await page.keyboard.press("/");
+  await page.keyboard.type("backfill\n");
+  await sees(page, "h1", "backfill");
+  await page.getByLabel("Search threads").press("Escape");
+  await page.keyboard.press("?");
+  await sees(page, "dialog", "Keyboard");
+});
+
+scenario("edit, resume, fork and rewind", link({ thread: "edited" }), async (page) => {
+  await click(page, "Edit state");
+  await page.getByLabel("Field", { exact: true }).selectOption("tokens");
+  await page.waitForFunction(() => document.querySelector("dialog textarea").value === "2930");
+  await submit(page, "Save", { Value: '"many"' });
+  await sees(page, "dialog .problem", "tokens");
+  await submit(page, "Save", { Value: BIG, Reason: "a correction" });
+  await sees(page, ".detail dl", /operator.*a correction/);
+  assert.equal(await valueOf(page, "tokens"), BIG);
+  assert.equal(await page.locator(".question").count(), 0);
+
+  await click(page, "Resume");
+  await click(page, "Answer true");
+  await sees(page, ".bar .pill", "done");
+  await page.locator("#step-1").click();
+  await atStep(page, 1);
+  await click(page, "Rewind here");
+  await submit(page, "Rewind", {});
+  await sees(page, ".row[aria-selected=true]", "Rewind to step 1");
+
+  await page.locator("#step-0").click();
+  await atStep(page, 0);
+  await click(page, "Fork here");
+  await submit(page, "Fork", { "New thread": "../a fork" });
+  await sees(page, ".kin", "fork of edited");
+  await page.locator(".node[data-node=check]").click();
+  await sees(page, ".crumbs", /facts.*has not run/);
+});
+
+scenario("it follows a run that another window starts, until a step is chosen", link({ thread: "live" }), async (page) => {
+  const act = (action, body) =>
+    fetch(`${process.env.INSPECTOR}/ui/api/${action}`, {
+      method: "POST",
+      headers: { Authorization: `Bearer ${process.env.TOKEN}` },
+      body: JSON.stringify({ thread: "live", ...body }),
+    }).then((response) => assert.equal(response.status, 200));
+  await atStep(page, 1);
+  await act("update", { step: 1, field: "until", value: "300", as_node: "tick" });
+  await act("resume");
+  await atStep(page, 301);
+  await page.keyboard.press("Home");
+  await act("rewind", { step: 7 });
+  await sees(page, ".position", "0 / 302");
+});
+
+scenario("a waiting run is lit, and can be cancelled", link({ thread: "order-1042" }), async (page) => {
+  await sees(page, ".node[data-state=waiting]", "paid");
+  await click(page, "Cancel run");
+  await submit(page, "Cancel the run", {});
+  await sees(page, ".bar .pill", "cancelled");
+});
+
+scenario("a fan-out of 10,000 is one node, and its tasks are paged", link({ thread: "wide", step: 2 }), async (page) => {
+  await sees(page, ".node[data-node=search] .badge", "×10,000");
+  await click(page, "Next");
+  await sees(page, ".detail .pager", "11–20 of 10,001");
+  assert.ok((await page.locator("*").count()) < 2000);
+});
+
+scenario(
+  "scrubbing 10,000 steps keeps the page small, and skips the steps passed over",
+  link({ thread: "long" }),
+  async (page) => {
+    await atStep(page, "10,000");
+    let asked = 0;
+    page.on("request", (request) => (asked += Number(request.url().includes("/api/step"))));
+    await page.getByRole("slider").evaluate((slider) => {
+      for (let step = 5200; step >= 5000; step--) {
+        slider.value = step;
+        slider.dispatchEvent(new Event("input"));
+      }
+    });
+    await atStep(page, "5,000");
+    assert.equal(await valueOf(page, "n"), "5000");
+    await sees(page, ".row[aria-selected=true]", "5,000");
+    assert.ok(asked <= 2, `${asked} requests`);
+    assert.ok((await page.locator(".row").count()) < 50);
+  },
+);
+
+scenario("a large value is cut, and can be read to its end", link({ thread: "large" }), async (page) => {
+  await atStep(page, 0);
+  assert.ok((await page.locator("body").textContent()).length < 20_000);
+  await page.locator(".question").getByText("Show all").click();
+  await page.locator(".viewer").press("End");
+  await sees(page, ".viewer", 'the end"');
+  assert.ok((await page.locator(".viewer div").count()) < 100);
+});
+
+scenario("an export offers no action", link({}, process.env.EXPORTED), async (page) => {
+  await sees(page, ".question", "Publish this draft?");
+  await atStep(page, 8);
+  assert.equal(await page.getByRole("button", { name: /answer|edit|resume|fork|rewind/i }).count(), 0);
+});
+
+scenario("a forged export is shown up to its fault", link({}, process.env.FORGED), async (page) => {
+  await sees(page, ".callout.failed", "damaged");
+  await atStep(page, 2);
+  await page.locator(".verify.failed").click();
+  await sees(page, "dialog", /step 3.*edited/);
+});
+
+scenario("an unknown thread is named", link({ thread: "nobody" }), (page) => sees(page, "main", 'unknown thread "nobody"'));
+
+scenario(
+  "it follows a dark system, and remembers a switch",
+  link({ thread: "backfill" }),
+  async (page) => {
+    const red = () => page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]));
+    assert.ok((await red()) < 64);
+    await click(page, "Switch between light and dark");
+    await page.reload();
+    await sees(page, "h1");
+    assert.ok((await red()) > 192);
+  },
+  { colorScheme: "dark" },
+);

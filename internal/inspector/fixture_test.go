@@ -1,0 +1,143 @@
+package inspector
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"testing"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+const (
+	testToken = "test-token"
+	bigNumber = "123456789012345678901234567890"
+	markup    = `<img src=x onerror=alert(1)>"'&/../#?%`
+)
+
+var ana = service.Caller{Actor: "ana"}
+
+// site is an inspector on loopback. The stack is nil for one that reads a file.
+type site struct {
+	testing.TB
+	stack *service.Stack
+	url   string
+}
+
+func newSite(t testing.TB) *site {
+	stack, err := service.Open(t.Context(), service.StackConfig{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = stack.Close() })
+	stack.Serve()
+	s := serve(t, Config{Source: stack.Store, Service: stack.Service, Actor: "operator"})
+	s.stack = stack
+	return s
+}
+
+func serve(t testing.TB, cfg Config) *site {
+	mux := http.NewServeMux()
+	cfg.Token = testToken
+	Mount(mux, cfg)
+	server := httptest.NewServer(guard.Policy{}.Screen(mux))
+	t.Cleanup(server.Close)
+	return &site{TB: t, url: server.URL}
+}
+
+// exported serves a thread's export, after replacing old with new in it.
+func (s *site) exported(thread, old, new string) *site {
+	var data bytes.Buffer
+	s.must(audit.New(s.stack.Store).Export(s.Context(), &data, thread))
+	if !bytes.Contains(data.Bytes(), []byte(old)) {
+		s.Fatalf("the export lacks %q", old)
+	}
+	file, err := audit.ReadFile("export.jsonl", bytes.NewReader(bytes.ReplaceAll(data.Bytes(), []byte(old), []byte(new))))
+	s.must(file, err)
+	return serve(s.TB, Config{Source: file})
+}
+
+func (s *site) must(_ any, err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *site) start(file, thread, input string, wait service.Wait) *service.Outcome {
+	s.Helper()
+	g, err := graph.Load("testdata/" + file + ".yaml")
+	s.must(g, err)
+	request := service.RunRequest{Caller: ana, Graph: g, Thread: thread, Wait: wait}
+	s.must(nil, events.Unmarshal([]byte(input), &request.Input))
+	outcome, err := s.stack.Run(s.Context(), request)
+	s.must(outcome, err)
+	return outcome
+}
+
+func (s *site) run(file, thread, input string) *service.Outcome {
+	s.Helper()
+	return s.start(file, thread, input, service.Attend)
+}
+
+func (s *site) resume(thread string, answers ...any) {
+	s.Helper()
+	request := service.ResumeRequest{Caller: service.Caller{Actor: "ben"}, Thread: thread, Wait: service.Attend}
+	for _, value := range answers {
+		request.Answers = append(request.Answers, events.Answer{Value: value})
+	}
+	s.must(s.stack.Resume(s.Context(), request))
+}
+
+func (s *site) call(method, path, token string, body []byte) (int, http.Header, []byte) {
+	s.Helper()
+	request, err := http.NewRequestWithContext(s.Context(), method, s.url+path, bytes.NewReader(body))
+	s.must(request, err)
+	request.Header.Set("Authorization", "Bearer "+token)
+	response, err := http.DefaultTransport.RoundTrip(request)
+	s.must(response, err)
+	defer response.Body.Close()
+	data, err := io.ReadAll(response.Body)
+	s.must(data, err)
+	return response.StatusCode, response.Header, data
+}
+
+// get reads a route, with its parameters as names and values in turn.
+func get[T any](s *site, route string, parameters ...string) (answer T) {
+	s.Helper()
+	query := url.Values{}
+	for i := 0; i < len(parameters); i += 2 {
+		query.Add(parameters[i], parameters[i+1])
+	}
+	status, _, data := s.call(http.MethodGet, "/ui/api/"+route+"?"+query.Encode(), testToken, nil)
+	if status != http.StatusOK {
+		s.Fatalf("%s %v: %d %s", route, parameters, status, data)
+	}
+	s.must(nil, events.Unmarshal(data, &answer))
+	return answer
+}
+
+func (s *site) post(action string, o order, want int) {
+	s.Helper()
+	body, err := events.Marshal(o)
+	s.must(body, err)
+	if status, _, data := s.call(http.MethodPost, "/ui/api/"+action, testToken, body); status != want {
+		s.Fatalf("%s %+v: %d %s, want %d", action, o, status, data, want)
+	}
+}
+
+// is compares a value with its expected JSON.
+func (s *site) is(what string, got any, want string) {
+	s.Helper()
+	data, err := events.Marshal(got)
+	if s.must(data, err); string(data) != want {
+		s.Errorf("%s:\n got %s\nwant %s", what, data, want)
+	}
+}

@@ -1,0 +1,101 @@
+package layout
+
+import "math"
+
+const (
+	placeSweeps = 300
+	maxMoves    = 400_000 // a huge graph gets fewer sweeps
+)
+
+// place gives every vertex its coordinates, and returns the size of the whole.
+func place(layers [][]*vertex) Size {
+	vertices := 1
+	for _, layer := range layers {
+		vertices += len(layer)
+	}
+	for range min(placeSweeps, 1+maxMoves/vertices) {
+		for _, layer := range layers {
+			settle(layer)
+		}
+	}
+	left, right, y := math.Inf(1), math.Inf(-1), float64(margin)
+	for _, layer := range layers {
+		height := 0.0
+		for _, v := range layer {
+			height, left, right = max(height, v.H), min(left, v.x-v.W/2), max(right, v.x+v.W/2+v.room)
+		}
+		for _, v := range layer {
+			if v.y = y + height/2; v.bend {
+				v.H = height
+			}
+		}
+		y += height + layerGap
+	}
+	for _, layer := range layers {
+		for _, v := range layer {
+			v.x = math.Round(v.x - left + margin)
+		}
+	}
+	return Size{W: math.Ceil(right-left) + 2*margin, H: y - layerGap + margin}
+}
+
+// block is a run of vertices that press on one another, and so move as one.
+type block struct {
+	count        int
+	pull, weight float64
+}
+
+func (b block) x() float64 { return b.pull / b.weight }
+
+// settle moves a layer's vertices as near to their neighbours as their order and
+// widths allow. With the gaps taken out that is an isotonic regression, which
+// pooling adjacent violators solves exactly.
+func settle(layer []*vertex) {
+	offsets, blocks := make([]float64, len(layer)), make([]block, 0, len(layer))
+	for i, v := range layer {
+		if i > 0 {
+			offsets[i] = offsets[i-1] + distance(layer[i-1], v)
+		}
+		x, weight := v.wish()
+		b := block{count: 1, pull: (x - offsets[i]) * weight, weight: weight}
+		for len(blocks) > 0 && blocks[len(blocks)-1].x() > b.x() {
+			last := blocks[len(blocks)-1]
+			blocks, b = blocks[:len(blocks)-1], block{last.count + b.count, last.pull + b.pull, last.weight + b.weight}
+		}
+		blocks = append(blocks, b)
+	}
+	at := 0
+	for _, b := range blocks {
+		for range b.count {
+			layer[at].x = b.x() + offsets[at]
+			at++
+		}
+	}
+}
+
+// wish is where a vertex's edges would be straightest, and how much that matters.
+// A long edge gives way to the short ones, and bends at its ends rather than along its way.
+func (v *vertex) wish() (x, weight float64) {
+	const inertia, stiffness = 0.001, 0.5
+	pull, weight := v.x*inertia, inertia
+	for _, side := range [][]*vertex{v.above, v.below} {
+		for _, n := range side {
+			w := 1.0
+			if v.bend && n.bend {
+				w = stiffness
+			} else if v.bend || n.bend {
+				w = 0.03
+			}
+			pull, weight = pull+n.x*w, weight+w
+		}
+	}
+	return pull / weight, weight
+}
+
+func distance(left, right *vertex) float64 {
+	gap := float64(nodeGap)
+	if left.bend && right.bend {
+		gap = edgeGap
+	}
+	return left.W/2 + left.room + gap + right.W/2
+}

@@ -1,0 +1,161 @@
+package inspector
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/audit"
+)
+
+const (
+	shownEdits = 40
+	editBytes  = 500
+)
+
+type step struct {
+	Step     int      `json:"step"`
+	Version  string   `json:"version"`
+	Reason   string   `json:"reason,omitzero"`
+	Changes  []change `json:"changes"`
+	Fields   []field  `json:"fields"`
+	Warnings []string `json:"warnings"`
+}
+
+type field struct {
+	Name  string `json:"name"`
+	Value *text  `json:"value"`
+}
+
+// change is what a step did to one field.
+type change struct {
+	Field string   `json:"field"`
+	By    []author `json:"by"`
+	Edits []edit   `json:"edits"`
+	More  int      `json:"more,omitzero"` // edits that are left out
+}
+
+// author is a person, or a node's tasks.
+type author struct {
+	Actor string `json:"actor,omitzero"`
+	Node  string `json:"node,omitzero"`
+	Task  string `json:"task,omitzero"` // if there is only one
+	Count int    `json:"count"`
+}
+
+type edit struct {
+	Path   string `json:"path"` // within the field
+	Before *text  `json:"before,omitzero"`
+	After  *text  `json:"after,omitzero"`
+}
+
+// chosen returns the moment that the parameter step names.
+func (c *chronicle) chosen(r *http.Request) (*moment, error) {
+	n, err := natural(r, "step")
+	if err != nil {
+		return nil, err
+	}
+	return c.moment(r.Context(), n)
+}
+
+func (c *chronicle) step(r *http.Request) (*step, error) {
+	m, err := c.chosen(r)
+	if err != nil {
+		return nil, err
+	}
+	record, state := m.made.Record, m.made.State()
+	s := &step{Step: record.Step, Version: m.made.Graph().Version, Reason: record.Reason, Warnings: record.Warnings, Changes: m.changes()}
+	for _, name := range state.Names() {
+		value, _ := state.Get(name)
+		s.Fields = append(s.Fields, field{name, preview(value)})
+	}
+	return s, nil
+}
+
+func (m *moment) changes() (changes []change) {
+	for _, found := range audit.Compare(m.compared()) {
+		if len(changes) == 0 || changes[len(changes)-1].Field != found.Field {
+			changes = append(changes, change{Field: found.Field, By: m.authors(found.Field)})
+		}
+		changes[len(changes)-1].add(found)
+	}
+	return changes
+}
+
+// compared returns the states before and after, without the fields that cannot have changed.
+func (m *moment) compared() (before, after events.State) {
+	before, after = events.Object{}, m.made.State()
+	if m.before != nil {
+		before = m.before.State()
+	}
+	if m.before != nil && m.made.Record.Source != events.SourceLoop {
+		return before, after
+	}
+	old, now := events.Object{}, events.Object{}
+	for _, contribution := range m.made.Contributions {
+		for _, update := range contribution.Updates {
+			for name := range update {
+				if value, present := before.Get(name); present {
+					old[name] = value
+				}
+				now[name], _ = after.Get(name)
+			}
+		}
+	}
+	return old, now
+}
+
+// add gives each item that came to a list, or left it, a line of its own.
+func (c *change) add(found audit.Change) {
+	path := strings.TrimPrefix(found.Path, found.Field)
+	switch found.Op {
+	case audit.Appended, audit.Inserted:
+		for _, item := range found.To.Value.([]any) {
+			c.line(path, events.Optional{}, events.Some(item))
+		}
+	case audit.Dropped:
+		for _, item := range found.From.Value.([]any) {
+			c.line(path, events.Some(item), events.Optional{})
+		}
+	default:
+		c.line(path, found.From, found.To)
+	}
+}
+
+func (c *change) line(path string, before, after events.Optional) {
+	if len(c.Edits) == shownEdits {
+		c.More++
+		return
+	}
+	e := edit{Path: clip(path, editBytes)}
+	if before.Present {
+		e.Before = render(before.Value, editBytes)
+	}
+	if after.Present {
+		e.After = render(after.Value, editBytes)
+	}
+	c.Edits = append(c.Edits, e)
+}
+
+func (m *moment) authors(field string) (authors []author) {
+	if record := m.made.Record; record.Source != events.SourceLoop {
+		if record.Actor == "" && record.Source == events.SourceInput {
+			return []author{{Node: graph.Start, Count: 1}}
+		}
+		return []author{{Actor: record.Actor, Count: 1}}
+	}
+	writes := func(update map[string]any) bool { _, found := update[field]; return found }
+	for _, contribution := range m.made.Contributions {
+		if !slices.ContainsFunc(contribution.Updates, writes) {
+			continue
+		}
+		if at := slices.IndexFunc(authors, func(a author) bool { return a.Node == contribution.Node }); at >= 0 {
+			authors[at].Task, authors[at].Count = "", authors[at].Count+1
+		} else {
+			authors = append(authors, author{Node: contribution.Node, Task: contribution.Task, Count: 1})
+		}
+	}
+	return authors
+}
