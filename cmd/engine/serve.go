@@ -67,7 +67,7 @@ its threads over, and lets the tasks in flight finish.`,
 	cmd.Flags().StringVar(&flags.listen, "listen", "", "the embedded NATS server's `ADDR`, as host:port; port 0 picks a free one (default on loopback)")
 	cmd.Flags().DurationVar(&flags.ackWait, "ack-wait", 0, "how long a worker may be silent before its task goes to another (default 30s, or as each queue has it)")
 	cmd.Flags().DurationVar(&flags.drain, "drain", defaultDrain, "how long tasks in flight have to finish, once it is told to stop")
-	flags.fronts = append(flags.fronts, newHTTPFront(cmd.Flags()))
+	flags.fronts = append(flags.fronts, newHTTPFront(app, cmd.Flags()))
 	return cmd
 }
 

@@ -19,15 +19,16 @@ import (
 
 // httpFront is all that serve offers over HTTP, on one listener.
 type httpFront struct {
+	app    *cli.App
 	flags  *pflag.FlagSet
 	config guard.Config
 	token  string
 	server *guard.Server // nil without --http
 }
 
-func newHTTPFront(flags *pflag.FlagSet) *httpFront {
-	f := &httpFront{flags: flags}
-	flags.StringVar(&f.config.Addr, "http", "", "serve the HTTP API at this `ADDR`: a port on loopback, or host:port; port 0 picks a free one")
+func newHTTPFront(app *cli.App, flags *pflag.FlagSet) *httpFront {
+	f := &httpFront{app: app, flags: flags}
+	flags.StringVar(&f.config.Addr, "http", "", "serve the HTTP API and the inspector at this `ADDR`: a port on loopback, or host:port; port 0 picks a free one")
 	flags.StringVar(&f.token, "http-token", "", "the `TOKEN` that HTTP clients send (default $FOLDGRAPH_TOKEN, the embedded server's, or a new one)")
 	f.config.AddFlags(flags)
 	return f
@@ -63,6 +64,7 @@ func (f *httpFront) start(ctx context.Context, stack *service.Stack, _ *mesh.Ser
 	context.AfterFunc(ctx, api.Drain)
 	mux := http.NewServeMux()
 	mux.Handle("/", api)
+	f.mountInspector(mux, stack, token)
 
 	served := make(chan struct{})
 	go func() {
