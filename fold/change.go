@@ -116,6 +116,9 @@ func (s *state) foldField(name string, writes []fieldWrite, recorded map[string]
 	if failure != nil {
 		return nil, failure
 	}
+	if now := reduceAll(field, old, writes); now != nil {
+		return patched(now, diffContent(old, now)), nil
+	}
 	now, replaced := old, false
 	for _, w := range writes {
 		v, overwrites := events.AsOverwrite(w.value)
@@ -129,7 +132,7 @@ func (s *state) foldField(name string, writes []fieldWrite, recorded map[string]
 		}
 		var err error
 		if now, err = reduce(field, now, v); err != nil {
-			return nil, events.Errorf(events.ReducerError, "the reducer of %q failed on the write of %s: %v", name, w.by.author(), err)
+			return nil, events.Errorf(reducerCode(field, err), "the reducer of %q failed on the write of %s: %v", name, w.by.author(), err)
 		}
 	}
 	if field.Reducer == graph.GoReducer {

@@ -110,6 +110,9 @@ func (s section) readReducer(f *Field) {
 		custom.refuse("and func exclude each other", "script")
 		f.Reducer, f.Func = GoReducer, custom.function()
 		f.Reduce = bind(s, f.Func, "reducer", func(c *Code) map[string]func(old, next any) (any, error) { return c.Reducers })
+		if s.code != nil {
+			f.ReduceAll = s.code.Batches[f.Func]
+		}
 	} else if f.Reducer = Scripted; custom.require("script", "write {script: ...}, a function of old and new") {
 		custom.compileReducer(f)
 	}

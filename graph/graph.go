@@ -64,7 +64,9 @@ type Field struct {
 	Start events.Optional
 	// Reduce is its script or Go reducer. It is nil for a Go reducer whose code
 	// this process lacks.
-	Reduce      func(old, next any) (any, error)
+	Reduce func(old, next any) (any, error)
+	// ReduceAll, if it is not nil, does the same for several writes at once.
+	ReduceAll   func(old any, writes []any) (any, error)
 	Func        string // the name of a Go reducer
 	Description string
 

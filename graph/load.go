@@ -64,6 +64,7 @@ func Parse(filename string, data []byte, options ...Option) (*Graph, error) {
 // Code holds the Go functions that a definition names with {func: NAME}.
 type Code struct {
 	Reducers   map[string]func(old, next any) (any, error)
+	Batches    map[string]func(old any, writes []any) (any, error) // optional, by a reducer's name
 	Routers    map[string]func(state events.State) (events.Targets, error)
 	Conditions map[string]func(failure map[string]any) (bool, error) // for on_error's when
 }

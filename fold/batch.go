@@ -1,0 +1,36 @@
+package fold
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+)
+
+// reduceAll gives a Go reducer a superstep's writes at once, so that the field
+// is converted once and not once for each. It returns nil if the writes must be
+// folded one by one, which also finds the one that a failure is due to.
+func reduceAll(field *graph.Field, old content, writes []fieldWrite) content {
+	overwrites := func(w fieldWrite) bool { _, ok := events.AsOverwrite(w.value); return ok }
+	if field.ReduceAll == nil || len(writes) < 2 || slices.ContainsFunc(writes, overwrites) {
+		return nil
+	}
+	values := written(writes)
+	if old != nil {
+		values = slices.Insert(values, 0, old.value())
+	}
+	now, err := field.ReduceAll(values[0], values[1:])
+	if err != nil || fitsField(field, now) != nil {
+		return nil
+	}
+	return hold(field, now)
+}
+
+// reducerCode is bad_value where a Go reducer's types and JSON do not meet.
+func reducerCode(field *graph.Field, err error) events.Code {
+	if coded, ok := errors.AsType[*events.Error](err); ok && coded.Code == events.BadValue && field.Reducer == graph.GoReducer {
+		return events.BadValue
+	}
+	return events.ReducerError
+}
