@@ -1,0 +1,202 @@
+package foldgraph
+
+import (
+	"context"
+	"errors"
+	"os/user"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+	"go.uber.org/zap"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/memory"
+	"github.com/foldgraph/foldgraph/nodes"
+)
+
+// Engine is an open store, and the means to run graphs on it. It is safe for
+// concurrent use, and a process needs only one.
+type Engine struct {
+	stack  *service.Stack
+	logger *zap.Logger
+
+	life context.Context // ends when Close begins
+	end  context.CancelFunc
+	jobs sync.WaitGroup // servers, workers and watchers
+
+	mutex    sync.Mutex
+	programs map[string]*program // whose Go code stands for each hash
+	close    func() error
+}
+
+// Option is a setting of [Open].
+type Option func(*opening)
+
+type opening struct {
+	service.StackConfig
+	places int
+	err    error
+}
+
+// Data keeps the store in a directory, on a NATS server inside this process.
+// Other processes, such as the commands, may open the same directory. With no
+// place given, it is ".foldgraph".
+func Data(dir string) Option {
+	return func(o *opening) { o.Store.Dir = dir; o.place(dir != "", "Data needs a directory") }
+}
+
+// URL keeps the store on an existing NATS server with JetStream, or on several
+// with commas between them. The options carry credentials, TLS and the like.
+func URL(url string, options ...nats.Option) Option {
+	return func(o *opening) {
+		o.Store.URL, o.Store.Options = url, options
+		o.place(url != "", "URL needs an address")
+	}
+}
+
+// Conn is [URL] with a connection of your own, which stays yours to close.
+func Conn(conn *nats.Conn) Option {
+	return func(o *opening) { o.Store.Conn = conn; o.place(conn != nil, "Conn needs a connection") }
+}
+
+func (o *opening) place(given bool, otherwise string) {
+	if o.places++; o.places > 1 {
+		o.err = errors.New("give only one of Data, URL and Conn")
+	} else if !given {
+		o.err = errors.New(otherwise)
+	}
+}
+
+// Logger receives the engine's logs. By default there are none.
+func Logger(logger *zap.Logger) Option { return func(o *opening) { o.Store.Logger = logger } }
+
+// LazySync makes the embedded server acknowledge a step before it is on disk. That
+// is much faster, and a crash of the machine may lose the last steps.
+func LazySync() Option { return func(o *opening) { o.Store.LazySync = true } }
+
+// Namespace lets several stores share one NATS account. The default is "fg".
+func Namespace(name string) Option { return func(o *opening) { o.Store.Namespace = name } }
+
+// Replicas is how many servers of a cluster hold a new store. The default is 1.
+func Replicas(servers int) Option { return func(o *opening) { o.Store.Replicas = servers } }
+
+// Embedder makes [Memory] rank by meaning, with one vector for each text. The
+// model's name is stored with each vector. Without one, it ranks by keywords.
+func Embedder(model string, embed func(ctx context.Context, texts []string) ([][]float32, error)) Option {
+	return func(o *opening) {
+		if o.Memory.Embedder = memory.EmbedFunc(model, embed); model == "" || embed == nil {
+			o.err = errors.New("an Embedder needs a model's name and a function")
+		}
+	}
+}
+
+// EmbedderURL is [Embedder] with an OpenAI-compatible endpoint. The key may be empty.
+func EmbedderURL(url, model, apiKey string) Option {
+	return func(o *opening) {
+		var err error
+		o.Memory.Embedder, err = memory.OpenAI(memory.Endpoint{URL: url, Model: model, APIKey: apiKey})
+		o.err = errors.Join(o.err, err)
+	}
+}
+
+// Open opens a store, and creates it if there is none. The context bounds only the opening.
+func Open(ctx context.Context, options ...Option) (*Engine, error) {
+	var o opening
+	for _, option := range options {
+		option(&o)
+	}
+	if o.err != nil {
+		return nil, fold.WrongCall("%w", o.err)
+	}
+	if o.places == 0 {
+		o.Store.Dir = ".foldgraph"
+	}
+	if o.Store.Logger == nil {
+		o.Store.Logger = zap.NewNop()
+	}
+	stack, err := service.Open(ctx, o.StackConfig)
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{stack: stack, logger: o.Store.Logger, programs: map[string]*program{}}
+	e.life, e.end = context.WithCancel(context.Background())
+	e.close = sync.OnceValue(func() error {
+		e.mutex.Lock()
+		e.end()
+		e.mutex.Unlock()
+		e.jobs.Wait()
+		return stack.Close()
+	})
+	return e, nil
+}
+
+// Close stops the engine and waits for its goroutines. [Engine.Serve] and [Work]
+// drain first. Any other task has its context cancelled, and its run stays in
+// the log for a resume or a serving process. Close may be called again.
+func (e *Engine) Close() error { return e.close() }
+
+// job returns a context that also ends with the engine. Close waits for done.
+func (e *Engine) job(ctx context.Context) (_ context.Context, done func(), _ error) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if e.life.Err() != nil {
+		return nil, nil, ErrClosed
+	}
+	e.jobs.Add(1)
+	ctx, cancel := context.WithCancelCause(ctx)
+	unhook := context.AfterFunc(e.life, func() { cancel(ErrClosed) })
+	return ctx, sync.OnceFunc(func() { unhook(); cancel(nil); e.jobs.Done() }), nil
+}
+
+// register gives the service a graph's Go code, and that of its subgraphs.
+func (e *Engine) register(p *program) error {
+	if p == nil {
+		return fold.WrongCall("the graph is nil; make it with Build or Load, and check their error")
+	}
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	fresh := map[string]*program{}
+	if err := e.collect(p, fresh); err != nil {
+		return err
+	}
+	for hash, p := range fresh {
+		funcs := make(map[string]nodes.Func, len(p.funcs))
+		for name, run := range p.funcs {
+			funcs[name] = func(ctx context.Context, call *nodes.Call) (*events.Write, error) {
+				return run(ctx, e.newTask(&call.Task, call.Emit), call.State, call.Input)
+			}
+		}
+		e.stack.Register(p.graph, funcs)
+		e.programs[hash] = p
+	}
+	return nil
+}
+
+// collect finds the programs that are new. Functions cannot be compared, so two
+// that were built apart count as different.
+func (e *Engine) collect(p *program, fresh map[string]*program) error {
+	hash := p.graph.Version
+	switch {
+	case p.funcs == nil || e.programs[hash] == p || fresh[hash] == p || !p.graph.NeedsCode():
+		return nil
+	case e.programs[hash] != nil || fresh[hash] != nil:
+		return fold.WrongCall("this engine has another graph %q with the same definition (%s), whose Go functions may differ; "+
+			"build a graph once and reuse it, or give each its own foldgraph.Version", p.graph.Name, hash)
+	}
+	fresh[hash] = p
+	for _, subgraph := range p.subgraphs {
+		if err := e.collect(subgraph, fresh); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var osUser = sync.OnceValue(func() string {
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return ""
+})

@@ -1,0 +1,85 @@
+package foldgraph
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/memory"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// The errors of calls, for [errors.Is].
+var (
+	// ErrWrongCall matches a call whose own arguments are wrong. Nothing was written.
+	ErrWrongCall = fold.ErrWrongCall
+	// ErrRefused matches a call that the thread's state rules out.
+	ErrRefused = fold.ErrRefused
+	// ErrNoThread matches a call on a thread that never existed, or was deleted.
+	ErrNoThread = history.ErrNoThread
+	// ErrBusy matches a call that was refused because the thread is running.
+	ErrBusy = service.ErrBusy
+	// ErrExists matches a fork to a thread that exists.
+	ErrExists = service.ErrExists
+	// ErrCancelled matches the wait for a run that was cancelled.
+	ErrCancelled = errors.New("the run was cancelled")
+	// ErrClosed matches a call on an engine that is closed.
+	ErrClosed = errors.New("the engine is closed")
+)
+
+// Error is why a task or a run failed, for [errors.As]. It has a Message, the
+// Node, and a Code: "node_error", "timeout", "conflict", "unknown_field",
+// "forbidden_write", "bad_value", "bad_route", "reducer_error", "max_steps" or
+// "too_large". A node may return one to set its Status and Body.
+type Error = events.Error
+
+// Faults is the error for a bad definition, for [errors.As]. It lists all that
+// is wrong, each with a Message, and for a file its File, Line and Column.
+type Faults = graph.Faults
+
+// Permanent marks a node's error as one that [Retry] cannot mend. It returns nil for nil.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	failure := Error{Code: events.NodeError}
+	if coded, ok := errors.AsType[*Error](err); ok {
+		failure = *coded
+	}
+	failure.Message, failure.Retry = err.Error(), new(false)
+	return &marked{&failure, err}
+}
+
+// marked reads as its cause, and also matches its mark.
+type marked struct{ mark, cause error }
+
+func (m *marked) Error() string   { return m.cause.Error() }
+func (m *marked) Unwrap() []error { return []error{m.mark, m.cause} }
+
+func badValue(what string, cause error) *Error {
+	return events.Errorf(events.BadValue, "%s: %v", what, cause)
+}
+
+// public makes the errors of an engine's parts match this package's.
+func public(err error) error {
+	if errors.Is(err, service.ErrClosed) || errors.Is(err, streams.ErrClosed) {
+		return &marked{ErrClosed, err}
+	}
+	if errors.Is(err, memory.ErrInvalid) {
+		return &marked{ErrWrongCall, err}
+	}
+	return err
+}
+
+// contain turns a panic of the user's code into an error. It must be deferred.
+func contain(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("panic: %s\n\n%s", strings.ToValidUTF8(fmt.Sprint(cause), "\uFFFD"), debug.Stack())
+	}
+}

@@ -1,0 +1,142 @@
+package foldgraph
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/govalue"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// StepInfo says what made a checkpoint, and what it schedules.
+type StepInfo struct {
+	Step   int
+	Time   time.Time
+	Source string // "input", "loop" (a superstep), "update", "rewind" or "migrate"
+	Actor  string
+	Reason string
+	Next   []string // the node of each task
+}
+
+func stepOf(r *events.Record) StepInfo {
+	info := StepInfo{Step: r.Step, Time: r.Time.Std(), Source: string(r.Source), Actor: r.Actor, Reason: r.Reason, Next: make([]string, len(r.Next))}
+	for i, target := range r.Next {
+		info.Next[i] = target.Node
+	}
+	return info
+}
+
+// Checkpoint is a thread after one step. Its state costs nothing until it is read.
+type Checkpoint[S any] struct {
+	StepInfo
+	folded *fold.Checkpoint
+}
+
+func checkpointOf[S any](c *fold.Checkpoint) Checkpoint[S] { return Checkpoint[S]{stepOf(c.Record), c} }
+
+// State returns a copy of the state. It fails if an earlier definition, or a
+// node that is not Go, stored a value that does not fit an S.
+func (c Checkpoint[S]) State() (S, error) {
+	return stateOf[S](c.folded.Record.Thread, c.folded.State())
+}
+
+// Values returns a copy of the state as JSON values. It also serves a subgraph's
+// checkpoint, whose state is not an S.
+func (c Checkpoint[S]) Values() map[string]any {
+	return govalue.Clone(events.Values(c.folded.State())).(map[string]any)
+}
+
+// Write is what one task, input or update gave to a checkpoint.
+type Write struct {
+	Node   string // "START" for an input; empty for an update as no node
+	Values map[string]any
+}
+
+// Writes returns a copy of what the step folded, in fold order.
+func (c Checkpoint[S]) Writes() (writes []Write) {
+	for _, contribution := range c.folded.Contributions {
+		writes = append(writes, writesOf(contribution.Node, contribution.Updates...)...)
+	}
+	return writes
+}
+
+// writesOf gives one write for each update, and one without values if there is none.
+func writesOf(node string, updates ...map[string]any) []Write {
+	if len(updates) == 0 {
+		updates = []map[string]any{nil}
+	}
+	writes := make([]Write, len(updates))
+	for i, update := range updates {
+		writes[i] = Write{node, govalue.Clone(update).(map[string]any)}
+	}
+	return writes
+}
+
+// State says where a thread stands. A run that has failed is no error here.
+func (g *Graph[S]) State(ctx context.Context, e *Engine, thread string) (Result[S], error) {
+	r, err := e.stack.State(ctx, thread)
+	if err == nil {
+		err = g.p.belongs(&events.Header{Thread: thread, Graph: r.Graph})
+	}
+	if err != nil {
+		return Result[S]{}, public(err)
+	}
+	return resultOf[S](r)
+}
+
+// StateAt returns a thread's state as it was after a step.
+func (g *Graph[S]) StateAt(ctx context.Context, e *Engine, thread string, step int) (state S, _ error) {
+	t, err := e.stack.Reader().At(ctx, thread, step)
+	if err == nil {
+		err = g.p.belongs(t.Header())
+	}
+	if err != nil {
+		return state, public(err)
+	}
+	return stateOf[S](thread, t.Checkpoint().State())
+}
+
+// History yields a thread's checkpoints, oldest first. It ends after an error.
+func (g *Graph[S]) History(ctx context.Context, e *Engine, thread string) iter.Seq2[Checkpoint[S], error] {
+	return func(yield func(Checkpoint[S], error) bool) {
+		for folded, err := range e.stack.Reader().Checkpoints(ctx, thread) {
+			if err == nil {
+				err = g.p.belongs(&folded.Record.Header)
+			}
+			if err != nil {
+				yield(Checkpoint[S]{}, public(err))
+				return
+			}
+			if !yield(checkpointOf[S](folded), nil) {
+				return
+			}
+		}
+	}
+}
+
+// Steps lists a thread's steps, oldest first. It reads no write and folds
+// nothing, so it is much cheaper than [Graph.History]. It ends after an error.
+func (e *Engine) Steps(ctx context.Context, thread string) iter.Seq2[StepInfo, error] {
+	return func(yield func(StepInfo, error) bool) {
+		if _, err := e.stack.Reader().Header(ctx, thread); err != nil {
+			yield(StepInfo{}, public(err))
+			return
+		}
+		for event, err := range e.stack.Store.Read(ctx, events.KeyOf(thread), streams.Query{Want: streams.Records}) {
+			var r *events.Record
+			if err == nil {
+				r, err = events.ParseRecord(event.Data)
+			}
+			if err != nil {
+				yield(StepInfo{}, public(err))
+				return
+			}
+			if r.Type == events.TypeBarrier && !yield(stepOf(r), nil) {
+				return
+			}
+		}
+	}
+}
