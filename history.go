@@ -51,28 +51,28 @@ func (c Checkpoint[S]) Values() map[string]any {
 
 // Write is what one task, input or update gave to a checkpoint.
 type Write struct {
-	Node   string // "START" for an input; empty for an update as no node
-	Values map[string]any
+	Node string // "START" for an input; empty for an update as no node
+	// Updates hold the values that it wrote. A subgraph gives one for each of its
+	// own writes, in order, and anything else at most one.
+	Updates []map[string]any
 }
 
 // Writes returns a copy of what the step folded, in fold order.
-func (c Checkpoint[S]) Writes() (writes []Write) {
-	for _, contribution := range c.folded.Contributions {
-		writes = append(writes, writesOf(contribution.Node, contribution.Updates...)...)
+func (c Checkpoint[S]) Writes() []Write {
+	writes := make([]Write, len(c.folded.Contributions))
+	for i, contribution := range c.folded.Contributions {
+		writes[i] = Write{contribution.Node, copyUpdates(contribution.Updates...)}
 	}
 	return writes
 }
 
-// writesOf gives one write for each update, and one without values if there is none.
-func writesOf(node string, updates ...map[string]any) []Write {
-	if len(updates) == 0 {
-		updates = []map[string]any{nil}
+func copyUpdates(updates ...map[string]any) (copies []map[string]any) {
+	for _, update := range updates {
+		if update != nil {
+			copies = append(copies, govalue.Clone(update).(map[string]any))
+		}
 	}
-	writes := make([]Write, len(updates))
-	for i, update := range updates {
-		writes[i] = Write{node, govalue.Clone(update).(map[string]any)}
-	}
-	return writes
+	return copies
 }
 
 // State says where a thread stands. A run that has failed is no error here.

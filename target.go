@@ -37,6 +37,15 @@ type Ref[In any] string
 // Send is a task of its own for the node, which sees only this input.
 func (r Ref[In]) Send(input In) Target { return Name(r).Send(input) }
 
+// SendEach fans out: it is a Send for each input, in order.
+func (r Ref[In]) SendEach(inputs []In) Next {
+	next := make(Next, len(inputs))
+	for i, input := range inputs {
+		next[i] = r.Send(input)
+	}
+	return next
+}
+
 type hop struct {
 	node  string
 	input any
