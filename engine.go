@@ -11,6 +11,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/memory"
 	"github.com/foldgraph/foldgraph/nodes"
@@ -24,9 +25,11 @@ type Engine struct {
 
 	life context.Context // ends when Close begins
 	end  context.CancelFunc
-	jobs sync.WaitGroup // servers, workers and watchers
+	jobs sync.WaitGroup // workers, watchers and calls of Serve
 
+	starting sync.Mutex // held while the server starts or stops
 	mutex    sync.Mutex
+	server   *mesh.Server        // nil until Serve; set under both mutexes
 	programs map[string]*program // whose Go code stands for each hash
 	close    func() error
 }
@@ -126,6 +129,7 @@ func Open(ctx context.Context, options ...Option) (*Engine, error) {
 		e.mutex.Lock()
 		e.end()
 		e.mutex.Unlock()
+		e.stopServer()
 		e.jobs.Wait()
 		return stack.Close()
 	})
@@ -133,8 +137,9 @@ func Open(ctx context.Context, options ...Option) (*Engine, error) {
 }
 
 // Close stops the engine and waits for its goroutines. [Engine.Serve] and [Work]
-// drain first. Any other task has its context cancelled, and its run stays in
-// the log for a resume or a serving process. Close may be called again.
+// let their tasks finish first, for up to 25 seconds. Any other task has
+// its context cancelled, and its run stays in the log for a resume or a serving
+// process. Close may be called again.
 func (e *Engine) Close() error { return e.close() }
 
 // job returns a context that also ends with the engine. Close waits for done.
@@ -169,7 +174,9 @@ func (e *Engine) register(p *program) error {
 			}
 		}
 		e.stack.Register(p.graph, funcs)
-		e.programs[hash] = p
+		if e.programs[hash] = p; e.server != nil {
+			e.server.AddVersions(hash)
+		}
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ func TestItRunsAsAModuleOfItsOwn(t *testing.T) {
 	}
 	run := func(arguments ...string) string {
 		command := exec.CommandContext(t.Context(), "go", arguments...)
-		command.Dir, command.Env = dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off", "GOFLAGS=-mod=mod")
+		command.Dir, command.Env = dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off")
 		output, err := command.CombinedOutput()
 		if err != nil {
 			t.Fatalf("go %v: %v\n%s", arguments, err, output)

@@ -1,0 +1,97 @@
+package foldgraph
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/foldgraph/foldgraph/internal/mesh"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// drainTimeout is how long a serving engine's tasks have to finish when it closes.
+const drainTimeout = 25 * time.Second
+
+// Deploy makes g the current definition of its name: the one that its triggers,
+// the commands and the APIs start. To deploy an older one is to roll back.
+func (e *Engine) Deploy(ctx context.Context, g AnyGraph, options ...CallOption) error {
+	c, err := e.begin(programOf(g), "Deploy", options)
+	if err != nil {
+		return err
+	}
+	return public(e.stack.Deploy(ctx, c.Caller, g.program().graph))
+}
+
+// Serve makes this process a fold service, as the command engine serve is. It
+// returns once that is ready, and the service goes on until [Engine.Close].
+//
+// A fold service recovers runs after a crash, and drives detached runs, timers and
+// triggers. Any number of processes may serve one store; a run that needs Go code
+// goes to one that has it. Give every version that unfinished runs may still
+// need, oldest first. Each is deployed if the store has never seen it, so an old
+// replica that restarts rolls nothing back. Call Serve again to add graphs.
+func (e *Engine) Serve(ctx context.Context, graphs ...AnyGraph) error {
+	ctx, done, err := e.job(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	for _, g := range graphs {
+		if err := e.register(programOf(g)); err != nil {
+			return err
+		}
+	}
+	for _, g := range graphs {
+		if err := e.deployUnseen(ctx, g); err != nil {
+			return public(err)
+		}
+	}
+	return public(e.startServer(ctx))
+}
+
+func (e *Engine) deployUnseen(ctx context.Context, g AnyGraph) error {
+	definition := g.program().graph
+	past, err := e.stack.Store.Deployments(ctx, definition.Name)
+	if err != nil || slices.ContainsFunc(past, func(d streams.Deployment) bool { return d.Version == definition.Version }) {
+		return err
+	}
+	return e.Deploy(ctx, g)
+}
+
+func (e *Engine) startServer(ctx context.Context) error {
+	e.starting.Lock()
+	defer e.starting.Unlock()
+	if e.server != nil {
+		return nil
+	}
+	if e.life.Err() != nil {
+		return ErrClosed
+	}
+	e.mutex.Lock()
+	versions := slices.Collect(maps.Keys(e.programs))
+	e.mutex.Unlock()
+	server, err := mesh.Start(ctx, e.stack, mesh.Config{Versions: versions})
+	if err != nil {
+		return err
+	}
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	e.server = server
+	server.AddVersions(slices.Collect(maps.Keys(e.programs))...) // some may have come meanwhile
+	return nil
+}
+
+// stopServer lets the tasks in flight finish, and hands the rest to other services.
+func (e *Engine) stopServer() {
+	e.starting.Lock()
+	defer e.starting.Unlock()
+	if e.server == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	defer cancel()
+	if err := e.server.Stop(ctx); err != nil {
+		e.logger.Warn("tasks were still running when the engine closed; they will run again")
+	}
+}
