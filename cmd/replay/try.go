@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
@@ -13,6 +15,8 @@ import (
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/history"
 )
+
+const trialsAtOnce = 8
 
 func (r *replay) tryCommand() *cobra.Command {
 	return r.reading(&cobra.Command{
@@ -54,30 +58,18 @@ type trials struct {
 }
 
 func (r *replay) try(ctx context.Context, log source, g *graph.Graph, threads []string) (err error) {
-	all, named := trials{Graph: g.Name, Version: g.Version}, len(threads) > 0
-	if !named {
-		if threads, err = log.ThreadsOf(ctx, g.Name); err != nil {
-			return err
-		}
+	all := trials{Graph: g.Name, Version: g.Version}
+	if all.Threads, err = r.tryEach(ctx, log, g, threads); err != nil {
+		return err
 	}
-	advance, stop := r.progress(func(n int) string { return fmt.Sprintf("trying: %d of %d threads", n, len(threads)) })
-	defer stop()
-	for done, thread := range threads {
-		advance(done)
-		trial, err := log.Try(ctx, g, thread)
-		switch {
-		case errors.Is(err, history.ErrNoThread) && !named:
-			continue // it was deleted meanwhile
-		case err != nil:
-			return err
-		case trial.Same:
+	for _, trial := range all.Threads {
+		if trial.Same {
 			all.Same++
-		default:
+		} else {
 			all.Differ++
 		}
-		all.Threads = append(all.Threads, trial)
 	}
-	if stop(); r.json {
+	if r.json {
 		err = r.Print(all)
 	} else {
 		err = r.write(all.print)
@@ -86,6 +78,32 @@ func (r *replay) try(ctx context.Context, log source, g *graph.Graph, threads []
 		return cli.ErrReported
 	}
 	return err
+}
+
+// tryEach tries the threads, or if none is named, all those of the graph.
+func (r *replay) tryEach(ctx context.Context, log source, g *graph.Graph, threads []string) (_ []*audit.Trial, err error) {
+	named := len(threads) > 0
+	if !named {
+		if threads, err = log.ThreadsOf(ctx, g.Name); err != nil {
+			return nil, err
+		}
+	}
+	advance, stop := r.progress(func(n int) string { return fmt.Sprintf("trying: %d of %d threads", n, len(threads)) })
+	defer stop()
+	results := make([]*audit.Trial, len(threads))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(trialsAtOnce)
+	for at, thread := range threads {
+		advance(at)
+		group.Go(func() (err error) {
+			if results[at], err = log.Try(ctx, g, thread); errors.Is(err, history.ErrNoThread) && !named {
+				return nil // it was deleted meanwhile
+			}
+			return err
+		})
+	}
+	err = group.Wait()
+	return slices.DeleteFunc(results, func(trial *audit.Trial) bool { return trial == nil }), err
 }
 
 func (all trials) print(p *page) error {

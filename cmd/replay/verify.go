@@ -90,10 +90,13 @@ func (r *replay) verify(ctx context.Context, log source, request audit.VerifyReq
 			return nil
 		})
 	}
-	if err == nil && !report.OK {
-		return fmt.Errorf("the log does not verify; the first fault: %v", report.Faults[0])
+	switch {
+	case err != nil || report.OK:
+		return err
+	case cli.IsTerminal(r.Stdout):
+		return cli.ErrReported
 	}
-	return err
+	return fmt.Errorf("the log does not verify; the first fault: %v", report.Faults[0])
 }
 
 func printReport(p *page, report *audit.Report, request audit.VerifyRequest) {
