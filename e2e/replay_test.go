@@ -20,7 +20,7 @@ state:
   opened: {}
 nodes:
   before: {script: '{"log": ["before"]}'}
-  gate: {signal: go, into: opened}
+  gate: {signal: go, response: '{"opened": reply}'}
   after: {script: '{"log": ["after"]}'}
 edges:
   - {from: START, to: before}
