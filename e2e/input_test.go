@@ -89,6 +89,8 @@ func TestAWrongCallExitsTwoAndWritesNothing(t *testing.T) {
 		{"run echo.yaml --data d --nats nats://127.0.0.1:1", "give one of them"},
 		{"run echo.yaml --replicas 3", "need a NATS cluster"},
 		{"run echo.yaml --if-busy wait", "enqueue, reject"},
+		{"run echo.yaml --detach --stream", "give one of them"},
+		{"memory put / k 1", "needs a namespace"},
 		{"run", "GRAPH is missing"},
 		{"rnu echo.yaml", `did you mean "run"`},
 		{"resume t --interrupt 1", "give --value too"},

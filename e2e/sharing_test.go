@@ -18,12 +18,8 @@ func startTagged(site *site, thread, tag string, flags ...string) *process {
 	return site.start("engine", append([]string{"run", "tagged.yaml", "--thread", thread, "--input", fmt.Sprintf(`{"tag": %q}`, tag)}, flags...)...)
 }
 
-func awaitQueued(site *site, thread string, count int) (queued []string) {
-	eventually(site.t, fmt.Sprint(count, " queued runs"), func() bool {
-		queued = site.state(thread).Queued
-		return len(queued) == count
-	})
-	return queued
+func awaitQueued(site *site, thread string, count int) {
+	eventually(site.t, fmt.Sprint(count, " queued runs"), func() bool { return len(site.state(thread).Queued) == count })
 }
 
 func TestManyProcessesStartOnOneNewStore(t *testing.T) {
@@ -137,6 +133,20 @@ func TestAQueuedRunCanBeWithdrawn(t *testing.T) {
 	first.wait().is(events.Done)
 	site.engine("resume", "t").is(events.Done)
 	endpoint.wantExecutions("t", "first")
+}
+
+func TestAFoldServiceDrivesADetachedRun(t *testing.T) {
+	t.Parallel()
+	site, endpoint := newSite(t), newNodeEndpoint(t)
+	site.start("engine", "serve", taggedGraph(site, endpoint)).firstLine()
+	release := endpoint.hold("later")
+	if out := site.engine("run", "tagged", "--thread", "t", "--input", `{"tag": "later"}`, "--detach").ok(); out.stderr != "" {
+		t.Errorf("there is nothing to warn of: %s", out)
+	}
+	endpoint.awaitCall("t", "later")
+	release()
+	wantJSON(t, site.engine("resume", "t").is(events.Done).Values["log"], `["later"]`)
+	endpoint.wantExecutions("t", "later")
 }
 
 func TestARepeatedRequestRunsOnce(t *testing.T) {

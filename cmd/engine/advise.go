@@ -2,22 +2,17 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
-	"time"
-
-	"github.com/nats-io/nats.go"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
-const (
-	mostNamed   = 5 // of the interrupts or nodes in one message
-	pingTimeout = 2 * time.Second
-)
+// mostNamed bounds the interrupts or nodes in one message.
+const mostNamed = 5
 
 // advise says on standard error why a thread has stopped, and how to go on.
 func advise(ctx context.Context, app *cli.App, stack *service.Stack, result *events.Result) {
@@ -36,6 +31,10 @@ func advise(ctx context.Context, app *cli.App, stack *service.Stack, result *eve
 		adviseMending(app, result, resume)
 	case events.Cancelled:
 		app.Notef("Cancelled after step %d; finished tasks are kept. To go on:\n  %s", result.Step, resume)
+		if len(result.Queued) > 0 {
+			app.Notef("That leaves %s to start. To withdraw the next:\n  %s", cli.Plural(len(result.Queued), "queued run"),
+				app.ThreadCommand("engine", "cancel", result.Thread, "--run", result.Queued[0]))
+		}
 	case events.Running:
 		if !attended(ctx, stack, result.Thread) {
 			app.Warnf("no fold service is up, so the run waits. Start one, or drive the run yourself:\n  %s\n  %s", app.CommandLine("engine", "serve"), resume)
@@ -66,7 +65,7 @@ func adviseMending(app *cli.App, result *events.Result, resume string) {
 	case events.MaxSteps:
 		app.Notef("To go on for as many steps again:\n  %s", resume)
 	case events.NodeError, events.Timeout:
-		app.Notef("Finished tasks are kept. To try the others again, after engine migrate if you edit the graph:\n  %s", resume)
+		app.Notef("Finished tasks are kept. To try the others again (if you edit the graph, use engine migrate first):\n  %s", resume)
 	default:
 		app.Notef("Mend the graph, move the thread to it, and go on:\n  %s\n  %s", migrateLine(app, result.Thread), resume)
 	}
@@ -85,19 +84,11 @@ func attended(ctx context.Context, stack *service.Stack, thread string) bool {
 	if err != nil || header.Status != events.Running || stack.Driven(ctx, events.KeyOf(thread), header.Runner, false) {
 		return true
 	}
-	if serviceIsUp(ctx, stack) {
+	if mesh.Running(ctx, stack.Store) {
 		return true
 	}
 	later, err := stack.Reader().Header(ctx, thread) // its process may have finished the run, and left
 	return err != nil || later.ID != header.ID
-}
-
-// serviceIsUp is true in case of doubt, as when the user may not ask.
-func serviceIsUp(ctx context.Context, stack *service.Stack) bool {
-	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
-	defer cancel()
-	_, err := stack.Store.Conn().RequestWithContext(ctx, "$SRV.PING.foldgraph", nil)
-	return !errors.Is(err, nats.ErrNoResponders)
 }
 
 // nodeList names the nodes of some tasks, as in "fetch, worker ×12".

@@ -27,7 +27,6 @@ func (at *attendance) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&at.detach, "detach", false, "return once the call is in the log, and leave the run to a fold service")
 	cmd.Flags().StringVar(&at.requestID, "request-id", "", "an `ID` that makes a repeat of this call a no-op")
 	cmd.Flags().BoolVar(&at.stream, "stream", false, "print each update and chunk as a line of JSON, and then the result")
-	cmd.MarkFlagsMutuallyExclusive("detach", "stream")
 }
 
 func (at *attendance) caller(app *cli.App) service.Caller {
@@ -52,6 +51,9 @@ type call struct {
 
 // attend makes a call, shows how it goes, and prints its result and how to go on.
 func (at *attendance) attend(ctx context.Context, app *cli.App, c call) error {
+	if at.detach && at.stream {
+		return cli.WrongCall("--detach does not wait for the run, so it has nothing to --stream; give one of them")
+	}
 	mode := streams.MustExist
 	if c.isRun {
 		mode = streams.Create

@@ -13,6 +13,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -106,7 +107,7 @@ func (b *bulkResume) run(ctx context.Context, app *cli.App, request service.Resu
 	if err != nil {
 		return err
 	}
-	if request.Wait == service.Detach && len(threads) > 0 && !serviceIsUp(ctx, stack) {
+	if request.Wait == service.Detach && len(threads) > 0 && !mesh.Running(ctx, stack.Store) {
 		app.Warnf("no fold service is up, so the runs wait. Start one:\n  %s", app.CommandLine("engine", "serve"))
 	}
 	err = forEachThread(ctx, app, threads, b.parallel, func(thread listed) (*events.Result, error) {

@@ -32,7 +32,9 @@ func operate(ctx context.Context, app *cli.App, do func(*service.Stack) (*servic
 	if err := app.Print(outcome.Result); err != nil {
 		return err
 	}
-	advise(ctx, app, stack, outcome.Result)
+	if outcome.Changed {
+		advise(ctx, app, stack, outcome.Result)
+	}
 	return nil
 }
 

@@ -104,6 +104,9 @@ func putCommand(app *cli.App) *cobra.Command {
 	cmd.Flags().Var(&ttl, "ttl", "how long the item lives, such as 30d (default for ever)")
 	expected := revisionFlag(cmd)
 	cmd.RunE = inNamespace(func(cmd *cobra.Command, ns memory.Namespace, rest []string) error {
+		if len(ns) == 0 || rest[0] == "" { // said here, so that no store is made for it
+			return cli.WrongCall("an item needs a namespace, such as users/alice, and a key; neither can be empty")
+		}
 		value, err := app.ReadJSON(cmd.Context(), "the value", rest[1])
 		if err != nil {
 			return err

@@ -109,7 +109,7 @@ func (p *progress) describe(now time.Time) string {
 		parts = append(parts, "queued behind another run")
 	}
 	parts = append(parts, fmt.Sprintf("step %d", p.header.Step+1))
-	if len(p.next) > 0 {
+	if len(p.next) > 0 && len(p.header.Waiting) == 0 { // a wait names its node, and the line is short
 		nodes := make([]string, len(p.next))
 		for i, target := range p.next {
 			nodes[i] = target.Node
@@ -120,7 +120,9 @@ func (p *progress) describe(now time.Time) string {
 		parts = append(parts, fmt.Sprintf("%d of %d done", p.finished, len(p.next)))
 	}
 	for _, wait := range p.header.Waiting {
-		parts = append(parts, describeWait(wait, now))
+		if wait.Deadline == 0 || wait.Deadline.Std().After(now) {
+			parts = append(parts, describeWait(wait, now))
+		}
 	}
 	return strings.Join(parts, " · ")
 }
@@ -134,13 +136,15 @@ func describeWait(wait events.Wait, now time.Time) string {
 		text += " for the signal " + wait.Name
 	case "graph":
 		text += " for the subgraph " + wait.Name
+	case "sleep":
+		text = wait.Node + " sleeps"
 	case "interrupt":
 		text += " for an answer"
 	case "retry":
 		text += " to try again"
 	}
-	if left := wait.Deadline.Std().Sub(now); wait.Deadline != 0 && left > 0 {
-		text += fmt.Sprintf(" (%s left)", left.Round(time.Second))
+	if wait.Deadline != 0 {
+		text += fmt.Sprintf(" (%s left)", wait.Deadline.Std().Sub(now).Round(time.Second))
 	}
 	return text
 }

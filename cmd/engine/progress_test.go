@@ -29,5 +29,8 @@ func TestProgressTellsOfTheStepItsTasksAndItsWaits(t *testing.T) {
 	p.committed(&events.Record{Header: events.Header{Type: events.TypeBarrier, Thread: "t/subgraph"}}, 0)
 	p.taskFinished(&events.Task{Thread: "t"}, &events.Write{})
 	p.taskFinished(&events.Task{Thread: "t"}, &events.Write{Error: &events.Error{}})
-	want("1m5s · step 4 · ship, worker ×2 · 1 of 3 done · ship waits for a worker on the queue shipping (1m0s left)")
+	want("1m5s · step 4 · 1 of 3 done · ship waits for a worker on the queue shipping (1m0s left)")
+
+	p.committed(&events.Record{Header: events.Header{Type: events.TypeBarrier, Thread: "t", Step: 4}, Next: next}, 0)
+	want("1m5s · step 5 · ship, worker ×2")
 }

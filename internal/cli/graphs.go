@@ -68,14 +68,15 @@ func (gs *Graphs) LoadAll(ctx context.Context, arguments []string) ([]*graph.Gra
 	}
 	var faults graph.Faults
 	for i, g := range all {
-		if own, ok := errors.AsType[graph.Faults](errs[i]); ok {
-			faults = append(faults, own...)
-		} else if errs[i] != nil && (len(all) == 1 || Status(errs[i]) != exitWrongCall) {
-			return nil, errs[i]
-		} else if errs[i] != nil {
-			faults = append(faults, graph.Fault{Message: errs[i].Error()})
-		} else {
+		switch own, isFaults := errors.AsType[graph.Faults](errs[i]); {
+		case errs[i] == nil:
 			gs.warn(g)
+		case isFaults:
+			faults = append(faults, own...)
+		case len(all) > 1 && Status(errs[i]) == exitWrongCall:
+			faults = append(faults, graph.Fault{Message: errs[i].Error()})
+		default:
+			return nil, errs[i]
 		}
 	}
 	if faults != nil {
