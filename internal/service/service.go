@@ -73,6 +73,9 @@ type Config struct {
 	Logger *zap.Logger
 	Hooks  Hooks
 	NewID  func() string // of records, runs and writes; by default a ULID
+	// Handoff, if set, is called before a goroutine that no call of Log has just
+	// released writes to a thread's actor. A simulation blocks in it to order them.
+	Handoff func(key events.Key, sender string)
 }
 
 // Hooks tell of the service's own work. They are called on a thread's actor, so
@@ -111,6 +114,9 @@ func New(cfg Config) (*Service, error) {
 	}
 	if cfg.NewID == nil {
 		cfg.NewID = events.NewID
+	}
+	if cfg.Handoff == nil {
+		cfg.Handoff = func(events.Key, string) {}
 	}
 	s := &Service{
 		Config: cfg, reader: history.NewReader(cfg.Log), busy: make(chan struct{}, maxBusyRuns),

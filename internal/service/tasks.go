@@ -138,6 +138,7 @@ func (a *actor) startLocal(task *fold.Task) {
 			out.write.TookMS = time.Since(began).Milliseconds()
 			a.s.encode(&out)
 		}
+		a.s.Handoff(a.key, task.Message.Ticket)
 		a.post(func(m *mail) { m.outputs = append(m.outputs, out) })
 	})
 }

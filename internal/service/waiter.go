@@ -48,7 +48,9 @@ func (s *Service) abandon(ctx context.Context, gone *operation) *Outcome {
 		}
 		return t.Cancel(t.stamp)
 	}
-	if s.post(events.KeyOf(op.thread), func(m *mail) { m.ops = append(m.ops, op) }) != nil || gone.wait != AttendOrCancel {
+	key := events.KeyOf(op.thread)
+	s.Handoff(key, "abandon")
+	if s.post(key, func(m *mail) { m.ops = append(m.ops, op) }) != nil || gone.wait != AttendOrCancel {
 		return nil
 	}
 	select {
