@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -138,7 +139,7 @@ func (a *actor) startLocal(task *fold.Task) {
 			out.write.TookMS = time.Since(began).Milliseconds()
 			a.s.encode(&out)
 		}
-		a.s.Handoff(a.key, task.Message.Ticket)
+		a.s.Handoff(a.key, task.Message.Ticket+"/"+strconv.Itoa(len(task.Forward)))
 		a.post(func(m *mail) { m.outputs = append(m.outputs, out) })
 	})
 }

@@ -1,0 +1,247 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// connection is a process's service.Log. An operation that takes package streams
+// several requests takes several here, so that it can be cut short between them.
+type connection struct{ *process }
+
+func fetch[T any](ctx context.Context, c connection, name string, key events.Key, effect func() T) (T, error) {
+	return roundTrip(ctx, c.process, request[T]{name: name, key: key, effect: func() (T, error) { return effect(), nil }})
+}
+
+func change[T any](ctx context.Context, c connection, name string, key events.Key, effect func() (T, error)) (T, error) {
+	return roundTrip(ctx, c.process, request[T]{name, key, true, effect})
+}
+
+// apply makes changes one after another.
+func (c connection) apply(ctx context.Context, name string, key events.Key, effects ...func()) error {
+	for _, effect := range effects {
+		if _, err := change(ctx, c, name, key, func() (bool, error) { effect(); return true, nil }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c connection) head(ctx context.Context, key events.Key) (message, error) {
+	return fetch(ctx, c, "head", key, func() message {
+		c.read[reading{ctx, key}] = c.w.store.seq
+		return c.w.store.head(key)
+	})
+}
+
+func (c connection) Head(ctx context.Context, key events.Key) (streams.Head, error) {
+	m, err := c.head(ctx, key)
+	return streams.Head{Event: m.Event, Staged: m.staged}, err
+}
+
+func (c connection) Read(ctx context.Context, key events.Key, q streams.Query) iter.Seq2[events.Event, error] {
+	type page struct{ now, later []events.Event }
+	s := c.w.store
+	return func(yield func(events.Event, error) bool) {
+		got, err := fetch(ctx, c, "read", key, func() page {
+			c.read[reading{ctx, key}] = s.seq
+			found := s.read(key, q)
+			if len(found) > 1 && c.w.strikes(tornRead) {
+				cut := c.w.IntN(len(found))
+				return page{found[:cut], found[cut:]}
+			}
+			return page{now: found}
+		})
+		for err == nil {
+			for _, event := range got.now {
+				if !yield(event, nil) {
+					return
+				}
+			}
+			later := got.later
+			if later == nil {
+				return
+			}
+			got, err = fetch(ctx, c, "read on", key, func() page { return page{now: s.remaining(key, later)} })
+		}
+		yield(events.Event{}, err)
+	}
+}
+
+func (c connection) Append(ctx context.Context, key events.Key, writes [][]byte) ([]uint64, error) {
+	return change(ctx, c, "append", key, func() ([]uint64, error) { return c.w.store.writeAll(key, writes), nil })
+}
+
+func (c connection) Commit(ctx context.Context, key events.Key, commit streams.Commit) (uint64, error) {
+	hints := slices.Clone(commit.Named)
+	if len(commit.Writes) > 0 {
+		seqs, err := c.Append(ctx, key, commit.Writes)
+		if err != nil {
+			return 0, err
+		}
+		hints = append(hints, seqs...)
+	}
+	return change(ctx, c, "commit", key, func() (uint64, error) {
+		c.actors = ctx
+		return c.w.store.swap(key, commit.Expect, commit.Record, hints)
+	})
+}
+
+// Copy stages all but the last record, and then stores that.
+func (c connection) Copy(ctx context.Context, key events.Key, expect uint64, source iter.Seq2[events.Event, error]) (uint64, error) {
+	head, err := c.head(ctx, key)
+	if err == nil && head.Seq != expect {
+		err = streams.ErrConflict
+	}
+	if err == nil && head.staged {
+		expect, err = head.base, c.Discard(ctx, key, head.Seq)
+	}
+	if err != nil {
+		return 0, err
+	}
+	var all []events.Event
+	for event, err := range source {
+		if err != nil {
+			return 0, err
+		}
+		all = append(all, event)
+	}
+	s, last := c.w.store, len(all)-1
+	ctx = context.WithoutCancel(ctx)
+	staged, err := change(ctx, c, "stage", key, func() (uint64, error) { return s.copyBatch(key, expect, expect, all[:last], false) })
+	if err != nil {
+		return 0, err
+	}
+	return change(ctx, c, "copy", key, func() (uint64, error) { return s.copyBatch(key, expect, staged, all[last:], true) })
+}
+
+func (c connection) Discard(ctx context.Context, key events.Key, staged uint64) error {
+	s := c.w.store
+	marker, err := change(ctx, c, "discard", key, func() (message, error) {
+		head := s.head(key)
+		if head.Seq != staged || !head.staged {
+			return message{}, streams.ErrConflict
+		}
+		c.w.count("discarded copy")
+		return s.add(key, message{Event: events.Event{Data: []byte(`{"discard":""}`)}, staged: true, base: head.base}), nil
+	})
+	if err != nil {
+		return err
+	}
+	return c.apply(ctx, "remove", key,
+		func() { s.remove(key, true, marker.base, marker.Seq+1) },
+		func() { s.remove(key, false, marker.base, marker.Seq+1) })
+}
+
+func (c connection) Purge(ctx context.Context, key events.Key, below uint64, _ bool) error {
+	w := c.w
+	return c.apply(ctx, "purge", key,
+		func() { w.queues.withdraw(key); w.mesh.setTimer(key, time.Time{}); delete(w.store.snapshots, key) },
+		func() { w.store.remove(key, true, 0, below) },
+		func() { w.store.remove(key, false, 0, below) })
+}
+
+func (c connection) PurgeWrites(ctx context.Context, key events.Key, below uint64) error {
+	return c.apply(ctx, "purge writes", key, func() { c.w.store.remove(key, true, 0, below) })
+}
+
+func (c connection) Follow(key events.Key, heard func(events.Event)) (func(), error) {
+	f, s := &follower{p: c.process, heard: heard}, c.w.store
+	c.arrive("follow "+short(key), func() { s.followers[key] = append(s.followers[key], f) })
+	return func() { f.stopped.Store(true) }, nil
+}
+
+func (c connection) Snapshot(ctx context.Context, key events.Key) ([]byte, error) {
+	return fetch(ctx, c, "snapshot", key, func() []byte { return c.w.store.snapshot(key) })
+}
+
+func (c connection) PutSnapshot(ctx context.Context, key events.Key, data []byte) error {
+	return c.apply(ctx, "put snapshot", key, func() { c.w.store.snapshots[key] = data })
+}
+
+func (c connection) Dispatch(ctx context.Context, key events.Key, tasks []streams.Dispatch) error {
+	c.arrive("check dispatch "+short(key), func() {
+		for _, d := range tasks {
+			c.w.monitor.taskStarts(c.process, d.Task, nil)
+		}
+	})
+	return c.apply(ctx, "dispatch", key, func() {
+		for _, d := range tasks {
+			c.w.queues.add(key, d.Task)
+		}
+	})
+}
+
+func (c connection) Queued(ctx context.Context, key events.Key) (map[string]bool, error) {
+	return fetch(ctx, c, "queued", key, func() map[string]bool { return c.w.queues.tickets(key) })
+}
+
+func (c connection) Withdraw(ctx context.Context, key events.Key, tickets ...string) error {
+	return c.apply(ctx, "withdraw", key, func() { c.w.queues.withdraw(key, tickets...) })
+}
+
+func (c connection) WakeAt(ctx context.Context, key events.Key, at time.Time) error {
+	return c.apply(ctx, "wake at", key, func() { c.w.mesh.setTimer(key, at) })
+}
+
+func (c connection) Attend(name string, answer func([]byte) []byte) (func(), error) {
+	c.w.store.runners[name] = runner{c.process, answer} // a process starts on the scheduler's goroutine
+	return func() {}, nil
+}
+
+// Ask gets no answer from a process that is paused, or that dies meanwhile.
+func (c connection) Ask(ctx context.Context, name string, question []byte) ([]byte, error) {
+	w, replied := c.w, make(chan reply[[]byte], 1)
+	respond := func(r reply[[]byte]) {
+		w.note("%s asks %s %s: %s %v", c.name, name, question, r.value, r.err)
+		c.deliver(w.latency(), func() { replied <- r })
+	}
+	c.arrive("ask "+name+string(question), func() {
+		c.deliver(w.latency(), func() {
+			switch asked := w.store.runners[name]; {
+			case asked.p.down.Load():
+				respond(reply[[]byte]{err: streams.ErrNoRunner})
+			case !w.strikes(lostCall):
+				asked.p.whenAwake(func() { respond(reply[[]byte]{value: asked.answer(question)}) })
+			}
+		})
+	})
+	select {
+	case got := <-replied:
+		return got.value, got.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Definitions never change, so they are stored and read at once, and without faults.
+
+func (c connection) PutDefinition(_ context.Context, version string, data []byte) error {
+	c.w.store.definitions.Store(version, data)
+	return nil
+}
+
+func (c connection) Definition(_ context.Context, version string) ([]byte, error) {
+	if data, found := c.w.store.definitions.Load(version); found {
+		return data.([]byte), nil
+	}
+	return nil, streams.ErrNotFound
+}
+
+func (connection) Deploy(context.Context, streams.Deployment) error { return errors.ErrUnsupported }
+
+func (connection) Current(context.Context, string) (streams.Deployment, error) {
+	return streams.Deployment{}, streams.ErrNotFound
+}
+
+func (connection) Blob(context.Context, string) ([]byte, error) { return nil, streams.ErrNotFound }
+func (connection) EnsureQueue(context.Context, string) error    { return nil }
+func (connection) Emit(events.Key, string, []byte)              {}
+func (connection) WriteSubject(key events.Key) string           { return "write." + string(key) }
+func (connection) ChunkSubject(key events.Key, _ string) string { return "chunk." + string(key) }

@@ -1,0 +1,160 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// The checks, by the promise that each keeps.
+const (
+	checkChain       = "one barrier a step"
+	checkFolded      = "one folded result a task"
+	checkReplay      = "replay equals live"
+	checkKept        = "nothing acknowledged is lost"
+	checkOnce        = "a request acts once"
+	checkStart       = "a finished task is not started again"
+	checkConcurrency = "concurrency holds"
+	checkDeleted     = "deleted stays deleted"
+	checkEnds        = "everything ends"
+	checkErrors      = "errors have a cause"
+)
+
+// monitor sees each event as it is stored, each task as it starts, and what each caller is told.
+type monitor struct {
+	w        *world
+	threads  []*thread // in the order of their first events
+	byKey    map[events.Key]*thread
+	recorded map[string]bool // the request IDs that have a record
+	running  []started
+}
+
+type started struct {
+	*events.Task
+	local context.Context // nil in a queue
+}
+
+func newMonitor(w *world) *monitor {
+	return &monitor{w: w, byKey: map[events.Key]*thread{}, recorded: map[string]bool{}}
+}
+
+func (m *monitor) definition(version string) (*graph.Graph, error) {
+	_, stored := m.w.store.definitions.Load(version)
+	for _, g := range m.w.program.graphs {
+		if stored && g.Version == version {
+			return g, nil
+		}
+	}
+	return nil, fmt.Errorf("the definition %s is not stored", version)
+}
+
+func (m *monitor) thread(key events.Key) *thread {
+	if m.byKey[key] == nil {
+		m.byKey[key] = newThread(m, key)
+		m.threads = append(m.threads, m.byKey[key])
+	}
+	return m.byKey[key]
+}
+
+func (m *monitor) stored(key events.Key, event events.Event) { m.thread(key).take(event, false) }
+func (m *monitor) copied(key events.Key, event events.Event) { m.thread(key).take(event, true) }
+
+func (m *monitor) unfinished() string {
+	for _, t := range m.threads {
+		if what := t.unfinished(); what != "" {
+			return fmt.Sprintf("the thread %q (%s) %s", t.last.Thread, short(t.key), what)
+		}
+	}
+	return ""
+}
+
+// taskStarts checks a task that a process runs or dispatches. A result that was
+// stored after the process last read the thread is one that it cannot know.
+func (m *monitor) taskStarts(p *process, task *events.Task, local context.Context) {
+	w, t := m.w, m.thread(events.KeyOf(task.Thread))
+	w.note("%s starts %s of %s, ticket %s", p.name, task.Node, short(t.key), task.Ticket)
+	w.count("task")
+	if epoch, _, _ := strings.Cut(task.ID, "-"); !t.epochs[epoch] {
+		w.violate(checkChain, "the task %s starts before its barrier is stored", task.ID)
+	}
+	if seq, finished := t.results[task.Ticket]; finished && seq <= p.read[reading{p.actors, t.key}] {
+		w.violate(checkStart, "%s starts %s, whose result is stored at %d", p.name, task.Ticket, seq)
+	}
+	if w.calm {
+		m.checkConcurrency(t, started{task, local})
+	}
+}
+
+func (m *monitor) checkConcurrency(t *thread, task started) {
+	m.running = append(slices.DeleteFunc(m.running, func(s started) bool {
+		return s.Ticket == task.Ticket || s.local != nil && s.local.Err() != nil || !m.thread(events.KeyOf(s.Thread)).replay.Awaits(s.Ticket) ||
+			s.local == nil && m.thread(events.KeyOf(s.Thread)).last.Status != events.Running
+	}), task)
+	inFlight := 0
+	for _, s := range m.running {
+		if s.Thread == task.Thread && s.Node == task.Node && t.replay.Awaits(s.Ticket) {
+			inFlight++
+		}
+	}
+	g, _ := m.definition(task.Version) // the replay has needed it already
+	if most := g.Nodes[task.Node].Concurrency; most > 0 && inFlight > most {
+		m.w.violate(checkConcurrency, "%d tasks of %s are in flight, and its concurrency is %d", inFlight, task.Node, most)
+	}
+}
+
+// checkOutcome compares what a caller is told with the replay of the same record.
+func (m *monitor) checkOutcome(c *call, outcome *service.Outcome, err error) {
+	w := m.w
+	replayed := m.thread(events.KeyOf(c.thread)).told[outcome.Head]
+	if replayed == nil {
+		w.violate(checkKept, "%s is told of the record %.12s, which was never stored", c.id, outcome.Head)
+		return
+	}
+	told := *outcome.Result
+	if slices.Contains(told.Queued, told.Run) {
+		told.Run = replayed.Run // a caller is told of its own run
+	}
+	if live, replay := describe(&told), describe(replayed); live != replay {
+		w.violate(checkReplay, "%s is told\n%s\nand the replay gives\n%s", c.id, live, replay)
+	}
+	if err != nil {
+		return
+	}
+	if c.kind != "fork" && (c.mustRecord || outcome.Changed) && !m.recorded[c.id] {
+		w.violate(checkKept, "%s has succeeded, and has no record", c.id)
+	}
+	if c.wait != service.Detach && outcome.Status == events.Running {
+		w.violate(checkEnds, "%s has returned before its run has stopped", c.id)
+	}
+}
+
+// describe leaves out what depends on the time and on writes that no record names.
+func describe(result *events.Result) string {
+	plain := *result
+	plain.Waiting = nil
+	data, err := events.Marshal(plain)
+	if err != nil {
+		return err.Error()
+	}
+	return string(data)
+}
+
+// checkError allows refusals, and the errors that a fault explains.
+func (m *monitor) checkError(who string, err error) {
+	if err == nil {
+		return
+	}
+	_, damage := errors.AsType[*fold.Fault](err)
+	explained := errors.Is(err, streams.ErrUnavailable) || errors.Is(err, service.ErrClosed) || errors.Is(err, context.Canceled)
+	if damage || !isRefusal(err) && !explained {
+		m.w.violate(checkErrors, "%s: %v", who, err)
+	}
+}

@@ -1,0 +1,131 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/nodes"
+)
+
+var signalNames = []string{"go", "paid"}
+
+// program is a world's graph, and what its nodes do.
+type program struct {
+	w        *world
+	root     *graph.Graph
+	codeless *graph.Graph // root, as a process without its Go functions has it
+	graphs   []*graph.Graph
+	habits   map[string]*habit // by node
+	padding  string            // makes threads large enough to be cached and to get snapshots
+	results  int
+}
+
+// habit is how a node behaves.
+type habit struct {
+	failures float64
+	asks     int
+	expires  time.Duration
+	goTo     string
+	field    string
+}
+
+func newProgram(w *world) *program {
+	p := &program{w: w, habits: map[string]*habit{}}
+	p.padding = strings.Repeat("-", pick(w.dice, 0, 0, 0, 0, 0, 0, 0, 4<<10, 4<<10, 20<<10))
+	p.root = p.draw("n", 0)
+	w.note("graph %s", p.root.Encode())
+	return p
+}
+
+func (p *program) addHabit(node string) {
+	d := p.w.dice
+	p.habits[node] = &habit{
+		failures: pick(d, 0, 0, 0.1, 0.4),
+		asks:     pick(d, 0, 0, 0, 0, 0, 0, 1, 1, 2),
+		expires:  pick(d, 0, 0, 500*time.Millisecond, 4*time.Second),
+		field:    pick(d, "set", "most", "least", "keys", "chat", "chat", "mixed", "mixed", "window", "window", "single"),
+	}
+}
+
+func (p *program) register(in *process) {
+	funcs := map[string]nodes.Func{}
+	for node := range p.habits {
+		funcs[node] = in.runNode
+	}
+	for _, g := range p.graphs {
+		in.service.Register(g, funcs)
+	}
+}
+
+func (p *program) graphFor(in *process) *graph.Graph {
+	if in.hasCode {
+		return p.root
+	}
+	if p.codeless == nil {
+		var err error
+		if p.codeless, err = graph.Decode(p.root.Encode()); err != nil {
+			panic(err) // it has just been encoded
+		}
+	}
+	return p.codeless
+}
+
+// runNode is the function of every Go node. It ends when the scheduler says so.
+func (p *process) runNode(ctx context.Context, call *nodes.Call) (*events.Write, error) {
+	w, done := p.w, make(chan *events.Write, 1)
+	p.arrive("task "+call.Task.Ticket, func() {
+		w.monitor.taskStarts(p, &call.Task, ctx)
+		p.deliver(w.upTo(w.taskTime), func() { done <- w.program.perform(&call.Task) })
+	})
+	select {
+	case write := <-done:
+		return write, nil
+	case <-p.ctx.Done():
+		return nil, p.ctx.Err()
+	}
+}
+
+// perform gives another result each time, so that it shows which one was folded.
+func (p *program) perform(task *events.Task) *events.Write {
+	d, h := p.w.dice, p.habits[task.Node]
+	p.results++
+	token := fmt.Sprint("result-", p.results)
+	switch {
+	case d.chance(h.failures):
+		return &events.Write{Error: &events.Error{Message: token + " fails"}}
+	case d.chance(h.failures / 10):
+		return &events.Write{Update: object{"count": "not a number"}}
+	case len(task.Answers) < h.asks && h.expires > 0:
+		return &events.Write{Interrupt: events.Some(token), Expires: events.TimeOf(time.Now().Add(h.expires)), Default: "default-" + token}
+	case len(task.Answers) < h.asks:
+		return &events.Write{Interrupt: events.Some(token)}
+	}
+	write := &events.Write{Update: object{"log": append([]any{token}, task.Answers...), "count": int64(1), h.field: p.valueFor(h.field)}}
+	if p.padding != "" {
+		write.Update["pad"] = p.padding
+	}
+	if h.goTo != "" && d.chance(0.5) {
+		write.Goto = events.Targets{{Node: h.goTo}}
+	}
+	return write
+}
+
+func (p *program) valueFor(field string) any {
+	n := p.w.Int64N(5)
+	switch field {
+	case "set", "window":
+		return []any{n}
+	case "keys":
+		return object{fmt.Sprint("k", n): p.w.Int64N(100)}
+	case "chat":
+		if n < 2 {
+			return []any{object{"id": fmt.Sprint("m", n), "text": p.w.Int64N(100)}}
+		}
+		return []any{object{"text": n}}
+	}
+	return n
+}

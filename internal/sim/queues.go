@@ -1,0 +1,88 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+)
+
+const ackWait = 3 * time.Second
+
+// queues holds the dispatched tasks, and is their workers.
+type queues struct {
+	w       *world
+	tasks   map[events.Key]map[string]*events.Task // by ticket
+	working int
+}
+
+func newQueues(w *world) *queues {
+	return &queues{w: w, tasks: map[events.Key]map[string]*events.Task{}}
+}
+
+func (q *queues) add(key events.Key, task *events.Task) {
+	if q.tasks[key] == nil {
+		q.tasks[key] = map[string]*events.Task{}
+	}
+	if q.tasks[key][task.Ticket] != nil {
+		return
+	}
+	q.tasks[key][task.Ticket] = task
+	q.w.count("queued task")
+	q.later(q.w.spread(q.w.taskTime), func() { q.deliver(key, task) })
+	if q.w.strikes(lostQueue) {
+		q.later(q.w.spread(q.w.taskTime), func() { clear(q.tasks) })
+	}
+}
+
+func (q *queues) later(delay time.Duration, run func()) {
+	q.working++
+	q.w.after(delay, func() { q.working--; run() })
+}
+
+func (q *queues) deliver(key events.Key, task *events.Task) {
+	w := q.w
+	if q.tasks[key][task.Ticket] != task {
+		return
+	}
+	if w.strikes(deadWorker) {
+		q.later(ackWait, func() { q.deliver(key, task) })
+		if w.chance(0.5) { // it was only slow, so the task gets two results
+			q.later(w.upTo(2*ackWait), func() { q.publish(key, task) })
+		}
+		return
+	}
+	q.later(w.upTo(w.taskTime), func() {
+		q.publish(key, task)
+		q.later(w.latency(), func() { delete(q.tasks[key], task.Ticket) })
+	})
+}
+
+func (q *queues) publish(key events.Key, task *events.Task) {
+	w := q.w
+	if w.strikes(strayWrite) {
+		w.store.write(key, []byte(pick(w.dice,
+			`not JSON`, `{"ticket":"`+task.Ticket+`"}`, `{"ticket":"`+task.Ticket+`9","update":{"log":["stray"]}}`, `{"ticket":"x","update":{}}`)))
+	}
+	write := w.program.perform(task)
+	write.Ticket = task.Ticket
+	data, failure := write.Encode()
+	if failure != nil {
+		panic(failure) // the program's own writes are sound
+	}
+	w.store.writeAll(key, [][]byte{data})
+}
+
+func (q *queues) tickets(key events.Key) map[string]bool {
+	tickets := map[string]bool{}
+	for ticket := range q.tasks[key] {
+		tickets[ticket] = true
+	}
+	return tickets
+}
+
+// withdraw takes all of a thread's tasks if it is given no ticket.
+func (q *queues) withdraw(key events.Key, tickets ...string) {
+	maps.DeleteFunc(q.tasks[key], func(ticket string, _ *events.Task) bool { return len(tickets) == 0 || slices.Contains(tickets, ticket) })
+}

@@ -1,0 +1,149 @@
+package sim
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+var (
+	firstSeed   = flag.Uint64("seed", 1, "the first seed")
+	seedCount   = flag.Uint64("seeds", 0, "how many seeds to run; by default 1,000, or 100 with -short or -race")
+	maxFailures = flag.Int("failures", 5, "stop after this many seeds have failed")
+	printTrace  = flag.Bool("story", false, "print all that happens; for one seed")
+
+	raceDetector bool
+)
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // a world is small, and all garbage
+	m.Run()
+}
+
+func seeds() uint64 {
+	switch {
+	case *seedCount > 0:
+		return *seedCount
+	case testing.Short() || raceDetector:
+		return 100
+	}
+	return 1000
+}
+
+// simulate also fails a world that leaves a goroutine behind, for which synctest panics.
+func simulate(t *testing.T, seed uint64, trace io.Writer) (report Report) {
+	defer func() {
+		if left := recover(); left != nil && report.Violation == nil {
+			report.Violation = &Violation{checkEnds, fmt.Sprint(left)}
+		}
+	}()
+	synctest.Test(t, func(*testing.T) { report = Run(seed, trace) })
+	return report
+}
+
+// tally sums the reports of many worlds.
+type tally struct {
+	sync.Mutex
+	Report
+	worlds, failures int
+}
+
+func (sum *tally) add(r Report) (goOn bool) {
+	sum.Lock()
+	defer sum.Unlock()
+	sum.worlds++
+	sum.Steps += r.Steps
+	sum.Simulated += r.Simulated
+	for kind, n := range r.Faults {
+		sum.Faults[kind] += n
+	}
+	for what, n := range r.Seen {
+		sum.Seen[what] += n
+	}
+	if r.Violation != nil {
+		sum.failures++
+	}
+	return sum.failures < *maxFailures
+}
+
+func table(counts map[string]int) string {
+	var text strings.Builder
+	total := 0
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		fmt.Fprintf(&text, "\n%10d %s", counts[name], name)
+		total += counts[name]
+	}
+	return fmt.Sprint(total, text.String())
+}
+
+func TestSimulation(t *testing.T) {
+	var trace io.Writer
+	if *printTrace {
+		trace = os.Stdout
+	}
+	sum := &tally{Report: Report{Faults: map[string]int{}, Seen: map[string]int{}}}
+	var taken atomic.Uint64
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for n := taken.Add(1); n <= seeds(); n = taken.Add(1) {
+				seed := *firstSeed + n - 1
+				report := simulate(t, seed, trace)
+				if report.Violation != nil {
+					t.Errorf("seed %d breaks %q: %.3000s\n\tgo test ./internal/sim -run TestSimulation -seed %[1]d -seeds 1 -story",
+						seed, report.Violation.Check, report.Violation.Detail)
+				}
+				if !sum.add(report) {
+					return
+				}
+			}
+		})
+	}
+	workers.Wait()
+	t.Logf("%d seeds, %d steps, %v simulated\nfaults: %s\nseen: %s", sum.worlds, sum.Steps, sum.Simulated.Round(time.Second), table(sum.Faults), table(sum.Seen))
+	if sum.worlds >= 1000 {
+		requireVariety(t, sum)
+	}
+}
+
+// requireVariety fails if the worlds have stopped reaching something.
+func requireVariety(t *testing.T, sum *tally) {
+	for _, f := range faultRates {
+		if sum.Faults[string(f.fault)] == 0 {
+			t.Errorf("no world had the fault %q", f.fault)
+		}
+	}
+	for what := range strings.SplitSeq("record barrier input,record barrier loop,record barrier update,record barrier rewind,"+
+		"record retry,record interrupt,record pause,record resume,record cancel,record enqueue,record dequeue,record signal,"+
+		"record claim,record fork,record delete,folded subgraph,queued task,timer,snapshot read,lost compare-and-set", ",") {
+		if sum.Seen[what] == 0 {
+			t.Errorf("no world had a %s", what)
+		}
+	}
+}
+
+func TestSeedGivesOneTrace(t *testing.T) {
+	for seed := *firstSeed; seed < *firstSeed+max(1, seeds()/10); seed++ {
+		var first, second bytes.Buffer
+		simulate(t, seed, &first)
+		simulate(t, seed, &second)
+		these, those := strings.Split(first.String(), "\n"), strings.Split(second.String(), "\n")
+		for i := range min(len(these), len(those)) {
+			if these[i] != those[i] {
+				t.Fatalf("seed %d gives two traces, which part at line %d:\n%s\nor\n%s", seed, i+1, strings.Join(these[max(0, i-5):i+1], "\n"), those[i])
+			}
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package sim
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"testing/synctest"
+	"time"
+)
+
+const (
+	// patience is how long after the last fault everything must have ended.
+	patience = 20 * time.Minute
+	// maxSteps ends a world that is busy without getting anywhere.
+	maxSteps = 200_000
+)
+
+// Report is what happened in one world.
+type Report struct {
+	Violation *Violation // the first; nil if every check held
+	Trace     uint64     // a digest of everything that happened, and when
+	Steps     int
+	Simulated time.Duration
+	Faults    map[string]int // by kind
+	Seen      map[string]int // records by type, calls by name, and the like
+}
+
+// Violation is a broken promise.
+type Violation struct {
+	Check  string
+	Detail string
+}
+
+func (v *Violation) Error() string { return v.Check + ": " + v.Detail }
+
+// world is one seed's processes, log and callers.
+type world struct {
+	*scheduler
+	dice
+	report Report
+
+	calm     bool // it has no fault at all
+	healed   bool // its faults have stopped
+	rates    map[fault]float64
+	network  time.Duration // the longest ordinary latency
+	taskTime time.Duration
+
+	program   *program
+	store     *store
+	mesh      *mesh
+	queues    *queues
+	callers   *callers
+	monitor   *monitor
+	processes []*process
+	started   int
+}
+
+// Run simulates the world of a seed, and writes what happens to trace unless that
+// is nil. It must be called in a bubble of [synctest.Test].
+func Run(seed uint64, trace io.Writer) Report {
+	w := newWorld(seed, trace)
+	lastCall := w.callers.plan()
+	w.after(lastCall+w.upTo(5*time.Second), w.heal)
+	ended := false
+	w.every(time.Second, func() { w.callers.attend(); ended = w.healed && w.unfinished() == "" })
+	w.runUntil(func() bool {
+		if w.steps > maxSteps || w.now() > lastCall+patience {
+			w.violate(checkEnds, "%s", w.unfinished())
+		}
+		return ended || w.report.Violation != nil
+	})
+	if w.report.Violation == nil {
+		w.monitor.checkAtRest()
+	}
+	w.report.Trace, w.report.Steps, w.report.Simulated = w.digest.Sum64(), w.steps, w.now()
+	for _, p := range w.processes {
+		p.kill()
+	}
+	synctest.Wait()
+	return w.report
+}
+
+func newWorld(seed uint64, trace io.Writer) *world {
+	w := &world{scheduler: newScheduler(trace), dice: dice{rand.New(rand.NewPCG(seed, 0x666f6c64))}}
+	w.report = Report{Faults: map[string]int{}, Seen: map[string]int{}}
+	if w.calm = w.chance(0.15); !w.calm {
+		w.rates = chooseFaults(w.dice)
+	}
+	w.network = pick(w.dice, time.Millisecond, 5*time.Millisecond, 30*time.Millisecond)
+	w.taskTime = pick(w.dice, 10*time.Millisecond, 300*time.Millisecond, 3*time.Second)
+	w.program = newProgram(w)
+	w.store, w.mesh, w.queues, w.callers, w.monitor = newStore(w), newMesh(w), newQueues(w), newCallers(w), newMonitor(w)
+	for range 1 + w.IntN(3) {
+		w.processes = append(w.processes, w.start(role{serves: true, hasCode: true}))
+	}
+	for range w.IntN(3) {
+		w.processes = append(w.processes, w.start(role{hasCode: w.chance(0.75)}))
+	}
+	return w
+}
+
+func (w *world) every(period time.Duration, run func()) {
+	w.after(period, func() {
+		run()
+		w.every(period, run)
+	})
+}
+
+func (w *world) heal() {
+	w.note("the faults stop")
+	w.healed, w.rates = true, nil
+}
+
+// unfinished names something that is still going on, or is empty.
+func (w *world) unfinished() string {
+	if what := w.monitor.unfinished(); what != "" {
+		return what
+	}
+	if what := w.callers.unfinished(); what != "" {
+		return what
+	}
+	for _, p := range w.processes {
+		if p.leaving || p.service.Active() > 0 {
+			return p.name + " still has an actor"
+		}
+	}
+	if w.mesh.unacked > 0 {
+		return "a wake-up is never acknowledged"
+	}
+	if w.store.inFlight+w.queues.working > 0 {
+		return "a call or a task is under way"
+	}
+	return ""
+}
+
+func (w *world) violate(check, format string, args ...any) {
+	if w.report.Violation == nil {
+		w.report.Violation = &Violation{check, fmt.Sprintf(format, args...)}
+		w.note("VIOLATION %v", w.report.Violation)
+	}
+}
+
+func (w *world) count(what string) { w.report.Seen[what]++ }
