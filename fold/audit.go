@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -80,7 +81,7 @@ func (p plan) differenceFrom(recorded plan) string {
 
 // auditStatus checks what a record's header claims, once the record is applied.
 func (t *Thread) auditStatus(r *events.Record) error {
-	want := []events.Status{t.Header().Status}
+	want := []events.Status{cmp.Or(t.Header().Status, events.Done)} // a thread may begin with a queued run
 	switch r.Type {
 	case events.TypeBarrier:
 		status, _ := t.statusAfter(r)

@@ -74,3 +74,9 @@ func TestASnapshotAtAnyBarrierGivesTheSameThread(t *testing.T) {
 		d.equal("the result", text(restored.Result(d.now)), want)
 	}
 }
+
+func TestAThreadThatBeginsWithAQueuedRunPassesTheAudit(t *testing.T) {
+	d := newDriver(t, everything)
+	d.commit(d.thread.Enqueue(d.stamp(), &events.Run{ID: "first", Version: d.graph.Version, Input: object(`{}`)}))
+	d.equal("the status", string(d.settle().Status), "done")
+}
