@@ -111,9 +111,9 @@ func (s *superstep) find(ticket string) (int, Verdict) {
 	switch t := &s.tasks[at]; {
 	case err != nil || dispatch < 1 || dispatch > t.dispatch:
 		return 0, Unknown
-	case dispatch < t.dispatch || t.phase != open:
+	case dispatch < t.dispatch:
 		return 0, Late
-	case ticket != s.ticket(at):
+	case t.phase != open || ticket != s.ticket(at): // a resume that is not read yet may have issued it
 		return 0, Unknown
 	}
 	return at, Accepted

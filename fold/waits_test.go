@@ -196,3 +196,14 @@ func TestAnAnswerIsForOneInterrupt(t *testing.T) {
 	d.expect(result, "done", `{"log":["p1","p2","q1","q2"]}`)
 	d.equal("distinct IDs", fmt.Sprint(len(ids)), "4")
 }
+
+// A reader may see a write before the resume that issued its ticket. It reads an
+// unknown write again, and a late one never.
+func TestAWriteForTheNextTicketIsNotLate(t *testing.T) {
+	d := newDriver(t, `
+		state: {x: {}}
+		nodes: {ask: {script: '{"x": interrupt("ok?")}'}}
+		edges: [{from: START, to: ask}]`)
+	d.run(`{}`)
+	d.equal("the verdict", string(d.write(`{"ticket":"`+d.thread.Tasks()[0].Ticket+`","update":{}}`)), string(fold.Unknown))
+}
