@@ -26,6 +26,7 @@ type Write struct {
 	UpdateRef string           `json:"update_ref,omitzero"` // a blob that holds the update
 	Updates   []map[string]any `json:"updates,omitzero"`    // a subgraph's, in order
 	Goto      Targets          `json:"goto,omitzero"`
+	Signals   []string         `json:"signals,omitzero"` // the IDs of the signals that a subgraph has used
 
 	Interrupt Optional `json:"interrupt,omitzero"`
 	Expires   Time     `json:"expires,omitzero"` // when Default becomes the answer

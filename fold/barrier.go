@@ -18,7 +18,7 @@ func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 	switch r.Source {
 	case events.SourceLoop:
 		t.ledger.Steps++
-		t.consumeSignals()
+		t.consumeSignals(made.Contributions)
 	case events.SourceInput:
 		if t.Header().Status != events.Done {
 			t.ledger.Signals = nil // they were for the run that this one drops

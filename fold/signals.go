@@ -9,7 +9,7 @@ import (
 
 // Signal is one that has come, and that no barrier has folded yet.
 type Signal struct {
-	ID string `json:"id"` // of its record
+	ID string `json:"id"` // of its record, or of its owner's that was passed on
 	events.Signal
 }
 
@@ -17,7 +17,11 @@ func (t *Thread) applySignal(r *events.Record) error {
 	if r.Signal == nil {
 		return errors.New("it holds no signal")
 	}
-	t.ledger.Signals = append(slices.Clip(t.ledger.Signals), &Signal{r.ID, *r.Signal})
+	id := r.ID
+	if r.Owner != "" && r.Origin.Request != "" {
+		id = r.Origin.Request
+	}
+	t.ledger.Signals = append(slices.Clip(t.ledger.Signals), &Signal{id, *r.Signal})
 	return nil
 }
 
@@ -78,19 +82,45 @@ func (t *Thread) freeSignals() []*Signal {
 	return slices.DeleteFunc(slices.Clone(t.ledger.Signals), func(s *Signal) bool { return taken[s] })
 }
 
-// consumeSignals forgets the signals of a finished superstep. One that is dropped
-// by an update or a rewind leaves its signals for the next.
-func (t *Thread) consumeSignals() {
-	if len(t.ledger.Signals) > 0 {
-		t.ledger.Signals = t.freeSignals()
+// consumeSignals forgets the signals that a finished superstep has used. Those
+// that a subgraph had no use for are kept, and so are all of a superstep that an
+// update or a rewind drops.
+func (t *Thread) consumeSignals(ran []*Contribution) {
+	if len(t.ledger.Signals) == 0 {
+		return
 	}
+	used := map[*Signal]bool{}
+	for at := range t.superstep.tasks {
+		task := &t.superstep.tasks[at]
+		used[task.signal] = true
+		for _, s := range task.forwarded {
+			used[s] = ran[at].Write == nil || slices.Contains(ran[at].Write.Signals, s.ID)
+		}
+	}
+	t.forgetSignals(used)
 }
 
 // dropSignal forgets the signal that a task failed on, so that its next attempt
 // waits for a better one.
 func (t *Thread) dropSignal(task *task) {
 	if task.signal != nil {
-		t.ledger.Signals = slices.DeleteFunc(slices.Clone(t.ledger.Signals), func(s *Signal) bool { return s == task.signal })
+		t.forgetSignals(map[*Signal]bool{task.signal: true})
 		task.signal = nil
 	}
 }
+
+func (t *Thread) forgetSignals(used map[*Signal]bool) {
+	var kept []*Signal
+	t.ledger.Used = slices.Clip(t.ledger.Used)
+	for _, s := range t.ledger.Signals {
+		if !used[s] {
+			kept = append(kept, s)
+		} else if t.record.Owner != "" {
+			t.ledger.Used = append(t.ledger.Used, s.ID)
+		}
+	}
+	t.ledger.Signals = kept
+}
+
+// UsedSignals lists, for a subgraph, the signals that its owner need not keep.
+func (t *Thread) UsedSignals() []string { return slices.Clip(t.ledger.Used) }

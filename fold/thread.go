@@ -50,6 +50,7 @@ type ledger struct {
 	Positions   map[string]uint64 `json:"positions,omitzero"`
 	Ticket      string            `json:"ticket,omitzero"`
 	Exports     []map[string]any  `json:"exports,omitzero"`
+	Used        []string          `json:"used,omitzero"` // the signals that a subgraph has taken
 	Failure     *events.Error     `json:"failure,omitzero"`
 	Warnings    []string          `json:"warnings,omitzero"`
 }

@@ -40,6 +40,7 @@ type Outcome struct {
 	Changed bool
 
 	updates []map[string]any // a subgraph's, for its owner
+	signals []string         // that it has used
 	seq     uint64           // of the head
 }
 
@@ -224,6 +225,7 @@ func (a *actor) outcome(w *waiter) *Outcome {
 		outcome.Run = w.call
 	}
 	_, outcome.updates = a.thread.Handover()
+	outcome.signals = a.thread.UsedSignals()
 	return outcome
 }
 

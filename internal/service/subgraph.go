@@ -121,7 +121,7 @@ func subgraphWrite(child *Outcome) *events.Write {
 		failure.Message = where + ": " + failure.Message
 		return &events.Write{Error: &failure}
 	}
-	return &events.Write{Updates: append([]map[string]any{}, child.updates...)}
+	return &events.Write{Updates: append([]map[string]any{}, child.updates...), Signals: child.signals}
 }
 
 // subgraphLeft notes a subgraph whose goroutine has ended without a result.

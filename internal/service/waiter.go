@@ -111,7 +111,7 @@ func (s *Service) lookUp(ctx context.Context, thread string, w *waiter) (*Outcom
 		if t.Call() == w.call {
 			if seen = true; t.Header().Status != events.Running {
 				_, updates := t.Handover()
-				return &Outcome{Result: t.Result(t.Header().Time), Call: w.call, Changed: w.changed, updates: updates}, nil
+				return &Outcome{Result: t.Result(t.Header().Time), Call: w.call, Changed: w.changed, updates: updates, signals: t.UsedSignals()}, nil
 			}
 		}
 	}
