@@ -35,7 +35,7 @@ func (s *Store) Purge(ctx context.Context, key events.Key, below uint64, erase b
 	}
 	for _, step := range []func() error{
 		func() error { return s.withdrawAll(ctx, key, erase) },
-		func() error { return s.WakeAt(ctx, key, time.Time{}) },
+		func() error { return s.dropTimer(ctx, key, below) },
 		func() error { return s.dropSnapshot(ctx, key, erase) },
 		func() error { return s.dropNotices(ctx, key, below, erase) },
 		func() error { return s.dropReplies(ctx, key, erase) },
@@ -46,6 +46,20 @@ func (s *Store) Purge(ctx context.Context, key events.Key, below uint64, erase b
 		}
 	}
 	return nil
+}
+
+// dropTimer spares the timer of a thread that has been made again, which nothing
+// else would wake. The head is read second, so it is no older than the timer.
+func (s *Store) dropTimer(ctx context.Context, key events.Key, tombstone uint64) error {
+	timer, err := s.last(ctx, s.names.wakeStream(), s.names.timer(key))
+	if err != nil || timer.seq == 0 {
+		return unlessNoStream(err)
+	}
+	head, err := s.last(ctx, s.streamFor(key), s.names.barrier(key))
+	if err != nil || head.seq > tombstone {
+		return err
+	}
+	return unlessNoStream(s.purge(ctx, s.names.wakeStream(), s.names.timer(key), timer.seq+1))
 }
 
 // removeEvents takes blobs before the events that name them, and writes before

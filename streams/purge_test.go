@@ -44,10 +44,12 @@ func TestPurge(t *testing.T) {
 
 		// A second purge leaves what the thread's next life has stored.
 		commit(t, s, key, tombstone, large("r"), large("w"))
+		check(t, s.WakeAt(t.Context(), key, time.Now().Add(time.Hour)))
 		for _, below := range []uint64{0, 1, tombstone} {
 			check(t, s.Purge(t.Context(), key, below, true))
 		}
 		same(t, read(t, s, key, streams.Query{}), "r tombstone", large("w"), large("r"))
+		same(t, []int{held(t, s, "FG_WAKE")}, 2)
 	})
 }
 
