@@ -13,31 +13,36 @@ import (
 
 // Header returns the header of the last record of a thread that must exist.
 func (r *Reader) Header(ctx context.Context, id string) (*events.Header, error) {
+	header, _, err := r.head(ctx, id)
+	return header, err
+}
+
+func (r *Reader) head(ctx context.Context, id string) (*events.Header, uint64, error) {
 	if err := events.CheckThreadID(id); err != nil {
-		return nil, fold.WrongCall("%w", err)
+		return nil, 0, fold.WrongCall("%w", err)
 	}
 	head, err := r.source.Head(ctx, events.KeyOf(id))
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	if head.Seq == 0 || head.Staged {
-		return nil, NoThread(id, nil)
+		return nil, 0, NoThread(id, nil)
 	}
 	header, err := events.ParseHeader(head.Data)
 	if err != nil {
-		return nil, fmt.Errorf("thread %q: its last record: %w", id, err)
+		return nil, 0, fmt.Errorf("thread %q: its last record: %w", id, err)
 	}
 	if header.Type == events.TypeDelete {
-		return nil, NoThread(id, &events.Record{Header: *header})
+		return nil, 0, NoThread(id, &events.Record{Header: *header})
 	}
-	return header, nil
+	return header, head.Seq, nil
 }
 
 // Walk folds a thread from its first event, and yields it after each record. It
 // is the same Thread every time; its checkpoints may be kept.
 func (r *Reader) Walk(ctx context.Context, id string) iter.Seq2[*Thread, error] {
 	return func(yield func(*Thread, error) bool) {
-		last, err := r.Header(ctx, id)
+		last, seq, err := r.head(ctx, id)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -48,7 +53,7 @@ func (r *Reader) Walk(ctx context.Context, id string) iter.Seq2[*Thread, error] 
 				err = t.Take(event)
 			}
 			if err != nil {
-				yield(nil, fmt.Errorf("thread %q: %w", id, err))
+				yield(nil, fmt.Errorf("thread %q: %w", id, r.explain(ctx, t.Key, seq, err)))
 				return
 			}
 			if !event.Write && t.Exists() && !yield(t, nil) {
@@ -56,7 +61,7 @@ func (r *Reader) Walk(ctx context.Context, id string) iter.Seq2[*Thread, error] 
 			}
 		}
 		if !t.Exists() || t.Header().Index < last.Index {
-			yield(nil, fmt.Errorf("thread %q: its last records cannot be read; it was deleted meanwhile, or is damaged", id))
+			yield(nil, fmt.Errorf("thread %q: %w", id, r.explain(ctx, t.Key, seq, errUnreadable)))
 		}
 	}
 }
@@ -79,7 +84,7 @@ func (r *Reader) Checkpoints(ctx context.Context, id string) iter.Seq2[*fold.Che
 // At folds a thread up to the barrier that follows a step, so that its
 // checkpoint is that step's and it knows which of its tasks finished.
 func (r *Reader) At(ctx context.Context, id string, step int) (*Thread, error) {
-	last, err := r.Header(ctx, id)
+	last, seq, err := r.head(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +106,7 @@ func (r *Reader) At(ctx context.Context, id string, step int) (*Thread, error) {
 		err = fmt.Errorf("step %d cannot be read", step)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("thread %q: %w", id, err)
+		return nil, fmt.Errorf("thread %q: %w", id, r.explain(ctx, t.Key, seq, err))
 	}
 	return t, nil
 }

@@ -14,6 +14,8 @@ import (
 // A shorter thread is read whole sooner than its snapshot is looked for.
 const snapshotFromIndex = 32
 
+var errUnreadable = errors.New("its last records cannot be read: it is damaged")
+
 // Thread is a folded thread, and how far its log has been read.
 type Thread struct {
 	*fold.Thread
@@ -71,12 +73,16 @@ func (r *Reader) Load(ctx context.Context, key events.Key) (*Thread, error) {
 		t = r.restore(ctx, t, header.Step)
 	}
 	if t.RecordSeq < head.Seq {
-		if err := r.read(ctx, t, streams.Named, nil); err != nil {
-			return nil, err
-		}
+		err = r.read(ctx, t, streams.Named, nil)
 	}
-	if t.RecordSeq < head.Seq {
-		return nil, &fold.Fault{Step: header.Step, Cause: errors.New("its last records cannot be read")}
+	if err == nil && t.RecordSeq < head.Seq {
+		err = &fold.Fault{Step: header.Step, Cause: errUnreadable}
+	}
+	if err = r.explain(ctx, key, head.Seq, err); errors.Is(err, ErrNoThread) {
+		return r.Load(ctx, key)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return t, r.readOpenWrites(ctx, t)
 }

@@ -113,11 +113,11 @@ func (s *Service) historyThen(ctx context.Context, past *history.Thread, last []
 				return
 			}
 			if event.Seq == past.BarrierSeq {
-				yield(events.Event{Data: last}, nil)
+				yield(events.Event{Data: last}, s.reader.Outlived(ctx, past.Key, past.BarrierSeq))
 				return
 			}
 		}
-		yield(events.Event{}, errors.New("the thread was deleted while it was being copied"))
+		yield(events.Event{}, fmt.Errorf("%w: it was deleted while it was being copied", history.ErrNoThread))
 	}
 }
 
