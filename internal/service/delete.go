@@ -33,7 +33,11 @@ func (s *Service) delete(ctx context.Context, request DeleteRequest, isSubgraph 
 	outcome, err := s.do(ctx, &operation{
 		Caller: request.Caller, thread: request.Thread, deletes: true, onSubgraph: isSubgraph || s.isOrphan(ctx, request.Thread),
 		decide: func(t *turn) (*fold.Proposal, error) {
-			if tombstone = t.Record(); !t.Exists() {
+			switch tombstone = t.Record(); {
+			case tombstone == nil && (!isSubgraph || t.Staged):
+				return nil, history.NoThread(request.Thread, nil)
+			case tombstone == nil: // its tombstone keeps a start that is under way from outliving its owner
+			case !t.Exists():
 				return nil, nil
 			}
 			if request.IfHead != "" && request.IfHead != t.Head() {
@@ -72,6 +76,9 @@ func (s *Service) isOrphan(ctx context.Context, thread string) bool {
 func (s *Service) purge(ctx context.Context, request DeleteRequest, tombstone uint64) error {
 	key := events.KeyOf(request.Thread)
 	subgraphs, err := s.reader.Subgraphs(ctx, key, tombstone)
+	if history.IsPassing(err) {
+		return err
+	}
 	if err != nil {
 		s.Logger.Warn("some of a deleted thread's subgraphs may remain", zap.String("thread", request.Thread), zap.Error(err))
 	}

@@ -209,7 +209,9 @@ func (a *actor) vacate() error {
 		}
 		return a.vacate()
 	case t.Record() != nil && !t.Exists():
-		return a.s.Log.Purge(a.s.ctx, a.key, t.RecordSeq, false) // a crash may have cut its deletion short
+		// A crash may have cut its deletion short.
+		by := Caller{Actor: t.Record().Actor, Reason: t.Record().Reason}
+		return a.s.purge(a.s.ctx, DeleteRequest{Caller: by, Thread: t.Record().Thread}, t.RecordSeq)
 	}
 	return nil
 }

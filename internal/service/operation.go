@@ -55,7 +55,7 @@ type operation struct {
 	decide func(*turn) (*fold.Proposal, error)
 
 	creates    bool // the thread need not exist
-	deletes    bool // it may be damaged
+	deletes    bool // it may be damaged, or not exist
 	onSubgraph bool // the thread may be a subgraph
 	repeats    bool // it decides again after each record, until it has none
 	parkable   bool // it stops waiting when the thread is parked
@@ -178,7 +178,7 @@ func (t *turn) propose() (*fold.Proposal, error) {
 	case repeated:
 		t.call = call
 		return nil, nil
-	case !t.Exists() && !op.creates && (!op.deletes || t.Record() == nil):
+	case !t.Exists() && !op.creates && !op.deletes:
 		return nil, history.NoThread(op.thread, t.Record())
 	case owner != "" && !op.onSubgraph:
 		return nil, fold.Refused("the thread %q is a subgraph; do this to its owner, %q", op.thread, owner)

@@ -81,11 +81,12 @@ func (t *turn) ensureSubgraph(task *fold.Task, run *events.Run) (*fold.Proposal,
 	t.stamp.Owner, t.stamp.Ticket = task.Message.Thread, task.Message.Ticket
 	ranFor, _ := t.Handover()
 	switch status := t.Header().Status; {
-	case t.Record() == nil:
+	case !t.Exists():
+		if err := t.mayReplaceTombstone(task); err != nil {
+			return nil, err
+		}
 		t.takeOver(run.Version)
 		return t.Start(t.stamp, run)
-	case !t.Exists():
-		return nil, history.NoThread(t.stamp.Thread, t.Record())
 	case status == events.Done:
 		return nil, nil
 	case status == events.Running || ranFor == task.Message.Ticket && status != events.Cancelled:
@@ -95,6 +96,19 @@ func (t *turn) ensureSubgraph(task *fold.Task, run *events.Run) (*fold.Proposal,
 	return t.resume(slices.DeleteFunc(slices.Clone(task.Answers), func(answer events.Answer) bool {
 		return !slices.ContainsFunc(open, func(ask events.Interrupt) bool { return ask.ID == answer.Interrupt })
 	}), nil)
+}
+
+// mayReplaceTombstone lets a deleted subgraph start only if its owner waits for
+// it now, as one does that was deleted and then imported.
+func (t *turn) mayReplaceTombstone(task *fold.Task) error {
+	if t.Record() == nil {
+		return nil
+	}
+	owner, err := t.a.s.reader.Open(t.a.s.ctx, task.Message.Thread)
+	if err == nil && !owner.Awaits(task.Message.Ticket) {
+		err = history.NoThread(t.stamp.Thread, t.Record())
+	}
+	return err
 }
 
 // forward passes on the first of its owner's signals that a subgraph has not had.

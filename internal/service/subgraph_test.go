@@ -8,6 +8,7 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // around is a graph that runs a subgraph, beside the given nodes.
@@ -120,4 +121,48 @@ func TestAParkedSubgraphWakesItsOwner(t *testing.T) {
 	r.must(r.Signal(t.Context(), nobody, "t", events.Signal{Name: "go", Value: object(`{'log':['heard']}`)}, service.Detach))
 	r.await("the owner to finish", func() bool { return r.statuses()[events.Done] == 2 })
 	r.expect(r.resume("t"), events.Done, `{'log':['heard']}`)
+}
+
+func TestADeletionFencesASubgraphThatHasNotStarted(t *testing.T) {
+	r := newRig(t, `'interrupt_before':['sub'],`+around(parallel("a"), "", ""), map[string]nodes.Func{"a": logs})
+	r.run("t", "")
+	var exported []events.Event
+	for event, err := range r.store.Read(t.Context(), events.KeyOf("t"), streams.Query{}) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		exported = append(exported, event)
+	}
+	if _, err := r.Delete(t.Context(), service.DeleteRequest{Thread: "t"}); err != nil {
+		t.Fatal(err)
+	}
+	if got := r.statuses(); got[events.Deleted] != 2 {
+		t.Fatalf("after the deletion the threads are %v", got)
+	}
+
+	expect, err := r.Vacancy(t.Context(), "t")
+	if err == nil {
+		_, err = r.store.Copy(t.Context(), events.KeyOf("t"), expect, func(yield func(events.Event, error) bool) { yield(exported[0], nil) })
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.expect(r.resume("t"), events.Done, `{'log':['a']}`)
+}
+
+func TestANewUseOfAnIDFinishesTheDeletionOfItsSubgraphs(t *testing.T) {
+	r := newRig(t, around(parallel("a"), "", ""), map[string]nodes.Func{"a": logs})
+	r.run("t", "")
+	thread := r.load("t")
+	tombstone, err := thread.Delete(fold.Stamp{ID: "cut short"})
+	if err == nil {
+		_, err = r.store.Commit(t.Context(), thread.Key, streams.Commit{Expect: thread.RecordSeq, Record: tombstone.Data})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.run("t", "")
+	if got := r.statuses(); got[events.Deleted] != 1 || got[events.Done] != 2 {
+		t.Fatalf("the threads are %v", got)
+	}
 }
