@@ -142,7 +142,13 @@ func (c connection) Discard(ctx context.Context, key events.Key, staged uint64) 
 func (c connection) Purge(ctx context.Context, key events.Key, below uint64, _ bool) error {
 	w := c.w
 	return c.apply(ctx, "purge", key,
-		func() { w.queues.withdraw(key); w.mesh.setTimer(key, time.Time{}); delete(w.store.snapshots, key) },
+		func() {
+			w.queues.withdraw(key)
+			delete(w.store.snapshots, key)
+			if w.store.head(key).Seq <= below {
+				w.mesh.setTimer(key, time.Time{})
+			}
+		},
 		func() { w.store.remove(key, true, 0, below) },
 		func() { w.store.remove(key, false, 0, below) })
 }

@@ -33,9 +33,9 @@ var faultRates = []struct {
 	fault
 	most float64
 }{
-	{crash, 0.01}, {drain, 0.004}, {pause, 0.01}, {slowCall, 0.05}, {lostCall, 0.03}, {lostAck, 0.06}, {lateCall, 0.06},
+	{crash, 0.06}, {drain, 0.02}, {pause, 0.05}, {slowCall, 0.05}, {lostCall, 0.03}, {lostAck, 0.06}, {lateCall, 0.06},
 	{tornRead, 0.2}, {doubleWrite, 0.3}, {strayWrite, 0.2}, {doubleWake, 0.3}, {lostLiveEvent, 0.8}, {deadWorker, 0.3},
-	{lostQueue, 0.3}, {lostSnapshot, 0.3}, {corruptSnapshot, 0.3}, {goneCaller, 0.4},
+	{lostQueue, 0.3}, {lostSnapshot, 0.5}, {corruptSnapshot, 0.5}, {goneCaller, 0.4},
 }
 
 // chooseFaults leaves out some kinds and weighs the others, since a fault that is

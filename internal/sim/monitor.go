@@ -35,6 +35,8 @@ type monitor struct {
 	byKey    map[events.Key]*thread
 	recorded map[string]bool // the request IDs that have a record
 	running  []started
+	// signalsUnsure is set once a subgraph has failed, and so has not said which signals it used.
+	signalsUnsure bool
 }
 
 type started struct {

@@ -11,6 +11,8 @@ import (
 	"github.com/foldgraph/foldgraph/nodes"
 )
 
+const maxResults = 150
+
 var signalNames = []string{"go", "paid"}
 
 // program is a world's graph, and what its nodes do.
@@ -95,6 +97,7 @@ func (p *program) perform(task *events.Task) *events.Write {
 	p.results++
 	token := fmt.Sprint("result-", p.results)
 	switch {
+	case p.results > maxResults: // an interrupt that expires renews max_steps, so a loop with one might not end
 	case d.chance(h.failures):
 		return &events.Write{Error: &events.Error{Message: token + " fails"}}
 	case d.chance(h.failures / 10):

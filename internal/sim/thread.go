@@ -196,6 +196,7 @@ func (t *thread) folded(r *events.Record) (log []any) {
 		task, write := fmt.Sprint(t.epoch, "-", at), t.writes[digest]
 		switch {
 		case digest == "" && t.handled:
+			t.m.signalsUnsure = t.m.signalsUnsure || t.replay.Tasks()[at].Node.Subgraph != nil
 		case write == nil || !strings.HasPrefix(write.Ticket, task+"."):
 			t.violate(checkFolded, "step %d names the write %.12s, which is not a stored one of the task %s", r.Step, digest, task)
 		case write.Updates != nil:
@@ -268,7 +269,17 @@ func (t *thread) missingSignal() string {
 	for _, s := range t.signals {
 		spare[s.Name]++
 	}
-	for _, task := range t.replay.Tasks() {
+	tasks := t.replay.Tasks()
+	if t.m.signalsUnsure || slices.ContainsFunc(tasks, func(task fold.TaskStatus) bool { return task.Node.Subgraph != nil }) {
+		// The model does not follow which signals are with a subgraph.
+		for _, wait := range t.now().Waiting {
+			if wait.Kind == "signal" {
+				return wait.Name
+			}
+		}
+		return ""
+	}
+	for _, task := range tasks {
 		if wait := task.Node.Wait; wait.Signal && (task.Write != nil || t.replay.Awaits(task.Ticket)) {
 			if spare[wait.Name]--; spare[wait.Name] < 0 {
 				return wait.Name
