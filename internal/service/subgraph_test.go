@@ -123,6 +123,17 @@ func TestAParkedSubgraphWakesItsOwner(t *testing.T) {
 	r.expect(r.resume("t"), events.Done, `{'log':['heard']}`)
 }
 
+func TestASignalThatASubgraphDoesNotUseIsKept(t *testing.T) {
+	r := newRig(t, logState+`'interrupt_before':['sub'],'nodes':{'after':{'signal':'go','timeout':'30s'},
+		'sub':{'graph':{'name':'inner',`+logState+`'nodes':{'wait':{'signal':'go'}},'edges':[{'from':'START','to':'wait'}]}}},
+		'edges':[{'from':'START','to':'sub'},{'from':'sub','to':'after'}]`, nil)
+	r.run("t", "")
+	for _, value := range []string{`{'log':[1]}`, `{'log':[2]}`} {
+		r.must(r.Signal(t.Context(), nobody, "t", events.Signal{Name: "go", Value: object(value)}, service.Detach))
+	}
+	r.expect(r.resume("t"), events.Done, `{'log':[1,2]}`)
+}
+
 func TestADeletionFencesASubgraphThatHasNotStarted(t *testing.T) {
 	r := newRig(t, `'interrupt_before':['sub'],`+around(parallel("a"), "", ""), map[string]nodes.Func{"a": logs})
 	r.run("t", "")
