@@ -31,17 +31,21 @@ type call struct {
 }
 
 func newCallers(w *world) *callers {
-	return &callers{w: w, threads: []string{"a", "b", "c"}[:pick(w.dice, 1, 2, 2, 3)], resumes: 4}
+	return &callers{w: w, threads: []string{"a", "b", "c"}[:pick(w.dice, 1, 2, 2, 3)], resumes: w.IntN(4)}
 }
 
 // plan schedules the calls, some in bursts, and returns the time of the last.
 func (cs *callers) plan() (at time.Duration) {
 	w := cs.w
-	cs.w.after(0, func() { cs.run(cs.threads[0]) })
+	w.after(0, func() { cs.run(cs.threads[0]) })
+	for i := 0; w.long && i < 8; i++ {
+		at += w.upTo(2 * time.Second)
+		w.after(at, func() { cs.run(cs.threads[0]) })
+	}
 	weights := []struct {
 		weight int
 		make   func(thread string)
-	}{{6, cs.run}, {4, cs.resume}, {2, cs.cancel}, {2, cs.update}, {1, cs.rewind}, {1, cs.fork}, {2, cs.signalAny}, {1, cs.delete}, {1, cs.state}}
+	}{{4, cs.run}, {3, cs.resume}, {3, cs.cancel}, {2, cs.update}, {2, cs.rewind}, {2, cs.fork}, {2, cs.signalAny}, {2, cs.delete}, {1, cs.state}}
 	var kinds []func(string)
 	for i, kind := range weights {
 		if i == 0 || w.chance(0.7) {
@@ -50,7 +54,7 @@ func (cs *callers) plan() (at time.Duration) {
 			}
 		}
 	}
-	for range 2 + w.IntN(9) {
+	for range 1 + w.IntN(8) {
 		at += w.spread(6 * time.Second)
 		thread, kind := cs.threads[min(w.IntN(len(cs.threads)), w.IntN(len(cs.threads)))], pick(w.dice, kinds...)
 		w.after(at, func() { kind(thread) })

@@ -13,6 +13,7 @@ import (
 type mesh struct {
 	w       *world
 	sticky  float64 // the chance that a thread's wake-up goes to its usual service
+	lag     time.Duration
 	waiting map[wakeUp]bool
 	timers  map[events.Key]time.Time
 	unacked int
@@ -22,16 +23,21 @@ type mesh struct {
 type wakeUp struct {
 	key     events.Key
 	recheck bool
+	again   bool
 }
 
 func newMesh(w *world) *mesh {
-	return &mesh{w: w, sticky: pick(w.dice, 0, 0.9, 1), waiting: map[wakeUp]bool{}, timers: map[events.Key]time.Time{}}
+	return &mesh{
+		w: w, sticky: pick(w.dice, 0, 0.9, 1), lag: pick(w.dice, 1, 10*w.network, 50*w.network),
+		waiting: map[wakeUp]bool{}, timers: map[events.Key]time.Time{},
+	}
 }
 
 func (m *mesh) wake(key events.Key, recheck bool) {
-	m.queue(wakeUp{key, recheck}, m.w.latency())
+	u := wakeUp{key: key, recheck: recheck}
+	m.queue(u, m.w.upTo(m.lag)+m.w.latency())
 	if m.w.strikes(doubleWake) {
-		m.w.after(m.w.spread(5*time.Second), func() { m.queue(wakeUp{key, recheck}, 0) })
+		m.w.after(m.w.spread(5*time.Second), func() { m.queue(u, 0) })
 	}
 }
 
@@ -48,10 +54,9 @@ func (m *mesh) queue(u wakeUp, delay time.Duration) {
 }
 
 func (m *mesh) redeliver(u wakeUp) {
-	m.w.after(m.w.upTo(2*time.Second), func() {
-		m.unacked--
-		m.queue(u, 0)
-	})
+	m.unacked--
+	u.again = true
+	m.queue(u, m.w.upTo(2*time.Second))
 }
 
 func (m *mesh) deliver(u wakeUp) {

@@ -11,7 +11,7 @@ import (
 	"github.com/foldgraph/foldgraph/nodes"
 )
 
-const maxResults = 150
+const maxResults = 60
 
 var signalNames = []string{"go", "paid"}
 
@@ -37,7 +37,11 @@ type habit struct {
 
 func newProgram(w *world) *program {
 	p := &program{w: w, habits: map[string]*habit{}}
-	p.padding = strings.Repeat("-", pick(w.dice, 0, 0, 0, 0, 0, 0, 0, 4<<10, 4<<10, 20<<10))
+	if w.long {
+		p.padding = strings.Repeat("-", 12<<10)
+	} else if w.chance(0.15) {
+		p.padding = strings.Repeat("-", 3<<10)
+	}
 	p.root = p.draw("n", 0)
 	w.note("graph %s", p.root.Encode())
 	return p

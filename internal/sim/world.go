@@ -40,6 +40,7 @@ type world struct {
 	report Report
 
 	calm     bool // it has no fault at all
+	long     bool // its first thread has enough records for its snapshots to be read
 	healed   bool // its faults have stopped
 	rates    map[fault]float64
 	network  time.Duration // the longest ordinary latency
@@ -86,6 +87,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	if w.calm = w.chance(0.15); !w.calm {
 		w.rates = chooseFaults(w.dice)
 	}
+	w.long = w.chance(0.04)
 	w.network = pick(w.dice, time.Millisecond, 5*time.Millisecond, 30*time.Millisecond)
 	w.taskTime = pick(w.dice, 10*time.Millisecond, 300*time.Millisecond, 3*time.Second)
 	w.program = newProgram(w)
