@@ -38,9 +38,12 @@ func newCallers(w *world) *callers {
 func (cs *callers) plan() (at time.Duration) {
 	w := cs.w
 	w.after(0, func() { cs.run(cs.threads[0]) })
-	for i := 0; w.long && i < 8; i++ {
+	for i := 0; w.long && i < 16; i++ {
 		at += w.upTo(2 * time.Second)
-		w.after(at, func() { cs.run(cs.threads[0]) })
+		w.after(at, func() {
+			cs.run(cs.threads[0])
+			cs.state(cs.threads[0]) // which always loads it anew
+		})
 	}
 	weights := []struct {
 		weight int

@@ -38,7 +38,7 @@ type habit struct {
 func newProgram(w *world) *program {
 	p := &program{w: w, habits: map[string]*habit{}}
 	if w.long {
-		p.padding = strings.Repeat("-", 12<<10)
+		p.padding = strings.Repeat("-", 24<<10)
 	} else if w.chance(0.15) {
 		p.padding = strings.Repeat("-", 3<<10)
 	}

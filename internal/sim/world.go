@@ -87,7 +87,9 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	if w.calm = w.chance(0.15); !w.calm {
 		w.rates = chooseFaults(w.dice)
 	}
-	w.long = w.chance(0.04)
+	if w.long = w.chance(0.02); w.long && !w.calm {
+		w.rates[lostSnapshot], w.rates[corruptSnapshot] = 0.1, 0.1
+	}
 	w.network = pick(w.dice, time.Millisecond, 5*time.Millisecond, 30*time.Millisecond)
 	w.taskTime = pick(w.dice, 10*time.Millisecond, 300*time.Millisecond, 3*time.Second)
 	w.program = newProgram(w)
