@@ -44,6 +44,7 @@ func BenchmarkRun(b *testing.B) {
 	for name, all := range took {
 		slices.Sort(all)
 		b.ReportMetric(all[len(all)/2], name+"-ms")
+		b.ReportMetric(all[len(all)/20], name+"-p5-ms") // what a busy machine hides
 	}
 	b.ReportMetric(0, "ns/op")
 }

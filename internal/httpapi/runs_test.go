@@ -112,6 +112,17 @@ func TestDoubleTexting(t *testing.T) {
 	}
 }
 
+func TestARunFromTheLastCheckpointOfABusyThreadStartsThere(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	thread := f.thread("t")
+	f.start(thread, hold("one", enqueue))
+	const body = `{"assistant_id":"hold","input":{"log":["two"]},"checkpoint_id":"0","multitask_strategy":"%s"}`
+	f.fails("POST "+thread+"/runs", fmt.Sprintf(body, enqueue), 409, "busy", "running")
+	f.start(thread, fmt.Sprintf(body, rollback))
+	f.ok("GET "+thread, "").at("values.log").is(`["one","two"]`)
+}
+
 func TestCancel(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

@@ -73,6 +73,9 @@ func (s *start) check() error {
 		return err
 	}
 	from, err := s.a.past(s.x.ctx, s.head, s.step)
+	if err == nil && s.step == s.head.Step && s.step != latest && s.busy() && s.answers == nil {
+		from, err = s.a.stack.Reader().At(s.x.ctx, s.thread, s.step) // it will not stay the last
+	}
 	if s.rewinds = from != nil; err != nil || s.input != nil {
 		return err
 	}
