@@ -149,11 +149,16 @@ func (l *Log) checkReference(ctx context.Context, e *Event) *Event {
 func (l *Log) tailOf(ctx context.Context, key events.Key, follow bool) iter.Seq2[streams.Entry, error] {
 	return func(yield func(streams.Entry, error) bool) {
 		for after := uint64(0); ; {
+			damaged := false // a read ends at such an event, and the next goes on behind it
 			for entry, err := range l.entries(ctx, key, streams.Query{AfterRecord: after, AfterWrite: after}) {
-				if !yield(entry, err) || err != nil && entry.Seq == 0 {
+				damaged = errors.Is(err, streams.ErrDamaged) && entry.Seq > after
+				if !yield(entry, err) || err != nil && !damaged {
 					return
 				}
 				after = entry.Seq
+			}
+			if damaged {
+				continue
 			}
 			if !follow {
 				return

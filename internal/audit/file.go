@@ -111,10 +111,3 @@ func (f *File) noteDamage(thread string, step int, line uint64, cause string) {
 		f.damage = append(f.damage, Finding{Thread: thread, Key: events.KeyOf(thread), Step: step, Line: line, Cause: cause})
 	}
 }
-
-func (f *File) idOf(key events.Key) string {
-	if t := f.byKey[key]; t != nil {
-		return t.id
-	}
-	return ""
-}

@@ -104,20 +104,35 @@ func (v *verifier) one(ctx context.Context, key events.Key, id string) (*refold,
 		return nil, err
 	}
 	v.report.add(r.totals)
-	if len(v.anchors[key]) > 0 {
-		id = v.anchors[key][0].Thread
+	if id = cmp.Or(id, r.thread); id == "" {
+		id = v.idOf(ctx, key)
 	}
 	for _, note := range notes {
-		v.report.Notes = append(v.report.Notes, Finding{Thread: cmp.Or(r.thread, id), Key: key, Step: -1, Cause: note})
+		v.report.Notes = append(v.report.Notes, Finding{Thread: id, Key: key, Step: -1, Cause: note})
 	}
 	if r.fault != nil {
 		fault := *r.fault
-		if fault.Thread, fault.Key = cmp.Or(r.thread, id), key; v.file != nil {
-			fault.Thread, fault.Line, fault.Seq = cmp.Or(fault.Thread, v.file.idOf(key)), fault.Seq, 0
+		if fault.Thread, fault.Key = id, key; v.file != nil {
+			fault.Line, fault.Seq = fault.Seq, 0
 		}
 		v.report.Faults = append(v.report.Faults, fault)
 	}
 	return r, nil
+}
+
+// idOf looks elsewhere for the ID of a thread whose fold met no record of its own.
+func (v *verifier) idOf(ctx context.Context, key events.Key) string {
+	if anchors := v.anchors[key]; len(anchors) > 0 {
+		return anchors[0].Thread
+	}
+	if v.file != nil && v.file.byKey[key] != nil {
+		return v.file.byKey[key].id
+	}
+	head, _ := v.source.Head(ctx, key) // without it, the key has to do
+	if h, err := headerOf(streams.Entry{Event: head.Event, Key: key}); err == nil {
+		return h.Thread
+	}
+	return ""
 }
 
 func (v *verifier) examine(ctx context.Context, key events.Key, id string) (r *refold, notes []string, err error) {

@@ -188,14 +188,17 @@ func TestVerifyFindsAMissingOrEditedDefinition(t *testing.T) {
 func TestVerifyFindsAMissingBlob(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.run(report, "record", `{"topics": [], "summary": "`+strings.Repeat("x", 1<<20)+`"}`)
+	w.run(report, "record", `{"topics": ["a"], "summary": "`+strings.Repeat("x", 1<<20)+`"}`)
 	w.run(strings.Replace(report, `",".join(state["results"])`, `"x" * 1100000`, 1), "write", `{"topics": ["a"]}`)
 	wantSound(t, w.verify(VerifyRequest{}))
 	w.purge(string(events.KeyOf("record")))
 	w.purge(string(events.KeyOf("write")))
 	report := w.verify(VerifyRequest{})
-	wantFault(t, report, "record", 0, "blob", "missing or altered")
+	wantFault(t, report, "record", 0, `thread "record"`, "blob", "missing or altered")
 	wantFault(t, report, "write", 2, "blob", "missing or altered")
+	if shown := all(t, w.Events(t.Context(), EventQuery{Thread: "record"})); len(shown) != 5 || shown[0].Type() != "unreadable" {
+		t.Fatalf("want the damaged record and the four events after it, got %s", encoded(t, shown))
+	}
 }
 
 func TestVerifyFindsAMissingSubgraph(t *testing.T) {
