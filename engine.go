@@ -7,12 +7,14 @@ import (
 	"sync"
 
 	"github.com/nats-io/nats.go"
+	"go.opentelemetry.io/otel/sdk/trace"
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/tracing"
 	"github.com/foldgraph/foldgraph/memory"
 	"github.com/foldgraph/foldgraph/nodes"
 )
@@ -39,6 +41,7 @@ type Option func(*opening)
 
 type opening struct {
 	service.StackConfig
+	spans  trace.SpanExporter
 	places int
 	err    error
 }
@@ -74,6 +77,10 @@ func (o *opening) place(given bool, otherwise string) {
 
 // Logger receives the engine's logs. By default there are none.
 func Logger(logger *zap.Logger) Option { return func(o *opening) { o.Store.Logger = logger } }
+
+// Traces sends an OpenTelemetry span for each run, superstep and task to the
+// exporter, which [Engine.Close] shuts down. A call's context gives the parent span.
+func Traces(exporter trace.SpanExporter) Option { return func(o *opening) { o.spans = exporter } }
 
 // LazySync makes the embedded server acknowledge a step before it is on disk. That
 // is much faster, and a crash of the machine may lose the last steps.
@@ -118,6 +125,9 @@ func Open(ctx context.Context, options ...Option) (*Engine, error) {
 	}
 	if o.Store.Logger == nil {
 		o.Store.Logger = zap.NewNop()
+	}
+	if o.spans != nil {
+		o.Observers = append(o.Observers, tracing.New(o.spans))
 	}
 	stack, err := service.Open(ctx, o.StackConfig)
 	if err != nil {

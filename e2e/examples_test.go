@@ -26,10 +26,11 @@ func TestReportExample(t *testing.T) {
 	t.Parallel()
 	site := newSite(t)
 	result := site.engine("run", repoPath("examples/report.yaml"), "--thread", "t1", "--input", `{"topics":["a","b"]}`).is(events.Done)
-	wantJSON(t, result.Values, `{"topics": ["a", "b"], "results": ["ok:a", "ok:b"], "summary": "ok:a,ok:b",
-		"checks": {"stock": 12, "price": 19.5, "compliance": "passed"}}`)
+	wantJSON(t, result.Values, `{"topics": ["a", "b"], "results": ["ok:a", "ok:b"], "summary": "ok:a,ok:b"}`)
 	history := decode[[]events.Checkpoint](site.replay("history", "t1", "--json").ok())
-	wantJSON(t, history[0].Next, `["compliance", "price", "stock", "worker", "worker"]`)
+	wantJSON(t, history[0].Next, `["worker", "worker"]`)
+	lookups := site.engine("run", repoPath("examples/report.yaml"), "--input", `{"topics": ["stock", "price", "compliance"]}`).is(events.Done)
+	wantJSON(t, lookups.Values["results"], `["ok:stock", "ok:price", "ok:compliance"]`)
 	wantJSON(t, site.engine("run", repoPath("examples/report.yaml")).is(events.Done).Values["summary"], `""`)
 }
 

@@ -53,7 +53,7 @@ func (f *httpFront) prepare(cfg *service.StackConfig) (err error) {
 	return err
 }
 
-func (f *httpFront) start(ctx context.Context, stack *service.Stack, _ *mesh.Server, ready *readyLine) (stop func(), _ error) {
+func (f *httpFront) start(ctx context.Context, stack *service.Stack, server *mesh.Server, ready *readyLine) (stop func(), _ error) {
 	if f.server == nil {
 		return func() {}, nil
 	}
@@ -65,6 +65,7 @@ func (f *httpFront) start(ctx context.Context, stack *service.Stack, _ *mesh.Ser
 	mux := http.NewServeMux()
 	mux.Handle("/", api)
 	f.mountInspector(mux, stack, token)
+	mountMetrics(mux, stack, server, token)
 
 	served := make(chan struct{})
 	go func() {

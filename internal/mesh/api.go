@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/traceparent"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/service"
@@ -78,7 +79,7 @@ func (a *api) listen(release string) (err error) {
 	for _, e := range append(threadEndpoints, memoryEndpoints...) {
 		subject, failures := a.store.Namespace()+".api."+e.name, new(atomic.Int64)
 		a.failures.Store(subject, failures)
-		handler := micro.HandlerFunc(func(request micro.Request) { a.accept(e, failures, request.Reply(), request.Data()) })
+		handler := micro.HandlerFunc(func(request micro.Request) { a.accept(e, failures, request) })
 		err = errors.Join(err, a.service.AddEndpoint(strings.ReplaceAll(e.name, ".", "-"), handler,
 			micro.WithEndpointSubject(subject), micro.WithEndpointMetadata(map[string]string{"keys": e.keys})))
 	}
@@ -95,8 +96,9 @@ func (a *api) stats(e *micro.Endpoint) any {
 }
 
 // accept gives a call its own goroutine, so that none waits for another.
-func (a *api) accept(e endpoint, failures *atomic.Int64, replyTo string, body []byte) {
-	c := &call{api: a, ctx: a.calls}
+func (a *api) accept(e endpoint, failures *atomic.Int64, request micro.Request) {
+	replyTo, body := request.Reply(), request.Data()
+	c := &call{api: a, ctx: traceparent.Into(a.calls, request.Headers().Get(traceparent.Header))}
 	fail := func(err error) {
 		failures.Add(1)
 		a.send(replyTo, errorReply(err, c.thread))

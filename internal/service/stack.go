@@ -16,7 +16,7 @@ type Stack struct {
 	Store  *streams.Store
 	Memory *memory.Memory
 
-	closers []io.Closer
+	observers []Observer
 }
 
 // StackConfig says how to open a [Stack].
@@ -30,20 +30,18 @@ type StackConfig struct {
 
 // Open opens the store and starts a service on it.
 func Open(ctx context.Context, cfg StackConfig) (*Stack, error) {
-	store, err := streams.Open(ctx, cfg.Store)
-	if err != nil {
-		return nil, err
+	stack := &Stack{observers: cfg.Observers}
+	var err error
+	if stack.Store, err = streams.Open(ctx, cfg.Store); err != nil {
+		return nil, errors.Join(err, stack.closeObservers())
 	}
-	stack := &Stack{Store: store, Memory: memory.New(store, cfg.Memory)}
-	runner := &nodes.Runner{Store: store, Memory: stack.Memory}
-	if stack.Service, err = New(Config{Log: store, Runner: runner, Logger: cfg.Store.Logger, Hooks: cfg.Hooks}); err != nil {
-		return nil, errors.Join(err, store.Close())
+	stack.Memory = memory.New(stack.Store, cfg.Memory)
+	runner := &nodes.Runner{Store: stack.Store, Memory: stack.Memory}
+	if stack.Service, err = New(Config{Log: stack.Store, Runner: runner, Logger: cfg.Store.Logger, Hooks: cfg.Hooks}); err != nil {
+		return nil, errors.Join(err, stack.Store.Close(), stack.closeObservers())
 	}
 	for _, observer := range cfg.Observers {
 		stack.Observe(observer)
-		if closer, closes := observer.(io.Closer); closes {
-			stack.closers = append(stack.closers, closer)
-		}
 	}
 	return stack, nil
 }
@@ -52,9 +50,14 @@ func Open(ctx context.Context, cfg StackConfig) (*Stack, error) {
 func (s *Stack) Close() error {
 	s.Service.Close()
 	s.Memory.Close()
-	err := s.Store.Close()
-	for _, closer := range s.closers {
-		err = errors.Join(err, closer.Close())
+	return errors.Join(s.Store.Close(), s.closeObservers())
+}
+
+func (s *Stack) closeObservers() (err error) {
+	for _, observer := range s.observers {
+		if closer, closes := observer.(io.Closer); closes {
+			err = errors.Join(err, closer.Close())
+		}
 	}
 	return err
 }
