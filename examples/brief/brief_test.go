@@ -1,0 +1,132 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/foldgraph/foldgraph"
+	"github.com/foldgraph/foldgraph/foldgraphtest"
+)
+
+const monday, tuesday = "2030-01-07", "2030-01-08"
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// twoDays runs each user's brief on both days, and returns the states by thread.
+func twoDays(t *testing.T, g *foldgraph.Graph[state]) map[string]state {
+	engine, states := foldgraphtest.Open(t), map[string]state{}
+	check(t, seed(t.Context(), engine))
+	for _, day := range []string{monday, tuesday} {
+		for _, user := range users {
+			trace := foldgraphtest.Run(t, g, state{Day: day}, foldgraphtest.On(engine), foldgraphtest.Context(reader{user}), foldgraphtest.Answers(true))
+			if trace.Status != foldgraph.Done || len(trace.Questions) != 1 || trace.Nodes[len(trace.Nodes)-1] != "remember" {
+				t.Fatalf("%s on %s: %+v", user, day, trace)
+			}
+			states[user+"/"+day] = trace.State
+		}
+	}
+	return states
+}
+
+func TestTwoDaysAndTwoUsers(t *testing.T) {
+	inGo, err := build(writeOffline)
+	check(t, err)
+	inFile, err := foldgraph.Load[state]("brief.yaml")
+	check(t, err)
+	states := twoDays(t, inGo)
+	if diff := cmp.Diff(twoDays(t, inFile), states, cmp.AllowUnexported(state{})); diff != "" {
+		t.Errorf("(-YAML +Go):\n%s", diff)
+	}
+	for user, want := range map[string]struct {
+		topics, foreign []string
+		reviews         int
+	}{
+		"metals-desk": {[]string{"gold", "copper"}, []string{"oil", "gas"}, 2},
+		"energy-desk": {[]string{"oil", "gas"}, []string{"gold", "copper"}, 1},
+	} {
+		first, second := states[user+"/"+monday], states[user+"/"+tuesday]
+		if len(first.Past) != 0 || len(first.Findings) != len(sources) || first.Reviews != want.reviews {
+			t.Errorf("%s on the first day: %+v", user, first)
+		}
+		if len(second.Past) != 1 || second.Past[0].Text != first.Draft || !strings.Contains(second.Draft, "New since "+monday) {
+			t.Errorf("%s did not recall their own first brief, and only that: %+v", user, second)
+		}
+		if len(second.Notes) == 0 || slices.ContainsFunc(second.Notes, func(note string) bool { return slices.Contains(first.Notes, note) }) {
+			t.Errorf("%s had the notes %v, and then %v", user, first.Notes, second.Notes)
+		}
+		mentioned := func(topic string) bool { return strings.Contains(strings.ToLower(second.Draft), topic) }
+		if !slices.ContainsFunc(want.topics, mentioned) || slices.ContainsFunc(want.foreign, mentioned) || len(strings.Fields(second.Draft)) > second.Preferences.MaxWords {
+			t.Errorf("this does not follow the preferences of %s:\n%s", user, second.Draft)
+		}
+	}
+}
+
+func TestTheCommandWaitsAndForgetsARefusedBrief(t *testing.T) {
+	s := settings{data: t.TempDir(), user: "energy-desk"}
+	for _, turn := range []struct{ day, typed, want, not string }{
+		{monday, "", "The brief waits", "Published"},
+		{monday, "n\n", "Brief for " + monday, "Published"},
+		{tuesday, "y\n", "Published", "New since"},
+	} {
+		var out strings.Builder
+		s.day = turn.day
+		check(t, run(t.Context(), s, strings.NewReader(turn.typed), &out))
+		if !strings.Contains(out.String(), turn.want) || strings.Contains(out.String(), turn.not) {
+			t.Errorf("%+v printed:\n%s", turn, &out)
+		}
+	}
+}
+
+// The endpoint is a local stand-in, which speaks the API's streaming format.
+func TestWritingWithAModel(t *testing.T) {
+	var cutShort atomic.Bool
+	standIn := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var request struct {
+			Model    string
+			Stream   bool
+			Messages []struct{ Content string }
+		}
+		err := json.NewDecoder(r.Body).Decode(&request)
+		if err != nil || r.URL.Path != "/v1/chat/completions" || r.Header.Get("Authorization") != "Bearer key" || !request.Stream ||
+			request.Model != "small" || !strings.Contains(request.Messages[0].Content, "- Gold rose.") {
+			http.Error(w, "refused", http.StatusUnauthorized)
+			return
+		}
+		fmt.Fprint(w, ": hello\n\n", `data: {"choices":[{"delta":{"role":"assistant"}}]}`, "\n\n")
+		for _, token := range []string{"Gold", " is up."} {
+			fmt.Fprintf(w, `data: {"choices":[{"delta":{"content":%q},"finish_reason":null}]}`+"\r\n\r\n", token)
+		}
+		if !cutShort.Load() {
+			fmt.Fprint(w, "data: [DONE]\n\n")
+		}
+	}))
+	defer standIn.Close()
+	on, m := foldgraphtest.On(foldgraphtest.Open(t)), model{standIn.URL + "/v1", "small", "key"}
+	s := state{Day: monday, found: found{[]finding{{"n1", "Gold rose."}}}}
+
+	got := foldgraphtest.Node(t, m.write, s, on)
+	if got.Err != nil || got.Out.Draft != title(monday)+"\nGold is up." || !slices.Equal(got.Chunks[1:], []any{"Gold", " is up.", "\n"}) {
+		t.Errorf("got %+v", got)
+	}
+	cutShort.Store(true)
+	if got := foldgraphtest.Node(t, m.write, s, on); !strings.Contains(fmt.Sprint(got.Err), "ended early") {
+		t.Errorf("a stream that was cut short gave %+v", got)
+	}
+	m.key = "wrong"
+	if got := foldgraphtest.Node(t, m.write, s, on); !strings.Contains(fmt.Sprint(got.Err), "401") {
+		t.Errorf("a wrong key gave %+v", got)
+	}
+}
