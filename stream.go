@@ -103,12 +103,8 @@ func (s *runStream) next() (watch.Event, error) {
 	for {
 		event, err := s.watcher.next(s.waiting)
 		switch {
-		case err != nil && s.waiting.Err() != nil && s.watcher.life.Err() == nil:
-			s.close()
-			s.instead.Cursor = s.watcher.Origin.Cursor
-			return s.instead, s.err
 		case err != nil:
-			return event, err
+			return s.finish(err)
 		case s.call == "" && event.Record != nil && event.Record.Origin.Request == s.request:
 			if s.call = event.Call; event.Record.Type == events.TypeEnqueue {
 				s.call = event.Record.Run.ID
@@ -121,4 +117,14 @@ func (s *runStream) next() (watch.Event, error) {
 			return event, nil
 		}
 	}
+}
+
+// finish returns the last event or error, once the watcher has failed with cause.
+func (s *runStream) finish(cause error) (watch.Event, error) {
+	gaveUp := s.waiting.Err() != nil && s.watcher.life.Err() == nil
+	if s.close(); !gaveUp || s.err == nil && s.instead.Kind == "" {
+		return watch.Event{}, cause
+	}
+	s.instead.Cursor = s.watcher.Origin.Cursor
+	return s.instead, s.err
 }

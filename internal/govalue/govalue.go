@@ -25,9 +25,9 @@ type Plan struct {
 	Kind string
 	// Elem is the plan of a list's or map's items, or of what a pointer points to.
 	Elem *Plan
-	// Fields are those of a struct that has no marshalling of its own.
-	Fields   []Field
+	// IsStruct is set for a struct that has no marshalling of its own.
 	IsStruct bool
+	Fields   []Field
 	// Unfit says why JSON can hold no value of the type.
 	Unfit error
 

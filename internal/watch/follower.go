@@ -2,6 +2,7 @@ package watch
 
 import (
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -169,7 +170,7 @@ func (m *follower) follows(r *events.Record) bool {
 		!slices.ContainsFunc(r.Asks, func(a events.Ask) bool { return lacks(a.Write) })
 }
 
-func (m *follower) read() func(func(events.Event, error) bool) {
+func (m *follower) read() iter.Seq2[events.Event, error] {
 	t := m.thread
 	return m.reader.Source().Read(m.ctx, t.Key, streams.Query{AfterRecord: t.RecordSeq, AfterWrite: max(t.BarrierSeq, m.writeSeq)})
 }
