@@ -1,8 +1,14 @@
 package mesh
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/foldgraph/foldgraph/memory"
 )
+
+// recentRevisions is how far back a repeated request_id is recognised.
+const recentRevisions = 100
 
 var memoryEndpoints = []endpoint{
 	{"memory.put", "namespace* key* value* text vector model ttl if_revision" + callerKeys, (*call).put},
@@ -18,6 +24,9 @@ func (c *call) put() (any, error) {
 	}
 	if c.err != nil {
 		return nil, c.err
+	}
+	if earlier, err := c.earlier(namespace, key); earlier != nil || err != nil {
+		return earlier, err
 	}
 	return c.stack.Memory.Put(c.ctx, namespace, key, c.body["value"], options)
 }
@@ -45,6 +54,9 @@ func (c *call) forget() (any, error) {
 	namespace, key, options := c.namespace(), c.text("key"), memory.DeleteOptions{IfRevision: c.revision(), Writer: c.writer()}
 	if c.err != nil {
 		return nil, c.err
+	}
+	if earlier, err := c.earlier(namespace, key); earlier != nil || err != nil {
+		return map[string]bool{"deleted": true}, err
 	}
 	existed, err := c.stack.Memory.Delete(c.ctx, namespace, key, options)
 	return map[string]bool{"deleted": existed}, err
@@ -81,5 +93,25 @@ func (c *call) revision() *int64 {
 
 func (c *call) writer() memory.Writer {
 	by := c.caller()
-	return memory.Writer{Actor: by.Actor, Reason: by.Reason}
+	writer := memory.Writer{Actor: by.Actor, Reason: by.Reason}
+	if by.Origin.Request != "" {
+		writer.Task = "request:" + by.Origin.Request
+	}
+	return writer
+}
+
+// earlier returns the recent revision that this request has made already, or nil.
+func (c *call) earlier(namespace memory.Namespace, key string) (*memory.Item, error) {
+	task := c.writer().Task
+	if task == "" {
+		return nil, nil
+	}
+	revisions, err := c.stack.Memory.History(c.ctx, namespace, key, recentRevisions)
+	if at := slices.IndexFunc(revisions, func(item memory.Item) bool { return item.Writer.Task == task }); at >= 0 {
+		return &revisions[at], nil
+	}
+	if errors.Is(err, memory.ErrNotFound) {
+		err = nil
+	}
+	return nil, err
 }
