@@ -24,7 +24,7 @@ const lookupTimeout = 2 * time.Second
 // workers publish to. The rest of the namespace, such as the API, is open to nodes.
 var ownSubjects = []string{
 	"write", "barrier", "task", "wake", "timer", "snapshot", "definition", "deployment",
-	"large", "live", "runner", "run", "memory", "trigger",
+	"large", "live", "runner", "run", "memory", "trigger", "rejected", "services",
 }
 
 // request runs a service node.

@@ -54,7 +54,9 @@ func (s *Store) Queues(ctx context.Context) ([]Queue, error) {
 		}
 		for _, info := range page.Consumers {
 			queue := Queue{Name: info.Name, Created: info.Created, Waiting: info.NumPending, Running: info.NumAckPending, Pulls: info.NumWaiting}
-			if info.NumRedelivered > 0 {
+			if info.NumRedelivered > 0 && info.NumAckPending == 0 {
+				queue.spentUpTo = info.Delivered.Stream // the ack floor stays below a spent task
+			} else if info.NumRedelivered > 0 {
 				queue.spentUpTo = info.AckFloor.Stream
 			}
 			queues = append(queues, queue)
@@ -66,7 +68,8 @@ func (s *Store) Queues(ctx context.Context) ([]Queue, error) {
 }
 
 // FailSpent fails the tasks of a queue that have had their [MaxDeliver]
-// deliveries, and that no earlier task hides. See [Store.WatchDerived].
+// deliveries while nobody ran [Store.WatchDerived]. It is sure to find them only
+// when no worker holds a task of that queue.
 func (s *Store) FailSpent(ctx context.Context, queue Queue) error {
 	for after := uint64(0); after < queue.spentUpTo; {
 		m, err := s.next(ctx, s.names.taskStream(), s.names.task(queue.Name, "*", "*"), after)

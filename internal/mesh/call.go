@@ -35,7 +35,7 @@ func (c *call) parse(e endpoint, body []byte) error {
 	}
 	var isObject bool
 	if c.body, isObject = value.(map[string]any); !isObject {
-		return fold.WrongCall("the body must be a JSON object, not a %s", events.Kind(value))
+		return fold.WrongCall("the body must be a JSON object, not a value of type %s", events.Kind(value))
 	}
 	known := strings.Fields(strings.ReplaceAll(e.keys, "*", ""))
 	for _, key := range slices.Sorted(maps.Keys(c.body)) {
@@ -63,7 +63,7 @@ func (c *call) fault(format string, args ...any) {
 func argument[T any](c *call, key, kind string) T {
 	typed, fits := c.body[key].(T)
 	if !fits && c.body[key] != nil {
-		c.fault("%q must be %s, not a %s", key, kind, events.Kind(c.body[key]))
+		c.fault("%q must be %s, not a value of type %s", key, kind, events.Kind(c.body[key]))
 	}
 	return typed
 }

@@ -99,7 +99,9 @@ func (t *trigger) evaluate(ctx context.Context, definition *graph.Trigger, f fir
 		do.thread = string(events.KeyOf(t.graph+"/"+t.name)) + "-" + f.label
 	}
 	if definition.Thread != nil {
-		do.thread = e.text("thread", definition.Thread)
+		if do.thread = e.text("thread", definition.Thread); e.err == nil {
+			e.err = events.CheckThreadID(do.thread) // to a run, an empty one would mean a new thread
+		}
 	}
 	do.input, do.context, do.value = e.object("input", definition.Input), e.object("context", definition.Context), e.value("value", definition.Value)
 	if do.input == nil {
@@ -142,7 +144,7 @@ func (e *evaluation) text(key string, s *graph.Script) string {
 	value := e.value(key, s)
 	text, isText := value.(string)
 	if !isText && e.err == nil {
-		e.err = fmt.Errorf("the script %s must return a string, and returned a %s; wrap it in str()", key, events.Kind(value))
+		e.err = fmt.Errorf("the script %s must return a string, and returned a value of type %s; wrap it in str()", key, events.Kind(value))
 	}
 	return text
 }
@@ -151,7 +153,7 @@ func (e *evaluation) object(key string, s *graph.Script) map[string]any {
 	value := e.value(key, s)
 	object, isObject := value.(map[string]any)
 	if !isObject && value != nil && e.err == nil {
-		e.err = fmt.Errorf("the script %s must return a dict, and returned a %s", key, events.Kind(value))
+		e.err = fmt.Errorf("the script %s must return a dict, and returned a value of type %s", key, events.Kind(value))
 	}
 	return object
 }

@@ -162,6 +162,11 @@ func (w *world) awaitValue(thread, field, value string) {
 func (w *world) settle(servers ...*Server) {
 	w.t.Helper()
 	w.eventually("the services to settle", func() bool {
+		for _, feed := range w.client.Store.Partitions() {
+			if waiting, held, err := feed.Backlog(w.t.Context()); err != nil || waiting > 0 || held > 0 {
+				return false
+			}
+		}
 		for _, s := range servers {
 			if stats, err := s.Stats(w.t.Context()); err != nil || stats.Held+stats.Active > 0 || stats.Lag > 0 || s.sweeping.Load() {
 				return false

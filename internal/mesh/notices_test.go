@@ -27,6 +27,7 @@ func TestNoticesTellOfEachStopWithItsResult(t *testing.T) {
 		w.settle(w.serve())
 
 		var got []string
+		w.eventually("every replica", func() bool { subjects, _ := w.notices(); return len(subjects) >= 4 })
 		subjects, notices := w.notices()
 		for i, n := range notices {
 			got = append(got, fmt.Sprint(subjects[i], " ", n.Step, " ", n.Values["n"], " ", n.Values["log"], " ", len(n.Interrupts)))

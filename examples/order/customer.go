@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/foldgraph/foldgraph/examples/order/shop"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+var orders = []shop.Order{
+	{ID: "1", SKU: "lamp", Cents: 2500},
+	{ID: "2", SKU: "lamp", Cents: 2500 + shop.Declined},
+	{ID: "3", SKU: "sofa", Cents: 90_000},
+	{ID: "4", SKU: "lamp", Cents: 150_000},
+}
+
+// notice is the part of a run notice that we read.
+type notice struct {
+	Thread string `json:"thread"`
+	Status string `json:"status"`
+	Values struct {
+		Tracking string `json:"tracking"`
+		Reason   string `json:"reason"`
+	} `json:"values"`
+}
+
+// placeOrders needs only a NATS client: it publishes orders, reads notices, and calls the API.
+func placeOrders(ctx context.Context, out io.Writer, server *streams.Store) error {
+	notices, err := server.Conn().SubscribeSync("fg.run.order.*")
+	if err != nil {
+		return err
+	}
+	for _, order := range orders {
+		fmt.Fprintf(out, "order-%s: a %s for %d cents\n", order.ID, order.SKU, order.Cents)
+		if err := shop.Place(ctx, server.JetStream(), order); err != nil {
+			return err
+		}
+		if err := follow(ctx, out, server.Conn(), notices, "order-"+order.ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// follow reads notices until a thread is done, and approves what it asks.
+func follow(ctx context.Context, out io.Writer, conn *nats.Conn, notices *nats.Subscription, thread string) error {
+	for approved := false; ; {
+		var n notice
+		msg, err := notices.NextMsgWithContext(ctx)
+		if err == nil {
+			err = json.Unmarshal(msg.Data, &n)
+		}
+		switch {
+		case err != nil:
+			return err
+		case n.Thread != thread || n.Status == "interrupted" && approved: // a notice may come twice
+		case n.Status == "interrupted":
+			approved = true
+			fmt.Fprintln(out, "  needs approval, and gets it")
+			if _, err := conn.RequestWithContext(ctx, "fg.api.resume", fmt.Appendf(nil, `{"thread": %q, "value": true, "actor": "manager"}`, thread)); err != nil {
+				return err
+			}
+		case n.Status != "done":
+			return fmt.Errorf("%s is %s: %s", thread, n.Status, msg.Data)
+		case n.Values.Tracking != "":
+			fmt.Fprintln(out, "  shipped as", n.Values.Tracking)
+			return nil
+		default:
+			fmt.Fprintln(out, "  undone:", n.Values.Reason)
+			return nil
+		}
+	}
+}
