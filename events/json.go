@@ -48,6 +48,9 @@ func Unmarshal[T any](data []byte, v *T) error { return json.Unmarshal(data, v, 
 
 // ParseValue decodes one JSON value within the limit on nesting.
 func ParseValue(data []byte) (any, error) {
+	if v, ok := usualValue(data, MaxDepth); ok {
+		return v, nil
+	}
 	var v any
 	if err := Unmarshal(data, &v); err != nil {
 		return nil, err
@@ -213,8 +216,7 @@ func parseNumber(text string) (any, error) {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return n, nil
 	}
-	n, _ := new(big.Int).SetString(text, 10) // the decoder has checked the syntax
-	return n, nil
+	return ParseInteger(text, 10), nil // the decoder has checked the syntax
 }
 
 // Optional is a JSON value that may be absent, which is not the same as null.

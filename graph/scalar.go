@@ -3,7 +3,6 @@ package graph
 import (
 	"fmt"
 	"math"
-	"math/big"
 	"regexp"
 	"strconv"
 	"strings"
@@ -61,11 +60,12 @@ func parseLiteral(text string) (any, error) {
 	switch {
 	case !strings.ContainsAny(text[:1], "+-.0123456789"):
 	case decimalPattern.MatchString(text):
-		n, _ := new(big.Int).SetString(text, 10)
-		return events.Integer(n), nil
+		return events.ParseInteger(text, 10), nil
 	case radixPattern.MatchString(text):
-		n, _ := new(big.Int).SetString(text, 0)
-		return events.Integer(n), nil
+		if digits, isOctal := strings.CutPrefix(text, "0o"); isOctal {
+			return events.ParseInteger(digits, 8), nil
+		}
+		return events.ParseInteger(text[len("0x"):], 16), nil
 	case floatPattern.MatchString(text):
 		return parseFloat(text)
 	case nonFinitePattern.MatchString(text):
