@@ -59,6 +59,7 @@ func (s *state) replan(source events.Source, before plan, contributions []*Contr
 		} else if failure := s.accept(c); failure != nil {
 			return plan{}, failure
 		}
+		c.forgetTried(len(contributions))
 	}
 	switch {
 	case source == events.SourceInput:

@@ -101,6 +101,7 @@ func (t *Thread) judgeResult(at int, r *result, fetch Fetch) (err error) {
 	if r.failure == nil && !r.write.Pauses() {
 		r.contribution = t.taskContribution(at, r.write, r.fetched)
 		r.failure = t.state().accept(r.contribution)
+		r.contribution.forgetTried(len(t.superstep.tasks))
 	}
 	return nil
 }

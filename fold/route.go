@@ -117,3 +117,12 @@ func (v *ownView) Get(name string) (any, bool) {
 	v.by.tried[name] = changed
 	return changed.content.value(), true
 }
+
+// forgetTried drops what the routers have folded, if the superstep is wide. Each
+// of its tasks could otherwise hold a copy of a long list until the barrier.
+func (c *Contribution) forgetTried(tasks int) {
+	const wide = 16
+	if tasks > wide {
+		c.tried = nil
+	}
+}
