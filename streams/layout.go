@@ -25,6 +25,9 @@ const (
 // The oldest server with atomic batches and schedules.
 const minMajor, minMinor = 2, 12
 
+// shortestDedupe is the least window for duplicates that a server takes.
+const shortestDedupe = 100 * time.Millisecond
+
 // loadLayout finds or creates the streams that hold the truth, and checks them.
 func (s *Store) loadLayout(ctx context.Context) error {
 	if err := s.checkServer(ctx); err != nil {
@@ -173,6 +176,8 @@ func (s *Store) truthConfig(name, description string, subjects ...string) jetstr
 		Name: name, Description: description, Subjects: subjects, Replicas: s.replicas,
 		Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew, AllowDirect: true,
 		Metadata: map[string]string{metaFormat: strconv.Itoa(events.Format)},
+		// Nothing relies on it, and a server that starts reads every message of this window.
+		Duplicates: shortestDedupe,
 	}
 	if s.embedded == nil {
 		config.MaxBytes = s.cfg.MaxBytes
