@@ -42,10 +42,11 @@ func (a *actor) drive() (pause, error) {
 		_, err := a.commitAsRunner(proposal)
 		return pause{}, err
 	}
-	if err := a.flush(); err != nil {
-		return pause{}, err
+	again, err := a.startTasks(at) // first, so that they run while the others' writes are stored
+	if err == nil {
+		err = a.flush()
 	}
-	if again, err := a.startTasks(at); again || err != nil {
+	if again || err != nil {
 		return pause{}, err
 	}
 	return a.rest()

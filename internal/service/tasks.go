@@ -15,7 +15,8 @@ import (
 const (
 	// maxLocalTasks bounds the goroutines of one thread. More tasks start as others end.
 	maxLocalTasks = 10_000
-	dispatchBatch = 1_000
+	// tasksPerTurn lets quick tasks end before more start, so that few are alive at once.
+	tasksPerTurn = 1_000
 )
 
 // localTask is a task that has a goroutine in this process.
@@ -38,7 +39,8 @@ type output struct {
 // must be taken again first.
 func (a *actor) startTasks(at events.Time) (again bool, err error) {
 	var queued []*fold.Task
-	for len(a.local) < maxLocalTasks && len(queued) < dispatchBatch && !a.s.draining.Load() {
+	started := 0
+	for len(a.local) < maxLocalTasks && started < tasksPerTurn && !a.s.draining.Load() {
 		task := a.nextTask(at)
 		if task == nil {
 			break
@@ -51,13 +53,13 @@ func (a *actor) startTasks(at events.Time) (again bool, err error) {
 			return true, err
 		}
 		task.Message.Traceparent = a.traceparent(task)
-		if isQueued(task) {
+		if started++; isQueued(task) {
 			queued = append(queued, task)
 		} else {
 			a.startLocal(task)
 		}
 	}
-	return len(queued) > 0, a.dispatch(queued)
+	return len(queued) > 0 || started == tasksPerTurn, a.dispatch(queued)
 }
 
 // hasStarted reports whether the task is under way, with every signal that is for it.
@@ -84,6 +86,8 @@ func isQueued(task *fold.Task) bool { return task.Node.Wait.Remote && task.Node.
 // mayStart reports whether the task can start now, or else does what stands in its way.
 func (a *actor) mayStart(task *fold.Task) (bool, error) {
 	switch {
+	case task.Node.Concurrency > 0 && len(a.unsent) > 0: // a slot is free once its result is durable
+		return false, a.flush()
 	case isQueued(task) && !a.sure:
 		return false, a.survey()
 	case !a.driving.Load():
