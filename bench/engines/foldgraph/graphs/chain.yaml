@@ -1,0 +1,8 @@
+name: chain
+max_steps: 1000000
+state: {size: {}, n: {reducer: sum}, ballast: {}}
+nodes:
+  add: {script: '{"n": 1}'}
+edges:
+  - {from: START, to: add}
+  - {from: add, to: [add, END], route: '"add" if state["n"] < state["size"] else END'}

@@ -1,0 +1,8 @@
+name: fan-out
+state: {size: {}, n: {}, items: {reducer: append}}
+nodes:
+  item: {script: '{"items": ["item-%d" % state]}'}
+  count: {script: '{"n": len(state["items"])}'}
+edges:
+  - {from: START, to: [item], route: '[Send("item", i) for i in range(state["size"])]'}
+  - {from: item, to: count}
