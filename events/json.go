@@ -41,7 +41,14 @@ var unmarshalOptions = json.WithUnmarshalers(json.JoinUnmarshalers(
 ))
 
 // Marshal encodes v, a JSON value or a struct that holds some, with sorted keys.
-func Marshal[T any](v T) ([]byte, error) { return json.Marshal(&v, marshalOptions) }
+func Marshal[T any](v T) ([]byte, error) {
+	if data := appendUsual(v); data != nil {
+		return data, nil
+	}
+	return marshal(v)
+}
+
+func marshal[T any](v T) ([]byte, error) { return json.Marshal(&v, marshalOptions) }
 
 // Unmarshal decodes data into v. Fields of type any receive JSON values.
 func Unmarshal[T any](data []byte, v *T) error { return json.Unmarshal(data, v, unmarshalOptions) }

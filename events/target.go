@@ -19,7 +19,9 @@ func (t Target) IsSend() bool { return t.Input.Present }
 type Targets []Target
 
 // MarshalJSON writes the list.
-func (ts Targets) MarshalJSON() (data []byte, err error) {
+func (ts Targets) MarshalJSON() ([]byte, error) { return ts.appendTo(nil) }
+
+func (ts Targets) appendTo(data []byte) (_ []byte, err error) {
 	data = append(data, '[')
 	for i, t := range ts {
 		if i > 0 {

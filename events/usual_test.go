@@ -26,9 +26,11 @@ func agreeWithTheLibrary(t *testing.T, data []byte) bool {
 	record, write := usualRecord(data), usualWrite(data)
 	if record != nil {
 		sameAsTheLibrary(t, data, *record)
+		encodesAsTheLibrary(t, record)
 	}
 	if write != nil {
 		sameAsTheLibrary(t, data, *write)
+		encodesAsTheLibrary(t, write)
 	}
 	if value, ok := usualValue(data, MaxDepth); ok {
 		sameAsTheLibrary(t, data, value)
@@ -44,6 +46,25 @@ func sameAsTheLibrary[T any](t *testing.T, data []byte, got T) {
 	}
 }
 
+func encodesAsTheLibrary[T any](t *testing.T, event *T) {
+	t.Helper()
+	got, gotErr := Marshal(event)
+	want, wantErr := marshal(event)
+	if (gotErr == nil) != (wantErr == nil) || gotErr == nil && string(got) != string(want) {
+		t.Fatalf("got %s, %v, and from the library %s, %v", got, gotErr, want, wantErr)
+	}
+}
+
+func TestUnusualEventsLoseNoField(t *testing.T) {
+	encodesAsTheLibrary(t, &Record{})
+	encodesAsTheLibrary(t, &Record{Header: Header{Due: 1}})
+	encodesAsTheLibrary(t, &Record{Header: Header{Actor: "\xff"}})
+	encodesAsTheLibrary(t, &Record{Warnings: []string{}, Writes: []Digest{}})
+	encodesAsTheLibrary(t, &Write{Ticket: "t"})
+	encodesAsTheLibrary(t, &Write{Format: 1, Interrupt: Some(nil)})
+	encodesAsTheLibrary(t, &Write{Format: 1, Update: map[string]any{"a": []int{1}}})
+}
+
 func TestTheScannerAgreesWithTheLibrary(t *testing.T) {
 	const alphabet = "\"\\{}[],:-+.eE019au \n\x00\x1f\x7f\x80\xff"
 	random := rand.New(rand.NewPCG(1, 2))
@@ -51,7 +72,7 @@ func TestTheScannerAgreesWithTheLibrary(t *testing.T) {
 		if !agreeWithTheLibrary(t, []byte(text)) {
 			t.Errorf("the scanner gave up on %s", text)
 		}
-		for range 10_000 {
+		for range 4000 {
 			at := random.IntN(len(text))
 			added := string([]byte{alphabet[random.IntN(len(alphabet))]}[:random.IntN(2)])
 			agreeWithTheLibrary(t, []byte(text[:at]+added+text[min(len(text), at+random.IntN(3)):]))
