@@ -25,7 +25,7 @@ type appending struct {
 	size   int
 
 	attempted chan struct{}
-	unsure    bool // it was in a batch that got no answer
+	unsure    bool // its record was sent, and got no answer
 }
 
 func (a *appending) messages() int {
@@ -145,6 +145,8 @@ func (s *Store) firstAttempt(ctx context.Context, key events.Key, a *appending) 
 	case a.messages() > window || a.size > windowBytes:
 	case s.pacer.gathers():
 		return s.groups[s.streamOf[s.names.partition(key)]].attempt(ctx, a)
+	case !s.pacer.replicated && a.linkable():
+		s.sendLinked(ctx, a)
 	case s.pacer.replicated && a.record != nil && len(a.writes) > 0:
 		// Replicas stage a batch in memory, so it saves a round of consensus for nothing.
 		_ = s.sendTogether(ctx, []*appending{a}, a.messages()) // the caller goes on with what is left

@@ -46,6 +46,7 @@ const (
 	codeStorageFull       jetstream.ErrorCode = 10047
 	codeStoreFailed       jetstream.ErrorCode = 10077
 	codeMessageTooLarge   jetstream.ErrorCode = 10054
+	codeWrongLastID       jetstream.ErrorCode = 10070
 	codeWrongLastSequence jetstream.ErrorCode = 10071
 	codeSubjectInFlight   jetstream.ErrorCode = 10164
 	codeBatchIncomplete   jetstream.ErrorCode = 10176

@@ -117,6 +117,10 @@ func (g *group) take() []*appending {
 
 // sendRound makes one attempt at appends that together fit a window.
 func (s *Store) sendRound(ctx context.Context, round []*appending) {
+	if len(round) == 1 && round[0].linkable() {
+		s.sendLinked(ctx, round[0])
+		return
+	}
 	count := 0
 	for _, a := range round {
 		count += a.messages()
