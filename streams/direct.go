@@ -9,6 +9,23 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// lastRecord is last for a barrier subject. The embedded server has no replica
+// that could lag, so it is asked directly, which costs it far less.
+func (s *Store) lastRecord(ctx context.Context, stream, subject string) (message, error) {
+	if s.embedded != nil {
+		if reply, err := s.link.request(ctx, apiDirectGet+stream, encode(selector{Last: subject})); err == nil {
+			if m, ok := parseDirect(reply); ok || isNotFound(reply) {
+				return m, nil
+			}
+		}
+	}
+	return s.last(ctx, stream, subject)
+}
+
+func isNotFound(reply *nats.Msg) bool {
+	return reply.Header.Get(headerStatus) == "404" && len(reply.Data) == 0 && reply.Header[jetstream.SequenceHeader] == nil
+}
+
 // directPage is one attempt at a batched get. It stops at the first reply that
 // it cannot trust, and then reports that the page is not whole.
 func (s *Store) directPage(ctx context.Context, stream string, which selector) (page []message, whole bool, err error) {

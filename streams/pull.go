@@ -11,15 +11,27 @@ const (
 	apiConsumerCreate = "$JS.API.CONSUMER.CREATE."
 	apiConsumerDelete = "$JS.API.CONSUMER.DELETE."
 	apiConsumerNext   = "$JS.API.CONSUMER.MSG.NEXT."
+	// firstPull is small, so that the reader soon has work and little is fetched
+	// for one who stops early. Later pages grow with what has been read.
+	firstPull = 4 * smallPage
 )
 
-// pulledPage is directPage by way of a consumer that lives in memory for one
-// page. A long page costs the server half as much that way, but needs a
-// permission that an auditor lacks, so only the embedded server is asked so.
-func (s *Store) pulledPage(ctx context.Context, stream string, which selector) ([]message, error) {
+// pager reads a long scan's pages through a consumer that lives in memory. That
+// costs the server half as much as direct gets, but needs a permission that an
+// auditor lacks, so only the embedded server is asked so.
+type pager struct {
+	*Store
+	consumer  string // with its stream
+	delivered uint64
+	keep      func() bool // stops the consumer's deletion at the end of the scan
+}
+
+// newPager starts at which. The consumer goes when ctx ends, or else expires.
+func (s *Store) newPager(ctx context.Context, stream string, which selector) (*pager, error) {
 	name := "read_" + s.batchID()
-	consumer := stream + "." + name
-	reply, err := s.link.request(ctx, apiConsumerCreate+consumer, encode(struct {
+	p := &pager{Store: s, consumer: stream + "." + name}
+	p.keep = context.AfterFunc(ctx, p.delete)
+	reply, err := s.link.request(ctx, apiConsumerCreate+p.consumer, encode(struct {
 		Stream string                   `json:"stream_name"`
 		Config jetstream.ConsumerConfig `json:"config"`
 	}{stream, jetstream.ConsumerConfig{
@@ -30,40 +42,52 @@ func (s *Store) pulledPage(ctx context.Context, stream string, which selector) (
 		_, err = parseAnswer(reply)
 	}
 	if err != nil {
+		p.close()
 		return nil, err
 	}
-	defer func() { _ = s.Conn().Publish(apiConsumerDelete+consumer, nil) }() // or it expires
-	return s.pull(ctx, consumer, which)
+	return p, nil
 }
 
-func (s *Store) pull(ctx context.Context, consumer string, which selector) ([]message, error) {
-	box, err := s.link.mailbox(ctx)
+func (p *pager) delete() { _ = p.Conn().Publish(apiConsumerDelete+p.consumer, nil) }
+
+func (p *pager) close() {
+	if p.keep() {
+		p.delete()
+	}
+}
+
+// page returns up to most of the next messages. It stops at any that does not
+// follow the last, so a page that is empty means that the pager is of no more use.
+func (p *pager) page(ctx context.Context, most int) []message {
+	box, err := p.link.mailbox(ctx)
 	if err != nil {
-		return nil, err
+		return nil
 	}
 	defer box.release(false) // a status may follow the last message
-	request := &nats.Msg{Subject: apiConsumerNext + consumer, Data: encode(struct {
+	batch := min(most, max(firstPull, int(p.delivered/4)))
+	request := &nats.Msg{Subject: apiConsumerNext + p.consumer, Data: encode(struct {
 		Batch    int  `json:"batch"`
 		MaxBytes int  `json:"max_bytes"`
 		NoWait   bool `json:"no_wait"`
-	}{which.Batch, which.MaxBytes, true})}
-	if err := box.send(request, 0); err != nil {
-		return nil, err
+	}{batch, pageBytes, true})}
+	if box.send(request, 0) != nil {
+		return nil
 	}
-	page := make([]message, 0, which.Batch)
-	for len(page) < which.Batch {
+	page := make([]message, 0, batch)
+	for len(page) < batch {
 		msg, err := box.receive(ctx, request.Subject)
 		if err != nil || msg.Reply == "" { // a status, which ends the page
-			return page, err
+			break
 		}
 		place, err := msg.Metadata()
-		if err != nil {
-			return page, err
+		if err != nil || place.Sequence.Consumer != p.delivered+1 {
+			break
 		}
+		p.delivered++
 		page = append(page, message{subject: msg.Subject, seq: place.Sequence.Stream, time: place.Timestamp, header: msg.Header, data: msg.Data})
 		if place.NumPending == 0 {
 			break
 		}
 	}
-	return page, nil
+	return page
 }

@@ -50,7 +50,7 @@ func (s *Store) Head(ctx context.Context, key events.Key) (Head, error) {
 	if err := s.mayRead(key); err != nil {
 		return Head{}, err
 	}
-	m, err := s.last(ctx, s.streamFor(key), s.names.barrier(key))
+	m, err := s.lastRecord(ctx, s.streamFor(key), s.names.barrier(key))
 	if err != nil || m.seq == 0 {
 		return Head{}, err
 	}
@@ -99,7 +99,7 @@ func (s *Store) plan(ctx context.Context, key events.Key, q Query) (sources []pa
 			return nil, err
 		}
 	}
-	head, err := s.last(ctx, r.stream, r.barrier)
+	head, err := s.lastRecord(ctx, r.stream, r.barrier)
 	if err != nil || head.staged() {
 		return nil, err
 	}

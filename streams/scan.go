@@ -43,6 +43,7 @@ type cursor struct {
 	size            int  // of the next page
 	long            bool // the last page was full
 
+	pager *pager       // has delivered all up to after, unless it is nil
 	ahead chan fetched // the next page, if it has been asked for
 }
 
@@ -59,7 +60,7 @@ func (c *cursor) nextPage(ctx context.Context) ([]message, error) {
 	} else {
 		got = c.fetch(ctx)
 	}
-	if got.err == nil && len(got.page) > smallPage && c.after < c.upTo {
+	if got.err == nil && (len(got.page) > smallPage || c.long) && c.after < c.upTo {
 		ahead := make(chan fetched, 1)
 		c.ahead = ahead
 		go func() { ahead <- c.fetch(ctx) }()
@@ -99,10 +100,15 @@ func (c *cursor) attempt(ctx context.Context) ([]message, error) {
 	}
 	left := int(min(c.upTo-c.after, window))
 	which := selector{Seq: c.after + 1, Next: c.subject, Batch: left, MaxBytes: pageBytes}
-	if c.long && c.embedded != nil && left > 4*smallPage {
-		if page, _ := c.pulledPage(ctx, c.stream, which); len(page) > 0 { // or else the usual way
+	if c.pager == nil && c.long && c.embedded != nil && left > firstPull {
+		c.pager, _ = c.newPager(ctx, c.stream, which) // or else the usual way
+	}
+	if c.pager != nil {
+		if page := c.pager.page(ctx, left); len(page) > 0 {
 			return page, nil
 		}
+		c.pager.close()
+		c.pager = nil
 	}
 	which.Batch = min(c.size, left)
 	page, whole, err := c.directPage(ctx, c.stream, which)
@@ -115,6 +121,8 @@ func (c *cursor) attempt(ctx context.Context) ([]message, error) {
 // merge interleaves sources that are each in order. It ends after an error.
 func merge(ctx context.Context, before func(a, b *message) bool, sources ...pages) iter.Seq2[message, error] {
 	return func(yield func(message, error) bool) {
+		ctx, cancel := context.WithCancel(ctx) // for what the sources do ahead
+		defer cancel()
 		pending, ended := make([][]message, len(sources)), make([]bool, len(sources))
 		for {
 			first := -1
