@@ -193,6 +193,9 @@ func (t *Thread) Wrote(seqs ...uint64) {
 		if at, seen := slices.BinarySearch(t.WriteSeqs, seq); !seen && seq != 0 {
 			t.WriteSeqs = slices.Insert(t.WriteSeqs, at, seq)
 		}
+		if seq == t.writeSeq+1 { // nothing lies between, so it need not be read back
+			t.writeSeq = seq
+		}
 	}
 }
 
