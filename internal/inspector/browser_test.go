@@ -64,7 +64,7 @@ func (s *site) showcase() {
 	const thread = "tidal-power"
 	s.run("research", thread, `{"question": "Where does tidal power pay off?", "pages": 24}`)
 	s.resume(thread, false)
-	s.must(s.stack.Fork(ctx, ana, thread, 3, "tidal-short"))
-	s.must(s.stack.Rewind(ctx, service.Caller{Actor: "ana", Reason: "the first draft was better"}, thread, 4))
+	s.must(s.stack.Fork(ctx, analyst, thread, 3, "tidal-short"))
+	s.must(s.stack.Rewind(ctx, service.Caller{Actor: "analyst", Reason: "the first draft was better"}, thread, 4))
 	s.resume(thread)
 }

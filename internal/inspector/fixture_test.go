@@ -22,7 +22,7 @@ const (
 	markup    = `<img src=x onerror=alert(1)>"'&/../#?%`
 )
 
-var ana = service.Caller{Actor: "ana"}
+var analyst = service.Caller{Actor: "analyst"}
 
 // site is an inspector on loopback. The stack is nil for one that reads a file.
 type site struct {
@@ -75,7 +75,7 @@ func (s *site) start(file, thread, input string, wait service.Wait) *service.Out
 	s.Helper()
 	g, err := graph.Load("testdata/" + file + ".yaml")
 	s.must(g, err)
-	request := service.RunRequest{Caller: ana, Graph: g, Thread: thread, Wait: wait}
+	request := service.RunRequest{Caller: analyst, Graph: g, Thread: thread, Wait: wait}
 	s.must(nil, events.Unmarshal([]byte(input), &request.Input))
 	outcome, err := s.stack.Run(s.Context(), request)
 	s.must(outcome, err)
@@ -89,7 +89,7 @@ func (s *site) run(file, thread, input string) *service.Outcome {
 
 func (s *site) resume(thread string, answers ...any) {
 	s.Helper()
-	request := service.ResumeRequest{Caller: service.Caller{Actor: "ben"}, Thread: thread, Wait: service.Attend}
+	request := service.ResumeRequest{Caller: service.Caller{Actor: "editor"}, Thread: thread, Wait: service.Attend}
 	for _, value := range answers {
 		request.Answers = append(request.Answers, events.Answer{Value: value})
 	}

@@ -77,14 +77,14 @@ func TestAStepTellsWhoWroteWhatAndHowItsTasksFared(t *testing.T) {
 	s.is("findings", []any{changes[0].Field, changes[0].By, changes[0].Edits[0].After.JSON, changes[0].More},
 		`["findings",[{"node":"search","count":60}],"\"source 0\"",20]`)
 	s.is("tokens", []string{changes[1].Edits[0].Before.JSON, changes[1].Edits[0].After.JSON}, `["412","5850"]`)
-	s.is("input", get[step](s, "step", "id", "t").Changes[0].By, `[{"actor":"ana","count":1}]`)
+	s.is("input", get[step](s, "step", "id", "t").Changes[0].By, `[{"actor":"analyst","count":1}]`)
 
 	tasks := get[taskList](s, "tasks", "id", "t", "step", "2")
 	retried := tasks.Tasks[0]
 	s.is("retried", []any{tasks.Total, retried.Attempts, retried.Input.JSON, retried.Wrote.JSON, len(retried.Incidents), retried.Incidents[0].Error.Code},
 		`[61,3,"{\"source\": 2}","{\"findings\": [\"source 2\"], \"tokens\": 90}",2,"node_error"]`)
 	review := get[taskList](s, "tasks", "id", "t", "step", "5").Tasks[0].Incidents
-	s.is("review", []any{review[0].Asked.Kind, review[1].Answer.JSON, review[1].Actor, rows[5].Actor}, `["object","true","ben","ben"]`)
+	s.is("review", []any{review[0].Asked.Kind, review[1].Answer.JSON, review[1].Actor, rows[5].Actor}, `["object","true","editor","editor"]`)
 
 	child := get[outline](s, "thread", "id", get[taskList](s, "tasks", "id", "t", "step", "4").Tasks[0].Child)
 	s.is("subgraph", []string{child.Owner, get[drawing](s, "graph", "version", child.Version).Name}, `["t","facts"]`)
@@ -139,9 +139,9 @@ func TestActionsKeepNumbersExactAndRefuseWhatIsStale(t *testing.T) {
 		o.Thread = markup
 		s.post("answer", o, http.StatusBadRequest)
 	}
-	s.post("answer", order{Thread: markup, Interrupt: asked, Value: "[" + bigNumber + ", 1.0]", Actor: "ben"}, http.StatusOK)
+	s.post("answer", order{Thread: markup, Interrupt: asked, Value: "[" + bigNumber + ", 1.0]", Actor: "editor"}, http.StatusOK)
 	stopped := s.reaches(markup, events.Failed)
-	s.is("failure", []any{stopped.Error.Node, stopped.Progress, stopped.Rows[2].Actor}, `["broken",[{"node":"broken","state":"failed","done":0,"count":1}],"ben"]`)
+	s.is("failure", []any{stopped.Error.Node, stopped.Progress, stopped.Rows[2].Actor}, `["broken",[{"node":"broken","state":"failed","done":0,"count":1}],"editor"]`)
 	s.is("answer", get[text](s, "value", "id", markup, "step", "2", "field", "answer").JSON, `"[`+bigNumber+`, 1.0]"`)
 }
 
@@ -185,7 +185,7 @@ func TestAWaitingRunIsShownAndCancelled(t *testing.T) {
 func TestAThreadWithoutACheckpoint(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.must(s.stack.Create(t.Context(), ana, "t", nil))
+	s.must(s.stack.Create(t.Context(), analyst, "t", nil))
 	o := get[outline](s, "thread", "id", "t")
 	s.is("outline", []int{o.Step, len(o.Rows), get[taskList](s, "tasks", "id", "t").Total}, `[-1,0,0]`)
 }

@@ -1,7 +1,7 @@
 // TestPage makes the threads, serves them, and runs this.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { launch, link } from "./session.js";
+import { launch, link } from "./chromium.js";
 
 const MARKUP = `<img src=x onerror=alert(1)>"'&/../#?%`;
 const BIG = "123456789012345678901234567890";
@@ -66,7 +66,7 @@ scenario("markup stays text, and big integers stay exact", link({ thread: MARKUP
   await sees(page, ".question", "</pre><script>alert(2)</script>");
   await sees(page, ".node .title", "<img src=x onerror=alert(1)>");
 
-  await page.getByLabel("Acting as").fill("<b>ben</b>");
+  await page.getByLabel("Acting as").fill("<b>editor</b>");
   await page.getByLabel("Answer", { exact: true }).fill("not JSON");
   await click(page, "Send answer");
   await sees(page, ".question .problem", "not JSON");
@@ -74,7 +74,7 @@ scenario("markup stays text, and big integers stay exact", link({ thread: MARKUP
   await page.keyboard.press("Control+Enter");
   await atStep(page, 1);
   assert.equal(await valueOf(page, "answer"), `[${BIG}1, "\\u202e"]`);
-  await sees(page, ".incidents", "answered by <b>ben</b>");
+  await sees(page, ".incidents", "answered by <b>editor</b>");
   await sees(page, ".callout.failed", "<script>alert(2)</script>");
   await sees(page, ".node[data-state=failed]", "broken");
 

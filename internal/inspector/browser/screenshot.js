@@ -1,8 +1,8 @@
 // Takes the README's picture. TestScreenshot runs it.
-import { launch, link } from "./session.js";
+import { launch, link } from "./chromium.js";
 
 const browser = await launch();
-const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, deviceScaleFactor: 1.25, locale: "en-GB" });
+const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, locale: "en-GB" });
 await page.goto(link({ thread: "tidal-power", step: 2 }));
 for (const ready of [".verify.done", ".task", ".node[data-state=ran]", ".row .branch", ".threads a"])
   await page.waitForSelector(ready);

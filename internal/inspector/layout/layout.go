@@ -59,7 +59,7 @@ func Draw(sizes []Size, edges []Edge) Drawing {
 	}
 	layers, chains := stratify(nodes, downward)
 	order(layers)
-	d := Drawing{Size: place(layers), Centres: make([]Point, len(nodes)), Routes: route(chains)}
+	d := Drawing{Size: place(layers, chains), Centres: make([]Point, len(nodes)), Routes: route(chains)}
 	for i, v := range nodes {
 		d.Centres[i] = Point{v.x, v.y}
 	}

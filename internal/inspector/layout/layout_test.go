@@ -59,6 +59,14 @@ func TestBranchesAreUncrossedAndALoopPointsUp(t *testing.T) {
 	}
 }
 
+func TestALongEdgeRunsStraightPastNodesOfAnyWidth(t *testing.T) {
+	sizes := []Size{{80, 40}, {60, 40}, {200, 40}, {100, 40}, {80, 40}}
+	route := Draw(sizes, []Edge{{0, 1}, {1, 2}, {2, 3}, {3, 4}, {0, 4}}).Routes[4]
+	if bends := route[1 : len(route)-1]; slices.ContainsFunc(bends, func(p Point) bool { return p[0] != bends[0][0] }) {
+		t.Errorf("it wavers: %v", route)
+	}
+}
+
 func TestBendsAreBounded(t *testing.T) {
 	const nodes = 1000
 	var edges []Edge

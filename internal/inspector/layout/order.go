@@ -23,7 +23,12 @@ func order(layers [][]*vertex) {
 			best, fewest = cloneLayers(layers), n
 		}
 	}
-	copy(layers, best)
+	for rank, layer := range best {
+		layers[rank] = layer
+		for i, v := range layer {
+			v.order = i
+		}
+	}
 }
 
 // sortLayer may swap ties, which gets a sweep out of a rut.

@@ -8,7 +8,7 @@ const (
 )
 
 // place gives every vertex its coordinates, and returns the size of the whole.
-func place(layers [][]*vertex) Size {
+func place(layers, chains [][]*vertex) Size {
 	vertices := 1
 	for _, layer := range layers {
 		vertices += len(layer)
@@ -16,6 +16,11 @@ func place(layers [][]*vertex) Size {
 	for range min(placeSweeps, 1+maxMoves/vertices) {
 		for _, layer := range layers {
 			settle(layer)
+		}
+	}
+	for range 2 { // an edge that has moved may have made room for another
+		for _, chain := range chains {
+			straighten(layers, chain[1:len(chain)-1])
 		}
 	}
 	left, right, y := math.Inf(1), math.Inf(-1), float64(margin)
@@ -37,6 +42,31 @@ func place(layers [][]*vertex) Size {
 		}
 	}
 	return Size{W: math.Ceil(right-left) + 2*margin, H: y - layerGap + margin}
+}
+
+// straighten puts as many of an edge's bends on one vertical as their neighbours allow.
+func straighten(layers [][]*vertex, bends []*vertex) {
+	for len(bends) > 0 {
+		least, most, run := math.Inf(-1), math.Inf(1), 0
+		for _, v := range bends {
+			layer, from, to := layers[v.rank], least, most
+			if v.order > 0 {
+				from = max(from, layer[v.order-1].x+distance(layer[v.order-1], v))
+			}
+			if v.order+1 < len(layer) {
+				to = min(to, layer[v.order+1].x-distance(v, layer[v.order+1]))
+			}
+			if run > 0 && from > to+0.5 {
+				break
+			}
+			least, most, run = from, to, run+1
+		}
+		x := min(max(bends[run/2].x, least), most)
+		for _, v := range bends[:run] {
+			v.x = x
+		}
+		bends = bends[run:]
+	}
 }
 
 // block is a run of vertices that press on one another, and so move as one.

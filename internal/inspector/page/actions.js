@@ -59,7 +59,7 @@ export function cancel(thread) {
 export function edit(thread, step, drawing, done) {
   const field = h("select", { onchange: () => chooseField() }, ...drawing.fields.map(({ name }) => option(name)));
   const how = h("select", { onchange: () => prefill() });
-  const value = h("textarea", { required: true, rows: 9, spellcheck: "false", placeholder: "JSON" });
+  const value = h("textarea", { required: true, rows: 9, spellcheck: "false" });
   const names = drawing.nodes.filter(({ kind }) => kind !== "terminal").map(({ name }) => option(name));
   const node = h("select", {}, option("", "No node: the scheduled tasks stay"), ...names);
   const reason = reasonInput();
@@ -68,7 +68,9 @@ export function edit(thread, step, drawing, done) {
     value.readOnly = true;
     const wanted = how.value === "replace" && get("value", { id: thread, step, field: field.value });
     const current = await Promise.resolve(wanted).finally(() => (value.readOnly = false));
-    if (current && current.json.length <= MAX_EDITABLE) value.value = current.json;
+    const tooLarge = current && current.json.length > MAX_EDITABLE;
+    value.placeholder = tooLarge ? "The value is too large to edit here. What you type replaces it." : "JSON";
+    if (current && !tooLarge) value.value = current.json;
   });
   function chooseField() {
     const reducer = drawing.fields[field.selectedIndex]?.reducer;
