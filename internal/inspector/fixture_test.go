@@ -52,14 +52,14 @@ func serve(t testing.TB, cfg Config) *site {
 	return &site{TB: t, url: server.URL}
 }
 
-// exported serves a thread's export, after replacing old with new in it.
-func (s *site) exported(thread, old, new string) *site {
+// exported serves a thread's export, after replacing old with edited in it.
+func (s *site) exported(thread, old, edited string) *site {
 	var data bytes.Buffer
 	s.must(audit.New(s.stack.Store).Export(s.Context(), &data, thread))
 	if !bytes.Contains(data.Bytes(), []byte(old)) {
 		s.Fatalf("the export lacks %q", old)
 	}
-	file, err := audit.ReadFile("export.jsonl", bytes.NewReader(bytes.ReplaceAll(data.Bytes(), []byte(old), []byte(new))))
+	file, err := audit.ReadFile("export.jsonl", bytes.NewReader(bytes.ReplaceAll(data.Bytes(), []byte(old), []byte(edited))))
 	s.must(file, err)
 	return serve(s.TB, Config{Source: file})
 }

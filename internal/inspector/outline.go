@@ -90,19 +90,24 @@ func (c *chronicle) outline(r *http.Request) (*outline, error) {
 		Fold: c.id, From: from, Rows: c.rows[from:], Origins: c.origins} // both only grow, so they outlast the lock
 	if c.damage != nil {
 		o.Damage = c.damage.Error()
-		return o, nil
+	} else {
+		o.addStanding(c)
 	}
+	return o, nil
+}
+
+// addStanding adds what only the folded thread knows.
+func (o *outline) addStanding(c *chronicle) {
 	o.Version, o.Progress = c.head.Version(), c.progress()
-	if h.Status == events.Running { // a result reads the whole state, which is too much for every poll
+	if o.Status == events.Running { // a result reads the whole state, which is too much for every poll
 		for _, task := range c.head.Tasks() {
 			o.ask(task.Interrupts)
 		}
-		return o, nil
+		return
 	}
 	result := c.head.Result(events.TimeOf(time.Now()))
 	o.ask(result.Interrupts)
 	o.Error, o.Warnings = failureOf(result.Error), result.Warnings
-	return o, nil
 }
 
 func (o *outline) ask(interrupts []events.Interrupt) {
