@@ -168,7 +168,10 @@ func (c connection) Snapshot(ctx context.Context, key events.Key) ([]byte, error
 }
 
 func (c connection) PutSnapshot(ctx context.Context, key events.Key, data []byte) error {
-	return c.apply(ctx, "put snapshot", key, func() { c.w.store.snapshots[key] = data })
+	return c.apply(ctx, "put snapshot", key, func() {
+		c.w.store.snapshots[key] = data
+		c.w.store.harmSnapshot(key)
+	})
 }
 
 func (c connection) Dispatch(ctx context.Context, key events.Key, tasks []streams.Dispatch) error {

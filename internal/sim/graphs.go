@@ -144,6 +144,8 @@ func (s *sketch) lead(at int) {
 		s.route(from, to, fmt.Sprintf(`[Send(%q, {"count": i}) for i in range(%d + len(state["log"]) %% 2)]`, to, 1+s.IntN(3)))
 	case roll < 55 && at > 0:
 		s.route(from, to, fmt.Sprintf(`%q if state["count"] %% 3 else END`, to))
+	case roll < 60:
+		s.route(from, to, fmt.Sprintf(`fail("no way") if len(state["log"]) %% 4 == %d else %q`, s.IntN(4), to))
 	default:
 		s.edges = append(s.edges, object{"from": from, "to": to})
 	}

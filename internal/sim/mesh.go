@@ -33,6 +33,17 @@ func newMesh(w *world) *mesh {
 	}
 }
 
+// stored passes over the records that need nothing, as package mesh does.
+func (m *mesh) stored(key events.Key, event events.Event) {
+	if !event.Write {
+		h, err := events.ParseHeader(event.Data)
+		if err == nil && (h.Status == events.Deleted || h.Status != events.Running && h.Queued == 0 && h.Due == 0 && h.Owner == "") {
+			return
+		}
+	}
+	m.wake(key, false)
+}
+
 func (m *mesh) wake(key events.Key, recheck bool) {
 	u := wakeUp{key: key, recheck: recheck}
 	m.queue(u, m.w.upTo(m.lag)+m.w.latency())

@@ -25,6 +25,7 @@ const (
 	checkConcurrency = "concurrency holds"
 	checkDeleted     = "deleted stays deleted"
 	checkEnds        = "everything ends"
+	checkIdle        = "a waiting thread writes nothing"
 	checkErrors      = "errors have a cause"
 )
 
@@ -35,7 +36,7 @@ type monitor struct {
 	byKey    map[events.Key]*thread
 	recorded map[string]bool // the request IDs that have a record
 	running  []started
-	// signalsUnsure is set once a subgraph has failed, and so has not said which signals it used.
+	// signalsUnsure is set once a subgraph may have used a signal that no token shows.
 	signalsUnsure bool
 }
 

@@ -22,6 +22,7 @@ var (
 	firstSeed   = flag.Uint64("seed", 1, "the first seed")
 	seedCount   = flag.Uint64("seeds", 0, "how many seeds to run; by default 1,000, or 100 with -short or -race")
 	maxFailures = flag.Int("failures", 5, "stop after this many seeds have failed")
+	timeLimit   = flag.Duration("for", 0, "start no seed after this long")
 	printTrace  = flag.Bool("story", false, "print all that happens; for one seed")
 
 	raceDetector bool
@@ -94,11 +95,12 @@ func TestSimulation(t *testing.T) {
 		trace = os.Stdout
 	}
 	sum := &tally{Report: Report{Faults: map[string]int{}, Seen: map[string]int{}}}
+	began := time.Now()
 	var taken atomic.Uint64
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for n := taken.Add(1); n <= seeds(); n = taken.Add(1) {
+			for n := taken.Add(1); n <= seeds() && (*timeLimit == 0 || time.Since(began) < *timeLimit); n = taken.Add(1) {
 				seed := *firstSeed + n - 1
 				report := simulate(t, seed, trace)
 				if report.Violation != nil {
@@ -113,7 +115,7 @@ func TestSimulation(t *testing.T) {
 	}
 	workers.Wait()
 	t.Logf("%d seeds, %d steps, %v simulated\nfaults: %s\nseen: %s", sum.worlds, sum.Steps, sum.Simulated.Round(time.Second), table(sum.Faults), table(sum.Seen))
-	if sum.worlds >= 1000 {
+	if sum.worlds >= 1000 && sum.failures == 0 {
 		requireVariety(t, sum)
 	}
 }

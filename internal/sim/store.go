@@ -64,7 +64,7 @@ func (s *store) add(key events.Key, m message) message {
 	s.threads[key] = append(s.threads[key], m)
 	if !m.staged {
 		s.republish(key, m.Event)
-		s.w.mesh.wake(key, false)
+		s.w.mesh.stored(key, m.Event)
 	}
 	return m
 }
@@ -171,8 +171,14 @@ func (s *store) copyBatch(key events.Key, base, head uint64, batch []events.Even
 }
 
 func (s *store) snapshot(key events.Key) []byte {
-	data := s.snapshots[key]
-	switch {
+	if s.harmSnapshot(key); s.snapshots[key] != nil {
+		s.w.count("snapshot read")
+	}
+	return s.snapshots[key]
+}
+
+func (s *store) harmSnapshot(key events.Key) {
+	switch data := s.snapshots[key]; {
 	case data == nil:
 	case s.w.strikes(lostSnapshot):
 		delete(s.snapshots, key)
@@ -180,8 +186,5 @@ func (s *store) snapshot(key events.Key) []byte {
 		data = slices.Clone(data)
 		data[s.w.IntN(min(len(data), 2000))] ^= 1 // among its fields, and not in their padding
 		s.snapshots[key] = data
-	default:
-		s.w.count("snapshot read")
 	}
-	return s.snapshots[key]
 }

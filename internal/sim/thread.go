@@ -39,6 +39,7 @@ type incarnation struct {
 
 	opened     map[string]bool // the epochs of its supersteps
 	ownerEpoch string          // that of the task that a subgraph runs for
+	claims     int             // in a row, by one runner
 	forked     bool
 }
 
@@ -129,6 +130,12 @@ func (t *thread) model(r *events.Record, digest events.Digest, copied bool) {
 		t.queued = slices.DeleteFunc(t.queued, func(run *events.Run) bool { return run.ID == r.Run.ID })
 	}
 	t.answers = append(t.answers, r.Answers...)
+	t.checkClaims(r)
+	for _, failure := range r.Failures {
+		if write := t.writes[failure.Write]; write != nil && t.useSignals(tokens(write.Update["log"])) && r.Owner != "" {
+			t.m.signalsUnsure = true
+		}
+	}
 	t.handled = t.handled || slices.ContainsFunc(r.Failures, func(f events.Failure) bool { return f.Handled })
 	switch r.Type {
 	case events.TypeBarrier:
@@ -144,6 +151,17 @@ func (t *thread) model(r *events.Record, digest events.Digest, copied bool) {
 		t.signals = append(t.signals, r.Signal)
 	}
 	t.last, t.head = r, digest
+}
+
+// checkClaims finds a runner that wakes itself with its own records. A few claims
+// in a row are sound: each may dispatch a retry.
+func (t *thread) checkClaims(r *events.Record) {
+	if t.claims++; r.Type != events.TypeClaim || r.Runner != t.last.Runner {
+		t.claims = 0
+	}
+	if t.claims > 8 && t.m.w.calm {
+		t.violate(checkIdle, "%s has claimed it %d times in a row", r.Runner, t.claims)
+	}
 }
 
 func (t *thread) noteRequest(id string) {
@@ -211,8 +229,15 @@ func (t *thread) folded(r *events.Record) (log []any) {
 			t.violate(checkKept, "step %d has not seen the answer %v", r.Step, answer.Value)
 		}
 	}
-	t.signals = slices.DeleteFunc(t.signals, func(s *events.Signal) bool { return slices.Contains(log, tokens(s.Value.(object)["log"])[0]) })
+	t.useSignals(log)
 	return log
+}
+
+// useSignals forgets the signals whose tokens are in log, and reports whether there were any.
+func (t *thread) useSignals(log []any) bool {
+	before := len(t.signals)
+	t.signals = slices.DeleteFunc(t.signals, func(s *events.Signal) bool { return slices.Contains(log, tokens(s.Value.(object)["log"])[0]) })
+	return len(t.signals) < before
 }
 
 // handedOver returns the tokens of a subgraph's write, which are all that its thread has added.
