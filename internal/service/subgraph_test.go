@@ -118,6 +118,10 @@ func TestAParkedSubgraphWakesItsOwner(t *testing.T) {
 	r.Serve()
 	r.must(r.Service.Run(t.Context(), r.request("t", "", service.Detach)))
 	r.await("both threads to park", func() bool { return r.statuses()[events.Running] == 2 && r.Active() == 0 })
+	parked := r.load("t")
+	if _, err := r.Wake(t.Context(), parked.Key, true); err != nil || r.load("t").Head() != parked.Head() {
+		t.Errorf("a wake-up with nothing to do left a %s record, and the error %v", r.load("t").Record().Type, err)
+	}
 	r.must(r.Signal(t.Context(), nobody, "t", events.Signal{Name: "go", Value: object(`{'log':['heard']}`)}, service.Detach))
 	r.await("the owner to finish", func() bool { return r.statuses()[events.Done] == 2 })
 	r.expect(r.resume("t"), events.Done, `{'log':['heard']}`)

@@ -90,7 +90,7 @@ func (a *actor) mayStart(task *fold.Task) (bool, error) {
 		return false, a.flush()
 	case isQueued(task) && !a.sure:
 		return false, a.survey()
-	case !a.driving.Load():
+	case a.needsClaim(task):
 		claim, err := a.thread.Claim(a.stamp(now()))
 		if err == nil {
 			_, err = a.commitAsRunner(claim)
@@ -100,6 +100,13 @@ func (a *actor) mayStart(task *fold.Task) (bool, error) {
 		return false, a.renewLease()
 	}
 	return true, nil
+}
+
+// needsClaim spares the runner of a parked thread a claim for each look at its
+// subgraph, which has a runner of its own. That record would wake it again.
+func (a *actor) needsClaim(task *fold.Task) bool {
+	looks := task.Node.Subgraph != nil && a.s.serving.Load() && a.s.runners.isSelf(a.thread.Header().Runner)
+	return !a.driving.Load() && !looks
 }
 
 // renewLease reads the head again. A store that is always slower than the lease
