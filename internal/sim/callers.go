@@ -57,8 +57,9 @@ func (cs *callers) plan() (at time.Duration) {
 			}
 		}
 	}
+	pace := pick(w.dice, 200*w.network, 6*time.Second)
 	for range 1 + w.IntN(8) {
-		at += w.spread(6 * time.Second)
+		at += w.spread(pace)
 		thread, kind := cs.threads[min(w.IntN(len(cs.threads)), w.IntN(len(cs.threads)))], pick(w.dice, kinds...)
 		w.after(at, func() { kind(thread) })
 	}
