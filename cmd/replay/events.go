@@ -38,7 +38,7 @@ record has named yet is pending. Of a deleted thread only the tombstone shows.`,
 			}
 			query.Follow = query.Follow && !cmd.Flags().Changed("file")
 			err = r.showEvents(cmd, query)
-			if query.Follow && cmd.Context().Err() != nil {
+			if query.Follow && errors.Is(context.Cause(cmd.Context()), cli.ErrStopped) {
 				return nil // Ctrl-C is how a follower ends
 			}
 			return err

@@ -97,7 +97,10 @@ func TestALongListingIsStreamedAndLosesNoThread(t *testing.T) {
 		}
 	}
 	seen := map[string]bool{}
-	for summary := range sortFirst(threads, func(audit.Summary) {}) {
+	for summary, err := range sortFirst(threads, func(audit.Summary) {}) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		if len(seen) == 0 && read == total {
 			t.Error("the first row waited for the last")
 		}

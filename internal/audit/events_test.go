@@ -81,7 +81,7 @@ edges: [{from: START, to: [ask, fast]}]
 		return byNode
 	}
 	wantJSON(t, fates(), `{"ask": "write", "fast": "pending"}`)
-	w.update("t", `{"n": 5}`)
+	w.update(`{"n": 5}`)
 	wantJSON(t, fates(), `{"ask": "write", "fast": "dropped with its superstep"}`)
 }
 

@@ -147,7 +147,7 @@ func TestStepAt(t *testing.T) {
 	w.report("t")
 	steps := all(t, w.Steps(t.Context(), "t"))
 	natstest.Eventually(t, "the clock to move", func() bool { return now() > steps[2].Time })
-	w.update("t", `{"summary": "later"}`)
+	w.update(`{"summary": "later"}`)
 	for at, want := range map[events.Time]int{steps[2].Time: 2, now(): 3} {
 		if got := must(w.StepAt(t.Context(), "t", at))(t); got != want {
 			t.Errorf("at %v: step %d, want %d", at, got, want)
@@ -161,8 +161,8 @@ func TestAStepsChangesAreWhatItWrote(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.run(ledger, "t", `{"plain": {"a": 1, "b": 1}, "list": [1], "set": [1], "best": 5, "keys": {"a": 1}}`)
-	w.update("t", `{"plain": {"a": 1, "b": 2}, "list": [2], "set": [1], "best": 3, "total": 4, "keys": {"b": 2}}`)
-	w.update("t", `{"list": {"__overwrite__": [2]}}`)
+	w.update(`{"plain": {"a": 1, "b": 2}, "list": [2], "set": [1], "best": 3, "total": 4, "keys": {"b": 2}}`)
+	w.update(`{"list": {"__overwrite__": [2]}}`)
 	w.rewind("t", 2)
 	var got []string
 	for _, m := range all(t, w.Story(t.Context(), "t"))[1:] {
@@ -212,13 +212,13 @@ func TestBlameKeepsOnlyTheWritesThatStillCount(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.run(ledger, "t", `{"plain": 1, "list": [1], "set": [1], "best": 5, "total": 1, "keys": {"a": 1}, "chat": [{"id": "m"}]}`)
-	w.update("t", `{"plain": 2, "list": [], "set": [1], "best": 9, "total": 1, "keys": {"b": 1}, "chat": [{"id": "n"}]}`)
-	w.update("t", `{"list": [3], "set": [1, 3], "best": 9, "keys": {"a": 2}, "chat": [{"id": "m", "edited": true}]}`)
+	w.update(`{"plain": 2, "list": [], "set": [1], "best": 9, "total": 1, "keys": {"b": 1}, "chat": [{"id": "n"}]}`)
+	w.update(`{"list": [3], "set": [1, 3], "best": 9, "keys": {"a": 2}, "chat": [{"id": "m", "edited": true}]}`)
 	before := map[string]string{"plain": "[2]", "list": "[0 3]", "set": "[0 3]", "best": "[2]", "total": "[0 2]", "keys": "[2 3]", "chat": "[2 3]"}
 	wantBlame(t, w, before)
 
-	w.update("t", `{"list": {"__overwrite__": [7]}, "best": {"__overwrite__": 1}, "total": {"__overwrite__": 0}, "plain": 4}`)
-	w.update("t", `{"list": [8]}`)
+	w.update(`{"list": {"__overwrite__": [7]}, "best": {"__overwrite__": 1}, "total": {"__overwrite__": 0}, "plain": 4}`)
+	w.update(`{"list": [8]}`)
 	wantBlame(t, w, map[string]string{"plain": "[4]", "list": "[4 5]", "best": "[4]", "total": "[4]"})
 
 	w.rewind("t", 3)

@@ -172,9 +172,10 @@ func (w *world) resume(thread string, answers ...any) *events.Result {
 	return must(w.stack.Resume(w.t.Context(), request))(w.t).Result
 }
 
-func (w *world) update(thread, values string) {
+// update edits the thread "t".
+func (w *world) update(values string) {
 	w.t.Helper()
-	must(w.stack.Update(w.t.Context(), service.UpdateRequest{Caller: alice, Thread: thread, Values: object(w.t, values)}))(w.t)
+	must(w.stack.Update(w.t.Context(), service.UpdateRequest{Caller: alice, Thread: "t", Values: object(w.t, values)}))(w.t)
 }
 
 func (w *world) rewind(thread string, step int) {
