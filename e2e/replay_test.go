@@ -101,9 +101,10 @@ func TestAnExportAnswersAsItsStoreDoes(t *testing.T) {
 			t.Errorf("%v\ngot  %s\nwant %s", args, got, want)
 		}
 	}
-	edited := auditor.withStdin(strings.Replace(text, `"summary":"ok:a`, `"summary":"ok:x`, 1))
-	edited.replay("verify", "--file", "-").exits(1, `thread "t", step 2, line 11`, "edited")
-	edited.replay("state", "--file", "-").exits(1, "line 11")
+	before, after, _ := strings.Cut(text, `"summary":"ok:a`)
+	edited, line := auditor.withStdin(before+`"summary":"ok:x`+after), fmt.Sprintf("line %d:", strings.Count(before, "\n")+1)
+	edited.replay("verify", "--file", "-").exits(1, `thread "t", step 2, `+line, "edited")
+	edited.replay("state", "--file", "-").exits(1, line)
 	auditor.withStdin(text[:len(text)/2]).replay("verify", "--file", "-").exits(1, "line ")
 	if _, err := os.Stat(auditor.data); err == nil {
 		t.Fatal("reading a file made a store")
