@@ -1,0 +1,178 @@
+package frozen
+
+import (
+	"archive/zip"
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/memory"
+	"github.com/foldgraph/foldgraph/nodes"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// The archive has a store, an export of each of its threads, and threads.json
+// with the head and the history that each had.
+const (
+	archive       = "testdata/format-1.zip"
+	archiveDigest = "81b6b0f3a9bc1a66dac56ef0ab06d2bce51fa6264843c39137db3a1efc35f43c"
+)
+
+type frozenThread struct {
+	ID      string              `json:"id"`
+	Head    events.Digest       `json:"head"`
+	History []events.Checkpoint `json:"history"`
+}
+
+func must[T any](v T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return v
+	}
+}
+
+func text[T any](t *testing.T, v T) string { return string(must(events.Marshal(v))(t)) }
+
+func thaw(t *testing.T) (dir string, threads map[string]frozenThread) {
+	if digest := events.DigestOf(must(os.ReadFile(archive))(t)); digest != archiveDigest {
+		t.Fatalf("%s has changed (%s). It stands for users' data: restore it, and mend the code", archive, digest)
+	}
+	files, dir := must(zip.OpenReader(archive))(t), t.TempDir()
+	defer files.Close()
+	if err := os.CopyFS(dir, files); err != nil {
+		t.Fatal(err)
+	}
+	if err := events.Unmarshal(must(fs.ReadFile(files, "threads.json"))(t), &threads); err != nil {
+		t.Fatal(err)
+	}
+	return dir, threads
+}
+
+func open(t *testing.T, dir string) *service.Stack {
+	stack := must(service.Open(t.Context(), service.StackConfig{Store: streams.Config{Dir: dir, LazySync: true}}))(t)
+	t.Cleanup(func() { _ = stack.Close() })
+	return stack
+}
+
+func TestTheStoreOfFormat1(t *testing.T) {
+	t.Parallel()
+	dir, threads := thaw(t)
+	stack := open(t, filepath.Join(dir, "store"))
+	log := audit.New(stack.Store)
+	holdsEveryKindOfEvent(t, log)
+	for _, thread := range threads {
+		readsAsItDid(t, log, thread)
+	}
+	if g := must(stack.Deployed(t.Context(), "story"))(t); len(g.Nodes) != 9 {
+		t.Errorf("the deployed graph has the nodes %v", g.Nodes)
+	}
+	if position := must(stack.Store.Position(t.Context(), "story", "created"))(t); position.Sequence != 7 {
+		t.Errorf("the trigger is at %+v", position)
+	}
+	remembers(t, stack.Memory)
+	goesOn(t, stack)
+}
+
+func TestTheExportsOfFormat1(t *testing.T) {
+	t.Parallel()
+	dir, threads := thaw(t)
+	stack := open(t, t.TempDir())
+	for name, thread := range threads {
+		file := must(audit.OpenFile(filepath.Join(dir, "exports", name)))(t)
+		readsAsItDid(t, audit.New(file), thread)
+		must(audit.Import(t.Context(), stack, file))(t)
+	}
+	goesOn(t, stack)
+}
+
+func holdsEveryKindOfEvent(t *testing.T, log *audit.Log) {
+	missing := []string{
+		"write", "retry", "interrupt", "pause", "resume", "cancel", "enqueue", "dequeue", "signal", "claim", "create", "fork", "delete",
+		"barrier input", "barrier loop", "barrier update", "barrier rewind", "barrier migrate",
+	}
+	for event, err := range log.Events(t.Context(), audit.EventQuery{}) {
+		kind := must(event, err)(t).Type()
+		if kind == "barrier" {
+			kind += " " + string(event.Record.Source)
+		}
+		missing = slices.DeleteFunc(missing, func(wanted string) bool { return wanted == kind })
+	}
+	if len(missing) > 0 {
+		t.Errorf("no event was read as %q", missing)
+	}
+}
+
+func readsAsItDid(t *testing.T, log *audit.Log, want frozenThread) {
+	if report := must(log.Verify(t.Context(), audit.VerifyRequest{Thread: want.ID}))(t); !report.OK {
+		t.Errorf("%s: %v", want.ID, report.Faults)
+	}
+	got := frozenThread{ID: want.ID, Head: must(log.Result(t.Context(), want.ID))(t).Head}
+	for checkpoint, err := range log.Reader().Checkpoints(t.Context(), want.ID) {
+		got.History = append(got.History, must(checkpoint, err)(t).Whole())
+	}
+	if text(t, got) != text(t, want) {
+		t.Errorf("got %.2000s\nwant %.2000s", text(t, got), text(t, want))
+	}
+}
+
+func remembers(t *testing.T, items *memory.Memory) {
+	ns := memory.Namespace{"users", "用户 1"}
+	if item := must(items.Get(t.Context(), ns, "tone"))(t); text(t, item.Value) != `{"tone":"brief"}` || item.Revision != 2 {
+		t.Errorf("got %+v", item)
+	}
+	if large := must(items.Get(t.Context(), ns, "large"))(t); events.Size(large.Value) != 1_200_002 {
+		t.Errorf("the large item has %d bytes", events.Size(large.Value))
+	}
+	for _, gone := range []string{"deleted", "expired"} {
+		if item, err := items.Get(t.Context(), ns, gone); err == nil {
+			t.Errorf("got %+v", item)
+		}
+	}
+	found := must(items.Search(t.Context(), ns, memory.Query{Vector: []float32{0, 1}, Model: "toy", Limit: 1}))(t)
+	if len(found.Items) != 1 || found.Items[0].Key != "north" {
+		t.Errorf("the search found %+v", found)
+	}
+}
+
+// goesOn finishes each thread that was frozen unfinished.
+func goesOn(t *testing.T, stack *service.Stack) {
+	var worker sync.WaitGroup
+	defer worker.Wait()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	worker.Go(func() {
+		_ = nodes.Work(ctx, stack.Store, "jobs", func(context.Context, *nodes.Job) (*events.Write, error) {
+			return &events.Write{Update: map[string]any{"log": []any{"worked"}}}, nil
+		}, nodes.WorkOptions{})
+	})
+	for _, c := range []struct {
+		thread  string
+		answers []events.Answer
+		log     string
+	}{
+		{"asking", []events.Answer{{Value: "yes"}}, `["yes","kept"]`},
+		{"asking in a subgraph", []events.Answer{{Value: "yes"}}, `["inner","yes"]`},
+		{"expiring", nil, `["default"]`},
+		{"sleeping", nil, `["woke","signalled"]`},
+		{"queued", nil, `["worked","kept"]`},
+		{"failed", nil, `["second try"]`},
+	} {
+		outcome := must(stack.Resume(ctx, service.ResumeRequest{Thread: c.thread, Answers: c.answers, Wait: service.Attend}))(t)
+		if got := text(t, outcome.Values["log"]); outcome.Status != events.Done || got != c.log {
+			t.Errorf("%s ended %s with %s, want %s", c.thread, outcome.Status, got, c.log)
+		}
+	}
+	if report := must(audit.New(stack.Store).Verify(ctx, audit.VerifyRequest{}))(t); !report.OK {
+		t.Errorf("after going on: %v", report.Faults)
+	}
+}
