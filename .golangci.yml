@@ -14,10 +14,17 @@ linters:
           files: ["${config-path}/events/*.go", "!$test"]
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        leaf:
+          list-mode: lax
+          files: ["${config-path}/internal/leaf/*/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
         fold:
           list-mode: lax
           files: ["${config-path}/fold/*.go", "!$test"]
           allow:
+            - github.com/foldgraph/foldgraph/internal/leaf/phrase
+            - github.com/foldgraph/foldgraph/internal/leaf/refusal
             - github.com/foldgraph/foldgraph/events
             - github.com/foldgraph/foldgraph/graph
           deny:
@@ -32,6 +39,7 @@ linters:
           list-mode: lax
           files: ["${config-path}/streams/*.go", "!$test"]
           allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
             - github.com/foldgraph/foldgraph/events
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
@@ -39,6 +47,7 @@ linters:
           list-mode: lax
           files: ["${config-path}/nodes/*.go", "!$test"]
           allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
             - github.com/foldgraph/foldgraph/events
             - github.com/foldgraph/foldgraph/graph
             - github.com/foldgraph/foldgraph/streams
@@ -51,6 +60,7 @@ linters:
           list-mode: lax
           files: ["${config-path}/graph/*.go", "!$test"]
           allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
             - github.com/foldgraph/foldgraph/events
             - github.com/foldgraph/foldgraph/internal/script
           deny:
@@ -59,6 +69,7 @@ linters:
           list-mode: lax
           files: ["${config-path}/memory/*.go", "!$test"]
           allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
             - github.com/foldgraph/foldgraph/events
             - github.com/foldgraph/foldgraph/streams
           deny:
@@ -67,6 +78,7 @@ linters:
           list-mode: lax
           files: ["${config-path}/internal/script/*.go", "!$test"]
           allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
             - github.com/foldgraph/foldgraph/events
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
@@ -74,6 +86,7 @@ linters:
           list-mode: lax
           files: ["${config-path}/internal/history/*.go", "!$test"]
           allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
             - github.com/foldgraph/foldgraph/events
             - github.com/foldgraph/foldgraph/fold
             - github.com/foldgraph/foldgraph/graph
@@ -84,6 +97,7 @@ linters:
           list-mode: lax
           files: ["${config-path}/internal/service/*.go", "!$test"]
           allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
             - github.com/foldgraph/foldgraph/events
             - github.com/foldgraph/foldgraph/fold
             - github.com/foldgraph/foldgraph/graph

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/internal/watch"
 )
@@ -41,7 +41,7 @@ func newCall(method string, options []CallOption) (*call, error) {
 func optionOf(name string, methods []string, set func(*call) error) CallOption {
 	return func(c *call) error {
 		if !slices.Contains(methods, c.method) {
-			return fold.WrongCall("%s does not take the option %s; these do: %v", c.method, name, methods)
+			return refusal.WrongCall("%s does not take the option %s; these do: %v", c.method, name, methods)
 		}
 		return set(c)
 	}

@@ -6,8 +6,8 @@ import (
 	"reflect"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/govalue"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 var nextType = reflect.TypeFor[Next]()
@@ -129,7 +129,9 @@ func (p *program) checkTypes(update map[string]any) error {
 	return nil
 }
 
-func wrongValue(what string, cause error) error { return fold.WrongCall("%w", badValue(what, cause)) }
+func wrongValue(what string, cause error) error {
+	return refusal.WrongCall("%w", badValue(what, cause))
+}
 
 // argument converts a caller's value.
 func argument(what string, given any) (any, error) {

@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/internal/tracing"
@@ -118,7 +118,7 @@ func Open(ctx context.Context, options ...Option) (*Engine, error) {
 		option(&o)
 	}
 	if o.err != nil {
-		return nil, fold.WrongCall("%w", o.err)
+		return nil, refusal.WrongCall("%w", o.err)
 	}
 	if o.places == 0 {
 		o.Store.Dir = ".foldgraph"
@@ -168,7 +168,7 @@ func (e *Engine) job(ctx context.Context) (_ context.Context, done func(), _ err
 // register gives the service a graph's Go code, and that of its subgraphs.
 func (e *Engine) register(p *program) error {
 	if p == nil {
-		return fold.WrongCall("the graph is nil; make it with Build or Load, and check their error")
+		return refusal.WrongCall("the graph is nil; make it with Build or Load, and check their error")
 	}
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
@@ -199,7 +199,7 @@ func (e *Engine) collect(p *program, fresh map[string]*program) error {
 	case p.funcs == nil || e.programs[hash] == p || fresh[hash] == p || !p.graph.NeedsCode():
 		return nil
 	case e.programs[hash] != nil || fresh[hash] != nil:
-		return fold.WrongCall("this engine has another graph %q with the same definition (%s), whose Go functions may differ; "+
+		return refusal.WrongCall("this engine has another graph %q with the same definition (%s), whose Go functions may differ; "+
 			"build a graph once and reuse it, or give each its own foldgraph.Version", p.graph.Name, hash)
 	}
 	fresh[hash] = p

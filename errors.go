@@ -10,6 +10,7 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/memory"
 	"github.com/foldgraph/foldgraph/streams"
@@ -53,14 +54,8 @@ func Permanent(err error) error {
 		failure = *coded
 	}
 	failure.Message, failure.Retry = err.Error(), new(false)
-	return &marked{&failure, err}
+	return refusal.Mark(&failure, err)
 }
-
-// marked reads as its cause, and also matches its mark.
-type marked struct{ mark, cause error }
-
-func (m *marked) Error() string   { return m.cause.Error() }
-func (m *marked) Unwrap() []error { return []error{m.mark, m.cause} }
 
 func badValue(what string, cause error) *Error {
 	return events.Errorf(events.BadValue, "%s: %v", what, cause)
@@ -69,10 +64,10 @@ func badValue(what string, cause error) *Error {
 // public makes the errors of an engine's parts match this package's.
 func public(err error) error {
 	if errors.Is(err, service.ErrClosed) || errors.Is(err, streams.ErrClosed) {
-		return &marked{ErrClosed, err}
+		return refusal.Mark(ErrClosed, err)
 	}
 	if errors.Is(err, memory.ErrInvalid) {
-		return &marked{ErrWrongCall, err}
+		return refusal.Mark(ErrWrongCall, err)
 	}
 	return err
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/govalue"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
 var builtinReducers = []string{"last", "append", "union", "sum", "max", "min", "merge", "messages"}
@@ -60,7 +60,7 @@ func cutDefault(tag string) (reducer, start string, found bool) {
 func (a *assembly) addBuiltin(f *govalue.Field, reducer string, definition map[string]any) {
 	if !slices.Contains(builtinReducers, reducer) {
 		a.fault("field %q: unknown fold tag %q%s; use one of %s, or func=NAME",
-			f.Name, reducer, graph.Suggest(reducer, builtinReducers), strings.Join(builtinReducers, ", "))
+			f.Name, reducer, phrase.Suggest(reducer, builtinReducers), strings.Join(builtinReducers, ", "))
 		return
 	}
 	definition["reducer"] = reducer
@@ -74,7 +74,7 @@ func (a *assembly) addBuiltin(f *govalue.Field, reducer string, definition map[s
 func (a *assembly) addReducer(f *govalue.Field, name string, definition map[string]any) {
 	switch r := a.reducers[name]; {
 	case r == nil:
-		a.fault("field %q: there is no reducer %q%s; add it with foldgraph.Reducer", f.Name, name, graph.Suggest(name, slices.Sorted(maps.Keys(a.reducers))))
+		a.fault("field %q: there is no reducer %q%s; add it with foldgraph.Reducer", f.Name, name, phrase.Suggest(name, slices.Sorted(maps.Keys(a.reducers))))
 	case r.of.Deref() != f.Plan.Deref():
 		a.fault("field %q: it is a %v, and the reducer %q takes a %v", f.Name, f.Plan.Type, name, r.of.Type)
 	default:
@@ -128,5 +128,5 @@ func misfits(in, state *govalue.Plan) (problems []string) {
 }
 
 func lacks(verb string, of *govalue.Plan, f govalue.Field, state *govalue.Plan) string {
-	return fmt.Sprintf("it %s %q (%s of %v), which the state lacks%s", verb, f.Name, f.GoName, of.Type, graph.Suggest(f.Name, fieldNames(state)))
+	return fmt.Sprintf("it %s %q (%s of %v), which the state lacks%s", verb, f.Name, f.GoName, of.Type, phrase.Suggest(f.Name, fieldNames(state)))
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/httpapi"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // HTTPConfig says who may call the HTTP API.
@@ -32,11 +32,11 @@ type HTTPConfig struct {
 // them, so call it before the server's Shutdown, which waits for them.
 func (e *Engine) Handler(ctx context.Context, config HTTPConfig) (http.Handler, error) {
 	if config.Token == "" {
-		return nil, fold.WrongCall("the HTTP API needs a Token; crypto/rand.Text makes one")
+		return nil, refusal.WrongCall("the HTTP API needs a Token; crypto/rand.Text makes one")
 	}
 	policy := guard.Policy{Hosts: config.Hosts, Origins: config.Origins, MaxBody: config.MaxBody}
 	if err := policy.Check(); err != nil {
-		return nil, fold.WrongCall("%w", err)
+		return nil, refusal.WrongCall("%w", err)
 	}
 	if err := e.Serve(ctx); err != nil {
 		return nil, err

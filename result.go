@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/govalue"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
@@ -143,7 +143,7 @@ func (r *Result[S]) err() error {
 // belongs refuses a thread of another graph.
 func (p *program) belongs(h *events.Header) error {
 	if h.Graph != "" && h.Graph != p.graph.Name {
-		return fold.WrongCall("the thread %q belongs to the graph %q, not %q", h.Thread, h.Graph, p.graph.Name)
+		return refusal.WrongCall("the thread %q belongs to the graph %q, not %q", h.Thread, h.Graph, p.graph.Name)
 	}
 	return nil
 }

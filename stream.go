@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/internal/watch"
 )
@@ -61,9 +61,9 @@ func (e *Engine) stream(ctx context.Context, p *program, thread string, input an
 	case err != nil:
 		return nil, err
 	case c.answers != nil && (values != nil || c.context != nil):
-		return nil, fold.WrongCall("an Answer resumes a run, and an input or a RunContext starts one; give only one")
+		return nil, refusal.WrongCall("an Answer resumes a run, and an input or a RunContext starts one; give only one")
 	case thread == "" && c.Origin.Request != "":
-		return nil, fold.WrongCall("with a RequestID, Stream needs a thread")
+		return nil, refusal.WrongCall("with a RequestID, Stream needs a thread")
 	}
 	thread, c.Origin.Request = cmp.Or(thread, events.NewID()), cmp.Or(c.Origin.Request, events.NewID())
 	w, err := e.watch(ctx, thread, c)

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/nodes"
 )
 
@@ -16,9 +16,9 @@ import (
 func Work[In, Out any](ctx context.Context, e *Engine, queue string, concurrency int, run Func[In, Out]) error {
 	switch err := errors.Join(planOf[In]().Unfit, checkResult(planOf[Out]().Deref())); {
 	case err != nil:
-		return fold.WrongCall("the worker of the queue %q: %w", queue, err)
+		return refusal.WrongCall("the worker of the queue %q: %w", queue, err)
 	case run == nil || concurrency < 1:
-		return fold.WrongCall("the worker of the queue %q needs a function, and a concurrency of 1 or more", queue)
+		return refusal.WrongCall("the worker of the queue %q needs a function, and a concurrency of 1 or more", queue)
 	}
 	ctx, done, err := e.job(ctx)
 	if err != nil {

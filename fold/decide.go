@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
 const (
@@ -178,7 +179,7 @@ var taskCodes = []events.Code{
 func (t *Thread) failure(at int, write events.Digest, cause events.Error, now events.Time) events.Failure {
 	task := &t.superstep.tasks[at]
 	f := events.Failure{Task: at, Write: write, Error: events.Error{
-		Code: cause.Code, Message: shorten(cause.Message, maxMessageBytes), Node: task.node.Name, Status: cause.Status,
+		Code: cause.Code, Message: phrase.Clip(cause.Message, maxMessageBytes), Node: task.node.Name, Status: cause.Status,
 	}}
 	if !slices.Contains(taskCodes, cause.Code) {
 		f.Error.Code = events.NodeError
@@ -197,7 +198,7 @@ func (t *Thread) failure(at int, write events.Digest, cause events.Error, now ev
 	if f.Handled && handler.When != nil {
 		applies, err := handler.When(errorValue(&f.Error))
 		if f.Handled = applies && err == nil; err != nil {
-			f.Error.Message += fmt.Sprintf(" (and the when of its on_error failed: %s)", shorten(err.Error(), maxMessageBytes))
+			f.Error.Message += fmt.Sprintf(" (and the when of its on_error failed: %s)", phrase.Clip(err.Error(), maxMessageBytes))
 		}
 	}
 	return f
@@ -245,7 +246,7 @@ func (t *Thread) finishSuperstep(stamp Stamp) (*Proposal, error) {
 }
 
 func (t *Thread) fail(pause *events.Record, failure *events.Error) (*Proposal, error) {
-	pause.Status, pause.Error = events.Failed, &events.Error{Code: failure.Code, Message: shorten(failure.Message, maxMessageBytes)}
+	pause.Status, pause.Error = events.Failed, &events.Error{Code: failure.Code, Message: phrase.Clip(failure.Message, maxMessageBytes)}
 	return t.propose(pause, nil, nil)
 }
 

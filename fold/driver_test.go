@@ -9,6 +9,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/script"
 )
 
@@ -47,7 +48,7 @@ func (d *driver) definition(version string) (*graph.Graph, error) {
 	return nil, fmt.Errorf("no definition %q", version)
 }
 
-func noBlobs(name string) (map[string]any, error) { return nil, fold.WrongCall("no blob %q", name) }
+func noBlobs(name string) (map[string]any, error) { return nil, refusal.WrongCall("no blob %q", name) }
 
 func (d *driver) stamp() fold.Stamp {
 	return fold.Stamp{ID: fmt.Sprint("id", d.thread.Header().Index, "/", d.thread.Header().Step), Now: d.now, Thread: "t", Actor: "tester"}

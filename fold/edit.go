@@ -6,6 +6,8 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // Update folds values into a new checkpoint. With asNode, that node's edges give
@@ -19,7 +21,7 @@ func (t *Thread) Update(stamp Stamp, values map[string]any, asNode string, g *gr
 	before := t.state()
 	if before == nil {
 		if g == nil {
-			return nil, Refused("the thread %q has no checkpoint to update; run a graph on it first", r.Thread)
+			return nil, refusal.Refused("the thread %q has no checkpoint to update; run a graph on it first", r.Thread)
 		}
 		var err error
 		if before, err = newState(g, nil); err != nil {
@@ -31,13 +33,13 @@ func (t *Thread) Update(stamp Stamp, values map[string]any, asNode string, g *gr
 		asNode = graph.Start
 	}
 	if nodes := before.graph.Nodes; asNode != "" && asNode != graph.Start && nodes[asNode] == nil {
-		return nil, WrongCall("the graph %q has no node %q%s", before.graph.Name, asNode, graph.Suggest(asNode, slices.Sorted(maps.Keys(nodes))))
+		return nil, refusal.WrongCall("the graph %q has no node %q%s", before.graph.Name, asNode, phrase.Suggest(asNode, slices.Sorted(maps.Keys(nodes))))
 	}
 	r.Source, r.Values, r.AsNode = events.SourceUpdate, values, asNode
 	update := before.contribute(asNode, r.ID, values)
 	changed, next, failure := before.update(t.plan(), update)
 	if failure != nil {
-		return nil, WrongCall("%w", failure)
+		return nil, refusal.WrongCall("%w", failure)
 	}
 	r.Warnings = runAgain(t.superstep.finishedNodes(), next)
 	return t.proposeBarrier(r, changed, []*Contribution{update}, next)
@@ -118,24 +120,24 @@ type Migration struct {
 func (t *Thread) Migrate(stamp Stamp, m Migration) (*Proposal, error) {
 	h, before := t.Header(), t.state()
 	if before == nil {
-		return nil, Refused("the thread %q has no checkpoint to migrate; run the new definition on it with an input", h.Thread)
+		return nil, refusal.Refused("the thread %q has no checkpoint to migrate; run the new definition on it with an input", h.Thread)
 	}
 	if h.Graph != m.Graph.Name {
-		return nil, WrongCall("the thread %q belongs to the graph %q, not %q", h.Thread, h.Graph, m.Graph.Name)
+		return nil, refusal.WrongCall("the thread %q belongs to the graph %q, not %q", h.Thread, h.Graph, m.Graph.Name)
 	}
 	values := events.Values(before)
 	if m.Convert != nil {
 		var err error
 		if values, err = m.Convert(before); err != nil {
-			return nil, WrongCall("the migration failed: %w", err)
+			return nil, refusal.WrongCall("the migration failed: %w", err)
 		}
 	}
 	now, err := newState(m.Graph, values)
 	if err != nil {
-		return nil, Refused("the state of the thread %q does not fit this definition: %v; give a script that turns state into the new values", h.Thread, err)
+		return nil, refusal.Refused("the state of the thread %q does not fit this definition: %v; give a script that turns state into the new values", h.Thread, err)
 	}
 	if failure := now.checkSize(); failure != nil {
-		return nil, WrongCall("%w", failure)
+		return nil, refusal.WrongCall("%w", failure)
 	}
 	next, err := m.move(before.layout, now.layout, t.plan())
 	if err != nil {
@@ -153,8 +155,8 @@ func (m Migration) move(from, to *layout, old plan) (moved plan, err error) {
 			node = renamed
 		}
 		if to.graph.Nodes[node] == nil && node != graph.Start && err == nil {
-			err = Refused("the thread waits to run the node %q, which this definition lacks%s; name its successor with --rename OLD=NEW",
-				node, graph.Suggest(node, slices.Sorted(maps.Keys(to.graph.Nodes))))
+			err = refusal.Refused("the thread waits to run the node %q, which this definition lacks%s; name its successor with --rename OLD=NEW",
+				node, phrase.Suggest(node, slices.Sorted(maps.Keys(to.graph.Nodes))))
 		}
 		return node
 	}
@@ -183,7 +185,7 @@ func (m Migration) move(from, to *layout, old plan) (moved plan, err error) {
 		sources, target := renameAll(j.sources), rename(j.target)
 		at := slices.IndexFunc(to.joins, func(other join) bool { return other.target == target && slices.Equal(other.sources, sources) })
 		if at < 0 {
-			return plan{}, Refused("the thread is part way through the join of %s into %q, which this definition lacks", listOf(j.sources), j.target)
+			return plan{}, refusal.Refused("the thread is part way through the join of %s into %q, which this definition lacks", listOf(j.sources), j.target)
 		}
 		if moved.joins == nil {
 			moved.joins = map[string][]string{}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
 // fitsField reports why the field cannot hold v.
@@ -90,7 +91,7 @@ func (s *state) check(who *Contribution, update map[string]any, allowed []string
 func (s *state) checkWrite(who *Contribution, name string, write any, allowed []string) *events.Error {
 	at, declared := s.index[name]
 	if !declared {
-		hint := graph.Suggest(name, s.names)
+		hint := phrase.Suggest(name, s.names)
 		if hint == "" {
 			hint = " (it declares " + listOf(s.names) + ")"
 		}
@@ -117,15 +118,8 @@ func describe(v any) string {
 		return "an object"
 	default:
 		text, _ := events.AppendValue(nil, v)
-		return "the " + kind + " " + shorten(string(text), 60)
+		return "the " + kind + " " + phrase.Clip(string(text), 60)
 	}
-}
-
-func shorten(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
 }
 
 // listOf quotes the first few names.

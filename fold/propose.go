@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // Stamp is what a record takes from outside the fold.
@@ -72,7 +73,7 @@ func (t *Thread) propose(r *events.Record, made *Checkpoint, conclude func(next 
 	r.Queued, r.Waiting, r.Due = len(next.ledger.Queue), next.waits(r.Status, r.Time), next.due(&r.Header)
 	data, err := events.Marshal(r)
 	if err != nil {
-		return nil, WrongCall("the %s record cannot be stored: %w", r.Type, err)
+		return nil, refusal.WrongCall("the %s record cannot be stored: %w", r.Type, err)
 	}
 	next.seal(r, events.DigestOf(data))
 	return &Proposal{Record: r, Data: data, Thread: &next}, nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
 // route finds where a finished contribution leads: its goto, then its node's
@@ -56,7 +57,7 @@ func (c *Contribution) lead(targets events.Targets, declared []string, key strin
 			return events.Errorf(events.BadRoute, "%s sends to END, which is not a node; return END itself", c.Node)
 		case !slices.Contains(declared, target.Node):
 			return events.Errorf(events.BadRoute, "%s leads to %q, which is not in its %s list (%s)%s",
-				c.Node, target.Node, key, listOf(declared), graph.Suggest(target.Node, declared))
+				c.Node, target.Node, key, listOf(declared), phrase.Suggest(target.Node, declared))
 		}
 		if err := events.CheckValue(target.Input.Value); err != nil {
 			return events.Errorf(events.BadValue, "%s sends a bad input to %q: %v", c.Node, target.Node, err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 const maxQueuedRuns = 10_000
@@ -27,7 +28,7 @@ func (t *Thread) admit(run *events.Run) (*state, *Contribution, error) {
 		return nil, nil, err
 	}
 	if h := t.Header(); h.Graph != "" && h.Graph != g.Name {
-		return nil, nil, WrongCall("the thread %q belongs to the graph %q, not %q; use another thread", h.Thread, h.Graph, g.Name)
+		return nil, nil, refusal.WrongCall("the thread %q belongs to the graph %q, not %q; use another thread", h.Thread, h.Graph, g.Name)
 	}
 	for _, argument := range []struct {
 		name  string
@@ -39,12 +40,12 @@ func (t *Thread) admit(run *events.Run) (*state, *Contribution, error) {
 	}
 	before, err := t.state().under(g)
 	if err != nil {
-		return nil, nil, Refused("the state of the thread %q does not fit this definition of %q: %v; move the thread with engine migrate",
+		return nil, nil, refusal.Refused("the state of the thread %q does not fit this definition of %q: %v; move the thread with engine migrate",
 			t.record.Thread, g.Name, err)
 	}
 	input := before.contribute(graph.Start, run.ID, run.Input)
 	if failure := before.checkContribution(input); failure != nil {
-		return nil, nil, WrongCall("%w", failure)
+		return nil, nil, refusal.WrongCall("%w", failure)
 	}
 	return before, input, nil
 }
@@ -52,10 +53,10 @@ func (t *Thread) admit(run *events.Run) (*state, *Contribution, error) {
 // checkArgument holds a caller's value to the limits.
 func checkArgument(name string, v any) error {
 	if err := events.CheckValue(v); err != nil {
-		return WrongCall("%w", events.Errorf(events.BadValue, "the %s: %v", name, err))
+		return refusal.WrongCall("%w", events.Errorf(events.BadValue, "the %s: %v", name, err))
 	}
 	if size := events.Size(v); size > events.MaxValueBytes {
-		return WrongCall("%w", events.Errorf(events.TooLarge, "the %s has %d bytes, and the limit is %d MiB", name, size, events.MaxValueBytes>>20))
+		return refusal.WrongCall("%w", events.Errorf(events.TooLarge, "the %s has %d bytes, and the limit is %d MiB", name, size, events.MaxValueBytes>>20))
 	}
 	return nil
 }
@@ -92,7 +93,7 @@ func (t *Thread) Enqueue(stamp Stamp, run *events.Run) (*Proposal, error) {
 		return nil, err
 	}
 	if len(t.ledger.Queue) >= maxQueuedRuns {
-		return nil, Refused("the thread %q has %d queued runs, which is the limit; try again when some have run", t.record.Thread, maxQueuedRuns)
+		return nil, refusal.Refused("the thread %q has %d queued runs, which is the limit; try again when some have run", t.record.Thread, maxQueuedRuns)
 	}
 	r := t.draft(stamp, events.TypeEnqueue)
 	r.Run, r.Graph = run, before.graph.Name
@@ -180,7 +181,7 @@ func (t *Thread) place(stamp Stamp, answers []events.Answer) ([]events.Answer, e
 	}
 	asks := t.interrupts()
 	if len(asks) == 0 {
-		return nil, WrongCall("the thread %q has no open interrupt to take an answer; resume it without one", t.Header().Thread)
+		return nil, refusal.WrongCall("the thread %q has no open interrupt to take an answer; resume it without one", t.Header().Thread)
 	}
 	open := make(map[string]events.Interrupt, len(asks))
 	for _, ask := range asks {
@@ -190,18 +191,18 @@ func (t *Thread) place(stamp Stamp, answers []events.Answer) ([]events.Answer, e
 	for i := range placed {
 		answer := &placed[i]
 		if answer.Interrupt == "" && len(asks) > 1 {
-			return nil, WrongCall("%d interrupts are open, so name the one to answer: %s", len(asks), nameInterrupts(asks))
+			return nil, refusal.WrongCall("%d interrupts are open, so name the one to answer: %s", len(asks), nameInterrupts(asks))
 		}
 		if answer.Interrupt == "" {
 			answer.Interrupt = asks[0].ID
 		}
 		ask, isOpen := open[answer.Interrupt]
 		if !isOpen {
-			return nil, WrongCall("the interrupt %q is not open; these are: %s", answer.Interrupt, nameInterrupts(asks))
+			return nil, refusal.WrongCall("the interrupt %q is not open; these are: %s", answer.Interrupt, nameInterrupts(asks))
 		}
 		delete(open, ask.ID)
 		if ask.Expires != 0 && ask.Expires <= stamp.Now && t.record.Owner == "" {
-			return nil, WrongCall("the interrupt %s expired at %v; resume without an answer to go on with its default", ask.ID, ask.Expires)
+			return nil, refusal.WrongCall("the interrupt %s expired at %v; resume without an answer to go on with its default", ask.ID, ask.Expires)
 		}
 		if err := checkArgument("answer", answer.Value); err != nil {
 			return nil, err
@@ -248,10 +249,10 @@ func (t *Thread) Signal(stamp Stamp, signal events.Signal) (*Proposal, error) {
 		return nil, err
 	}
 	if t.record.Status == events.Done && len(t.ledger.Queue) == 0 {
-		return nil, Refused("the thread %q is done, so no run can take the signal %q", t.record.Thread, signal.Name)
+		return nil, refusal.Refused("the thread %q is done, so no run can take the signal %q", t.record.Thread, signal.Name)
 	}
 	if len(t.ledger.Signals) >= events.MaxTasks {
-		return nil, Refused("the thread %q holds %d signals that no node has taken, which is the limit", t.record.Thread, events.MaxTasks)
+		return nil, refusal.Refused("the thread %q holds %d signals that no node has taken, which is the limit", t.record.Thread, events.MaxTasks)
 	}
 	r := t.draft(stamp, events.TypeSignal)
 	r.Signal = &signal
@@ -266,7 +267,7 @@ func (t *Thread) Claim(stamp Stamp) (*Proposal, error) {
 // Create makes a thread that has had no run.
 func (t *Thread) Create(stamp Stamp, metadata map[string]any) (*Proposal, error) {
 	if t.Exists() {
-		return nil, Refused("the thread %q exists", t.record.Thread)
+		return nil, refusal.Refused("the thread %q exists", t.record.Thread)
 	}
 	if err := checkArgument("metadata", metadata); err != nil {
 		return nil, err

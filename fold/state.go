@@ -7,6 +7,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
 // layout is what all states under one definition share.
@@ -34,7 +35,7 @@ func newState(g *graph.Graph, values map[string]any) (*state, error) {
 	}
 	for _, name := range events.Object(values).Names() {
 		if g.Fields[name] == nil {
-			return nil, fmt.Errorf("the field %q holds a value, and is not declared%s", name, graph.Suggest(name, names))
+			return nil, fmt.Errorf("the field %q holds a value, and is not declared%s", name, phrase.Suggest(name, names))
 		}
 	}
 	for at, name := range names {

@@ -141,12 +141,3 @@ func (t *Thread) Tasks() []TaskStatus {
 	}
 	return tasks
 }
-
-// TaskOf returns the task that a ticket of the open superstep was issued for.
-func (t *Thread) TaskOf(ticket string) (id, node string, open bool) {
-	at, verdict := t.superstep.find(ticket)
-	if verdict != Accepted {
-		return "", "", false
-	}
-	return t.superstep.taskID(at), t.superstep.tasks[at].node.Name, true
-}

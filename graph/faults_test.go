@@ -128,21 +128,6 @@ func TestFilesThatAreNotWellFormed(t *testing.T) {
 	}
 }
 
-func TestSuggest(t *testing.T) {
-	among := []string{"worker", "works", "to", "a", "START", "分析报告"}
-	for word, want := range map[string]string{
-		"wroker": "worker", "Worker": "worker", "workr": "worker", "ot": "to", "start": "START", "A": "a",
-		"分析报表": "分析报告", "b": "", "banana": "", "": "", "to": "",
-	} {
-		if want != "" {
-			want = fmt.Sprintf(" (did you mean %q?)", want)
-		}
-		if got := Suggest(word, among); got != want {
-			t.Errorf("Suggest(%q) = %q, want %q", word, got, want)
-		}
-	}
-}
-
 func FuzzParse(f *testing.F) {
 	for _, c := range faultCases(f) {
 		f.Add([]byte(c.text))

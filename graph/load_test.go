@@ -177,18 +177,6 @@ func TestNamesThatYAMLTakesForValues(t *testing.T) {
 	equal(t, append([]string{g.Name}, g.Edges[0].To...), []string{"1.10", "007", "true"})
 }
 
-func TestDurations(t *testing.T) {
-	for text, want := range map[string]time.Duration{"1ms": time.Millisecond, "7d": 168 * time.Hour, "0.5d30m": 750 * time.Minute, "0": 0} {
-		got, ok := parseDuration(text)
-		equal(t, []any{got, ok}, []any{want, true})
-	}
-	for _, text := range []string{"", "5", "d", "-1d", "1d-1h", "1h1d", "1d1d", "1 d", "1e3d", "200000d"} {
-		if got, ok := parseDuration(text); ok {
-			t.Errorf("%q is taken for %v", text, got)
-		}
-	}
-}
-
 func TestFits(t *testing.T) {
 	values := []any{nil, true, "1", int64(1), new(big.Int).Lsh(big.NewInt(1), 80), 2.0, 2.5, []any{}, map[string]any{}}
 	for kind, want := range map[Type]string{

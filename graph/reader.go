@@ -3,6 +3,8 @@ package graph
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
 const defaultMaxSteps = 10_000
@@ -96,7 +98,7 @@ func (r *reader) hint(word string, among []string) string {
 	if r.comparisons += len(among); r.comparisons > maxComparisons {
 		return ""
 	}
-	if near := Suggest(word, among); near != "" || len(among) == 0 || len(among) > few {
+	if near := phrase.Suggest(word, among); near != "" || len(among) == 0 || len(among) > few {
 		return near
 	}
 	return "; use " + oneOf(among)
@@ -131,7 +133,7 @@ func (s section) nodeName(end string) func(it *item, key string) (string, bool) 
 }
 
 func (s section) nodeHint(name, end string) string {
-	if near := Suggest(name, []string{end}); near != "" && Suggest(name, s.nodeNames[:min(len(s.nodeNames), 100)]) == "" {
+	if near := phrase.Suggest(name, []string{end}); near != "" && phrase.Suggest(name, s.nodeNames[:min(len(s.nodeNames), 100)]) == "" {
 		return near
 	}
 	return cmp.Or(s.hint(name, s.nodeNames), "; declare it under nodes")
@@ -167,7 +169,7 @@ func bind[F any](s section, name, noun string, among func(*Code) map[string]F) (
 	}
 	f, found := among(s.code)[name]
 	if !found {
-		s.fault(s.at, "no Go %s is registered as %q%s", noun, name, Suggest(name, sortedKeys(among(s.code))))
+		s.fault(s.at, "no Go %s is registered as %q%s", noun, name, phrase.Suggest(name, sortedKeys(among(s.code))))
 	}
 	return f
 }

@@ -2,11 +2,9 @@ package graph
 
 import (
 	"fmt"
-	"math"
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v4"
 
@@ -80,21 +78,4 @@ func parseFloat(text string) (any, error) {
 		return nil, fmt.Errorf("the number %.40s is beyond a 64-bit float; write it as an integer, or quote it", text)
 	}
 	return f, nil
-}
-
-// parseDuration reads Go's syntax without a minus, after an optional number of days.
-func parseDuration(text string) (time.Duration, bool) {
-	const hoursPerDay = 24
-	days, rest, hasDays := strings.Cut(text, "d")
-	if !hasDays {
-		days, rest = "0", text
-	} else if rest == "" {
-		rest = "0"
-	}
-	hours, badDays := time.ParseDuration(days + "h")
-	d, badRest := time.ParseDuration(rest)
-	if badDays != nil || badRest != nil || !floatPattern.MatchString(days) || strings.Contains(text, "-") || hours > (math.MaxInt64-d)/hoursPerDay {
-		return 0, false
-	}
-	return hours*hoursPerDay + d, true
 }

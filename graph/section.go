@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
 // section is one object of a definition: the graph, a field, a node, an edge.
@@ -78,7 +81,7 @@ func (s section) valueAt(key string) position {
 // misspelt reports whether the section has a key that was meant as one of
 // these. That is one fault, not also a missing key.
 func (s section) misspelt(keys ...string) bool {
-	return slices.ContainsFunc(s.strays, func(stray string) bool { return Suggest(stray, keys) != "" })
+	return slices.ContainsFunc(s.strays, func(stray string) bool { return phrase.Suggest(stray, keys) != "" })
 }
 
 func (s section) require(key, fix string) bool {
@@ -184,7 +187,7 @@ func (s section) duration(key string, otherwise time.Duration) time.Duration {
 	if it.absent() {
 		return otherwise
 	}
-	d, ok := parseDuration(it.text)
+	d, ok := clock.ParseDuration(it.text)
 	if !ok {
 		s.fault(it.at, "%s: want a duration with a unit, such as 500ms, 30s, 1h30m or 7d, got %s", key, it)
 		return otherwise

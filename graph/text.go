@@ -1,11 +1,10 @@
 package graph
 
 import (
-	"bytes"
-	"encoding/binary"
 	"sort"
-	"unicode/utf16"
-	"unicode/utf8"
+	"strings"
+
+	"github.com/foldgraph/foldgraph/internal/leaf/charset"
 )
 
 // document is a file's text as an editor shows it: no byte order mark, and LF
@@ -21,13 +20,10 @@ type document struct {
 // decodeText reads UTF-8 or UTF-16. Text that is neither is refused, never altered.
 func decodeText(file string, data []byte) (*document, error) {
 	d := &document{file: file, lines: []int{0}}
-	next, encoding := detectEncoding(data)
-	for previous := rune(0); len(data) > 0; {
-		r, size := next(data)
-		if size == 0 || r == 0 {
-			return nil, d.errorAt(d.position(len(d.text)), "the file is not valid %s text here; save it as UTF-8", encoding)
-		}
-		data = data[size:]
+	text, encoding, valid := charset.Decode(data)
+	text, _, hasZero := strings.Cut(text, "\x00")
+	var previous rune
+	for _, r := range text {
 		switch {
 		case r == '\uFEFF' && len(d.text) == 0, r == '\n' && previous == '\r':
 		case r == '\n', r == '\r':
@@ -38,48 +34,10 @@ func decodeText(file string, data []byte) (*document, error) {
 		}
 		previous = r
 	}
+	if !valid || hasZero {
+		return nil, d.errorAt(d.position(len(d.text)), "the file is not valid %s text here; save it as UTF-8", encoding)
+	}
 	return d, nil
-}
-
-// runeDecoder gives the first character of data, with size 0 if it is invalid.
-type runeDecoder func(data []byte) (r rune, size int)
-
-// detectEncoding follows YAML's rule: a byte order mark, or else the zero half
-// of a first character that is ASCII.
-func detectEncoding(data []byte) (next runeDecoder, name string) {
-	switch {
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), len(data) > 1 && data[0] != 0 && data[1] == 0:
-		return nextUTF16(binary.LittleEndian), "UTF-16"
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), len(data) > 1 && data[0] == 0:
-		return nextUTF16(binary.BigEndian), "UTF-16"
-	}
-	return nextUTF8, "UTF-8"
-}
-
-func nextUTF8(data []byte) (rune, int) {
-	r, size := utf8.DecodeRune(data)
-	if r == utf8.RuneError && size == 1 {
-		return 0, 0
-	}
-	return r, size
-}
-
-func nextUTF16(order binary.ByteOrder) runeDecoder {
-	return func(data []byte) (rune, int) {
-		if len(data) < 2 {
-			return 0, 0
-		}
-		r := rune(order.Uint16(data))
-		if !utf16.IsSurrogate(r) {
-			return r, 2
-		}
-		if len(data) >= 4 {
-			if r = utf16.DecodeRune(r, rune(order.Uint16(data[2:]))); r != utf8.RuneError {
-				return r, 4
-			}
-		}
-		return 0, 0
-	}
 }
 
 func (d *document) position(index int) position {

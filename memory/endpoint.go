@@ -16,6 +16,8 @@ import (
 	"unicode"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 const (
@@ -124,8 +126,8 @@ func (e *endpoint) embedBatch(ctx context.Context, texts []string) ([][]float32,
 		case attempt == e.config.Attempts:
 			return nil, fmt.Errorf("%w (attempts: %d)", err, attempt)
 		}
-		if err := sleep(ctx, wait); err != nil {
-			return nil, err
+		if !clock.Sleep(ctx, wait) {
+			return nil, ctx.Err()
 		}
 	}
 }
@@ -181,7 +183,7 @@ func (e *endpoint) refusal(a answer) error {
 	err := fmt.Errorf("status %d: %.300q", a.status, reason)
 	switch a.status {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
-		return failure{ErrInvalid, err} // such as a text that is too long for the model
+		return refusal.Mark(ErrInvalid, err) // such as a text that is too long for the model
 	}
 	return err
 }

@@ -3,6 +3,8 @@ package memory
 import (
 	"errors"
 	"fmt"
+
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // The kinds of failure, for [errors.Is].
@@ -17,14 +19,8 @@ var (
 	ErrUnavailable = errors.New("memory is unavailable")
 )
 
-// failure gives an error a kind without adding the kind's words to its message.
-type failure struct{ kind, cause error }
-
-func (f failure) Error() string   { return f.cause.Error() }
-func (f failure) Unwrap() []error { return []error{f.kind, f.cause} }
-
 func fail(kind error, format string, args ...any) error {
-	return failure{kind, fmt.Errorf(format, args...)}
+	return refusal.Mark(kind, fmt.Errorf(format, args...))
 }
 
 func invalid(format string, args ...any) error { return fail(ErrInvalid, format, args...) }

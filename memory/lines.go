@@ -14,11 +14,8 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/charset"
 )
 
 // maxLineBytes holds the largest item with its text escaped as ASCII.
@@ -26,7 +23,7 @@ const maxLineBytes = 4 * events.MaxValueBytes
 
 // eachLine visits the lines of a file that are not blank, as UTF-8.
 func eachLine(ctx context.Context, file io.Reader, visit func(number int, line []byte) error) error {
-	lines := bufio.NewScanner(asUTF8(file))
+	lines := bufio.NewScanner(charset.NewReader(file))
 	lines.Buffer(nil, maxLineBytes)
 	number := 1
 	for ; lines.Scan(); number++ {
@@ -34,7 +31,7 @@ func eachLine(ctx context.Context, file io.Reader, visit func(number int, line [
 			return err
 		}
 		// Files that were joined have a byte order mark at each seam.
-		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
+		line := bytes.TrimSpace(charset.TrimMark(lines.Bytes()))
 		if len(line) == 0 {
 			continue
 		}
@@ -50,31 +47,6 @@ func eachLine(ctx context.Context, file io.Reader, visit func(number int, line [
 	}
 	return nil
 }
-
-// asUTF8 knows UTF-16 by its byte order mark, or by the zero byte in its first
-// character. It leaves bad UTF-8 for the JSON decoder to refuse.
-func asUTF8(file io.Reader) io.Reader {
-	buffered := bufio.NewReader(file)
-	start, err := buffered.Peek(2)
-	if err != nil {
-		return io.MultiReader(bytes.NewReader(start), failedReader{err})
-	}
-	var wide encoding.Encoding
-	switch {
-	case string(start) == "\xff\xfe" || start[1] == 0:
-		wide = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case string(start) == "\xfe\xff" || start[0] == 0:
-		wide = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	default:
-		return buffered
-	}
-	return transform.NewReader(buffered, wide.NewDecoder())
-}
-
-// failedReader repeats the error that Peek took from a file.
-type failedReader struct{ err error }
-
-func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
 
 // put is what a line asks for.
 type put struct {

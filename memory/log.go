@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -179,7 +180,7 @@ func (l *log) retry(ctx context.Context, request func(context.Context) error) er
 	case errors.Is(err, streams.ErrTooLarge):
 		return invalid("the item's name, writer and vector are %w", err)
 	default:
-		return failure{ErrUnavailable, err}
+		return refusal.Mark(ErrUnavailable, err)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 )
 
 const (
@@ -143,8 +144,8 @@ func (m *Memory) commit(ctx context.Context, d *draft) (stored bool, err error) 
 		if err := m.log.append(ctx, subject, parent, data); !errors.Is(err, errLost) {
 			return err == nil, err
 		}
-		if err := sleep(ctx, rand.N(pause)); err != nil {
-			return false, err
+		if !clock.Sleep(ctx, rand.N(pause)) {
+			return false, ctx.Err()
 		}
 	}
 }
@@ -175,14 +176,5 @@ func (d *draft) follow(head *record, now events.Time) {
 	}
 	if d.ttl > 0 {
 		d.ExpiresAt = now.Add(d.ttl)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

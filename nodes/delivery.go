@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -67,7 +68,7 @@ func keepAlive(msg jetstream.Msg, every time.Duration) (stop func()) {
 	var beating sync.WaitGroup
 	ctx, cancel := context.WithCancel(context.Background())
 	beating.Go(func() {
-		for pause(ctx, every) {
+		for clock.Sleep(ctx, every) {
 			_ = msg.InProgress() // the next one makes up for a loss
 		}
 	})
@@ -217,7 +218,7 @@ func (d *delivery) encode(ctx context.Context, write *events.Write) ([]byte, err
 func (d *delivery) persist(ctx context.Context, op func() error) error {
 	for warned := false; ; warned = true {
 		err := op()
-		if !passing(err) || !pause(ctx, retryPause) {
+		if !passing(err) || !clock.Sleep(ctx, retryPause) {
 			return err
 		}
 		if !warned {

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/charset"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
 
@@ -139,7 +140,7 @@ func decodeReply(data []byte) (any, error) {
 	return value, err
 }
 
-func trimJSON(data []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))) }
+func trimJSON(data []byte) []byte { return bytes.TrimSpace(charset.TrimMark(data)) }
 
 // errorBody is the body of a refusal: its JSON value, or else its text.
 func errorBody(data []byte) any {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
 const (
@@ -61,7 +62,7 @@ func failed(err error) *events.Write {
 		failure = *coded
 	}
 	failure.Code = cmp.Or(failure.Code, events.NodeError)
-	failure.Message = clip(err.Error(), maxMessageBytes)
+	failure.Message = phrase.Clip(err.Error(), maxMessageBytes)
 	return &events.Write{Error: &failure}
 }
 
@@ -79,7 +80,7 @@ func refusal(message string, status int, body any, retryAfter string) *events.Er
 		text := textOf(body)
 		failure.Message += ": " + excerpt(text)
 		if len(text) > maxErrorBodyBytes {
-			failure.Body = clip(text, maxErrorBodyBytes)
+			failure.Body = phrase.Clip(text, maxErrorBodyBytes)
 		}
 	}
 	if status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests {
@@ -110,12 +111,6 @@ func textOf(value any) string {
 }
 
 // excerpt returns the start of a text, on one line.
-func excerpt(text string) string { return strings.Join(strings.Fields(clip(text, excerptBytes)), " ") }
-
-// clip makes any text fit for an event.
-func clip(text string, limit int) string {
-	if len(text) > limit {
-		text = strings.ToValidUTF8(text[:limit], "") + "…"
-	}
-	return strings.ToValidUTF8(text, "\uFFFD")
+func excerpt(text string) string {
+	return strings.Join(strings.Fields(phrase.Clip(text, excerptBytes)), " ")
 }

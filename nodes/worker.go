@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -103,7 +104,7 @@ func (w *worker) pullAll(ctx, jobs context.Context) error {
 		}
 		if err != nil {
 			w.log.Debug("a pull failed", zap.Error(err))
-			pause(ctx, retryPause)
+			clock.Sleep(ctx, retryPause)
 		}
 	}
 	return nil
@@ -126,7 +127,7 @@ func (w *worker) awaitQueue(ctx context.Context, began bool) (jetstream.Consumer
 		case !warned:
 			w.log.Warn("waiting for the queue; a fold service makes it for a graph that names it", zap.Error(err))
 		}
-		pause(ctx, retryPause)
+		clock.Sleep(ctx, retryPause)
 	}
 }
 
@@ -183,14 +184,4 @@ func (w *worker) pull(ctx, jobs context.Context, consumer jetstream.Consumer, mo
 		w.running.Go(func() { w.serve(jobs, msg, heartbeat) })
 	}
 	return got, batch.Error()
-}
-
-// pause waits, and reports whether ctx is still alive.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -103,3 +103,6 @@ func (c Config) validate() error {
 	}
 	return nil
 }
+
+// Check reports what [Open] would refuse in c, and touches nothing.
+func (c Config) Check() error { return c.withDefaults().validate() }

@@ -21,6 +21,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
+
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 )
 
 const (
@@ -90,8 +92,8 @@ func (e *embedded) connect(ctx context.Context) (*nats.Conn, error) {
 		case waited > patience:
 			return nil, fmt.Errorf("%w: another process holds %s and does not answer: %w", ErrUnavailable, e.dir, err)
 		}
-		if err := sleep(ctx, pause(0)); err != nil {
-			return nil, err
+		if !clock.Sleep(ctx, pause(0)) {
+			return nil, ctx.Err()
 		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
+
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 )
 
 // HoldFor is how long a [Delivery] stays with its holder after the last sign of life.
@@ -157,7 +159,7 @@ func (f *Feed) Read(ctx context.Context, reader Reader) {
 			reader.Pace(ctx)
 		}
 		err := p.pull(ctx)
-		if err != nil && sleep(ctx, pullPause) == nil {
+		if err != nil && clock.Sleep(ctx, pullPause) {
 			err = p.mend(ctx)
 		}
 		switch {

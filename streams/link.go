@@ -12,6 +12,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
+
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 )
 
 // patience is how long a call keeps trying without progress. It covers an
@@ -125,8 +127,8 @@ func (l *link) retry(ctx context.Context, op func() error) error {
 		case time.Since(failing) > patience:
 			return fmt.Errorf("%w: gave up after %v: %s", ErrUnavailable, patience, err.Error())
 		}
-		if err := sleep(ctx, pause/2+rand.N(pause)); err != nil {
-			return err
+		if !clock.Sleep(ctx, pause/2+rand.N(pause)) {
+			return ctx.Err()
 		}
 	}
 }
@@ -169,14 +171,5 @@ func (l *link) close() {
 		default:
 			return
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

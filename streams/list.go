@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 )
 
 const (
@@ -152,7 +153,8 @@ func (s *Store) Tail(ctx context.Context, q TailQuery) iter.Seq2[Entry, error] {
 			if !s.yieldEntries(ctx, sources, yield) || !q.Follow {
 				return
 			}
-			err = sleep(ctx, tailPoll)
+			clock.Sleep(ctx, tailPoll)
+			err = ctx.Err()
 		}
 		yield(Entry{}, err)
 	}

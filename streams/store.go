@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
 // How long one request waits. One server seldom loses an answer but with its
@@ -139,20 +139,7 @@ func connectError(urls string, err error) error {
 	if _, malformed := errors.AsType[*url.Error](err); malformed {
 		err = errors.New("want a URL such as nats://host:4222, with any special character in a password escaped")
 	}
-	return fmt.Errorf("connect to NATS at %s: %w", withoutCredentials(urls), err)
-}
-
-func withoutCredentials(urls string) string {
-	list := strings.Split(urls, ",")
-	for i, address := range list {
-		if at := strings.LastIndexByte(address, '@'); at >= 0 {
-			scheme, _, found := strings.Cut(address[:at], "://")
-			if list[i] = address[at+1:]; found {
-				list[i] = scheme + "://" + list[i]
-			}
-		}
-	}
-	return strings.Join(list, ",")
+	return fmt.Errorf("connect to NATS at %s: %w", phrase.WithoutCredentials(urls), err)
 }
 
 // Close ends calls in flight with [ErrClosed]. If this process serves the
@@ -200,9 +187,9 @@ func (s *Store) URL() string {
 	case s.embedded != nil:
 		return s.embedded.url()
 	case s.cfg.Conn != nil:
-		return withoutCredentials(s.cfg.Conn.ConnectedUrl())
+		return phrase.WithoutCredentials(s.cfg.Conn.ConnectedUrl())
 	}
-	return withoutCredentials(s.cfg.URL)
+	return phrase.WithoutCredentials(s.cfg.URL)
 }
 
 // Token returns the embedded server's token, or "" on an existing server.

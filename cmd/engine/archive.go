@@ -16,6 +16,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -45,7 +46,7 @@ func importFile(ctx context.Context, app *cli.App, path string) error {
 		err = file.Check(ctx)
 	}
 	if err != nil && ctx.Err() == nil {
-		return cli.WrongCall("%w", err)
+		return refusal.WrongCall("%w", err)
 	} else if err != nil {
 		return err
 	}

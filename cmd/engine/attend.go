@@ -10,6 +10,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -52,7 +53,7 @@ type call struct {
 // attend makes a call, shows how it goes, and prints its result and how to go on.
 func (at *attendance) attend(ctx context.Context, app *cli.App, c call) error {
 	if at.detach && at.stream {
-		return cli.WrongCall("--detach does not wait for the run, so it has nothing to --stream; give one of them")
+		return refusal.WrongCall("--detach does not wait for the run, so it has nothing to --stream; give one of them")
 	}
 	mode := streams.MustExist
 	if c.isRun {

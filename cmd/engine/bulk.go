@@ -13,6 +13,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
@@ -96,7 +97,7 @@ func (b *bulkResume) matches(h *events.Header) bool {
 
 func (b *bulkResume) run(ctx context.Context, app *cli.App, request service.ResumeRequest) error {
 	if b.parallel < 1 {
-		return cli.WrongCall("--parallel must be at least 1, not %d", b.parallel)
+		return refusal.WrongCall("--parallel must be at least 1, not %d", b.parallel)
 	}
 	stack, err := app.OpenStack(ctx, streams.MustExist, service.Hooks{})
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -81,7 +82,7 @@ withdraws one of them.`,
 		ValidArgsFunction: cli.Complete(app.CompleteThreads),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("run") && run == "" {
-				return cli.WrongCall("--run is empty; give the run's ID, or leave it out")
+				return refusal.WrongCall("--run is empty; give the run's ID, or leave it out")
 			}
 			return operate(cmd.Context(), app, func(s *service.Stack) (*service.Outcome, error) {
 				return cancel(cmd.Context(), app, s, args[0], run)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -114,7 +115,7 @@ func refuseRivals(files []string, graphs []*graph.Graph) error {
 	first := map[string]int{}
 	for i, g := range graphs {
 		if at, seen := first[g.Name]; seen && graphs[at].Version != g.Version {
-			return cli.WrongCall("%s and %s both define the graph %q; deploy one of them", files[at], files[i], g.Name)
+			return refusal.WrongCall("%s and %s both define the graph %q; deploy one of them", files[at], files[i], g.Name)
 		}
 		first[g.Name] = i
 	}

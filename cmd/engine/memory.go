@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/memory"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -105,7 +106,7 @@ func putCommand(app *cli.App) *cobra.Command {
 	expected := revisionFlag(cmd)
 	cmd.RunE = inNamespace(func(cmd *cobra.Command, ns memory.Namespace, rest []string) error {
 		if len(ns) == 0 || rest[0] == "" { // said here, so that no store is made for it
-			return cli.WrongCall("an item needs a namespace, such as users/alice, and a key; neither can be empty")
+			return refusal.WrongCall("an item needs a namespace, such as users/alice, and a key; neither can be empty")
 		}
 		value, err := app.ReadJSON(cmd.Context(), "the value", rest[1])
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/memory"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -29,7 +30,7 @@ query they are listed by name. The prefix "" is every namespace.`,
 				query.Text = rest[0]
 			}
 			if query.Limit < 1 {
-				return cli.WrongCall("--limit must be at least 1, not %d", query.Limit)
+				return refusal.WrongCall("--limit must be at least 1, not %d", query.Limit)
 			}
 			if query.Vector, err = vectorFlag(app, cmd); err != nil {
 				return err

@@ -13,6 +13,8 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/script"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
@@ -64,11 +66,11 @@ func parseRenames(pairs []string, to *graph.Graph) (map[string]string, error) {
 		old, successor, _ := strings.Cut(pair, "=")
 		switch {
 		case old == "" || successor == "":
-			return nil, cli.WrongCall("--rename %q: want OLD=NEW", pair)
+			return nil, refusal.WrongCall("--rename %q: want OLD=NEW", pair)
 		case renames[old] != "":
-			return nil, cli.WrongCall("--rename: the node %q is renamed twice", old)
+			return nil, refusal.WrongCall("--rename: the node %q is renamed twice", old)
 		case to.Nodes[successor] == nil:
-			return nil, cli.WrongCall("--rename: the new definition has no node %q%s", successor, graph.Suggest(successor, slices.Sorted(maps.Keys(to.Nodes))))
+			return nil, refusal.WrongCall("--rename: the new definition has no node %q%s", successor, phrase.Suggest(successor, slices.Sorted(maps.Keys(to.Nodes))))
 		}
 		renames[old] = successor
 	}

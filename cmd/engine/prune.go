@@ -11,6 +11,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -36,7 +37,7 @@ restores. A thread that changes meanwhile is kept.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			for _, name := range []string{"archive", "graph"} { // as from an unset variable
 				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-					return cli.WrongCall("--%s is empty; give it a value, or leave it out", name)
+					return refusal.WrongCall("--%s is empty; give it a value, or leave it out", name)
 				}
 			}
 			return p.run(cmd.Context(), app)

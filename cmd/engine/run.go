@@ -7,6 +7,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
@@ -73,7 +74,7 @@ func readRun(app *cli.App, cmd *cobra.Command, graph string, request *service.Ru
 
 func checkThread(id string) error {
 	if err := events.CheckThreadID(id); err != nil {
-		return cli.WrongCall("%w", err)
+		return refusal.WrongCall("%w", err)
 	}
 	return nil
 }

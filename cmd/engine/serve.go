@@ -13,6 +13,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
@@ -106,13 +107,13 @@ func (f *serveFlags) stackConfig(app *cli.App) (service.StackConfig, error) {
 	case err != nil:
 		return cfg, err
 	case f.listen != "" && cfg.Store.URL != "":
-		return cfg, cli.WrongCall("--listen is the embedded server's address, and --nats (or $NATS_URL) names another server; give one of them")
+		return cfg, refusal.WrongCall("--listen is the embedded server's address, and --nats (or $NATS_URL) names another server; give one of them")
 	case f.listen != "" && !isAddress(f.listen):
-		return cfg, cli.WrongCall("--listen %q is not host:port, such as 127.0.0.1:4222", f.listen)
+		return cfg, refusal.WrongCall("--listen %q is not host:port, such as 127.0.0.1:4222", f.listen)
 	case f.ackWait != 0 && f.ackWait < minAckWait:
-		return cfg, cli.WrongCall("--ack-wait must be at least %v", minAckWait)
+		return cfg, refusal.WrongCall("--ack-wait must be at least %v", minAckWait)
 	case f.drain < 0:
-		return cfg, cli.WrongCall("--drain cannot be negative")
+		return cfg, refusal.WrongCall("--drain cannot be negative")
 	}
 	cfg.Store.Listen, cfg.Store.AckWait = f.listen, f.ackWait
 	for _, front := range f.fronts {

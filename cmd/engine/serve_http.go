@@ -13,6 +13,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/httpapi"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
@@ -39,13 +40,13 @@ func (f *httpFront) prepare(cfg *service.StackConfig) (err error) {
 	if f.config.Addr == "" {
 		f.flags.Visit(func(flag *pflag.Flag) {
 			if strings.HasPrefix(flag.Name, "http-") {
-				err = cli.WrongCall("--%s needs --http ADDR", flag.Name)
+				err = refusal.WrongCall("--%s needs --http ADDR", flag.Name)
 			}
 		})
 		return err
 	}
 	if err := f.config.Check(); err != nil {
-		return cli.WrongCall("%w", err)
+		return refusal.WrongCall("%w", err)
 	}
 	f.token = strings.TrimSpace(cmp.Or(f.token, os.Getenv("FOLDGRAPH_TOKEN"))) // a secret from a file often ends in a newline
 	f.config.Logger = cfg.Store.Logger

@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.uber.org/zap"
 
-	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/internal/tracing"
 )
@@ -25,9 +25,9 @@ func tracers(logger *zap.Logger) ([]service.Observer, error) {
 	case exporter == "none" || exporter+endpoint == "" || strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true"):
 		return nil, nil
 	case exporter != "" && exporter != "otlp":
-		return nil, cli.WrongCall("OTEL_TRACES_EXPORTER is %q; it may be otlp or none", exporter)
+		return nil, refusal.WrongCall("OTEL_TRACES_EXPORTER is %q; it may be otlp or none", exporter)
 	case protocol == "grpc":
-		return nil, cli.WrongCall("traces are sent over HTTP, not grpc; set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, and use the collector's HTTP port (4318)")
+		return nil, refusal.WrongCall("traces are sent over HTTP, not grpc; set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, and use the collector's HTTP port (4318)")
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { logger.Warn("traces were not sent", zap.Error(err)) }))
 	otlp, err := otlptracehttp.New(context.Background())

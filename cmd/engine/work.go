@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -51,13 +52,13 @@ func workArgs(cmd *cobra.Command, args []string) error {
 func work(ctx context.Context, app *cli.App, queue string, command []string, options nodes.WorkOptions) error {
 	switch _, missing := exec.LookPath(command[0]); {
 	case !queueName.MatchString(queue):
-		return cli.WrongCall("the queue name %q must be 1 to 128 letters, digits, - and _", queue)
+		return refusal.WrongCall("the queue name %q must be 1 to 128 letters, digits, - and _", queue)
 	case missing != nil:
-		return cli.WrongCall("the command cannot be run: %w; for a shell's line, use -- sh -c LINE", missing)
+		return refusal.WrongCall("the command cannot be run: %w; for a shell's line, use -- sh -c LINE", missing)
 	case options.Concurrency < 1:
-		return cli.WrongCall("--concurrency must be at least 1")
+		return refusal.WrongCall("--concurrency must be at least 1")
 	case options.Drain <= 0:
-		return cli.WrongCall("--drain must be more than 0")
+		return refusal.WrongCall("--drain must be more than 0")
 	}
 	app.LogInfo()
 	store, err := app.OpenStore(ctx, streams.Worker)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // lastStep stands for a thread's last step, until the thread is read.
@@ -47,7 +48,7 @@ func parseStep(text string) (int, error) {
 	}
 	step, err := strconv.Atoi(text)
 	if err != nil {
-		return 0, cli.WrongCall(`a STEP is a number or "last", not %q`, text)
+		return 0, refusal.WrongCall(`a STEP is a number or "last", not %q`, text)
 	}
 	return step, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -71,7 +72,7 @@ func (r *replay) openFile(needs needs) (*audit.File, error) {
 // readThread is read for a command whose THREAD may be left out with --file.
 func (r *replay) readThread(cmd *cobra.Command, args []string, use func(context.Context, source, string) error) error {
 	if len(args) == 0 && !cmd.Flags().Changed("file") {
-		return cli.WrongCall("THREAD is missing; replay threads lists them")
+		return refusal.WrongCall("THREAD is missing; replay threads lists them")
 	}
 	return r.read(cmd, needs{}, func(ctx context.Context, log source) error {
 		if len(args) == 0 {
@@ -87,7 +88,7 @@ func optionalThread(args []string) (string, error) {
 		return "", nil
 	}
 	if args[0] == "" {
-		return "", cli.WrongCall("THREAD is empty; give an ID, or leave it out for all threads")
+		return "", refusal.WrongCall("THREAD is empty; give an ID, or leave it out for all threads")
 	}
 	return args[0], nil
 }

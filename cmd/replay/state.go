@@ -10,6 +10,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 func (r *replay) stateCommand() *cobra.Command {
@@ -26,7 +27,7 @@ func (r *replay) stateCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			byStep, byTime := cmd.Flags().Changed("step"), cmd.Flags().Changed("at")
 			if byStep && byTime {
-				return cli.WrongCall("--step and --at each name a checkpoint; give one of them")
+				return refusal.WrongCall("--step and --at each name a checkpoint; give one of them")
 			}
 			return r.readThread(cmd, args, func(ctx context.Context, log source, thread string) (err error) {
 				if !byStep && !byTime {
@@ -68,7 +69,7 @@ func (i *instant) Set(text string) error {
 			return nil
 		}
 	}
-	return cli.WrongCall("want a time such as 2030-01-31T09:00:00+01:00, '2030-01-31 08:00' (UTC) or '2h ago'")
+	return refusal.WrongCall("want a time such as 2030-01-31T09:00:00+01:00, '2030-01-31 08:00' (UTC) or '2h ago'")
 }
 
 func (r *replay) printCheckpoint(ctx context.Context, log source, thread string, step int) error {

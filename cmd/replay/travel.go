@@ -7,6 +7,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -26,7 +27,7 @@ thread, and prints its result. It runs nothing, and leaves THREAD as it is.`,
 		ValidArgsFunction: cli.Complete(r.CompleteThreads),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := events.CheckThreadID(to); err != nil && cmd.Flags().Changed("to") {
-				return cli.WrongCall("--to: %w", err)
+				return refusal.WrongCall("--to: %w", err)
 			}
 			return r.travel(cmd, []string{"step", "to"}, func(ctx context.Context, s *service.Stack) (*service.Outcome, error) {
 				return s.Fork(ctx, r.Caller(), args[0], step, to)
@@ -62,7 +63,7 @@ The steps between stay in the history. It runs nothing, and refuses a running th
 func (r *replay) travel(cmd *cobra.Command, required []string, do func(context.Context, *service.Stack) (*service.Outcome, error)) error {
 	for _, name := range required {
 		if !cmd.Flags().Changed(name) {
-			return cli.WrongCall("--%s is missing; the form is: replay %s", name, cmd.Use)
+			return refusal.WrongCall("--%s is missing; the form is: replay %s", name, cmd.Use)
 		}
 	}
 	stack, err := r.OpenStack(cmd.Context(), streams.MustExist, service.Hooks{})

@@ -10,6 +10,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
 	"github.com/foldgraph/foldgraph/internal/inspector"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 func (r *replay) uiCommand() *cobra.Command {
@@ -28,7 +29,7 @@ interrupts, edits state, forks and resumes.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := listener.Check(); err != nil {
-				return cli.WrongCall("%w", err)
+				return refusal.WrongCall("%w", err)
 			}
 			return r.read(cmd, needs{mayBeDamaged: true}, func(ctx context.Context, log source) error { return r.serveUI(ctx, listener, log) })
 		},

@@ -3,11 +3,11 @@ package main
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
 const (
@@ -54,7 +54,7 @@ func appendPreview(text []byte, v any, most int) (_ []byte, whole bool) {
 	case map[string]any:
 		return appendObjectPreview(text, v, most)
 	case string:
-		if kept := cut(v, max(most-len(text), 20)); kept != v {
+		if kept := phrase.Prefix(v, max(most-len(text), 20)); kept != v {
 			text, _ = events.AppendValue(text, kept)
 			return text[:len(text)-1], false
 		}
@@ -83,19 +83,8 @@ func appendObjectPreview(text []byte, object events.Object, most int) (_ []byte,
 	return append(text, '}'), true
 }
 
-// cut keeps at most so many bytes, and no part of a character.
-func cut(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	for most > 0 && !utf8.RuneStart(text[most]) {
-		most--
-	}
-	return text[:most]
-}
-
 func abridge(text string, most int) string {
-	if kept := cut(text, most); kept != text {
+	if kept := phrase.Prefix(text, most); kept != text {
 		return kept + "…"
 	}
 	return text

@@ -7,7 +7,6 @@ package audit
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"time"
 
@@ -36,12 +35,6 @@ func New(source Source) *Log { return &Log{source: source, reader: history.NewRe
 func (l *Log) Reader() *history.Reader { return l.reader }
 
 func now() events.Time { return events.TimeOf(time.Now()) }
-
-// unreachable reports whether err says nothing of the log, only of the way to it.
-func unreachable(err error) bool {
-	return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) ||
-		errors.Is(err, streams.ErrUnavailable) || errors.Is(err, streams.ErrClosed)
-}
 
 // entries yields a thread's events as [Source.Tail] would.
 func (l *Log) entries(ctx context.Context, key events.Key, query streams.Query) iter.Seq2[streams.Entry, error] {

@@ -8,6 +8,8 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // Cause is a write that has a part in a field's present value.
@@ -47,10 +49,10 @@ func (l *Log) Blame(ctx context.Context, thread, field string) ([]Cause, error) 
 		steps, last = append(steps, descend(steps, last, c, field)), c
 	}
 	if last == nil {
-		return nil, fold.Refused("the thread %q has no checkpoint", thread)
+		return nil, refusal.Refused("the thread %q has no checkpoint", thread)
 	}
 	if g := last.Graph(); g.Fields[field] == nil {
-		return nil, fold.WrongCall("the graph %q has no field %q%s", g.Name, field, graph.Suggest(field, slices.Sorted(maps.Keys(g.Fields))))
+		return nil, refusal.WrongCall("the graph %q has no field %q%s", g.Name, field, phrase.Suggest(field, slices.Sorted(maps.Keys(g.Fields))))
 	}
 	return steps[len(steps)-1].causes(), nil
 }

@@ -21,7 +21,7 @@ func (m *Moment) Changes() (changes []Change) {
 	}
 	after := m.Checkpoint.State()
 	if m.Step.Source == events.SourceRewind || m.Step.Source == events.SourceMigrate {
-		return compareStates(before, after)
+		return Compare(before, after)
 	}
 	for _, name := range writtenFields(m.Checkpoint) {
 		reducer := m.Checkpoint.Graph().Fields[name].Reducer

@@ -63,10 +63,11 @@ func (l *Log) Diff(ctx context.Context, from, to Point) (*Diff, error) {
 		return nil, err
 	}
 	return &Diff{Side{from.Thread, a.Step, a.Next}, Side{to.Thread, b.Step, b.Next},
-		compareStates(events.Object(a.Values), events.Object(b.Values))}, nil
+		Compare(events.Object(a.Values), events.Object(b.Values))}, nil
 }
 
-func compareStates(from, to events.State) []Change {
+// Compare is [Log.Diff] for a caller that has both states.
+func Compare(from, to events.State) []Change {
 	changes := []Change{}
 	for _, name := range namesOfBoth(from, to) {
 		changes = append(changes, compareField(name, valueOf(from, name), valueOf(to, name))...)

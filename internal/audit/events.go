@@ -10,8 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -99,7 +99,7 @@ func (l *Log) Events(ctx context.Context, query EventQuery) iter.Seq2[*Event, er
 		}
 		if query.Thread != "" {
 			if err := events.CheckThreadID(query.Thread); err != nil {
-				return fold.WrongCall("%w", err)
+				return refusal.WrongCall("%w", err)
 			}
 			read = func(follow bool) iter.Seq2[streams.Entry, error] {
 				return l.tailOf(ctx, events.KeyOf(query.Thread), follow)

@@ -106,7 +106,7 @@ func (e *exporter) thread(ctx context.Context, id string) (children []string, er
 				return nil, err
 			}
 			step, err := c.take(ctx, event.record, event.digest)
-			if unreachable(err) {
+			if history.IsPassing(err) {
 				return nil, err
 			}
 			if step != nil {
@@ -118,7 +118,7 @@ func (e *exporter) thread(ctx context.Context, id string) (children []string, er
 		}
 	}
 	// A deletion removes events from under a reader, and leaves it no other sign.
-	if _, err := e.log.reader.Header(ctx, id); errors.Is(err, history.ErrNoThread) || unreachable(err) {
+	if _, err := e.log.reader.Header(ctx, id); errors.Is(err, history.ErrNoThread) || history.IsPassing(err) {
 		return nil, err
 	}
 	e.extents = append(e.extents, written)

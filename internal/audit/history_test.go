@@ -186,7 +186,7 @@ func TestCompareStates(t *testing.T) {
 		{`{"a": []}`, `{"a": {}}`, "a changed"},
 	} {
 		var got []string
-		for _, change := range compareStates(events.Object(object(t, c[0])), events.Object(object(t, c[1]))) {
+		for _, change := range Compare(events.Object(object(t, c[0])), events.Object(object(t, c[1]))) {
 			got = append(got, change.Path+" "+string(change.Op))
 		}
 		if strings.Join(got, ", ") != c[2] {

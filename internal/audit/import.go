@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -58,7 +58,7 @@ func Import(ctx context.Context, stack *service.Stack, file *File) (*events.Resu
 	for at, c := range slices.Backward(copies) {
 		if c.stored, err = stack.Store.Copy(ctx, c.key, c.vacancy.Seq, file.Read(ctx, c.key, streams.Query{})); err != nil {
 			if errors.Is(err, streams.ErrConflict) {
-				err = fold.Refused("it %w", service.ErrExists)
+				err = refusal.Refused("it %w", service.ErrExists)
 			}
 			return nil, errors.Join(fmt.Errorf("importing the thread %q: %w", c.id, err), undo(context.WithoutCancel(ctx), stack.Store, file, copies[at+1:]))
 		}
@@ -90,7 +90,7 @@ func reserve(ctx context.Context, stack *service.Stack, file *File) (copies []*t
 		case head.Seq == 0 || head.Staged || h != nil && h.Type == events.TypeDelete:
 			copies = append(copies, &threadCopy{fileThread: t, vacancy: head})
 		case t.id == file.thread || !slices.Equal(head.Data, t.head.Data):
-			return nil, fold.Refused("the thread %q %w; delete it first", t.id, service.ErrExists)
+			return nil, refusal.Refused("the thread %q %w; delete it first", t.id, service.ErrExists)
 		}
 	}
 	return copies, nil

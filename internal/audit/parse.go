@@ -11,10 +11,9 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/charset"
 )
 
 // OpenFile reads the export at a path.
@@ -31,7 +30,7 @@ func OpenFile(path string) (*File, error) {
 // that is not whole or not JSON Lines. See also [File.Intact].
 func ReadFile(name string, in io.Reader) (*File, error) {
 	p := &parser{File: &File{name: name, byKey: map[events.Key]*fileThread{}, definitions: map[string][]byte{}}}
-	text := bufio.NewReaderSize(asUTF8(in), 64<<10)
+	text := bufio.NewReaderSize(charset.NewReader(in), 64<<10)
 	for {
 		data, err := text.ReadBytes('\n')
 		if err != nil && !errors.Is(err, io.EOF) {
@@ -54,21 +53,6 @@ func ReadFile(name string, in io.Reader) (*File, error) {
 		return nil, fmt.Errorf("%s:%d: %w", name, p.line, p.located(errors.New("the export is cut short: its last line is missing; export or copy it again")))
 	}
 	return p.File, nil
-}
-
-// asUTF8 drops a byte order mark and decodes UTF-16, which a redirect on Windows
-// may write. It leaves invalid UTF-8 for the parser to refuse.
-func asUTF8(in io.Reader) io.Reader {
-	buffered := bufio.NewReader(in)
-	var unmarked transform.Transformer = transform.Nop
-	switch start, _ := buffered.Peek(2); {
-	case len(start) < 2:
-	case start[0] == 0:
-		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
-	case start[1] == 0:
-		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	}
-	return transform.NewReader(buffered, unicode.BOMOverride(unmarked))
 }
 
 type parser struct {

@@ -129,7 +129,7 @@ func (r *refold) apply(e *decoded) {
 		err = fault.Cause
 	}
 	switch {
-	case unreachable(err):
+	case history.IsPassing(err):
 		r.trouble = err
 		r.fail(record.Step, e.Seq, "%v", err)
 	case err != nil && r.lostBlob:

@@ -5,7 +5,8 @@ import (
 	"io"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/charset"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // Report is the outcome of [Log.Verify].
@@ -70,20 +71,20 @@ func (f Finding) String() string {
 
 // ReadHeads reads an earlier listing of threads, as JSON, for [VerifyRequest.Against].
 func ReadHeads(name string, in io.Reader) ([]Summary, error) {
-	data, err := io.ReadAll(asUTF8(in))
+	data, err := io.ReadAll(charset.NewReader(in))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
 	var heads []Summary
 	if err := events.Unmarshal(data, &heads); err != nil {
-		return nil, fold.WrongCall("%s is not the output of replay threads --json: %w", name, err)
+		return nil, refusal.WrongCall("%s is not the output of replay threads --json: %w", name, err)
 	}
 	if heads == nil {
-		return nil, fold.WrongCall("%s is not the output of replay threads --json: it holds no array", name)
+		return nil, refusal.WrongCall("%s is not the output of replay threads --json: it holds no array", name)
 	}
 	for i, head := range heads {
 		if head.Thread == "" || head.Head == "" {
-			return nil, fold.WrongCall(`%s is not the output of replay threads --json: item %d lacks "thread" or "head"`, name, i+1)
+			return nil, refusal.WrongCall(`%s is not the output of replay threads --json: item %d lacks "thread" or "head"`, name, i+1)
 		}
 	}
 	return heads, nil

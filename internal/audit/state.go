@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // Result says where a thread stands.
@@ -37,13 +37,13 @@ func (l *Log) StepAt(ctx context.Context, thread string, at events.Time) (int, e
 		case step.Time <= at:
 			found = step.Step
 		case found < 0:
-			return 0, fold.Refused("the thread %q had no checkpoint at %v; its first is of %v", thread, at, step.Time)
+			return 0, refusal.Refused("the thread %q had no checkpoint at %v; its first is of %v", thread, at, step.Time)
 		default:
 			return found, nil
 		}
 	}
 	if found < 0 {
-		return 0, fold.Refused("the thread %q has no checkpoint", thread)
+		return 0, refusal.Refused("the thread %q has no checkpoint", thread)
 	}
 	return found, nil
 }

@@ -113,7 +113,7 @@ func (c *chronicle) started(ctx context.Context) (children []string, err error) 
 	for _, subgraph := range c.open {
 		child := subgraph.Thread(c.thread)
 		head, err := c.log.source.Head(ctx, events.KeyOf(child))
-		if unreachable(err) {
+		if history.IsPassing(err) {
 			return nil, err
 		}
 		if head.Seq != 0 && !head.Staged {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -41,7 +41,7 @@ type Filter struct {
 // Check refuses a status that no thread can have.
 func (f Filter) Check() error {
 	if f.Status != "" && !slices.Contains(Statuses, f.Status) {
-		return fold.WrongCall("%q is not a status; give one of %v", f.Status, Statuses)
+		return refusal.WrongCall("%q is not a status; give one of %v", f.Status, Statuses)
 	}
 	return nil
 }

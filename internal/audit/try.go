@@ -8,6 +8,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // Trial is how one thread fares under another definition.
@@ -62,7 +63,7 @@ func (l *Log) ThreadsOf(ctx context.Context, graphName string) (threads []string
 // runs reducers and routers, and no node.
 func (l *Log) Try(ctx context.Context, g *graph.Graph, thread string) (*Trial, error) {
 	if part := missingCode(g); part != "" {
-		return nil, fold.Refused("%s is Go code, which this process lacks; try the graph %q from a program that has it", part, g.Name)
+		return nil, refusal.Refused("%s is Go code, which this process lacks; try the graph %q from a program that has it", part, g.Name)
 	}
 	result, trial := &Trial{Thread: thread}, fold.NewTrial(g)
 	for c, err := range l.reader.Checkpoints(ctx, thread) {

@@ -10,6 +10,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -71,11 +72,11 @@ func (v *verifier) count() {
 // family verifies one thread and its subgraphs.
 func (v *verifier) family(ctx context.Context) error {
 	if err := events.CheckThreadID(v.Thread); err != nil {
-		return fold.WrongCall("%w", err)
+		return refusal.WrongCall("%w", err)
 	}
 	key := events.KeyOf(v.Thread)
 	if v.Against != nil && v.anchors[key] == nil {
-		return fold.Refused("the earlier listing has no head of the thread %q to verify against", v.Thread)
+		return refusal.Refused("the earlier listing has no head of the thread %q to verify against", v.Thread)
 	}
 	for waiting := []string{v.Thread}; len(waiting) > 0; {
 		r, err := v.one(ctx, events.KeyOf(waiting[0]), waiting[0])
@@ -193,7 +194,7 @@ func (v *verifier) checkRewinds(ctx context.Context, r *refold) error {
 		}
 	}
 	for past, err := range v.reader.Checkpoints(ctx, r.thread) {
-		if unreachable(err) {
+		if history.IsPassing(err) {
 			return err
 		}
 		if err != nil {
@@ -218,7 +219,7 @@ func (v *verifier) checkChildren(ctx context.Context, r *refold, owner string) e
 			continue
 		}
 		switch _, err := v.reader.Header(ctx, c.Thread(owner)); {
-		case unreachable(err):
+		case history.IsPassing(err):
 			return err
 		case errors.Is(err, history.ErrNoThread):
 			r.fail(c.step, 0, "it folded the result of the subgraph %q, whose thread %q is missing", c.Node, c.Thread(owner))

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/memory"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -56,7 +56,7 @@ func TestExitStatusAndMessage(t *testing.T) {
 		{"group do x --sync never", nil, 2, "always, lazy"},
 		{"group do x --reason \xff", nil, 2, "--reason"},
 		{"group do x", errors.New("bad \x1b[2J"), 1, `tool: bad \x1b[2J`},
-		{"group do x", fold.Refused("no"), 1, "tool: no"},
+		{"group do x", refusal.Refused("no"), 1, "tool: no"},
 		{"group do x", ErrReported, 1, ""},
 		{"group do x", fmt.Errorf("put: %w", memory.ErrInvalid), 2, "put"},
 		{"group do x", graph.Faults{{File: "g.yaml", Line: 2, Column: 3, Message: "odd"}}, 2, "g.yaml:2:3: odd"},

@@ -68,7 +68,7 @@ func (c *console) erasure() string {
 	if c.line == "" {
 		return ""
 	}
-	return "\r" + strings.Repeat(" ", columns(c.line)) + "\r"
+	return "\r" + strings.Repeat(" ", Columns(c.line)) + "\r"
 }
 
 func (c *console) setLine(line string) {

@@ -26,9 +26,6 @@ var (
 	ErrStopped = errors.New("stopped")
 )
 
-// WrongCall formats an error whose exit status is 2.
-func WrongCall(format string, args ...any) error { return fold.WrongCall(format, args...) }
-
 // Status is the exit status for an error: 2 for a wrong call, graph or input, else 1.
 func Status(err error) int {
 	_, badGraph := errors.AsType[graph.Faults](err)

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
@@ -75,7 +77,7 @@ func (a *App) Caller() service.Caller {
 func (a *App) checkCaller() error {
 	for _, flag := range [][2]string{{"--actor", orEnv(a.flags.actor, "FOLDGRAPH_ACTOR")}, {"--reason", a.flags.reason}} {
 		if err := events.CheckValue(flag[1]); err != nil {
-			return WrongCall("%s: %w", flag[0], err)
+			return refusal.WrongCall("%s: %w", flag[0], err)
 		}
 	}
 	return nil
@@ -98,10 +100,10 @@ func (a *App) CommandLine(words ...string) string {
 		words, tail = words[:at:at], words[at:]
 	}
 	for _, flag := range [][2]string{
-		{"--data", f.data}, {"--nats", withoutCredentials(f.nats)}, {"--namespace", f.namespace},
+		{"--data", f.data}, {"--nats", phrase.WithoutCredentials(f.nats)}, {"--namespace", f.namespace},
 		{"--creds", f.creds}, {"--nkey", f.nkey}, {"--user", f.user},
 		{"--tls-ca", f.tlsCA}, {"--tls-cert", f.tlsCert}, {"--tls-key", f.tlsKey},
-		{"--embed-url", withoutCredentials(f.embedURL)}, {"--embed-model", f.embedModel},
+		{"--embed-url", phrase.WithoutCredentials(f.embedURL)}, {"--embed-model", f.embedModel},
 	} {
 		if flag[1] != "" {
 			words = append(words, flag[0], flag[1])
@@ -121,17 +123,4 @@ func (a *App) ThreadCommand(program, verb, thread string, flags ...string) strin
 		return a.CommandLine(slices.Concat([]string{program, verb}, flags, []string{"--", thread})...)
 	}
 	return a.CommandLine(append([]string{program, verb, thread}, flags...)...)
-}
-
-func withoutCredentials(urls string) string {
-	list := strings.Split(urls, ",")
-	for i, address := range list {
-		if at := strings.LastIndexByte(address, '@'); at >= 0 {
-			scheme, _, found := strings.Cut(address[:at], "://")
-			if list[i] = address[at+1:]; found {
-				list[i] = scheme + "://" + list[i]
-			}
-		}
-	}
-	return strings.Join(list, ",")
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -108,7 +110,7 @@ func (gs *Graphs) load(ctx context.Context, argument string) (*graph.Graph, erro
 	case outage != nil:
 		return nil, outage
 	case err != nil:
-		return nil, WrongCall("%w", err)
+		return nil, refusal.WrongCall("%w", err)
 	}
 	gs.files[g.Name] = g
 	return g, nil
@@ -152,6 +154,6 @@ func (gs *Graphs) lookUp(ctx context.Context, name string) (*graph.Graph, error)
 }
 
 func unknownGraph(name string, deployed []string) error {
-	return WrongCall("%w %q%s: it is neither a file nor deployed; give a file's path, or deploy it with engine deploy FILE",
-		service.ErrNoGraph, name, graph.Suggest(name, deployed))
+	return refusal.WrongCall("%w %q%s: it is neither a file nor deployed; give a file's path, or deploy it with engine deploy FILE",
+		service.ErrNoGraph, name, phrase.Suggest(name, deployed))
 }

@@ -1,17 +1,14 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -19,6 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/charset"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // maxInputBytes is past what any state may hold, and stops an endless input.
@@ -42,7 +41,7 @@ func (a *App) Object(cmd *cobra.Command, name string) (map[string]any, error) {
 	}
 	object, ok := given.Value.(map[string]any)
 	if !ok {
-		return nil, WrongCall(`--%s: want a JSON object, such as {"name": "value"}, got %s`, name, events.Kind(given.Value))
+		return nil, refusal.WrongCall(`--%s: want a JSON object, such as {"name": "value"}, got %s`, name, events.Kind(given.Value))
 	}
 	return object, nil
 }
@@ -55,7 +54,7 @@ func (a *App) ReadJSON(ctx context.Context, what, argument string) (any, error) 
 	}
 	value, err := events.ParseValue([]byte(text))
 	if err != nil {
-		return nil, WrongCall("%s%s", sourceOf(what, argument), explainJSON(text, err))
+		return nil, refusal.WrongCall("%s%s", sourceOf(what, argument), explainJSON(text, err))
 	}
 	return value, nil
 }
@@ -70,9 +69,9 @@ func (a *App) ReadText(ctx context.Context, what, argument string) (string, erro
 			return "", err
 		}
 	}
-	text, encoding, valid := decodeText(data)
+	text, encoding, valid := charset.Decode(data)
 	if !valid {
-		return "", WrongCall("%s%s: the text is not valid %s here; save it as UTF-8", sourceOf(what, argument), placeOf(text, len(text)), encoding)
+		return "", refusal.WrongCall("%s%s: the text is not valid %s here; save it as UTF-8", sourceOf(what, argument), placeOf(text, len(text)), encoding)
 	}
 	return text, nil
 }
@@ -86,7 +85,7 @@ func (a *App) OpenInput(what, path string) (io.ReadCloser, error) {
 func (a *App) openInput(ctx context.Context, what, path string) (io.ReadCloser, error) {
 	if path == "-" {
 		if a.stdinUser != "" {
-			return nil, WrongCall("%s and %s both read standard input; give one of them as @file", a.stdinUser, what)
+			return nil, refusal.WrongCall("%s and %s both read standard input; give one of them as @file", a.stdinUser, what)
 		}
 		a.stdinUser = what
 		return interruptible(ctx, io.NopCloser(a.Stdin)), nil
@@ -122,7 +121,7 @@ func unreadable(what, path string, err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
-	return WrongCall("%s: cannot read %q: %w", what, path, err)
+	return refusal.WrongCall("%s: cannot read %q: %w", what, path, err)
 }
 
 func (a *App) readAll(ctx context.Context, what, path string) ([]byte, error) {
@@ -148,52 +147,6 @@ func sourceOf(what, argument string) string {
 		return what + ": " + path
 	}
 	return what
-}
-
-// decodeText reads UTF-8 or UTF-16 without its byte order mark. If data is
-// neither, it returns the text before the fault.
-func decodeText(data []byte) (text, encoding string, valid bool) {
-	switch {
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), len(data) > 1 && data[0] != 0 && data[1] == 0:
-		text, valid = decodeUTF16(data, binary.LittleEndian)
-		encoding = "UTF-16"
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), len(data) > 1 && data[0] == 0:
-		text, valid = decodeUTF16(data, binary.BigEndian)
-		encoding = "UTF-16"
-	default:
-		text, valid = decodeUTF8(data)
-		encoding = "UTF-8"
-	}
-	return strings.TrimPrefix(text, "\uFEFF"), encoding, valid
-}
-
-func decodeUTF8(data []byte) (string, bool) {
-	for at := 0; at < len(data); {
-		r, size := utf8.DecodeRune(data[at:])
-		if r == utf8.RuneError && size == 1 {
-			return string(data[:at]), false
-		}
-		at += size
-	}
-	return string(data), true
-}
-
-func decodeUTF16(data []byte, order binary.ByteOrder) (string, bool) {
-	var text strings.Builder
-	for ; len(data) >= 2; data = data[2:] {
-		r := rune(order.Uint16(data))
-		if utf16.IsSurrogate(r) {
-			if len(data) < 4 {
-				break
-			}
-			if r = utf16.DecodeRune(r, rune(order.Uint16(data[2:]))); r == utf8.RuneError {
-				break
-			}
-			data = data[2:]
-		}
-		text.WriteRune(r)
-	}
-	return text.String(), len(data) == 0
 }
 
 // placeOf gives ":line:column" for a byte offset, as an editor counts them.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/memory"
 	"github.com/foldgraph/foldgraph/streams"
@@ -24,23 +25,23 @@ func (a *App) StoreConfig(mode streams.Mode) (streams.Config, error) {
 	}
 	for _, name := range []string{"data", "nats"} {
 		if flag := a.Root.PersistentFlags().Lookup(name); flag.Changed && flag.Value.String() == "" {
-			return cfg, WrongCall("--%s is empty; give it a value, or leave it out", name)
+			return cfg, refusal.WrongCall("--%s is empty; give it a value, or leave it out", name)
 		}
 	}
 	switch url := orEnv(f.nats, "NATS_URL"); {
 	case f.data != "" && f.nats != "":
-		return cfg, WrongCall("--data and --nats name two stores; give one of them")
+		return cfg, refusal.WrongCall("--data and --nats name two stores; give one of them")
 	case f.data != "" || url == "":
 		cfg.Dir = cmp.Or(orEnv(f.data, "FOLDGRAPH_DATA"), defaultData)
 	default:
 		options, err := f.natsOptions()
 		if err != nil {
-			return cfg, WrongCall("%w", err)
+			return cfg, refusal.WrongCall("%w", err)
 		}
 		cfg.URL, cfg.Options = url, options
 	}
 	if err := cfg.Check(); err != nil {
-		return cfg, WrongCall("%w", err)
+		return cfg, refusal.WrongCall("%w", err)
 	}
 	return cfg, nil
 }
@@ -113,10 +114,10 @@ func (a *App) StackConfig(mode streams.Mode) (cfg service.StackConfig, err error
 	switch {
 	case endpoint.URL == "" && endpoint.Model == "":
 	case endpoint.URL == "" || endpoint.Model == "":
-		return cfg, WrongCall("--embed-url and --embed-model go together; give both")
+		return cfg, refusal.WrongCall("--embed-url and --embed-model go together; give both")
 	default:
 		if cfg.Memory.Embedder, err = memory.OpenAI(endpoint); err != nil {
-			return cfg, WrongCall("--embed-url: %w", err)
+			return cfg, refusal.WrongCall("--embed-url: %w", err)
 		}
 	}
 	return cfg, nil

@@ -73,7 +73,8 @@ func runeColumns(r rune) int {
 	return 1
 }
 
-func columns(text string) (n int) {
+// Columns is how many columns of a terminal text takes.
+func Columns(text string) (n int) {
 	for _, r := range text {
 		n += runeColumns(r)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -95,7 +96,7 @@ func (p *player) take(s step) (*service.Outcome, error) {
 	case "run":
 		g, err := graph.Parse("graph.json", p.Graph)
 		if err != nil {
-			return nil, fold.WrongCall("%w", err)
+			return nil, refusal.WrongCall("%w", err)
 		}
 		return p.stack.Run(ctx, service.RunRequest{Graph: g, Thread: thread, Input: s.Input, Wait: service.Attend})
 	case "resume":

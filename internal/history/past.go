@@ -8,6 +8,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -19,7 +20,7 @@ func (r *Reader) Header(ctx context.Context, id string) (*events.Header, error) 
 
 func (r *Reader) head(ctx context.Context, id string) (*events.Header, uint64, error) {
 	if err := events.CheckThreadID(id); err != nil {
-		return nil, 0, fold.WrongCall("%w", err)
+		return nil, 0, refusal.WrongCall("%w", err)
 	}
 	head, err := r.source.Head(ctx, events.KeyOf(id))
 	if err != nil {
@@ -89,10 +90,10 @@ func (r *Reader) At(ctx context.Context, id string, step int) (*Thread, error) {
 		return nil, err
 	}
 	if last.Step < 0 {
-		return nil, fold.Refused("the thread %q has no checkpoint", id)
+		return nil, refusal.Refused("the thread %q has no checkpoint", id)
 	}
 	if step < 0 || step > last.Step {
-		return nil, fold.Refused("the thread %q has no step %d; it has steps 0 to %d", id, step, last.Step)
+		return nil, refusal.Refused("the thread %q has no step %d; it has steps 0 to %d", id, step, last.Step)
 	}
 	t := r.Blank(events.KeyOf(id))
 	if step >= snapshotFromIndex {

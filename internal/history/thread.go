@@ -8,6 +8,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -41,7 +42,7 @@ func (r *Reader) Blank(key events.Key) *Thread {
 // Open loads a thread that must exist.
 func (r *Reader) Open(ctx context.Context, id string) (*Thread, error) {
 	if err := events.CheckThreadID(id); err != nil {
-		return nil, fold.WrongCall("%w", err)
+		return nil, refusal.WrongCall("%w", err)
 	}
 	t, err := r.Load(ctx, events.KeyOf(id))
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
+	"github.com/foldgraph/foldgraph/internal/leaf/charset"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
@@ -75,7 +76,7 @@ func (x *exchange) read() error {
 		return errors.Join(badRequest("the body could not be read: %v", err), err)
 	}
 	var body any
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))); len(data) > 0 {
+	if data = bytes.TrimSpace(charset.TrimMark(data)); len(data) > 0 {
 		if err := events.Unmarshal(data, &body); err != nil {
 			return badRequest("the body is not valid JSON: %v", err)
 		}

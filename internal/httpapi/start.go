@@ -9,6 +9,7 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -67,7 +68,7 @@ func (s *start) check() error {
 		return nil // one operation does it all, and checks for itself
 	}
 	if s.busy() && s.strategy == reject {
-		return fold.Refused("the thread %q %w with another run; wait for it, or choose another multitask_strategy", s.thread, service.ErrBusy)
+		return refusal.Refused("the thread %q %w with another run; wait for it, or choose another multitask_strategy", s.thread, service.ErrBusy)
 	}
 	if err := service.CheckRun(s.request()); err != nil {
 		return err

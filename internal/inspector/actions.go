@@ -7,7 +7,7 @@ import (
 	"net/http"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
@@ -45,7 +45,7 @@ func (in *inspector) act(do action) http.Handler {
 		}
 		var o order
 		if err := events.Unmarshal(body, &o); err != nil {
-			return nil, fold.WrongCall("the request's body: %w", err)
+			return nil, refusal.WrongCall("the request's body: %w", err)
 		}
 		outcome, err := do(r.Context(), service.Caller{Actor: cmp.Or(o.Actor, in.Actor), Reason: o.Reason}, o)
 		if err != nil {
@@ -59,7 +59,7 @@ func (in *inspector) act(do action) http.Handler {
 func (o order) value() (any, error) {
 	value, err := events.ParseValue([]byte(o.Value))
 	if err != nil {
-		return nil, fold.WrongCall(`this is not JSON (text needs "quotes"): %w`, err)
+		return nil, refusal.WrongCall(`this is not JSON (text needs "quotes"): %w`, err)
 	}
 	return value, nil
 }
@@ -67,7 +67,7 @@ func (o order) value() (any, error) {
 // answer needs the interrupt's ID, so that nobody approves what they have not seen.
 func (in *inspector) answer(ctx context.Context, by service.Caller, o order) (*service.Outcome, error) {
 	if o.Interrupt == "" {
-		return nil, fold.WrongCall("an answer needs the ID of its interrupt")
+		return nil, refusal.WrongCall("an answer needs the ID of its interrupt")
 	}
 	value, err := o.value()
 	if err != nil {
@@ -98,7 +98,7 @@ func (in *inspector) update(ctx context.Context, by service.Caller, o order) (*s
 		return nil, err
 	}
 	if last.Step != o.Step {
-		return nil, fold.Refused("the thread has moved from step %d to step %d meanwhile; look at its state, and edit again", o.Step, last.Step)
+		return nil, refusal.Refused("the thread has moved from step %d to step %d meanwhile; look at its state, and edit again", o.Step, last.Step)
 	}
 	return in.Service.Update(ctx, service.UpdateRequest{Caller: by, Thread: o.Thread, Values: map[string]any{o.Field: value}, AsNode: o.AsNode})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -113,7 +114,7 @@ func (c *chronicle) keep(ch *chapter) {
 // moment returns a step, and folds its chapter again if that has been dropped.
 func (c *chronicle) moment(ctx context.Context, step int) (*moment, error) {
 	if step < 0 || step >= len(c.rows) {
-		return nil, fold.WrongCall("the thread %q has no step %d; its last is %d", c.thread, step, len(c.rows)-1)
+		return nil, refusal.WrongCall("the thread %q has no step %d; its last is %d", c.thread, step, len(c.rows)-1)
 	}
 	at := sort.Search(len(c.chapters), func(i int) bool { return c.chapters[i].first > step }) - 1
 	ch := c.chapters[at]

@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/text/width"
 
-	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/inspector/layout"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // The page sets names and captions in a fixed-width font, so their widths are known here.
@@ -58,7 +58,7 @@ type drawnField struct {
 func (in *inspector) graph(r *http.Request) (*drawing, error) {
 	query := r.URL.Query()
 	if query.Get("version") == "" {
-		return nil, fold.WrongCall("the parameter version is missing")
+		return nil, refusal.WrongCall("the parameter version is missing")
 	}
 	g, err := in.reader.Definition(query.Get("version"))
 	if err != nil {
@@ -66,7 +66,7 @@ func (in *inspector) graph(r *http.Request) (*drawing, error) {
 	}
 	for _, name := range query["node"] {
 		if g.Nodes[name] == nil || g.Nodes[name].Subgraph == nil {
-			return nil, fold.WrongCall("the graph %q has no subgraph node %q", g.Name, name)
+			return nil, refusal.WrongCall("the graph %q has no subgraph node %q", g.Name, name)
 		}
 		g = g.Nodes[name].Subgraph
 	}

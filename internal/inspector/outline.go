@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 const (
@@ -66,7 +67,7 @@ func failureOf(e *events.Error) *failure {
 	if e == nil {
 		return nil
 	}
-	f := &failure{Code: e.Code, Message: clip(e.Message, messageBytes), Node: e.Node, Status: e.Status}
+	f := &failure{Code: e.Code, Message: phrase.Prefix(e.Message, messageBytes), Node: e.Node, Status: e.Status}
 	if e.Body != nil {
 		f.Body = preview(e.Body)
 	}
@@ -144,7 +145,7 @@ func (c *chronicle) value(r *http.Request) (*text, error) {
 				return render(task.Interrupts[at].Value, wholeBytes), nil
 			}
 		}
-		return nil, fold.Refused("the interrupt %q is not open", id)
+		return nil, refusal.Refused("the interrupt %q is not open", id)
 	}
 	m, err := c.chosen(r)
 	if err != nil {
@@ -152,7 +153,7 @@ func (c *chronicle) value(r *http.Request) (*text, error) {
 	}
 	field := r.URL.Query().Get("field")
 	if m.made.Graph().Fields[field] == nil {
-		return nil, fold.WrongCall("the graph has no field %q", field)
+		return nil, refusal.WrongCall("the graph has no field %q", field)
 	}
 	value, _ := m.made.State().Get(field)
 	return render(value, wholeBytes), nil

@@ -10,6 +10,7 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -101,7 +102,7 @@ func natural(r *http.Request, name string) (int, error) {
 	}
 	n, err := strconv.Atoi(text)
 	if err != nil || n < 0 {
-		return 0, fold.WrongCall("the parameter %s is %q, which is not a whole number from 0 up", name, text)
+		return 0, refusal.WrongCall("the parameter %s is %q, which is not a whole number from 0 up", name, text)
 	}
 	return n, nil
 }

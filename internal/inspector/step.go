@@ -8,6 +8,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
 const (
@@ -129,7 +130,7 @@ func (c *change) line(path string, before, after events.Optional) {
 		c.More++
 		return
 	}
-	e := edit{Path: clip(path, editBytes)}
+	e := edit{Path: phrase.Prefix(path, editBytes)}
 	if before.Present {
 		e.Before = render(before.Value, editBytes)
 	}

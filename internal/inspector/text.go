@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
 const (
@@ -30,7 +31,7 @@ func preview(v any) *text { return render(v, previewBytes) }
 func render(v any, limit int) *text {
 	p := printer{limit: limit}
 	p.value(v, 0)
-	t := &text{JSON: clip(string(p.out), limit), Cut: p.full(), Kind: events.Kind(v)}
+	t := &text{JSON: phrase.Prefix(string(p.out), limit), Cut: p.full(), Kind: events.Kind(v)}
 	switch v := v.(type) {
 	case []any:
 		t.Items = len(v)
@@ -38,17 +39,6 @@ func render(v any, limit int) *text {
 		t.Items = len(v)
 	}
 	return t
-}
-
-// clip returns at most limit bytes, and no part of a character.
-func clip(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	for limit > 0 && !utf8.RuneStart(s[limit]) {
-		limit--
-	}
-	return s[:limit]
 }
 
 type printer struct {
@@ -75,7 +65,7 @@ func (p *printer) value(v any, depth int) {
 			})
 		}
 	case string:
-		p.out, _ = events.AppendValue(p.out, clip(v, p.limit+utf8.UTFMax)) // stored values always encode
+		p.out, _ = events.AppendValue(p.out, phrase.Prefix(v, p.limit+utf8.UTFMax)) // stored values always encode
 	default:
 		p.out, _ = events.AppendValue(p.out, v)
 	}

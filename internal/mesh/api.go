@@ -16,10 +16,11 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/traceparent"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/traceparent"
 	"github.com/foldgraph/foldgraph/memory"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -214,14 +215,7 @@ func errorReply(err error, thread string) *nats.Msg {
 	data, _ := events.Marshal(struct { // its texts are valid
 		Error  *events.Error `json:"error"`
 		Thread string        `json:"thread,omitzero"`
-	}{&events.Error{Code: events.Code(code), Message: clip(err.Error(), 16<<10)}, clip(thread, events.MaxThreadIDBytes)})
-	line := strings.Join(strings.FieldsFunc(clip(err.Error(), maxHeaderBytes), unicode.IsControl), " ")
+	}{&events.Error{Code: events.Code(code), Message: phrase.Clip(err.Error(), 16<<10)}, phrase.Clip(thread, events.MaxThreadIDBytes)})
+	line := strings.Join(strings.FieldsFunc(phrase.Clip(err.Error(), maxHeaderBytes), unicode.IsControl), " ")
 	return &nats.Msg{Data: data, Header: nats.Header{micro.ErrorHeader: {line}, micro.ErrorCodeHeader: {strconv.Itoa(status)}}}
-}
-
-func clip(text string, bytes int) string {
-	if len(text) > bytes {
-		text = text[:bytes] + "…"
-	}
-	return strings.ToValidUTF8(text, "")
 }

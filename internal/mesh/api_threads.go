@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
@@ -165,7 +165,7 @@ func (c *call) history() (any, error) {
 			continue
 		}
 		if size += t.Size(); size > maxHistoryBytes && len(checkpoints) > 0 {
-			return nil, fold.WrongCall(`these checkpoints hold over %d MiB; ask for some at a time, as with "step": %d, "limit": %d`,
+			return nil, refusal.WrongCall(`these checkpoints hold over %d MiB; ask for some at a time, as with "step": %d, "limit": %d`,
 				maxHistoryBytes>>20, first, len(checkpoints))
 		}
 		if checkpoints = append(checkpoints, t.Checkpoint().Whole()); len(checkpoints) == limit {

@@ -10,8 +10,9 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/charset"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
@@ -27,26 +28,26 @@ type call struct {
 
 func (c *call) parse(e endpoint, body []byte) error {
 	var value any = map[string]any{}
-	if body = bytes.TrimSpace(withoutMark(body)); len(body) > 0 {
+	if body = bytes.TrimSpace(charset.TrimMark(body)); len(body) > 0 {
 		var err error
 		if value, err = events.ParseValue(body); err != nil {
-			return fold.WrongCall("the body is not JSON: %w", err)
+			return refusal.WrongCall("the body is not JSON: %w", err)
 		}
 	}
 	var isObject bool
 	if c.body, isObject = value.(map[string]any); !isObject {
-		return fold.WrongCall("the body must be a JSON object, not a value of type %s", events.Kind(value))
+		return refusal.WrongCall("the body must be a JSON object, not a value of type %s", events.Kind(value))
 	}
 	known := strings.Fields(strings.ReplaceAll(e.keys, "*", ""))
 	for _, key := range slices.Sorted(maps.Keys(c.body)) {
 		if !slices.Contains(known, key) {
-			return fold.WrongCall("%s has no argument %.100q%s (it takes %s)", e.name, key, graph.Suggest(key, known), strings.Join(known, ", "))
+			return refusal.WrongCall("%s has no argument %.100q%s (it takes %s)", e.name, key, phrase.Suggest(key, known), strings.Join(known, ", "))
 		}
 	}
 	for key := range strings.FieldsSeq(e.keys) {
 		if key, needed := strings.CutSuffix(key, "*"); needed {
 			if _, given := c.body[key]; !given {
-				return fold.WrongCall("%s needs the argument %q", e.name, key)
+				return refusal.WrongCall("%s needs the argument %q", e.name, key)
 			}
 		}
 	}
@@ -56,7 +57,7 @@ func (c *call) parse(e endpoint, body []byte) error {
 
 func (c *call) fault(format string, args ...any) {
 	if c.err == nil {
-		c.err = fold.WrongCall(format, args...)
+		c.err = refusal.WrongCall(format, args...)
 	}
 }
 

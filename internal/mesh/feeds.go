@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -15,7 +16,7 @@ const (
 )
 
 func (s *Server) pace(ctx context.Context) {
-	for s.waker.gate.waiting.Load()+s.notifier.waiting.Load() > maxBacklog && pause(ctx, pacePoll) {
+	for s.waker.gate.waiting.Load()+s.notifier.waiting.Load() > maxBacklog && clock.Sleep(ctx, pacePoll) {
 	}
 }
 

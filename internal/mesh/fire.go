@@ -1,7 +1,6 @@
 package mesh
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,6 +12,8 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/charset"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/script"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
@@ -108,7 +109,7 @@ func (t *trigger) evaluate(ctx context.Context, definition *graph.Trigger, f fir
 		do.input = map[string]any{} // no input at all would resume an unfinished run
 	}
 	if e.err != nil {
-		return do, fold.WrongCall("%w", e.err)
+		return do, refusal.WrongCall("%w", e.err)
 	}
 	return do, nil
 }
@@ -128,7 +129,7 @@ func (e *evaluation) value(key string, s *graph.Script) (value any) {
 	}
 	var err error
 	if !e.parsed {
-		if e.message, err = events.ParseValue(withoutMark(e.data)); err != nil {
+		if e.message, err = events.ParseValue(charset.TrimMark(e.data)); err != nil {
 			e.err = fmt.Errorf("the message is not JSON: %w", err)
 			return nil
 		}
@@ -157,6 +158,3 @@ func (e *evaluation) object(key string, s *graph.Script) map[string]any {
 	}
 	return object
 }
-
-// withoutMark drops the byte order mark that some tools put before JSON.
-func withoutMark(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\uFEFF")) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -59,7 +60,7 @@ func (h *holds) forget(held *hold) {
 }
 
 func (h *holds) keepAlive(ctx context.Context) {
-	for pause(ctx, holdEvery) {
+	for clock.Sleep(ctx, holdEvery) {
 		var old []*hold
 		h.mutex.Lock()
 		for held := range h.all {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -95,7 +96,7 @@ func (n *notifier) sendAll(key events.Key) {
 				n.giveUp(notice, err)
 				break
 			}
-			if !pause(n.ctx, backoff(failures, 5*time.Second)) {
+			if !clock.Sleep(n.ctx, backoff(failures, 5*time.Second)) {
 				return
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -122,7 +123,7 @@ func (p *peers) count() int {
 func (p *peers) run(ctx context.Context) {
 	stops := make([]func(), len(p.partitions))
 	p.announce(false)
-	for alive := pause(ctx, introductions); alive; alive = p.await(ctx) {
+	for alive := clock.Sleep(ctx, introductions); alive; alive = p.await(ctx) {
 		p.announce(false)
 		rank, of := p.place()
 		for i, feed := range p.partitions {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 )
 
 // clockCheck bounds a sleep, so that a jump of the clock is noticed.
@@ -44,7 +46,7 @@ func (t *trigger) tick(ctx context.Context, next schedule) {
 			if !due.IsZero() {
 				wait = min(wait, time.Until(due))
 			}
-			if !pause(ctx, wait) {
+			if !clock.Sleep(ctx, wait) {
 				return
 			}
 		}

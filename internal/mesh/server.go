@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -199,24 +200,7 @@ func (s *Server) setAside(ctx context.Context, r streams.Rejection, message []by
 
 // outage reports whether an error is the store's or this process's, and so no fault of a thread or a message.
 func outage(err error) bool {
-	for _, passing := range []error{
-		streams.ErrUnavailable, streams.ErrFull, streams.ErrClosed, service.ErrClosed, context.Canceled, context.DeadlineExceeded,
-	} {
-		if errors.Is(err, passing) {
-			return true
-		}
-	}
-	return false
-}
-
-// pause waits, and reports whether ctx is still alive.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
+	return history.IsPassing(err) || errors.Is(err, streams.ErrFull) || errors.Is(err, service.ErrClosed)
 }
 
 // backoff is the pause after a number of failures in a row.

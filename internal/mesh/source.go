@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -66,7 +67,7 @@ func (t *trigger) persist(ctx context.Context, step func(lastTry bool) error) bo
 			faults++
 			t.complain("a trigger tries again", err)
 		}
-		pause(ctx, backoff(failures, 5*time.Second))
+		clock.Sleep(ctx, backoff(failures, 5*time.Second))
 	}
 	return false
 }
@@ -105,7 +106,7 @@ func (t *trigger) awaitStarters(ctx context.Context, g *graph.Graph, past time.T
 	ctx, cancel := context.WithTimeout(ctx, catchUpLimit)
 	defer cancel()
 	for _, starter := range t.triggers.startersOf(g) {
-		for starter.lagsBehind(ctx, past) && pause(ctx, catchUpPoll) {
+		for starter.lagsBehind(ctx, past) && clock.Sleep(ctx, catchUpPoll) {
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -66,7 +67,7 @@ func (s *Server) sweep(ctx context.Context) error {
 			}
 		}
 		if woken++; woken%sweepPage == 0 {
-			for pause(ctx, time.Millisecond) && s.waker.gate.waiting.Load() > sweepBacklog {
+			for clock.Sleep(ctx, time.Millisecond) && s.waker.gate.waiting.Load() > sweepBacklog {
 			}
 		}
 		s.waker.recheck(cause{key: head.Key, source: fromSweep}, nil)

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 )
 
 const (
@@ -30,7 +31,7 @@ func newUpkeep(s *Server) *upkeep {
 }
 
 func (u *upkeep) run(ctx context.Context) {
-	for complaint := ""; pause(ctx, upkeepEvery); {
+	for complaint := ""; clock.Sleep(ctx, upkeepEvery); {
 		if err := u.round(ctx); err == nil {
 			complaint = ""
 		} else if err.Error() != complaint {

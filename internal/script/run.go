@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 
 	"go.starlark.net/starlark"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
 const maxMessageBytes = 4 << 10
@@ -203,7 +203,7 @@ func (r *run) explain(err error) *events.Error {
 	} else if errors.Is(err, context.DeadlineExceeded) && r.ctx.Err() != nil {
 		code, message = events.Timeout, "the script ran past its timeout"
 	}
-	return events.Errorf(code, "%s: %s", r.script.source.locate(at), withHint(clip(message)))
+	return events.Errorf(code, "%s: %s", r.script.source.locate(at), withHint(phrase.Clip(message, maxMessageBytes)))
 }
 
 func (s *Script) failureCode() events.Code {
@@ -215,13 +215,5 @@ func (s *Script) failureCode() events.Code {
 
 // aboutResult places a failure that no one instruction caused at the script's start.
 func (s *Script) aboutResult(failure *events.Error) *events.Error {
-	return events.Errorf(failure.Code, "%s: %s", s.source.locate(s.start), clip(failure.Message))
-}
-
-// clip makes a message fit for an event, whatever a script has put in it.
-func clip(message string) string {
-	if len(message) > maxMessageBytes {
-		message = message[:maxMessageBytes] + "…"
-	}
-	return strings.ToValidUTF8(message, "\uFFFD")
+	return events.Errorf(failure.Code, "%s: %s", s.source.locate(s.start), phrase.Clip(failure.Message, maxMessageBytes))
 }

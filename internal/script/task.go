@@ -4,13 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
-	"strings"
 	"time"
 
 	"go.starlark.net/starlark"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 )
 
 // taskValue is task in a script.
@@ -88,18 +87,10 @@ func interrupt(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple
 }
 
 func duration(v starlark.Value) (time.Duration, bool) {
-	seconds, ok := starlark.AsFloat(v)
 	if text, isText := starlark.AsString(v); isText {
-		days, rest, hasDays := strings.Cut(text, "d")
-		if !hasDays {
-			days, rest = "0", text
-		} else if rest == "" {
-			rest = "0"
-		}
-		count, badDays := strconv.ParseFloat(days, 64)
-		wait, badRest := time.ParseDuration(rest)
-		seconds, ok = count*24*60*60+wait.Seconds(), badDays == nil && badRest == nil
+		return clock.ParseDuration(text)
 	}
+	seconds, ok := starlark.AsFloat(v)
 	ok = ok && seconds >= 0 && seconds < math.MaxInt64/float64(time.Second)
 	return time.Duration(math.Round(seconds * float64(time.Second))), ok
 }

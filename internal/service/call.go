@@ -5,6 +5,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // RunAlone starts a run on a new thread that has the run's ID, so that this one
@@ -43,7 +44,7 @@ func (s *Service) Stop(ctx context.Context, by Caller, thread, call string) (*Ou
 func (s *Service) RollBack(ctx context.Context, by Caller, thread, call string, step int) (*Outcome, error) {
 	return s.edit(ctx, by, thread, func(t *turn) (*fold.Proposal, error) {
 		if t.Call() != call {
-			return nil, fold.Refused("the run %q has stopped but is not rolled back, since the thread %q has gone on; rewind the thread instead", call, thread)
+			return nil, refusal.Refused("the run %q has stopped but is not rolled back, since the thread %q has gone on; rewind the thread instead", call, thread)
 		}
 		if step < 0 {
 			return t.Clear(t.stamp)

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -47,7 +47,7 @@ func (s *Service) canRun(version string) (bool, error) {
 func (s *Service) needCode(version string) error {
 	can, err := s.canRun(version)
 	if err == nil && !can {
-		return fold.Refused("this needs the Go code of the graph (version %s), which this process lacks; do it from a program that has the graph", version)
+		return refusal.Refused("this needs the Go code of the graph (version %s), which this process lacks; do it from a program that has the graph", version)
 	}
 	return err
 }
@@ -86,7 +86,7 @@ func (s *Service) Deploy(ctx context.Context, by Caller, g *graph.Graph) error {
 func (s *Service) Deployed(ctx context.Context, name string) (*graph.Graph, error) {
 	current, err := s.Log.Current(ctx, name)
 	if errors.Is(err, streams.ErrNotFound) {
-		return nil, fold.WrongCall("%w %q: none of that name is deployed; deploy it with engine deploy FILE", ErrNoGraph, name)
+		return nil, refusal.WrongCall("%w %q: none of that name is deployed; deploy it with engine deploy FILE", ErrNoGraph, name)
 	}
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // DeleteRequest removes a thread.
@@ -41,7 +42,7 @@ func (s *Service) delete(ctx context.Context, request DeleteRequest, isSubgraph 
 				return nil, nil
 			}
 			if request.IfHead != "" && request.IfHead != t.Head() {
-				return nil, fold.Refused("the thread %q has changed meanwhile, and was not deleted", request.Thread)
+				return nil, refusal.Refused("the thread %q has changed meanwhile, and was not deleted", request.Thread)
 			}
 			proposal, err := t.Delete(t.stamp)
 			if err == nil {

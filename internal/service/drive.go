@@ -8,6 +8,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -200,7 +201,7 @@ func (a *actor) fetch(name string) (map[string]any, error) {
 }
 
 func (a *actor) ignoreBlob(name string, cause error) error {
-	err := fold.WrongCall("the update_ref %q: %w", name, cause)
+	err := refusal.WrongCall("the update_ref %q: %w", name, cause)
 	a.warn("a write is ignored", err)
 	return err
 }

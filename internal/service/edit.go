@@ -6,13 +6,14 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // edit runs an operation that makes a checkpoint by hand, and so refuses a running thread.
 func (s *Service) edit(ctx context.Context, by Caller, thread string, decide func(*turn) (*fold.Proposal, error)) (*Outcome, error) {
 	return s.do(ctx, &operation{Caller: by, thread: thread, decide: func(t *turn) (*fold.Proposal, error) {
 		if t.Header().Status == events.Running && (t.willGoOn() || t.askToYield(reconnectGrace) != gone) {
-			return nil, fold.Refused("the thread %q %w: it is running; wait for it, or cancel it first", thread, ErrBusy)
+			return nil, refusal.Refused("the thread %q %w: it is running; wait for it, or cancel it first", thread, ErrBusy)
 		}
 		return decide(t)
 	}})

@@ -9,6 +9,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -16,7 +17,7 @@ import (
 var ErrExists = errors.New("already exists")
 
 func exists(thread string) error {
-	return fold.Refused("the thread %q %w; choose another ID, or delete it first", thread, ErrExists)
+	return refusal.Refused("the thread %q %w; choose another ID, or delete it first", thread, ErrExists)
 }
 
 // Vacancy readies an unused thread ID for a copy of some history, and returns

@@ -9,6 +9,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
 
@@ -104,15 +105,15 @@ func (s *Service) do(ctx context.Context, op *operation) (*Outcome, error) {
 
 func checkCall(thread string, by Caller) error {
 	if err := events.CheckThreadID(thread); err != nil {
-		return fold.WrongCall("%w", err)
+		return refusal.WrongCall("%w", err)
 	}
 	const most = 4 << 10
 	for _, text := range [][2]string{{"actor", by.Actor}, {"reason", by.Reason}, {"request ID", by.Origin.Request}} {
 		if err := events.CheckValue(text[1]); err != nil {
-			return fold.WrongCall("the %s: %w", text[0], err)
+			return refusal.WrongCall("the %s: %w", text[0], err)
 		}
 		if len(text[1]) > most {
-			return fold.WrongCall("the %s has %d bytes, and the limit is %d", text[0], len(text[1]), most)
+			return refusal.WrongCall("the %s has %d bytes, and the limit is %d", text[0], len(text[1]), most)
 		}
 	}
 	return nil
@@ -141,9 +142,9 @@ func (a *actor) perform(op *operation) error {
 				return err
 			}
 		}
-		proposal, refusal := t.propose()
-		if refusal != nil {
-			op.waiter.finish(nil, refusal)
+		proposal, refused := t.propose()
+		if refused != nil {
+			op.waiter.finish(nil, refused)
 			return nil
 		}
 		stored, err := t.commit(proposal)
@@ -181,7 +182,7 @@ func (t *turn) propose() (*fold.Proposal, error) {
 	case !t.Exists() && !op.creates && !op.deletes:
 		return nil, history.NoThread(op.thread, t.Record())
 	case owner != "" && !op.onSubgraph:
-		return nil, fold.Refused("the thread %q is a subgraph; do this to its owner, %q", op.thread, owner)
+		return nil, refusal.Refused("the thread %q is a subgraph; do this to its owner, %q", op.thread, owner)
 	}
 	return op.decide(t)
 }

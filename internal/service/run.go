@@ -9,6 +9,8 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // ErrBusy means that a thread has a run in progress.
@@ -98,7 +100,7 @@ func (t *turn) run(request *RunRequest, run *events.Run) (resumes bool, _ *fold.
 		return false, nil, nil
 	}
 	if h.Graph != "" && h.Graph != request.Graph.Name {
-		return false, nil, fold.WrongCall("the thread %q belongs to the graph %q, not %q; use another thread", h.Thread, h.Graph, request.Graph.Name)
+		return false, nil, refusal.WrongCall("the thread %q belongs to the graph %q, not %q; use another thread", h.Thread, h.Graph, request.Graph.Name)
 	}
 	unfinished := t.Exists() && h.Status != events.Done
 	alive := h.Status == events.Running && t.askToYield(reconnectGrace) != gone
@@ -108,7 +110,7 @@ func (t *turn) run(request *RunRequest, run *events.Run) (resumes bool, _ *fold.
 	}
 	busy := alive || t.willGoOn() || t.NextRun() != nil || run.AfterDone && (unfinished || h.Queued > 0)
 	if busy && request.IfBusy == Reject {
-		return false, nil, fold.Refused("the thread %q %w with another run; wait for it, cancel it, or use --if-busy enqueue", h.Thread, ErrBusy)
+		return false, nil, refusal.Refused("the thread %q %w with another run; wait for it, cancel it, or use --if-busy enqueue", h.Thread, ErrBusy)
 	}
 	can, err := t.a.s.canRun(run.Version)
 	if err != nil {
@@ -205,7 +207,7 @@ func (t *turn) checkSignal(name string) error {
 		return err
 	}
 	if names := g.Signals(); !slices.Contains(names, name) {
-		return fold.WrongCall("no node of the graph %q waits for the signal %q%s", g.Name, name, graph.Suggest(name, names))
+		return refusal.WrongCall("no node of the graph %q waits for the signal %q%s", g.Name, name, phrase.Suggest(name, names))
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // abandonTimeout bounds the clean-up after a caller has gone.
@@ -116,7 +117,7 @@ func (s *Service) lookUp(ctx context.Context, thread string, w *waiter) (*Outcom
 		}
 	}
 	if seen {
-		return nil, fold.Refused("another call on the thread %q took over before this run had stopped", thread)
+		return nil, refusal.Refused("another call on the thread %q took over before this run had stopped", thread)
 	}
-	return nil, fold.Refused("the thread %q has no run %q", thread, w.call)
+	return nil, refusal.Refused("the thread %q has no run %q", thread, w.call)
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // Kind says what an event tells of, and so which of its fields are set.
@@ -98,5 +100,8 @@ func ParseCursor(text string) (Cursor, error) {
 			return c, nil
 		}
 	}
-	return Cursor{}, fold.WrongCall("%.64q is not a cursor; give that of an earlier event, unchanged", text)
+	return Cursor{}, refusal.WrongCall("%.64q is not a cursor; give that of an earlier event, unchanged", text)
 }
+
+// CursorOf is the place just after a folded thread's last record, and its stop.
+func CursorOf(t *history.Thread) Cursor { return Cursor{seq: t.RecordSeq, step: t.Header().Step} }

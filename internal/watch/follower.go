@@ -8,6 +8,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -122,7 +123,7 @@ func (m *follower) seek(to Cursor) error {
 		m.owed = nil
 	}
 	if m.thread.RecordSeq != to.seq && (!beyond || m.thread.Exists()) {
-		return fold.WrongCall("the cursor %s is not one of this thread's", to)
+		return refusal.WrongCall("the cursor %s is not one of this thread's", to)
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -66,7 +67,7 @@ type Watcher struct {
 // The context bounds only the opening.
 func Open(ctx context.Context, live Live, reader *history.Reader, thread string, options Options) (*Watcher, error) {
 	if err := events.CheckThreadID(thread); err != nil {
-		return nil, fold.WrongCall("%w", err)
+		return nil, refusal.WrongCall("%w", err)
 	}
 	out := make(chan Event, eventsAhead)
 	f := newFamily(live, reader, options.Subgraphs, out)

@@ -1,0 +1,31 @@
+// Package refusal makes the errors by which a call is turned down.
+package refusal
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The kinds of refusal. Package fold publishes them, and callers match them there.
+var (
+	ErrWrongCall = errors.New("wrong call")
+	ErrRefused   = errors.New("refused")
+)
+
+// WrongCall formats an error that blames the call's own arguments.
+func WrongCall(format string, args ...any) error {
+	return Mark(ErrWrongCall, fmt.Errorf(format, args...))
+}
+
+// Refused formats an error for a call that the thread's state rules out.
+func Refused(format string, args ...any) error {
+	return Mark(ErrRefused, fmt.Errorf(format, args...))
+}
+
+// Mark returns an error that reads as its cause alone, and matches its kind too.
+func Mark(kind, cause error) error { return &marked{kind, cause} }
+
+type marked struct{ kind, cause error }
+
+func (m *marked) Error() string   { return m.cause.Error() }
+func (m *marked) Unwrap() []error { return []error{m.kind, m.cause} }
