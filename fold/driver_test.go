@@ -128,7 +128,7 @@ func (d *driver) settle() *events.Result {
 func (d *driver) output(task *fold.Task) string {
 	w := &events.Write{Update: map[string]any{}}
 	if task.Node.Script != nil {
-		w = task.Node.Script.Run(d.Context(), script.Env{Task: &task.Message, State: task.State, Input: task.Input})
+		w = (*script.Script)(task.Node.Script).Run(d.Context(), script.Env{Task: &task.Message, State: task.State, Input: task.Input})
 	} else if task.Signal != nil {
 		w.Update = task.Signal.(map[string]any)
 	}

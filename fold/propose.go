@@ -102,7 +102,7 @@ func (t *Thread) statusAfter(r *events.Record) (events.Status, *events.Error) {
 		return events.Interrupted, nil
 	}
 	for _, c := range t.checkpoint.Contributions {
-		if node := g.Nodes[c.Node]; node != nil && node.StopAfter {
+		if node := g.Nodes[c.Node]; node != nil && node.InterruptAfter {
 			return events.Interrupted, nil
 		}
 	}
@@ -111,7 +111,7 @@ func (t *Thread) statusAfter(r *events.Record) (events.Status, *events.Error) {
 			"the run has taken its max_steps of %d, and %q is still scheduled; resume it, raise max_steps, or end the loop", g.MaxSteps, r.Next[0].Node)
 	}
 	for i := range t.superstep.tasks {
-		if t.superstep.tasks[i].node.StopBefore {
+		if t.superstep.tasks[i].node.InterruptBefore {
 			return events.Interrupted, nil
 		}
 	}

@@ -50,10 +50,10 @@ func (r *reader) canonicalGraph() object {
 	for _, name := range sortedKeys(g.Nodes) {
 		n := g.Nodes[name]
 		nodes[name] = r.canonicalNode(n)
-		if n.StopBefore {
+		if n.InterruptBefore {
 			before = append(before, name)
 		}
-		if n.StopAfter {
+		if n.InterruptAfter {
 			after = append(after, name)
 		}
 	}

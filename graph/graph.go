@@ -75,21 +75,21 @@ type Field struct {
 
 // Node is one node. The fold sees no kinds, only the traits of [Wait].
 type Node struct {
-	Name        string
-	Kind        Kind
-	Reads       []string // nil: every field
-	Writes      []string // nil: any field
-	Goto        []string
-	Defer       bool
-	StopBefore  bool // interrupt_before
-	StopAfter   bool // interrupt_after
-	Attempts    int  // at least 1
-	Backoff     time.Duration
-	Timeout     time.Duration
-	Concurrency int // 0: no limit
-	OnError     *Handler
-	Wait        Wait
-	Subgraph    *Graph
+	Name            string
+	Kind            Kind
+	Reads           []string // nil: every field
+	Writes          []string // nil: any field
+	Goto            []string
+	Defer           bool
+	InterruptBefore bool
+	InterruptAfter  bool
+	Attempts        int // at least 1
+	Backoff         time.Duration
+	Timeout         time.Duration
+	Concurrency     int // 0: no limit
+	OnError         *Handler
+	Wait            Wait
+	Subgraph        *Graph
 
 	// The rest belongs to one kind or a few; the fold reads none of it.
 
@@ -105,8 +105,10 @@ type Node struct {
 	Key      *Script       // makes the idempotency key; nil: the task's ID
 }
 
-// Script is a compiled script.
-type Script = script.Script
+// Script is a compiled script, which package nodes can run.
+type Script script.Script
+
+func (s *Script) code() *script.Script { return (*script.Script)(s) }
 
 // Kind says what runs a node's task. It is the key that the graph file uses.
 type Kind string

@@ -142,14 +142,14 @@ func TestNodes(t *testing.T) {
 	plan, price, fetch := g.Nodes["plan"], g.Nodes["price"], g.Nodes["fetch"].HTTP
 	equal(t, [][]string{plan.Reads, plan.Writes, price.Reads}, [][]string{{}, {"notes"}, nil})
 	equal(t, []any{plan.Attempts, price.Attempts, price.Backoff, price.Timeout}, []any{1, 3, time.Second, 36 * time.Hour})
-	equal(t, []bool{price.StopBefore, price.StopAfter, plan.StopBefore}, []bool{true, true, false})
+	equal(t, []bool{price.InterruptBefore, price.InterruptAfter, plan.InterruptBefore}, []bool{true, true, false})
 	equal(t, []any{fetch.Method, fetch.Accept, fetch.Headers["X-Version"]}, []any{"GET", []int{404, 410}, "2"})
 	equal(t, g.Queues(), []string{"chores", "pricing"})
 	equal(t, g.NeedsCode(), false)
 
 	handles, err := price.OnError.When(map[string]any{"code": "timeout"})
 	equal(t, []any{handles, err}, []any{true, nil})
-	body, err := g.Nodes["tell"].Request.Eval(t.Context(), script.Env{State: events.Object{}, Task: &events.Task{}})
+	body, err := (*script.Script)(g.Nodes["tell"].Request).Eval(t.Context(), script.Env{State: events.Object{}, Task: &events.Task{}})
 	equal(t, []any{body, err}, []any{true, nil})
 }
 

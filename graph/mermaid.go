@@ -78,10 +78,10 @@ func (n *Node) captions() (lines []string) {
 	if n.Defer {
 		lines = append(lines, "deferred")
 	}
-	if n.StopBefore {
+	if n.InterruptBefore {
 		lines = append(lines, "interrupt before")
 	}
-	if n.StopAfter {
+	if n.InterruptAfter {
 		lines = append(lines, "interrupt after")
 	}
 	return lines

@@ -41,10 +41,10 @@ func (s section) readNodes() {
 		}
 	}
 	for _, name := range s.set("interrupt_before", s.nodeName("")) {
-		s.graph.Nodes[name].StopBefore = true
+		s.graph.Nodes[name].InterruptBefore = true
 	}
 	for _, name := range s.set("interrupt_after", s.nodeName("")) {
-		s.graph.Nodes[name].StopAfter = true
+		s.graph.Nodes[name].InterruptAfter = true
 	}
 }
 

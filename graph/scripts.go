@@ -55,11 +55,12 @@ func (s section) compile(key string, role script.Role) *Script {
 	if !ok {
 		return nil
 	}
-	compiled, faults := script.Compile(s.source(it, key, text), role)
+	code, faults := script.Compile(s.source(it, key, text), role)
 	for _, f := range faults {
 		at, where := s.inScript(key, f.Position)
 		s.fault(at, "%s: %s", where, f.Message)
 	}
+	compiled := (*Script)(code)
 	if compiled != nil {
 		s.texts[compiled] = text
 	}
@@ -76,13 +77,13 @@ func (s section) inScript(key string, p script.Position) (at position, where str
 
 func (s section) compileReducer(f *Field) {
 	if f.script = s.compile("script", script.Reducer); f.script != nil {
-		f.Reduce = f.script.Reduce
+		f.Reduce = f.script.code().Reduce
 	}
 }
 
 func (s section) compileCondition(h *Handler) {
 	if h.script = s.compile("when", script.When); h.script != nil {
-		h.When = h.script.Test
+		h.When = h.script.code().Test
 	}
 }
 
@@ -90,7 +91,7 @@ func (s section) compileRouter(e *Edge) {
 	if e.script = s.compile("route", script.Router); e.script == nil {
 		return
 	}
-	e.Route = e.script.Route
+	e.Route = e.script.code().Route
 	if s.body.has("to") {
 		s.checkTargets("route", e.script, e.To, `the edge's "to"`)
 	}
@@ -103,7 +104,7 @@ func (s section) compileUpdate(key string, role script.Role, n *Node) *Script {
 		return nil
 	}
 	s.checkTargets(key, compiled, n.Goto, `the node's "goto"`)
-	for _, field := range compiled.Keys {
+	for _, field := range compiled.code().Keys() {
 		s.written[n.Name] = append(s.written[n.Name], field.Name)
 	}
 	return compiled
@@ -115,7 +116,7 @@ func (s section) checkTargets(key string, compiled *Script, declared []string, l
 	if s.stored {
 		return
 	}
-	for _, target := range compiled.Targets {
+	for _, target := range compiled.code().Targets() {
 		at, where := s.inScript(key, target.Position)
 		switch _, isDeclared := slices.BinarySearch(declared, target.Name); {
 		case isDeclared, target.Name == End:

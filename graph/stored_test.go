@@ -57,7 +57,7 @@ func TestDecodeGivesTheGraphThatWasEncoded(t *testing.T) {
 func TestAStoredScriptFailsAtItsLineInTheFile(t *testing.T) {
 	parent := decodeOf(t, load(t, "testdata/valid/everything.yaml"))
 	review := decodeOf(t, parent.Nodes["review"].Subgraph)
-	write := review.Nodes["check"].Script.Run(t.Context(), script.Env{State: events.Object{}, Task: &events.Task{}})
+	write := (*script.Script)(review.Nodes["check"].Script).Run(t.Context(), script.Env{State: events.Object{}, Task: &events.Task{}})
 	if write.Error == nil {
 		t.Fatal("the script did not fail")
 	}

@@ -52,14 +52,14 @@ func (c *Call) body(ctx context.Context) (any, error) {
 	if c.Node.Request == nil {
 		return c.env().Whole(), nil
 	}
-	return c.Node.Request.Eval(ctx, c.env())
+	return compiled(c.Node.Request).Eval(ctx, c.env())
 }
 
 func (c *Call) key(ctx context.Context) (string, error) {
 	if c.Node.Key == nil {
 		return cmp.Or(c.Task.Key, c.Task.ID), nil
 	}
-	key, err := c.Node.Key.Eval(ctx, c.env())
+	key, err := compiled(c.Node.Key).Eval(ctx, c.env())
 	if err != nil {
 		return "", err
 	}
@@ -84,7 +84,7 @@ func (c *Call) respond(ctx context.Context, reply any, what string) (*events.Wri
 	if c.Node.Response != nil {
 		env := c.env()
 		env.Value = reply
-		return c.Node.Response.Run(ctx, env), nil
+		return compiled(c.Node.Response).Run(ctx, env), nil
 	}
 	if reply == nil {
 		return nil, nil
@@ -100,7 +100,7 @@ func (c *Call) respond(ctx context.Context, reply any, what string) (*events.Wri
 
 // wantsReply reports whether anything reads the reply. If not, it may hold anything.
 func (c *Call) wantsReply() bool {
-	return c.Node.Response == nil || c.Node.Response.ReadsReply
+	return c.Node.Response == nil || compiled(c.Node.Response).ReadsReply()
 }
 
 // respondTo makes the write from the bytes of a reply.

@@ -95,7 +95,7 @@ func (c *httpCall) newRequest(ctx context.Context) (*http.Request, error) {
 func (c *httpCall) address(ctx context.Context) (string, error) {
 	var params map[string]any
 	if c.endpoint.Params != nil {
-		value, err := c.endpoint.Params.Eval(ctx, c.env())
+		value, err := compiled(c.endpoint.Params).Eval(ctx, c.env())
 		if err != nil {
 			return "", err
 		}

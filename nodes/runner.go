@@ -82,7 +82,7 @@ func (r *Runner) runKind(ctx context.Context, call *Call) (*events.Write, error)
 		if r.Memory != nil {
 			env.Memory = taskMemory{r.Memory, memory.Writer{Thread: call.Task.Thread, Task: call.Task.ID}}
 		}
-		return node.Script.Run(ctx, env), nil
+		return compiled(node.Script).Run(ctx, env), nil
 	case graph.FuncNode:
 		return runFunc(ctx, call)
 	case graph.ServiceNode:
@@ -122,3 +122,5 @@ func runFunc(ctx context.Context, call *Call) (*events.Write, error) {
 func (c *Call) env() script.Env {
 	return script.Env{State: c.State, Input: c.Input, Task: &c.Task, Emit: c.Emit}
 }
+
+func compiled(s *graph.Script) *script.Script { return (*script.Script)(s) }

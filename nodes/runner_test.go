@@ -26,7 +26,7 @@ func compile(t *testing.T, role script.Role, text string) *graph.Script {
 	if faults != nil {
 		t.Fatal(faults)
 	}
-	return s
+	return (*graph.Script)(s)
 }
 
 func callOf(node *graph.Node) *nodes.Call {

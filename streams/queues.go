@@ -20,7 +20,6 @@ type Queue struct {
 	Created time.Time
 	Waiting uint64 // tasks that no worker has taken
 	Running int    // tasks in workers' hands
-	Pulls   int    // requests of idle workers
 
 	// spentUpTo is a sequence up to which a task that is still stored has had all its deliveries.
 	spentUpTo uint64
@@ -53,7 +52,7 @@ func (s *Store) Queues(ctx context.Context) ([]Queue, error) {
 			return nil, unlessNoStream(err)
 		}
 		for _, info := range page.Consumers {
-			queue := Queue{Name: info.Name, Created: info.Created, Waiting: info.NumPending, Running: info.NumAckPending, Pulls: info.NumWaiting}
+			queue := Queue{Name: info.Name, Created: info.Created, Waiting: info.NumPending, Running: info.NumAckPending}
 			if info.NumRedelivered > 0 && info.NumAckPending == 0 {
 				queue.spentUpTo = info.Delivered.Stream // the ack floor stays below a spent task
 			} else if info.NumRedelivered > 0 {

@@ -17,7 +17,6 @@ import (
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -50,7 +49,7 @@ func importFile(ctx context.Context, app *cli.App, path string) error {
 	} else if err != nil {
 		return err
 	}
-	stack, err := app.OpenStack(ctx, streams.Create, service.Hooks{})
+	stack, err := app.OpenStack(ctx, streams.Create)
 	if err != nil {
 		return err
 	}

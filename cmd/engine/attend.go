@@ -60,7 +60,7 @@ func (at *attendance) attend(ctx context.Context, app *cli.App, c call) error {
 		mode = streams.Create
 	}
 	progress := newProgress(c.thread)
-	stack, err := app.OpenStack(ctx, mode, progress.hooks())
+	stack, err := app.OpenStack(ctx, mode, progress)
 	if err != nil {
 		return err
 	}

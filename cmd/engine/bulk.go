@@ -99,7 +99,7 @@ func (b *bulkResume) run(ctx context.Context, app *cli.App, request service.Resu
 	if b.parallel < 1 {
 		return refusal.WrongCall("--parallel must be at least 1, not %d", b.parallel)
 	}
-	stack, err := app.OpenStack(ctx, streams.MustExist, service.Hooks{})
+	stack, err := app.OpenStack(ctx, streams.MustExist)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ Without --erase, its bytes stay in the store's files until the space is reused.`
 		Args:              threadArgs(),
 		ValidArgsFunction: cli.Complete(app.CompleteThreads),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			stack, err := app.OpenStack(cmd.Context(), streams.MustExist, service.Hooks{})
+			stack, err := app.OpenStack(cmd.Context(), streams.MustExist)
 			if err != nil {
 				return err
 			}

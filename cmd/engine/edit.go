@@ -21,7 +21,7 @@ func threadArgs(others ...string) cobra.PositionalArgs {
 
 // operate does to an existing thread something that runs no node, and prints the result.
 func operate(ctx context.Context, app *cli.App, do func(*service.Stack) (*service.Outcome, error)) error {
-	stack, err := app.OpenStack(ctx, streams.MustExist, service.Hooks{})
+	stack, err := app.OpenStack(ctx, streams.MustExist)
 	if err != nil {
 		return err
 	}

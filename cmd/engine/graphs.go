@@ -10,7 +10,6 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -92,7 +91,7 @@ func deploy(ctx context.Context, app *cli.App, files []string) error {
 	if err := refuseRivals(files, graphs); err != nil {
 		return err
 	}
-	stack, err := app.OpenStack(ctx, streams.Create, service.Hooks{})
+	stack, err := app.OpenStack(ctx, streams.Create)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
@@ -37,11 +38,13 @@ func newProgress(thread string) *progress {
 	return &progress{thread: thread, began: time.Now(), recorded: make(chan struct{})}
 }
 
-func (p *progress) hooks() service.Hooks {
-	return service.Hooks{Committed: p.committed, Finished: p.taskFinished}
-}
+var _ service.TaskObserver = (*progress)(nil)
 
-func (p *progress) committed(record *events.Record, _ time.Duration) {
+func (p *progress) Ignored(fold.Verdict) {}
+
+func (p *progress) Committed(_, after *fold.Thread, _ time.Duration) { p.note(after.Record()) }
+
+func (p *progress) note(record *events.Record) {
 	if record.Thread != p.thread {
 		return
 	}
@@ -58,7 +61,7 @@ func (p *progress) committed(record *events.Record, _ time.Duration) {
 	}
 }
 
-func (p *progress) taskFinished(task *events.Task, write *events.Write) {
+func (p *progress) Finished(task *events.Task, write *events.Write) {
 	if task.Thread == p.thread && write.Error == nil && !write.Pauses() {
 		p.mutex.Lock()
 		defer p.mutex.Unlock()

@@ -20,17 +20,17 @@ func TestProgressTellsOfTheStepItsTasksAndItsWaits(t *testing.T) {
 	want("1m5s · starting")
 
 	run := &events.Run{ID: "r"}
-	p.committed(&events.Record{Header: events.Header{Type: events.TypeEnqueue, Thread: "t", Step: 1, Queued: 1}, Run: run}, 0)
+	p.note(&events.Record{Header: events.Header{Type: events.TypeEnqueue, Thread: "t", Step: 1, Queued: 1}, Run: run})
 	want("1m5s · queued behind another run · step 2")
 
 	waits := []events.Wait{{Node: "ship", Kind: "queue", Name: "shipping", Deadline: events.TimeOf(now.Add(time.Minute))}}
 	next := events.Targets{{Node: "ship"}, {Node: "worker"}, {Node: "worker"}}
-	p.committed(&events.Record{Header: events.Header{Type: events.TypeBarrier, Thread: "t", Step: 3, Queued: 1, Waiting: waits}, Run: run, Next: next}, 0)
-	p.committed(&events.Record{Header: events.Header{Type: events.TypeBarrier, Thread: "t/subgraph"}}, 0)
-	p.taskFinished(&events.Task{Thread: "t"}, &events.Write{})
-	p.taskFinished(&events.Task{Thread: "t"}, &events.Write{Error: &events.Error{}})
+	p.note(&events.Record{Header: events.Header{Type: events.TypeBarrier, Thread: "t", Step: 3, Queued: 1, Waiting: waits}, Run: run, Next: next})
+	p.note(&events.Record{Header: events.Header{Type: events.TypeBarrier, Thread: "t/subgraph"}})
+	p.Finished(&events.Task{Thread: "t"}, &events.Write{})
+	p.Finished(&events.Task{Thread: "t"}, &events.Write{Error: &events.Error{}})
 	want("1m5s · step 4 · 1 of 3 done · ship waits for a worker on the queue shipping (1m0s left)")
 
-	p.committed(&events.Record{Header: events.Header{Type: events.TypeBarrier, Thread: "t", Step: 4}, Next: next}, 0)
+	p.note(&events.Record{Header: events.Header{Type: events.TypeBarrier, Thread: "t", Step: 4}, Next: next})
 	want("1m5s · step 5 · ship, worker ×2")
 }

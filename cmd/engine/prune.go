@@ -54,7 +54,7 @@ restores. A thread that changes meanwhile is kept.`,
 }
 
 func (p *pruning) run(ctx context.Context, app *cli.App) error {
-	stack, err := app.OpenStack(ctx, streams.MustExist, service.Hooks{})
+	stack, err := app.OpenStack(ctx, streams.MustExist)
 	if err != nil {
 		return err
 	}

@@ -66,7 +66,7 @@ func (r *replay) travel(cmd *cobra.Command, required []string, do func(context.C
 			return refusal.WrongCall("--%s is missing; the form is: replay %s", name, cmd.Use)
 		}
 	}
-	stack, err := r.OpenStack(cmd.Context(), streams.MustExist, service.Hooks{})
+	stack, err := r.OpenStack(cmd.Context(), streams.MustExist)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,16 +14,6 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/charset"
 )
-
-// OpenFile reads the export at a path.
-func OpenFile(path string) (*File, error) {
-	in, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer in.Close()
-	return ReadFile(path, in)
-}
 
 // ReadFile reads an export, in UTF-8 or UTF-16. It fails, with the line, where
 // that is not whole or not JSON Lines. See also [File.Intact].

@@ -124,12 +124,12 @@ func (a *App) StackConfig(mode streams.Mode) (cfg service.StackConfig, err error
 }
 
 // OpenStack opens the store, with its memory and a fold service that does not serve yet.
-func (a *App) OpenStack(ctx context.Context, mode streams.Mode, hooks service.Hooks) (*service.Stack, error) {
+func (a *App) OpenStack(ctx context.Context, mode streams.Mode, observers ...service.Observer) (*service.Stack, error) {
 	cfg, err := a.StackConfig(mode)
 	if err != nil {
 		return nil, err
 	}
-	cfg.Hooks = hooks
+	cfg.Observers = append(cfg.Observers, observers...)
 	return service.Open(ctx, cfg)
 }
 

@@ -1,6 +1,7 @@
 package frozen
 
 import (
+	"bytes"
 	"archive/zip"
 	"context"
 	"io/fs"
@@ -88,7 +89,8 @@ func TestTheExportsOfFormat1(t *testing.T) {
 	dir, threads := thaw(t)
 	stack := open(t, t.TempDir())
 	for name, thread := range threads {
-		file := must(audit.OpenFile(filepath.Join(dir, "exports", name)))(t)
+		export := must(os.ReadFile(filepath.Join(dir, "exports", name)))(t)
+		file := must(audit.ReadFile(name, bytes.NewReader(export)))(t)
 		readsAsItDid(t, audit.New(file), thread)
 		must(audit.Import(t.Context(), stack, file))(t)
 	}

@@ -7,6 +7,7 @@ package httpapi
 import (
 	"cmp"
 	"context"
+	_ "embed" // for openAPI
 	"fmt"
 	"net/http"
 	"net/url"
@@ -14,7 +15,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/foldgraph/foldgraph/docs"
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
 	"github.com/foldgraph/foldgraph/internal/service"
@@ -195,8 +195,11 @@ func (a *API) ready(x *exchange) error {
 	return healthy(x)
 }
 
+//go:embed openapi.yaml
+var openAPI string
+
 func describe(x *exchange) error {
 	x.w.Header().Set("Content-Type", "application/yaml")
-	_, _ = x.w.Write([]byte(docs.OpenAPI)) // a client that has gone needs no answer
+	_, _ = x.w.Write([]byte(openAPI)) // a client that has gone needs no answer
 	return nil
 }

@@ -17,7 +17,6 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
-	"github.com/foldgraph/foldgraph/docs"
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
@@ -28,7 +27,7 @@ import (
 
 const testToken = "secret"
 
-var description = sync.OnceValues(func() (*openapi3.T, error) { return openapi3.NewLoader().LoadFromData([]byte(docs.OpenAPI)) })
+var description = sync.OnceValues(func() (*openapi3.T, error) { return openapi3.NewLoader().LoadFromData([]byte(openAPI)) })
 
 // fixture is a server with the graphs of testdata/graphs deployed.
 type fixture struct {

@@ -8,8 +8,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/foldgraph/foldgraph/docs"
 )
 
 func TestDescriptionIsValidAndHasEveryRoute(t *testing.T) {
@@ -40,7 +38,7 @@ func TestEveryRouteButThePublicOnesNeedsTheToken(t *testing.T) {
 		if want := map[bool]int{true: http.StatusOK, false: http.StatusUnauthorized}[e.public]; response.StatusCode != want {
 			t.Errorf("%s: got %d, want %d", e.pattern, response.StatusCode, want)
 		}
-		if e.pattern == "GET /openapi.yaml" && string(body) != docs.OpenAPI {
+		if e.pattern == "GET /openapi.yaml" && string(body) != openAPI {
 			t.Error("the served description is not that of docs/")
 		}
 	}

@@ -162,7 +162,7 @@ func captionOf(n *graph.Node) string {
 	if n.Defer {
 		parts = append(parts, "deferred")
 	}
-	if n.StopBefore || n.StopAfter {
+	if n.InterruptBefore || n.InterruptAfter {
 		parts = append(parts, "breakpoint")
 	}
 	return strings.Join(parts, " · ")

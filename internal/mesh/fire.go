@@ -135,7 +135,7 @@ func (e *evaluation) value(key string, s *graph.Script) (value any) {
 		}
 		e.parsed = true
 	}
-	if value, err = s.Eval(e.ctx, script.Env{Value: e.message}); err != nil {
+	if value, err = (*script.Script)(s).Eval(e.ctx, script.Env{Value: e.message}); err != nil {
 		e.err = fmt.Errorf("the script %s: %w", key, err)
 	}
 	return value

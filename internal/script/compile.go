@@ -21,23 +21,29 @@ const mainName = "$script"
 
 var dialect = &syntax.FileOptions{Set: true, While: true, Recursion: true}
 
-// Script is a compiled script.
+// Script is a compiled script. It exports no field, since graph.Script would publish it.
 type Script struct {
-	// Targets are the nodes that it names by a literal: in Send, in a Command's
-	// goto, or as a router's result. Either spelling of the end is "END".
-	Targets []Literal
-	// Keys are the fields that the updates it returns name by a literal.
-	Keys []Literal
-	// OpenKeys reports that it may also write fields that are not among Keys.
-	OpenKeys bool
-	// ReadsReply reports that it mentions reply.
-	ReadsReply bool
+	targets, keys        []Literal
+	openKeys, readsReply bool
 
 	source Source
 	role   Role
 	start  syntax.Position // of its first statement
 	main   starlark.Value
 }
+
+// Targets are the nodes that it names by a literal: in Send, in a Command's
+// goto, or as a router's result. Either spelling of the end is "END".
+func (s *Script) Targets() []Literal { return s.targets }
+
+// Keys are the fields that the updates it returns name by a literal.
+func (s *Script) Keys() []Literal { return s.keys }
+
+// OpenKeys reports that it may also write fields that are not among Keys.
+func (s *Script) OpenKeys() bool { return s.openKeys }
+
+// ReadsReply reports that it mentions reply.
+func (s *Script) ReadsReply() bool { return s.readsReply }
 
 // Compile checks and compiles a function body, or one expression. It returns
 // either a script or its faults.

@@ -100,12 +100,12 @@ func TestLiteralTargets(t *testing.T) {
 		"def f():\n  return 'x'\nreturn state[f()]":                   "",
 		"def Send(a, b):\n  return 'w'\nreturn Send('not a node', 1)": "",
 	} {
-		if got := names(compile(t, Router, text).Targets); got != want {
+		if got := names(compile(t, Router, text).targets); got != want {
 			t.Errorf("%q: targets %q, want %q", text, got, want)
 		}
 	}
 	node := compile(t, Node, "x = 1\nreturn Command(update={'k': 'v'}, goto=['a', Send('w', 1)])")
-	if got := fmt.Sprint(names(node.Targets), " ", node.Targets[0].Position); got != "a w g.yaml:2:41" {
+	if got := fmt.Sprint(names(node.targets), " ", node.targets[0].Position); got != "a w g.yaml:2:41" {
 		t.Errorf("a node's targets: %s", got)
 	}
 }
@@ -120,7 +120,7 @@ func TestLiteralKeys(t *testing.T) {
 		`Command(**{"update": {"a": None}})`: " true",
 	} {
 		s := compile(t, Node, text)
-		if got := fmt.Sprint(names(s.Keys), " ", s.OpenKeys); got != want {
+		if got := fmt.Sprint(names(s.keys), " ", s.openKeys); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}

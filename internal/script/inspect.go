@@ -13,7 +13,7 @@ func (s *Script) inspect(body []syntax.Stmt) {
 		} else if call := callTo("Command", node); call != nil {
 			s.noteTargets(argument(call, 1, "goto"))
 		} else if ident, ok := node.(*syntax.Ident); ok && ident.Name == "reply" {
-			s.ReadsReply = true
+			s.readsReply = true
 		}
 		return true
 	})
@@ -39,11 +39,11 @@ func (s *Script) noteTargets(expr syntax.Expr) {
 		switch outcome := outcome.(type) {
 		case *syntax.Literal:
 			if name, ok := outcome.Value.(string); ok {
-				s.Targets = append(s.Targets, Literal{s.source.locate(outcome.TokenPos), nodeName(name)})
+				s.targets = append(s.targets, Literal{s.source.locate(outcome.TokenPos), nodeName(name)})
 			}
 		case *syntax.Ident:
 			if isBuiltin("END", outcome) {
-				s.Targets = append(s.Targets, Literal{s.source.locate(outcome.NamePos), end})
+				s.targets = append(s.targets, Literal{s.source.locate(outcome.NamePos), end})
 			}
 		case *syntax.ListExpr:
 			items = outcome.List
@@ -70,15 +70,15 @@ func (s *Script) noteKeys(expr syntax.Expr) {
 		}
 		dict, ok := outcome.(*syntax.DictExpr)
 		if !ok {
-			s.OpenKeys = s.OpenKeys || !isBuiltin("None", outcome)
+			s.openKeys = s.openKeys || !isBuiltin("None", outcome)
 			continue
 		}
 		for _, entry := range dict.List {
 			key, ok := entry.(*syntax.DictEntry).Key.(*syntax.Literal)
 			if ok && key.Token == syntax.STRING {
-				s.Keys = append(s.Keys, Literal{s.source.locate(key.TokenPos), key.Value.(string)})
+				s.keys = append(s.keys, Literal{s.source.locate(key.TokenPos), key.Value.(string)})
 			} else {
-				s.OpenKeys = true
+				s.openKeys = true
 			}
 		}
 	}

@@ -158,9 +158,6 @@ func (a *actor) commit(p *fold.Proposal) (bool, error) {
 	a.progress()
 	a.reconcile()
 	a.release(before, p.Record)
-	if a.s.Hooks.Committed != nil {
-		a.s.Hooks.Committed(p.Record, time.Since(began))
-	}
 	for _, observer := range a.s.observers() {
 		observer.Committed(before, t.Thread, time.Since(began))
 	}

@@ -15,7 +15,7 @@ import (
 
 const rememberedIgnored = 4096
 
-// Observer measures the service's work. It is called on a thread's actor, so it
+// Observer follows the service's work. It is called on a thread's actor, so it
 // must be quick, and must not keep the threads that it is shown.
 type Observer interface {
 	// Committed shows a thread on both sides of a record that this process stored.
@@ -28,6 +28,12 @@ type Observer interface {
 type Tracer interface {
 	Observer
 	Traceparent(thread *fold.Thread, ticket string) string
+}
+
+// TaskObserver is an [Observer] that hears of each local task's write, before it is stored.
+type TaskObserver interface {
+	Observer
+	Finished(task *events.Task, write *events.Write)
 }
 
 type watching struct {

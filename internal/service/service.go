@@ -71,18 +71,10 @@ type Config struct {
 	Log    Log
 	Runner *nodes.Runner
 	Logger *zap.Logger
-	Hooks  Hooks
 	NewID  func() string // of records, runs and writes; by default a ULID
 	// Handoff, if set, is called before a goroutine that no call of Log has just
 	// released writes to a thread's actor. A simulation blocks in it to order them.
 	Handoff func(key events.Key, sender string)
-}
-
-// Hooks tell of the service's own work. They are called on a thread's actor, so
-// they must be quick. Any may be nil.
-type Hooks struct {
-	Committed func(record *events.Record, took time.Duration)
-	Finished  func(task *events.Task, write *events.Write)
 }
 
 // Service runs threads. It is safe for concurrent use.

@@ -23,7 +23,6 @@ type Stack struct {
 type StackConfig struct {
 	Store  streams.Config // its Logger is the service's too
 	Memory memory.Options
-	Hooks  Hooks
 	// Observers that are an [io.Closer] are closed with the stack.
 	Observers []Observer
 }
@@ -37,7 +36,7 @@ func Open(ctx context.Context, cfg StackConfig) (*Stack, error) {
 	}
 	stack.Memory = memory.New(stack.Store, cfg.Memory)
 	runner := &nodes.Runner{Store: stack.Store, Memory: stack.Memory}
-	if stack.Service, err = New(Config{Log: stack.Store, Runner: runner, Logger: cfg.Store.Logger, Hooks: cfg.Hooks}); err != nil {
+	if stack.Service, err = New(Config{Log: stack.Store, Runner: runner, Logger: cfg.Store.Logger}); err != nil {
 		return nil, errors.Join(err, stack.Store.Close(), stack.closeObservers())
 	}
 	for _, observer := range cfg.Observers {

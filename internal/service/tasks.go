@@ -189,8 +189,10 @@ func (a *actor) offer(out output) {
 	a.thread.OfferParsed(out.write, out.digest, now())
 	a.thread.Unsaved += len(out.data)
 	a.unsent = append(a.unsent, out.data)
-	if a.s.Hooks.Finished != nil {
-		a.s.Hooks.Finished(&out.task.Message, out.write)
+	for _, observer := range a.s.observers() {
+		if observer, cares := observer.(TaskObserver); cares {
+			observer.Finished(&out.task.Message, out.write)
+		}
 	}
 }
 
