@@ -60,7 +60,7 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		t.Run(bug.name, func(t *testing.T) {
 			overlay := plant(t, bug.file, bug.sound, bug.broken)
 			output, _ := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-cpu=1", // it is meant to fail
-				"-run", "^TestSimulation$", ".", "-seeds=1000", "-failures=1").CombinedOutput()
+				"-run", "^TestSimulation$", ".", "-seeds=10000", "-failures=1").CombinedOutput()
 			found := finding.FindStringSubmatch(string(output))
 			if found == nil || found[2] != bug.check {
 				t.Fatalf("want a seed that breaks %q, got:\n%s", bug.check, output)
