@@ -38,10 +38,11 @@ func TestAReadThatADeletionOvertakesIsNotDamage(t *testing.T) {
 	for name, read := range map[string]func(*history.Reader) error{
 		"Open": func(r *history.Reader) error { _, err := r.Open(t.Context(), "t"); return err },
 		"At":   func(r *history.Reader) error { _, err := r.At(t.Context(), "t", 0); return err },
-		"Walk": func(r *history.Reader) (err error) {
-			for _, err = range r.Walk(t.Context(), "t") {
+		"Walk": func(r *history.Reader) (last error) {
+			for _, err := range r.Walk(t.Context(), "t") {
+				last = err
 			}
-			return err
+			return last
 		},
 	} {
 		if err := read(history.NewReader(&overtaken{head: head, tombstone: tombstone})); !errors.Is(err, history.ErrNoThread) {

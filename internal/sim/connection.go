@@ -177,7 +177,7 @@ func (c connection) PutSnapshot(ctx context.Context, key events.Key, data []byte
 func (c connection) Dispatch(ctx context.Context, key events.Key, tasks []streams.Dispatch) error {
 	c.arrive("check dispatch "+short(key), func() {
 		for _, d := range tasks {
-			c.w.monitor.taskStarts(c.process, d.Task, nil)
+			c.w.monitor.taskStarts(c.process, started{Task: d.Task})
 		}
 	})
 	return c.apply(ctx, "dispatch", key, func() {

@@ -81,7 +81,7 @@ func (m *monitor) unfinished() string {
 
 // taskStarts checks a task that a process runs or dispatches. A result that was
 // stored after the process last read the thread is one that it cannot know.
-func (m *monitor) taskStarts(p *process, task *events.Task, local context.Context) {
+func (m *monitor) taskStarts(p *process, task started) {
 	w, t := m.w, m.thread(events.KeyOf(task.Thread))
 	w.note("%s starts %s of %s, ticket %s", p.name, task.Node, short(t.key), task.Ticket)
 	w.count("task")
@@ -92,7 +92,7 @@ func (m *monitor) taskStarts(p *process, task *events.Task, local context.Contex
 		w.violate(checkStart, "%s starts %s, whose result is stored at %d", p.name, task.Ticket, seq)
 	}
 	if w.calm {
-		m.checkConcurrency(t, started{task, local})
+		m.checkConcurrency(t, task)
 	}
 }
 

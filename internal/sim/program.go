@@ -84,7 +84,7 @@ func (p *program) graphFor(in *process) *graph.Graph {
 func (p *process) runNode(ctx context.Context, call *nodes.Call) (*events.Write, error) {
 	w, done := p.w, make(chan *events.Write, 1)
 	p.arrive("task "+call.Task.Ticket, func() {
-		w.monitor.taskStarts(p, &call.Task, ctx)
+		w.monitor.taskStarts(p, started{&call.Task, ctx})
 		p.deliver(w.upTo(w.taskTime), func() { done <- w.program.perform(&call.Task) })
 	})
 	select {
