@@ -184,6 +184,10 @@ func (a *actor) snapshot() {
 		err = a.s.Log.PutSnapshot(a.s.ctx, a.key, data)
 	}
 	a.warn("no snapshot was saved, so the thread will load more slowly", err)
+	if errors.Is(a.s.reader.Outlived(a.s.ctx, a.key, t.RecordSeq), history.ErrNoThread) {
+		// It may have come after the purge. No event is below 0, so they are left to the deletion.
+		a.warn("the snapshot of a deleted thread may remain", a.s.Log.Purge(a.s.ctx, a.key, 0, true))
+	}
 }
 
 // warn logs the failure of something that only saves time or space.
