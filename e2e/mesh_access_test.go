@@ -60,7 +60,7 @@ func TestTheDocumentedPermissions(t *testing.T) {
 		`test $(wc -c) -gt 1500000 && printf '{"update": {"n": 1, "text": "%01500000d"}}' 0`)
 	d.write("input.json", `{"text": "`+strings.Repeat("x", 1_500_000)+`"}`)
 	d.engine("run", "ship", "--thread", "t", "--input", "@input.json", "--detach").ok()
-	wantJSON(t, d.await("t", events.Done).Values["n"], "1")
+	wantJSON(t, d.awaitDone("t").Values["n"], "1")
 	d.call("memory.put", `{"namespace": "a", "key": "k", "value": 1}`)
 	d.poll("the notice", func() bool { return d.stream("FG_RUNS").State.Msgs > 0 })
 
@@ -108,7 +108,7 @@ func TestEveryWayToConnect(t *testing.T) {
 			d.engine("serve").exits(1, "connect to NATS")
 			served := d.serve(append(flags, d.write("ship.yaml", shipGraph))...)
 			wantJSON(t, map[string]string{"nats": d.url, "http": "", "token": ""}, served.firstLine())
-			d.shellWorker("shipping", addOneScript, flags...)
+			d.shellWorker(addOneScript, flags...)
 			wantJSON(t, d.engine(append([]string{"run", "ship"}, flags...)...).is(events.Done).Values, `{"n": 1}`)
 		})
 	}

@@ -193,9 +193,9 @@ func (d *deployment) result(thread string) *events.Result {
 	return t.Result(t.Header().Time)
 }
 
-func (d *deployment) await(thread string, status events.Status) (result *events.Result) {
+func (d *deployment) awaitDone(thread string) (result *events.Result) {
 	d.t.Helper()
-	d.poll(thread+" to be "+string(status), func() bool { result = d.result(thread); return result.Status == status })
+	d.poll(thread+" to be done", func() bool { result = d.result(thread); return result.Status == events.Done })
 	return result
 }
 
@@ -209,9 +209,9 @@ func (d *deployment) poll(what string, done func() bool) {
 	}
 }
 
-// shellWorker runs a script for each task, after it has added the task to the file tasks.jsonl.
-func (s *site) shellWorker(queue, script string, flags ...string) *process {
-	args := append(append([]string{"work", queue}, flags...), "--", "sh", "-c", `read -r task; printf '%s\n' "$task" >> tasks.jsonl; `+script)
+// shellWorker runs a script for each task of the queue "shipping", after it has added the task to the file tasks.jsonl.
+func (s *site) shellWorker(script string, flags ...string) *process {
+	args := append(append([]string{"work", "shipping"}, flags...), "--", "sh", "-c", `read -r task; printf '%s\n' "$task" >> tasks.jsonl; `+script)
 	return s.start("engine", args...)
 }
 

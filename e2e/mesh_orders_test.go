@@ -121,18 +121,18 @@ func (s *saga) awaitStatuses(what string, done func(count map[events.Status]int)
 }
 
 func TestOrdersSurviveKillsAndAnOutage(t *testing.T) {
-	onOneAndThree(t, func(t *testing.T, d *deployment) {
+	onOneAndThree(t, func(_ *testing.T, d *deployment) {
 		s := newSaga(d)
 		const ship = `echo '{"update": {"tracking": "T"}}'`
 		doomed := d.serve("order.yaml", "--ack-wait", "2s")
 		d.serve("order.yaml", "--ack-wait", "2s")
-		stuck := d.shellWorker("shipping", "while kill -0 $PPID; do sleep 1; done", "--concurrency", "3")
+		stuck := d.shellWorker("while kill -0 $PPID; do sleep 1; done", "--concurrency", "3")
 
 		s.place(0, 50)
 		s.place(0, 1) // a duplicate
 		d.poll("the worker to hold tasks", func() bool { return len(d.deliveries()) == 3 })
 		stuck.kill()
-		d.shellWorker("shipping", ship, "--concurrency", "4")
+		d.shellWorker(ship, "--concurrency", "4")
 		s.place(50, 100)
 		s.awaitStatuses("orders in flight", func(count map[events.Status]int) bool {
 			return count[events.Running]+count[events.Done] > 60

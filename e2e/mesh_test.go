@@ -43,7 +43,7 @@ edges: [{from: START, to: first}, {from: first, to: [later, ship]}]
 			d.check(err)
 			return msg
 		}
-		d.shellWorker("shipping", addOneScript)
+		d.shellWorker(addOneScript)
 		a := d.serve("g.yaml", "ship.yaml")
 		d.call("run", `{"graph": "g", "thread": "t"}`)
 		askedByA := next(first)
@@ -53,7 +53,7 @@ edges: [{from: START, to: first}, {from: first, to: [later, ship]}]
 		d.check(askedByA.Respond([]byte(`{"by": ["a"]}`)))
 		d.check(askedByB.Respond([]byte(`{"by": ["b"]}`)))
 		d.check(next(later).Respond(nil))
-		done := d.await("t", events.Done)
+		done := d.awaitDone("t")
 
 		// Once the woken service alone has run another thread, it has long dealt with its stale result.
 		b.signal(syscall.SIGTERM)
@@ -76,7 +76,7 @@ edges: [{from: START, to: first}, {from: first, to: [later, ship]}]
 func TestATaskRunsOnceUnlessItsWorkerDies(t *testing.T) {
 	onOneAndThree(t, func(t *testing.T, d *deployment) {
 		d.serve(d.write("ship.yaml", shipGraph), "--ack-wait", "1s")
-		slow := d.shellWorker("shipping", "sleep 5; "+addOneScript, "--concurrency", "2")
+		slow := d.shellWorker("sleep 5; "+addOneScript, "--concurrency", "2")
 		wantJSON(t, d.call("run", `{"graph": "ship", "thread": "slow", "wait": true}`).Values, `{"n": 1}`)
 		if tasks := d.deliveries(); len(tasks) != 1 {
 			t.Fatalf("a task of five times the ack wait ran %d times", len(tasks))
@@ -85,8 +85,8 @@ func TestATaskRunsOnceUnlessItsWorkerDies(t *testing.T) {
 		d.call("run", `{"graph": "ship", "thread": "killed"}`)
 		d.poll("the side effect", func() bool { return len(d.deliveries()) == 2 })
 		slow.kill()
-		d.shellWorker("shipping", addOneScript)
-		wantJSON(t, d.await("killed", events.Done).Values, `{"n": 1}`)
+		d.shellWorker(addOneScript)
+		wantJSON(t, d.awaitDone("killed").Values, `{"n": 1}`)
 		if tasks := d.deliveries(); len(tasks) != 3 || tasks[1].Key != tasks[2].Key || tasks[2].Attempt != 1 {
 			t.Fatalf("want two deliveries of one attempt, with one key: %+v", tasks[1:])
 		}
@@ -108,14 +108,14 @@ func TestBadMessagesCanBeFoundWithTheirReasons(t *testing.T) {
 		}
 		publish("orders.x", `{"id": `)
 		publish("orders.x", `{"id": "t"}`)
-		d.shellWorker("shipping", "until test -e go; do sleep 0.1; kill -0 $PPID || exit; done; "+addOneScript)
+		d.shellWorker("until test -e go; do sleep 0.1; kill -0 $PPID || exit; done; " + addOneScript)
 		d.poll("the task", func() bool { return len(d.deliveries()) == 1 })
 		task := d.deliveries()[0]
 		publish(task.PublishTo, `not JSON`)
 		publish(task.PublishTo, `{"ticket": "unknown", "update": {"n": 100}}`)
 		publish(task.PublishTo, `{"ticket": %q, "update_ref": "missing"}`, task.Ticket)
 		d.write("go", "")
-		d.await("t", events.Done)
+		d.awaitDone("t")
 		publish(task.PublishTo, `{"ticket": %q, "update": {"n": 100}}`, task.Ticket)
 
 		wantJSON(t, d.result("t").Values, `{"n": 1}`)
@@ -149,7 +149,7 @@ func TestServeOnTheEmbeddedServer(t *testing.T) {
 	if err := events.Unmarshal([]byte(served.firstLine()), &ready); err != nil || len(ready) != 3 || ready["http"] != "" || strings.Contains(ready["nats"], "@") {
 		t.Fatalf("the ready line is %s", served.firstLine())
 	}
-	worker := s.shellWorker("shipping", addOneScript)
+	worker := s.shellWorker(addOneScript)
 	conn := natstest.Connect(t, ready["nats"], nats.Token(ready["token"]))
 	reply, err := conn.Request("fg.api.run", []byte(`{"graph": "ship", "thread": "t", "input": {}, "wait": true}`), 2*time.Minute)
 	var result events.Result

@@ -81,7 +81,8 @@ func TestTheAPIRefusesBadCalls(t *testing.T) {
 		}
 	}
 	threads := 0
-	for range w.client.Store.Heads(t.Context()) {
+	for _, err := range w.client.Store.Heads(t.Context()) {
+		w.ok(err)
 		threads++
 	}
 	w.equal(threads, "1")

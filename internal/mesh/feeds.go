@@ -16,7 +16,8 @@ const (
 )
 
 func (s *Server) pace(ctx context.Context) {
-	for s.waker.gate.waiting.Load()+s.notifier.waiting.Load() > maxBacklog && clock.Sleep(ctx, pacePoll) {
+	for s.waker.gate.waiting.Load()+s.notifier.waiting.Load() > maxBacklog && ctx.Err() == nil {
+		clock.Sleep(ctx, pacePoll)
 	}
 }
 

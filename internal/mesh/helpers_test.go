@@ -33,9 +33,9 @@ type world struct {
 	js      jetstream.JetStream
 }
 
-func newWorld(t *testing.T, options ...natstest.Option) *world {
+func newWorld(t *testing.T) *world {
 	t.Parallel()
-	server := natstest.NewServer(t, options...)
+	server := natstest.NewServer(t)
 	return (&world{t: t, server: server, cfg: streams.Config{URL: server.URL()}}).connect()
 }
 

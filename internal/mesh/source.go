@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// catchUpLimit bounds how long a signal waits for the trigger that starts its thread.
-	catchUpLimit = 30 * time.Second
-	catchUpPoll  = 20 * time.Millisecond
+	// stallLimit bounds how long a signal waits for a trigger that does not move.
+	stallLimit  = 30 * time.Second
+	catchUpPoll = 20 * time.Millisecond
 )
 
 // openSource makes the trigger's consumer now if it can, since a stream may keep
@@ -103,19 +103,25 @@ func (t *trigger) take(ctx context.Context, d streams.Delivery, data []byte, las
 // awaitStarters lets the triggers that start a graph's runs get past a time. Two
 // streams have no common order, so a signal can overtake the message that starts its thread.
 func (t *trigger) awaitStarters(ctx context.Context, g *graph.Graph, past time.Time) {
-	ctx, cancel := context.WithTimeout(ctx, catchUpLimit)
-	defer cancel()
 	for _, starter := range t.triggers.startersOf(g) {
-		for starter.lagsBehind(ctx, past) && clock.Sleep(ctx, catchUpPoll) {
-		}
+		starter.catchUp(ctx, past)
 	}
 }
 
-func (t *trigger) lagsBehind(ctx context.Context, past time.Time) bool {
-	waiting, held, err := t.feed.Backlog(ctx)
-	if err != nil || waiting == 0 && held == 0 {
-		return false
+// catchUp returns once the trigger is past a time, has nothing left, or has stalled.
+func (t *trigger) catchUp(ctx context.Context, past time.Time) {
+	var reached time.Time
+	for moved := time.Now(); time.Since(moved) < stallLimit; {
+		waiting, held, err := t.feed.Backlog(ctx)
+		if err != nil || waiting == 0 && held == 0 {
+			return
+		}
+		position, err := t.store.Position(ctx, t.graph, t.name)
+		if err != nil || !position.Time.Before(past) || !clock.Sleep(ctx, catchUpPoll) {
+			return
+		}
+		if position.Time.After(reached) {
+			reached, moved = position.Time, time.Now()
+		}
 	}
-	position, err := t.store.Position(ctx, t.graph, t.name)
-	return err == nil && position.Time.Before(past)
 }

@@ -67,12 +67,20 @@ func (s *Server) sweep(ctx context.Context) error {
 			}
 		}
 		if woken++; woken%sweepPage == 0 {
-			for clock.Sleep(ctx, time.Millisecond) && s.waker.gate.waiting.Load() > sweepBacklog {
-			}
+			s.giveWay(ctx)
 		}
 		s.waker.recheck(cause{key: head.Key, source: fromSweep}, nil)
 	}
 	return ctx.Err()
+}
+
+// giveWay waits until few wakes are queued. It first lets the last page's begin.
+func (s *Server) giveWay(ctx context.Context) {
+	for clock.Sleep(ctx, time.Millisecond) {
+		if s.waker.gate.waiting.Load() <= sweepBacklog {
+			return
+		}
+	}
 }
 
 func unfinished(h *events.Header) bool {

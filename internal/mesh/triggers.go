@@ -39,6 +39,7 @@ type trigger struct {
 	triggerID
 	since time.Time     // when it was deployed
 	feed  *streams.Feed // nil for a schedule
+	run   func(context.Context)
 	stop  func()
 }
 
@@ -66,7 +67,13 @@ func (ts *triggers) follow(ctx context.Context, graphs []*graph.Graph) (err erro
 	}
 	for id, definition := range wanted {
 		if ts.served[id] == nil {
-			err = errors.Join(err, ts.begin(ctx, id, definition))
+			err = errors.Join(err, ts.prepare(ctx, id, definition))
+		}
+	}
+	// None runs before all are known, since a signal may have to wait for another trigger.
+	for _, t := range ts.served {
+		if t.stop == nil {
+			t.stop = background(ts.ctx, t.run)
 		}
 	}
 	return err
@@ -82,22 +89,22 @@ func (ts *triggers) retire(ctx context.Context, t *trigger) {
 	}
 }
 
-func (ts *triggers) begin(ctx context.Context, id triggerID, definition *graph.Trigger) error {
+func (ts *triggers) prepare(ctx context.Context, id triggerID, definition *graph.Trigger) error {
 	since, err := ts.deployedSince(ctx, id)
 	if err != nil || since.IsZero() { // or the next deployment has come already
 		return err
 	}
 	t := &trigger{Server: ts.Server, triggerID: id, since: since}
-	run := func(ctx context.Context) { t.tick(ctx, definition.Next) }
+	t.run = func(ctx context.Context) { t.tick(ctx, definition.Next) }
 	if id.stream != "" {
 		if t.feed, err = t.openSource(ctx, definition.DeliverAll); err != nil {
 			return err
 		}
-		run = t.read
+		t.run = t.read
 	}
 	ts.mutex.Lock()
 	defer ts.mutex.Unlock()
-	ts.served[id], t.stop = t, background(ts.ctx, run)
+	ts.served[id] = t
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -139,7 +140,10 @@ func TestRunsFinishWhenEveryDerivedStoreIsDeleted(t *testing.T) {
 			w.awaitValue(thread, "n", "2")
 		}
 		w.settle(s)
-		w.eventually("the notices", func() bool { subjects, _ := w.notices(); return len(subjects) >= 3 })
+		w.eventually("the notices of the runs that cannot have ended earlier", func() bool {
+			subjects, _ := w.notices()
+			return slices.Contains(subjects, "fg.run.queued.done") && slices.Contains(subjects, "fg.run.undeployed.done")
+		})
 	})
 }
 
@@ -256,7 +260,8 @@ func TestALateWriteToADeletedThreadIsRemoved(t *testing.T) {
 	must(w.client.Delete(t.Context(), service.DeleteRequest{Thread: "t"}))
 	w.publish(task.PublishTo, `{"ticket": %q, "update": {"log": ["secret"]}}`, task.Ticket)
 	w.eventually("the write to go", func() bool {
-		for range w.client.Store.Read(t.Context(), events.KeyOf("t"), streams.Query{Want: streams.Writes}) {
+		for _, err := range w.client.Store.Read(t.Context(), events.KeyOf("t"), streams.Query{Want: streams.Writes}) {
+			w.ok(err)
 			return false
 		}
 		return true
