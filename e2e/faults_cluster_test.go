@@ -22,7 +22,6 @@ type victim struct {
 	name   string
 	launch func() *process
 	cables []*cable // a server's to its peers, or another's to the servers
-	silent bool     // it prints no line when it is ready
 	spared bool     // it is never killed, so that a leak shows
 }
 
@@ -49,11 +48,11 @@ func newFaultCluster(s *site, graphs ...string) *faultCluster {
 		serve = append(serve, c.write(fmt.Sprint("graph", i, ".yaml"), text))
 	}
 	for i := range 3 {
-		c.services = append(c.services, c.client(fmt.Sprint("service ", i), false, func(s *site) *process { return s.start("engine", serve...) }))
+		c.services = append(c.services, c.client(fmt.Sprint("service ", i), func(s *site) *process { return s.start("engine", serve...) }))
 	}
 	c.services[0].spared = true
 	for i := range 2 {
-		c.workers = append(c.workers, c.client(fmt.Sprint("worker ", i), true, func(s *site) *process {
+		c.workers = append(c.workers, c.client(fmt.Sprint("worker ", i), func(s *site) *process {
 			return s.shellWorker("jobs", jobWorker, "--concurrency", "8")
 		}))
 	}
@@ -92,8 +91,8 @@ cluster {name: test, listen: %[3]q, advertise: %q, no_advertise: true, pool_size
 }
 
 // client starts a process that reaches the servers only by its own cables.
-func (c *faultCluster) client(name string, silent bool, start func(*site) *process) *victim {
-	v := &victim{name: name, silent: silent}
+func (c *faultCluster) client(name string, start func(*site) *process) *victim {
+	v := &victim{name: name}
 	var urls []string
 	for _, address := range c.addresses {
 		link := newCable(c.t, address)
@@ -114,7 +113,7 @@ func (c *faultCluster) revive(v *victim) error {
 			c.processes = append(c.processes, v.process)
 			c.mutex.Unlock()
 		}
-		if v.silent || strings.Contains(v.stdout.String(), "\n") {
+		if strings.Contains(v.stdout.String(), "\n") || strings.Contains(v.stderr.String(), "serving the queue") {
 			return nil
 		}
 	}

@@ -80,9 +80,11 @@ func (n *nemesis) torment(ctx context.Context, role faultRole, random *rand.Rand
 					v = leader
 				}
 			}
+			began := time.Now()
 			if err := harm(ctx, v, kind, hold); err != nil {
 				return fmt.Errorf("%s %s: %w", kind, v.name, err)
 			}
+			n.cluster.t.Logf("%s %s %s for %.1fs, over after %.1fs", began.Format(time.TimeOnly), kind, v.name, hold.Seconds(), time.Since(began).Seconds())
 			n.add(role.name + "-" + string(kind))
 		}
 	}

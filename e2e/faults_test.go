@@ -33,12 +33,15 @@ func TestFaults(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), *faultLimit)
 	defer cancel()
 
+	phase := stopwatch(t)
 	jobs := newJobLoad(t)
 	c := newFaultCluster(newSite(t).withEnv("CHARGE_URL="+jobs.chargeURL), jobGraph, listGraph)
+	phase("starting")
 	api := newRetryingClient(c)
 	lists := newListLoad(ctx, api, 2+*faultRuns/listEvery*2)
 	jobs.warmUp(ctx, api)
 	usage := newUsageWatch(c)
+	phase("warming up")
 
 	began, faults := time.Now(), newNemesis(c)
 	loading, stop := context.WithCancel(ctx)
@@ -54,10 +57,11 @@ func TestFaults(t *testing.T) {
 		}
 	}
 	stop()
-	loaded := time.Since(began)
+	phase("the load")
 	defer time.AfterFunc(2*patience, cancel).Stop()
 	background.Wait()
-	t.Logf("seed %d, %v of load: %v", *faultSeed, loaded.Round(time.Second), faults)
+	phase("healing")
+	t.Logf("seed %d, faults: %v", *faultSeed, faults)
 	t.Logf("calls: %v", api)
 	if ctx.Err() != nil {
 		t.Fatal("the load did not end in time")
@@ -66,8 +70,20 @@ func TestFaults(t *testing.T) {
 	jobs.check(c)
 	lists.check(c)
 	api.check()
+	phase("checking")
 	usage.check()
+	phase("coming to rest")
 	c.replay("verify").ok()
+	phase("verifying")
+}
+
+// stopwatch logs how long each phase took.
+func stopwatch(t *testing.T) func(phase string) {
+	began := time.Now()
+	return func(phase string) {
+		t.Logf("%s took %v", phase, time.Since(began).Round(100*time.Millisecond))
+		began = time.Now()
+	}
 }
 
 // seeded gives each part of the test its own sequence.
