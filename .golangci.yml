@@ -112,6 +112,9 @@ linters:
       ignore-rules: [cancelled, cancelling]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # A test helper names its thread or queue, so that the test reads whole.
+      - {path: _test\.go, linters: [unparam], text: always receives}
 formatters:
   enable: [gofmt, goimports]
 issues:

@@ -187,7 +187,7 @@ func (d *draft) build() (*program, error) {
 	}
 	g, err := graph.Define(a.definition, a.code)
 	more, _ := errors.AsType[Faults](err)
-	if faults := append(d.faults, more...); len(faults) > 0 {
+	if faults := slices.Concat(d.faults, more); len(faults) > 0 {
 		return nil, faults
 	}
 	a.program.graph = g

@@ -256,7 +256,8 @@ func TestStreamHasOnlyItsOwnRun(t *testing.T) {
 	check(err)
 	same(t, seen, []string{"checkpoint", "task_start", "chunk", "second", "task_end", "checkpoint", "stop"})
 	others.Wait()
-	for event := range queued {
+	for event, err := range queued {
+		check(err)
 		if event.Kind == foldgraph.EventChunk {
 			same(t, event.Chunk, "first")
 			break
@@ -269,7 +270,8 @@ func TestStreamHasOnlyItsOwnRun(t *testing.T) {
 	if failsWith(t, err, "node_error", "as asked"); slices.Index(seen, "stop") != len(seen)-1 {
 		t.Errorf("got %v", seen)
 	}
-	for range g.Stream(ctx, e, "t", logs("for ever")) {
+	for _, err := range g.Stream(ctx, e, "t", logs("for ever")) {
+		check(err)
 		break
 	}
 	natstest.Eventually(t, "the cancel", func() bool { return must(g.State(ctx, e, "t")).Status == foldgraph.Cancelled })

@@ -19,10 +19,10 @@ type httpServer struct {
 }
 
 // serveHTTP serves the graphs that the HTTP API's own tests use.
-func (s *site) serveHTTP(args ...string) *httpServer {
+func (s *site) serveHTTP() *httpServer {
 	s.t.Helper()
 	graphs, _ := filepath.Glob(repoPath("internal/httpapi/testdata/graphs/*.yaml"))
-	p := s.start("engine", append(append([]string{"serve", "--http", "0"}, args...), graphs...)...)
+	p := s.start("engine", append([]string{"serve", "--http", "0"}, graphs...)...)
 	var ready map[string]string
 	if line := []byte(p.firstLine()); events.Unmarshal(line, &ready) != nil || !strings.HasPrefix(ready["http"], "http://127.0.0.1:") {
 		s.t.Fatalf("the ready line is %s", line)

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"io"
+	"net/http"
 	"runtime"
 	"slices"
 	"strconv"
@@ -21,7 +22,7 @@ func BenchmarkRun(b *testing.B) {
 		return func(thread string) {
 			response := f.send(b.Context(), "POST /threads/"+thread+route, `{"assistant_id":"count","input":{},"if_not_exists":"create"}`)
 			defer response.Body.Close()
-			if _, err := io.Copy(io.Discard, response.Body); err != nil || response.StatusCode != 200 {
+			if _, err := io.Copy(io.Discard, response.Body); err != nil || response.StatusCode != http.StatusOK {
 				b.Fatal(response.Status, err)
 			}
 		}

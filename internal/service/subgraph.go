@@ -25,10 +25,11 @@ const (
 func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Write, error) {
 	g, owner := task.Node.Subgraph, task.Message.Thread
 	s.reader.Know(g)
-	run, failure := s.subgraphRun(task)
-	if failure != nil {
-		return &events.Write{Error: failure}, nil
+	if _, isObject := task.Input.(map[string]any); task.State == nil && !isObject {
+		return &events.Write{Error: events.Errorf(events.BadValue,
+			"a Send to the subgraph %q needs an object as its input, not a %s", g.Name, events.Kind(task.Input))}, nil
 	}
+	run := s.subgraphRun(task)
 	outcome, err := s.do(ctx, &operation{
 		Caller: Caller{Actor: task.Actor},
 		thread: fold.Subgraph{Node: task.Node.Name, Task: task.Message.ID}.Thread(owner),
@@ -51,7 +52,7 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 }
 
 // subgraphRun starts from a Send's input, or from the fields that both graphs declare.
-func (s *Service) subgraphRun(task *fold.Task) (*events.Run, *events.Error) {
+func (s *Service) subgraphRun(task *fold.Task) *events.Run {
 	g := task.Node.Subgraph
 	run := &events.Run{ID: s.NewID(), Version: g.Version, Context: task.Message.Context, Input: map[string]any{}}
 	for name := range g.Fields {
@@ -68,13 +69,9 @@ func (s *Service) subgraphRun(task *fold.Task) (*events.Run, *events.Error) {
 	}
 	slices.Sort(run.Shares)
 	if task.State == nil {
-		input, isObject := task.Input.(map[string]any)
-		if !isObject {
-			return nil, events.Errorf(events.BadValue, "a Send to the subgraph %q needs an object as its input, not a %s", g.Name, events.Kind(task.Input))
-		}
-		run.Input = input
+		run.Input, _ = task.Input.(map[string]any)
 	}
-	return run, nil
+	return run
 }
 
 func (t *turn) ensureSubgraph(task *fold.Task, run *events.Run) (*fold.Proposal, error) {
