@@ -178,11 +178,8 @@ func (r *rig) measure(ctx context.Context, t trial) (figures workload.Figures, e
 		return nil, err
 	}
 	figures["peak_mb"] += peak
-	if t.engine == cli {
-		delete(figures, "peak_mb") // the work was another process's
-	}
-	if t.engine == cli || s != nil {
-		delete(figures, "cpu_us")
+	if s != nil {
+		delete(figures, "cpu_us") // it lacks the server's
 	}
 	if t.engine == cluster {
 		delete(figures, "stored_mb")

@@ -30,6 +30,7 @@ var (
 	threads64  = load{"threads, 64 at a time", workload.Job{Workload: "threads", Size: 500, Width: 64}}
 	threads512 = load{"threads, 512 at a time", workload.Job{Workload: "threads", Size: 1024, Width: 512}}
 	chat       = load{"chat", workload.Job{Workload: "chat", Size: 1000}}
+	example    = load{"the report example", workload.Job{Workload: "report"}}
 	verify     = load{"verify 200,000 events", workload.Job{Workload: "verify", Size: 200_000, Lazy: true}}
 
 	longChain = load{"lazy chain 10,000", workload.Job{Workload: "chain", Size: 10_000, Lazy: true}}
@@ -76,6 +77,7 @@ var suites = map[string]suite{
 			lazyChain.on(goNodes, cli, dbosSQLite, dbosPostgres),
 			chat.on(goNodes, cli, dbosSQLite, dbosPostgres),
 			verify.on(scripts),
+			example.on(cli),
 		},
 		targets: []target{
 			overPeers(threads64, 2.5), overPeers(threads512, 5), overPeers(fanOut10k, 15), overPeers(chain, 0.8), overPeers(lazyChain, 2),

@@ -19,10 +19,20 @@ func Memory(pid int, file, field string) float64 {
 	return kib * 1024 / 1e6
 }
 
+func usageOf(who int) (usage syscall.Rusage) {
+	Check(syscall.Getrusage(who, &usage))
+	return usage
+}
+
+// peakMB is the greatest resident size of this process, or of a command that it has run.
+func peakMB() float64 {
+	return max(Memory(os.Getpid(), "status", "VmHWM"), float64(usageOf(syscall.RUSAGE_CHILDREN).Maxrss)*1024/1e6)
+}
+
+// cpuSeconds includes those of the commands that this process has run.
 func cpuSeconds() float64 {
-	var usage syscall.Rusage
-	Check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+	own, commands := usageOf(syscall.RUSAGE_SELF), usageOf(syscall.RUSAGE_CHILDREN)
+	return time.Duration(own.Utime.Nano() + own.Stime.Nano() + commands.Utime.Nano() + commands.Stime.Nano()).Seconds()
 }
 
 // DirBytes sums the sizes of all files under dir.

@@ -65,7 +65,7 @@ func Main(open func(Job) *Engine) {
 	Want(e.Chain("warm-up", warmUpSteps), warmUpSteps)
 	before := e.Stored()
 	figures := e.run(job)
-	figures["peak_mb"] = max(figures["peak_mb"], Memory(os.Getpid(), "status", "VmHWM"))
+	figures["peak_mb"] = peakMB()
 	figures["stored_mb"] = float64(e.Stored()-before) / 1e6
 	if job.Workload == "chat" && e.StateAt != nil {
 		e.readChat(job.Size, figures)

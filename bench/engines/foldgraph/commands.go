@@ -29,9 +29,22 @@ func commands(job w.Job) *w.Engine {
 	}
 	return &w.Engine{
 		Chain: runner("chain"), FanOut: runner("fan-out"), Chat: runner("chat"),
+		Own:    map[string]func() w.Figures{"report": func() w.Figures { return report(job) }},
 		Stored: func() int64 { return w.DirBytes(job.Dir) },
 		Close:  func() { w.Check(os.RemoveAll(graphs)) },
 	}
+}
+
+// report runs the report example on a store that does not exist yet.
+func report(job w.Job) w.Figures {
+	job.Dir = filepath.Join(job.Dir, "new")
+	var result struct{ Values struct{ Results []string } }
+	took := w.Millis(func() {
+		output := command(job, "engine", "run", "../examples/report.yaml", "--input", `{"topics": ["stock", "price", "compliance"]}`)
+		w.Check(json.Unmarshal(output, &result))
+	})
+	w.Want(len(result.Values.Results), 3)
+	return w.Figures{"seconds": took / 1000}
 }
 
 func command(job w.Job, name string, args ...string) []byte {
