@@ -18,7 +18,9 @@ type Digest string
 // DigestOf hashes stored bytes.
 func DigestOf(data []byte) Digest {
 	sum := sha256.Sum256(data)
-	return Digest(hex.EncodeToString(sum[:]))
+	var digits [2 * sha256.Size]byte
+	hex.Encode(digits[:], sum[:])
+	return Digest(digits[:])
 }
 
 // Key stands for a thread in subjects, where its ID cannot: 128 bits of the

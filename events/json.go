@@ -100,7 +100,7 @@ func appendValue(dst []byte, v any, depth int) (_ []byte, err error) {
 	case bool:
 		return strconv.AppendBool(dst, v), nil
 	case string:
-		return jsontext.AppendQuote(dst, v)
+		return appendText(dst, v)
 	case int64:
 		return strconv.AppendInt(dst, v, 10), nil
 	case *big.Int:
@@ -149,6 +149,15 @@ func appendObject(dst []byte, object map[string]any, depth int) (_ []byte, err e
 		}
 	}
 	return append(dst, '}'), nil
+}
+
+// appendText copies a text that needs no escape, which is much faster if it is long.
+func appendText(dst []byte, text string) ([]byte, error) {
+	quoted := append(append(dst, '"'), text...)
+	if needsNoEscape(quoted[len(dst)+1:]) && !strings.Contains(text, `"`) {
+		return append(quoted, '"'), nil
+	}
+	return jsontext.AppendQuote(quoted[:len(dst)], text)
 }
 
 // appendFloat always writes a dot or an exponent, so a float reads back as one.

@@ -14,6 +14,13 @@ import (
 type scanner struct {
 	rest   []byte
 	gaveUp bool
+
+	size int    // of the input
+	head string // a copy of its beginning, which the names there share
+}
+
+func newScanner(data []byte, shared int) *scanner {
+	return &scanner{rest: data, size: len(data), head: string(data[:min(len(data), shared)])}
 }
 
 func (s *scanner) giveUp() { s.rest, s.gaveUp = nil, true }
@@ -97,6 +104,16 @@ func needsNoEscape(text []byte) bool {
 }
 
 func (s *scanner) text() string { return string(s.bytes()) }
+
+// name is text for an event's own fields. It saves a copy, and keeps the head alive.
+func (s *scanner) name() string {
+	start := s.size - len(s.rest) + 1
+	text := s.bytes()
+	if end := s.size - len(s.rest) - 1; end <= len(s.head) && end-start == len(text) && !s.gaveUp {
+		return s.head[start:end]
+	}
+	return string(text)
+}
 
 // whole reads an integer that is short enough to fit, or reads nothing.
 func (s *scanner) whole() (n int64, ok bool) {

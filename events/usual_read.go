@@ -5,9 +5,12 @@ package events
 // with any other field or order is left to the library, so a field that is
 // added to a type and not here costs only time.
 
+// The fields of a step's record, and those before a write's update, fit in these.
+const recordHead, writeHead = 448, 128
+
 // usualRecord returns nil if data is anything but a usual record.
 func usualRecord(data []byte) *Record {
-	s, r := &scanner{rest: data}, new(Record)
+	s, r := newScanner(data, recordHead), new(Record)
 	s.header(&r.Header)
 	if s.take(`,"run":`) {
 		r.Run = s.run()
@@ -15,7 +18,7 @@ func usualRecord(data []byte) *Record {
 	s.optional(`,"source":`, (*string)(&r.Source))
 	if s.take(`,"writes":`) {
 		r.Writes = []Digest{}
-		s.items("[", "]", func() { r.Writes = append(r.Writes, Digest(s.text())) })
+		s.items("[", "]", func() { r.Writes = append(r.Writes, Digest(s.name())) })
 	}
 	s.optional(`,"change":`, &r.Change)
 	if s.take(`,"next":`) {
@@ -30,7 +33,7 @@ func usualRecord(data []byte) *Record {
 // usualWrite returns nil if data is anything but a usual write. Its values are
 // within the limit on nesting.
 func usualWrite(data []byte) *Write {
-	s, w := &scanner{rest: data}, new(Write)
+	s, w := newScanner(data, writeHead), new(Write)
 	s.need(`{"v":`)
 	w.Format = s.int()
 	s.optional(`,"type":`, &w.Type)
@@ -54,7 +57,7 @@ func usualWrite(data []byte) *Write {
 
 func (s *scanner) optional(key string, into *string) {
 	if s.take(key) {
-		*into = s.text()
+		*into = s.name()
 	}
 }
 
@@ -100,7 +103,7 @@ func (s *scanner) targets() Targets {
 	targets := Targets{}
 	s.items("[", "]", func() {
 		isSend := s.take(`{"node":`)
-		target := Target{Node: s.text()}
+		target := Target{Node: s.name()}
 		if isSend {
 			s.need(`,"input":`)
 			target.Input = Some(s.value(MaxDepth))
@@ -113,7 +116,7 @@ func (s *scanner) targets() Targets {
 
 // usualValue reads one value, if it is compact.
 func usualValue(data []byte, depth int) (any, bool) {
-	s := &scanner{rest: data}
+	s := newScanner(data, 0)
 	v := s.value(depth)
 	return v, s.finished()
 }

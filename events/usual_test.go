@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -91,6 +93,23 @@ func TestTheScannerReadsWhatIsEncoded(t *testing.T) {
 		}
 		if !agreeWithTheLibrary(t, encoded) {
 			t.Errorf("the scanner gave up on %s", encoded)
+		}
+	}
+}
+
+func TestTextIsQuotedAsByTheLibrary(t *testing.T) {
+	odd := []string{"é", "\u2028", "🙂"}
+	for c := range 256 {
+		odd = append(odd, string([]byte{byte(c)}))
+	}
+	for _, one := range odd {
+		for at := range 18 {
+			text := strings.Repeat("x", at) + one + strings.Repeat(" ", 17-at)
+			got, gotErr := appendText([]byte("["), text)
+			want, wantErr := jsontext.AppendQuote([]byte("["), text)
+			if string(got) != string(want) || (gotErr == nil) != (wantErr == nil) {
+				t.Fatalf("%q became %q, %v", text, got, gotErr)
+			}
 		}
 	}
 }

@@ -3,8 +3,6 @@ package events
 import (
 	"reflect"
 	"strconv"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // appendUsual encodes a usual record or write without reflection, to the same
@@ -106,7 +104,7 @@ func (p *printer) raw(text string) { p.data = append(p.data, text...) }
 
 func (p *printer) int(key string, n int64) { p.data = strconv.AppendInt(append(p.data, key...), n, 10) }
 
-func (p *printer) text(key, text string) { p.keep(jsontext.AppendQuote(append(p.data, key...), text)) }
+func (p *printer) text(key, text string) { p.keep(appendText(append(p.data, key...), text)) }
 
 func (p *printer) optional(key, text string) {
 	if text != "" {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
@@ -66,6 +67,9 @@ type change struct {
 	patches map[string]events.Patch
 }
 
+// descriptions are buffers for what a change's digest covers.
+var descriptions = sync.Pool{New: func() any { return new([]byte) }}
+
 // fold applies the contributions, which are in fold order. On replay, recorded
 // holds the outcomes of Go reducers; on a live run it is nil.
 func (s *state) fold(contributions []*Contribution, recorded map[string]events.Patch) (*change, *events.Error) {
@@ -82,7 +86,8 @@ func (s *state) fold(contributions []*Contribution, recorded map[string]events.P
 		}
 	}
 	next := &change{state: &state{s.layout, slices.Clone(s.contents)}}
-	described := make([]byte, 0, 256)
+	buffer := descriptions.Get().(*[]byte)
+	described := (*buffer)[:0]
 	for at, name := range s.names {
 		if writes[at] == nil {
 			continue
@@ -92,7 +97,9 @@ func (s *state) fold(contributions []*Contribution, recorded map[string]events.P
 			return nil, failure
 		}
 		next.state.contents[at] = changed.content
-		described, _ = events.AppendValue(described, []any{name, changed.delta})
+		described, _ = events.AppendValue(append(described, '['), name)
+		described, _ = events.AppendValue(append(described, ','), changed.delta)
+		described = append(described, ']')
 		if changed.patch != nil {
 			if next.patches == nil {
 				next.patches = map[string]events.Patch{}
@@ -101,6 +108,10 @@ func (s *state) fold(contributions []*Contribution, recorded map[string]events.P
 		}
 	}
 	next.digest = shortHash(described)
+	if cap(described) <= 64<<10 {
+		*buffer = described
+		descriptions.Put(buffer)
+	}
 	return next, nil
 }
 
@@ -232,5 +243,7 @@ func (c *Contribution) author() string {
 // shortHash is 128 bits of SHA-256, in hex.
 func shortHash[T string | []byte](data T) string {
 	sum := sha256.Sum256([]byte(data))
-	return hex.EncodeToString(sum[:16])
+	var digits [32]byte
+	hex.Encode(digits[:], sum[:16])
+	return string(digits[:])
 }

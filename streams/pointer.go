@@ -47,10 +47,11 @@ type pointer struct {
 	Bytes  int           `json:"bytes"`
 }
 
-func parsePointer(header nats.Header, data []byte) (p pointer, ok bool) {
+func parsePointer(header nats.Header, data []byte) (pointer, bool) {
 	if header[headerPointer] == nil {
 		return pointer{}, false
 	}
+	var p pointer
 	err := json.Unmarshal(data, &p)
 	return p, err == nil && plainToken.MatchString(p.Blob)
 }

@@ -191,6 +191,9 @@ func (a *actor) release(before *fold.Thread, r *events.Record) {
 			}
 		}
 	}
+	if len(tasks) == 0 {
+		return
+	}
 	var tickets []string
 	var cancels errgroup.Group
 	cancels.SetLimit(parallelCancels)
