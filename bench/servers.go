@@ -117,7 +117,8 @@ func (s *server) startCluster(ctx context.Context, program string) (err error) {
 // postgresDir holds PostgreSQL's programs, or is empty if it is not installed.
 func postgresDir() string {
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
-	if initdb, err := exec.LookPath("initdb"); err == nil {
+	onPath, _ := exec.LookPath("initdb")
+	if initdb, err := filepath.EvalSymlinks(onPath); err == nil && onPath != "" {
 		found = append(found, initdb)
 	}
 	if len(found) == 0 {
@@ -138,6 +139,7 @@ func (s *server) startPostgres(ctx context.Context) (err error) {
 	command := func(name string, args ...string) *exec.Cmd {
 		cmd := exec.Command(filepath.Join(postgresDir(), name), args...)
 		cmd.Dir, cmd.SysProcAttr = s.dir, &syscall.SysProcAttr{Credential: owner}
+		cmd.Env = []string{"HOME=" + s.dir} // no setting of the caller's, whose files it may not read
 		return cmd
 	}
 	if output, err := command("initdb", "-D", "data", "-U", "bench", "-A", "trust", "-E", "UTF8", "--no-locale").CombinedOutput(); err != nil {
@@ -150,7 +152,7 @@ func (s *server) startPostgres(ctx context.Context) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	for command("pg_isready", "-h", "127.0.0.1", "-p", port).Run() != nil {
+	for command("pg_isready", "-h", "127.0.0.1", "-p", port, "-U", "bench", "-d", "postgres").Run() != nil {
 		if time.Sleep(100 * time.Millisecond); ctx.Err() != nil {
 			return fmt.Errorf("PostgreSQL did not start: %w", ctx.Err())
 		}
