@@ -20,6 +20,10 @@ import (
 // election, a restart or a takeover.
 const patience = 30 * time.Second
 
+// pingEvery finds a server that has gone silent well within patience: the client
+// moves on after three such intervals. By default that takes six minutes.
+const pingEvery = 4 * time.Second
+
 // link is a connection, with what a call needs to outlast a break in it.
 type link struct {
 	conn *nats.Conn

@@ -120,7 +120,7 @@ func (s *Store) connect(ctx context.Context) (err error) {
 			return err
 		}
 	case conn == nil:
-		options := append(commonOptions(s.cfg.Logger), nats.ReconnectWait(250*time.Millisecond))
+		options := append(commonOptions(s.cfg.Logger), nats.ReconnectWait(250*time.Millisecond), nats.PingInterval(pingEvery))
 		if conn, err = nats.Connect(s.cfg.URL, append(options, s.cfg.Options...)...); err != nil {
 			return connectError(s.cfg.URL, err)
 		}
