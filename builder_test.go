@@ -119,7 +119,7 @@ triggers:
 	b.Trigger(foldgraph.Trigger{Name: "new", Stream: "ORDERS", Subject: "orders.>", DeliverAll: true, SkipIfExists: true, Thread: `message["id"]`, Input: "message", Context: "message"})
 	b.Trigger(foldgraph.Trigger{Name: "paid", Cron: "0 9 * * *", Timezone: "Asia/Shanghai", Thread: `"t"`, Signal: "payment", Value: "message"})
 	b.Trigger(foldgraph.Trigger{Name: "drop", Stream: "ORDERS", Thread: `"t"`, Cancel: true})
-	same(t, must(b.Build()).Hash(), file.Hash())
+	same(t, must(b.Build()).Version(), file.Version())
 }
 
 type report struct {

@@ -32,7 +32,7 @@ type Engine struct {
 	starting sync.Mutex // held while the server starts or stops
 	mutex    sync.Mutex
 	server   *mesh.Server        // nil until Serve; set under both mutexes
-	programs map[string]*program // whose Go code stands for each hash
+	programs map[string]*program // whose Go code stands for each version
 	close    func() error
 }
 
@@ -176,7 +176,7 @@ func (e *Engine) register(p *program) error {
 	if err := e.collect(p, fresh); err != nil {
 		return err
 	}
-	for hash, p := range fresh {
+	for version, p := range fresh {
 		funcs := make(map[string]nodes.Func, len(p.funcs))
 		for name, run := range p.funcs {
 			funcs[name] = func(ctx context.Context, call *nodes.Call) (*events.Write, error) {
@@ -184,8 +184,8 @@ func (e *Engine) register(p *program) error {
 			}
 		}
 		e.stack.Register(p.graph, funcs)
-		if e.programs[hash] = p; e.server != nil {
-			e.server.AddVersions(hash)
+		if e.programs[version] = p; e.server != nil {
+			e.server.AddVersions(version)
 		}
 	}
 	return nil
@@ -194,15 +194,15 @@ func (e *Engine) register(p *program) error {
 // collect finds the programs that are new. Functions cannot be compared, so two
 // that were built apart count as different.
 func (e *Engine) collect(p *program, fresh map[string]*program) error {
-	hash := p.graph.Version
+	version := p.graph.Version
 	switch {
-	case p.funcs == nil || e.programs[hash] == p || fresh[hash] == p || !p.graph.NeedsCode():
+	case p.funcs == nil || e.programs[version] == p || fresh[version] == p || !p.graph.NeedsCode():
 		return nil
-	case e.programs[hash] != nil || fresh[hash] != nil:
+	case e.programs[version] != nil || fresh[version] != nil:
 		return refusal.WrongCall("this engine has another graph %q with the same definition (%s), whose Go functions may differ; "+
-			"build a graph once and reuse it, or give each its own foldgraph.Version", p.graph.Name, hash)
+			"build a graph once and reuse it, or give each its own foldgraph.Version", p.graph.Name, version)
 	}
-	fresh[hash] = p
+	fresh[version] = p
 	for _, subgraph := range p.subgraphs {
 		if err := e.collect(subgraph, fresh); err != nil {
 			return err

@@ -44,8 +44,9 @@ func programOf(g AnyGraph) *program {
 // Name is the graph's name.
 func (g *Graph[S]) Name() string { return g.p.graph.Name }
 
-// Hash identifies the definition. The log and the commands call it the version.
-func (g *Graph[S]) Hash() string { return g.p.graph.Version }
+// Version identifies the definition in the log and the commands. It is a hash of
+// the graph's shape, and of the version that its Go code declares.
+func (g *Graph[S]) Version() string { return g.p.graph.Version }
 
 // Mermaid draws the graph as a Mermaid flowchart.
 func (g *Graph[S]) Mermaid() string { return g.p.graph.Mermaid() }

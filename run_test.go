@@ -254,7 +254,7 @@ func TestSubgraphs(t *testing.T) {
 func TestGraphsWithOneHashDoNotShareFunctions(t *testing.T) {
 	ctx, e := open(t)
 	one, other := single[logged]("g", returns(logs("one"))), single[logged]("g", returns(logs("other")))
-	same(t, one.Hash(), other.Hash())
+	same(t, one.Version(), other.Version())
 	must(one.Run(ctx, e, "", nil))
 	is(t, errorOf(other.Run(ctx, e, "", nil)), foldgraph.ErrWrongCall, "foldgraph.Version")
 	b := foldgraph.New[logged]("outer")

@@ -30,7 +30,7 @@ func pausedCopy(t *testing.T, s *streams.Store, key events.Key, midway func()) (
 
 func testCopy(t *testing.T, s *streams.Store, key events.Key) {
 	seq, err := pausedCopy(t, s, key, func() {
-		listed := slices.ContainsFunc(collect(t, s.KeyedHeads(t.Context())), func(e streams.Entry) bool { return e.Key == key })
+		listed := slices.ContainsFunc(collect(t, s.Heads(t.Context())), func(e streams.Entry) bool { return e.Key == key })
 		if !must(s.Head(t.Context(), key)).Staged || listed {
 			t.Error("an unfinished copy is visible")
 		}
@@ -50,7 +50,7 @@ func testFailedCopy(t *testing.T, s *streams.Store, key events.Key) {
 	torn, blobs := errors.New("torn file"), held(t, s, "FG_DATA")
 	_, err := s.Copy(t.Context(), key, 0, source(history(), torn))
 	wantError(t, err, torn)
-	if slices.Contains(collect(t, s.Keys(t.Context())), key) {
+	if slices.Contains(keysOf(t, s), key) {
 		t.Error("a failed copy left events")
 	}
 

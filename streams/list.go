@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"slices"
 	"strconv"
 	"time"
 
@@ -38,14 +37,7 @@ func goesOn(err error) bool { return err == nil || errors.Is(err, ErrDamaged) }
 
 // Heads yields the last record of every thread, tombstones too, in no useful
 // order. It goes on after [ErrDamaged], and ends after any other error.
-func (s *Store) Heads(ctx context.Context) iter.Seq2[events.Event, error] {
-	return func(yield func(events.Event, error) bool) {
-		s.KeyedHeads(ctx)(func(head Entry, err error) bool { return yield(head.Event, err) })
-	}
-}
-
-// KeyedHeads is [Store.Heads] with each thread's key.
-func (s *Store) KeyedHeads(ctx context.Context) iter.Seq2[Entry, error] {
+func (s *Store) Heads(ctx context.Context) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		if err := s.knowsLayout(); err != nil {
 			yield(Entry{}, err)
@@ -94,39 +86,6 @@ func (s *Store) lastOfEach(ctx context.Context, stream, filter string) iter.Seq2
 			yield(message{}, err)
 		}
 	}
-}
-
-// Keys yields the key of each thread that has any event, even if that is only a
-// stray write or a staged record. It ends after an error.
-func (s *Store) Keys(ctx context.Context) iter.Seq2[events.Key, error] {
-	return func(yield func(events.Key, error) bool) {
-		for partition := range s.streamOf {
-			keys, err := s.keysIn(ctx, partition)
-			if err != nil {
-				yield("", err)
-				return
-			}
-			for _, key := range keys {
-				if !yield(key, nil) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func (s *Store) keysIn(ctx context.Context, partition int) (keys []events.Key, err error) {
-	if err := s.knowsLayout(); err != nil {
-		return nil, err
-	}
-	subjects, err := s.subjects(ctx, s.streams[s.streamOf[partition]], s.names.eventsIn(strconv.Itoa(partition)))
-	for _, subject := range subjects {
-		if s.names.ofAThread(subject) {
-			keys = append(keys, events.Key(lastToken(subject)))
-		}
-	}
-	slices.Sort(keys)
-	return slices.Compact(keys), err
 }
 
 // TailQuery says where [Store.Tail] starts and ends.

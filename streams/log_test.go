@@ -167,11 +167,11 @@ func TestListings(t *testing.T) {
 		}
 		must(s.Append(t.Context(), events.KeyOf("stray"), bodies("w")))
 
-		heads := collect(t, s.KeyedHeads(t.Context()))
+		heads := collect(t, s.Heads(t.Context()))
 		for _, head := range heads {
 			same(t, []string{string(head.Data)}, want[head.Key])
 		}
-		same(t, []int{len(heads), len(collect(t, s.Heads(t.Context()))), len(collect(t, s.Keys(t.Context())))}, 43, 43, 44)
+		same(t, []int{len(heads), len(keysOf(t, s))}, 43, 44)
 
 		stories := map[events.Key]string{}
 		for _, entry := range collect(t, s.Tail(t.Context(), streams.TailQuery{})) {
@@ -193,4 +193,14 @@ func TestListings(t *testing.T) {
 		}
 		same(t, []int{count}, 3*43+2)
 	})
+}
+
+// keysOf lists each thread that has any event, even a stray write or a staged record.
+func keysOf(t *testing.T, s *streams.Store) (keys []events.Key) {
+	t.Helper()
+	for _, entry := range collect(t, s.Tail(t.Context(), streams.TailQuery{})) {
+		keys = append(keys, entry.Key)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }

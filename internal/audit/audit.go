@@ -18,7 +18,7 @@ import (
 // Source is a log to read. A [*streams.Store] is one, and so is a [*File].
 type Source interface {
 	history.Source
-	KeyedHeads(ctx context.Context) iter.Seq2[streams.Entry, error]
+	Heads(ctx context.Context) iter.Seq2[streams.Entry, error]
 	Tail(ctx context.Context, query streams.TailQuery) iter.Seq2[streams.Entry, error]
 }
 

@@ -150,9 +150,9 @@ func TestVerifyOfAnEditedFileNamesThreadStepAndLine(t *testing.T) {
 	}
 }
 
-func (w *world) keys() []events.Key {
+func (w *world) entries() []streams.Entry {
 	w.t.Helper()
-	return all(w.t, w.stack.Store.Keys(w.t.Context()))
+	return all(w.t, w.stack.Store.Tail(w.t.Context(), streams.TailQuery{}))
 }
 
 func TestAnImportedThreadIsTheSameAndGoesOn(t *testing.T) {
@@ -198,8 +198,8 @@ func TestADamagedFileImportsNothing(t *testing.T) {
 		_, err := Import(t.Context(), to.stack, must(readFile(text))(t))
 		wantError(t, err, "t.jsonl is damaged")
 	}
-	if _, err := to.stack.Store.Definition(t.Context(), version); len(to.keys()) > 0 || !errors.Is(err, streams.ErrNotFound) {
-		t.Fatalf("the store has %v, and the definition: %v", to.keys(), err)
+	if _, err := to.stack.Store.Definition(t.Context(), version); len(to.entries()) > 0 || !errors.Is(err, streams.ErrNotFound) {
+		t.Fatalf("the store has %v, and the definition: %v", to.entries(), err)
 	}
 }
 

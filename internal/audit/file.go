@@ -80,8 +80,8 @@ func (f *File) Definition(_ context.Context, version string) ([]byte, error) {
 	return nil, fmt.Errorf("%w in %s", streams.ErrNotFound, f.name)
 }
 
-// KeyedHeads yields each thread's last record.
-func (f *File) KeyedHeads(context.Context) iter.Seq2[streams.Entry, error] {
+// Heads yields each thread's last record.
+func (f *File) Heads(context.Context) iter.Seq2[streams.Entry, error] {
 	return func(yield func(streams.Entry, error) bool) {
 		for _, t := range f.threads {
 			if t.head.Seq != 0 && !yield(streams.Entry{Event: t.head, Key: t.key}, nil) {

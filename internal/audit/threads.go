@@ -62,7 +62,7 @@ func (l *Log) Threads(ctx context.Context, filter Filter) iter.Seq2[Summary, err
 			return
 		}
 		began := now()
-		for head, err := range l.source.KeyedHeads(ctx) {
+		for head, err := range l.source.Heads(ctx) {
 			var h *events.Header
 			if err == nil {
 				h, err = headerOf(head)

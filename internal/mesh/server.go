@@ -47,7 +47,6 @@ type Server struct {
 	owned      atomic.Int64 // partitions
 	sweeps     chan struct{}
 	sweeping   atomic.Bool
-	tendedAt   atomic.Pointer[time.Time] // when the store last answered a round of upkeep
 
 	mutex    sync.Mutex
 	versions map[string]bool
@@ -137,22 +136,6 @@ func (s *Server) withdraw() {
 	s.waker.stop()
 	s.notifier.wait()
 	s.holds.returnAll()
-}
-
-// staleAfter is how long the store may be silent before the service is not ready.
-const staleAfter = 15 * time.Second
-
-// Ready says why the service cannot take work, or returns nil. It makes no request.
-func (s *Server) Ready() error {
-	switch silent := time.Since(*s.tendedAt.Load()); {
-	case s.ctx.Err() != nil:
-		return errors.New("the fold service is stopping")
-	case !s.store.Conn().IsConnected():
-		return errors.New("the fold service is not connected to NATS")
-	case silent > staleAfter:
-		return fmt.Errorf("JetStream has not answered for %v", silent.Round(time.Second))
-	}
-	return nil
 }
 
 // Stats is where a fold service and its store stand.

@@ -52,7 +52,7 @@ func (s *Server) sweepWhenAsked(ctx context.Context) {
 // sweep wakes every thread whose last record leaves something to do.
 func (s *Server) sweep(ctx context.Context) error {
 	queues, woken := map[string]bool{}, 0
-	for head, err := range s.store.KeyedHeads(ctx) {
+	for head, err := range s.store.Heads(ctx) {
 		if err != nil && !errors.Is(err, streams.ErrDamaged) {
 			return err
 		}

@@ -50,10 +50,8 @@ func (u *upkeep) round(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	now := time.Now()
-	u.tendedAt.Store(&now)
 	if time.Since(u.expiredAt) > expireEvery {
-		u.expiredAt = now
+		u.expiredAt = time.Now()
 		u.warn("old replies remain in the bucket of blobs", u.store.ExpireReplies(ctx))
 	}
 	return errors.Join(u.store.EnsureNotices(ctx), u.tendQueues(ctx, graphs), u.triggers.follow(ctx, graphs))

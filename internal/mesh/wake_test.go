@@ -34,8 +34,8 @@ func TestParkedThreadsAreWokenByWritesSignalsAndTimers(t *testing.T) {
 		}
 		w.detach(g, "before")
 		s := w.serve()
-		if !Running(t.Context(), w.client.Store) || s.Ready() != nil {
-			t.Fatalf("the service is not up: %v", s.Ready())
+		if !Running(t.Context(), w.client.Store) {
+			t.Fatal("the service is not up")
 		}
 		w.detach(g, "after")
 		w.settle(s)
@@ -92,7 +92,7 @@ func TestAStoppingServiceFinishesItsTasksAndHandsOver(t *testing.T) {
 	w.serve()
 	stopped := make(chan error, 1)
 	go func() { stopped <- first.Stop(t.Context()) }()
-	w.eventually("the stop to begin", func() bool { return first.Ready() != nil })
+	w.eventually("the stop to begin", func() bool { return first.ctx.Err() != nil })
 	w.ok(request.Respond([]byte(`{"n": 5}`)))
 	w.ok(<-stopped)
 	w.awaitValue("t", "n", "6")
@@ -168,11 +168,11 @@ func TestAServiceRidesOutARestartOfNATS(t *testing.T) {
 	w.detach(g, "t")
 	w.settle(s)
 	w.server.Stop()
-	w.eventually("the service to notice", func() bool { return s.Ready() != nil })
+	w.eventually("the service to notice", func() bool { return !s.store.Conn().IsConnected() })
 	w.server.Start()
 	w.signal("t")
 	w.awaitValue("t", "n", "1")
-	w.eventually("the service to be ready", func() bool { return s.Ready() == nil })
+	w.eventually("the service to reconnect", s.store.Conn().IsConnected)
 	w.call("state", `{"thread": "t"}`, `"status":"done"`)
 }
 
