@@ -81,13 +81,8 @@ func TestTheAPIRefusesBadCalls(t *testing.T) {
 		}
 	}
 	threads := 0
-<<<<<<< HEAD
 	for _, err := range w.client.Store.Heads(t.Context()) {
 		w.ok(err)
-=======
-	for head, err := range w.client.Store.Heads(t.Context()) {
-		must(head, err)
->>>>>>> c06d692 (Mend what the linters found, and fuzz exports)
 		threads++
 	}
 	w.equal(threads, "1")

@@ -16,13 +16,9 @@ const (
 )
 
 func (s *Server) pace(ctx context.Context) {
-<<<<<<< HEAD
 	for s.waker.gate.waiting.Load()+s.notifier.waiting.Load() > maxBacklog && ctx.Err() == nil {
 		clock.Sleep(ctx, pacePoll)
 	}
-=======
-	clock.While(ctx, pacePoll, func() bool { return s.waker.gate.waiting.Load()+s.notifier.waiting.Load() > maxBacklog })
->>>>>>> c06d692 (Mend what the linters found, and fuzz exports)
 }
 
 func (s *Server) readPartition(ctx context.Context, feed *streams.Feed) {

@@ -104,11 +104,7 @@ func (t *trigger) take(ctx context.Context, d streams.Delivery, data []byte, las
 // streams have no common order, so a signal can overtake the message that starts its thread.
 func (t *trigger) awaitStarters(ctx context.Context, g *graph.Graph, past time.Time) {
 	for _, starter := range t.triggers.startersOf(g) {
-<<<<<<< HEAD
 		starter.catchUp(ctx, past)
-=======
-		clock.While(ctx, catchUpPoll, func() bool { return starter.lagsBehind(ctx, past) })
->>>>>>> c06d692 (Mend what the linters found, and fuzz exports)
 	}
 }
 

@@ -67,12 +67,7 @@ func (s *Server) sweep(ctx context.Context) error {
 			}
 		}
 		if woken++; woken%sweepPage == 0 {
-<<<<<<< HEAD
 			s.giveWay(ctx)
-=======
-			clock.Sleep(ctx, time.Millisecond) // the wakes just asked for take a moment to queue
-			clock.While(ctx, time.Millisecond, func() bool { return s.waker.gate.waiting.Load() > sweepBacklog })
->>>>>>> c06d692 (Mend what the linters found, and fuzz exports)
 		}
 		s.waker.recheck(cause{key: head.Key, source: fromSweep}, nil)
 	}

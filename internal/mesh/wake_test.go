@@ -260,13 +260,8 @@ func TestALateWriteToADeletedThreadIsRemoved(t *testing.T) {
 	must(w.client.Delete(t.Context(), service.DeleteRequest{Thread: "t"}))
 	w.publish(task.PublishTo, `{"ticket": %q, "update": {"log": ["secret"]}}`, task.Ticket)
 	w.eventually("the write to go", func() bool {
-<<<<<<< HEAD
 		for _, err := range w.client.Store.Read(t.Context(), events.KeyOf("t"), streams.Query{Want: streams.Writes}) {
 			w.ok(err)
-=======
-		for write, err := range w.client.Store.Read(t.Context(), events.KeyOf("t"), streams.Query{Want: streams.Writes}) {
-			must(write, err)
->>>>>>> c06d692 (Mend what the linters found, and fuzz exports)
 			return false
 		}
 		return true
