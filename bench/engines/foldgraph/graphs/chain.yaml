@@ -1,6 +1,6 @@
 name: chain
 max_steps: 1000000
-state: {size: {}, n: {reducer: sum}, ballast: {}}
+state: {size: {}, n: {reducer: sum}, items: {reducer: append}, ballast: {}}
 nodes:
   add: {script: '{"n": 1}'}
 edges:

@@ -1,6 +1,6 @@
 name: chat
 max_steps: 1000000
-state: {size: {}, n: {reducer: sum}, items: {reducer: append}}
+state: {size: {}, n: {reducer: sum}, items: {reducer: append}, ballast: {}}
 nodes:
   say: {script: '{"n": 1, "items": ["word" * 256]}'}
 edges:

@@ -1,5 +1,5 @@
 name: fan-out
-state: {size: {}, n: {}, items: {reducer: append}}
+state: {size: {}, n: {reducer: sum}, items: {reducer: append}, ballast: {}}
 nodes:
   item: {script: '{"items": ["item-%d" % state]}'}
   count: {script: '{"n": len(state["items"])}'}
