@@ -61,6 +61,8 @@ type actor struct {
 	unfollow func()
 	slot     bool // it holds one of the service's busy slots
 
+	readSlowly bool // its last read outlasted the lease
+
 	local   map[string]*localTask // in flight, by ticket
 	away    map[string]*fold.Task // in a queue, or a parked subgraph; by ticket
 	again   []*fold.Task          // subgraphs to look at once more

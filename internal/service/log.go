@@ -34,8 +34,20 @@ func (a *actor) refresh() error {
 			return err
 		}
 	}
-	a.stale, a.readAt = false, began
+	a.stale = false
+	a.noteRead(began)
 	return nil
+}
+
+// noteRead dates what has been read. A store that is always slower than the lease
+// must not stop the run, nor be read without a break, so the second of two slow
+// reads counts from its end.
+func (a *actor) noteRead(began time.Time) {
+	slow := time.Since(began) > lease
+	if a.readAt = began; slow && a.readSlowly {
+		a.readAt = time.Now()
+	}
+	a.readSlowly = slow
 }
 
 // lacksBoundCode reports whether the thread was folded before its Go code was registered.
@@ -149,7 +161,7 @@ func (a *actor) commit(p *fold.Proposal) (bool, error) {
 		return false, err
 	}
 	before := t.Thread
-	t.Thread, a.readAt = p.Thread, began
+	t.Thread, a.readAt, a.readSlowly = p.Thread, began, false
 	t.Stored(seq, len(p.Data))
 	if p.Record.Type == events.TypeBarrier {
 		a.sure = true // nobody else can have dispatched these tasks

@@ -97,7 +97,7 @@ func (a *actor) mayStart(task *fold.Task) (bool, error) {
 		}
 		return false, err
 	case time.Since(a.readAt) > lease:
-		return false, a.renewLease()
+		return false, a.refresh()
 	}
 	return true, nil
 }
@@ -107,17 +107,6 @@ func (a *actor) mayStart(task *fold.Task) (bool, error) {
 func (a *actor) needsClaim(task *fold.Task) bool {
 	looks := task.Node.Subgraph != nil && a.s.serving.Load() && a.s.runners.isSelf(a.thread.Header().Runner)
 	return !a.driving.Load() && !looks
-}
-
-// renewLease reads the head again. A store that is always slower than the lease
-// must not stop the run, so the second of two slow reads counts from its end.
-func (a *actor) renewLease() error {
-	err := a.refresh()
-	if err == nil && time.Since(a.readAt) > lease {
-		err = a.refresh()
-		a.readAt = time.Now()
-	}
-	return err
 }
 
 func (a *actor) callFor(task *fold.Task) *nodes.Call {
