@@ -27,6 +27,10 @@ func (s section) readEdges() {
 	if len(s.nodeNames) > 0 {
 		first = s.nodeNames[0]
 	}
+	if s.code != nil {
+		s.lint(at, "no edge leaves START, so nothing would run; add an Edge from foldgraph.Start to %s", first)
+		return
+	}
 	s.lint(at, "no edge leaves START, so nothing would run; add {from: START, to: %s} under edges", first)
 }
 

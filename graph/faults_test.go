@@ -146,3 +146,17 @@ func FuzzParse(f *testing.F) {
 		checkRoundTrip(t, g)
 	})
 }
+
+func TestPythonHabitsAreNamed(t *testing.T) {
+	_, err := Parse("g.yaml", []byte(`{name: g, recursion_limit: 5, state: {a: {type: str}, b: {reducer: operator.add}},
+  nodes: {n: {script: None}}, edges: [{from: START, to: n}]}`))
+	for _, want := range []string{`"recursion_limit"; use max_steps`, `"str"; use string`, `"operator.add"; use append or sum`} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %s in %v", want, err)
+		}
+	}
+	g := parse(t, "name: g\nedges: [{from: START, to: n}]\nnodes:\n  n:\n    script: |\n      def n(state):\n        return {}\n")
+	if got := g.Warnings.Error(); !strings.Contains(got, `:6:7: node "n": script: n is defined and never called`) {
+		t.Errorf("the warnings are %q", got)
+	}
+}

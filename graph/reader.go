@@ -3,6 +3,8 @@ package graph
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
@@ -92,11 +94,20 @@ func (s section) checkCodeVersion() {
 	}
 }
 
+// ourWords translates the words of Python, LangGraph and JSON Schema.
+var ourWords = map[string]string{
+	"str": "string", "int": "integer", "float": "number", "bool": "boolean", "dict": "object", "array": "list",
+	"add": "append sum", "operator.add": "append sum", "recursion_limit": "max_steps", "source": "from", "target": "to",
+}
+
 // hint follows the word "unknown" with the nearest known word, or all of a few.
 func (r *reader) hint(word string, among []string) string {
 	const few = 12
 	if r.comparisons += len(among); r.comparisons > maxComparisons {
 		return ""
+	}
+	if ours := strings.Fields(ourWords[word]); len(ours) > 0 && slices.Contains(among, ours[0]) {
+		return "; use " + oneOf(ours)
 	}
 	if near := phrase.Suggest(word, among); near != "" || len(among) == 0 || len(among) > few {
 		return near

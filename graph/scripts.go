@@ -63,8 +63,19 @@ func (s section) compile(key string, role script.Role) *Script {
 	compiled := (*Script)(code)
 	if compiled != nil {
 		s.texts[compiled] = text
+		s.warnOfDoubts(key, code)
 	}
 	return compiled
+}
+
+func (s section) warnOfDoubts(key string, code *script.Script) {
+	if s.stored {
+		return
+	}
+	for _, doubt := range script.Doubts(code) {
+		at, where := s.inScript(key, doubt.Position)
+		s.graph.Warnings = append(s.graph.Warnings, s.report(at, "%s: %s", where, doubt.Message))
+	}
 }
 
 // inScript gives a place in a script as a position, or without a file, in words.

@@ -25,6 +25,7 @@ var dialect = &syntax.FileOptions{Set: true, While: true, Recursion: true}
 type Script struct {
 	targets, keys        []Literal
 	openKeys, readsReply bool
+	doubts               []Fault
 
 	source Source
 	role   Role
@@ -74,6 +75,7 @@ func (s *Script) compile() error {
 		return explainNames(err, body, s.role)
 	}
 	s.inspect(body)
+	s.doubt(body)
 
 	// A tree can be resolved only once, so the guards go into a fresh one.
 	if body, err = parse(s.source.Text); err != nil {

@@ -125,3 +125,23 @@ func TestLiteralKeys(t *testing.T) {
 		}
 	}
 }
+
+func TestADroppedResultIsDoubted(t *testing.T) {
+	for text, want := range map[string]string{
+		"def node(state):\n  return {}":           "g.yaml:1:1: node is defined and never called",
+		"def node(state):\n  return {}\nnode(1)":  "g.yaml:3:1: this value is dropped",
+		"x = 1\n{'x': x}":                         "g.yaml:2:1: this value is dropped",
+		"x = 1\nCommand(goto='a') if x else None": "g.yaml:2:1: this value is dropped",
+		"x = [1]\n[Send('a', i) for i in x]":      "g.yaml:2:1: this value is dropped",
+		"x = [1]\n[emit(i) for i in x]":           "",
+		"x = 1\nmemory.put('a', 'k', x)":          "",
+		"def say():\n  emit(1)\nsay()":            "",
+		"emit(1)\nNone":                           "",
+		"{'x': 1}":                                "",
+	} {
+		doubts := Doubts(compile(t, Node, text))
+		if len(doubts) != min(len(want), 1) || want != "" && !strings.HasPrefix(doubts[0].Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, doubts, want)
+		}
+	}
+}
