@@ -31,6 +31,7 @@ func TestTheAPIDrivesAThread(t *testing.T) {
 	w.call("signal", "\uFEFF"+`{"thread": "a.b *", "name": "go", "value": 7, "wait": true}`, `"status":"done"`, `"log":[null,7]`)
 	w.call("update", `{"thread": "a.b *", "values": {"log": ["x"]}, "as_node": "n2"}`, `"log":[null,7,"x"]`)
 	w.call("state", `{"thread": "a.b *", "step": 0}`, `"step":0`, `"next":["n0"]`)
+	w.call("state", `{"thread": "a.b *", "at": "2999-01-01T00:00:00Z"}`, `"step":4`)
 	var history []events.Checkpoint
 	w.ok(events.Unmarshal(w.call("history", `{"thread": "a.b *"}`), &history))
 	w.equal(len(history), "5")
@@ -40,6 +41,10 @@ func TestTheAPIDrivesAThread(t *testing.T) {
 	w.ok(events.Unmarshal(w.call("run", `{"graph": "g", "request_id": "r2"}`, `"status":"running"`), &unnamed))
 	w.ok(events.Unmarshal(w.call("run", `{"graph": "g", "request_id": "r2"}`), &repeated))
 	w.equal([]string{repeated.Thread, repeated.Run}, asJSON([]string{unnamed.Thread, unnamed.Run}))
+	w.call("cancel", fmt.Sprintf(`{"thread": %q, "run": "another"}`, unnamed.Thread), `"run":"`+unnamed.Run)
+	if must(w.client.Reader().Header(t.Context(), unnamed.Thread)).Status == events.Cancelled {
+		t.Fatal("the cancel of another run stopped this one")
+	}
 	w.call("cancel", fmt.Sprintf(`{"thread": %q}`, unnamed.Thread), `"status":"cancelled"`)
 }
 
@@ -67,6 +72,9 @@ func TestTheAPIRefusesBadCalls(t *testing.T) {
 		{"state", `{"thread": "nobody"}`, "404", "unknown_thread", "nobody"},
 		{"state", `{"thread": "busy", "step": 1.5}`, "400", "wrong_call", "whole number"},
 		{"state", `{"thread": "busy", "step": 7}`, "409", "refused", "no step 7"},
+		{"state", `{"thread": "busy", "at": "noon"}`, "400", "wrong_call", "a time such as"},
+		{"run", `{"graph": "g", "thread": "busy", "input": {}, "if-busy": "reject"}`, "409", "busy", "busy"},
+		{"memory.get", `{"ns": "a", "namespace": "b", "key": "k"}`, "400", "wrong_call", "one argument"},
 		{"memory.get", `{"namespace": "a", "key": "k"}`, "404", "unknown_item", "k"},
 		{"memory.put", `{"namespace": 3, "key": "k", "value": 1}`, "400", "wrong_call", "namespace"},
 	} {
@@ -130,7 +138,7 @@ func TestTheAPIReachesMemory(t *testing.T) {
 	w.call("memory.put", put, `"revision":1`)
 	w.call("memory.put", `{"namespace": ["users", "ann"], "key": "k", "value": {"likes": "black tea"}, "if_revision": 1}`, `"revision":2`)
 	w.call("memory.put", put, `"revision":1`)
-	w.call("memory.get", `{"namespace": "users/ann", "key": "k"}`, "black tea", `"revision":2`)
+	w.call("memory.get", `{"ns": "users/ann", "key": "k"}`, "black tea", `"revision":2`)
 	w.holds(string(w.request("memory.put", `{"namespace": "users/ann", "key": "k", "value": 1, "if_revision": 1}`).Data), `"code":"conflict"`)
 	w.call("memory.search", `{"namespace": "users", "query": "tea", "limit": 1}`, `"score":`, "black tea")
 	w.call("memory.delete", `{"namespace": "users/ann", "key": "k"}`, `"deleted":true`)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
@@ -24,8 +25,8 @@ var threadEndpoints = []endpoint{
 	{"resume", "thread* value interrupt" + waitKeys + callerKeys, (*call).resume},
 	{"signal", "thread* name* value" + waitKeys + callerKeys, (*call).signal},
 	{"update", "thread* values* as_node wait" + callerKeys, (*call).update},
-	{"cancel", "thread* wait" + callerKeys, (*call).cancelRun},
-	{"state", "thread* step" + callerKeys, (*call).state},
+	{"cancel", "thread* run wait" + callerKeys, (*call).cancelRun},
+	{"state", "thread* step at" + callerKeys, (*call).state},
 	{"history", "thread* step limit" + callerKeys, (*call).history},
 }
 
@@ -128,15 +129,21 @@ func (c *call) update() (any, error) {
 }
 
 func (c *call) cancelRun() (any, error) {
-	by := c.caller()
+	by, run := c.caller(), c.text("run")
 	if c.err != nil {
 		return nil, c.err
 	}
-	return c.result(c.stack.Cancel(c.ctx, by, c.thread, ""))
+	return c.result(c.stack.Cancel(c.ctx, by, c.thread, run))
 }
 
 func (c *call) state() (any, error) {
 	step, given := c.count("step")
+	if at := c.text("at"); at != "" && given {
+		c.fault(`"step" and "at" each name a checkpoint; give one of them`)
+	} else if at != "" && c.err == nil {
+		step, c.err = c.stepAt(at)
+		given = true
+	}
 	switch {
 	case c.err != nil:
 		return nil, c.err
@@ -148,6 +155,14 @@ func (c *call) state() (any, error) {
 		return nil, err
 	}
 	return past.Checkpoint().Whole(), nil
+}
+
+func (c *call) stepAt(text string) (int, error) {
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return 0, refusal.WrongCall(`"at" must be a time such as "2030-01-31T09:00:00Z", not %.40q`, text)
+	}
+	return audit.New(c.store).StepAt(c.ctx, c.thread, events.TimeOf(at))
 }
 
 func (c *call) history() (any, error) {

@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -15,6 +16,11 @@ import (
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
+
+// otherSpellings are the names that arguments have on the command line.
+var otherSpellings = map[string]string{
+	"ns": "namespace", "as-node": "as_node", "if-busy": "if_busy", "if-revision": "if_revision", "request-id": "request_id",
+}
 
 // call is one request. Its readers return the zero value for a key that is
 // absent or null, and keep the first fault in err.
@@ -40,9 +46,14 @@ func (c *call) parse(e endpoint, body []byte) error {
 	}
 	known := strings.Fields(strings.ReplaceAll(e.keys, "*", ""))
 	for _, key := range slices.Sorted(maps.Keys(c.body)) {
-		if !slices.Contains(known, key) {
+		name := cmp.Or(otherSpellings[key], key)
+		if !slices.Contains(known, name) {
 			return refusal.WrongCall("%s has no argument %.100q%s (it takes %s)", e.name, key, phrase.Suggest(key, known), strings.Join(known, ", "))
 		}
+		if _, twice := c.body[name]; twice && name != key {
+			return refusal.WrongCall("%q and %q are one argument; give one of them", key, name)
+		}
+		c.body[name] = c.body[key]
 	}
 	for key := range strings.FieldsSeq(e.keys) {
 		if key, needed := strings.CutSuffix(key, "*"); needed {
