@@ -112,7 +112,7 @@ func TestCommandsOnAThreadMakeNoStore(t *testing.T) {
 	site.write("echo.yaml", echoGraph)
 	for _, line := range []string{
 		"resume t", "resume --status failed", "update t --values {}", "cancel t", "signal t s", "migrate t echo.yaml",
-		"delete t", "prune --older-than 1d", "memory get a k", "memory search a", "memory delete a k",
+		"delete t", "prune --older-than 1d", "memory get a k", "memory delete a k",
 	} {
 		site.engine(strings.Fields(line)...).exits(1, "no foldgraph store")
 		site.wantNoStore()

@@ -181,7 +181,7 @@ func (t *Thread) place(stamp Stamp, answers []events.Answer) ([]events.Answer, e
 	}
 	asks := t.interrupts()
 	if len(asks) == 0 {
-		return nil, refusal.WrongCall("the thread %q has no open interrupt to take an answer; resume it without one", t.Header().Thread)
+		return nil, refusal.WrongCall("the thread %q has no open interrupt to take an answer; resume it without one, which asks again after an update, fork or rewind", t.Header().Thread)
 	}
 	open := make(map[string]events.Interrupt, len(asks))
 	for _, ask := range asks {

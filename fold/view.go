@@ -119,6 +119,7 @@ type TaskStatus struct {
 	Failures   int
 	Error      *events.Error // of its last failure, until a resume
 	Interrupts []events.Interrupt
+	Answered   bool          // it keeps an answer to an interrupt
 	Write      *events.Write // its kept result, if it has finished
 	// Began and Ended bound its present attempt. Ended is zero until a write has come.
 	Began, Ended events.Time
@@ -130,7 +131,7 @@ func (t *Thread) Tasks() []TaskStatus {
 	for at := range tasks {
 		task := &t.superstep.tasks[at]
 		tasks[at] = TaskStatus{ID: t.superstep.taskID(at), Ticket: t.superstep.ticket(at), Node: task.node, Input: task.input,
-			Failures: task.failures, Error: task.failure, Interrupts: task.asks}
+			Failures: task.failures, Error: task.failure, Interrupts: task.asks, Answered: len(task.answers) > 0}
 		tasks[at].Began = max(task.since, task.retryAt)
 		if len(task.results) > 0 {
 			tasks[at].Ended = task.results[0].time

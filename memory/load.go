@@ -54,6 +54,20 @@ func (m *Memory) Load(ctx context.Context, file io.Reader, options LoadOptions) 
 	return l.progress.Stored, nil
 }
 
+// CheckFile returns the fault that [Memory.Load] would find in a file itself.
+// It needs no store, and calls no embedder.
+func (o Options) CheckFile(ctx context.Context, file io.Reader, options LoadOptions) error {
+	l := &loader{memory: &Memory{embedder: o.Embedder}, options: options}
+	err := l.read(ctx, file)
+	if err == nil {
+		_, err = l.firstOfEachShape()
+	}
+	if err != nil {
+		return fmt.Errorf("%w; nothing was stored", err)
+	}
+	return nil
+}
+
 type loader struct {
 	memory  *Memory
 	options LoadOptions
@@ -73,13 +87,16 @@ func (l *loader) advance(counter *int, by int) {
 	}
 }
 
-func (l *loader) prepare(ctx context.Context, file io.Reader) error {
-	err := eachLine(ctx, file, func(number int, line []byte) error {
+func (l *loader) read(ctx context.Context, file io.Reader) error {
+	return eachLine(ctx, file, func(number int, line []byte) error {
 		d, err := l.parseLine(line)
 		l.drafts, l.lines = append(l.drafts, d), append(l.lines, number)
 		return err
 	})
-	if err != nil {
+}
+
+func (l *loader) prepare(ctx context.Context, file io.Reader) error {
+	if err := l.read(ctx, file); err != nil {
 		return err
 	}
 	l.advance(&l.progress.Total, len(l.drafts))
@@ -94,26 +111,36 @@ func (l *loader) prepare(ctx context.Context, file io.Reader) error {
 	return l.claimShapes(ctx)
 }
 
-// claimShapes checks the vectors' lengths against each other and the store's.
-func (l *loader) claimShapes(ctx context.Context) error {
-	firsts := map[string]*draft{}
-	var unknown []*draft
+// firstOfEachShape checks the vectors' lengths against each other. It returns
+// the index of the first draft of each namespace and model.
+func (l *loader) firstOfEachShape() (indexes []int, err error) {
+	firsts := map[[2]string]*draft{}
 	for i, d := range l.drafts {
 		if d.Vector == nil {
 			continue
 		}
-		subject := l.memory.log.subjects.shape(d.Namespace, d.Model)
-		if first := firsts[subject]; first != nil {
-			if len(d.Vector) != len(first.Vector) {
-				return fmt.Errorf("line %d: %w", l.lines[i], wrongLength(len(d.Vector)/4, len(first.Vector)/4, d.Model, d.Namespace))
-			}
-			continue
+		shape := [2]string{d.Namespace.id(), d.Model}
+		if first := firsts[shape]; first == nil {
+			firsts[shape], indexes = d, append(indexes, i)
+		} else if len(d.Vector) != len(first.Vector) {
+			return nil, fmt.Errorf("line %d: %w", l.lines[i], wrongLength(len(d.Vector)/4, len(first.Vector)/4, d.Model, d.Namespace))
 		}
-		firsts[subject] = d
-		if known, _, err := l.memory.checkShape(ctx, d); err != nil {
+	}
+	return indexes, nil
+}
+
+// claimShapes checks the vectors' lengths against each other and the store's.
+func (l *loader) claimShapes(ctx context.Context) error {
+	firsts, err := l.firstOfEachShape()
+	if err != nil {
+		return err
+	}
+	var unknown []*draft
+	for _, i := range firsts {
+		if known, _, err := l.memory.checkShape(ctx, l.drafts[i]); err != nil {
 			return fmt.Errorf("line %d: %w", l.lines[i], err)
 		} else if !known {
-			unknown = append(unknown, d)
+			unknown = append(unknown, l.drafts[i])
 		}
 	}
 	for _, d := range unknown {

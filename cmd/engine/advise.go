@@ -3,9 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/service"
@@ -29,6 +32,10 @@ func advise(ctx context.Context, app *cli.App, stack *service.Stack, result *eve
 		}
 	case events.Failed:
 		adviseMending(app, result, resume)
+		if failedOnAnswer(ctx, stack, result) {
+			app.Notef("The answer is kept. If it was the mistake, go back to be asked again:\n  %s\n  %s",
+				app.ThreadCommand("replay", "rewind", result.Thread, "--step", strconv.Itoa(result.Step)), resume)
+		}
 	case events.Cancelled:
 		app.Notef("Cancelled after step %d; finished tasks are kept. To go on:\n  %s", result.Step, resume)
 		if len(result.Queued) > 0 {
@@ -61,6 +68,10 @@ func adviseMending(app *cli.App, result *events.Result, resume string) {
 		return
 	}
 	app.Notef("The run failed with %s: %s", result.Error.Code, result.Error.Message)
+	if len(result.Next) == 0 {
+		app.Notef("No task ran. Mend the input or the graph, and use engine run again.")
+		return
+	}
 	switch result.Error.Code {
 	case events.MaxSteps:
 		app.Notef("To go on for as many steps again:\n  %s", resume)
@@ -69,6 +80,12 @@ func adviseMending(app *cli.App, result *events.Result, resume string) {
 	default:
 		app.Notef("Mend the graph, move the thread to it, and go on:\n  %s\n  %s", migrateLine(app, result.Thread), resume)
 	}
+}
+
+// failedOnAnswer reports whether a task that has failed had been given an answer.
+func failedOnAnswer(ctx context.Context, stack *service.Stack, result *events.Result) bool {
+	t, err := stack.Reader().Open(ctx, result.Thread)
+	return err == nil && slices.ContainsFunc(t.Tasks(), func(task fold.TaskStatus) bool { return task.Error != nil && task.Answered })
 }
 
 func migrateLine(app *cli.App, thread string) string {

@@ -93,6 +93,7 @@ func (at *attendance) attend(ctx context.Context, app *cli.App, c call) error {
 // await makes the call, with its stream and its progress line.
 func (at *attendance) await(ctx context.Context, app *cli.App, stack *service.Stack, c call, progress *progress) (*service.Outcome, error) {
 	defer app.Progress(func() string { return progress.line(ctx, stack.Reader()) })()
+	defer warnIfStranded(ctx, app, stack, c.thread)()
 	if !at.stream {
 		return c.start(ctx, stack)
 	}

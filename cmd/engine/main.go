@@ -2,6 +2,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/internal/cli"
@@ -24,6 +26,13 @@ graph file or input, with nothing written.`,
   engine validate examples/*.yaml`,
 	})
 	app.Observers = tracers
+	app.Elsewhere = map[string]string{"invoke": "engine run", "stream": "engine run --stream", "status": "replay state", "version": "engine --version"}
+	for name := range strings.FieldsSeq("threads history state events diff blame fork rewind verify export try ui") {
+		app.Elsewhere[name] = "replay " + name
+	}
+	// A script may pass the same flags to both commands.
+	app.Root.PersistentFlags().Bool("json", true, "results are always JSON")
+	_ = app.Root.PersistentFlags().MarkHidden("json")
 	app.Root.AddCommand(
 		runCommand(app),
 		resumeCommand(app),

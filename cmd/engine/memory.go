@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,6 +46,16 @@ func withMemory(ctx context.Context, app *cli.App, mode streams.Mode, do func(*m
 		return err
 	}
 	return app.Print(result)
+}
+
+// listMemory is withMemory for a list, which is empty where there is no store.
+func listMemory(ctx context.Context, app *cli.App, list func(*memory.Memory) (any, error)) error {
+	err := withMemory(ctx, app, streams.ReadOnly, list)
+	if errors.Is(err, streams.ErrNoStore) {
+		app.Warnf("%v", err)
+		return app.Print([]any{})
+	}
+	return err
 }
 
 // inNamespace is the body of a command whose first argument, if it has any, is NS.

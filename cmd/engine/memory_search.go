@@ -1,7 +1,11 @@
 package main
 
 import (
+	"bytes"
+	"context"
+	"errors"
 	"fmt"
+	"io"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -38,7 +42,7 @@ query they are listed by name. The prefix "" is every namespace.`,
 			if query.Filter, err = app.Object(cmd, "filter"); err != nil {
 				return err
 			}
-			return withMemory(cmd.Context(), app, streams.ReadOnly, func(m *memory.Memory) (any, error) {
+			return listMemory(cmd.Context(), app, func(m *memory.Memory) (any, error) {
 				found, err := m.Search(cmd.Context(), prefix, query)
 				explainRanking(app, found)
 				return found.Items, err
@@ -72,7 +76,7 @@ func namespacesCommand(app *cli.App) *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: inNamespace(func(cmd *cobra.Command, prefix memory.Namespace, _ []string) error {
 			query.Prefix = prefix
-			return withMemory(cmd.Context(), app, streams.ReadOnly, func(m *memory.Memory) (any, error) {
+			return listMemory(cmd.Context(), app, func(m *memory.Memory) (any, error) {
 				return m.Namespaces(cmd.Context(), query)
 			})
 		}),
@@ -105,18 +109,36 @@ If a line is bad, nothing is stored.`,
 				return err
 			}
 			defer file.Close()
-			var counts atomic.Pointer[memory.Progress]
-			options.Writer, options.Progress = memoryWriter(app), func(p memory.Progress) { counts.Store(&p) }
-			return withMemory(cmd.Context(), app, streams.Create, func(m *memory.Memory) (any, error) {
-				defer app.Progress(func() string { return describeLoad(counts.Load()) })()
-				stored, err := m.Load(cmd.Context(), file, options)
-				return map[string]int{"stored": stored}, err
-			})
+			return loadMemory(cmd.Context(), app, file, options)
 		},
 	}
 	cmd.Flags().StringVar(&ns, "ns", "", "the namespace `NS` of the lines that name none")
 	cmd.Flags().StringVar(&options.Model, "model", "", "the `NAME` of the model for the lines that have a vector and name none")
 	return cmd
+}
+
+// loadMemory makes a store only for a file that it has found sound.
+func loadMemory(ctx context.Context, app *cli.App, file io.Reader, options memory.LoadOptions) error {
+	var counts atomic.Pointer[memory.Progress]
+	options.Writer, options.Progress = memoryWriter(app), func(p memory.Progress) { counts.Store(&p) }
+	load := func(m *memory.Memory) (any, error) {
+		defer app.Progress(func() string { return describeLoad(counts.Load()) })()
+		stored, err := m.Load(ctx, file, options)
+		return map[string]int{"stored": stored}, err
+	}
+	if err := withMemory(ctx, app, streams.MustExist, load); !errors.Is(err, streams.ErrNoStore) {
+		return err
+	}
+	cfg, err := app.StackConfig(streams.Create)
+	if err != nil {
+		return err
+	}
+	var checked bytes.Buffer
+	if err := cfg.Memory.CheckFile(ctx, io.TeeReader(file, &checked), options); err != nil {
+		return err
+	}
+	file = &checked
+	return withMemory(ctx, app, streams.Create, load)
 }
 
 func describeLoad(counts *memory.Progress) string {

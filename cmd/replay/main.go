@@ -2,6 +2,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/internal/cli"
@@ -32,6 +34,10 @@ wrong call.`,
   replay fork t1 --step 2 --to t1-again
   replay export t1 > t1.jsonl && replay verify --file t1.jsonl`,
 	})}
+	r.Elsewhere = map[string]string{"list": "replay threads", "version": "replay --version"}
+	for name := range strings.FieldsSeq("run resume update cancel signal migrate delete prune import validate draw deploy serve work memory") {
+		r.Elsewhere[name] = "engine " + name
+	}
 	r.Root.PersistentFlags().BoolVar(&r.json, "json", false, "print JSON")
 	r.Root.AddCommand(
 		r.threadsCommand(),

@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"errors"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -30,6 +32,14 @@ func (r *replay) reading(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringVar(&r.file, "file", "", "read this export `FILE`, or - for standard input, in place of a store")
 	if cmd.ValidArgsFunction == nil {
 		cmd.ValidArgsFunction = cli.Complete(r.CompleteThreads)
+	}
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		err := run(cmd, args)
+		if len(args) > 0 && (errors.Is(err, streams.ErrNoStore) || errors.Is(err, history.ErrNoThread)) && filepath.Ext(args[0]) == ".jsonl" {
+			r.Notef("To read an export, write --file %s", cli.Safe(args[0]))
+		}
+		return err
 	}
 	return cmd
 }

@@ -4,6 +4,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -28,6 +29,8 @@ type App struct {
 	Stdout io.Writer
 	// Observers, if set, makes those of each stack that the command opens.
 	Observers func(*zap.Logger) ([]service.Observer, error)
+	// Elsewhere maps a word that is no command here to the command that was probably meant.
+	Elsewhere map[string]string
 
 	flags     sharedFlags
 	console   *console
@@ -77,11 +80,22 @@ func (a *App) Run(ctx context.Context, args []string) int {
 		return 0
 	}
 	if !a.started {
-		a.Notef("%s: %s\nUsage: %s\nSee '%s --help'.", a.Root.Name(), strings.TrimSpace(err.Error()), cmd.UseLine(), cmd.CommandPath())
+		a.Notef("%s: %s\nUsage: %s\nSee '%s --help'.", a.Root.Name(), a.explainUsage(err, args), cmd.UseLine(), cmd.CommandPath())
 		return exitWrongCall
 	}
 	a.report(ctx, err)
 	return Status(err)
+}
+
+func (a *App) explainUsage(err error, args []string) string {
+	message := strings.TrimSpace(err.Error())
+	switch {
+	case len(args) > 0 && a.Elsewhere[args[0]] != "":
+		return fmt.Sprintf("there is no command %q; use %s", args[0], a.Elsewhere[args[0]])
+	case strings.HasPrefix(message, "unknown shorthand flag"):
+		return message + "; put -- before an argument that starts with a dash"
+	}
+	return message
 }
 
 // prepare notes when a command starts, since every error before that is one of usage.
@@ -117,15 +131,24 @@ func noSuchCommand(cmd *cobra.Command, args []string) error {
 // Args checks a command's arguments against their names, and says which is
 // missing. "[NAME]" is optional, and a last "NAME..." or "[NAME...]" repeats.
 func Args(names ...string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
+	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < len(names) && !strings.HasPrefix(names[len(args)], "[") {
 			return fmt.Errorf("%s is missing", strings.TrimSuffix(names[len(args)], "..."))
 		}
 		if len(args) > len(names) && (len(names) == 0 || !strings.Contains(names[len(names)-1], "...")) {
-			return fmt.Errorf("the argument %q is one too many; quote a value that has spaces", args[len(names)])
+			return fmt.Errorf("the argument %q is one too many; %s", args[len(names)], adviseOnExtra(cmd, args[len(names)]))
 		}
 		return nil
 	}
+}
+
+func adviseOnExtra(cmd *cobra.Command, extra string) string {
+	for _, name := range []string{"input", "value", "values"} {
+		if flag := cmd.Flags().Lookup(name); flag != nil && !flag.Changed && json.Valid([]byte(extra)) {
+			return "JSON goes after --" + name
+		}
+	}
+	return "quote a value that has spaces"
 }
 
 // usageTemplate lists the many shared flags only in the root's help.

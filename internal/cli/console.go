@@ -17,6 +17,8 @@ const (
 	// progressDelay spares a quick command the flicker of a progress line.
 	progressDelay = 400 * time.Millisecond
 	progressEvery = 100 * time.Millisecond
+	// echoColumns is the room for the ^C that a terminal puts after the line.
+	echoColumns = 2
 )
 
 // console is standard error. It keeps a progress line below what is written, and
@@ -68,14 +70,14 @@ func (c *console) erasure() string {
 	if c.line == "" {
 		return ""
 	}
-	return "\r" + strings.Repeat(" ", Columns(c.line)) + "\r"
+	return "\r" + strings.Repeat(" ", Columns(c.line)+echoColumns) + "\r"
 }
 
 func (c *console) setLine(line string) {
 	if c.width == nil {
 		return
 	}
-	line = clip(Safe(line), c.width()-1)
+	line = clip(Safe(line), c.width()-1-echoColumns)
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if line != c.line {

@@ -114,7 +114,7 @@ func TestProgressStaysBelowNotesAndLeavesNoTrace(t *testing.T) {
 	var screen bytes.Buffer
 	app := New(&cobra.Command{})
 	app.SetStderr(&screen)
-	app.console.width = func() int { return 8 }
+	app.console.width = func() int { return 10 }
 	stop := app.Progress(func() string { return "\n用户用户" })
 	natstest.Eventually(t, "the line", func() bool {
 		app.console.mutex.Lock()
@@ -123,7 +123,7 @@ func TestProgressStaysBelowNotesAndLeavesNoTrace(t *testing.T) {
 	})
 	app.Notef("note")
 	stop()
-	const line, erase = `\n用户`, "\r      \r"
+	const line, erase = `\n用户`, "\r        \r" // two more, for a ^C
 	if want := line + erase + "note\n" + line + erase; screen.String() != want {
 		t.Errorf("got %q, want %q", screen.String(), want)
 	}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/service"
+)
+
+// strandedAfter is how long a program that has a graph's code gets to take its run.
+const strandedAfter = 2 * time.Second
+
+// warnIfStranded explains a wait that would otherwise look like a hang.
+func warnIfStranded(ctx context.Context, app *cli.App, stack *service.Stack, thread string) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var checking sync.WaitGroup
+	checking.Go(func() {
+		select {
+		case <-ctx.Done():
+		case <-time.After(strandedAfter):
+			if waitsForCode(ctx, stack, thread) && ctx.Err() == nil {
+				app.Warnf("this graph has Go code, which engine lacks. The call is in the log, and waits for a program that serves the graph, or resumes the thread.")
+			}
+		}
+	})
+	return func() {
+		cancel()
+		checking.Wait()
+	}
+}
+
+func waitsForCode(ctx context.Context, stack *service.Stack, thread string) bool {
+	header, err := stack.Reader().Header(ctx, thread)
+	if err != nil || header.Status != events.Running || len(header.Waiting) > 0 || stack.Driven(ctx, events.KeyOf(thread), header.Runner, false) {
+		return false
+	}
+	t, err := stack.Reader().Open(ctx, thread)
+	if err != nil {
+		return false
+	}
+	g, err := stack.Reader().Definition(t.Version())
+	return err == nil && g.NeedsCode()
+}
