@@ -1,0 +1,207 @@
+// Package docs_test compiles and runs the Go code that the pages show.
+package docs_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/foldgraph/foldgraph"
+	"github.com/foldgraph/foldgraph/foldgraphtest"
+)
+
+type Report struct {
+	Topics  []string `json:"topics"`
+	Results []string `json:"results" fold:"append"` // parallel writes are appended
+}
+
+type Found struct {
+	Results []string `json:"results"`
+}
+
+func search(ctx context.Context, t *foldgraph.Task, topic string) (Found, error) {
+	return Found{[]string{topic + " is up"}}, nil
+}
+
+func report(ctx context.Context, topics []string) ([]string, error) {
+	b := foldgraph.New[Report]("report", foldgraph.Version("1"))
+	worker := foldgraph.Node(b, "worker", search, foldgraph.Retry(3, time.Second))
+	foldgraph.Route(b, foldgraph.Start, func(r Report) foldgraph.Next { return worker.SendEach(r.Topics) }, worker)
+	g, err := b.Build()
+	if err != nil {
+		return nil, err
+	}
+	engine, err := foldgraph.Open(ctx, foldgraph.Data(".foldgraph"))
+	if err != nil {
+		return nil, err
+	}
+	defer engine.Close()
+	result, err := g.Run(ctx, engine, "thread-1", Report{Topics: topics})
+	return result.State.Results, err
+}
+
+func Example_report() {
+	fmt.Println(report(context.Background(), []string{"gold", "oil"}))
+	// Output: [gold is up oil is up] <nil>
+}
+
+type Draft struct{ Text string }
+
+type Decision struct{ Approved bool }
+
+type Post struct {
+	Text     string
+	Approved bool
+}
+
+func approve(ctx context.Context, t *foldgraph.Task, in Draft) (Decision, error) {
+	yes, err := foldgraph.Interrupt[bool](t, "Publish?")
+	return Decision{Approved: yes}, err
+}
+
+func Example_approval() {
+	ctx, engine, g, input := open()
+	defer engine.Close()
+
+	result, err := g.Run(ctx, engine, "post-1", input) // result.Status is Interrupted
+	fmt.Println(result.Status, err)
+	result, err = g.Resume(ctx, engine, "post-1", foldgraph.Answer(true)) // later, in any process
+	fmt.Println(result.State.Approved, err)
+	// Output:
+	// interrupted <nil>
+	// true <nil>
+}
+
+func serve(ctx context.Context, g *foldgraph.Graph[Report]) error {
+	engine, err := foldgraph.Open(ctx, foldgraph.URL("nats://localhost:4222"))
+	if err != nil {
+		return err
+	}
+	defer engine.Close()                         // lets the tasks in flight finish
+	if err := engine.Serve(ctx, g); err != nil { // returns once it is ready, and serves until Close
+		return err
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// This is only compiled, since it needs a server.
+func Example_serve() {
+	fmt.Println(serve(context.Background(), nil))
+}
+
+// This is only compiled, since it needs a graph file.
+func Example_work() {
+	ctx, engine, _, _ := open()
+	defer engine.Close()
+	type Order struct{ Cents int }
+	price := func(context.Context, *foldgraph.Task, Order) (Order, error) { return Order{250}, nil }
+
+	go func() { fmt.Println(foldgraph.Work(ctx, engine, "pricing", 8, price)) }()
+	g, err := foldgraph.Load[Order]("order.yaml") // or Load[map[string]any]
+	fmt.Println(g, err)
+}
+
+func TestTheTestKit(t *testing.T) {
+	g, input := postGraph(), Draft{"On tides."}
+
+	got := foldgraphtest.Node(t, search, "gold")                         // got.Out, got.Err, got.Chunks, got.Question
+	trace := foldgraphtest.Run(t, g, input, foldgraphtest.Answers(true)) // trace.State, trace.Status, trace.Nodes
+	if got.Out.Results[0] != "gold is up" || !trace.State.Approved {
+		t.Fatal(got, trace)
+	}
+}
+
+func Example_stream() {
+	ctx, engine, g, input := open()
+	defer engine.Close()
+	check(func() error {
+		for event, err := range g.Stream(ctx, engine, "chat-1", input) {
+			if err != nil {
+				return err
+			}
+			switch event.Kind {
+			case foldgraph.EventChunk:
+				fmt.Print(event.Chunk)
+			case foldgraph.EventStop:
+				fmt.Println(event.Result.Status)
+			}
+		}
+		return nil
+	}())
+
+	cursor := ""
+	events, err := g.Watch(ctx, engine, "chat-1", foldgraph.After(cursor))
+	check(err)
+	for event := range events {
+		fmt.Println(event.Kind)
+		break
+	}
+	// Output:
+	// interrupted
+	// checkpoint
+}
+
+func Example_http() {
+	ctx, engine, _, _ := open()
+	defer engine.Close()
+	mux, token := http.NewServeMux(), "a token for this example"
+	check(func() error {
+		api, err := engine.Handler(ctx, foldgraph.HTTPConfig{Token: token})
+		if err != nil {
+			return err
+		}
+		mux.Handle("/api/", http.StripPrefix("/api", api))
+		return nil
+	}())
+
+	answer := httptest.NewRecorder()
+	mux.ServeHTTP(answer, httptest.NewRequestWithContext(ctx, http.MethodGet, "http://localhost/api/healthz", nil))
+	fmt.Println(answer.Code)
+	// Output: 200
+}
+
+func Example_memory() {
+	ctx, engine, _, _ := open()
+	defer engine.Close()
+
+	briefs := []string{"users", "alice", "briefs"}
+	err := engine.Memory().Put(ctx, briefs, "monday", "Oil supply fell.", &foldgraph.PutOptions{TTL: 90 * 24 * time.Hour})
+	check(err)
+	found, err := engine.Memory().Search(ctx, briefs, foldgraph.Query{Text: "oil supply", Limit: 3})
+	fmt.Println(found[0].Key, err)
+	// Output: monday <nil>
+}
+
+func postGraph() *foldgraph.Graph[Post] {
+	b := foldgraph.New[Post]("post")
+	b.Edge(foldgraph.Start, foldgraph.Node(b, "approve", approve))
+	g, err := b.Build()
+	check(err)
+	return g
+}
+
+func open() (context.Context, *foldgraph.Engine, *foldgraph.Graph[Post], Draft) {
+	engine, err := foldgraph.Open(context.Background(), foldgraph.LazySync())
+	check(err)
+	return context.Background(), engine, postGraph(), Draft{"On tides."}
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// TestMain keeps the examples' stores out of the repository.
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "foldgraph-docs-")
+	check(err)
+	defer os.RemoveAll(dir)
+	check(os.Chdir(dir))
+	m.Run()
+}
