@@ -34,12 +34,3 @@ func ParseDuration(text string) (time.Duration, bool) {
 	}
 	return hours*hoursPerDay + d, true
 }
-
-// While waits as long as a condition holds and ctx is alive.
-func While(ctx context.Context, every time.Duration, holds func() bool) {
-	for holds() {
-		if !Sleep(ctx, every) {
-			return
-		}
-	}
-}
