@@ -50,7 +50,8 @@ type Config struct {
 	// An existing one keeps what it was created with.
 	Replicas, Partitions, Streams int
 	// MaxBytes bounds the embedded server's storage, or each stream of history
-	// that is created on an existing server. Past it, appends fail with [ErrFull].
+	// that is created on an existing server. Past it, or on a full disk, appends
+	// other than tombstones fail with [ErrFull].
 	MaxBytes int64
 
 	// LazySync acknowledges an append before it is fsynced. The process that

@@ -105,20 +105,30 @@ func (d directory) settingsOrNew(lazy bool) (settings, error) {
 	return s, err
 }
 
-// save replaces the settings whole, so that a crash leaves the old or the new.
-func (d directory) save(s settings) error {
-	draft := d.path(settingsFile + ".new")
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+func (d directory) save(s settings) error { return d.write(settingsFile, append(encode(s), '\n')) }
+
+func (d directory) replace(name string, files inventory) error { return d.write(name, encode(files)) }
+
+// write replaces a file whole, so that a crash leaves the old or the new.
+func (d directory) write(name string, data []byte) error {
+	draft := name + ".new"
+	file, err := os.OpenFile(d.path(draft), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(json.NewEncoder(file).Encode(s), file.Sync(), file.Close()); err != nil {
-		return err
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(d.path(draft)))
 	}
+	return d.rename(draft, name)
+}
+
+// rename is durable when it returns.
+func (d directory) rename(from, to string) error {
 	for tries := 0; ; tries++ { // Windows refuses while another process reads the file
-		if err = os.Rename(draft, d.path(settingsFile)); err == nil {
+		if err := os.Rename(d.path(from), d.path(to)); err == nil {
 			break
-		} else if tries == 50 {
+		} else if tries == 50 || errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		time.Sleep(5 * time.Millisecond)

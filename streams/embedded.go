@@ -13,6 +13,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -46,6 +47,9 @@ type embedded struct {
 	port int // 0 unless the caller asked for one
 	lock *flock.Flock
 	lazy atomic.Bool
+	// tight is set while this process serves a store that is nearly full.
+	tight   atomic.Bool
+	tending sync.WaitGroup
 
 	mu      sync.Mutex
 	server  *server.Server // nil unless this process is the owner
@@ -54,6 +58,10 @@ type embedded struct {
 	opened  bool
 	closed  bool
 	fatal   error // why this process could not serve
+
+	stopped  chan struct{} // closed when the server stops
+	files    inventory     // as last noted
+	failedAt time.Time     // of the last failed write
 }
 
 func newEmbedded(cfg Config) (*embedded, error) {
@@ -114,7 +122,10 @@ func (e *embedded) Dial(_, _ string) (net.Conn, error) {
 			err = e.serve()
 		}
 		if err != nil {
-			e.fatal = errors.Join(fmt.Errorf("serve %s: %w", e.dir, err), e.lock.Unlock())
+			if !errors.Is(err, ErrDamaged) {
+				err = fmt.Errorf("serve %s: %w", e.dir, err)
+			}
+			e.fatal = errors.Join(err, e.lock.Unlock())
 			return nil, e.fatal
 		}
 	}
@@ -180,10 +191,18 @@ func greet(conn net.Conn, serverID string) (net.Conn, error) {
 // serve starts the server. The caller holds the lock.
 func (e *embedded) serve() error {
 	_ = os.Remove(e.dir.path(ownerFile)) // that of an owner who was killed
+	e.dir.room()                         // which frees the ballast of a full disk
 	stored, err := e.dir.settingsOrNew(e.cfg.LazySync)
+	if err == nil {
+		err = e.dir.check(false)
+	}
+	if err == nil {
+		err = e.dir.reopen()
+	}
 	if err != nil {
 		return err
 	}
+	log := &serverLog{log: e.cfg.Logger.Named("nats").Sugar()}
 	next := stored
 	if !e.opened && e.cfg.Mode < ReadOnly {
 		next.LazySync = e.cfg.LazySync
@@ -192,14 +211,15 @@ func (e *embedded) serve() error {
 	if insist {
 		next.Port = e.port
 	}
-	srv, err := e.start(next)
+	srv, err := e.start(next, log)
 	if err != nil && !insist && next.Port != 0 {
 		next.Port = 0
-		srv, err = e.start(next)
+		srv, err = e.start(next, log)
 	}
 	if err != nil {
 		return err
 	}
+	e.setLimit(srv, 0)
 	bound := srv.Addr().(*net.TCPAddr)
 	next.Port = bound.Port
 	self := owner{Address: bound.String(), ServerID: srv.ID()}
@@ -216,12 +236,15 @@ func (e *embedded) serve() error {
 		stopServer(srv)
 		return err
 	}
-	e.server = srv
+	stopped := make(chan struct{})
+	e.server, e.stopped = srv, stopped
+	e.files, _ = e.dir.lastInventory()
 	e.adopt(next, self)
+	e.tending.Go(func() { e.tend(srv, log, stopped) })
 	return nil
 }
 
-func (e *embedded) start(s settings) (*server.Server, error) {
+func (e *embedded) start(s settings, log *serverLog) (*server.Server, error) {
 	if s.Port != 0 { // fails before the server has spent time on recovery
 		probe, err := net.Listen("tcp", net.JoinHostPort(e.host, strconv.Itoa(s.Port)))
 		if err != nil {
@@ -232,13 +255,13 @@ func (e *embedded) start(s settings) (*server.Server, error) {
 	srv, err := server.NewServer(&server.Options{
 		ServerName: "foldgraph", Host: e.host, Port: cmp.Or(s.Port, server.RANDOM_PORT), Authorization: s.Token,
 		JetStream: true, StoreDir: string(e.dir), SyncAlways: !s.LazySync,
-		JetStreamMaxStore: cmp.Or(e.cfg.MaxBytes, -1), JetStreamMaxMemory: -1,
+		JetStreamMaxStore: noLimit, JetStreamMaxMemory: -1,
 		AuthTimeout: 10, MaxPending: 256 << 20, NoSigs: true, DisableJetStreamBanner: true,
 	})
 	if err != nil {
 		return nil, err
 	}
-	log := &serverLog{log: e.cfg.Logger.Named("nats").Sugar()}
+	log.fatal.Store(nil)
 	srv.SetLogger(log, false, false)
 	srv.Start()
 	if srv.Addr() == nil {
@@ -272,28 +295,44 @@ func (e *embedded) url() string {
 
 // close lets the lock go only once the server has closed its files.
 func (e *embedded) close() error {
+	defer e.tending.Wait()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.closed = true
 	if e.server != nil {
-		_ = os.Remove(e.dir.path(ownerFile)) // a stale one is harmless
-		stopServer(e.server)
-		e.server = nil
+		e.stop()
 	}
 	return e.lock.Close()
+}
+
+// stop keeps the lock. The caller holds the mutex.
+func (e *embedded) stop() {
+	_ = os.Remove(e.dir.path(ownerFile)) // a stale one is harmless
+	close(e.stopped)
+	stopServer(e.server)
+	e.dir.seal()
+	e.server = nil
 }
 
 // serverLog passes on the server's log, and keeps a fatal error from ending the process.
 type serverLog struct {
 	log   *zap.SugaredLogger
 	fatal atomic.Pointer[string]
+	// failedWrite means that a stream refuses all writes, and says so only here.
+	failedWrite atomic.Bool
 }
 
 func (l *serverLog) Noticef(format string, args ...any) { l.log.Debugf(format, args...) }
 func (l *serverLog) Warnf(format string, args ...any)   { l.log.Debugf(format, args...) }
-func (l *serverLog) Errorf(format string, args ...any)  { l.log.Errorf(format, args...) }
 func (l *serverLog) Debugf(string, ...any)              {}
 func (l *serverLog) Tracef(string, ...any)              {}
+
+func (l *serverLog) Errorf(format string, args ...any) {
+	if strings.Contains(strings.ToLower(format), "critical write error") {
+		l.failedWrite.Store(true)
+	}
+	l.log.Errorf(format, args...)
+}
 
 func (l *serverLog) Fatalf(format string, args ...any) {
 	l.fatal.CompareAndSwap(nil, new(fmt.Sprintf(format, args...)))

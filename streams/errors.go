@@ -103,7 +103,7 @@ func explain(err error) error {
 	switch code := codeOf(err); {
 	case code == codeNoResources, code == codeAccountFull, code == codeStorageFull, storeFailed(err, "maximum"), storeFailed(err, "no space"):
 		if !errors.Is(err, ErrFull) {
-			return fmt.Errorf("%w (%w); prune or delete threads, or give JetStream more space", ErrFull, err)
+			return fmt.Errorf("%w (%w); delete or prune threads, free disk space, or raise the limit", ErrFull, err)
 		}
 	case code == codeMessageTooLarge, errors.Is(err, nats.ErrMaxPayload):
 		if !errors.Is(err, ErrTooLarge) {

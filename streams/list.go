@@ -48,7 +48,7 @@ func (s *Store) Heads(ctx context.Context) iter.Seq2[Entry, error] {
 				if m.staged() {
 					continue
 				}
-				var head Entry
+				head := Entry{Key: events.Key(lastToken(m.subject))}
 				if err == nil {
 					head, err = s.entry(ctx, &m)
 				}
@@ -76,8 +76,12 @@ func (s *Store) lastOfEach(ctx context.Context, stream, filter string) iter.Seq2
 			if size = min(2*size, headsPage); time.Since(start) > slowPage {
 				size = max(size/8, 1)
 			}
-			for _, m := range page {
-				if m.seq != 0 && !yield(m, nil) {
+			for i, m := range page {
+				var damage error
+				if m.seq == 0 {
+					m.subject, damage = which[i].Last, s.unreadable(ctx, stream, which[i].Last)
+				}
+				if (m.seq != 0 || damage != nil) && !yield(m, damage) {
 					return
 				}
 			}

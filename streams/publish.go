@@ -219,6 +219,9 @@ func (s *Store) swap(ctx context.Context, stream string, m *outgoing, expect uin
 	if err := s.findOwn(ctx, stream, m, expect); err != nil || m.seq != 0 {
 		return err
 	}
+	if expect == 0 { // the caller found no message, and would look again for ever
+		return cmp.Or(s.unreadable(ctx, stream, m.subject), ErrConflict)
+	}
 	return ErrConflict
 }
 

@@ -51,6 +51,9 @@ func (s *Store) Head(ctx context.Context, key events.Key) (Head, error) {
 		return Head{}, err
 	}
 	m, err := s.lastRecord(ctx, s.streamFor(key), s.names.barrier(key))
+	if err == nil && m.seq == 0 && s.cfg.Mode != Create { // which makes threads, and finds out when it commits
+		err = s.unreadable(ctx, s.streamFor(key), s.names.barrier(key))
+	}
 	if err != nil || m.seq == 0 {
 		return Head{}, err
 	}

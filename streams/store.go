@@ -77,7 +77,7 @@ func (s *Store) prepareAppends() {
 	s.batchPrefix = rand.Text()[:8]
 	s.pacer = pacer{replicated: s.replicas > 1, lazy: func() bool { return s.cfg.LazySync }}
 	if s.embedded != nil {
-		s.pacer = pacer{known: true, lazy: s.embedded.lazy.Load}
+		s.pacer = pacer{known: true, lazy: func() bool { return s.embedded.lazy.Load() || s.embedded.tight.Load() }}
 	}
 }
 
@@ -117,6 +117,10 @@ func (s *Store) connect(ctx context.Context) (err error) {
 			return err
 		}
 		if conn, err = s.embedded.connect(ctx); err != nil {
+			return err
+		}
+		if _, err = conn.Subscribe(subjectRoom, s.embedded.grantRoom); err != nil {
+			conn.Close()
 			return err
 		}
 	case conn == nil:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // progressLogged is how often progress is written where there is no terminal.
@@ -42,12 +44,18 @@ To expose that, give --against an earlier 'replay threads --json'.`,
 					return err
 				}
 			}
-			return r.read(cmd, needs{mayLackStore: len(args) == 0 && !anchored, mayBeDamaged: true}, func(ctx context.Context, log source) error {
+			checked := false
+			err = r.read(cmd, needs{mayLackStore: len(args) == 0 && !anchored, mayBeDamaged: true}, func(ctx context.Context, log source) error {
 				if log.file != nil && anchored && request.Thread == "" {
 					request.Thread = log.file.Thread() // the listing's other threads were never in it
 				}
+				checked = true
 				return r.verify(ctx, log, request)
 			})
+			if !checked && errors.Is(err, streams.ErrDamaged) { // the store does not open
+				return r.showReport(audit.ReportOf(err), request)
+			}
+			return err
 		},
 	}
 	cmd.Flags().StringVar(&against, "against", "", "an earlier 'threads --json': each head in `FILE` must still be in its thread's chain")
@@ -80,11 +88,16 @@ func (r *replay) verify(ctx context.Context, log source, request audit.VerifyReq
 	request.Progress, stop = r.progress(func(n int) string { return fmt.Sprintf("verifying: %d events so far", n) })
 	report, err := log.Verify(ctx, request)
 	stop()
-	switch {
-	case err != nil:
-	case r.json:
+	if err != nil {
+		return err
+	}
+	return r.showReport(report, request)
+}
+
+func (r *replay) showReport(report *audit.Report, request audit.VerifyRequest) (err error) {
+	if r.json {
 		err = r.Print(report)
-	default:
+	} else {
 		err = r.write(func(p *page) error {
 			printReport(p, report, request)
 			return nil
@@ -113,7 +126,7 @@ func printReport(p *page, report *audit.Report, request audit.VerifyRequest) {
 	if report.OK {
 		p.line("OK: checked %s.", checked)
 	} else {
-		p.line("FAILED: %s. Checked %s.", cli.Plural(len(report.Faults), "faulty thread"), checked)
+		p.line("FAILED: %s. Checked %s.", cli.Plural(len(report.Faults), "fault"), checked)
 	}
 	if request.Against != nil {
 		p.line("Earlier heads still in their chains: %d.", report.Anchored)

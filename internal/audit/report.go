@@ -19,6 +19,11 @@ type Report struct {
 	Notes []Finding `json:"notes,omitempty"`
 }
 
+// ReportOf is the report on a store whose damage is not one thread's.
+func ReportOf(damage error) *Report {
+	return &Report{Faults: []Finding{{Step: -1, Cause: damage.Error()}}}
+}
+
 // Totals count what was checked.
 type Totals struct {
 	Threads int `json:"threads"`
@@ -54,6 +59,9 @@ type Finding struct {
 }
 
 func (f Finding) String() string {
+	if f.Thread == "" && f.Key == "" && f.Line == 0 {
+		return f.Cause
+	}
 	place := fmt.Sprintf("thread %q", f.Thread)
 	if f.Thread == "" {
 		place = "the thread with the key " + string(f.Key)

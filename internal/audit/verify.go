@@ -47,6 +47,9 @@ func (l *Log) Verify(ctx context.Context, request VerifyRequest) (*Report, error
 		return nil, err
 	}
 	v.addDamage()
+	if err := v.checkFiles(); err != nil {
+		return nil, err
+	}
 	for _, findings := range [][]Finding{v.report.Faults, v.report.Notes} {
 		slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Or(cmp.Compare(a.Thread, b.Thread), cmp.Compare(a.Key, b.Key)) })
 	}
@@ -226,6 +229,19 @@ func (v *verifier) checkChildren(ctx context.Context, r *refold, owner string) e
 		}
 	}
 	return nil
+}
+
+// checkFiles finds what the server hides: it reads a damaged message as a missing one.
+func (v *verifier) checkFiles() error {
+	store, isStore := v.source.(*streams.Store)
+	if !isStore {
+		return nil
+	}
+	err := store.CheckFiles()
+	if errors.Is(err, streams.ErrDamaged) {
+		v.report.Faults, err = append(v.report.Faults, ReportOf(err).Faults...), nil
+	}
+	return err
 }
 
 // addDamage adds what a file shows of itself. Where the chain has a fault too,
