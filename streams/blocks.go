@@ -29,6 +29,9 @@ const (
 	frameNotLive  = 3 << 62 // flags in the sequence of an erased message or a deletion
 )
 
+// blockBytes is the size at which the server begins another block.
+const blockBytes = 8_000_000
+
 // block is the content of one block file.
 type block struct {
 	data []byte
@@ -96,6 +99,11 @@ func (b block) frameAt(at int) (f frame, sound bool) {
 	}
 	if content > subjectEnd {
 		if headers = le.Uint32(raw[subjectEnd:]); int64(headers) > int64(end-content) {
+			return f, false
+		}
+		// The checksum leaves out where subject, headers and body meet. A worker's
+		// write may have any shape, but the record that names it has its digest.
+		if !bytes.HasSuffix(raw[content:content+int(headers)], []byte("\r\n\r\n")) && !bytes.Contains(raw[framePrefix:subjectEnd], []byte(".write.")) {
 			return f, false
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 const (
 	// recentBytes is how much of a stream's end is checked at every start.
-	recentBytes = 8 << 20
+	recentBytes = blockBytes
 	// damagedDir keeps the originals of the files that a repair has changed.
 	damagedDir = filePrefix + "damaged"
 )

@@ -109,6 +109,14 @@ func (d directory) room() int64 {
 	return room
 }
 
+// compactsAtOnce reports whether messages should be removed one by one, which
+// compacts their blocks. A purge frees only whole blocks, and leaves the rest to
+// a server that runs for minutes. Compacting needs room for half a block.
+func (d directory) compactsAtOnce() bool {
+	free, _, known := diskSpace(string(d))
+	return known && free > blockBytes/2+ballastBytes && free < reserveBytes+tightBytes
+}
+
 // grantRoom answers on subjectRoom, if this process is the owner. The room lasts
 // until the server is next tended.
 func (e *embedded) grantRoom(request *nats.Msg) {
