@@ -1,0 +1,56 @@
+package service_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/nodes"
+)
+
+func TestChunksOfACancelledTaskAreNoState(t *testing.T) {
+	gate, emitted := make(chan struct{}), new(atomic.Int64)
+	slow := func(ctx context.Context, call *nodes.Call) (*events.Write, error) {
+		for range 3 {
+			call.Emit("chunk")
+			emitted.Add(1)
+		}
+		return gated(gate)(ctx, call)
+	}
+	r := newRig(t, parallel("fast", "slow"), map[string]nodes.Func{"fast": logs, "slow": slow})
+	done := r.background(r.Service, r.request("t", "", service.Attend))
+	r.awaitKept("t", 1)
+	r.await("three chunks", func() bool { return emitted.Load() == 3 })
+	r.must(r.Cancel(t.Context(), nobody, "t", ""))
+	r.expect(r.join(done), events.Cancelled, `{'log':[]}`)
+	r.restart()
+	close(gate)
+	r.expect(r.resume("t"), events.Done, `{'log':['fast','slow']}`)
+	r.ran(map[string]int{"fast": 1, "slow": 2})
+}
+
+func TestAWriteToAnUndeclaredFieldChangesNothing(t *testing.T) {
+	r := newRig(t, `'state':{'x':{}},'nodes':{'n':{'script':'{‹x›: 1, ‹ty› + ‹po›: 2}'}},'edges':[{'from':'START','to':'n'}]`, nil)
+	outcome := r.run("t", `{'x':0}`)
+	r.expect(outcome, events.Failed, `{'x':0}`)
+	if !strings.Contains(outcome.Error.Message, "typo") {
+		t.Errorf("the error is %v", outcome.Error)
+	}
+}
+
+func TestLongIntegersAreExactThroughASnapshot(t *testing.T) {
+	r := newRig(t, `'state':{'a':{'reducer':'sum'},'b':{'reducer':'sum'},'c':{'reducer':'sum'},'pad':{}},
+		'nodes':{'add':{'script':'{‹a›: 1, ‹b›: 1, ‹c›: 1, ‹pad›: ‹x› * 8000 if state[‹a›] % 100 < 32 or state[‹a›] % 100 > 92 else None}'}},
+		'edges':[{'from':'START','to':'add'},{'from':'add','to':['add','END'],'route':'‹add› if state[‹pad›] else END'}]`, nil)
+	const want = `{'a':9007199254741033,'b':18446744073709551656,'c':-9223372036854775769,'pad':null}`
+	r.expect(r.run("t", fmt.Sprintf(`{'a':%d,'b':18446744073709551616,'c':-9223372036854775809}`, int64(1<<53+1))), events.Done, want)
+	if snapshot, err := r.store.Snapshot(t.Context(), events.KeyOf("t")); snapshot == nil {
+		t.Fatalf("no snapshot was taken: %v", err)
+	}
+	r.restart()
+	r.expect(r.resume("t"), events.Done, want)
+}
