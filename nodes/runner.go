@@ -25,6 +25,8 @@ type Call struct {
 	Signal any             // the value that a signal node has waited for
 	Func   Func            // the code of a Go node
 	Emit   func(chunk any) // passes a JSON value to live watchers; may be nil
+	// Turns, if set, is a semaphore that a script holds once it proves long or large.
+	Turns chan struct{}
 }
 
 // Func is the code of a Go node. A nil write changes nothing. An error that wraps
@@ -120,7 +122,7 @@ func runFunc(ctx context.Context, call *Call) (*events.Write, error) {
 }
 
 func (c *Call) env() script.Env {
-	return script.Env{State: c.State, Input: c.Input, Task: &c.Task, Emit: c.Emit}
+	return script.Env{State: c.State, Input: c.Input, Task: &c.Task, Emit: c.Emit, Turns: c.Turns}
 }
 
 func compiled(s *graph.Script) *script.Script { return (*script.Script)(s) }

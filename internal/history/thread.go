@@ -29,6 +29,8 @@ type Thread struct {
 	WriteSeqs []uint64
 	// Unsaved is the bytes of events since the last snapshot.
 	Unsaved int
+	// Written is the bytes of the open superstep's writes.
+	Written int
 
 	writeSeq uint64 // every write up to here has been folded or is void
 	ahead    bool   // a write after writeSeq may belong to a record not read yet
@@ -184,6 +186,7 @@ func (t *Thread) Overhear(event events.Event) fold.Verdict {
 	if verdict == fold.Accepted || verdict == fold.Duplicate {
 		t.Wrote(event.Seq)
 		t.Unsaved += len(event.Data)
+		t.Written += len(event.Data)
 	}
 	return verdict
 }
@@ -206,8 +209,8 @@ func (t *Thread) Stored(seq uint64, bytes int) {
 	t.Unsaved += bytes
 	switch t.Record().Type {
 	case events.TypeBarrier:
-		t.BarrierSeq, t.writeSeq, t.WriteSeqs = seq, seq, nil
+		t.BarrierSeq, t.writeSeq, t.WriteSeqs, t.Written = seq, seq, nil, 0
 	case events.TypeDelete:
-		t.BarrierSeq, t.writeSeq, t.WriteSeqs, t.Unsaved = 0, seq, nil, 0
+		t.BarrierSeq, t.writeSeq, t.WriteSeqs, t.Unsaved, t.Written = 0, seq, nil, 0, 0
 	}
 }

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -31,6 +32,7 @@ const (
 
 	tickSteps      = 1 << 16  // between looks at the context
 	heapCheckBytes = 32 << 20 // between looks at the heap
+	lightBytes     = 32 << 10 // what a call may make, like tickSteps, before it needs a turn
 )
 
 var (
@@ -49,7 +51,11 @@ type meter struct {
 	halted error // why the meter cancelled the thread
 
 	made     int64 // bytes allocated so far, garbage included
-	heapBase int64 // the heap's size at the first look
+	heapBase int64 // the least that the heap has held at any look
+	glutted  bool  // the call was refused for what it holds
+
+	turns   chan struct{}
+	hasTurn bool
 }
 
 func (m *meter) reset(ctx context.Context) {
@@ -62,13 +68,39 @@ func (m *meter) reset(ctx context.Context) {
 // tick runs between instructions. Polling here spares each call the cost of
 // registering with its context.
 func (m *meter) tick(thread *starlark.Thread) {
-	if m.halted = m.ctx.Err(); m.halted == nil && thread.Steps >= maxSteps {
+	if m.halted = cmp.Or(m.takeTurn(), m.ctx.Err()); m.halted == nil && thread.Steps >= maxSteps {
 		m.halted = errSteps
 	}
 	if m.halted != nil {
 		thread.Cancel("halted")
 	}
 	thread.SetMaxExecutionSteps(min(thread.Steps+tickSteps, maxSteps))
+}
+
+// takeTurn waits until the call may go on beside the others that share its turns.
+func (m *meter) takeTurn() error {
+	if m.turns == nil || m.hasTurn {
+		return nil
+	}
+	select {
+	case m.turns <- struct{}{}:
+		m.hasTurn = true
+		return nil
+	case <-m.ctx.Done():
+		return m.ctx.Err()
+	}
+}
+
+// release gives back what the call has taken.
+func (m *meter) release() {
+	if m.glutted { // or the next runaway would start counting on top of this one
+		m.glutted = false
+		runtime.GC()
+	}
+	if m.hasTurn {
+		<-m.turns
+	}
+	m.turns, m.hasTurn = nil, false
 }
 
 // work charges for steps that are about to be done inside one instruction.
@@ -85,7 +117,13 @@ func (m *meter) allocate(bytes int64) error {
 		return errValueSize
 	}
 	before := m.made
+	if before+bytes > lightBytes {
+		if err := m.takeTurn(); err != nil {
+			return err
+		}
+	}
 	if m.made += bytes; m.made/heapCheckBytes != before/heapCheckBytes && m.holdsTooMuch(bytes) {
+		m.glutted = true
 		return errHeld
 	}
 	return m.work(bytes / bytesPerStep)
@@ -94,8 +132,8 @@ func (m *meter) allocate(bytes int64) error {
 // holdsTooMuch needs two witnesses. The call's own count cannot tell garbage
 // from what is kept, and the heap cannot tell this call from its neighbours.
 func (m *meter) holdsTooMuch(coming int64) bool {
-	if m.heapBase == 0 {
-		m.heapBase = heapMetric("/gc/heap/live:bytes") + 1
+	if live := heapMetric("/gc/heap/live:bytes") + 1; m.heapBase == 0 || live < m.heapBase {
+		m.heapBase = live
 	}
 	grown := func() bool {
 		return heapMetric("/memory/classes/heap/objects:bytes")+coming-m.heapBase > maxHeldBytes

@@ -22,6 +22,8 @@ type Env struct {
 	Value  any             // reply or message
 	Emit   func(chunk any) // may be nil
 	Memory Memory          // may be nil
+	// Turns, if set, is a semaphore that the call holds once it proves long or large.
+	Turns chan struct{}
 }
 
 // run is one call in progress. Runs are pooled, with their thread and guards.
@@ -56,7 +58,7 @@ func runOf(thread *starlark.Thread) *run { return thread.Local(runKey).(*run) }
 func (s *Script) begin(ctx context.Context, env Env) *run {
 	r := runs.Get().(*run)
 	r.reset(ctx)
-	r.script, r.env = s, env
+	r.script, r.env, r.turns = s, env, env.Turns
 	return r
 }
 
@@ -65,6 +67,7 @@ func (r *run) end() {
 	r.args = r.args[:guardCount]
 	r.ctx, r.script, r.env, r.operand.value = nil, nil, Env{}, nil
 	r.state, r.task, r.asked, r.paused = stateView{}, taskValue{}, 0, nil
+	r.release()
 	runs.Put(r)
 }
 

@@ -63,6 +63,9 @@ type actor struct {
 
 	readSlowly bool // its last read outlasted the lease
 
+	turns    chan struct{} // see heavyScripts
+	produced atomic.Int64  // the thread's Written, with the outputs that are on their way
+
 	local   map[string]*localTask // in flight, by ticket
 	away    map[string]*fold.Task // in a queue, or a parked subgraph; by ticket
 	again   []*fold.Task          // subgraphs to look at once more
@@ -77,7 +80,7 @@ func newActor(s *Service, key events.Key) *actor {
 	rested := s.rested.take(key)
 	a := &actor{
 		s: s, key: key, bell: make(chan struct{}, 1), stale: true, activeAt: time.Now(),
-		thread: rested.thread, away: rested.away, local: map[string]*localTask{},
+		thread: rested.thread, away: rested.away, local: map[string]*localTask{}, turns: make(chan struct{}, heavyScripts),
 	}
 	if a.away == nil {
 		a.away = map[string]*fold.Task{}

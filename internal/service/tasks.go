@@ -39,7 +39,7 @@ type output struct {
 // must be taken again first.
 func (a *actor) startTasks(at events.Time) (again bool, err error) {
 	var queued []*fold.Task
-	started := 0
+	started, over := 0, a.overBudget()
 	for len(a.local) < maxLocalTasks && started < tasksPerTurn && !a.s.draining.Load() {
 		task := a.nextTask(at)
 		if task == nil {
@@ -53,13 +53,16 @@ func (a *actor) startTasks(at events.Time) (again bool, err error) {
 			return true, err
 		}
 		task.Message.Traceparent = a.traceparent(task)
-		if started++; isQueued(task) {
+		switch started++; {
+		case over:
+			a.fail(task, resultsTooLarge())
+		case isQueued(task):
 			queued = append(queued, task)
-		} else {
+		default:
 			a.startLocal(task)
 		}
 	}
-	return len(queued) > 0 || started == tasksPerTurn, a.dispatch(queued)
+	return len(queued) > 0 || started == tasksPerTurn || over && started > 0, a.dispatch(queued)
 }
 
 // hasStarted reports whether the task is under way, with every signal that is for it.
@@ -110,7 +113,7 @@ func (a *actor) needsClaim(task *fold.Task) bool {
 }
 
 func (a *actor) callFor(task *fold.Task) *nodes.Call {
-	call := &nodes.Call{Task: task.Message, Node: task.Node, State: task.State, Input: task.Input, Signal: task.Signal}
+	call := &nodes.Call{Task: task.Message, Node: task.Node, State: task.State, Input: task.Input, Signal: task.Signal, Turns: a.turns}
 	call.Func = a.s.funcOf(task.Message.Version, task.Node.Name)
 	call.Emit = func(chunk any) { a.s.emit(&call.Task, chunk) }
 	return call
@@ -123,6 +126,9 @@ func (a *actor) startLocal(task *fold.Task) {
 	if earlier := a.local[task.Message.Ticket]; earlier != nil {
 		// It goes on waiting, so that its subgraph is never without a reason to run.
 		local.cancel = func() { earlier.cancel(); cancel() }
+	}
+	if len(a.local) == 0 {
+		a.produced.Store(int64(a.thread.Written))
 	}
 	a.local[task.Message.Ticket] = local
 	delete(a.away, task.Message.Ticket)
@@ -137,7 +143,7 @@ func (a *actor) startLocal(task *fold.Task) {
 		}
 		if out.write != nil {
 			out.write.TookMS = time.Since(began).Milliseconds()
-			a.s.encode(&out)
+			a.encodeWithin(ctx, &out)
 		}
 		a.s.Handoff(a.key, task.Message.Ticket+"/"+strconv.Itoa(len(task.Forward)))
 		a.post(func(m *mail) { m.outputs = append(m.outputs, out) })
@@ -177,6 +183,7 @@ func (a *actor) offer(out output) {
 	a.progress()
 	a.thread.OfferParsed(out.write, out.digest, now())
 	a.thread.Unsaved += len(out.data)
+	a.thread.Written += len(out.data)
 	a.unsent = append(a.unsent, out.data)
 	for _, observer := range a.s.observers() {
 		if observer, cares := observer.(TaskObserver); cares {
@@ -196,9 +203,7 @@ func (a *actor) dispatch(tasks []*fold.Task) error {
 	for _, task := range tasks {
 		message, failure := nodes.Message(a.s.ctx, a.callFor(task))
 		if failure != nil {
-			out := output{task: &localTask{Task: task}, write: &events.Write{Error: failure}}
-			a.s.encode(&out)
-			a.offer(out)
+			a.fail(task, failure)
 			continue
 		}
 		message.PublishTo, message.StreamTo = a.s.Log.WriteSubject(a.key), a.s.Log.ChunkSubject(fold.ChunkKey(message.Thread), message.Ticket)
