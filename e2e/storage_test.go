@@ -235,12 +235,12 @@ func TestAFailedWriteIsAnErrorAndLosesNothing(t *testing.T) {
 	s.wantDone(append(done, "again"))
 }
 
-var formatOne = regexp.MustCompile(`"format": ?1\b`)
+var formatOne = regexp.MustCompile(`"(v|format)":1\b`)
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	t.Parallel()
 	s, ctx := notesSite(t), t.Context()
-	newer := func(data []byte) []byte { return formatOne.ReplaceAll(data, []byte(`"format":2`)) }
+	newer := func(data []byte) []byte { return formatOne.ReplaceAll(data, []byte(`"$1":2`)) }
 	check := func(err error) {
 		t.Helper()
 		if err != nil {

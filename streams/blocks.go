@@ -30,7 +30,7 @@ const (
 )
 
 // blockBytes is the size at which the server begins another block.
-const blockBytes = 8_000_000
+const blockBytes = 8 << 20
 
 // block is the content of one block file.
 type block struct {
