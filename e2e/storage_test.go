@@ -249,7 +249,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	}
 	export := s.write("a.jsonl", string(newer([]byte(s.replay("export", "a").ok().stdout))))
 	s.replay("state", "--file", export).exits(1, "upgrade foldgraph")
-	newSite(t).engine("import", export).exits(1, "upgrade foldgraph")
+	newSite(t).engine("import", export).exits(2, "upgrade foldgraph")
 
 	store := natstest.Open(t, streams.Config{Dir: s.data})
 	head, err := store.Head(ctx, events.KeyOf("b"))
