@@ -63,8 +63,8 @@ type actor struct {
 
 	readSlowly bool // its last read outlasted the lease
 
-	turns    chan struct{} // see heavyScripts
-	produced atomic.Int64  // the thread's Written, with the outputs that are on their way
+	turns  chan struct{} // see heavyScripts
+	budget *budget       // of the local tasks
 
 	local   map[string]*localTask // in flight, by ticket
 	away    map[string]*fold.Task // in a queue, or a parked subgraph; by ticket

@@ -2,9 +2,11 @@ package service
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
 )
 
 // heavyScripts is how many long or large scripts one thread runs at once. Its
@@ -42,17 +44,36 @@ func (a *actor) fail(task *fold.Task, failure *events.Error) {
 	a.offer(out)
 }
 
-// encodeWithin is encode on a task's goroutine. It counts first, since tasks can
-// make results far faster than the actor stores them.
-func (a *actor) encodeWithin(ctx context.Context, out *output) {
-	if ctx.Err() != nil {
-		a.s.encode(out)
-		return
+// budget counts results on their tasks' goroutines, which can make them far
+// faster than the actor stores them.
+type budget struct {
+	bytes   atomic.Int64
+	scripts context.Context // ends once the limit is passed
+	exhaust context.CancelFunc
+}
+
+// taskContext returns the parent of a local task's context, and the budget for its result.
+func (a *actor) taskContext(task *fold.Task) (context.Context, *budget) {
+	if len(a.local) == 0 {
+		a.budget = new(budget)
+		a.budget.bytes.Store(int64(a.thread.Written))
+		a.budget.scripts, a.budget.exhaust = context.WithCancel(context.Background())
 	}
+	if task.Node.Kind == graph.ScriptNode {
+		return a.budget.scripts, a.budget
+	}
+	return context.Background(), a.budget
+}
+
+// encodeWithin is encode, for a result that the budget has room for.
+func (s *Service) encodeWithin(b *budget, out *output) {
 	size := int64(events.Size(out.write.Update))
-	if a.produced.Add(size)-size > maxResultBytes {
+	if b.bytes.Add(size)-size > maxResultBytes || b.scripts.Err() != nil && out.write.Error != nil {
 		out.write = &events.Write{Error: resultsTooLarge(), TookMS: out.write.TookMS}
 	}
-	a.s.encode(out)
-	a.produced.Add(int64(len(out.data)) - size)
+	if b.bytes.Load() > maxResultBytes {
+		b.exhaust()
+	}
+	s.encode(out)
+	b.bytes.Add(max(int64(len(out.data))-size, 0))
 }

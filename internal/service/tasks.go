@@ -120,15 +120,13 @@ func (a *actor) callFor(task *fold.Task) *nodes.Call {
 }
 
 func (a *actor) startLocal(task *fold.Task) {
+	parent, budget := a.taskContext(task)
 	// The actor cancels it, also when the service closes.
-	ctx, cancel := context.WithCancel(traceparent.Into(context.Background(), task.Message.Traceparent))
+	ctx, cancel := context.WithCancel(traceparent.Into(parent, task.Message.Traceparent))
 	local := &localTask{Task: task, cancel: cancel}
 	if earlier := a.local[task.Message.Ticket]; earlier != nil {
 		// It goes on waiting, so that its subgraph is never without a reason to run.
 		local.cancel = func() { earlier.cancel(); cancel() }
-	}
-	if len(a.local) == 0 {
-		a.produced.Store(int64(a.thread.Written))
 	}
 	a.local[task.Message.Ticket] = local
 	delete(a.away, task.Message.Ticket)
@@ -143,7 +141,7 @@ func (a *actor) startLocal(task *fold.Task) {
 		}
 		if out.write != nil {
 			out.write.TookMS = time.Since(began).Milliseconds()
-			a.encodeWithin(ctx, &out)
+			a.s.encodeWithin(budget, &out)
 		}
 		a.s.Handoff(a.key, task.Message.Ticket+"/"+strconv.Itoa(len(task.Forward)))
 		a.post(func(m *mail) { m.outputs = append(m.outputs, out) })

@@ -1,0 +1,23 @@
+package cli
+
+import (
+	"os"
+	"runtime/debug"
+	"strconv"
+	"strings"
+)
+
+// fitMemory tells the collector of a container's cap, which it does not find by
+// itself. Otherwise garbage, which may equal the live heap, gets the process killed.
+func fitMemory() {
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	for _, path := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
+		data, _ := os.ReadFile(path) // most systems have neither
+		if limit, err := strconv.ParseInt(strings.TrimSpace(string(data)), 10, 64); err == nil && limit < 1<<50 {
+			debug.SetMemoryLimit(limit / 5 * 4)
+			return
+		}
+	}
+}
