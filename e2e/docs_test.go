@@ -28,6 +28,9 @@ var (
 // sequels maps a page to the one whose examples go on from its own.
 var sequels = map[string]string{"docs/time-travel.md": "docs/auditing.md"}
 
+// onDamage is the page whose commands need a damaged store, so only their flags are checked.
+const onDamage = "docs/guarantees.md"
+
 func pages(t *testing.T) (names []string) {
 	for _, pattern := range []string{"*.md", "docs/*.md", "examples/*/*.md"} {
 		paths, _ := filepath.Glob(filepath.Join("..", pattern))
@@ -130,6 +133,9 @@ func TestDocsExamplesRun(t *testing.T) {
 			reader := &pageReader{site: newSite(t)}
 			for name := first; name != ""; name = sequels[name] {
 				for _, block := range fencedBlock.FindAllStringSubmatch(readPage(t, name), -1) {
+					if name == onDamage && block[1] == "sh" {
+						block[1] = "sh untested"
+					}
 					reader.follow(block[1], block[2])
 				}
 			}
