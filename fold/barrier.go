@@ -155,7 +155,7 @@ func (t *Thread) namedBy(r *events.Record, before *state) ([]*Contribution, erro
 			contributions[at] = t.handledContribution(at)
 			continue
 		}
-		found := task.resultNamed(digest)
+		found := s.named(at, digest)
 		if found == nil {
 			return nil, t.missingWrite(at, digest)
 		}

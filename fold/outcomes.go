@@ -40,7 +40,7 @@ func (t *Thread) applyFailure(f *events.Failure) error {
 	switch {
 	case err != nil:
 		return err
-	case f.Write != "" && task.resultNamed(f.Write) == nil:
+	case f.Write != "" && t.superstep.named(f.Task, f.Write) == nil:
 		return t.missingWrite(f.Task, f.Write)
 	case f.Handled && task.node.OnError == nil:
 		return fmt.Errorf("it hands a failure to on_error, which node %q lacks", task.node.Name)
@@ -64,7 +64,7 @@ func (t *Thread) applyAsk(r *events.Record, ask events.Ask) error {
 	if err != nil {
 		return err
 	}
-	found := task.resultNamed(ask.Write)
+	found := t.superstep.named(ask.Task, ask.Write)
 	if found == nil || !found.write.Pauses() {
 		return t.missingWrite(ask.Task, ask.Write)
 	}

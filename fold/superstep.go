@@ -62,7 +62,10 @@ type superstep struct {
 	time    events.Time
 	started bool // it has been running
 	tasks   []task
-	agenda  *agenda // derived when it is needed
+	// early are the writes that came before their tickets were issued. A runner
+	// that read one late may have taken it, so a replay must be able to.
+	early  map[events.Digest]*result
+	agenda *agenda // derived when it is needed
 }
 
 func newSuperstep(c *Checkpoint, at events.Time) (*superstep, error) {
@@ -78,7 +81,7 @@ func newSuperstep(c *Checkpoint, at events.Time) (*superstep, error) {
 }
 
 func (s *superstep) clone() *superstep {
-	return &superstep{epoch: s.epoch, time: s.time, started: s.started, tasks: slices.Clone(s.tasks)}
+	return &superstep{epoch: s.epoch, time: s.time, started: s.started, tasks: slices.Clone(s.tasks), early: s.early}
 }
 
 func (s *superstep) taskID(at int) string { return s.epoch + "-" + strconv.Itoa(at) }
@@ -137,6 +140,12 @@ func (t *Thread) Offer(event events.Event) (Verdict, error) {
 func (t *Thread) OfferParsed(write *events.Write, digest events.Digest, at events.Time) Verdict {
 	s := t.superstep
 	position, verdict := s.find(write.Ticket)
+	if verdict == Unknown && strings.HasPrefix(write.Ticket, s.epoch+"-") {
+		if s.early == nil {
+			s.early = map[events.Digest]*result{}
+		}
+		s.early[digest] = &result{digest: digest, write: write, time: at}
+	}
 	if verdict != Accepted {
 		return verdict
 	}
@@ -179,6 +188,17 @@ func (t *task) resultNamed(digest events.Digest) *result {
 		if r.digest == digest {
 			return r
 		}
+	}
+	return nil
+}
+
+// named returns the write for a task's open ticket that a record names, or nil.
+func (s *superstep) named(at int, digest events.Digest) *result {
+	if found := s.tasks[at].resultNamed(digest); found != nil {
+		return found
+	}
+	if r := s.early[digest]; r != nil && r.write.Ticket == s.ticket(at) {
+		return r
 	}
 	return nil
 }

@@ -55,6 +55,19 @@ func TestOnlyTheFirstValidWriteForAnOpenTicketCounts(t *testing.T) {
 	}
 }
 
+func TestAWriteThatCameBeforeItsTicketReplaysIfARunnerTookIt(t *testing.T) {
+	d := newDriver(t, remote)
+	d.run(`{}`)
+	first := d.only()
+	early := fmt.Sprintf(`{"ticket":"%s.2","update":{"x":"early"}}`, first.Message.ID)
+	d.equal("the verdict", string(d.write(early)), string(fold.Unknown))
+	d.answerTask(first, `"error":{"message":"down"}`)
+	d.decide()
+	verdict, _ := d.thread.Offer(events.Event{Write: true, Data: []byte(early)}) // read again, and not stored again
+	d.equal("the second verdict", string(verdict), string(fold.Accepted))
+	d.expect(d.settle(), "done", `{"x":"early"}`)
+}
+
 func TestBackoffDoublesAndTimeoutsAreRetried(t *testing.T) {
 	d := newDriver(t, remote)
 	d.run(`{}`)
