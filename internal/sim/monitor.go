@@ -81,12 +81,7 @@ func (m *monitor) unfinished() string {
 
 // taskStarts checks a task that a process runs or dispatches. A result that was
 // stored after the process last read the thread is one that it cannot know.
-<<<<<<< HEAD
 func (m *monitor) taskStarts(p *process, task started) {
-=======
-func (m *monitor) taskStarts(p *process, start started) {
-	task := start.Task
->>>>>>> c06d692 (Mend what the linters found, and fuzz exports)
 	w, t := m.w, m.thread(events.KeyOf(task.Thread))
 	w.note("%s starts %s of %s, ticket %s", p.name, task.Node, short(t.key), task.Ticket)
 	w.count("task")
@@ -97,11 +92,7 @@ func (m *monitor) taskStarts(p *process, start started) {
 		w.violate(checkStart, "%s starts %s, whose result is stored at %d", p.name, task.Ticket, seq)
 	}
 	if w.calm {
-<<<<<<< HEAD
 		m.checkConcurrency(t, task)
-=======
-		m.checkConcurrency(t, start)
->>>>>>> c06d692 (Mend what the linters found, and fuzz exports)
 	}
 }
 
