@@ -25,7 +25,7 @@ func BenchmarkStep(b *testing.B) {
 	for _, megabytes := range []int{0, 10} {
 		b.Run(fmt.Sprintf("other=%dMB", megabytes), func(b *testing.B) {
 			var first, last time.Time // the input and the result are not steps
-			builder := foldgraph.New[state]("loop", foldgraph.Version("1"), foldgraph.MaxSteps(b.N+1))
+			builder := foldgraph.New[state]("loop", foldgraph.CodeVersion("1"), foldgraph.MaxSteps(b.N+1))
 			step := foldgraph.Node(builder, "step", plain(func(c counter) counter {
 				if last = time.Now(); c.N == 0 {
 					first = last
@@ -51,9 +51,9 @@ func BenchmarkFanOut(b *testing.B) {
 	type inGo struct {
 		Log []string `json:"log" fold:"func=add"`
 	}
-	b.Run("append", func(b *testing.B) { fanOut(b, foldgraph.New[logged]("g", foldgraph.Version("1"))) })
+	b.Run("append", func(b *testing.B) { fanOut(b, foldgraph.New[logged]("g", foldgraph.CodeVersion("1"))) })
 	b.Run("func", func(b *testing.B) {
-		builder := foldgraph.New[inGo]("g", foldgraph.Version("1"))
+		builder := foldgraph.New[inGo]("g", foldgraph.CodeVersion("1"))
 		foldgraph.Reducer(builder, "add", func(old, next []string) []string { return append(old, next...) })
 		fanOut(b, builder)
 	})

@@ -38,10 +38,10 @@ type edge struct {
 // GraphOption is a setting of a whole graph.
 type GraphOption func(*draft)
 
-// Version stands for the graph's Go code in its hash, which cannot see that
+// CodeVersion stands for the graph's Go code in its version, which cannot see that
 // code. Change it when the code changes in a way that a run in progress must not
 // see. A graph with a Go reducer, router or condition needs one.
-func Version(version string) GraphOption {
+func CodeVersion(version string) GraphOption {
 	return func(d *draft) { d.top["code_version"] = version }
 }
 
@@ -182,7 +182,7 @@ func (d *draft) build() (*program, error) {
 		a.definition["triggers"] = d.triggers
 	}
 	if version, _ := d.top["code_version"].(string); version == "" && len(a.code.Reducers)+len(a.code.Routers)+len(a.code.Conditions) > 0 {
-		d.fault(`a graph with a Go reducer, router or condition needs a version, since its hash cannot see that code; give New foldgraph.Version("1")`)
+		d.fault(`a graph with a Go reducer, router or condition needs a code version, since its version cannot see that code; give New foldgraph.CodeVersion("1")`)
 		a.definition["code_version"] = "missing"
 	}
 	g, err := graph.Define(a.definition, a.code)

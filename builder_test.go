@@ -57,7 +57,7 @@ func TestBuildListsEveryFault(t *testing.T) {
 		`node "a": it reads "txet"`, `node "a": it writes "log" as a []int`, `attempts`, `node "b": it writes "txet"`,
 		`node "c": it returns a int`, `node "d": it returns a Next`, `node "e": it takes and returns the whole state`,
 		`node "f": its function is nil`, `node "g": its subgraph is nil`, `"nowhere"`, `edge 1: a target is nil`, `edge 1: a Send to "b"`,
-		`the router after "a": it reads "log" as a []int`, `foldgraph.Version`)
+		`the router after "a": it reads "log" as a []int`, `foldgraph.CodeVersion`)
 	again, _ := errors.AsType[foldgraph.Faults](errorOf(b.Build()))
 	same(t, again, faults)
 	says(t, errorOf(foldgraph.New[int]("n").Build()), "must be a struct")
@@ -164,7 +164,7 @@ func buildReport() *foldgraph.Graph[report] {
 	type cleared struct {
 		Results foldgraph.Overwrite[[]string] `json:"results"`
 	}
-	b := foldgraph.New[report]("report", foldgraph.Version("1"))
+	b := foldgraph.New[report]("report", foldgraph.CodeVersion("1"))
 	foldgraph.Reducer(b, "longest", func(old, next string) string {
 		if len(next) > len(old) {
 			return next

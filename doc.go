@@ -23,7 +23,7 @@
 //
 // Edges and routers say what runs next. This one fans out, with a task for each topic:
 //
-//	b := foldgraph.New[Report]("report", foldgraph.Version("1"))
+//	b := foldgraph.New[Report]("report", foldgraph.CodeVersion("1"))
 //	worker := foldgraph.Node(b, "worker", search, foldgraph.Retry(3, time.Second))
 //	foldgraph.Route(b, foldgraph.Start, func(r Report) foldgraph.Next {
 //		return worker.SendEach(r.Topics)

@@ -32,7 +32,7 @@ func Example() {
 		Summary string `json:"summary"`
 	}
 
-	b := foldgraph.New[Report]("report", foldgraph.Version("1"))
+	b := foldgraph.New[Report]("report", foldgraph.CodeVersion("1"))
 	search := foldgraph.Node(b, "search", func(_ context.Context, _ *foldgraph.Task, topic string) (Found, error) {
 		return Found{[]string{topic + " is up"}}, nil
 	})
@@ -84,7 +84,7 @@ func ExampleReducer() {
 	type Scores struct {
 		Top []int `fold:"func=top2,default=[]"`
 	}
-	b := foldgraph.New[Scores]("scores", foldgraph.Version("1"))
+	b := foldgraph.New[Scores]("scores", foldgraph.CodeVersion("1"))
 	foldgraph.Reducer(b, "top2", func(old, next []int) []int {
 		all := slices.Sorted(slices.Values(append(old, next...)))
 		return all[max(0, len(all)-2):]

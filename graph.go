@@ -45,7 +45,7 @@ func programOf(g AnyGraph) *program {
 func (g *Graph[S]) Name() string { return g.p.graph.Name }
 
 // Version identifies the definition in the log and the commands. It is a hash of
-// the graph's shape, and of the version that its Go code declares.
+// the graph's shape, and of its [CodeVersion].
 func (g *Graph[S]) Version() string { return g.p.graph.Version }
 
 // Mermaid draws the graph as a Mermaid flowchart.

@@ -90,7 +90,7 @@ func returns[Out any](out Out) foldgraph.Func[none, Out] { return plain(func(non
 
 // single is a graph of one node.
 func single[S, In, Out any](name string, run foldgraph.Func[In, Out], options ...foldgraph.NodeOption) *foldgraph.Graph[S] {
-	b := foldgraph.New[S](name, foldgraph.Version("1"))
+	b := foldgraph.New[S](name, foldgraph.CodeVersion("1"))
 	b.Edge(foldgraph.Start, foldgraph.Node(b, "only", run, options...))
 	return must(b.Build())
 }

@@ -17,7 +17,7 @@ func TestHandlerRunsGoGraphsUnderAPrefix(t *testing.T) {
 	type greeting struct {
 		Text string `json:"text"`
 	}
-	b := foldgraph.New[greeting]("greet", foldgraph.Version("1"))
+	b := foldgraph.New[greeting]("greet", foldgraph.CodeVersion("1"))
 	b.Edge(foldgraph.Start, foldgraph.Node(b, "hello", plain(func(in greeting) greeting { return greeting{"hello " + in.Text} })))
 	check(engine.Serve(ctx, must(b.Build())))
 	server := httptest.NewServer(http.StripPrefix("/api", api))

@@ -67,7 +67,7 @@ func TestAPanicFailsItsRunAlone(t *testing.T) {
 		N  float64 `fold:"func=add,default=0"`
 	}
 	ctx, e := open(t)
-	b := foldgraph.New[state]("g", foldgraph.Version("1"))
+	b := foldgraph.New[state]("g", foldgraph.CodeVersion("1"))
 	foldgraph.Reducer(b, "add", func(old, next float64) float64 {
 		if next == 1 {
 			panic("in the reducer")
@@ -99,7 +99,7 @@ func TestAPanicFailsItsRunAlone(t *testing.T) {
 
 func TestRetryPermanentAndOnError(t *testing.T) {
 	ctx, e := open(t)
-	b := foldgraph.New[logged]("g", foldgraph.Version("1"))
+	b := foldgraph.New[logged]("g", foldgraph.CodeVersion("1"))
 	undo := foldgraph.Node(b, "undo", plain(func(f foldgraph.Failure[logged]) logged {
 		return logs(fmt.Sprint(f.Error.Node, " ", f.Error.Message, " ", f.State.Log))
 	}))
@@ -116,7 +116,7 @@ func TestRetryPermanentAndOnError(t *testing.T) {
 
 func TestANodeThatTakesASendCannotBeNamed(t *testing.T) {
 	ctx, e := open(t)
-	b := foldgraph.New[logged]("g", foldgraph.Version("1"))
+	b := foldgraph.New[logged]("g", foldgraph.CodeVersion("1"))
 	worker := foldgraph.Node(b, "worker", plain(func(string) none { return none{} }))
 	foldgraph.Route(b, foldgraph.Start, func(none) foldgraph.Next { return foldgraph.Next{worker} }, worker)
 	failsWith(t, errorOf(must(b.Build()).Run(ctx, e, "", nil)), "bad_route", "only a Send")
@@ -221,17 +221,17 @@ func TestSubgraphs(t *testing.T) {
 		Log  []string `json:"log" fold:"func=add"`
 	}
 	ctx, e := open(t)
-	ib := foldgraph.New[inner]("inner", foldgraph.Version("1"))
+	ib := foldgraph.New[inner]("inner", foldgraph.CodeVersion("1"))
 	foldgraph.Reducer(ib, "add", func(old, next []string) []string { return append(old, next...) })
 	ib.Edge(foldgraph.Start, foldgraph.Node(ib, "ask", func(_ context.Context, t task, in inner) (logged, error) {
 		t.Emit(in.Name)
 		answer, err := foldgraph.Interrupt[string](t, in.Name)
 		return logs(in.Name + ":" + answer), err
 	}))
-	mb := foldgraph.New[inner]("middle", foldgraph.Version("1"))
+	mb := foldgraph.New[inner]("middle", foldgraph.CodeVersion("1"))
 	foldgraph.Reducer(mb, "add", func(old, next []string) []string { return append(old, next...) })
 	mb.Edge(foldgraph.Start, mb.Subgraph("inner", must(ib.Build())))
-	b := foldgraph.New[logged]("outer", foldgraph.Version("1"))
+	b := foldgraph.New[logged]("outer", foldgraph.CodeVersion("1"))
 	each := b.Subgraph("middle", must(mb.Build()))
 	foldgraph.Route(b, foldgraph.Start, func(none) foldgraph.Next {
 		return foldgraph.Next{each.Send(inner{Name: "x"}), each.Send(inner{Name: "y"})}
@@ -256,7 +256,7 @@ func TestGraphsWithOneHashDoNotShareFunctions(t *testing.T) {
 	one, other := single[logged]("g", returns(logs("one"))), single[logged]("g", returns(logs("other")))
 	same(t, one.Version(), other.Version())
 	must(one.Run(ctx, e, "", nil))
-	is(t, errorOf(other.Run(ctx, e, "", nil)), foldgraph.ErrWrongCall, "foldgraph.Version")
+	is(t, errorOf(other.Run(ctx, e, "", nil)), foldgraph.ErrWrongCall, "foldgraph.CodeVersion")
 	b := foldgraph.New[logged]("outer")
 	b.Edge(foldgraph.Start, b.Subgraph("sub", other))
 	is(t, errorOf(must(b.Build()).Run(ctx, e, "", nil)), foldgraph.ErrWrongCall)

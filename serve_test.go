@@ -28,7 +28,7 @@ func growing(steps int, ran func()) *foldgraph.Graph[grown] {
 	type count struct {
 		N int `json:"n"`
 	}
-	b := foldgraph.New[grown]("growing", foldgraph.Version(fmt.Sprint(steps)))
+	b := foldgraph.New[grown]("growing", foldgraph.CodeVersion(fmt.Sprint(steps)))
 	foldgraph.Reducer(b, "add", func(old, next []string) []string { return append(old, next...) })
 	add := foldgraph.Node(b, "add", plain(func(c count) grown { ran(); return grown{[]string{fmt.Sprintf("%0100d", c.N)}, 1} }))
 	nap := b.Sleep("nap", 10*time.Millisecond)
@@ -76,7 +76,7 @@ func TestAGoReducerConvertsAFanOutOnce(t *testing.T) {
 	type state struct {
 		All []counted `fold:"func=add,default=[]"`
 	}
-	b := foldgraph.New[state]("g", foldgraph.Version("1"))
+	b := foldgraph.New[state]("g", foldgraph.CodeVersion("1"))
 	foldgraph.Reducer(b, "add", func(old, next []counted) []counted { return append(old, next...) })
 	worker := foldgraph.Node(b, "worker", plain(func(i int) state { return state{[]counted{counted(i)}} }))
 	const tasks = 1000

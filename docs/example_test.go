@@ -28,7 +28,7 @@ func search(ctx context.Context, t *foldgraph.Task, topic string) (Found, error)
 }
 
 func report(ctx context.Context, topics []string) ([]string, error) {
-	b := foldgraph.New[Report]("report", foldgraph.Version("1"))
+	b := foldgraph.New[Report]("report", foldgraph.CodeVersion("1"))
 	worker := foldgraph.Node(b, "worker", search, foldgraph.Retry(3, time.Second))
 	foldgraph.Route(b, foldgraph.Start, func(r Report) foldgraph.Next { return worker.SendEach(r.Topics) }, worker)
 	g, err := b.Build()

@@ -124,7 +124,7 @@ func Node[In, Out any](t testing.TB, run foldgraph.Func[In, Out], in In, options
 		sync.Mutex
 		Outcome[Out]
 	}
-	b := foldgraph.New[struct{}]("test", foldgraph.Version(events.NewID())) // each call has a function of its own
+	b := foldgraph.New[struct{}]("test", foldgraph.CodeVersion(events.NewID())) // each call has a function of its own
 	node := foldgraph.Node(b, "node", func(ctx context.Context, task *foldgraph.Task, in In) (none struct{}, err error) {
 		last.Lock()
 		defer last.Unlock()

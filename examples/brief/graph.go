@@ -75,7 +75,7 @@ type query struct {
 
 // build makes the graph of brief.yaml, with this function as its writer.
 func build(writer foldgraph.Func[state, written]) (*foldgraph.Graph[state], error) {
-	b := foldgraph.New[state]("brief", foldgraph.Version("1"))
+	b := foldgraph.New[state]("brief", foldgraph.CodeVersion("1"))
 	loading := foldgraph.Node(b, "preferences", loadPreferences)
 	recalling := foldgraph.Node(b, "recall", recall)
 	searching := foldgraph.Node(b, "search", search, foldgraph.Retry(3, time.Second))

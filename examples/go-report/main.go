@@ -34,7 +34,7 @@ func aggregate(_ context.Context, _ *foldgraph.Task, all found) (summary, error)
 }
 
 func main() {
-	b := foldgraph.New[report]("report", foldgraph.Version("1"))
+	b := foldgraph.New[report]("report", foldgraph.CodeVersion("1"))
 	worker := foldgraph.Node(b, "worker", search)
 	foldgraph.Route(b, foldgraph.Start, func(r report) foldgraph.Next { return worker.SendEach(r.Topics) }, worker)
 	b.Edge(worker, foldgraph.Node(b, "aggregate", aggregate))

@@ -56,7 +56,7 @@ func scriptGraphs() graphs {
 }
 
 func loop[Out any](name, node string, write func() Out) *fg.Graph[state] {
-	b := fg.New[state](name, fg.Version("1"), fg.MaxSteps(maxSteps))
+	b := fg.New[state](name, fg.CodeVersion("1"), fg.MaxSteps(maxSteps))
 	step := fg.Node(b, node, func(context.Context, *fg.Task, struct{}) (Out, error) { return write(), nil })
 	b.Edge(fg.Start, step)
 	fg.Route(b, step, func(p progress) fg.Next {
@@ -70,7 +70,7 @@ func loop[Out any](name, node string, write func() Out) *fg.Graph[state] {
 
 // fanOut may have a router after each task, which reads the field that the task writes.
 func fanOut(name string, routed bool) *fg.Graph[state] {
-	b := fg.New[state](name, fg.Version("1"))
+	b := fg.New[state](name, fg.CodeVersion("1"))
 	item := fg.Node(b, "item", func(_ context.Context, _ *fg.Task, i int) (listed, error) { return listed{[]string{w.Item(i)}}, nil })
 	count := fg.Node(b, "count", func(_ context.Context, _ *fg.Task, all listed) (counted, error) { return counted{len(all.Items)}, nil })
 	fg.Route(b, fg.Start, func(p progress) fg.Next {
