@@ -28,6 +28,7 @@ type nemesis struct {
 	tally
 	cluster *faultCluster
 	roles   []faultRole
+	runs    func() int // how many have begun
 }
 
 type faultRole struct {
@@ -36,9 +37,9 @@ type faultRole struct {
 	longest time.Duration
 }
 
-func newNemesis(c *faultCluster) *nemesis {
-	return &nemesis{cluster: c, roles: []faultRole{
-		{"server", c.servers, *faultHold}, {"service", c.services, *faultHold / 3}, {"worker", c.workers, *faultHold / 3},
+func newNemesis(c *faultCluster, runs func() int) *nemesis {
+	return &nemesis{cluster: c, runs: runs, roles: []faultRole{
+		{"server", c.servers, *faultHold}, {"service", c.services, *faultHold / 4}, {"worker", c.workers, *faultHold / 4},
 	}}
 }
 
@@ -68,7 +69,7 @@ func (n *nemesis) torment(ctx context.Context, role faultRole, random *rand.Rand
 	for {
 		for _, i := range random.Perm(len(faultKinds)) {
 			kind := faultKinds[i]
-			if !idle(ctx, upTo(role.longest*2/3)) {
+			if !idle(ctx, upTo(*faultHold/6)) {
 				return nil
 			}
 			victims := slices.DeleteFunc(slices.Clone(role.victims), func(v *victim) bool { return v.spared && kind == killFault })
@@ -85,7 +86,19 @@ func (n *nemesis) torment(ctx context.Context, role faultRole, random *rand.Rand
 				return fmt.Errorf("%s %s: %w", kind, v.name, err)
 			}
 			n.cluster.t.Logf("%s %s %s for %.1fs, over after %.1fs", began.Format(time.TimeOnly), kind, v.name, hold.Seconds(), time.Since(began).Seconds())
-			n.add(role.name + "-" + string(kind))
+			if n.add(role.name + "-" + string(kind)); role.name == "server" {
+				n.awaitProgress(ctx)
+			}
+		}
+	}
+}
+
+// awaitProgress spreads the servers' faults over the load. One election after
+// another would leave no work to harm.
+func (n *nemesis) awaitProgress(ctx context.Context) {
+	for goal := n.runs() + *faultRuns/40; n.runs() < goal; {
+		if !idle(ctx, 100*time.Millisecond) {
+			return
 		}
 	}
 }

@@ -14,13 +14,13 @@ import (
 
 // The long form of the fault test is
 //
-//	go test ./e2e -run TestFaults -v -timeout 19m -faults.count 200 -faults.runs 10000 -faults.rate 40 -faults.hold 12s
+//	go test ./e2e -run TestFaults -v -timeout 19m -faults.count 200 -faults.runs 10000 -faults.rate 60 -faults.hold 12s
 var (
 	faultSeed  = flag.Uint64("faults.seed", 1, "chooses the faults and the operations")
 	faultCount = flag.Int("faults.count", 9, "the least number of faults")
 	faultRuns  = flag.Int("faults.runs", 60, "the least number of runs on threads of their own")
 	faultRate  = flag.Int("faults.rate", 5, "the most of those runs that start in a second")
-	faultHold  = flag.Duration("faults.hold", 4*time.Second, "the longest fault of a server; others last a third of it")
+	faultHold  = flag.Duration("faults.hold", 4*time.Second, "the longest fault of a server; others last a quarter of it")
 	faultLimit = flag.Duration("faults.limit", 13*time.Minute, "when the test gives up")
 )
 
@@ -43,7 +43,7 @@ func TestFaults(t *testing.T) {
 	usage := newUsageWatch(c)
 	phase("warming up")
 
-	began, faults := time.Now(), newNemesis(c)
+	began, faults := time.Now(), newNemesis(c, jobs.begun)
 	loading, stop := context.WithCancel(ctx)
 	defer stop()
 	background.Go(func() { faults.run(loading) })
