@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -20,14 +21,18 @@ const (
 // mailbox receives the replies of one call at a time. The connection's reader
 // hands them straight to the caller, where the library's own requests pass
 // through a further goroutine, cannot be pipelined, and do not notice a reconnect.
+//
+// No address is used twice, since a request may be answered twice: by a cluster's
+// leader, and by a server that has lost its peers.
 type mailbox struct {
 	link    *link
 	prefix  string
-	first   string // the address of reply 0
 	replies chan *nats.Msg
 	sub     *nats.Subscription
 	timer   *time.Timer
 	session *session
+	// The call's addresses are the prefix and a number, from first to below next.
+	first, next uint64
 }
 
 func (l *link) mailbox(ctx context.Context) (*mailbox, error) {
@@ -40,21 +45,19 @@ func (l *link) mailbox(ctx context.Context) (*mailbox, error) {
 	case box = <-l.mailboxes:
 	default:
 		box = &mailbox{link: l, prefix: l.conn.NewInbox() + ".", replies: make(chan *nats.Msg, window+1)}
-		box.first = box.prefix + "0"
 		if box.sub, err = l.conn.ChanSubscribe(box.prefix+"*", box.replies); err != nil {
 			return nil, err
 		}
 		box.timer = time.NewTimer(l.attempt)
 	}
-	box.session = current
+	box.session, box.first = current, box.next
 	return box, nil
 }
 
 // send publishes msg, and asks for its answer as reply number index.
 func (b *mailbox) send(msg *nats.Msg, index int) error {
-	if msg.Reply = b.first; index > 0 {
-		msg.Reply = b.prefix + strconv.Itoa(index)
-	}
+	number := b.first + uint64(index)
+	msg.Reply, b.next = b.prefix+strconv.FormatUint(number, 10), max(b.next, number+1)
 	return b.link.publish(msg)
 }
 
@@ -69,6 +72,27 @@ func (l *link) publish(msg *nats.Msg) error {
 
 // receive waits for the next reply to a request on subject.
 func (b *mailbox) receive(ctx context.Context, subject string) (*nats.Msg, error) {
+	for {
+		reply, err := b.receiveAny(ctx, subject)
+		if err != nil || b.indexOf(reply) >= 0 {
+			return reply, err
+		}
+	}
+}
+
+// indexOf says which request a reply answers, or -1 if that is not this call's.
+func (b *mailbox) indexOf(reply *nats.Msg) int {
+	digits, addressed := strings.CutPrefix(reply.Subject, b.prefix)
+	if !addressed {
+		return 0 // what a consumer delivers keeps its own subject
+	}
+	if number, err := strconv.ParseUint(digits, 10, 64); err == nil && b.first <= number && number < b.next {
+		return int(number - b.first)
+	}
+	return -1
+}
+
+func (b *mailbox) receiveAny(ctx context.Context, subject string) (*nats.Msg, error) {
 	select {
 	case reply := <-b.replies:
 		return reply, nil
@@ -106,7 +130,7 @@ func (b *mailbox) release(drained bool) {
 func (b *mailbox) discard() { _ = b.sub.Unsubscribe() } // fails only if the connection is closed
 
 // exchange sends count requests back to back, at most a window of them, and
-// passes each reply to answer. If it fails, some have had no answer.
+// passes the first reply to each to answer. If it fails, some have had no answer.
 func (l *link) exchange(ctx context.Context, count int, request func(int) *nats.Msg, answer func(int, *nats.Msg)) (err error) {
 	box, err := l.mailbox(ctx)
 	if err != nil {
@@ -121,12 +145,14 @@ func (l *link) exchange(ctx context.Context, count int, request func(int) *nats.
 		}
 		subject = msg.Subject
 	}
-	for range count {
+	answered := make([]bool, count)
+	for left := count; left > 0; {
 		reply, err := box.receive(ctx, subject)
 		if err != nil {
 			return err
 		}
-		if i, err := strconv.Atoi(reply.Subject[len(box.prefix):]); err == nil && i >= 0 && i < count {
+		if i := box.indexOf(reply); !answered[i] {
+			answered[i], left = true, left-1
 			answer(i, reply)
 		}
 	}
