@@ -83,13 +83,14 @@ func encode[T any](request T) []byte {
 
 // call sends a request that is safe to repeat, until it is answered.
 func (s *Store) call(ctx context.Context, subject string, body []byte) (a answer, err error) {
-	err = s.link.retry(ctx, func() error {
+	attempt := func() error {
 		reply, err := s.link.request(ctx, subject, body)
 		if err == nil {
 			a, err = parseAnswer(reply)
 		}
 		return err
-	})
+	}
+	err = s.link.retry(ctx, func() error { return s.link.inTurn(ctx, attempt) })
 	return a, err
 }
 
@@ -133,9 +134,11 @@ func (s *Store) getAll(ctx context.Context, stream string, which []selector) ([]
 		}
 	}
 	subject := api + stream
-	err := s.link.exchange(ctx, len(which),
-		func(i int) *nats.Msg { return &nats.Msg{Subject: subject, Data: encode(which[i])} },
-		func(i int, reply *nats.Msg) { found[i], _ = parse(reply) })
+	err := s.link.inTurn(ctx, func() error {
+		return s.link.exchange(ctx, len(which),
+			func(i int) *nats.Msg { return &nats.Msg{Subject: subject, Data: encode(which[i])} },
+			func(i int, reply *nats.Msg) { found[i], _ = parse(reply) })
+	})
 	if err != nil && !transient(err) {
 		return nil, explain(err)
 	}

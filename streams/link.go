@@ -24,6 +24,11 @@ const patience = 30 * time.Second
 // moves on after three such intervals. By default that takes six minutes.
 const pingEvery = 4 * time.Second
 
+// maxAPICalls bounds the calls that wait for the server's API at once. It queues
+// them without regard to their timeouts, so past some number every answer would
+// come too late, and the retries would keep it so.
+const maxAPICalls = 64
+
 // link is a connection, with what a call needs to outlast a break in it.
 type link struct {
 	conn *nats.Conn
@@ -35,6 +40,7 @@ type link struct {
 	running sync.WaitGroup
 
 	mailboxes chan *mailbox // idle ones
+	apiCalls  chan struct{} // holds one for each in flight
 }
 
 // session is a stretch of time in which the connection did not break.
@@ -56,7 +62,7 @@ func commonOptions(log *zap.Logger) []nats.Option {
 }
 
 func newLink(conn *nats.Conn, attempt time.Duration) *link {
-	l := &link{conn: conn, attempt: attempt, mailboxes: make(chan *mailbox, idleMailboxes)}
+	l := &link{conn: conn, attempt: attempt, mailboxes: make(chan *mailbox, idleMailboxes), apiCalls: make(chan struct{}, maxAPICalls)}
 	l.life, l.end = context.WithCancel(context.Background())
 	changes := conn.StatusChanged(nats.CONNECTED, nats.RECONNECTING, nats.DISCONNECTED, nats.CLOSED)
 	l.observe()
@@ -109,6 +115,23 @@ func (l *link) connected(ctx context.Context) (*session, error) {
 		case <-time.After(l.attempt):
 			return nil, nats.ErrDisconnected
 		}
+	}
+}
+
+// inTurn makes one attempt at the server's API, once few enough others do.
+func (l *link) inTurn(ctx context.Context, attempt func() error) error {
+	current, err := l.connected(ctx)
+	if err != nil {
+		return err
+	}
+	select {
+	case l.apiCalls <- struct{}{}:
+		defer func() { <-l.apiCalls }()
+		return attempt()
+	case <-current.Done():
+		return errNoAnswer
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 

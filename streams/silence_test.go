@@ -1,7 +1,9 @@
 package streams_test
 
 import (
+	"context"
 	"net"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -44,4 +46,30 @@ func TestACallOutlastsASilentConnection(t *testing.T) {
 	dialer.latest.Load().muted.Store(true)
 	commit(t, s, key, 0, "r")
 	same(t, read(t, s, key, streams.Query{}), "r")
+}
+
+func TestACrowdDoesNotFloodAServerThatIsBehind(t *testing.T) {
+	t.Parallel()
+	const crowd = 2000
+	dialer := new(mutingDialer)
+	s := natstest.Open(t, streams.Config{URL: natstest.NewServer(t).URL(), Options: []nats.Option{nats.SetCustomDialer(dialer)}})
+	dialer.latest.Load().muted.Store(true)
+	before := s.Conn().Stats().OutMsgs
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var begun, readers sync.WaitGroup
+	begun.Add(crowd)
+	for range crowd {
+		readers.Go(func() {
+			begun.Done()
+			_, _ = s.Head(ctx, events.KeyOf("t")) // it is cancelled
+		})
+	}
+	begun.Wait()
+	natstest.Eventually(t, "a request", func() bool { return s.Conn().Stats().OutMsgs > before })
+	cancel()
+	readers.Wait()
+	if sent := s.Conn().Stats().OutMsgs - before; sent > crowd/4 {
+		t.Errorf("%d requests were sent, though none had been answered", sent)
+	}
 }
