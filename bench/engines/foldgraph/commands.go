@@ -48,7 +48,7 @@ func report(job w.Job) w.Figures {
 }
 
 func command(job w.Job, name string, args ...string) []byte {
-	cmd := exec.Command(filepath.Join(job.Bin, name), append(args, "--data", job.Dir, "--json")...)
+	cmd := exec.Command(filepath.Join(job.Bin, name), append(args, "--data", job.Dir)...)
 	cmd.Stderr = os.Stderr
 	return w.Must(cmd.Output())
 }

@@ -41,7 +41,7 @@ func (s *subject) verify(e *w.Engine) w.Figures {
 		Events  int
 	}
 	var output []byte
-	took := w.Millis(func() { output = command(s.Job, "replay", "verify") })
+	took := w.Millis(func() { output = command(s.Job, "replay", "verify", "--json") })
 	if w.Check(json.Unmarshal(output, &report)); !report.OK {
 		panic(string(output))
 	}
