@@ -27,6 +27,10 @@ type Call struct {
 	Emit   func(chunk any) // passes a JSON value to live watchers; may be nil
 	// Turns, if set, is a semaphore that a script holds once it proves long or large.
 	Turns chan struct{}
+
+	// Inline runs a Go function that has no timeout on the caller's goroutine, so
+	// the caller waits for it even after the context has ended.
+	Inline bool
 }
 
 // Func is the code of a Go node. A nil write changes nothing. An error that wraps
@@ -113,8 +117,12 @@ func runFunc(ctx context.Context, call *Call) (*events.Write, error) {
 			call.Emit(chunk)
 		}
 	}
+	run := func() (*events.Write, error) { return own.Func(ctx, &own) }
+	if call.Inline && call.Node.Timeout == 0 {
+		return new(*attempt(run)), nil // the function may return the same write for every task
+	}
 	select {
-	case write := <-start(func() (*events.Write, error) { return own.Func(ctx, &own) }):
+	case write := <-start(run):
 		return write, nil
 	case <-ctx.Done():
 		return nil, fmt.Errorf("the task was stopped: %w", ctx.Err())

@@ -82,6 +82,7 @@ type Service struct {
 	Config
 	reader  *history.Reader
 	runners *runners
+	crew    *crew
 	code    code
 
 	watching watching
@@ -117,6 +118,7 @@ func New(cfg Config) (*Service, error) {
 	s.watching.ignored, _ = lru.New[ignoredWrite, struct{}](rememberedIgnored) // only a size below 1 fails
 	s.reader.Ignored = s.ignored
 	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.crew = newCrew(s.ctx)
 	var err error
 	if s.runners, err = attend(s); err != nil {
 		s.stop()

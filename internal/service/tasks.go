@@ -7,6 +7,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -130,23 +131,42 @@ func (a *actor) startLocal(task *fold.Task) {
 	}
 	a.local[task.Message.Ticket] = local
 	delete(a.away, task.Message.Ticket)
-	a.s.working.Go(func() {
-		defer local.cancel()
-		began := time.Now()
-		out := output{task: local}
-		if task.Node.Subgraph != nil {
-			out.write, out.err = a.s.runSubgraph(ctx, task)
-		} else {
-			out.write = a.s.Runner.Run(ctx, a.callFor(task))
+	// Close does not wait for a Go function, which may ignore its context.
+	awaited := task.Node.Kind != graph.FuncNode
+	if awaited {
+		a.s.working.Add(1)
+	}
+	a.s.crew.start(func() {
+		if awaited {
+			defer a.s.working.Done()
 		}
+		a.runLocal(ctx, local, budget)
+	})
+}
+
+// runLocal is a task's goroutine.
+func (a *actor) runLocal(ctx context.Context, local *localTask, budget *budget) {
+	task, began := local.Task, time.Now()
+	out := output{task: local, write: &events.Write{Error: errGoexit}}
+	defer func() {
+		defer local.cancel()
 		if out.write != nil {
 			out.write.TookMS = time.Since(began).Milliseconds()
 			a.s.encodeWithin(budget, &out)
 		}
 		a.s.Handoff(a.key, task.Message.Ticket+"/"+strconv.Itoa(len(task.Forward)))
 		a.post(func(m *mail) { m.outputs = append(m.outputs, out) })
-	})
+	}()
+	if task.Node.Subgraph != nil {
+		out.write, out.err = a.s.runSubgraph(ctx, task)
+		return
+	}
+	call := a.callFor(task)
+	call.Inline = true
+	out.write = a.s.Runner.Run(ctx, call)
 }
+
+var errGoexit = events.Errorf(events.NodeError, "the function ended its goroutine without returning")
 
 // encode makes the write event of an output. One that cannot be stored becomes its error.
 func (s *Service) encode(out *output) {
