@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/natstest"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -184,6 +186,7 @@ func TestALateWriteDoesNotBringAThreadBack(t *testing.T) {
 func TestADamagedThreadIsRefusedAndCanBeDeleted(t *testing.T) {
 	r := newRig(t, parallel("a"), map[string]nodes.Func{"a": logs})
 	r.run("t", "")
+	natstest.Eventually(t, "the actor, which holds the sound fold, to end", func() bool { return r.Active() == 0 })
 	stream, err := r.store.JetStream().Stream(t.Context(), "FG_EVENTS")
 	if err == nil {
 		err = stream.DeleteMsg(t.Context(), 2)
@@ -199,4 +202,14 @@ func TestADamagedThreadIsRefusedAndCanBeDeleted(t *testing.T) {
 		t.Fatal(err)
 	}
 	r.expect(r.run("t", ""), events.Done, `{'log':['a']}`)
+}
+
+func TestAFunctionThatEndsItsGoroutineFailsItsTask(t *testing.T) {
+	r := newRig(t, parallel("a"), map[string]nodes.Func{"a": func(context.Context, *nodes.Call) (*events.Write, error) {
+		runtime.Goexit()
+		return nil, nil
+	}})
+	if outcome := r.run("t", ""); outcome.Status != events.Failed || !strings.Contains(outcome.Error.Message, "ended its goroutine") {
+		t.Errorf("got %+v", outcome.Result)
+	}
 }
