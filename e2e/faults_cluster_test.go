@@ -53,7 +53,7 @@ func newFaultCluster(s *site, graphs ...string) *faultCluster {
 	c.services[0].spared = true
 	for i := range 2 {
 		c.workers = append(c.workers, c.client(fmt.Sprint("worker ", i), func(s *site) *process {
-			return s.shellWorker("jobs", jobWorker, "--concurrency", "8")
+			return s.shellWorker(jobWorker, "--concurrency", "8")
 		}))
 	}
 	return c

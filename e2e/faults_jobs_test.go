@@ -27,7 +27,7 @@ nodes:
     request: task.thread
     response: '{"marks": ["charge " + reply]}'
     retry: {attempts: 20, backoff: 50ms}
-  work: {queue: jobs, retry: {attempts: 20, backoff: 50ms}}
+  work: {queue: shipping, retry: {attempts: 20, backoff: 50ms}}
   nap: {sleep: 1200ms}
   ask: {script: '{"marks": ["ask " + interrupt(state["n"])]}'}
 edges:
