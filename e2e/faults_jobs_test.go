@@ -61,6 +61,7 @@ func newJobLoad(t *testing.T) *jobLoad {
 			return // its caller was killed
 		}
 		l.ledger.note("charge "+string(thread), r.Header.Get("Idempotency-Key"))
+		w.Header().Set("Connection", "close") // idle connections would count in the footprint
 		if w.Header().Set("Content-Type", "application/json"); l.charges.Add(1)%flakyEvery == 0 {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
