@@ -115,6 +115,8 @@ linters:
     rules:
       # A test helper names its thread or queue, so that the test reads whole.
       - {path: _test\.go, linters: [unparam], text: always receives}
+      # The manual's snippets name their parameters, for the reader.
+      - {path: docs/example_test\.go, linters: [revive], text: unused-parameter}
 formatters:
   enable: [gofmt, goimports]
 issues:

@@ -137,7 +137,8 @@ func Example_stream() {
 	cursor := ""
 	events, err := g.Watch(ctx, engine, "chat-1", foldgraph.After(cursor))
 	check(err)
-	for event := range events {
+	for event, err := range events {
+		check(err)
 		fmt.Println(event.Kind)
 		break
 	}

@@ -173,7 +173,7 @@ func TestTheListModelRefusesWrongHistories(t *testing.T) {
 		"stale":          {[]listCall{a, call(3, 4, "")}, []string{"a"}, false},
 		"forked":         {[]listCall{a, call(1, 0, "b"), call(3, 4, "", "a", "b")}, []string{"a"}, false},
 	} {
-		calls := append(test.calls, call(8, 9, "", test.final...))
+		calls := slices.Concat(test.calls, []listCall{call(8, 9, "", test.final...)})
 		if got := linearizable(calls, test.final, func(began time.Time) time.Time { return began }); got != test.sound {
 			t.Errorf("%s: linearizable is %v", name, got)
 		}

@@ -50,7 +50,7 @@ func TestFaults(t *testing.T) {
 	background.Go(func() { jobs.run(ctx, loading, api) })
 	background.Go(func() { lists.run(ctx, loading, func() int { return jobs.begun() / listEvery * 2 }) })
 	background.Go(func() { usage.run(loading) })
-	for logged := began; ctx.Err() == nil && !t.Failed() && !(faults.done(*faultCount) && jobs.begun() >= *faultRuns); {
+	for logged := began; ctx.Err() == nil && !t.Failed() && (!faults.done(*faultCount) || jobs.begun() < *faultRuns); {
 		if idle(ctx, 100*time.Millisecond); time.Since(logged) > 30*time.Second {
 			logged = time.Now()
 			t.Logf("%v: %d runs begun; %v", time.Since(began).Round(time.Second), jobs.begun(), faults)

@@ -1,8 +1,8 @@
 package frozen
 
 import (
-	"bytes"
 	"archive/zip"
+	"bytes"
 	"context"
 	"io/fs"
 	"os"
