@@ -48,7 +48,9 @@ func open(job w.Job) *w.Engine {
 		FanOut: func(thread string, tasks int) int { return s.runFanOut(s.fanOut, thread, tasks) },
 		Chat:   func(thread string, steps int) int { return len(s.run(s.chat, thread, state{Size: steps}).Items) },
 		// These read and fold the log on every call.
-		StateAt: func(thread string, step int) []string { return w.Must(s.chat.StateAt(ctx, s.engine, thread, step)).Items },
+		StateAt: func(thread string, step int) []string {
+			return w.Must(s.chat.StateAt(ctx, s.engine, thread, step)).Items
+		},
 		Listings: map[string]func(string) int{
 			"steps_ms":   func(thread string) int { return supersteps(s.engine.Steps(ctx, thread)) },
 			"history_ms": func(thread string) int { return supersteps(s.chat.History(ctx, s.engine, thread)) },
