@@ -34,9 +34,8 @@ func TestParkedThreadsAreWokenByWritesSignalsAndTimers(t *testing.T) {
 		}
 		w.detach(g, "before")
 		s := w.serve()
-		if !Running(t.Context(), w.client.Store) {
-			t.Fatal("the service is not up")
-		}
+		// A subscription takes a moment to reach a cluster's other servers.
+		w.eventually("the service to be up", func() bool { return Running(t.Context(), w.client.Store) })
 		w.detach(g, "after")
 		w.settle(s)
 		w.work("q", addOne)
