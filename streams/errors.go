@@ -49,6 +49,7 @@ const (
 	codeWrongLastID       jetstream.ErrorCode = 10070
 	codeWrongLastSequence jetstream.ErrorCode = 10071
 	codeSubjectInFlight   jetstream.ErrorCode = 10164
+	codeIDInFlight        jetstream.ErrorCode = 10158
 	codeBatchIncomplete   jetstream.ErrorCode = 10176
 	codeTooManyBatches    jetstream.ErrorCode = 10210
 	codeTooManyRequests   jetstream.ErrorCode = 10167
@@ -56,6 +57,7 @@ const (
 	codeNotLeader         jetstream.ErrorCode = 10009
 	codeNoPeers           jetstream.ErrorCode = 10005
 	codeStreamOffline     jetstream.ErrorCode = 10118
+	codeConsumerOffline   jetstream.ErrorCode = 10119
 )
 
 func codeOf(err error) jetstream.ErrorCode {
@@ -80,8 +82,8 @@ func storeFailed(err error, word string) bool {
 // transient reports whether the same request may succeed if it is sent again.
 func transient(err error) bool {
 	switch codeOf(err) {
-	case codeSubjectInFlight, codeBatchIncomplete, codeTooManyBatches, codeTooManyRequests,
-		codeNoCluster, codeNotLeader, codeStreamOffline:
+	case codeSubjectInFlight, codeIDInFlight, codeBatchIncomplete, codeTooManyBatches, codeTooManyRequests,
+		codeNoCluster, codeNotLeader, codeStreamOffline, codeConsumerOffline:
 		return true
 	}
 	if lacksJetStream(err) || storeFailed(err, "closed") {
