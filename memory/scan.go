@@ -61,9 +61,9 @@ func (l *log) readBatch(ctx context.Context, filter string, after uint64) (batch
 		if err != nil {
 			break
 		}
-		// The message that ends a batch has no sequence.
+		// The message that ends a batch has no sequence. A mirror may answer too, and lack messages.
 		seq := headerNumber(reply, jetstream.SequenceHeader)
-		if seq == 0 || headerNumber(reply, jetstream.LastSequenceHeader) != previous {
+		if seq == 0 || headerNumber(reply, jetstream.LastSequenceHeader) != previous || reply.Header.Get(jetstream.StreamHeader) != l.name {
 			break
 		}
 		batch, previous = append(batch, &message{Seq: seq, Data: reply.Data}), seq

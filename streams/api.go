@@ -126,7 +126,7 @@ func (a answer) message() message {
 // replica is asked directly, which costs half as much.
 func (s *Store) getAll(ctx context.Context, stream string, which []selector) ([]message, error) {
 	found := make([]message, len(which))
-	api, parse := apiDirectGet, parseDirect
+	api, parse := apiDirectGet, func(reply *nats.Msg) (message, bool) { return parseDirectOf(stream, reply) }
 	if s.replicas > 1 {
 		api, parse = apiLeaderGet, func(reply *nats.Msg) (message, bool) {
 			a, err := parseAnswer(reply)

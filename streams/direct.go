@@ -14,7 +14,7 @@ import (
 func (s *Store) lastRecord(ctx context.Context, stream, subject string) (message, error) {
 	if s.embedded != nil {
 		if reply, err := s.link.request(ctx, apiDirectGet+stream, encode(selector{Last: subject})); err == nil {
-			if m, ok := parseDirect(reply); ok || isNotFound(reply) {
+			if m, ok := parseDirectOf(stream, reply); ok || isNotFound(reply) {
 				return m, nil
 			}
 		}
@@ -43,7 +43,7 @@ func (s *Store) directPage(ctx context.Context, stream string, which selector) (
 		if err != nil {
 			return page, false, err
 		}
-		m, ok := parseDirect(reply)
+		m, ok := parseDirectOf(stream, reply)
 		if !ok {
 			return page, endsBatch(reply), nil
 		}
@@ -73,6 +73,15 @@ func hidesHeaders(reply *nats.Msg) bool {
 
 func endsBatch(reply *nats.Msg) bool {
 	return reply.Header.Get(headerStatus) == "204" && reply.Header[jetstream.SequenceHeader] == nil && !hidesHeaders(reply)
+}
+
+// parseDirectOf refuses the answer of a mirror. One shares the direct gets of its
+// origin, though it may lag, take only some subjects, and keep what was deleted.
+func parseDirectOf(stream string, reply *nats.Msg) (message, bool) {
+	if names := reply.Header[jetstream.StreamHeader]; len(names) == 0 || names[len(names)-1] != stream {
+		return message{}, false
+	}
+	return parseDirect(reply)
 }
 
 // parseDirect reads a message that the server has sent with its place in headers.
