@@ -91,7 +91,7 @@ func (w *worker) pullAll(ctx, jobs context.Context) error {
 				return err
 			}
 		}
-		asked := w.takeFreeSlots(ctx)
+		asked := w.takeFreeSlots(ctx, cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, cap(w.slots)))
 		if asked == 0 {
 			break
 		}
@@ -150,20 +150,21 @@ func passing(err error) bool {
 	return errors.Is(err, streams.ErrUnavailable) || errors.Is(err, streams.ErrFull)
 }
 
-// takeFreeSlots waits for one slot, and takes all that are free. It takes none if ctx ends.
-func (w *worker) takeFreeSlots(ctx context.Context) int {
+// takeFreeSlots waits for one slot, and takes up to most that are free. It takes none if ctx ends.
+func (w *worker) takeFreeSlots(ctx context.Context, most int) int {
 	select {
 	case w.slots <- struct{}{}:
 	case <-ctx.Done():
 		return 0
 	}
-	for taken := 1; ; taken++ {
+	for taken := 1; taken < most; taken++ {
 		select {
 		case w.slots <- struct{}{}:
 		default:
 			return taken
 		}
 	}
+	return most
 }
 
 // pull asks for tasks, starts each as it comes, and returns how many came.

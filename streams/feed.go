@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,10 @@ const (
 	pinGroup   = "services"
 	headerPin  = "Nats-Pin-Id"
 	apiPull    = "$JS.API.CONSUMER.MSG.NEXT."
+
+	// maxFilterBytes keeps the request for a consumer, whose subject holds the filter,
+	// within a protocol line of 4 KiB. A longer one closes the connection for good.
+	maxFilterBytes = 2048
 )
 
 // Delivery is a message of a [Feed]. It comes again, here or elsewhere, until it
@@ -66,6 +71,7 @@ type Feed struct {
 	configure func(context.Context) (jetstream.ConsumerConfig, error)
 	pinned    bool
 	pin       string
+	maxBatch  int // the consumer's bound on one pull, which a server's limits may set; 0 is none
 }
 
 // Reader takes what a [Feed] delivers. Only Take is needed.
@@ -81,9 +87,12 @@ type Reader struct {
 
 // Ensure creates the consumer if it is missing, and reports whether it was.
 func (f *Feed) Ensure(ctx context.Context) (missing bool, _ error) {
-	_, err := f.info(ctx)
+	info, err := f.info(ctx)
 	if missing = isNoConsumer(err); missing {
-		err = f.create(ctx)
+		info, err = f.create(ctx)
+	}
+	if info != nil {
+		f.maxBatch = info.Config.MaxRequestBatch
 	}
 	if err != nil {
 		return missing, fmt.Errorf("the consumer %s of the stream %s: %w", f.name, f.stream, err)
@@ -108,22 +117,29 @@ func (f *Feed) info(ctx context.Context) (info *jetstream.ConsumerInfo, _ error)
 	return info, err
 }
 
-func (f *Feed) create(ctx context.Context) error {
+// create describes the consumer, unless another process has made it first.
+func (f *Feed) create(ctx context.Context) (info *jetstream.ConsumerInfo, _ error) {
 	config, err := f.configure(ctx)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	if len(config.FilterSubject) > maxFilterBytes {
+		return nil, tooLarge("the subject", len(config.FilterSubject), maxFilterBytes)
 	}
 	config.Durable, config.AckPolicy, config.AckWait = f.name, jetstream.AckExplicitPolicy, HoldFor
 	if f.pinned {
 		config.PriorityPolicy, config.PriorityGroups, config.PinnedTTL = jetstream.PriorityPolicyPinned, []string{pinGroup}, HoldFor
 	}
-	return f.store.Retry(ctx, func(ctx context.Context) error {
-		_, err := f.store.js.CreateConsumer(ctx, f.stream, config)
-		if errors.Is(err, jetstream.ErrConsumerExists) {
+	err = f.store.Retry(ctx, func(ctx context.Context) error {
+		consumer, err := f.store.js.CreateConsumer(ctx, f.stream, config)
+		if err == nil {
+			info = consumer.CachedInfo()
+		} else if errors.Is(err, jetstream.ErrConsumerExists) {
 			return nil
 		}
 		return err
 	})
+	return info, err
 }
 
 // Backlog returns how many messages wait to be delivered, and how many are held.
@@ -212,7 +228,7 @@ func (p *puller) pull(ctx context.Context) error {
 	}
 	silence := time.NewTimer(2 * pullExpiry)
 	defer silence.Stop()
-	for left := pullBatch; left > 0; {
+	for left := p.batch(); left > 0; {
 		select {
 		case msg := <-p.arrivals:
 			if msg.Reply != "" {
@@ -232,6 +248,8 @@ func (p *puller) pull(ctx context.Context) error {
 	return nil
 }
 
+func (p *puller) batch() int { return min(pullBatch, cmp.Or(p.maxBatch, pullBatch)) }
+
 func (p *puller) request() []byte {
 	request := struct {
 		Batch    int    `json:"batch"`
@@ -239,7 +257,7 @@ func (p *puller) request() []byte {
 		Expires  int64  `json:"expires"`
 		Group    string `json:"group,omitzero"`
 		Pin      string `json:"id,omitzero"`
-	}{Batch: pullBatch, MaxBytes: max(pullBytes, 2*p.store.Conn().MaxPayload()), Expires: int64(pullExpiry), Pin: p.pin}
+	}{Batch: p.batch(), MaxBytes: max(pullBytes, 2*p.store.Conn().MaxPayload()), Expires: int64(pullExpiry), Pin: p.pin}
 	if p.pinned {
 		request.Group = pinGroup
 	}
