@@ -106,17 +106,19 @@ func TestOpenRefusesUnfitServers(t *testing.T) {
 
 	old := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer old.Close()
-	go func() {
-		conn := must(old.Accept())
-		defer conn.Close()
-		fmt.Fprint(conn, "INFO {\"version\":\"2.10.29\",\"headers\":true,\"max_payload\":1048576}\r\n")
-		for lines := bufio.NewScanner(conn); lines.Scan(); {
-			if lines.Text() == "PING" {
-				fmt.Fprint(conn, "PONG\r\n")
+	for _, version := range []string{"2.10.29", "2.12.0"} {
+		go func() {
+			conn := must(old.Accept())
+			defer conn.Close()
+			fmt.Fprintf(conn, "INFO {\"version\":%q,\"headers\":true,\"max_payload\":1048576}\r\n", version)
+			for lines := bufio.NewScanner(conn); lines.Scan(); {
+				if lines.Text() == "PING" {
+					fmt.Fprint(conn, "PONG\r\n")
+				}
 			}
-		}
-	}()
-	wantRefusal(t, streams.Config{URL: old.Addr().String()}, streams.ErrUnfit, "2.12 or later")
+		}()
+		wantRefusal(t, streams.Config{URL: old.Addr().String()}, streams.ErrUnfit, "2.12.1 or later")
+	}
 }
 
 func TestLayoutIsFixedAndNamespacesAreApart(t *testing.T) {
