@@ -36,7 +36,11 @@ func TestJoins(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			d := newDriver(t, logging(c.nodes, c.edges))
 			result := d.run(c.input)
+			d.equal("the status", string(result.Status), "done")
 			d.equal("the log", text(result.Values["log"]), c.log)
+			if warned := strings.Contains(d.graph.Warnings.Error(), `uneven depth: "m"`); warned != strings.HasSuffix(c.log, `"m","m"]`) {
+				t.Errorf("the validator's warnings are %q", d.graph.Warnings)
+			}
 			if warnings := strings.Join(result.Warnings, "\n"); !strings.HasPrefix(warnings, c.warning) || c.warning == "" && warnings != "" {
 				t.Errorf("got the warnings %q, want %q", warnings, c.warning)
 			}

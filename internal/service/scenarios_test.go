@@ -54,3 +54,46 @@ func TestLongIntegersAreExactThroughASnapshot(t *testing.T) {
 	r.restart()
 	r.expect(r.resume("t"), events.Done, want)
 }
+
+func TestParallelQuestionsAreAnsweredOneAtATime(t *testing.T) {
+	asksTwice := func(_ context.Context, call *nodes.Call) (*events.Write, error) {
+		if asked := len(call.Task.Answers); asked < 2 {
+			return &events.Write{Interrupt: events.Some(fmt.Sprint(call.Task.Node, asked+1))}, nil
+		}
+		return &events.Write{Update: map[string]any{"log": call.Task.Answers}}, nil
+	}
+	r := newRig(t, parallel("p", "q", "r"), map[string]nodes.Func{"p": asksTwice, "q": asksTwice, "r": logs})
+	outcome, ids := r.run("t", ""), map[string]bool{}
+	for _, want := range []string{`["p1","q1"]`, `["p2","q1"]`, `["q1"]`, `["q2"]`} {
+		var open []any
+		for _, interrupt := range outcome.Interrupts {
+			open = append(open, interrupt.Value)
+		}
+		if text(open) != want {
+			t.Fatalf("the open questions are %v, want %s", open, want)
+		}
+		first := outcome.Interrupts[0]
+		ids[first.ID], outcome = true, r.resume("t", events.Answer{Interrupt: first.ID, Value: first.Value})
+	}
+	r.expect(outcome, events.Done, `{'log':['p1','p2','q1','q2','r']}`)
+	r.ran(map[string]int{"p": 3, "q": 3, "r": 1})
+	if len(ids) != 4 {
+		t.Errorf("four questions had the IDs %v", ids)
+	}
+}
+
+func TestTwoForksOfAWaitingCheckpointTakeTheirOwnAnswers(t *testing.T) {
+	r := newRig(t, `'state':{'value':{}},'nodes':{'add':{'script':'{‹value›: state[‹value›] + (1 if interrupt(‹ok?›) else 0)}'}},
+		'edges':[{'from':'START','to':'add'}]`, nil)
+	waiting := r.run("t", `{'value':1}`)
+	for _, fork := range []string{"yes", "no"} {
+		r.must(r.Fork(t.Context(), nobody, "t", waiting.Step, fork))
+		r.expect(r.resume(fork), events.Interrupted, `{'value':1}`)
+	}
+	r.resume("yes", events.Answer{Value: true})
+	r.resume("no", events.Answer{Value: false})
+	r.restart()
+	r.expect(r.resume("yes"), events.Done, `{'value':2}`)
+	r.expect(r.resume("no"), events.Done, `{'value':1}`)
+	r.expect(r.resume("t"), events.Interrupted, `{'value':1}`)
+}
