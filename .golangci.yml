@@ -23,6 +23,7 @@ linters:
           list-mode: lax
           files: ["${config-path}/fold/*.go", "!$test"]
           allow:
+            - github.com/foldgraph/foldgraph/internal/leaf/memo
             - github.com/foldgraph/foldgraph/internal/leaf/phrase
             - github.com/foldgraph/foldgraph/internal/leaf/refusal
             - github.com/foldgraph/foldgraph/events

@@ -3,7 +3,6 @@ package events
 import (
 	"maps"
 	"slices"
-	"sync"
 )
 
 // State is a read-only view of a thread's fields. A field costs nothing until
@@ -13,15 +12,6 @@ type State interface {
 	Names() []string
 	// Get returns a field's value.
 	Get(name string) (value any, present bool)
-	// Memo returns a slot that follows the field from step to step, or nil.
-	Memo(name string) *Memo
-}
-
-// Memo lets a reader keep its own converted form of a field between reads. The
-// field may have changed since, so the reader checks what it finds.
-type Memo struct {
-	sync.Mutex
-	Kept any
 }
 
 // Object is a [State] over a plain JSON object.
@@ -35,9 +25,6 @@ func (o Object) Get(name string) (any, bool) {
 	v, ok := o[name]
 	return v, ok
 }
-
-// Memo returns nil.
-func (Object) Memo(string) *Memo { return nil }
 
 // Values reads every field of a state.
 func Values(s State) map[string]any {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/memo"
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
@@ -15,7 +16,7 @@ type layout struct {
 	graph *graph.Graph
 	names []string // of the declared fields, sorted
 	index map[string]int
-	memos []events.Memo
+	memos []memo.Slot
 	wiring
 }
 
@@ -30,7 +31,7 @@ type state struct {
 func newState(g *graph.Graph, values map[string]any) (*state, error) {
 	names := slices.Sorted(maps.Keys(g.Fields))
 	s := &state{
-		layout:   &layout{graph: g, names: names, index: make(map[string]int, len(names)), memos: make([]events.Memo, len(names)), wiring: wire(g)},
+		layout:   &layout{graph: g, names: names, index: make(map[string]int, len(names)), memos: make([]memo.Slot, len(names)), wiring: wire(g)},
 		contents: make([]content, len(names)),
 	}
 	for _, name := range events.Object(values).Names() {
@@ -85,7 +86,9 @@ func (s *state) Get(name string) (any, bool) {
 	return s.contents[at].value(), true
 }
 
-func (s *state) Memo(name string) *events.Memo {
+var _ memo.Keeper = (*state)(nil)
+
+func (s *state) Memo(name string) *memo.Slot {
 	if at, declared := s.index[name]; declared {
 		return &s.memos[at]
 	}

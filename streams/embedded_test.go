@@ -170,7 +170,7 @@ func TestCloseLeavesNoGoroutine(t *testing.T) {
 	before := runtime.NumGoroutine()
 	dir, key := t.TempDir(), events.KeyOf("t")
 	owner, attached := natstest.Open(t, streams.Config{Dir: dir}), natstest.Open(t, streams.Config{Dir: dir})
-	must(attached.Follow(key, func(events.Event) {}))
+	must(attached.Follow(key, func(events.Event) {}, nil))
 	commit(t, attached, key, 0, "r", numbered("w", 2000)...)
 	check(t, attached.Dispatch(t.Context(), key, tasksFor("q", large(""), "ticket")))
 	count := 0

@@ -10,35 +10,27 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 )
 
+// Subscription is what [Store.Follow] has begun.
+type Subscription struct {
+	// Stop ends it. A call may still be running when Stop returns.
+	Stop func()
+	// Settle waits until the messages that have reached this process are passed on.
+	Settle func()
+}
+
 // Follow passes a thread's events to onEvent as they are stored, one at a time
 // and at most once, so a follower that must miss none also polls with Read.
 // An event with nil Data is a cue to Read: it is large, or its headers are
 // suspect, and then its Seq is 0. Events stored after the next Read began are
-// seen. A call may still be running when stop returns.
-func (s *Store) Follow(key events.Key, onEvent func(events.Event)) (stop func(), err error) {
-	listener, err := s.Listen(key, onEvent, nil)
-	if err != nil {
-		return nil, err
-	}
-	return listener.Stop, nil
-}
-
-// Listener is a subscription to a thread's live subjects.
-type Listener struct {
-	sub     *nats.Subscription
-	stop    func()
-	handled atomic.Int64
-}
-
-// Listen is [Store.Follow] that also passes on the chunks that are sent under the
-// key, each with the ticket of its task. Either function may be nil.
-func (s *Store) Listen(key events.Key, onEvent func(events.Event), onChunk func(ticket string, data []byte)) (_ *Listener, err error) {
+// seen. The chunks that are sent under the key go to onChunk, each with the
+// ticket of its task. Either function may be nil.
+func (s *Store) Follow(key events.Key, onEvent func(events.Event), onChunk func(ticket string, data []byte)) (Subscription, error) {
 	if err := s.mayRead(key); err != nil {
-		return nil, err
+		return Subscription{}, err
 	}
-	l, writes := new(Listener), s.names.liveWrite(key)
-	l.sub, l.stop, err = s.subscription(s.names.live(key), func(msg *nats.Msg) {
-		defer l.handled.Add(1)
+	handled, writes := new(atomic.Int64), s.names.liveWrite(key)
+	sub, stop, err := s.subscription(s.names.live(key), func(msg *nats.Msg) {
+		defer handled.Add(1)
 		switch ticket, isChunk := s.names.ticketOfChunk(msg.Subject); {
 		case isChunk && onChunk != nil:
 			onChunk(ticket, msg.Data)
@@ -57,20 +49,16 @@ func (s *Store) Listen(key events.Key, onEvent func(events.Event), onChunk func(
 		}
 	})
 	if err != nil {
-		return nil, err
+		return Subscription{}, err
 	}
-	return l, nil
+	return Subscription{Stop: stop, Settle: func() { settle(sub, handled) }}, nil
 }
 
-// Stop ends the subscription. A call may still be running when it returns.
-func (l *Listener) Stop() { l.stop() }
-
-// Settle waits until the messages that have reached this process are passed on.
-func (l *Listener) Settle() {
-	pending, _, err := l.sub.Pending()
-	for target := l.handled.Load() + int64(pending); err == nil && pending > 0 && l.handled.Load() < target; {
+func settle(sub *nats.Subscription, handled *atomic.Int64) {
+	pending, _, err := sub.Pending()
+	for target := handled.Load() + int64(pending); err == nil && pending > 0 && handled.Load() < target; {
 		runtime.Gosched()
-		pending, _, err = l.sub.Pending()
+		pending, _, err = sub.Pending()
 	}
 }
 

@@ -22,8 +22,8 @@ const (
 type Entry struct {
 	events.Event
 	Key events.Key
-	// Staged marks each copied record but the last. A thread whose last record
-	// is staged does not exist yet.
+	// Staged marks each record of a [Store.Copy] but the last. A thread whose last
+	// record is staged does not exist yet; see [Store.Discard].
 	Staged bool
 }
 

@@ -122,10 +122,10 @@ func testManyThreads(t *testing.T, s *streams.Store, _ events.Key) {
 
 func testFollow(t *testing.T, s *streams.Store, key events.Key) {
 	seen := make(chan string, 8)
-	listener := must(s.Listen(key,
+	subscription := must(s.Follow(key,
 		func(e events.Event) { seen <- fmt.Sprintf("%t %d %s", e.Write, e.Seq, e.Data) },
 		func(ticket string, chunk []byte) { seen <- ticket + " " + string(chunk) }))
-	defer listener.Stop()
+	defer subscription.Stop()
 	same(t, read(t, s, key, streams.Query{}))
 	s.Emit(key, "task-0.1", []byte("chunk"))
 	write := must(s.Append(t.Context(), key, bodies("w")))[0]

@@ -78,7 +78,7 @@ func (s *Store) Notify(ctx context.Context, record *events.Header, seq uint64, n
 
 func (s *Store) deletedSince(ctx context.Context, key events.Key, seq uint64) (bool, error) {
 	head, err := s.last(ctx, s.streamFor(key), s.names.barrier(key))
-	if err != nil || head.seq == seq || isTombstone(head.data) {
+	if err != nil || head.seq == seq || events.IsTombstone(head.data) {
 		return head.seq != seq, err
 	}
 	record, err := s.get(ctx, s.streamFor(key), selector{Seq: seq})

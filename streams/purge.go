@@ -149,7 +149,7 @@ func (s *Store) findBlobs(ctx context.Context, key events.Key, subject string, d
 		if p, ok := parsePointer(m.header, m.data); ok {
 			use.large[p.Blob] = use.large[p.Blob] || stays
 		}
-		if first && !isWrite && m.seq >= doomed.below && isTombstone(m.data) {
+		if first && !isWrite && m.seq >= doomed.below && events.IsTombstone(m.data) {
 			use.cut = m.time
 		}
 		first = first && m.seq < doomed.below
@@ -168,9 +168,4 @@ func updateRef(write []byte) string {
 		return ""
 	}
 	return refers.Name
-}
-
-func isTombstone(record []byte) bool {
-	header, err := events.ParseHeader(record)
-	return err == nil && header.Type == events.TypeDelete
 }

@@ -20,14 +20,6 @@ const (
 	hintedPage = 32
 )
 
-// Head is a thread's last record. Seq is 0 if it has none.
-type Head struct {
-	events.Event
-	// Staged means that a [Store.Copy] is under way or was cut short. The thread
-	// does not exist yet; see [Store.Discard].
-	Staged bool
-}
-
 // Want says which of a thread's events to read.
 type Want int
 
@@ -45,20 +37,19 @@ type Query struct {
 	Want                    Want
 }
 
-// Head returns a thread's last record, from the stream's leader.
-func (s *Store) Head(ctx context.Context, key events.Key) (Head, error) {
+// Head returns a thread's last record, from the stream's leader. Its Seq is 0 if there is none.
+func (s *Store) Head(ctx context.Context, key events.Key) (Entry, error) {
 	if err := s.mayRead(key); err != nil {
-		return Head{}, err
+		return Entry{}, err
 	}
 	m, err := s.lastRecord(ctx, s.streamFor(key), s.names.barrier(key))
 	if err == nil && m.seq == 0 && s.cfg.Mode != Create { // which makes threads, and finds out when it commits
 		err = s.unreadable(ctx, s.streamFor(key), s.names.barrier(key))
 	}
 	if err != nil || m.seq == 0 {
-		return Head{}, err
+		return Entry{Key: key}, err
 	}
-	event, err := s.event(ctx, &m)
-	return Head{Event: event, Staged: m.staged()}, err
+	return s.entry(ctx, &m)
 }
 
 // Read yields a thread's events in stream order. They are all that the leader

@@ -42,11 +42,11 @@ func (f *File) Intact() error {
 }
 
 // Head returns a thread's last record.
-func (f *File) Head(_ context.Context, key events.Key) (streams.Head, error) {
+func (f *File) Head(_ context.Context, key events.Key) (streams.Entry, error) {
 	if t := f.byKey[key]; t != nil {
-		return streams.Head{Event: t.head}, nil
+		return streams.Entry{Event: t.head, Key: key}, nil
 	}
-	return streams.Head{}, nil
+	return streams.Entry{Key: key}, nil
 }
 
 // Read yields a thread's events in order.

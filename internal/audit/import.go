@@ -69,8 +69,8 @@ func Import(ctx context.Context, stack *service.Stack, file *File) (*events.Resu
 // threadCopy is one thread of an import.
 type threadCopy struct {
 	*fileThread
-	vacancy streams.Head // a tombstone, or nothing
-	stored  uint64       // the sequence of its head, once it is copied
+	vacancy streams.Entry // a tombstone, or nothing
+	stored  uint64        // the sequence of its head, once it is copied
 }
 
 // reserve checks that every ID is free. It leaves out the subgraphs that an

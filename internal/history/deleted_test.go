@@ -18,8 +18,8 @@ type overtaken struct {
 	head, tombstone events.Event
 }
 
-func (o *overtaken) Head(context.Context, events.Key) (streams.Head, error) {
-	return streams.Head{Event: o.head}, nil
+func (o *overtaken) Head(context.Context, events.Key) (streams.Entry, error) {
+	return streams.Entry{Event: o.head}, nil
 }
 
 func (o *overtaken) Read(context.Context, events.Key, streams.Query) iter.Seq2[events.Event, error] {

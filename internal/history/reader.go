@@ -24,7 +24,7 @@ var ErrNoThread = errors.New("unknown thread")
 
 // Source is a log to read. A [*streams.Store] is one.
 type Source interface {
-	Head(ctx context.Context, key events.Key) (streams.Head, error)
+	Head(ctx context.Context, key events.Key) (streams.Entry, error)
 	Read(ctx context.Context, key events.Key, query streams.Query) iter.Seq2[events.Event, error]
 	Snapshot(ctx context.Context, key events.Key) ([]byte, error)
 	Definition(ctx context.Context, version string) ([]byte, error)

@@ -40,7 +40,7 @@ func (s *Server) takeEvent(d streams.Delivery, data []byte) {
 }
 
 func (s *Server) takeStray(d streams.Delivery, data []byte) {
-	err := s.setAside(s.ctx, streams.Rejection{
+	err := s.setAside(s.ctx, Rejection{
 		Time: events.TimeOf(d.Time), Kind: "write", Subject: d.Subject, Sequence: d.Seq,
 		Reason: `no thread is read from this subject; a worker must publish to its task's "publish_to"`,
 	}, data)

@@ -59,7 +59,7 @@ func (t *trigger) fire(ctx context.Context, f firing, lastTry bool) error {
 	if err == nil || ctx.Err() != nil || outage(err) || !refused(err) && !lastTry {
 		return cmp.Or(err, ctx.Err())
 	}
-	return t.setAside(ctx, streams.Rejection{
+	return t.setAside(ctx, Rejection{
 		Time: events.TimeOf(f.time), Kind: "trigger", Reason: err.Error(), Graph: t.graph, Trigger: t.name, Thread: do.thread,
 		Stream: t.stream, Subject: f.subject, Sequence: f.sequence,
 	}, f.data)

@@ -243,14 +243,10 @@ func (w *world) notices() (subjects []string, bodies []shortResult) {
 	return subjects, bodies
 }
 
-func (w *world) rejected(count int) (all []streams.Rejection) {
+func (w *world) rejected(count int) (all []Rejection) {
 	w.t.Helper()
 	w.eventually("messages to be set aside", func() bool {
-		all = nil
-		for r, err := range w.client.Store.Rejected(w.t.Context()) {
-			w.ok(err)
-			all = append(all, r)
-		}
+		all = must(Rejections(w.t.Context(), w.client.Store, ""))
 		return len(all) >= count
 	})
 	if len(all) != count {

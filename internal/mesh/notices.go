@@ -12,7 +12,6 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
-	"github.com/foldgraph/foldgraph/streams"
 )
 
 const (
@@ -124,7 +123,7 @@ func (n *notifier) send(folded *history.Thread, notice owed) (*history.Thread, e
 }
 
 func (n *notifier) giveUp(notice owed, cause error) {
-	err := n.setAside(n.ctx, streams.Rejection{
+	err := n.setAside(n.ctx, Rejection{
 		Time: notice.record.Time, Kind: "notice", Graph: notice.record.Graph, Thread: notice.record.Thread,
 		Subject: notice.held.Subject, Sequence: notice.held.Seq, Reason: "the run has no notice: " + cause.Error(),
 	}, nil)

@@ -174,13 +174,6 @@ func (s *Server) warn(message string, err error, fields ...zap.Field) {
 	}
 }
 
-// setAside tells an operator of a message that cannot be used.
-func (s *Server) setAside(ctx context.Context, r streams.Rejection, message []byte) error {
-	s.log.Warn("a message is set aside; engine rejected lists it", zap.String("kind", r.Kind), zap.String("graph", r.Graph),
-		zap.String("trigger", r.Trigger), zap.String("subject", r.Subject), zap.Uint64("sequence", r.Sequence), zap.String("reason", r.Reason))
-	return s.store.SetAside(ctx, r, message)
-}
-
 // outage reports whether an error is the store's or this process's, and so no fault of a thread or a message.
 func outage(err error) bool {
 	return history.IsPassing(err) || errors.Is(err, streams.ErrFull) || errors.Is(err, service.ErrClosed)

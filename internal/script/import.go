@@ -11,6 +11,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/memo"
 )
 
 // toStarlark copies a JSON value. Objects iterate in sorted key order.
@@ -57,7 +58,7 @@ func toFrozen(v any) starlark.Value {
 	return value
 }
 
-// conversion is what a field's [events.Memo] keeps: the last value read, in both forms.
+// conversion is what a field's [memo.Slot] keeps: the last value read, in both forms.
 type conversion struct {
 	source any
 	value  starlark.Value
@@ -66,16 +67,20 @@ type conversion struct {
 
 // remembered converts a list or an object, and reuses the parts that it shares
 // with the field's last value.
-func remembered(memo *events.Memo, v any) starlark.Value {
-	if memo == nil {
+func remembered(state events.State, field string, v any) starlark.Value {
+	var slot *memo.Slot
+	if keeper, ok := state.(memo.Keeper); ok {
+		slot = keeper.Memo(field)
+	}
+	if slot == nil {
 		return toFrozen(v)
 	}
-	memo.Lock()
-	defer memo.Unlock()
-	last, ok := memo.Kept.(*conversion)
+	slot.Lock()
+	defer slot.Unlock()
+	last, ok := slot.Kept.(*conversion)
 	if !ok {
 		last = new(conversion)
-		memo.Kept = last
+		slot.Kept = last
 	}
 	return last.convert(v)
 }

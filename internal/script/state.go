@@ -103,7 +103,7 @@ func (s *stateView) field(name string) (starlark.Value, bool) {
 		if s.read == nil {
 			s.read = map[string]starlark.Value{}
 		}
-		converted := remembered(s.fields.Memo(name), value)
+		converted := remembered(s.fields, name, value)
 		s.read[name] = converted
 		return converted, true
 	}

@@ -8,17 +8,18 @@ import (
 	"testing"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/memo"
 )
 
-// memoState is a state with one field, v, and a memo that outlives it.
+// memoState is a state with one field, v, and a slot that outlives it.
 type memoState struct {
 	events.Object
-	memo *events.Memo
+	slot *memo.Slot
 }
 
-func (s memoState) Memo(string) *events.Memo { return s.memo }
+func (s memoState) Memo(string) *memo.Slot { return s.slot }
 
-func stateOf(v any, memo *events.Memo) memoState { return memoState{events.Object{"v": v}, memo} }
+func stateOf(v any, slot *memo.Slot) memoState { return memoState{events.Object{"v": v}, slot} }
 
 func objects(n int) []any {
 	list := make([]any, n, 2*n)
@@ -38,7 +39,7 @@ func TestUntouchedFieldsAreNotConverted(t *testing.T) {
 }
 
 func TestOnlyWhatChangedIsConverted(t *testing.T) {
-	s, memo, list := compile(t, Router, `"a" if len(state["v"]) else "b"`), new(events.Memo), objects(1000)
+	s, slot, list := compile(t, Router, `"a" if len(state["v"]) else "b"`), new(memo.Slot), objects(1000)
 	for name, change := range map[string]func(){
 		"same":     func() {},
 		"appended": func() { list = append(list, map[string]any{}) },
@@ -46,7 +47,7 @@ func TestOnlyWhatChangedIsConverted(t *testing.T) {
 	} {
 		allocations := testing.AllocsPerRun(20, func() {
 			change()
-			if _, err := s.Route(stateOf(list, memo)); err != nil {
+			if _, err := s.Route(stateOf(list, slot)); err != nil {
 				t.Fatal(err)
 			}
 		})
@@ -58,7 +59,7 @@ func TestOnlyWhatChangedIsConverted(t *testing.T) {
 
 func TestRememberedValuesAreRightAndFrozen(t *testing.T) {
 	read, change := compile(t, Request, `state["v"]`), compile(t, Request, `state["v"].clear()`)
-	memo := new(events.Memo)
+	slot := new(memo.Slot)
 	var readers sync.WaitGroup
 	for seed := range uint64(4) {
 		readers.Go(func() {
@@ -78,7 +79,7 @@ func TestRememberedValuesAreRightAndFrozen(t *testing.T) {
 				case 3:
 					v = map[string]any{"list": list, fmt.Sprint(i % 2): item}
 				}
-				env := Env{State: stateOf(v, memo)}
+				env := Env{State: stateOf(v, slot)}
 				if got, err := read.Eval(t.Context(), env); err != nil || !events.Equal(got, v) {
 					t.Errorf("seed %d: read %v, %v; want %v", seed, got, err, v)
 				}
@@ -93,10 +94,10 @@ func TestRememberedValuesAreRightAndFrozen(t *testing.T) {
 func BenchmarkGrowingList(b *testing.B) {
 	for _, n := range []int{100, 100_000} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			s, memo, list := compile(b, Router, `"a" if len(state["v"]) else "b"`), new(events.Memo), objects(n)
+			s, slot, list := compile(b, Router, `"a" if len(state["v"]) else "b"`), new(memo.Slot), objects(n)
 			for b.Loop() {
 				list = append(list, "item")
-				if _, err := s.Route(stateOf(list, memo)); err != nil {
+				if _, err := s.Route(stateOf(list, slot)); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -107,7 +107,7 @@ func (s *Service) historyThen(ctx context.Context, past *history.Thread, last []
 				return
 			}
 			// What precedes the first record is left of an earlier thread of that ID.
-			if first && (event.Write || isTombstone(event)) {
+			if first && (event.Write || events.IsTombstone(event.Data)) {
 				continue
 			}
 			if first = false; !yield(event, nil) {
@@ -120,9 +120,4 @@ func (s *Service) historyThen(ctx context.Context, past *history.Thread, last []
 		}
 		yield(events.Event{}, fmt.Errorf("%w: it was deleted while it was being copied", history.ErrNoThread))
 	}
-}
-
-func isTombstone(event events.Event) bool {
-	header, err := events.ParseHeader(event.Data)
-	return err == nil && header.Type == events.TypeDelete
 }

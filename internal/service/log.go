@@ -123,10 +123,10 @@ func (a *actor) follow(mayHaveMissed bool) error {
 	if a.unfollow != nil {
 		return nil
 	}
-	stop, err := a.s.Log.Follow(a.key, func(event events.Event) {
+	live, err := a.s.Log.Follow(a.key, func(event events.Event) {
 		a.post(func(m *mail) { m.heard = append(m.heard, event) })
-	})
-	a.unfollow, a.stale = stop, a.stale || mayHaveMissed
+	}, nil)
+	a.unfollow, a.stale = live.Stop, a.stale || mayHaveMissed
 	return err
 }
 

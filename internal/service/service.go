@@ -45,7 +45,7 @@ type Log interface {
 	Discard(ctx context.Context, key events.Key, staged uint64) error
 	Purge(ctx context.Context, key events.Key, below uint64, erase bool) error
 	PurgeWrites(ctx context.Context, key events.Key, below uint64) error
-	Follow(key events.Key, heard func(events.Event)) (stop func(), err error)
+	Follow(key events.Key, onEvent func(events.Event), onChunk func(ticket string, data []byte)) (streams.Subscription, error)
 	Emit(key events.Key, ticket string, chunk []byte)
 	WriteSubject(key events.Key) string
 	ChunkSubject(key events.Key, ticket string) string

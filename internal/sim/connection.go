@@ -40,9 +40,9 @@ func (c connection) head(ctx context.Context, key events.Key) (message, error) {
 	})
 }
 
-func (c connection) Head(ctx context.Context, key events.Key) (streams.Head, error) {
+func (c connection) Head(ctx context.Context, key events.Key) (streams.Entry, error) {
 	m, err := c.head(ctx, key)
-	return streams.Head{Event: m.Event, Staged: m.staged}, err
+	return streams.Entry{Event: m.Event, Key: key, Staged: m.staged}, err
 }
 
 func (c connection) Read(ctx context.Context, key events.Key, q streams.Query) iter.Seq2[events.Event, error] {
@@ -157,10 +157,10 @@ func (c connection) PurgeWrites(ctx context.Context, key events.Key, below uint6
 	return c.apply(ctx, "purge writes", key, func() { c.w.store.remove(key, true, 0, below) })
 }
 
-func (c connection) Follow(key events.Key, heard func(events.Event)) (func(), error) {
+func (c connection) Follow(key events.Key, heard func(events.Event), _ func(string, []byte)) (streams.Subscription, error) {
 	f, s := &follower{p: c.process, heard: heard}, c.w.store
 	c.arrive("follow "+short(key), func() { s.followers[key] = append(s.followers[key], f) })
-	return func() { f.stopped.Store(true) }, nil
+	return streams.Subscription{Stop: func() { f.stopped.Store(true) }, Settle: func() {}}, nil
 }
 
 func (c connection) Snapshot(ctx context.Context, key events.Key) ([]byte, error) {

@@ -62,9 +62,9 @@ func (t *thread) checkPurged() {
 // atRest reads the store on the scheduler's own goroutine.
 type atRest struct{ connection }
 
-func (r atRest) Head(_ context.Context, key events.Key) (streams.Head, error) {
+func (r atRest) Head(_ context.Context, key events.Key) (streams.Entry, error) {
 	m := r.w.store.head(key)
-	return streams.Head{Event: m.Event, Staged: m.staged}, nil
+	return streams.Entry{Event: m.Event, Key: key, Staged: m.staged}, nil
 }
 
 func (r atRest) Read(_ context.Context, key events.Key, q streams.Query) iter.Seq2[events.Event, error] {

@@ -42,7 +42,7 @@ type family struct {
 
 // relay listens for the chunks that are sent under another thread's key.
 type relay struct {
-	*streams.Listener
+	streams.Subscription
 	users int
 }
 

@@ -15,11 +15,11 @@ import (
 // follower folds one thread of a family.
 type follower struct {
 	*family
-	id       string
-	path     []fold.Subgraph
-	thread   *history.Thread
-	listener *streams.Listener
-	relay    *relay
+	id           string
+	path         []fold.Subgraph
+	thread       *history.Thread
+	subscription streams.Subscription
+	relay        *relay
 
 	writeSeq uint64                 // the log's writes have been read up to here
 	writes   map[events.Digest]bool // those of the open superstep that the fold has
@@ -39,19 +39,19 @@ func (f *family) follow(id string, path []fold.Subgraph) (_ *follower, err error
 	if !own {
 		onChunk = nil
 	}
-	if m.listener, err = f.live.Listen(m.thread.Key, func(event events.Event) { f.inbox.putEvent(m, event) }, onChunk); err != nil {
+	if m.subscription, err = f.live.Follow(m.thread.Key, func(event events.Event) { f.inbox.putEvent(m, event) }, onChunk); err != nil {
 		return nil, err
 	}
 	switch {
 	case own:
-		f.relays[chunkKey] = &relay{Listener: m.listener}
+		f.relays[chunkKey] = &relay{Subscription: m.subscription}
 	case f.relays[chunkKey] == nil:
-		listener, err := f.live.Listen(chunkKey, nil, f.inbox.putChunk)
+		subscription, err := f.live.Follow(chunkKey, nil, f.inbox.putChunk)
 		if err != nil {
-			m.listener.Stop()
+			m.subscription.Stop()
 			return nil, err
 		}
-		f.relays[chunkKey] = &relay{Listener: listener}
+		f.relays[chunkKey] = &relay{Subscription: subscription}
 	}
 	m.relay, f.members[m] = f.relays[chunkKey], true
 	m.relay.users++
@@ -60,7 +60,7 @@ func (f *family) follow(id string, path []fold.Subgraph) (_ *follower, err error
 
 func (m *follower) close() {
 	m.endSuperstep()
-	m.listener.Stop()
+	m.subscription.Stop()
 	if m.relay.users--; m.relay.users == 0 {
 		m.relay.Stop()
 		delete(m.relays, fold.ChunkKey(m.id))

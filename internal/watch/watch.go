@@ -31,7 +31,7 @@ var ErrClosed = errors.New("the watcher is closed")
 
 // Live is a store's live subjects. A [*streams.Store] is one.
 type Live interface {
-	Listen(key events.Key, onEvent func(events.Event), onChunk func(ticket string, data []byte)) (*streams.Listener, error)
+	Follow(key events.Key, onEvent func(events.Event), onChunk func(ticket string, data []byte)) (streams.Subscription, error)
 }
 
 // Options say where a watcher starts, and what it includes.

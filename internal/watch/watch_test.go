@@ -147,8 +147,8 @@ type deaf struct {
 	loses func(events.Event) bool
 }
 
-func (d deaf) Listen(key events.Key, onEvent func(events.Event), onChunk func(string, []byte)) (*streams.Listener, error) {
-	return d.Store.Listen(key, func(event events.Event) {
+func (d deaf) Follow(key events.Key, onEvent func(events.Event), onChunk func(string, []byte)) (streams.Subscription, error) {
+	return d.Store.Follow(key, func(event events.Event) {
 		if !d.loses(event) {
 			onEvent(event)
 		}

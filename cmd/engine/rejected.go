@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -23,14 +24,9 @@ days. A write that a thread ignored is shown by replay events.`,
 				return err
 			}
 			defer app.Close(store)
-			all := []streams.Rejection{}
-			for rejection, err := range store.Rejected(cmd.Context()) {
-				if err != nil {
-					return err
-				}
-				if graphName == "" || rejection.Graph == graphName {
-					all = append(all, rejection)
-				}
+			all, err := mesh.Rejections(cmd.Context(), store, graphName)
+			if err != nil {
+				return err
 			}
 			return app.Print(all)
 		},
