@@ -189,7 +189,7 @@ func (s section) duration(key string, otherwise time.Duration) time.Duration {
 	}
 	d, ok := clock.ParseDuration(it.text)
 	if !ok {
-		s.fault(it.at, "%s: want a duration with a unit, such as 500ms, 30s, 1h30m or 7d, got %s", key, it)
+		s.fault(it.at, "%s: want %s, got %s", key, clock.DurationSyntax, it)
 		return otherwise
 	}
 	return d

@@ -9,6 +9,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/script"
 )
 
@@ -86,7 +87,16 @@ func (s section) readSchedule(t *Trigger) {
 		s.fault(at, "cron %q cannot set a zone; use the key timezone", t.Cron)
 		return
 	}
-	schedule, err := cronParser.Parse(t.Cron)
+	spec := t.Cron
+	text, periodic := strings.CutPrefix(spec, "@every ")
+	period, readable := clock.ParseDuration(text)
+	if periodic && !readable {
+		s.fault(at, "cron %q: after @every, want %s", t.Cron, clock.DurationSyntax)
+		return
+	} else if periodic {
+		spec = "@every " + period.String() // the library knows no days
+	}
+	schedule, err := cronParser.Parse(spec)
 	if err != nil {
 		s.fault(at, `cron %q: %v; write minute, hour, day, month and weekday, as in "0 9 * * MON-FRI"`, t.Cron, err)
 		return
@@ -95,7 +105,7 @@ func (s section) readSchedule(t *Trigger) {
 	if every, ok := schedule.(cron.ConstantDelaySchedule); ok {
 		// Ticks fall on multiples of the period, so that every instance agrees on them.
 		t.Next = func(after time.Time) time.Time { return after.Truncate(every.Delay).Add(every.Delay).In(zone) }
-		if written, _ := time.ParseDuration(strings.TrimPrefix(t.Cron, "@every ")); written != every.Delay {
+		if period != every.Delay {
 			s.lint(at, "cron %q: the period must be a whole number of seconds, at least 1s", t.Cron)
 		}
 	}

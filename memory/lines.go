@@ -9,13 +9,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/charset"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 )
 
 // maxLineBytes holds the largest item with its text escaped as ASCII.
@@ -96,7 +94,7 @@ func (p *put) set(name string, value any) (err error) {
 	case "model":
 		p.options.Model, err = stringOf(value)
 	case "ttl":
-		p.options.TTL, err = durationOf(value)
+		p.options.TTL, err = clock.DurationOf(value)
 	case "revision", "score", "created_at", "updated_at", "expires_at", "writer":
 		// An item as a get or a search printed it can be loaded again.
 	default:
@@ -111,19 +109,4 @@ func stringOf(value any) (string, error) {
 		return "", fmt.Errorf("want a string, not %s", events.Kind(value))
 	}
 	return text, nil
-}
-
-func durationOf(value any) (time.Duration, error) {
-	text, _ := value.(string)
-	switch seconds := value.(type) {
-	case int64:
-		text = strconv.FormatInt(seconds, 10) + "s"
-	case float64:
-		text = strconv.FormatFloat(math.Ceil(seconds*1000), 'f', 0, 64) + "ms"
-	}
-	d, err := time.ParseDuration(text)
-	if err != nil {
-		return 0, errors.New(`want seconds, or a duration such as "36h"`)
-	}
-	return d, nil
 }

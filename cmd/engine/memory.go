@@ -99,7 +99,7 @@ func revisionFlag(cmd *cobra.Command) func() *int64 {
 func putCommand(app *cli.App) *cobra.Command {
 	var (
 		options memory.PutOptions
-		ttl     cli.Age
+		ttl     time.Duration
 	)
 	cmd := &cobra.Command{
 		Use:   "put NS KEY JSON",
@@ -113,7 +113,7 @@ func putCommand(app *cli.App) *cobra.Command {
 	cmd.Flags().StringVar(&options.Text, "text", "", "the `TEXT` that searches match (default the value's strings)")
 	cmd.Flags().String("vector", "", "the item's embedding, as a `JSON` list of numbers")
 	cmd.Flags().StringVar(&options.Model, "model", "", "the `NAME` of the model that made --vector")
-	cmd.Flags().Var(&ttl, "ttl", "how long the item lives, such as 30d (default for ever)")
+	cli.DurationVar(cmd.Flags(), &ttl, "ttl", 0, "how long the item lives, such as 30d (default for ever)")
 	expected := revisionFlag(cmd)
 	cmd.RunE = inNamespace(func(cmd *cobra.Command, ns memory.Namespace, rest []string) error {
 		if len(ns) == 0 || rest[0] == "" { // said here, so that no store is made for it
@@ -126,7 +126,7 @@ func putCommand(app *cli.App) *cobra.Command {
 		if options.Vector, err = vectorFlag(app, cmd); err != nil {
 			return err
 		}
-		options.TTL, options.IfRevision, options.Writer = time.Duration(ttl), expected(), memoryWriter(app)
+		options.TTL, options.IfRevision, options.Writer = ttl, expected(), memoryWriter(app)
 		return withMemory(cmd.Context(), app, streams.Create, func(m *memory.Memory) (any, error) {
 			return m.Put(cmd.Context(), ns, rest[0], value, options)
 		})

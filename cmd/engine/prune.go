@@ -17,7 +17,7 @@ import (
 )
 
 type pruning struct {
-	olderThan      cli.Age
+	olderThan      time.Duration
 	archive, graph string
 	erase, dryRun  bool
 }
@@ -43,7 +43,7 @@ restores. A thread that changes meanwhile is kept.`,
 			return p.run(cmd.Context(), app)
 		},
 	}
-	cmd.Flags().Var(&p.olderThan, "older-than", "the least time since a thread's last record, such as 12h or 30d")
+	cli.DurationVar(cmd.Flags(), &p.olderThan, "older-than", 0, "the least `AGE` of a thread's last record, such as 12h or 30d")
 	cmd.Flags().StringVar(&p.archive, "archive", "", "export each thread to a file in `DIR` first")
 	cmd.Flags().StringVar(&p.graph, "graph", "", "only the threads of the graph with this `NAME`")
 	cmd.Flags().BoolVar(&p.erase, "erase", false, "also overwrite their bytes in the log and the blobs")
@@ -59,7 +59,7 @@ func (p *pruning) run(ctx context.Context, app *cli.App) error {
 		return err
 	}
 	defer app.Close(stack)
-	cutoff := events.TimeOf(time.Now().Add(-time.Duration(p.olderThan)))
+	cutoff := events.TimeOf(time.Now().Add(-p.olderThan))
 	threads, err := listThreads(ctx, app, stack.Store, func(h *events.Header) bool {
 		return h.Status == events.Done && h.Queued == 0 && h.Time <= cutoff && (p.graph == "" || h.Graph == p.graph)
 	})

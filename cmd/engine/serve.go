@@ -66,8 +66,8 @@ its threads over, and lets the tasks in flight finish.`,
 		RunE:              func(cmd *cobra.Command, args []string) error { return serve(cmd.Context(), app, flags, args) },
 	}
 	cmd.Flags().StringVar(&flags.listen, "listen", "", "the embedded NATS server's `ADDR`, as host:port; port 0 picks a free one (default on loopback)")
-	cmd.Flags().DurationVar(&flags.ackWait, "ack-wait", 0, "how long a worker may be silent before its task goes to another (default 30s, or as each queue has it)")
-	cmd.Flags().DurationVar(&flags.drain, "drain", defaultDrain, "how long tasks in flight have to finish, once it is told to stop")
+	cli.DurationVar(cmd.Flags(), &flags.ackWait, "ack-wait", 0, "how long a worker may be silent before its task goes to another (default 30s, or as each queue has it)")
+	cli.DurationVar(cmd.Flags(), &flags.drain, "drain", defaultDrain, "how long tasks in flight have to finish, once it is told to stop")
 	flags.fronts = append(flags.fronts, newHTTPFront(app, cmd.Flags()))
 	return cmd
 }
@@ -112,8 +112,6 @@ func (f *serveFlags) stackConfig(app *cli.App) (service.StackConfig, error) {
 		return cfg, refusal.WrongCall("--listen %q is not host:port, such as 127.0.0.1:4222", f.listen)
 	case f.ackWait != 0 && f.ackWait < minAckWait:
 		return cfg, refusal.WrongCall("--ack-wait must be at least %v", minAckWait)
-	case f.drain < 0:
-		return cfg, refusal.WrongCall("--drain cannot be negative")
 	}
 	cfg.Store.Listen, cfg.Store.AckWait = f.listen, f.ackWait
 	for _, front := range f.fronts {

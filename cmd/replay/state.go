@@ -10,6 +10,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
@@ -59,9 +60,12 @@ func (*instant) String() string { return "" }
 
 func (i *instant) Set(text string) error {
 	if age, ago := strings.CutSuffix(text, " ago"); ago {
-		d, err := cli.ParseAge(age)
+		d, ok := clock.ParseDuration(age)
+		if !ok {
+			return refusal.WrongCall("before 'ago', want %s", clock.DurationSyntax)
+		}
 		*i = instant(events.TimeOf(time.Now().Add(-d)))
-		return err
+		return nil
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly} {
 		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {

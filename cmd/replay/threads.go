@@ -50,7 +50,7 @@ that no history was truncated or rewritten.`,
 	}
 	cli.ChoiceVar(cmd, cmd.Flags(), (*string)(&filter.Status), "status", "", "only threads with this status", statuses...)
 	cmd.Flags().StringVar(&filter.Graph, "graph", "", "only threads of the graph `NAME`")
-	cmd.Flags().Var((*cli.Age)(&filter.Idle), "idle", "only threads with no new record for this long, such as 90s or 2d")
+	cli.DurationVar(cmd.Flags(), &filter.Idle, "idle", 0, "only threads whose last record has at least this `AGE`, such as 90s or 2d")
 	return r.reading(cmd)
 }
 

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -54,20 +53,6 @@ func TestAShellReadsBackWhatIsQuoted(t *testing.T) {
 		quoted := ShellQuote(text)
 		if got, err := exec.Command(bash, "-c", "printf '[%s]' "+quoted).Output(); string(got) != "["+text+"]" || Safe(quoted) != quoted {
 			t.Errorf("%q quoted as %s reads as %q, %v", text, quoted, got, err)
-		}
-	}
-}
-
-func TestParseAge(t *testing.T) {
-	const day = 24 * time.Hour
-	for text, want := range map[string]time.Duration{"0": 0, "90s": 90 * time.Second, "30d": 30 * day, "1.5d": 36 * time.Hour, "2w1d1h": 15*day + time.Hour} {
-		if got, err := ParseAge(text); got != want || err != nil {
-			t.Errorf("%s: got %v, %v", text, got, err)
-		}
-	}
-	for _, text := range []string{"", "30", "d", "-1d", "1d-1h", "1y", "1h1d", "999999d", "30 days"} {
-		if got, err := ParseAge(text); err == nil {
-			t.Errorf("%q was taken as %v", text, got)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 )
 
 // ChoiceVar adds to set, which is cmd's, a flag that takes one of a few words and completes them.
@@ -36,50 +39,30 @@ func (c *choice) Set(word string) error {
 	return nil
 }
 
-// Age is a flag's length of time, which may also be in days and weeks.
-type Age time.Duration
+// DurationVar adds a flag that takes what [clock.ParseDuration] reads.
+func DurationVar(set *pflag.FlagSet, into *time.Duration, name string, value time.Duration, usage string) {
+	*into = value
+	set.Var((*duration)(into), name, usage)
+}
 
-// Type is the flag's placeholder in --help.
-func (*Age) Type() string { return "AGE" }
+type duration time.Duration
 
-func (a *Age) String() string {
-	if *a == 0 {
+func (*duration) Type() string { return "DURATION" }
+
+func (d *duration) String() string {
+	if *d == 0 {
 		return ""
 	}
-	return time.Duration(*a).String()
+	return time.Duration(*d).String()
 }
 
-// Set reads what [ParseAge] reads.
-func (a *Age) Set(text string) error {
-	d, err := ParseAge(text)
-	*a = Age(d)
-	return err
-}
-
-var agePattern = regexp.MustCompile(`^(?:([0-9.]+)w)?(?:([0-9.]+)d)?([0-9.].*)?$`)
-
-// ParseAge reads a length of time such as 90s, 12h, 30d, 2w or 1d12h.
-func ParseAge(text string) (time.Duration, error) {
-	bad := fmt.Errorf("%q is not a length of time, such as 90s, 12h, 30d or 2w", text)
-	parts := agePattern.FindStringSubmatch(text)
-	if text == "" || parts == nil {
-		return 0, bad
+func (d *duration) Set(text string) error {
+	parsed, ok := clock.ParseDuration(text)
+	if !ok {
+		return errors.New("want " + clock.DurationSyntax)
 	}
-	var total time.Duration
-	for i, part := range []struct {
-		unit  string
-		times time.Duration
-	}{{"h", 7 * 24}, {"h", 24}, {"", 1}} {
-		if parts[i+1] == "" {
-			continue
-		}
-		d, err := time.ParseDuration(parts[i+1] + part.unit)
-		if err != nil || d > (math.MaxInt64-total)/part.times {
-			return 0, bad
-		}
-		total += d * part.times
-	}
-	return total, nil
+	*d = duration(parsed)
+	return nil
 }
 
 // byteSize is a flag's number of bytes. As in a NATS server's settings, a kilobyte has 1024.

@@ -359,7 +359,7 @@ paths:
                 index:
                   description: "False, or the fields that searches match."
                   oneOf: [{type: boolean}, {type: array, items: {type: string}}]
-                ttl: {type: number, description: In minutes.}
+                ttl: {oneOf: [{type: number}, {type: string}], description: "Minutes, or a duration with a unit, such as 7d."}
       responses: {"204": {description: Done.}, default: {$ref: "#/components/responses/Error"}}
     get:
       operationId: getItem

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/memory"
 )
 
@@ -23,6 +24,7 @@ func (o *options) namespace(key string) memory.Namespace {
 	return labels
 }
 
+// minutes takes a number of minutes, as LangGraph's clients send, or a duration with a unit.
 func (o *options) minutes(key string) time.Duration {
 	var minutes float64
 	switch v := o.value(key).Value.(type) {
@@ -32,9 +34,12 @@ func (o *options) minutes(key string) time.Duration {
 		minutes = float64(v)
 	case float64:
 		minutes = v
+	case string:
+		d, _ := clock.ParseDuration(v) // a bad one is zero
+		minutes = d.Minutes()
 	}
 	if minutes <= 0 || minutes > longestTTL {
-		o.wrong(key, "a positive number of minutes, up to a century")
+		o.wrong(key, "more than 0 and up to a century: a number of minutes, or "+clock.DurationSyntax)
 	}
 	return time.Duration(math.Ceil(minutes * float64(time.Minute)))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/charset"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
@@ -99,10 +100,14 @@ func (c *call) count(key string) (n int, given bool) {
 }
 
 func (c *call) duration(key string) time.Duration {
-	text := argument[string](c, key, `a duration such as "30s"`)
-	d, err := time.ParseDuration(text)
-	if text != "" && (err != nil || d <= 0) {
-		c.fault(`%q must be a duration such as "30s" or "2h", not %.40q`, key, text)
+	if c.body[key] == nil || c.body[key] == "" {
+		return 0
+	}
+	d, err := clock.DurationOf(c.body[key])
+	if err != nil {
+		c.fault("%q: %v", key, err)
+	} else if d == 0 {
+		c.fault("%q must be a duration of more than 0; leave it out for no limit", key)
 	}
 	return d
 }

@@ -140,7 +140,7 @@ func TestNodeFailures(t *testing.T) {
 		{`[c for c in "ab"]`, events.NodeError, "codepoints"},
 		{`list("ab")`, events.NodeError, "codepoints"},
 		{`json.dumps(1)`, events.NodeError, "json.encode"},
-		{`interrupt(1, expires="soon")`, events.NodeError, `"24h"`},
+		{`interrupt(1, expires="soon")`, events.NodeError, "a duration with a unit"},
 		{`memory.get("a", "b")`, events.NodeError, "no memory store"},
 	} {
 		t.Run(c.text, func(t *testing.T) {

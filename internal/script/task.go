@@ -3,7 +3,6 @@ package script
 import (
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"go.starlark.net/starlark"
@@ -73,9 +72,13 @@ func interrupt(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple
 	}
 	write := &events.Write{Interrupt: events.Some(value)}
 	if expires != starlark.None {
-		wait, ok := duration(expires)
-		if !ok {
-			return nil, errors.New(`interrupt: expires is a duration such as "90s", "24h" or "7d", or a number of seconds, and not negative`)
+		given, err := r.exportArgument(expires)
+		if err != nil {
+			return nil, err
+		}
+		wait, err := clock.DurationOf(given)
+		if err != nil {
+			return nil, fmt.Errorf("interrupt: expires: %w", err)
 		}
 		if write.Default, err = r.exportArgument(fallback); err != nil {
 			return nil, err
@@ -84,15 +87,6 @@ func interrupt(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple
 	}
 	r.paused = write
 	return nil, errPaused
-}
-
-func duration(v starlark.Value) (time.Duration, bool) {
-	if text, isText := starlark.AsString(v); isText {
-		return clock.ParseDuration(text)
-	}
-	seconds, ok := starlark.AsFloat(v)
-	ok = ok && seconds >= 0 && seconds < math.MaxInt64/float64(time.Second)
-	return time.Duration(math.Round(seconds * float64(time.Second))), ok
 }
 
 // emitSteps is the charge for sending a chunk, so that an endless loop of them ends soon.
