@@ -75,7 +75,7 @@ func archiveName(thread string, head events.Digest) string {
 }
 
 // archive exports a thread into dir. The file is whole and on disk when it returns.
-func archive(ctx context.Context, log *audit.Log, dir string, thread listed) (path string, err error) {
+func archive(ctx context.Context, log *audit.Log, dir string, thread audit.Summary) (path string, err error) {
 	file, err := os.CreateTemp(dir, ".partial-*")
 	if err != nil {
 		return "", err
@@ -86,7 +86,7 @@ func archive(ctx context.Context, log *audit.Log, dir string, thread listed) (pa
 	if err := errors.Join(err, buffered.Flush(), file.Sync(), file.Close()); err != nil {
 		return "", err
 	}
-	if head != thread.head {
+	if head != thread.Head {
 		return "", errors.New("it has changed meanwhile")
 	}
 	path = filepath.Join(dir, archiveName(thread.Thread, head))

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/mesh"
@@ -21,37 +22,27 @@ import (
 
 const defaultParallel = 16
 
-// listed is a thread as a listing found it.
-type listed struct {
-	*events.Header
-	head events.Digest
-}
-
 // listThreads returns the threads that match, by ID. It leaves out subgraphs,
 // which go with their owners, and warns of threads that it cannot read.
-func listThreads(ctx context.Context, app *cli.App, store *streams.Store, matches func(*events.Header) bool) ([]listed, error) {
-	var found []listed
-	for event, err := range store.Heads(ctx) {
-		if err != nil && !errors.Is(err, streams.ErrDamaged) {
-			return nil, err
-		}
-		var header *events.Header
-		if err == nil {
-			header, err = events.ParseHeader(event.Data)
-		}
-		if err != nil {
+func listThreads(ctx context.Context, app *cli.App, store *streams.Store, filter audit.Filter) (found []audit.Summary, _ error) {
+	filter.TopLevel = true
+	for thread, err := range audit.New(store).Threads(ctx, filter) {
+		switch {
+		case errors.Is(err, streams.ErrDamaged):
 			app.Warnf("a thread is left out, which replay verify will name: %v", err)
-		} else if header.Owner == "" && matches(header) {
-			found = append(found, listed{header, events.DigestOf(event.Data)})
+		case err != nil:
+			return nil, err
+		default:
+			found = append(found, thread)
 		}
 	}
-	slices.SortFunc(found, func(a, b listed) int { return cmp.Compare(a.Thread, b.Thread) })
+	slices.SortFunc(found, func(a, b audit.Summary) int { return cmp.Compare(a.Thread, b.Thread) })
 	return found, nil
 }
 
 // forEachThread works on several threads at a time, and prints the results that
 // are not nil as one array. An error is reported, and stops none of the others.
-func forEachThread[R any](ctx context.Context, app *cli.App, threads []listed, parallel int, work func(listed) (*R, error)) error {
+func forEachThread[R any](ctx context.Context, app *cli.App, threads []audit.Summary, parallel int, work func(audit.Summary) (*R, error)) error {
 	var done, failed atomic.Int64
 	stopProgress := app.Progress(func() string { return fmt.Sprintf("%d of %s", done.Load(), cli.Plural(len(threads), "thread")) })
 	results := make([]*R, len(threads))
@@ -104,14 +95,14 @@ func (b *bulkResume) run(ctx context.Context, app *cli.App, request service.Resu
 		return err
 	}
 	defer app.Close(stack)
-	threads, err := listThreads(ctx, app, stack.Store, b.matches)
+	threads, err := listThreads(ctx, app, stack.Store, audit.Filter{Status: events.Status(b.status), Graph: b.graph})
 	if err != nil {
 		return err
 	}
 	if request.Wait == service.Detach && len(threads) > 0 && !mesh.Running(ctx, stack.Store) {
 		app.Warnf("no fold service is up, so the runs wait. Start one:\n  %s", app.CommandLine("engine", "serve"))
 	}
-	err = forEachThread(ctx, app, threads, b.parallel, func(thread listed) (*events.Result, error) {
+	err = forEachThread(ctx, app, threads, b.parallel, func(thread audit.Summary) (*events.Result, error) {
 		return b.resume(ctx, stack, request, thread.Thread)
 	})
 	if ctx.Err() != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -59,20 +60,18 @@ func (p *pruning) run(ctx context.Context, app *cli.App) error {
 		return err
 	}
 	defer app.Close(stack)
-	cutoff := events.TimeOf(time.Now().Add(-p.olderThan))
-	threads, err := listThreads(ctx, app, stack.Store, func(h *events.Header) bool {
-		return h.Status == events.Done && h.Queued == 0 && h.Time <= cutoff && (p.graph == "" || h.Graph == p.graph)
-	})
+	threads, err := listThreads(ctx, app, stack.Store, audit.Filter{Status: events.Done, Graph: p.graph, Idle: p.olderThan})
 	if err != nil {
 		return err
 	}
+	threads = slices.DeleteFunc(threads, func(thread audit.Summary) bool { return thread.Queued > 0 })
 	if p.archive != "" && !p.dryRun {
 		if err := makeArchiveDir(filepath.Clean(p.archive)); err != nil {
 			return fmt.Errorf("--archive: %w; nothing was deleted", err)
 		}
 	}
 	log, by := audit.New(stack.Store), app.Caller()
-	return forEachThread(ctx, app, threads, defaultParallel, func(thread listed) (_ *deletion, err error) {
+	return forEachThread(ctx, app, threads, defaultParallel, func(thread audit.Summary) (_ *deletion, err error) {
 		if p.dryRun {
 			return &deletion{Thread: thread.Thread, Status: thread.Status}, nil
 		}
@@ -82,7 +81,7 @@ func (p *pruning) run(ctx context.Context, app *cli.App) error {
 				return nil, fmt.Errorf("not archived, and so not deleted: %w", err)
 			}
 		}
-		if _, err := stack.Delete(ctx, service.DeleteRequest{Caller: by, Thread: thread.Thread, Erase: p.erase, IfHead: thread.head}); err != nil {
+		if _, err := stack.Delete(ctx, service.DeleteRequest{Caller: by, Thread: thread.Thread, Erase: p.erase, IfHead: thread.Head}); err != nil {
 			return nil, err
 		}
 		return deleted, nil

@@ -32,16 +32,22 @@ type Summary struct {
 
 // Filter picks threads. Its zero value picks all that are not deleted.
 type Filter struct {
+	Threads  []string // if there are any, only these are read
 	Status   events.Status
 	Graph    string
 	Idle     time.Duration // the least time since the last record
 	TopLevel bool          // leave out subgraphs
 }
 
-// Check refuses a status that no thread can have.
+// Check refuses a status or an ID that no thread can have.
 func (f Filter) Check() error {
 	if f.Status != "" && !slices.Contains(Statuses, f.Status) {
 		return refusal.WrongCall("%q is not a status; give one of %v", f.Status, Statuses)
+	}
+	for _, id := range f.Threads {
+		if err := events.CheckThreadID(id); err != nil {
+			return refusal.WrongCall("%w", err)
+		}
 	}
 	return nil
 }
@@ -62,7 +68,7 @@ func (l *Log) Threads(ctx context.Context, filter Filter) iter.Seq2[Summary, err
 			return
 		}
 		began := now()
-		for head, err := range l.source.Heads(ctx) {
+		for head, err := range l.heads(ctx, filter.Threads) {
 			var h *events.Header
 			if err == nil {
 				h, err = headerOf(head)
@@ -73,6 +79,21 @@ func (l *Log) Threads(ctx context.Context, filter Filter) iter.Seq2[Summary, err
 					return
 				}
 			case filter.admits(h, began) && !yield(summarize(h, head.Data), nil):
+				return
+			}
+		}
+	}
+}
+
+// heads yields the last record of each named thread that has one, or of all if none is named.
+func (l *Log) heads(ctx context.Context, ids []string) iter.Seq2[streams.Entry, error] {
+	if len(ids) == 0 {
+		return l.source.Heads(ctx)
+	}
+	return func(yield func(streams.Entry, error) bool) {
+		for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+			head, err := l.source.Head(ctx, events.KeyOf(id))
+			if (err != nil || head.Seq != 0 && !head.Staged) && !yield(head, err) {
 				return
 			}
 		}

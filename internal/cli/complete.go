@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -42,15 +42,11 @@ func (a *App) CompleteThreads(cmd *cobra.Command, _ []string, typed string) ([]c
 	}
 	defer a.Close(store)
 	var found []cobra.Completion
-	for head, err := range store.Heads(ctx) {
-		if err != nil {
+	for t, err := range audit.New(store).Threads(ctx, audit.Filter{}) {
+		if err != nil || !strings.HasPrefix(t.Thread, typed) || Safe(t.Thread) != t.Thread {
 			continue
 		}
-		h, err := events.ParseHeader(head.Data)
-		if err != nil || h.Status == events.Deleted || !strings.HasPrefix(h.Thread, typed) || Safe(h.Thread) != h.Thread {
-			continue
-		}
-		found = append(found, cobra.CompletionWithDesc(h.Thread, Safe(h.Graph+", "+string(h.Status))))
+		found = append(found, cobra.CompletionWithDesc(t.Thread, Safe(t.Graph+", "+string(t.Status))))
 		if len(found) == maxCompletions {
 			break
 		}

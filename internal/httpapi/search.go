@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -55,12 +56,15 @@ func (a *API) searchThreads(x *exchange) error {
 
 // candidates lists threads in the query's order, without folding any.
 func (a *API) candidates(ctx context.Context, q threadQuery) (all []candidate, err error) {
-	err = a.eachHeader(ctx, q.ids, func(h *events.Header) {
-		if status := threadStatus(h); h.Owner == "" && h.Status != events.Deleted && (q.status == "" || q.status == status) {
-			all = append(all, candidate{h.Thread, status, h.Time})
+	for thread, err := range a.log.Threads(ctx, audit.Filter{Threads: q.ids, TopLevel: true}) {
+		if err != nil && !unlisted(err) {
+			return nil, err
 		}
-	})
-	if err == nil && q.by == "created_at" {
+		if status := threadStatus(thread.Status, thread.Queued); err == nil && (q.status == "" || q.status == status) {
+			all = append(all, candidate{thread.Thread, status, thread.LastActivity})
+		}
+	}
+	if q.by == "created_at" {
 		err = inParallel(ctx, len(all), func(ctx context.Context, i int) error { return a.dateByCreation(ctx, &all[i]) })
 	}
 	slices.SortFunc(all, func(p, r candidate) int {
@@ -77,29 +81,6 @@ func (a *API) candidates(ctx context.Context, q threadQuery) (all []candidate, e
 		slices.Reverse(all)
 	}
 	return all, err
-}
-
-// eachHeader visits the named threads, or all if none is named.
-func (a *API) eachHeader(ctx context.Context, ids []string, visit func(*events.Header)) error {
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
-		if h, err := a.stack.Reader().Header(ctx, id); err == nil {
-			visit(h)
-		} else if !unlisted(err) {
-			return err
-		}
-	}
-	if len(ids) > 0 {
-		return nil
-	}
-	for head, err := range a.stack.Store.Heads(ctx) {
-		if err != nil && !unlisted(err) {
-			return err
-		}
-		if h, err := events.ParseHeader(head.Data); err == nil {
-			visit(h)
-		}
-	}
-	return nil
 }
 
 // unlisted reports an error that leaves one thread out of a search, and spares the others.
@@ -153,7 +134,7 @@ func (a *API) matches(ctx context.Context, q threadQuery, candidates []candidate
 }
 
 func (q threadQuery) admits(t *history.Thread) bool {
-	return (q.status == "" || q.status == threadStatus(t.Header())) && contains(threadMetadata(t), q.metadata) &&
+	return (q.status == "" || q.status == threadStatus(t.Header().Status, t.Header().Queued)) && contains(threadMetadata(t), q.metadata) &&
 		(len(q.values) == 0 || contains(valuesOf(t), q.values))
 }
 

@@ -53,7 +53,9 @@ func (s *start) find() (err error) {
 	return err
 }
 
-func (s *start) busy() bool { return s.head != nil && threadStatus(s.head) == "busy" }
+func (s *start) busy() bool {
+	return s.head != nil && threadStatus(s.head.Status, s.head.Queued) == "busy"
+}
 
 func (s *start) request() service.RunRequest {
 	request := service.RunRequest{Graph: s.graph, Thread: s.thread, Input: s.input, Context: s.context, Metadata: s.metadata}

@@ -13,13 +13,13 @@ import (
 
 var threadKeys = []string{"thread_id", "status", "metadata", "values", "interrupts", "config", "context", "error", "created_at", "updated_at", "state_updated_at"}
 
-func threadStatus(h *events.Header) string {
+func threadStatus(status events.Status, queued int) string {
 	switch {
-	case h.Status == events.Running, h.Status == events.Done && h.Queued > 0:
+	case status == events.Running, status == events.Done && queued > 0:
 		return "busy"
-	case h.Status == events.Interrupted:
+	case status == events.Interrupted:
 		return "interrupted"
-	case h.Status == events.Failed:
+	case status == events.Failed:
 		return "error"
 	}
 	return "idle"
@@ -53,7 +53,7 @@ func threadJSON(t *history.Thread) object {
 	_, created := t.Metadata()
 	result := t.Result(h.Time)
 	thread := object{
-		"thread_id": h.Thread, "status": threadStatus(h), "metadata": threadMetadata(t), "values": result.Values, "interrupts": interrupts,
+		"thread_id": h.Thread, "status": threadStatus(h.Status, h.Queued), "metadata": threadMetadata(t), "values": result.Values, "interrupts": interrupts,
 		"config": object{}, "context": object{}, "error": nil, "created_at": created, "updated_at": h.Time, "state_updated_at": created,
 	}
 	if c := t.Checkpoint(); c != nil {
