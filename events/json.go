@@ -48,10 +48,17 @@ func Marshal[T any](v T) ([]byte, error) {
 	return marshal(v)
 }
 
-func marshal[T any](v T) ([]byte, error) { return json.Marshal(&v, marshalOptions) }
+func marshal[T any](v T) ([]byte, error) {
+	data, err := json.Marshal(&v, marshalOptions)
+	return data, explainEncoding(err)
+}
 
-// Unmarshal decodes data into v. Fields of type any receive JSON values.
-func Unmarshal[T any](data []byte, v *T) error { return json.Unmarshal(data, v, unmarshalOptions) }
+// Unmarshal decodes data into v. Fields of type any receive JSON values. An
+// error names the place and the cause in JSON's own terms.
+func Unmarshal[T any](data []byte, v *T) error { return explainDecoding(data, unmarshal(data, v)) }
+
+// unmarshal is for a part of a document, whose error the library places in the whole.
+func unmarshal[T any](data []byte, v *T) error { return json.Unmarshal(data, v, unmarshalOptions) }
 
 // ParseValue decodes one JSON value within the limit on nesting.
 func ParseValue(data []byte) (any, error) {
@@ -142,7 +149,7 @@ func appendObject(dst []byte, object map[string]any, depth int) (_ []byte, err e
 			dst = append(dst, ',')
 		}
 		if dst, err = jsontext.AppendQuote(dst, key); err != nil {
-			return dst, err
+			return dst, checkText(key)
 		}
 		if dst, err = appendValue(append(dst, ':'), object[key], depth); err != nil {
 			return dst, err
@@ -157,7 +164,11 @@ func appendText(dst []byte, text string) ([]byte, error) {
 	if needsNoEscape(quoted[len(dst)+1:]) && !strings.Contains(text, `"`) {
 		return append(quoted, '"'), nil
 	}
-	return jsontext.AppendQuote(quoted[:len(dst)], text)
+	quoted, err := jsontext.AppendQuote(quoted[:len(dst)], text)
+	if err != nil {
+		return dst, checkText(text)
+	}
+	return quoted, nil
 }
 
 // appendFloat always writes a dot or an exponent, so a float reads back as one.
@@ -254,5 +265,5 @@ func (o Optional) MarshalJSON() ([]byte, error) { return AppendValue(nil, o.Valu
 // UnmarshalJSON decodes a value, null included, and marks it present.
 func (o *Optional) UnmarshalJSON(data []byte) error {
 	o.Present = true
-	return Unmarshal(data, &o.Value)
+	return unmarshal(data, &o.Value)
 }

@@ -47,7 +47,7 @@ func (ts Targets) appendTo(data []byte) (_ []byte, err error) {
 // UnmarshalJSON reads a list of targets, or one.
 func (ts *Targets) UnmarshalJSON(data []byte) error {
 	var v any
-	if err := Unmarshal(data, &v); err != nil || v == nil {
+	if err := unmarshal(data, &v); err != nil || v == nil {
 		return err
 	}
 	items, isList := v.([]any)
@@ -67,7 +67,7 @@ func (ts *Targets) UnmarshalJSON(data []byte) error {
 			input, present := item["input"]
 			(*ts)[i] = Target{Node: node, Input: Optional{Value: input, Present: present}}
 		default:
-			return fmt.Errorf(`a target is a name or {"node": ..., "input": ...}, not a %s`, Kind(item))
+			return fmt.Errorf(`a target is a name or {"node": ..., "input": ...}, not a value of type %s`, Kind(item))
 		}
 	}
 	return nil
