@@ -12,7 +12,6 @@ import (
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
-	"github.com/foldgraph/foldgraph/memory"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -65,9 +64,6 @@ func badValue(what string, cause error) *Error {
 func public(err error) error {
 	if errors.Is(err, service.ErrClosed) || errors.Is(err, streams.ErrClosed) {
 		return refusal.Mark(ErrClosed, err)
-	}
-	if errors.Is(err, memory.ErrInvalid) {
-		return refusal.Mark(ErrWrongCall, err)
 	}
 	return err
 }

@@ -183,7 +183,7 @@ func (e *endpoint) refusal(a answer) error {
 	err := fmt.Errorf("status %d: %.300q", a.status, reason)
 	switch a.status {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
-		return refusal.Mark(ErrInvalid, err) // such as a text that is too long for the model
+		return refusal.Mark(ErrWrongCall, err) // such as a text that is too long for the model
 	}
 	return err
 }

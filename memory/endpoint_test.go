@@ -98,7 +98,7 @@ func TestEndpointFailures(t *testing.T) {
 		words   string
 	}{
 		{respond(401, `{"error":{"message":"wrong key `+testKey+`"}}`), 0, ErrUnavailable, `status 401: "wrong key [key]"`},
-		{respond(400, `too long`), 0, ErrInvalid, `status 400: "too long"`},
+		{respond(400, `too long`), 0, ErrWrongCall, `status 400: "too long"`},
 		{respond(500, ``), 0, ErrUnavailable, "attempts: 3"},
 		{respond(429, ``, "Retry-After", "3600"), 0, ErrUnavailable, "wait of 1h"},
 		{respond(200, `<html>`), 0, ErrUnavailable, "not a list of embeddings"},
@@ -123,6 +123,6 @@ func TestEndpointIsChecked(t *testing.T) {
 		"batch size":        {URL: "http://localhost", Model: "m", BatchSize: maxInputs + 1},
 	} {
 		_, err := OpenAI(config)
-		failed(t, err, ErrInvalid, words)
+		failed(t, err, ErrWrongCall, words)
 	}
 }

@@ -9,8 +9,8 @@ import (
 
 // The kinds of failure, for [errors.Is].
 var (
-	// ErrInvalid marks a wrong call. Nothing was stored, and a retry cannot help.
-	ErrInvalid = errors.New("invalid memory call")
+	// ErrWrongCall marks a call whose own arguments are wrong. Nothing was stored.
+	ErrWrongCall = refusal.ErrWrongCall
 	// ErrNotFound marks an item that was never put, was deleted or has expired.
 	ErrNotFound = errors.New("no such memory item")
 	// ErrConflict marks a write that expected another revision. Nothing was stored.
@@ -23,12 +23,12 @@ func fail(kind error, format string, args ...any) error {
 	return refusal.Mark(kind, fmt.Errorf(format, args...))
 }
 
-func invalid(format string, args ...any) error { return fail(ErrInvalid, format, args...) }
+func invalid(format string, args ...any) error { return fail(ErrWrongCall, format, args...) }
 
 // kindOf takes an embedder's failure for an outage, unless it blames the call.
 func kindOf(err error) error {
-	if errors.Is(err, ErrInvalid) {
-		return ErrInvalid
+	if errors.Is(err, ErrWrongCall) {
+		return ErrWrongCall
 	}
 	return ErrUnavailable
 }

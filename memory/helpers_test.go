@@ -67,7 +67,7 @@ func failed(t testing.TB, err, kind error, words string) {
 	if err == nil || !strings.Contains(err.Error(), words) {
 		t.Errorf("got the error %v, want one with %q", err, words)
 	}
-	for _, each := range []error{ErrInvalid, ErrNotFound, ErrConflict, ErrUnavailable} {
+	for _, each := range []error{ErrWrongCall, ErrNotFound, ErrConflict, ErrUnavailable} {
 		if is := errors.Is(err, each); is != errors.Is(kind, each) {
 			t.Errorf("errors.Is(%v, %q) is %t", err, each, is)
 		}

@@ -65,7 +65,7 @@ func TestABadLineStoresNothing(t *testing.T) {
 	} {
 		_, err := m.Load(t.Context(), strings.NewReader(good+line), LoadOptions{})
 		for _, words := range []string{"line 3: ", words, "nothing was stored"} {
-			failed(t, err, ErrInvalid, words)
+			failed(t, err, ErrWrongCall, words)
 		}
 	}
 	_, err := m.Load(t.Context(), io.MultiReader(strings.NewReader(good), iotest.ErrReader(errors.New("disk fault"))), LoadOptions{})

@@ -147,7 +147,7 @@ func TestLargeItems(t *testing.T) {
 	succeed(t, err)
 	equal(t, item.Value == largest, true)
 	_, err = m.Put(t.Context(), bob, "too large", largest+"x", PutOptions{})
-	failed(t, err, ErrInvalid, "limit of 16 MiB")
+	failed(t, err, ErrWrongCall, "limit of 16 MiB")
 
 	report := object{"kind": "report", "body": strings.Repeat(" ", 600<<10) + "needle"}
 	mustPut(t, m, alice, "a", report)
@@ -179,7 +179,7 @@ func TestWrongPutsStoreNothing(t *testing.T) {
 		`model "large"`:     {alice, "k", 1, PutOptions{Vector: []float32{1, 0, 0}, Model: "large"}},
 	} {
 		_, err := m.Put(t.Context(), p.namespace, p.key, p.value, p.options)
-		failed(t, err, ErrInvalid, words)
+		failed(t, err, ErrWrongCall, words)
 	}
 	equal(t, streamEnd(t, m), before)
 }
@@ -222,6 +222,6 @@ func TestParseNamespace(t *testing.T) {
 	}
 	for text, words := range map[string]string{"users/": "empty segment", "[users]": "JSON list", `["a",1]`: "segment 2"} {
 		_, err := ParseNamespace(text)
-		failed(t, err, ErrInvalid, words)
+		failed(t, err, ErrWrongCall, words)
 	}
 }

@@ -118,7 +118,7 @@ func TestFiltersAndPages(t *testing.T) {
 		"all zeros":            {Vector: []float32{0}},
 	} {
 		_, err := m.Search(t.Context(), bob, query)
-		failed(t, err, ErrInvalid, words)
+		failed(t, err, ErrWrongCall, words)
 	}
 }
 
@@ -202,9 +202,9 @@ func TestModelsAreNeverCompared(t *testing.T) {
 	small, large := open(t, store, &topics{model: "small"}), open(t, store, &topics{model: "large"})
 	mustPut(t, small, alice, "old", "rates")
 	_, err := large.Search(ctx, alice, Query{Text: "rates"})
-	failed(t, err, ErrInvalid, `are of the model "small"`)
+	failed(t, err, ErrWrongCall, `are of the model "small"`)
 	_, err = small.Search(ctx, alice, Query{Vector: []float32{1, 0}})
-	failed(t, err, ErrInvalid, "2 dimensions")
+	failed(t, err, ErrWrongCall, "2 dimensions")
 
 	mustPut(t, large, alice, "new", "soup")
 	results := mustSearch(t, large, alice, Query{Text: "rates"})
@@ -217,7 +217,7 @@ func TestModelsAreNeverCompared(t *testing.T) {
 	succeed(t, err)
 	mustPut(t, small, alice, "short", 1, short)
 	_, err = small.Put(ctx, alice, "old", "rates", PutOptions{})
-	failed(t, err, ErrInvalid, "3 dimensions")
+	failed(t, err, ErrWrongCall, "3 dimensions")
 }
 
 func TestAFailedEmbedderStoresNothing(t *testing.T) {

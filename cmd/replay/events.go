@@ -109,7 +109,7 @@ func printEvent(p *page, e *audit.Event, withThread bool) {
 	} else if e.Pending {
 		text += " (pending)"
 	}
-	p.line("%6d  %s  %s  %s%-9s  %s", e.Seq, at.Std().Format(time.DateOnly+" "+clock), short(e.Digest), thread, e.Type(), text)
+	p.line("%6d  %s  %s  %s%-9s  %s", e.Seq, at.Std().Format(time.DateOnly+" "+timeOfDay), short(e.Digest), thread, e.Type(), text)
 }
 
 func describeOutput(w *events.Write) (text string) {

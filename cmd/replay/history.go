@@ -91,7 +91,7 @@ func describeThread(h *events.Header) string {
 	return fmt.Sprintf("%s is %s at step %d.", text, h.Status, h.Step)
 }
 
-const clock = "15:04:05.000"
+const timeOfDay = "15:04:05.000"
 
 func (s *story) row(label string, at events.Time, text string) {
 	if day := at.Std().Format(time.DateOnly); day != s.day {
@@ -99,12 +99,12 @@ func (s *story) row(label string, at events.Time, text string) {
 		s.line("")
 		s.line("%s (UTC)", day)
 	}
-	s.line("%-*s  %s  %s", s.width, label, at.Std().Format(clock), text)
+	s.line("%-*s  %s  %s", s.width, label, at.Std().Format(timeOfDay), text)
 }
 
 func (s *story) details(lines ...string) {
 	for _, text := range lines {
-		s.line("%*s%s", s.width+len(clock)+6, "", text)
+		s.line("%*s%s", s.width+len(timeOfDay)+6, "", text)
 	}
 }
 
@@ -158,7 +158,7 @@ func describeFailure(f audit.Failure) string {
 	if f.Handled {
 		outcome = "failed, and on_error takes over"
 	} else if f.RetryAt != 0 {
-		outcome = "failed, and is retried at " + f.RetryAt.Std().Format(clock)
+		outcome = "failed, and is retried at " + f.RetryAt.Std().Format(timeOfDay)
 	}
 	return fmt.Sprintf("%s %s: %s", f.Node, outcome, describeError(&f.Error, longBytes))
 }

@@ -50,7 +50,7 @@ func TestThreadsFilter(t *testing.T) {
 	w.run(nested, "owner", `{}`)
 	w.report("gone")
 	w.delete("gone")
-	for filter, want := range map[Filter]string{
+	for filter, want := range map[*Filter]string{
 		{}:                                   "approval of owner, nested, report",
 		{TopLevel: true}:                     "nested, report",
 		{Graph: "report"}:                    "report",
@@ -58,9 +58,10 @@ func TestThreadsFilter(t *testing.T) {
 		{Status: events.Deleted}:             "report",
 		{Idle: time.Hour}:                    "",
 		{Status: events.Done, Graph: "none"}: "",
+		{Threads: []string{"done", "gone", "never", "done"}}: "report",
 	} {
 		var got []string
-		for _, s := range all(t, w.Threads(t.Context(), filter)) {
+		for _, s := range all(t, w.Threads(t.Context(), *filter)) {
 			got = append(got, strings.TrimSuffix(s.Graph+" of "+s.Owner, " of "))
 			if s.Thread == "done" && (s.Head != done.Head || s.Step != 2) || s.Thread == "owner" && len(s.Waiting) != 1 {
 				t.Errorf("got %+v", s)

@@ -58,7 +58,7 @@ func TestExitStatusAndMessage(t *testing.T) {
 		{"group do x", errors.New("bad \x1b[2J"), 1, `tool: bad \x1b[2J`},
 		{"group do x", refusal.Refused("no"), 1, "tool: no"},
 		{"group do x", ErrReported, 1, ""},
-		{"group do x", fmt.Errorf("put: %w", memory.ErrInvalid), 2, "put"},
+		{"group do x", fmt.Errorf("put: %w", memory.ErrWrongCall), 2, "put"},
 		{"group do x", graph.Faults{{File: "g.yaml", Line: 2, Column: 3, Message: "odd"}}, 2, "g.yaml:2:3: odd"},
 	} {
 		status, _, stderr := runTool(t, c.line, func(*App) error { return c.err })

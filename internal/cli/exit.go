@@ -10,7 +10,6 @@ import (
 
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/memory"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -32,7 +31,7 @@ func Status(err error) int {
 	switch {
 	case err == nil:
 		return 0
-	case badGraph, errors.Is(err, fold.ErrWrongCall), errors.Is(err, memory.ErrInvalid):
+	case badGraph, errors.Is(err, fold.ErrWrongCall):
 		return exitWrongCall
 	}
 	return exitFailed

@@ -50,7 +50,6 @@ var problemKinds = []struct {
 	{service.ErrBusy, http.StatusConflict, "busy"},
 	{service.ErrExists, http.StatusConflict, "exists"},
 	{fold.ErrWrongCall, http.StatusUnprocessableEntity, "invalid"},
-	{memory.ErrInvalid, http.StatusUnprocessableEntity, "invalid"},
 	{fold.ErrRefused, http.StatusConflict, "refused"},
 	{streams.ErrTooLarge, http.StatusRequestEntityTooLarge, "too_large"},
 	{streams.ErrFull, http.StatusConflict, "store_full"},

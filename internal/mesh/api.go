@@ -188,7 +188,6 @@ var errorCodes = []struct {
 	{memory.ErrConflict, 409, "conflict"},
 	{streams.ErrTooLarge, 413, "too_large"},
 	{fold.ErrWrongCall, 400, "wrong_call"},
-	{memory.ErrInvalid, 400, "wrong_call"},
 	{fold.ErrRefused, 409, "refused"},
 	{streams.ErrFull, 507, "full"},
 	{memory.ErrUnavailable, 503, "unavailable"},

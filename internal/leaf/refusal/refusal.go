@@ -6,7 +6,7 @@ import (
 	"fmt"
 )
 
-// The kinds of refusal. Package fold publishes them, and callers match them there.
+// The kinds of refusal. The public packages that return them give them the same names.
 var (
 	ErrWrongCall = errors.New("wrong call")
 	ErrRefused   = errors.New("refused")
