@@ -166,7 +166,7 @@ func appendText(dst []byte, text string) ([]byte, error) {
 	}
 	quoted, err := jsontext.AppendQuote(quoted[:len(dst)], text)
 	if err != nil {
-		return dst, checkText(text)
+		return quoted, checkText(text)
 	}
 	return quoted, nil
 }
