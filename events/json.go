@@ -1,8 +1,11 @@
 package events
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"math/big"
 	"slices"
 	"strconv"
@@ -22,6 +25,11 @@ var errTooDeep = fmt.Errorf("lists and objects nest deeper than the limit of %d"
 var marshalOptions = json.JoinOptions(json.Deterministic(true), json.WithMarshalers(json.JoinMarshalers(
 	json.MarshalToFunc(func(enc *jsontext.Encoder, v *any) error { return encodeValue(enc, *v) }),
 	json.MarshalToFunc(func(enc *jsontext.Encoder, v *map[string]any) error { return encodeValue(enc, *v) }),
+)))
+
+var streamOptions = json.JoinOptions(json.Deterministic(true), json.WithMarshalers(json.JoinMarshalers(
+	json.MarshalToFunc(func(enc *jsontext.Encoder, v *any) error { return streamValue(enc, *v) }),
+	json.MarshalToFunc(func(enc *jsontext.Encoder, v *map[string]any) error { return streamValue(enc, *v) }),
 )))
 
 var unmarshalOptions = json.WithUnmarshalers(json.JoinUnmarshalers(
@@ -51,6 +59,12 @@ func Marshal[T any](v T) ([]byte, error) {
 func marshal[T any](v T) ([]byte, error) {
 	data, err := json.Marshal(&v, marshalOptions)
 	return data, explainEncoding(err)
+}
+
+// MarshalWrite is [Marshal] to a writer, for a v that may be too large to copy.
+// No write ends within a character.
+func MarshalWrite[T any](w io.Writer, v T) error {
+	return explainEncoding(json.MarshalWrite(w, &v, streamOptions))
 }
 
 // Unmarshal decodes data into v. Fields of type any receive JSON values. An
@@ -92,6 +106,39 @@ func encodeValue(enc *jsontext.Encoder, v any) error {
 		scratch.Put(buffer)
 	}
 	return err
+}
+
+// streamValue is encodeValue a token at a time, so that the encoder can flush.
+func streamValue(enc *jsontext.Encoder, v any) error {
+	switch v := v.(type) {
+	case string:
+		return enc.WriteToken(jsontext.String(v))
+	case int64:
+		return enc.WriteToken(jsontext.Int(v))
+	case []any:
+		err := enc.WriteToken(jsontext.BeginArray)
+		for i := 0; i < len(v) && err == nil; i++ {
+			err = streamPart(enc, v[i])
+		}
+		return cmp.Or(err, enc.WriteToken(jsontext.EndArray))
+	case map[string]any:
+		err := enc.WriteToken(jsontext.BeginObject)
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			if err = cmp.Or(err, enc.WriteToken(jsontext.String(key))); err == nil {
+				err = streamPart(enc, v[key])
+			}
+		}
+		return cmp.Or(err, enc.WriteToken(jsontext.EndObject))
+	}
+	return encodeValue(enc, v)
+}
+
+// streamPart hands a Go value to the library, which cannot take over a list or an object that is begun.
+func streamPart(enc *jsontext.Encoder, v any) error {
+	if err := streamValue(enc, v); !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return json.MarshalEncode(enc, v, marshalOptions)
 }
 
 // AppendValue appends the canonical encoding of a JSON value: sorted keys and

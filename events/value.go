@@ -8,7 +8,6 @@ import (
 	"math"
 	"math/big"
 	"slices"
-	"strconv"
 	"unicode/utf8"
 )
 
@@ -108,34 +107,6 @@ func checkText(s string) error {
 		return fmt.Errorf("the text %.40q is not valid UTF-8", s)
 	}
 	return nil
-}
-
-// Size is the length of v as JSON, not counting escapes in strings.
-func Size(v any) int {
-	var digits [32]byte
-	switch v := v.(type) {
-	case string:
-		return len(v) + 2
-	case int64:
-		return len(strconv.AppendInt(digits[:0], v, 10))
-	case *big.Int:
-		return v.BitLen()*3/10 + 1
-	case float64:
-		return len(strconv.AppendFloat(digits[:0], v, 'g', -1, 64))
-	case []any:
-		size := 2
-		for _, item := range v {
-			size += Size(item) + 1
-		}
-		return size
-	case map[string]any:
-		size := 2
-		for key, item := range v {
-			size += len(key) + Size(item) + 4
-		}
-		return size
-	}
-	return 4
 }
 
 // CompareNumbers orders two numbers exactly; ok is false if either is not one.

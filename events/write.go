@@ -49,6 +49,21 @@ type Interrupt struct {
 // Pauses reports whether the write asks for an answer or a resume.
 func (w *Write) Pauses() bool { return w.Interrupt.Present || w.Interrupts != nil }
 
+// Extent is that of the values which the write holds.
+func (w *Write) Extent() Extent {
+	total := Measure(w.Update).Plus(Measure(w.Interrupt.Value))
+	for _, update := range w.Updates {
+		total = total.Plus(Measure(update))
+	}
+	for _, target := range w.Goto {
+		total = total.Plus(Measure(target.Input.Value))
+	}
+	if w.Error != nil {
+		total = total.Plus(Measure(w.Error.Body))
+	}
+	return total
+}
+
 func (w *Write) finishes() bool {
 	return w.Update != nil || w.UpdateRef != "" || w.Updates != nil || w.Goto != nil
 }

@@ -130,8 +130,9 @@ func replaceState(before *state, g *graph.Graph, r *events.Record) (*Checkpoint,
 
 // digest covers the whole state, for the checkpoints that replace it.
 func (s *state) digest() string {
-	text, _ := events.AppendValue(nil, events.Values(s)) // stored values always encode
-	return shortHash(text)
+	d := newDigester()
+	d.value(map[string]any(events.Values(s)))
+	return d.finish()
 }
 
 // namedBy returns the contributions that a barrier names.

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
@@ -67,9 +66,6 @@ type change struct {
 	patches map[string]events.Patch
 }
 
-// descriptions are buffers for what a change's digest covers.
-var descriptions = sync.Pool{New: func() any { return new([]byte) }}
-
 // fold applies the contributions, which are in fold order. On replay, recorded
 // holds the outcomes of Go reducers; on a live run it is nil.
 func (s *state) fold(contributions []*Contribution, recorded map[string]events.Patch) (*change, *events.Error) {
@@ -86,8 +82,7 @@ func (s *state) fold(contributions []*Contribution, recorded map[string]events.P
 		}
 	}
 	next := &change{state: &state{s.layout, slices.Clone(s.contents)}}
-	buffer := descriptions.Get().(*[]byte)
-	described := (*buffer)[:0]
+	described := newDigester()
 	for at, name := range s.names {
 		if writes[at] == nil {
 			continue
@@ -97,9 +92,11 @@ func (s *state) fold(contributions []*Contribution, recorded map[string]events.P
 			return nil, failure
 		}
 		next.state.contents[at] = changed.content
-		described, _ = events.AppendValue(append(described, '['), name)
-		described, _ = events.AppendValue(append(described, ','), changed.delta)
-		described = append(described, ']')
+		described.mark('[')
+		described.value(name)
+		described.mark(',')
+		described.value(changed.delta)
+		described.mark(']')
 		if changed.patch != nil {
 			if next.patches == nil {
 				next.patches = map[string]events.Patch{}
@@ -107,11 +104,7 @@ func (s *state) fold(contributions []*Contribution, recorded map[string]events.P
 			next.patches[name] = *changed.patch
 		}
 	}
-	next.digest = shortHash(described)
-	if cap(described) <= 64<<10 {
-		*buffer = described
-		descriptions.Put(buffer)
-	}
+	next.digest = described.finish()
 	return next, nil
 }
 

@@ -15,7 +15,7 @@ import (
 // the field's. It never changes: a write makes a new one that shares the old.
 type content interface {
 	value() any
-	size() int
+	size() events.Extent
 }
 
 // collection is content whose reducer adds to it.
@@ -32,38 +32,61 @@ func hold(field *graph.Field, v any) content {
 	case graph.Union:
 		return holdSet(v.([]any))
 	case graph.Merge:
-		return (&object{keys: immutable.NewMap[string, any](nil), bytes: 2}).merge(v.(map[string]any))
+		return (&object{keys: immutable.NewMap[string, any](nil), bytes: brackets}).merge(v.(map[string]any))
 	case graph.Messages:
 		return holdMessages(v.([]any))
 	}
-	return &plain{v, events.Size(v)}
+	return &plain{v, events.Measure(v)}
+}
+
+// brackets is the extent of an empty collection, less the comma that its first item does not need.
+var brackets = events.Extent{JSON: 1}
+
+// indexBytes is about the memory of one entry of a hash trie.
+const indexBytes = 96
+
+// itemExtent is what an item adds to a list.
+func itemExtent(item any) events.Extent {
+	return events.Measure(item).Plus(events.Extent{JSON: len(","), Memory: 32})
+}
+
+// entryExtent is what an entry adds to an object.
+func entryExtent(key string, v any) events.Extent {
+	return events.Measure(v).Plus(events.Extent{JSON: len(key) + len(`"":,`), Memory: len(key) + 2*indexBytes})
+}
+
+func minus(whole, part events.Extent) events.Extent {
+	return events.Extent{JSON: whole.JSON - part.JSON, Memory: whole.Memory - part.Memory}
 }
 
 type plain struct {
 	v     any
-	bytes int
+	bytes events.Extent
 }
 
-func (p *plain) value() any { return p.v }
-func (p *plain) size() int  { return p.bytes }
+func (p *plain) value() any          { return p.v }
+func (p *plain) size() events.Extent { return p.bytes }
 
 // list shares its array with the lists that it grew from. The first successor
 // to claim the spare room takes it, and any other copies.
 type list struct {
 	items   []any
 	claimed *atomic.Int64
-	bytes   int
+	bytes   events.Extent
 }
 
-func emptyList() *list { return &list{items: []any{}, claimed: new(atomic.Int64), bytes: 2} }
+func emptyList() *list { return &list{items: []any{}, claimed: new(atomic.Int64), bytes: brackets} }
 
-func (l *list) value() any { return slices.Clip(l.items) }
-func (l *list) size() int  { return l.bytes }
+func (l *list) value() any          { return slices.Clip(l.items) }
+func (l *list) size() events.Extent { return l.bytes }
 
 func (l *list) add(write any) (collection, error) { return l.extend(write.([]any)), nil }
 
 func (l *list) extend(more []any) *list {
-	next := &list{items: l.items, claimed: l.claimed, bytes: l.bytes + events.Size(more) - 2}
+	next := &list{items: l.items, claimed: l.claimed, bytes: l.bytes}
+	for _, item := range more {
+		next.bytes = next.bytes.Plus(itemExtent(item))
+	}
 	length := int64(len(l.items) + len(more))
 	if !l.claimed.CompareAndSwap(int64(len(l.items)), length) {
 		next.items, next.claimed = slices.Clip(l.items), new(atomic.Int64)
@@ -82,16 +105,29 @@ type set struct {
 func holdSet(items []any) *set {
 	members := immutable.NewMapBuilder[string, struct{}](nil)
 	for _, item := range items {
-		members.Set(identity(item), struct{}{})
+		members.Set(member(item), struct{}{})
 	}
 	return &set{emptyList().extend(items), members.Map()}
+}
+
+// member is an item's identity, or the hash of a long one, so that a set does not hold its items twice.
+func member(item any) string {
+	id := identity(item)
+	if len(id) <= 32 {
+		return id
+	}
+	return "#" + shortHash(id) // as no JSON begins
+}
+
+func (s *set) size() events.Extent {
+	return s.bytes.Plus(events.Extent{Memory: indexBytes * len(s.items)})
 }
 
 func (s *set) add(write any) (collection, error) {
 	members := s.members
 	var fresh []any
 	for _, item := range write.([]any) {
-		key := identity(item)
+		key := member(item)
 		if _, known := members.Get(key); !known {
 			members = members.Set(key, struct{}{})
 			fresh = append(fresh, item)
@@ -103,13 +139,13 @@ func (s *set) add(write any) (collection, error) {
 // object builds its Go map only if it is read.
 type object struct {
 	keys  *immutable.Map[string, any]
-	bytes int
+	bytes events.Extent
 
 	once  sync.Once
 	built map[string]any
 }
 
-func (o *object) size() int { return o.bytes }
+func (o *object) size() events.Extent { return o.bytes }
 
 func (o *object) value() any {
 	o.once.Do(func() {
@@ -125,12 +161,12 @@ func (o *object) value() any {
 func (o *object) add(write any) (collection, error) { return o.merge(write.(map[string]any)), nil }
 
 func (o *object) merge(write map[string]any) *object {
-	next := &object{keys: o.keys, bytes: o.bytes + events.Size(write) - 2}
+	next := &object{keys: o.keys, bytes: o.bytes}
 	for key, v := range write {
 		if old, replaced := next.keys.Get(key); replaced {
-			next.bytes -= len(key) + events.Size(old) + 4
+			next.bytes = minus(next.bytes, entryExtent(key, old))
 		}
-		next.keys = next.keys.Set(key, v)
+		next.keys, next.bytes = next.keys.Set(key, v), next.bytes.Plus(entryExtent(key, v))
 	}
 	return next
 }

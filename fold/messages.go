@@ -17,7 +17,7 @@ type messages struct {
 	bySlot *immutable.SortedMap[int, any]
 	slots  *immutable.Map[string, int]
 	used   int
-	bytes  int
+	bytes  events.Extent
 
 	once  sync.Once
 	built []any
@@ -26,16 +26,20 @@ type messages struct {
 func holdMessages(items []any) *messages {
 	bySlot := immutable.NewSortedMapBuilder[int, any](nil)
 	slots := immutable.NewMapBuilder[string, int](nil)
+	bytes := brackets
 	for slot, item := range items {
+		bytes = bytes.Plus(itemExtent(item))
 		bySlot.Set(slot, item)
 		if id := messageID(item); id != nil {
 			slots.Set(identity(id), slot)
 		}
 	}
-	return &messages{bySlot: bySlot.Map(), slots: slots.Map(), used: len(items), bytes: events.Size(items)}
+	return &messages{bySlot: bySlot.Map(), slots: slots.Map(), used: len(items), bytes: bytes}
 }
 
-func (m *messages) size() int { return m.bytes }
+func (m *messages) size() events.Extent {
+	return m.bytes.Plus(events.Extent{Memory: indexBytes * m.bySlot.Len()})
+}
 
 func (m *messages) value() any {
 	m.once.Do(func() {
@@ -70,7 +74,7 @@ func (m *messages) add(write any) (collection, error) {
 			next.slots = next.slots.Set(id, slot)
 		}
 		next.bySlot = next.bySlot.Set(slot, message)
-		next.bytes += events.Size(message) + 1
+		next.bytes = next.bytes.Plus(itemExtent(message))
 	}
 	for id, slot := range removed {
 		next.forget(slot)
@@ -81,7 +85,7 @@ func (m *messages) add(write any) (collection, error) {
 
 func (m *messages) forget(slot int) {
 	old, _ := m.bySlot.Get(slot)
-	m.bytes -= events.Size(old) + 1
+	m.bytes = minus(m.bytes, itemExtent(old))
 }
 
 func messageID(message any) any {

@@ -137,15 +137,15 @@ func patchContent(old content, patch events.Patch) (content, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &plain{now, events.Size(now)}, nil
+	return &plain{now, events.Measure(now)}, nil
 }
 
 // grownList is a list that patches have grown. It is not a collection, since
 // its field's reducer is not append.
 type grownList struct{ list *list }
 
-func (g grownList) value() any { return g.list.value() }
-func (g grownList) size() int  { return g.list.size() }
+func (g grownList) value() any          { return g.list.value() }
+func (g grownList) size() events.Extent { return g.list.size() }
 
 func applyPatch(old any, patch events.Patch) (any, error) {
 	if patch.Set.Present {

@@ -138,9 +138,14 @@ func (s *state) foldWithin(contributions []*Contribution) (*change, *events.Erro
 }
 
 func (s *state) checkSize() *events.Error {
-	if size := s.size(); size > events.MaxStateBytes {
+	switch size := s.size(); {
+	case size.JSON > events.MaxStateBytes:
 		return events.Errorf(events.TooLarge, "the state would have %d bytes, and the limit is %d MiB; keep large values outside it",
-			size, events.MaxStateBytes>>20)
+			size.JSON, events.MaxStateBytes>>20)
+	case size.Memory > events.MaxStateMemory:
+		return events.Errorf(events.TooLarge,
+			"the state is under the limit of %d MiB as JSON, but its many small values would take %d MiB of memory, and the limit is %d MiB; keep them outside it",
+			events.MaxStateBytes>>20, size.Memory>>20, events.MaxStateMemory>>20)
 	}
 	return nil
 }

@@ -34,14 +34,19 @@ func (t *Thread) Snapshot(seq uint64) ([]byte, error) {
 	if t.checkpoint == nil || t.checkpoint.Record != t.record {
 		return nil, errors.New("a snapshot is taken at a barrier")
 	}
-	body, err := events.Marshal(snapshotContent{
+	// The digest's line is left open, so that a large state is encoded once, in place.
+	line := len(t.head) + 1
+	buffer := bytes.NewBuffer(make([]byte, line, t.Size()+t.Size()/16+4<<10))
+	err := events.MarshalWrite(buffer, snapshotContent{
 		Format: snapshotFormat, Seq: seq, Barrier: t.head, Step: t.record.Step,
 		Version: t.state().graph.Version, Ledger: t.ledger, Values: events.Values(t.state()),
 	})
 	if err != nil {
 		return nil, err
 	}
-	return append([]byte(events.DigestOf(body)+"\n"), body...), nil
+	data := buffer.Bytes()
+	copy(data, events.DigestOf(data[line:])+"\n")
+	return data, nil
 }
 
 // ParseSnapshot decodes a snapshot, and refuses a damaged one.

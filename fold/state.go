@@ -95,13 +95,13 @@ func (s *state) Memo(name string) *memo.Slot {
 	return nil
 }
 
-func (s *state) size() (bytes int) {
+func (s *state) size() (total events.Extent) {
 	for _, c := range s.contents {
 		if c != nil {
-			bytes += c.size()
+			total = total.Plus(c.size())
 		}
 	}
-	return bytes
+	return total
 }
 
 // only limits a state to the fields that a node reads.

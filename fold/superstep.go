@@ -58,6 +58,8 @@ type result struct {
 
 // superstep is the tasks of one checkpoint. A fork starts it afresh.
 type superstep struct {
+	held int // about the memory of the writes that it has accepted
+
 	epoch   string
 	time    events.Time
 	started bool // it has been running
@@ -161,6 +163,7 @@ func (t *Thread) OfferParsed(write *events.Write, digest events.Digest, at event
 	if len(task.results) > 1 {
 		return Duplicate
 	}
+	s.held += write.Extent().Memory
 	if s.agenda != nil {
 		s.agenda.unjudged = append(s.agenda.unjudged, position)
 	}

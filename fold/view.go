@@ -46,7 +46,15 @@ func (t *Thread) Size() int {
 	if t.checkpoint == nil {
 		return 0
 	}
-	return t.state().size()
+	return t.state().size().JSON
+}
+
+// Memory estimates what the state takes in memory, and what the writes do that no barrier has folded yet.
+func (t *Thread) Memory() (state, writes int) {
+	if t.checkpoint != nil {
+		state = t.state().size().Memory
+	}
+	return state, t.superstep.held
 }
 
 // Call identifies the latest run, resume or edit: a run by its ID, and the

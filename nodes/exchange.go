@@ -111,6 +111,11 @@ func (c *Call) respondTo(ctx context.Context, data []byte, contentType, what str
 	if len(data) > events.MaxValueBytes {
 		return nil, events.Errorf(events.TooLarge, "%s is larger than the limit of %d MiB", what, events.MaxValueBytes>>20)
 	}
+	c, done, err := c.inTurn(ctx, len(data))
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	reply, err := decodeReply(data)
 	if err != nil {
 		// Text that was not meant as JSON reaches a response script as a string.

@@ -31,6 +31,7 @@ var transport = &http.Transport{
 	MaxIdleConnsPerHost:    idleConnsPerHost,
 	IdleConnTimeout:        time.Minute,
 	MaxResponseHeaderBytes: 1 << 20,
+	HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: 128 << 10}, // which a reply that waits for room holds
 }
 
 // httpCall is one attempt at an HTTP node.
@@ -54,11 +55,16 @@ func callHTTP(ctx context.Context, call *Call) (*events.Write, error) {
 		return nil, c.networkFailure(err)
 	}
 	defer response.Body.Close()
+	held := holding{intake: call.Intake}
+	defer held.release()
 	if response.StatusCode/100 != 2 && !slices.Contains(endpoint.Accept, response.StatusCode) {
-		return nil, c.refused(response)
+		data, _ := held.read(ctx, response.Body, maxRefusalBytes) // the status stands, however much comes
+		return nil, c.refused(response, data)
 	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, events.MaxValueBytes+1))
-	if err != nil && c.wantsReply() {
+	var data []byte
+	if !c.wantsReply() {
+		_, _ = io.CopyN(io.Discard, response.Body, events.MaxValueBytes) // only to keep the connection
+	} else if data, err = held.read(ctx, response.Body, events.MaxValueBytes+1); err != nil {
 		return nil, c.networkFailure(err)
 	}
 	write := attempt(func() (*events.Write, error) {
@@ -159,8 +165,7 @@ func (c *httpCall) checkRedirect(next *http.Request, via []*http.Request) error 
 	return nil
 }
 
-func (c *httpCall) refused(response *http.Response) error {
-	data, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusalBytes)) // the status stands, however much comes
+func (c *httpCall) refused(response *http.Response, data []byte) error {
 	status := response.StatusCode
 	message := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", c.name, status, http.StatusText(status)))
 	if response.Header.Get("Location") != "" {

@@ -45,6 +45,11 @@ func (r *Runner) request(ctx context.Context, call *Call) (*events.Write, error)
 	if err != nil {
 		return nil, r.sendFailure(msg, err)
 	}
+	done, err := call.Intake.admit(len(reply.Data))
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	description, described := header(reply, micro.ErrorHeader)
 	code, coded := header(reply, micro.ErrorCodeHeader)
 	if described || coded {

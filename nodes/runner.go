@@ -26,7 +26,8 @@ type Call struct {
 	Func   Func            // the code of a Go node
 	Emit   func(chunk any) // passes a JSON value to live watchers; may be nil
 	// Turns, if set, is a semaphore that a script holds once it proves long or large.
-	Turns chan struct{}
+	Turns  chan struct{}
+	Intake *Intake // of its thread, for an HTTP or a service node; may be nil
 
 	// Inline runs a Go function that has no timeout on the caller's goroutine, so
 	// the caller waits for it even after the context has ended.

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bufio"
+	"cmp"
 	"fmt"
 	"unicode/utf8"
 
@@ -42,6 +44,9 @@ func (a *App) Print(v any) error { return a.print(v, IsTerminal(a.Stdout)) }
 func (a *App) PrintLine(v any) error { return a.print(v, false) }
 
 func (a *App) print(v any, indent bool) error {
+	if !IsTerminal(a.Stdout) {
+		return a.stream(v)
+	}
 	data, err := events.Marshal(v)
 	if err == nil && indent {
 		err = (*jsontext.Value)(&data).Indent(jsontext.WithIndent("  "))
@@ -49,10 +54,22 @@ func (a *App) print(v any, indent bool) error {
 	if err != nil {
 		return fmt.Errorf("encoding the result: %w", err)
 	}
-	data = append(EscapeJSON(data), '\n')
-	if IsTerminal(a.Stdout) {
-		return a.console.above(a.Stdout, string(data))
+	return a.console.above(a.Stdout, string(append(EscapeJSON(data), '\n')))
+}
+
+// stream prints a line without holding it, since a result may have the size of a state.
+func (a *App) stream(v any) error {
+	out := escaper{bufio.NewWriter(a.Stdout)}
+	if err := events.MarshalWrite(out, v); err != nil {
+		return cmp.Or(out.buffered.Flush(), fmt.Errorf("encoding the result: %w", err))
 	}
-	_, err = a.Stdout.Write(data)
-	return err
+	return cmp.Or(out.buffered.WriteByte('\n'), out.buffered.Flush())
+}
+
+// escaper applies [EscapeJSON] to what is written.
+type escaper struct{ buffered *bufio.Writer }
+
+func (e escaper) Write(data []byte) (int, error) {
+	_, err := e.buffered.Write(EscapeJSON(data))
+	return len(data), err
 }

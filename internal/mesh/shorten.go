@@ -30,9 +30,13 @@ func (r *shortResult) encode(limit int) ([]byte, error) {
 			r.Next, r.Interrupts, r.Waiting, r.Queued, r.Warnings, r.Error = nil, nil, nil, nil, nil, nil
 		}},
 	}
-	data, err := events.Marshal(r)
+	var data []byte
+	var err error
+	if events.Size(r.Values) <= limit { // or a whole state would be encoded for nothing
+		data, err = events.Marshal(r)
+	}
 	for _, next := range cuts {
-		if err != nil || len(data) <= limit {
+		if err != nil || data != nil && len(data) <= limit {
 			break
 		}
 		next.cut()

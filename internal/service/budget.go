@@ -7,6 +7,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/nodes"
 )
 
 // heavyScripts is how many long or large scripts one thread runs at once. Its
@@ -16,16 +17,23 @@ const heavyScripts = 2
 // A superstep's results are all held until its barrier, so together they are
 // bounded like the state. The write that passes the limit is kept, which makes the
 // log show it to every later runner; the tasks that have no result by then fail.
-const maxResultBytes = events.MaxStateBytes
+const (
+	maxResultBytes  = events.MaxStateBytes
+	maxResultMemory = events.MaxStateMemory / 2
+)
 
 func resultsTooLarge() *events.Error {
 	return events.Errorf(events.TooLarge,
-		"the results of this superstep's tasks are together over the limit of %d MiB; keep large values outside the state", maxResultBytes>>20)
+		"the results of this superstep's tasks are together over the limit of %d MiB as JSON, or %d MiB of memory; keep large values outside the state",
+		maxResultBytes>>20, maxResultMemory>>20)
 }
+
+func tooMuch(bytes, memory int64) bool { return bytes > maxResultBytes || memory > maxResultMemory }
 
 // overBudget stops waiting for the tasks that are under way, if their results would be too much.
 func (a *actor) overBudget() bool {
-	over := a.thread.Written > maxResultBytes
+	_, held := a.thread.Memory()
+	over := tooMuch(int64(a.thread.Written), int64(held))
 	if over && len(a.local)+len(a.away) > 0 {
 		for _, task := range a.local {
 			task.cancel()
@@ -48,8 +56,10 @@ func (a *actor) fail(task *fold.Task, failure *events.Error) {
 // faster than the actor stores them.
 type budget struct {
 	bytes   atomic.Int64
+	memory  atomic.Int64
 	scripts context.Context // ends once the limit is passed
 	exhaust context.CancelFunc
+	intake  *nodes.Intake // made by the first task that waits for a reply
 }
 
 // taskContext returns the parent of a local task's context, and the budget for its result.
@@ -57,7 +67,12 @@ func (a *actor) taskContext(task *fold.Task) (context.Context, *budget) {
 	if len(a.local) == 0 {
 		a.budget = new(budget)
 		a.budget.bytes.Store(int64(a.thread.Written))
+		_, held := a.thread.Memory()
+		a.budget.memory.Store(int64(held))
 		a.budget.scripts, a.budget.exhaust = context.WithCancel(context.Background())
+	}
+	if kind := task.Node.Kind; a.budget.intake == nil && (kind == graph.HTTPNode || kind == graph.ServiceNode) {
+		a.budget.intake = nodes.NewIntake()
 	}
 	if task.Node.Kind == graph.ScriptNode {
 		return a.budget.scripts, a.budget
@@ -67,11 +82,12 @@ func (a *actor) taskContext(task *fold.Task) (context.Context, *budget) {
 
 // encodeWithin is encode, for a result that the budget has room for.
 func (s *Service) encodeWithin(b *budget, out *output) {
-	size := int64(events.Size(out.write.Update))
-	if b.bytes.Add(size)-size > maxResultBytes || b.scripts.Err() != nil && out.write.Error != nil {
+	extent := out.write.Extent()
+	size, memory := int64(extent.JSON), int64(extent.Memory)
+	if tooMuch(b.bytes.Add(size)-size, b.memory.Add(memory)-memory) || b.scripts.Err() != nil && out.write.Error != nil {
 		out.write = &events.Write{Error: resultsTooLarge(), TookMS: out.write.TookMS}
 	}
-	if b.bytes.Load() > maxResultBytes {
+	if tooMuch(b.bytes.Load(), b.memory.Load()) {
 		b.exhaust()
 	}
 	s.encode(out)

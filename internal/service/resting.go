@@ -13,6 +13,7 @@ const (
 	restingBytes = 48 << 20
 	// A smaller thread is read again in about the time it takes to check it.
 	restingWorthBytes = 8 << 10
+	restingLargest    = 128 << 20
 	taskBytes         = 512
 )
 
@@ -23,6 +24,12 @@ type resting struct {
 }
 
 func (r resting) bytes() int { return r.thread.Size() + r.thread.Unsaved + len(r.away)*taskBytes }
+
+// tooLarge reports whether keeping the thread would leave too little for the next large one.
+func (r resting) tooLarge() bool {
+	state, writes := r.thread.Memory()
+	return state+writes > restingLargest
+}
 
 // restingThreads keeps a bounded few of the threads that are costly to load, so
 // that the next turn of a long conversation reads only what is new.
@@ -38,7 +45,7 @@ func newRestingThreads() *restingThreads {
 }
 
 func (r *restingThreads) put(key events.Key, thread resting) {
-	if !thread.thread.Exists() || thread.bytes() < restingWorthBytes {
+	if !thread.thread.Exists() || thread.bytes() < restingWorthBytes || thread.tooLarge() {
 		return
 	}
 	r.recent.Add(key, thread)

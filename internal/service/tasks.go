@@ -163,6 +163,9 @@ func (a *actor) runLocal(ctx context.Context, local *localTask, budget *budget) 
 	}
 	call := a.callFor(task)
 	call.Inline = true
+	if kind := task.Node.Kind; kind == graph.HTTPNode || kind == graph.ServiceNode {
+		call.Intake = budget.intake
+	}
 	out.write = a.s.Runner.Run(ctx, call)
 }
 

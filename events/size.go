@@ -1,0 +1,60 @@
+package events
+
+import (
+	"math/big"
+	"strconv"
+)
+
+// About what the parts of a decoded value take in memory.
+const (
+	boxBytes   = 24  // the header of a string or a list, or a number
+	itemBytes  = 24  // a slot of a list, with the room that the list grows into
+	mapBytes   = 48  // an empty object
+	groupBytes = 288 // its first eight entries
+	entryBytes = 64  // each further one
+)
+
+// Extent is how large a value is, in bytes.
+type Extent struct {
+	JSON   int // its length as JSON, not counting escapes in strings
+	Memory int // an estimate of what it takes once decoded, which for tiny objects is 50 times more
+}
+
+// Plus returns the extent of two values together.
+func (e Extent) Plus(other Extent) Extent {
+	return Extent{e.JSON + other.JSON, e.Memory + other.Memory}
+}
+
+// Size is the length of v as JSON, not counting escapes in strings.
+func Size(v any) int { return Measure(v).JSON }
+
+// Measure returns the extent of a JSON value.
+func Measure(v any) Extent {
+	var digits [32]byte
+	switch v := v.(type) {
+	case bool:
+		return Extent{JSON: len(strconv.FormatBool(v))}
+	case string:
+		return Extent{len(v) + len(`""`), len(v) + boxBytes}
+	case int64:
+		return Extent{len(strconv.AppendInt(digits[:0], v, 10)), 8}
+	case *big.Int:
+		return Extent{v.BitLen()*3/10 + 1, v.BitLen()/8 + boxBytes}
+	case float64:
+		text, _ := appendFloat(digits[:0], v) // what JSON cannot hold is refused elsewhere
+		return Extent{len(text), 8}
+	case []any:
+		total := Extent{1 + max(len(v), 1), boxBytes + itemBytes*len(v)}
+		for _, item := range v {
+			total = total.Plus(Measure(item))
+		}
+		return total
+	case map[string]any:
+		total := Extent{1 + max(len(v), 1), mapBytes + groupBytes*min(len(v), 1) + entryBytes*max(len(v)-8, 0)}
+		for key, item := range v {
+			total = total.Plus(Extent{len(key) + len(`"":`), len(key)}).Plus(Measure(item))
+		}
+		return total
+	}
+	return Extent{JSON: len("null")}
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package cli
+
+import "math"
+
+func processRoom() int64 { return math.MaxInt64 }
