@@ -34,13 +34,13 @@ func TestTheLimitsOnWhatACallerSends(t *testing.T) {
 	}
 
 	s.engine("run", graph, "--input", text(events.MaxValueBytes+1)).exits(2, "16 MiB")
-	s.engine("run", graph, "--input", nested(events.MaxDepth+2)).exits(2, "200")
+	s.engine("run", graph, "--input", nested(events.MaxDepth+1)).exits(2, "200")
 	s.engine("memory", "put", "ns", "key", text(events.MaxValueBytes+1)).exits(2, "16 MiB")
 	s.engine("run", padded(4<<20)).exits(2, "4 MiB")
 
-	s.engine("run", graph, "--input", text(events.MaxValueBytes-8)).is(events.Done)
+	s.engine("run", graph, "--input", text(events.MaxValueBytes)).is(events.Done)
 	s.engine("run", graph, "--input", nested(events.MaxDepth)).is(events.Done)
-	s.engine("memory", "put", "ns", "key", text(events.MaxValueBytes-8)).ok()
+	s.engine("memory", "put", "ns", "key", text(events.MaxValueBytes)).ok()
 	s.engine("run", padded(4<<20-1<<10)).is(events.Done)
 	s.replay("verify").ok()
 }

@@ -7,7 +7,7 @@ const Format = 1
 const (
 	MaxValueBytes    = 16 << 20  // one input, write or memory item
 	MaxStateBytes    = 256 << 20 // a thread's state, as JSON
-	MaxStateMemory   = 1 << 30   // and as [Measure] estimates it in memory
+	MaxStateMemory   = 768 << 20 // and as [Measure] estimates it in memory
 	MaxDepth         = 200       // nested lists and objects
 	MaxTasks         = 100_000   // tasks in one superstep
 	MaxThreadIDBytes = 256

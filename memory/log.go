@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -38,8 +39,9 @@ func newLog(store *streams.Store) *log {
 }
 
 type message struct {
-	Seq  uint64 `json:"seq"`
-	Data []byte `json:"data"`
+	Seq  uint64    `json:"seq"`
+	Data []byte    `json:"data"`
+	Time time.Time `json:"time"`
 }
 
 // sequence is 0 for no message, as a compare-and-set wants it.
@@ -65,7 +67,11 @@ type apiReply struct {
 
 // last returns a subject's last message, or nil.
 func (l *log) last(ctx context.Context, subject string) (*message, error) {
-	return l.askLeader(ctx, getRequest{LastFor: subject})
+	found, err := l.askLeader(ctx, getRequest{LastFor: subject})
+	if err == nil && found != nil {
+		err = l.store.CheckSince(l.name, found.Time)
+	}
+	return found, err
 }
 
 // next returns the first message on a subject after a sequence, or nil.

@@ -91,7 +91,7 @@ func (s *Store) readBlob(ctx context.Context, name string) ([]byte, error) {
 	case meta.Size > maxBlobBytes:
 		return nil, tooLarge("it", int(min(meta.Size, 1<<31-1)), maxBlobBytes)
 	}
-	data := []byte{}
+	data := make([]byte, 0, meta.Size)
 	for chunk, err := range s.messages(ctx, s.names.blobStream(), s.names.blobChunks(meta.NUID), 0) {
 		if err != nil {
 			return nil, err

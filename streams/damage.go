@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,15 +99,17 @@ func (in *inspection) stream(name string, now streamFiles) error {
 	}
 	for _, index := range before.newestFirst() {
 		// A running server compacts and removes blocks, but its last one only grows.
-		if !in.closed && len(blocks) > 0 && index < blocks[0] {
-			break
-		}
-		if had, has := before.Blocks[index].Size, now.Blocks[index].Size; has < had {
-			cause := fmt.Sprintf("it had %d bytes and has %d, so its last messages are lost", had, has)
-			in.found = append(in.found, &Damage{File: blockPath(path, index), Cause: cause, stream: name})
+		mayShrink := !in.closed && len(blocks) > 0 && index < blocks[0]
+		if had, has := before.Blocks[index].Size, now.Blocks[index].Size; has < had && (!mayShrink || in.dir.wasCut(name, index, before)) {
+			in.shortened(name, index, had, has)
 		}
 	}
 	return nil
+}
+
+func (in *inspection) shortened(name string, index int, had, has int64) {
+	cause := fmt.Sprintf("it had %d bytes and has %d, so its last messages are lost", had, has)
+	in.found = append(in.found, &Damage{File: blockPath(in.dir.streamPath(name), index), Cause: cause, stream: name})
 }
 
 // block spares a torn end past what was noted, which is a write that a crash has cut.
@@ -204,10 +207,10 @@ func (d directory) mend(damage *Damage, originals string) error {
 func (s *Store) unreadable(ctx context.Context, stream, subject string) error {
 	for range 3 { // it may be made and purged meanwhile
 		if held, err := s.subjects(ctx, stream, subject); err != nil || len(held) == 0 {
-			return err
+			return cmp.Or(err, s.checkCuts(stream))
 		}
 		if m, err := s.last(ctx, stream, subject); err != nil || m.seq != 0 {
-			return err
+			return cmp.Or(err, s.checkCuts(stream))
 		}
 	}
 	return fmt.Errorf("%w: the server cannot read the last message on %s; run `replay verify`", ErrDamaged, subject)

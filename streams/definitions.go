@@ -25,7 +25,7 @@ func (s *Store) PutDefinition(ctx context.Context, version string, data []byte) 
 	if _, err := s.Definition(ctx, version); !errors.Is(err, ErrNotFound) {
 		return err
 	}
-	if err := s.putParts(ctx, s.names.definition(token(version)), data, events.DigestOf(data), nil); err != nil {
+	if err := s.putParts(ctx, s.names.definition(token(version)), data, events.DigestOf(data)); err != nil {
 		return fmt.Errorf("store the definition %s: %w", version, err)
 	}
 	return nil
@@ -87,6 +87,8 @@ func (s *Store) Current(ctx context.Context, graph string) (Deployment, error) {
 	m, err := s.last(ctx, s.names.dataStream(), s.names.deployment(token(graph)))
 	if err == nil && m.seq == 0 {
 		err = ErrNotFound
+	} else if err == nil {
+		err = s.CheckSince(s.names.dataStream(), m.time)
 	}
 	if err != nil {
 		return Deployment{}, fmt.Errorf("the deployment of %q: %w", graph, err)

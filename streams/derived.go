@@ -28,16 +28,40 @@ func (s *Store) createSnapshots(ctx context.Context) error {
 	})
 }
 
-// PutSnapshot replaces a thread's snapshot. One that is cut short leaves none.
-func (s *Store) PutSnapshot(ctx context.Context, key events.Key, data []byte) error {
+// PutSnapshot replaces a thread's snapshot with one of its record at seq, unless the
+// thread has been deleted since. One that is cut short leaves none.
+func (s *Store) PutSnapshot(ctx context.Context, key events.Key, seq uint64, data []byte) error {
 	if err := s.mayChange(key); err != nil {
 		return err
 	}
 	if len(data) > maxSnapshotBytes {
 		return tooLarge("the snapshot", len(data), maxSnapshotBytes)
 	}
-	if err := s.putParts(ctx, s.names.snapshot(key), data, events.DigestOf(data), s.createSnapshots); err != nil {
+	if err := s.putSnapshot(ctx, key, seq, data); err != nil && !errors.Is(err, ErrConflict) {
 		return fmt.Errorf("store a snapshot: %w", err)
+	}
+	return nil
+}
+
+// putSnapshot stores an empty message, looks for a tombstone, and then makes each part
+// expect the message before it. A deletion that it has not seen purges that message, and
+// so no part can land after the purge, wherever this process stops.
+func (s *Store) putSnapshot(ctx context.Context, key events.Key, seq uint64, data []byte) error {
+	stream, last := s.names.snapshotStream(), &outgoing{subject: s.names.snapshot(key)}
+	if err := s.storeAll(ctx, []*outgoing{last}, s.createSnapshots); err != nil {
+		return err
+	}
+	if deleted, err := s.deletedSince(ctx, key, seq); err != nil || deleted {
+		return errors.Join(err, s.remove(ctx, stream, last.seq, false))
+	}
+	for offset, part := range s.partsOf(last.subject, data, events.DigestOf(data)) {
+		if offset == 0 {
+			part.set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
+		}
+		if err := s.swap(ctx, stream, part, last.seq); err != nil {
+			return err
+		}
+		last = part
 	}
 	return nil
 }

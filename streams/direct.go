@@ -9,9 +9,18 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// lastRecord is last for a barrier subject. The embedded server has no replica
-// that could lag, so it is asked directly, which costs it far less.
+// lastRecord is last for a barrier subject, unless damage may hide a later record.
 func (s *Store) lastRecord(ctx context.Context, stream, subject string) (message, error) {
+	m, err := s.lastDirect(ctx, stream, subject)
+	if err == nil && m.seq != 0 {
+		err = s.CheckSince(stream, m.time)
+	}
+	return m, err
+}
+
+// lastDirect is last. The embedded server has no replica that could lag, so it is
+// asked directly, which costs it far less.
+func (s *Store) lastDirect(ctx context.Context, stream, subject string) (message, error) {
 	if s.embedded != nil {
 		if reply, err := s.link.request(ctx, apiDirectGet+stream, encode(selector{Last: subject})); err == nil {
 			if m, ok := parseDirectOf(stream, reply); ok || isNotFound(reply) {

@@ -80,6 +80,8 @@ func (s *Store) lastOfEach(ctx context.Context, stream, filter string) iter.Seq2
 				var damage error
 				if m.seq == 0 {
 					m.subject, damage = which[i].Last, s.unreadable(ctx, stream, which[i].Last)
+				} else {
+					damage = s.CheckSince(stream, m.time)
 				}
 				if (m.seq != 0 || damage != nil) && !yield(m, damage) {
 					return

@@ -3,8 +3,7 @@ package streams
 import (
 	"context"
 	"fmt"
-
-	"github.com/nats-io/nats.go/jetstream"
+	"iter"
 
 	"github.com/foldgraph/foldgraph/events"
 )
@@ -14,16 +13,23 @@ import (
 // be sent again after a lost acknowledgement, and read without a consumer.
 const partFormat = "%d %d %s"
 
-// putParts sends the parts one after another, which keeps them in order. Create
-// is for a derived stream, in which the value also replaces the one before.
-func (s *Store) putParts(ctx context.Context, subject string, data []byte, digest events.Digest, create func(context.Context) error) error {
-	for offset := 0; offset == 0 || offset < len(data); offset += s.limits.message {
-		part := &outgoing{subject: subject, data: data[offset:min(offset+s.limits.message, len(data))]}
-		part.set(headerPart, fmt.Sprintf(partFormat, offset, len(data), digest))
-		if offset == 0 && create != nil {
-			part.set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
+// partsOf yields the messages that hold a value, with their offsets.
+func (s *Store) partsOf(subject string, data []byte, digest events.Digest) iter.Seq2[int, *outgoing] {
+	return func(yield func(int, *outgoing) bool) {
+		for offset := 0; offset == 0 || offset < len(data); offset += s.limits.message {
+			part := &outgoing{subject: subject, data: data[offset:min(offset+s.limits.message, len(data))]}
+			part.set(headerPart, fmt.Sprintf(partFormat, offset, len(data), digest))
+			if !yield(offset, part) {
+				return
+			}
 		}
-		if err := s.storeAll(ctx, []*outgoing{part}, create); err != nil {
+	}
+}
+
+// putParts sends the parts one after another, which keeps them in order.
+func (s *Store) putParts(ctx context.Context, subject string, data []byte, digest events.Digest) error {
+	for _, part := range s.partsOf(subject, data, digest) {
+		if err := s.storeAll(ctx, []*outgoing{part}, nil); err != nil {
 			return err
 		}
 	}

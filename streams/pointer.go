@@ -66,7 +66,10 @@ func (s *Store) shrink(ctx context.Context, key events.Key, m *outgoing, limit i
 	}
 	digest := events.DigestOf(m.data)
 	p := pointer{Blob: string(digest[:16]) + "-" + events.NewID(), Digest: digest, Bytes: len(m.data)}
-	if err := s.putParts(ctx, s.names.large(key, p.Blob), m.data, digest, nil); err != nil {
+	if err := s.putParts(ctx, s.names.large(key, p.Blob), m.data, digest); err != nil {
+		if !errors.Is(err, ErrUnavailable) { // else its first parts go with their thread
+			_ = s.purge(context.WithoutCancel(ctx), s.names.dataStream(), s.names.large(key, p.Blob), everything)
+		}
 		return err
 	}
 	m.data = encode(p)

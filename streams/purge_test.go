@@ -19,11 +19,33 @@ func populate(t *testing.T, s *streams.Store, key events.Key, word string) uint6
 	big := strings.Repeat(word, s.MaxMessage()/len(word)+1)
 	check(t, s.PutBlob(t.Context(), "update of "+string(key), []byte(word)))
 	head := commit(t, s, key, 0, "r"+word, "w"+word, "w"+big, `{"update_ref":"update of `+string(key)+`"}`)
-	check(t, s.PutSnapshot(t.Context(), key, []byte("replaced"+word)))
-	check(t, s.PutSnapshot(t.Context(), key, []byte(word)))
+	check(t, s.PutSnapshot(t.Context(), key, head, []byte("replaced"+word)))
+	check(t, s.PutSnapshot(t.Context(), key, head, []byte(word)))
 	check(t, s.Dispatch(t.Context(), key, append(tasksFor("q", word, "small"), tasksFor("q", big, "big")...)))
 	check(t, s.WakeAt(t.Context(), key, time.Now().Add(time.Hour)))
 	return commit(t, s, key, head, "r"+big)
+}
+
+// A process may stop anywhere in a snapshot, so no part of one may ever be stored after a purge.
+func TestNoPartOfASnapshotLandsAfterItsThreadIsPurged(t *testing.T) {
+	t.Parallel()
+	s, ctx := natstest.Open(t, streams.Config{Dir: t.TempDir(), LazySync: true}), t.Context()
+	snapshot := []byte(strings.Repeat("x", 24*s.MaxMessage()))
+	tombstone := `{"v":1,"type":"delete","thread":"t","status":"deleted"}`
+	for _, thread := range []string{"deleted before", "deleted meanwhile"} {
+		key := events.KeyOf(thread)
+		head, stored := commit(t, s, key, 0, "record"), make(chan error, 1)
+		if thread == "deleted meanwhile" {
+			go func() { stored <- s.PutSnapshot(ctx, key, head, snapshot) }()
+			natstest.Eventually(t, "a part", func() bool { return held(t, s, "FG_SNAPSHOTS") > 1 })
+		}
+		check(t, s.Purge(ctx, key, commit(t, s, key, head, tombstone), false))
+		if thread == "deleted before" {
+			stored <- s.PutSnapshot(ctx, key, head, snapshot)
+		}
+		check(t, <-stored)
+		same(t, []int{held(t, s, "FG_SNAPSHOTS")}, 0)
+	}
 }
 
 func TestPurge(t *testing.T) {

@@ -44,6 +44,7 @@ type Store struct {
 	scans       chan struct{}
 	warmth      warmth
 	notices     noticeIndex
+	aged        sync.Map // by stream; see CheckSince
 	queues      sync.Map // when each queue was last seen to exist
 
 	close func() error

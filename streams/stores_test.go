@@ -69,7 +69,7 @@ func testSnapshots(t *testing.T, s *streams.Store, key events.Key) {
 	for range 2 {
 		wantNone()
 		for _, text := range []string{"one", large("two"), "three"} {
-			check(t, s.PutSnapshot(t.Context(), key, []byte(text)))
+			check(t, s.PutSnapshot(t.Context(), key, must(s.Head(t.Context(), key)).Seq, []byte(text)))
 			same(t, []string{string(must(s.Snapshot(t.Context(), key)))}, text)
 		}
 		same(t, []int{held(t, s, "FG_SNAPSHOTS")}, 1)

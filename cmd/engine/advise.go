@@ -84,6 +84,9 @@ func adviseMending(app *cli.App, result *events.Result, resume string) {
 
 // failedOnAnswer reports whether a task that has failed had been given an answer.
 func failedOnAnswer(ctx context.Context, stack *service.Stack, result *events.Result) bool {
+	if result.Error == nil || result.Error.Code == events.TooLarge || events.Size(result.Values) > events.MaxValueBytes {
+		return false // a hint is not worth a second copy of a large thread
+	}
 	t, err := stack.Reader().Open(ctx, result.Thread)
 	return err == nil && slices.ContainsFunc(t.Tasks(), func(task fold.TaskStatus) bool { return task.Error != nil && task.Answered })
 }

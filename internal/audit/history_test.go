@@ -295,7 +295,7 @@ func TestSnapshotsChangeNoAnswer(t *testing.T) {
 		}
 	}
 	for _, snapshot := range spoiled {
-		check(t, store.PutSnapshot(ctx, key, snapshot))
+		check(t, store.PutSnapshot(ctx, key, must(store.Head(ctx, key))(t).Seq, snapshot))
 		if got := answers(); got != want {
 			t.Fatalf("with the snapshot %s\ngot  %s\nwant %s", snapshot, got, want)
 		}

@@ -40,7 +40,7 @@ func (f *File) Check(ctx context.Context) error {
 }
 
 // Import stores an export's events byte for byte, so the thread keeps its head.
-// It refuses a thread that exists. After a failure no thread of it is left.
+// It refuses a thread that exists. After a failure nothing of it is left.
 func Import(ctx context.Context, stack *service.Stack, file *File) (*events.Result, error) {
 	if err := file.Check(ctx); err != nil {
 		return nil, err
@@ -49,21 +49,23 @@ func Import(ctx context.Context, stack *service.Stack, file *File) (*events.Resu
 	if err != nil {
 		return nil, err
 	}
-	for version, data := range file.definitions {
-		if err := stack.Store.PutDefinition(ctx, version, data); err != nil {
-			return nil, err
-		}
+	if err := stack.Store.TryDefinitions(ctx, file.definitions, func() error { return copyAll(ctx, stack.Store, file, copies) }); err != nil {
+		return nil, err
 	}
-	// Subgraphs go first, so that a thread that is visible is whole.
+	return stack.State(context.WithoutCancel(ctx), file.thread) // it is too late to stop
+}
+
+// copyAll stores the subgraphs first, so that a thread that is visible is whole.
+func copyAll(ctx context.Context, store *streams.Store, file *File, copies []*threadCopy) (err error) {
 	for at, c := range slices.Backward(copies) {
-		if c.stored, err = stack.Store.Copy(ctx, c.key, c.vacancy.Seq, file.Read(ctx, c.key, streams.Query{})); err != nil {
+		if c.stored, err = store.Copy(ctx, c.key, c.vacancy.Seq, file.Read(ctx, c.key, streams.Query{})); err != nil {
 			if errors.Is(err, streams.ErrConflict) {
 				err = refusal.Refused("it %w", service.ErrExists)
 			}
-			return nil, errors.Join(fmt.Errorf("importing the thread %q: %w", c.id, err), undo(context.WithoutCancel(ctx), stack.Store, file, copies[at+1:]))
+			return errors.Join(fmt.Errorf("importing the thread %q: %w", c.id, err), undo(context.WithoutCancel(ctx), store, file, copies[at+1:]))
 		}
 	}
-	return stack.State(ctx, file.thread)
+	return nil
 }
 
 // threadCopy is one thread of an import.

@@ -29,6 +29,7 @@ type refold struct {
 	trouble  error // that kept it from checking
 	children []child
 	rewinds  []*fold.Checkpoint
+	unforked events.Digest // its result before its last fork record, which drops that
 
 	tombstone *events.Header
 	leftovers bool // records remain below the tombstone
@@ -38,11 +39,32 @@ type refold struct {
 	lostBlob  bool // one of them is a pointer that leads nowhere
 }
 
-// child is a subgraph task. Its thread must exist if a step has folded its result.
+// child is a subgraph task. If a step has folded its result, its thread must give that result.
 type child struct {
 	fold.Subgraph
 	step   int
-	folded bool
+	folded events.Digest // see resultDigest; empty if no step has
+}
+
+// resultDigest covers all of a write that its step can fold.
+func resultDigest(w *events.Write) events.Digest {
+	data, _ := events.Marshal(&events.Write{ // stored values always encode
+		Update: w.Update, UpdateRef: w.UpdateRef, Goto: w.Goto,
+		Updates: append([]map[string]any{}, w.Updates...), Signals: append([]string{}, w.Signals...),
+	})
+	return events.DigestOf(data)
+}
+
+// result is the digest of what a subgraph gives its owner, or empty if it is none or is not done.
+func (r *refold) result() events.Digest {
+	if h := r.fold.Header(); h.Owner == "" || h.Status != events.Done {
+		return ""
+	}
+	if r.fold.Header().Type == events.TypeFork {
+		return r.unforked
+	}
+	_, updates := r.fold.Handover()
+	return resultDigest(&events.Write{Updates: updates, Signals: r.fold.UsedSignals()})
 }
 
 func newRefold(reader *history.Reader, key events.Key, anchors []Summary) *refold {
@@ -120,6 +142,9 @@ func (r *refold) apply(e *decoded) {
 		r.fail(r.step, e.Seq, "the chain starts again with a record 0, and no tombstone: it is repeated, out of order or forged")
 		return
 	}
+	if record.Type == events.TypeFork {
+		r.unforked = r.result()
+	}
 	err := r.fold.ApplyParsed(record, e.digest)
 	if version := history.VersionOf(record); err == nil && version != "" {
 		_, err = r.reader.Definition(version) // a queued run names one that nothing has folded under
@@ -161,12 +186,14 @@ func (r *refold) noteStep(c *fold.Checkpoint) {
 	if len(r.children) == 0 || r.children[len(r.children)-1].step != c.Record.Step {
 		return
 	}
-	folded := map[string]bool{}
+	folded := map[string]*events.Write{}
 	for _, contribution := range c.Contributions {
-		folded[contribution.Task] = contribution.Write != nil
+		folded[contribution.Task] = contribution.Write
 	}
 	for at := len(r.children) - 1; at >= 0 && r.children[at].step == c.Record.Step; at-- {
-		r.children[at].folded = folded[r.children[at].Task]
+		if write := folded[r.children[at].Task]; write != nil {
+			r.children[at].folded = resultDigest(write)
+		}
 	}
 }
 

@@ -15,7 +15,7 @@ func TestTheStreamsOfTruthAreAWholeBackup(t *testing.T) {
 	w := newWorld(t)
 	w.run(nested, "t", `{}`)
 	check(t, w.stack.Store.EnsureQueue(t.Context(), "work"))
-	check(t, w.stack.Store.PutSnapshot(t.Context(), events.KeyOf("t"), []byte("{}")))
+	check(t, w.stack.Store.PutSnapshot(t.Context(), events.KeyOf("t"), w.stored("t")[0].Seq, []byte("{}")))
 	heads, js := w.heads(), w.stack.Store.JetStream()
 	var derived []string
 	for name := range js.StreamNames(t.Context()).Name() {

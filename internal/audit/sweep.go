@@ -28,7 +28,8 @@ type sweep struct {
 // acquittal is what is kept of a thread whose events were sound.
 type acquittal struct {
 	totals   Totals
-	children []events.Key // that must exist
+	result   events.Digest                // what it gives its owner, if it is a subgraph
+	children map[events.Key]events.Digest // and what its own must give
 }
 
 func (v *verifier) store(ctx context.Context) error { return v.sweep(ctx, sweepBytes) }
@@ -50,7 +51,7 @@ func (v *verifier) sweep(ctx context.Context, budget int) error {
 		}
 	}
 	for key, a := range s.settled {
-		if a != nil && s.allExist(a.children) {
+		if a != nil && s.allGive(a.children) {
 			v.report.add(a.totals)
 		} else if _, err := v.one(ctx, key, ""); err != nil {
 			return err
@@ -86,18 +87,22 @@ func (s *sweep) settle(key events.Key, r *refold) {
 		s.settled[key] = nil
 		return
 	}
-	a := &acquittal{totals: r.totals}
+	a := &acquittal{totals: r.totals, result: r.result()}
 	for _, c := range r.children {
-		if c.folded {
-			a.children = append(a.children, events.KeyOf(c.Thread(r.thread)))
+		if c.folded == "" {
+			continue
 		}
+		if a.children == nil {
+			a.children = map[events.Key]events.Digest{}
+		}
+		a.children[events.KeyOf(c.Thread(r.thread))] = c.folded
 	}
 	s.settled[key] = a
 }
 
-func (s *sweep) allExist(keys []events.Key) bool {
-	for _, key := range keys {
-		if a := s.settled[key]; a == nil || a.totals.Threads == 0 {
+func (s *sweep) allGive(results map[events.Key]events.Digest) bool {
+	for key, result := range results {
+		if a := s.settled[key]; a == nil || a.result != result {
 			return false
 		}
 	}

@@ -139,17 +139,22 @@ func (v *verifier) idOf(ctx context.Context, key events.Key) string {
 	return ""
 }
 
-func (v *verifier) examine(ctx context.Context, key events.Key, id string) (r *refold, notes []string, err error) {
-	r = newRefold(v.reader, key, v.anchors[key])
+func (v *verifier) refold(ctx context.Context, key events.Key) (*refold, error) {
+	r := newRefold(v.reader, key, v.anchors[key])
 	for e, err := range decodeAhead(v.entries(ctx, key, streams.Query{})) {
 		if err != nil && !errors.Is(err, streams.ErrDamaged) {
-			return nil, nil, err
+			return nil, err
 		}
 		r.take(e)
 		v.count()
 	}
-	if r.finish(); r.trouble != nil {
-		return nil, nil, r.trouble
+	r.finish()
+	return r, r.trouble
+}
+
+func (v *verifier) examine(ctx context.Context, key events.Key, id string) (r *refold, notes []string, err error) {
+	if r, err = v.refold(ctx, key); err != nil {
+		return nil, nil, err
 	}
 	if err := cmp.Or(v.checkRewinds(ctx, r), v.checkChildren(ctx, r, cmp.Or(r.thread, id))); err != nil {
 		return nil, nil, err
@@ -218,14 +223,20 @@ func (v *verifier) checkRewinds(ctx context.Context, r *refold) error {
 
 func (v *verifier) checkChildren(ctx context.Context, r *refold, owner string) error {
 	for _, c := range r.children {
-		if !c.folded || r.fault != nil {
+		if c.folded == "" || r.fault != nil {
 			continue
 		}
-		switch _, err := v.reader.Header(ctx, c.Thread(owner)); {
-		case history.IsPassing(err):
+		id := c.Thread(owner)
+		switch sub, err := v.refold(ctx, events.KeyOf(id)); {
+		case err != nil:
 			return err
-		case errors.Is(err, history.ErrNoThread):
-			r.fail(c.step, 0, "it folded the result of the subgraph %q, whose thread %q is missing", c.Node, c.Thread(owner))
+		case sub.headSeq == 0 || sub.deleted():
+			r.fail(c.step, 0, "it folded the result of the subgraph %q, whose thread %q is missing", c.Node, id)
+		case sub.fault != nil: // which is reported as its own
+		case sub.fold.Header().Status != events.Done:
+			r.fail(c.step, 0, "it folded the result of the subgraph %q, whose thread %q has not finished: that was truncated, or the write was forged", c.Node, id)
+		case sub.result() != c.folded:
+			r.fail(c.step, 0, "it folded a result of the subgraph %q that the thread %q does not give: that was rewritten, or the write was forged", c.Node, id)
 		}
 	}
 	return nil

@@ -97,6 +97,30 @@ func TestVerifyNamesThreadStepAndCauseOfEveryFaultyThread(t *testing.T) {
 	wantSound(t, w.verify(VerifyRequest{Thread: "sound"}))
 }
 
+func TestVerifyChecksThatASubgraphGaveWhatItsOwnerFolded(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	childOf := func(owner string) string { return must(readFile(w.export(owner)))(t).threads[1].id }
+	w.run(nested, "truncated", `{}`)
+	unfinished := w.stored(childOf("truncated"))
+	w.resume("truncated", true)
+	w.rebuild(childOf("truncated"), unfinished)
+
+	// In another store, the same subgraph gets another answer. Its chain is as sound as the true one.
+	w.run(nested, "rewritten", `{}`)
+	other := newWorld(t)
+	must(Import(t.Context(), other.stack, must(readFile(w.export("rewritten")))(t)))(t)
+	other.resume("rewritten", false)
+	w.resume("rewritten", true)
+	w.rebuild(childOf("rewritten"), other.stored(childOf("rewritten")))
+
+	for owner, cause := range map[string]string{"truncated": "has not finished", "rewritten": "does not give"} {
+		wantFault(t, w.verify(VerifyRequest{}), owner, 1, `subgraph "review"`, cause)
+		wantFault(t, w.verify(VerifyRequest{Thread: owner}), owner, 1, cause)
+		wantError(t, must(readFile(w.export(owner)))(t).Check(t.Context()), cause)
+	}
+}
+
 // busyWorld has a thread of each sort that is sound.
 func busyWorld(t *testing.T) *world {
 	w := newWorld(t)

@@ -20,8 +20,10 @@ import (
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
-// maxInputBytes is past what any state may hold, and stops an endless input.
-const maxInputBytes = 256 << 20
+// maxInputBytes leaves a value room for escapes and indentation, and stops an endless input.
+const maxInputBytes = 8 * events.MaxValueBytes
+
+var errInputTooLarge = fmt.Errorf("it is larger than the limit of %d MiB for one value", events.MaxValueBytes>>20)
 
 // Value reads a string flag that holds JSON. It is absent if the flag was not given.
 func (a *App) Value(cmd *cobra.Command, name string) (events.Optional, error) {
@@ -52,11 +54,41 @@ func (a *App) ReadJSON(ctx context.Context, what, argument string) (any, error) 
 	if err != nil {
 		return nil, err
 	}
+	if len(text) > events.MaxValueBytes && leastSize(text) > events.MaxValueBytes { // decoding it could take 50 times as much
+		return nil, refusal.WrongCall("%s: %w", sourceOf(what, argument), errInputTooLarge)
+	}
 	value, err := events.ParseValue([]byte(text))
 	if err != nil {
 		return nil, refusal.WrongCall("%s%s", sourceOf(what, argument), explainJSON(text, err))
 	}
 	return value, nil
+}
+
+// leastSize is a lower bound on the [events.Size] of the value in a JSON text. It counts
+// no white space, and a byte for each escape and for each number or literal.
+func leastSize(text string) (size int) {
+	quoted, inWord := false, false
+	for at := 0; at < len(text); at++ {
+		c, wasWord := text[at], inWord
+		inWord = false
+		switch {
+		case quoted && c == '\\' && strings.HasPrefix(text[at+1:], "u"):
+			at += len("u0000")
+		case quoted && c == '\\':
+			at++
+		case c == '"':
+			quoted = !quoted
+		case quoted, c == ',', c == ':', c == '[', c == ']', c == '{', c == '}':
+		case c <= ' ':
+			continue
+		default:
+			if inWord = true; wasWord {
+				continue
+			}
+		}
+		size++
+	}
+	return size
 }
 
 // ReadText returns an argument that is text, @file, or - for standard input.
@@ -136,7 +168,7 @@ func (a *App) readAll(ctx context.Context, what, path string) ([]byte, error) {
 	case err != nil:
 		return nil, unreadable(what, path, err)
 	case len(data) > maxInputBytes:
-		return nil, unreadable(what, path, fmt.Errorf("it is larger than the limit of %d MiB", maxInputBytes>>20))
+		return nil, unreadable(what, path, errInputTooLarge)
 	default:
 		return data, nil
 	}

@@ -126,7 +126,7 @@ func TestRunsFinishWhenEveryDerivedStoreIsDeleted(t *testing.T) {
 		w.detach(queued, "queued")
 		w.detach(undeployed, "undeployed")
 		w.detach(asleep, "asleep")
-		w.ok(w.client.Store.PutSnapshot(t.Context(), events.KeyOf("x"), []byte("x")))
+		w.ok(w.client.Store.PutSnapshot(t.Context(), events.KeyOf("x"), 0, []byte("x")))
 		w.settle(s)
 		w.deleteConsumers("FG_EVENTS")
 		w.deleteConsumers("FG_EVENTS_1")

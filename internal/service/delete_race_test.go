@@ -16,12 +16,12 @@ type slowSnapshots struct {
 	meanwhile func()
 }
 
-func (s slowSnapshots) PutSnapshot(ctx context.Context, key events.Key, data []byte) error {
+func (s slowSnapshots) PutSnapshot(ctx context.Context, key events.Key, seq uint64, data []byte) error {
 	s.meanwhile()
-	return s.Log.PutSnapshot(ctx, key, data)
+	return s.Log.PutSnapshot(ctx, key, seq, data)
 }
 
-func TestASnapshotThatADeletionOvertakesIsRemoved(t *testing.T) {
+func TestASnapshotThatADeletionOvertakesIsNotStored(t *testing.T) {
 	r := newRig(t, logState+`'nodes':{'hear':{'signal':'go'}},'edges':[{'from':'START','to':'hear'}]`, nil)
 	deleted := make(chan error, 1)
 	slow, err := service.New(service.Config{Runner: &nodes.Runner{}, Log: slowSnapshots{r.store, func() {

@@ -163,6 +163,7 @@ func (a *actor) commit(p *fold.Proposal) (bool, error) {
 	before := t.Thread
 	t.Thread, a.readAt, a.readSlowly = p.Thread, began, false
 	t.Stored(seq, len(p.Data))
+	a.warn("a definition may be missing", a.s.confirm(a.s.ctx, history.VersionOf(p.Record)))
 	if p.Record.Type == events.TypeBarrier {
 		a.sure = true // nobody else can have dispatched these tasks
 		a.snapshot()
@@ -193,13 +194,9 @@ func (a *actor) snapshot() {
 	t.Unsaved = 0
 	data, err := t.Snapshot(t.RecordSeq)
 	if err == nil {
-		err = a.s.Log.PutSnapshot(a.s.ctx, a.key, data)
+		err = a.s.Log.PutSnapshot(a.s.ctx, a.key, t.RecordSeq, data)
 	}
 	a.warn("no snapshot was saved, so the thread will load more slowly", err)
-	if errors.Is(a.s.reader.Outlived(a.s.ctx, a.key, t.RecordSeq), history.ErrNoThread) {
-		// It may have come after the purge. No event is below 0, so they are left to the deletion.
-		a.warn("the snapshot of a deleted thread may remain", a.s.Log.Purge(a.s.ctx, a.key, 0, true))
-	}
 }
 
 // warn logs the failure of something that only saves time or space.

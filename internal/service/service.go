@@ -53,7 +53,7 @@ type Log interface {
 	PutDefinition(ctx context.Context, version string, data []byte) error
 	Deploy(ctx context.Context, deployment streams.Deployment) error
 	Current(ctx context.Context, graph string) (streams.Deployment, error)
-	PutSnapshot(ctx context.Context, key events.Key, data []byte) error
+	PutSnapshot(ctx context.Context, key events.Key, seq uint64, data []byte) error
 	Blob(ctx context.Context, name string) ([]byte, error)
 
 	EnsureQueue(ctx context.Context, queue string) error

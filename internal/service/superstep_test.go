@@ -138,11 +138,12 @@ func TestSnapshotsAreOnlyACache(t *testing.T) {
 	r.expect(r.run("t", `{'n':18446744073709551616}`), events.Done, want)
 	sound, _ := r.store.Snapshot(t.Context(), events.KeyOf("t"))
 	foreign, _ := r.store.Snapshot(t.Context(), events.KeyOf("other"))
+	head, _ := r.store.Head(t.Context(), events.KeyOf("t"))
 	if sound == nil || foreign == nil {
 		t.Fatal("no snapshot was taken")
 	}
 	for _, snapshot := range [][]byte{sound, foreign, sound[:len(sound)/2], []byte(strings.Replace(string(sound), "1844", "2844", 1)), []byte("x")} {
-		if err := r.store.PutSnapshot(t.Context(), events.KeyOf("t"), snapshot); err != nil {
+		if err := r.store.PutSnapshot(t.Context(), events.KeyOf("t"), head.Seq, snapshot); err != nil {
 			t.Fatal(err)
 		}
 		r.restart()

@@ -167,10 +167,13 @@ func (c connection) Snapshot(ctx context.Context, key events.Key) ([]byte, error
 	return fetch(ctx, c, "snapshot", key, func() []byte { return c.w.store.snapshot(key) })
 }
 
-func (c connection) PutSnapshot(ctx context.Context, key events.Key, data []byte) error {
+func (c connection) PutSnapshot(ctx context.Context, key events.Key, seq uint64, data []byte) error {
+	s := c.w.store
 	return c.apply(ctx, "put snapshot", key, func() {
-		c.w.store.snapshots[key] = data
-		c.w.store.harmSnapshot(key)
+		if s.holdsUndeleted(key, seq) {
+			s.snapshots[key] = data
+			s.harmSnapshot(key)
+		}
 	})
 }
 

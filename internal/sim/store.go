@@ -170,6 +170,12 @@ func (s *store) copyBatch(key events.Key, base, head uint64, batch []events.Even
 	return s.head(key).Seq, nil
 }
 
+// holdsUndeleted reports whether the record at seq is there, with no tombstone after it.
+func (s *store) holdsUndeleted(key events.Key, seq uint64) bool {
+	head, err := events.ParseHeader(s.head(key).Data)
+	return err == nil && head.Type != events.TypeDelete && slices.ContainsFunc(s.threads[key], func(m message) bool { return m.Seq == seq })
+}
+
 func (s *store) snapshot(key events.Key) []byte {
 	if s.harmSnapshot(key); s.snapshots[key] != nil {
 		s.w.count("snapshot read")

@@ -1,0 +1,201 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/natstest"
+)
+
+var ulimit = flag.String("limits.ulimit", "", "meet each limit at its full size, under this ulimit, such as '-d 2097152' or '-d unlimited'")
+
+const mostResident = 2 << 30
+
+// capped starts a command under the ulimit, with its standard output in the file "out" unless it serves.
+func (s *site) capped(name string, args ...string) *process {
+	redirect := " > out"
+	if args[0] == "serve" {
+		redirect = ""
+	}
+	script := fmt.Sprintf(`ulimit %s && exec "$0" "$@"%s`, *ulimit, redirect)
+	return s.withEnv("GOMEMLIMIT=").start("sh", append([]string{"-c", script, binary(name)}, args...)...)
+}
+
+// measure runs a command under the ulimit, and logs what it took.
+func (s *site) measure(name string, args ...string) *exited {
+	s.t.Helper()
+	began, p := time.Now(), s.capped(name, args...)
+	out := p.wait()
+	p.logUsage(name+" "+args[0], began)
+	return out
+}
+
+func (p *process) logUsage(what string, began time.Time) {
+	p.t.Helper()
+	state := p.cmd.ProcessState
+	resident := state.SysUsage().(*syscall.Rusage).Maxrss << 10
+	p.t.Logf("%-14s exit %2d, %5.1f s, %5.1f s of CPU, %4d MiB", what, state.ExitCode(), time.Since(began).Seconds(), (state.UserTime() + state.SystemTime()).Seconds(), resident>>20)
+	if resident >= mostResident {
+		p.t.Errorf("%s held %d MiB", what, resident>>20)
+	}
+}
+
+// growing is a graph that adds what an expression gives to a field, in each of some steps.
+func growing(steps int, reducer, more string) string {
+	return fmt.Sprintf(`
+name: heavy
+state: {out: {reducer: %s}, n: {reducer: sum}}
+nodes: {work: {script: %q}}
+edges: [{from: START, to: work}, {from: work, to: [work, END], route: '"work" if state["n"] < %d else END'}]
+`, reducer, `{"n": 1, "out": `+more+`}`, steps)
+}
+
+// calling is a graph that sends tasks numbers to a node.
+func calling(tasks int, node string) string {
+	return strings.Replace(fanOut("heavy", tasks, ""), `script: ""`, node, 1)
+}
+
+// heavyCase is a graph, and the limit that its run names, or "" if it is within them all.
+type heavyCase struct{ name, graph, limit string }
+
+func heavyCases(t *testing.T) []heavyCase {
+	if *ulimit == "" {
+		t.Skip("it takes minutes; give -limits.ulimit")
+	}
+	reply := `{"out":["` + strings.Repeat("x", 15<<20) + `"]}`
+	endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, reply) }))
+	t.Cleanup(endpoint.Close)
+	const (
+		large   = `["x" * (15 << 20)]`
+		objects = `[{"i": i} for i in range(100000)]`
+		bomb    = "kept = []\nwhile True:\n  kept.append('x' * 1000000 + str(len(kept)))"
+	)
+	fetch := fmt.Sprintf("http: {url: %q}", endpoint.URL)
+	return []heavyCase{
+		{"write under", fanOut("heavy", 1, `{"out": ["x" * ((16 << 20) - 12)]}`), ""},
+		{"write over", fanOut("heavy", 1, `{"out": ["x" * ((16 << 20) - 11)]}`), "16 MiB"},
+		{"state under", growing(17, "append", large), ""},
+		{"state over", growing(1000, "append", large), "256 MiB"},
+		{"set over", growing(1000, "union", `[str(state["n"]) + "x" * (15 << 20)]`), "256 MiB"},
+		{"object over", growing(1000, "merge", `{str(state["n"]): "x" * (15 << 20)}`), "256 MiB"},
+		{"small objects over", growing(1000, "append", objects), "of memory"},
+		{"numbers over", growing(1000, "append", `list(range(1000000))`), "of memory"},
+		{"results under", fanOut("heavy", 17, `{"out": `+large+`}`), ""},
+		{"results over", fanOut("heavy", 2000, `{"out": `+large+`}`), "256 MiB"},
+		{"small results over", fanOut("heavy", 2000, `{"out": `+objects+`}`), "of memory"},
+		{"sends under", strings.Replace(fanOut("heavy", 17, `{}`), `"work", i`, `"work", "x" * (15 << 20)`, 1), ""},
+		{"sends over", strings.Replace(fanOut("heavy", 18, `{}`), `"work", i`, `"work", "x" * (15 << 20)`, 1), "256 MiB"},
+		{"tasks under", fanOut("heavy", events.MaxTasks, `{"out": [state]}`), ""},
+		{"tasks over", fanOut("heavy", events.MaxTasks+1, `{}`), "100000"},
+		{"steps over", fanOut("heavy", 1, "while True:\n  pass"), "100 million steps"},
+		{"script over", fanOut("heavy", 3, bomb), "256 MiB"},
+		{"replies under", calling(200, fetch+`, response: '{"out": [len(reply["out"][0])]}'`), ""},
+		{"replies over", calling(1000, fetch), "256 MiB"},
+	}
+}
+
+func TestAtFullSizeARun(t *testing.T) {
+	for _, c := range heavyCases(t) {
+		t.Run(c.name, func(t *testing.T) {
+			s := newSite(t)
+			run := s.measure("engine", "run", s.write("heavy.yaml", c.graph), "--thread", "t")
+			if c.limit != "" {
+				run.exits(1, c.limit)
+				return
+			}
+			run.ok()
+			s.measure("replay", "state", "t", "--json").ok()
+			s.measure("replay", "verify").ok()
+		})
+	}
+}
+
+func TestAtFullSizeWhatACallerSends(t *testing.T) {
+	heavyCases(t)
+	const keep = "name: keep\nstate: {a: {}}\nnodes: {n: {script: '{}'}}\nedges: [{from: START, to: n}]\n"
+	text := func(bytes int) string { return `{"a":"` + strings.Repeat("x", bytes-len(`{"a":""}`)) + `"}` }
+	list := func(bytes int, item string) string {
+		return `{"a":[` + strings.Repeat(item+",", (bytes-len(`{"a":[0]}`))/len(item+",")) + `0]}`
+	}
+	for _, c := range []struct{ name, graph, input, limit string }{
+		{"input under", keep, text(events.MaxValueBytes), ""},
+		{"input over", keep, text(events.MaxValueBytes + 1), "16 MiB"},
+		{"input far over", keep, text(250 << 20), "16 MiB"},
+		{"numbers under", keep, list(events.MaxValueBytes, "0"), ""},
+		{"numbers far over", keep, list(250<<20, "0"), "16 MiB"},
+		{"small objects under", keep, list(events.MaxValueBytes, `{"i":1}`), ""},
+		{"small objects far over", keep, list(60<<20, `{"i":1}`), "16 MiB"},
+		{"nesting far over", keep, `{"a":` + strings.Repeat("[", 8<<20), "200"},
+		{"graph under", keep + "description: " + strings.Repeat("x", 4<<20-1<<10), "{}", ""},
+		{"graph over", keep + "description: " + strings.Repeat("x", 4<<20), "{}", "4 MiB"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := newSite(t)
+			run := s.measure("engine", "run", s.write("keep.yaml", c.graph), "--input", "@"+s.write("input.json", c.input))
+			if c.limit == "" {
+				run.ok()
+			} else {
+				run.exits(2, c.limit)
+			}
+		})
+	}
+}
+
+func TestAtFullSizeAServiceGoesOn(t *testing.T) {
+	cases := append(heavyCases(t), heavyCase{"service replies over", calling(10_000, "service: large"), "256 MiB"})
+	s := newSite(t)
+	serve := []string{"serve", s.write("notes.yaml", notesGraph)}
+	began, service := time.Now(), s.capped("engine", serve...)
+	ready := decode[struct {
+		URL   string `json:"nats"`
+		Token string `json:"token"`
+	}](&exited{t: t, stdout: service.firstLine()})
+	reply := []byte(`{"out":["` + strings.Repeat("x", 1000_000) + `"]}`)
+	responder := natstest.Connect(t, ready.URL, nats.Token(ready.Token))
+	if _, err := responder.Subscribe("large", func(m *nats.Msg) { _ = m.Respond(reply) }); err != nil || responder.Flush() != nil {
+		t.Fatal(err)
+	}
+	ends := func(thread string, status events.Status) {
+		t.Helper()
+		eventually(t, thread+" to be "+string(status), func() bool {
+			if !service.running() {
+				t.Fatalf("the service has died at %q: %s", thread, service.wait())
+			}
+			time.Sleep(200 * time.Millisecond) // each look is a process
+			return strings.Contains(s.replay("threads", "--json", "--status", string(status)).stdout, `"`+thread+`"`)
+		})
+	}
+	othersRun := func(thread string) {
+		t.Helper()
+		s.engine("run", "notes", "--detach", "--thread", thread, "--input", `{"text": "well"}`).ok()
+		ends(thread, events.Done)
+	}
+	for _, c := range cases {
+		if c.limit != "" {
+			s.engine("run", s.write("heavy.yaml", c.graph), "--detach", "--thread", c.name)
+			ends(c.name, events.Failed)
+			othersRun("after " + c.name)
+		}
+	}
+	service.kill()
+	service.logUsage("engine serve", began)
+
+	began, service = time.Now(), s.capped("engine", serve...)
+	service.firstLine()
+	othersRun("after the restart")
+	s.engine("resume", "state over", "--detach").ok()
+	ends("state over", events.Failed)
+	othersRun("after a resume")
+	service.kill()
+	service.logUsage("and again", began)
+}
