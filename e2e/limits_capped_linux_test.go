@@ -1,11 +1,15 @@
 package e2e
 
 import (
+	"bufio"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -120,14 +124,36 @@ func TestAtFullSizeARun(t *testing.T) {
 	}
 }
 
+// repeated is a text of up to some bytes. It is never held whole, since a child's peak memory starts at its parent's.
+type repeated struct {
+	head, unit, tail string
+	bytes            int
+}
+
+func (r repeated) save(s *site) string {
+	file, err := os.Create(filepath.Join(s.dir, "input.json"))
+	out := bufio.NewWriter(file)
+	_, _ = out.WriteString(r.head) // Flush reports a failure
+	for range (r.bytes - len(r.head+r.tail)) / len(r.unit) {
+		_, _ = out.WriteString(r.unit)
+	}
+	_, _ = out.WriteString(r.tail)
+	if err := errors.Join(err, out.Flush(), file.Close()); err != nil {
+		s.t.Fatal(err)
+	}
+	return file.Name()
+}
+
 func TestAtFullSizeWhatACallerSends(t *testing.T) {
 	heavyCases(t)
 	const keep = "name: keep\nstate: {a: {}}\nnodes: {n: {script: '{}'}}\nedges: [{from: START, to: n}]\n"
-	text := func(bytes int) string { return `{"a":"` + strings.Repeat("x", bytes-len(`{"a":""}`)) + `"}` }
-	list := func(bytes int, item string) string {
-		return `{"a":[` + strings.Repeat(item+",", (bytes-len(`{"a":[0]}`))/len(item+",")) + `0]}`
-	}
-	for _, c := range []struct{ name, graph, input, limit string }{
+	text := func(bytes int) repeated { return repeated{`{"a":"`, "x", `"}`, bytes} }
+	list := func(bytes int, item string) repeated { return repeated{`{"a":[`, item + ",", `0]}`, bytes} }
+	for _, c := range []struct {
+		name, graph string
+		input       repeated
+		limit       string
+	}{
 		{"input under", keep, text(events.MaxValueBytes), ""},
 		{"input over", keep, text(events.MaxValueBytes + 1), "16 MiB"},
 		{"input far over", keep, text(250 << 20), "16 MiB"},
@@ -135,13 +161,13 @@ func TestAtFullSizeWhatACallerSends(t *testing.T) {
 		{"numbers far over", keep, list(250<<20, "0"), "16 MiB"},
 		{"small objects under", keep, list(events.MaxValueBytes, `{"i":1}`), ""},
 		{"small objects far over", keep, list(60<<20, `{"i":1}`), "16 MiB"},
-		{"nesting far over", keep, `{"a":` + strings.Repeat("[", 8<<20), "200"},
-		{"graph under", keep + "description: " + strings.Repeat("x", 4<<20-1<<10), "{}", ""},
-		{"graph over", keep + "description: " + strings.Repeat("x", 4<<20), "{}", "4 MiB"},
+		{"nesting far over", keep, repeated{`{"a":`, "[", "", 8 << 20}, "200"},
+		{"graph under", keep + "description: " + strings.Repeat("x", 4<<20-1<<10), text(8), ""},
+		{"graph over", keep + "description: " + strings.Repeat("x", 4<<20), text(8), "4 MiB"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := newSite(t)
-			run := s.measure("engine", "run", s.write("keep.yaml", c.graph), "--input", "@"+s.write("input.json", c.input))
+			run := s.measure("engine", "run", s.write("keep.yaml", c.graph), "--input", "@"+c.input.save(s))
 			if c.limit == "" {
 				run.ok()
 			} else {

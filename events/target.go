@@ -3,6 +3,7 @@ package events
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Target is where a router or a goto leads: a node by name, or with an Input, a
@@ -22,7 +23,13 @@ type Targets []Target
 func (ts Targets) MarshalJSON() ([]byte, error) { return ts.appendTo(nil) }
 
 func (ts Targets) appendTo(data []byte) (_ []byte, err error) {
-	data = append(data, '[')
+	size := len("[]}") // reserved at once, since the inputs may have the size of a state
+	for _, t := range ts {
+		if size += len(`"",`) + len(t.Node); t.IsSend() {
+			size += len(`{"node":,"input":}`) + Size(t.Input.Value)
+		}
+	}
+	data = append(slices.Grow(data, size), '[')
 	for i, t := range ts {
 		if i > 0 {
 			data = append(data, ',')
