@@ -145,14 +145,14 @@ func (s *Store) firstAttempt(ctx context.Context, key events.Key, a *appending) 
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case a.messages() > window || a.size > windowBytes:
+	case a.messages() > s.maxBatch() || a.size > windowBytes:
 	case s.pacer.gathers():
 		return s.groups[s.streamOf[s.names.partition(key)]].attempt(ctx, a)
 	case !s.pacer.replicated && a.linkable():
 		s.sendLinked(ctx, a)
 	case s.pacer.replicated && a.record != nil && len(a.writes) > 0:
 		// Replicas stage a batch in memory, so it saves a round of consensus for nothing.
-		_ = s.sendTogether(ctx, []*appending{a}, a.messages()) // the caller goes on with what is left
+		s.sendTogether(ctx, []*appending{a}) // the caller goes on with what is left
 	}
 	return nil
 }

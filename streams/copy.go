@@ -92,7 +92,7 @@ func (c *copying) flush(ctx context.Context, messages []*outgoing) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		batch := windowOf(messages)
+		batch := c.windowOf(messages)
 		messages = messages[len(batch):]
 		// A batch is seen through, since an unknown outcome could not be undone.
 		if err := c.send(context.WithoutCancel(ctx), batch); err != nil {

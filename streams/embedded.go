@@ -255,7 +255,7 @@ func (e *embedded) start(s settings, log *serverLog) (*server.Server, error) {
 	srv, err := server.NewServer(&server.Options{
 		ServerName: "foldgraph", Host: e.host, Port: cmp.Or(s.Port, server.RANDOM_PORT), Authorization: s.Token,
 		JetStream: true, StoreDir: string(e.dir), SyncAlways: !s.LazySync,
-		JetStreamMaxStore: noLimit, JetStreamMaxMemory: -1,
+		JetStreamMaxStore: noLimit, JetStreamMaxMemory: -1, JetStreamLimits: server.JSLimitOpts{MaxBatchSize: embeddedBatch},
 		AuthTimeout: 10, MaxPending: 256 << 20, NoSigs: true, DisableJetStreamBanner: true,
 	})
 	if err != nil {

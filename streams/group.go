@@ -7,6 +7,13 @@ import (
 	"time"
 )
 
+const (
+	// maxLinger bounds the wait for a round's callers to come back with their next step.
+	maxLinger = 20 * time.Millisecond
+	// stride is how many of them are passed on to the server at a time.
+	stride = 16
+)
+
 // group gathers the appends to one stream that arrive while another is in
 // flight. It makes one attempt at each. Whatever that leaves unsettled, the
 // caller finishes by itself, so a fault or a lost race delays nobody else.
@@ -21,8 +28,14 @@ type group struct {
 	arrived chan struct{}
 }
 
-// maxLinger bounds the wait for a batch's callers to come back with their next step.
-const maxLinger = 10 * time.Millisecond
+// round is the appends that go together. They fit one batch.
+type round struct {
+	appends        []*appending
+	messages, size int
+
+	expected int       // how many appends it waits for
+	until    time.Time // and how long
+}
 
 func newGroup(s *Store) *group { return &group{store: s, arrived: make(chan struct{}, 1)} }
 
@@ -33,8 +46,8 @@ func (g *group) attempt(ctx context.Context, a *appending) error {
 		g.busy = true
 		g.mu.Unlock()
 		g.store.sendRound(ctx, []*appending{a})
-		if round := g.take(); round != nil {
-			go g.drain(round)
+		if !g.free() {
+			go g.drain()
 		}
 		return nil
 	}
@@ -55,33 +68,87 @@ func (g *group) attempt(ctx context.Context, a *appending) error {
 	}
 }
 
-func (g *group) drain(round []*appending) {
-	for ; round != nil; round = g.take() {
-		start := time.Now()
-		g.store.sendRound(g.store.link.life, round)
-		limit := min(time.Since(start)/2, maxLinger)
-		lingers := g.await(len(round))
-		for _, a := range round {
-			close(a.attempted)
-		}
-		if lingers {
-			g.linger(limit)
-		}
-	}
-}
-
-// await decides whether to wait for a round's callers. Without that, threads
-// settle into two halves that take turns, and each half pays for a whole batch.
-func (g *group) await(callers int) bool {
+// free ends the group's work, unless an append is waiting.
+func (g *group) free() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if all := len(g.waiting) + callers; all >= minBatch && len(g.waiting) < window/4 {
-		g.awaited = min(all, window/2)
+	if g.busy = len(g.waiting) > 0; !g.busy {
+		g.waiting = nil
 	}
-	return g.awaited > 0
+	return !g.busy
 }
 
-func (g *group) linger(limit time.Duration) {
+func (g *group) drain() {
+	for r := new(round); r.expected > 0 || !g.free(); {
+		took := g.send(g.store.link.life, r)
+		next := g.after(r, took)
+		for _, a := range r.appends {
+			close(a.attempted)
+		}
+		r = next
+	}
+}
+
+// after decides whether the next round waits for this one's callers. Without that,
+// threads settle into two halves that take turns, and each half pays for a whole batch.
+func (g *group) after(r *round, took time.Duration) *round {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if all := len(g.waiting) + len(r.appends); all >= minBatch && len(r.appends) > 0 {
+		return &round{expected: all, until: time.Now().Add(min(took, maxLinger))}
+	}
+	return new(round)
+}
+
+// send fills a round and makes its attempt. It returns how long that took once it was full.
+func (g *group) send(ctx context.Context, r *round) time.Duration {
+	s, more := g.store, g.fill(r)
+	var early *batch // which the server stages while the other callers are still at work
+	if more && s.pacer.surelyBatches(r.expected) {
+		early = s.newBatch(ctx, s.batchID())
+	}
+	for added := 0; ; more = g.fill(r) {
+		if early != nil {
+			s.addAppends(early, r.appends[added:])
+			added = len(r.appends)
+		}
+		if !more {
+			break
+		}
+	}
+	full := time.Now()
+	if early != nil {
+		s.commitRound(ctx, early, r.appends)
+	} else if len(r.appends) > 0 {
+		s.sendRound(ctx, r.appends)
+	}
+	return time.Since(full)
+}
+
+// fill moves those waiting into r, once a stride of them is or its time is up.
+// It reports whether r has begun, and should wait for more.
+func (g *group) fill(r *round) (more bool) {
+	g.linger(min(r.expected-len(r.appends), stride), time.Until(r.until))
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for ; len(g.waiting) > 0; g.waiting = g.waiting[1:] {
+		a := g.waiting[0]
+		if len(r.appends) > 0 && (r.messages+a.messages() > g.store.maxBatch() || r.size+a.size > windowBytes) {
+			return false
+		}
+		r.appends, r.messages, r.size = append(r.appends, a), r.messages+a.messages(), r.size+a.size
+	}
+	return len(r.appends) > 0 && len(r.appends) < r.expected && time.Now().Before(r.until)
+}
+
+func (g *group) linger(count int, limit time.Duration) {
+	g.mu.Lock()
+	if len(g.waiting) >= count || limit <= 0 {
+		g.mu.Unlock()
+		return
+	}
+	g.awaited = count
+	g.mu.Unlock()
 	select {
 	case <-g.arrived:
 		return
@@ -93,83 +160,4 @@ func (g *group) linger(limit time.Duration) {
 		<-g.arrived
 	}
 	g.awaited = 0
-}
-
-// take returns a window's worth of those waiting, or frees the group if none is.
-func (g *group) take() []*appending {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	count, messages, size := 0, 0, 0
-	for _, a := range g.waiting {
-		if messages, size = messages+a.messages(), size+a.size; count > 0 && (messages > window || size > windowBytes) {
-			break
-		}
-		count++
-	}
-	if count == 0 {
-		g.busy, g.waiting = false, nil
-		return nil
-	}
-	round := g.waiting[:count:count]
-	g.waiting = g.waiting[count:]
-	return round
-}
-
-// sendRound makes one attempt at appends that together fit a window.
-func (s *Store) sendRound(ctx context.Context, round []*appending) {
-	if len(round) == 1 && round[0].linkable() {
-		s.sendLinked(ctx, round[0])
-		return
-	}
-	count := 0
-	for _, a := range round {
-		count += a.messages()
-	}
-	start := time.Now()
-	if !s.pacer.wantsBatch(count) {
-		s.sendApart(ctx, round, count)
-		s.pacer.sentEach(count, time.Since(start))
-		return
-	}
-	switch err := s.sendTogether(ctx, round, count); {
-	case err == nil:
-		s.pacer.batched(count, time.Since(start))
-	case codeOf(err) != 0 && len(round) > 1:
-		// One lost compare-and-set rejects the batch, and the server does not say which.
-		s.sendRound(ctx, round[:len(round)/2])
-		s.sendRound(ctx, round[len(round)/2:])
-	}
-}
-
-func (s *Store) sendTogether(ctx context.Context, round []*appending, count int) error {
-	messages := make([]*outgoing, 0, count)
-	for _, a := range round {
-		messages = append(messages, a.writes...)
-		if a.record != nil {
-			a.hint(len(a.writes), s.limits.hints)
-			messages = append(messages, a.record)
-		}
-	}
-	err := s.sendAtomic(ctx, s.batchID(), messages)
-	for _, a := range round {
-		a.unsure = err != nil && codeOf(err) == 0
-	}
-	return err
-}
-
-// sendApart sends the writes, and then each record whose writes were stored.
-func (s *Store) sendApart(ctx context.Context, round []*appending, count int) {
-	messages := make([]*outgoing, 0, count)
-	for _, a := range round {
-		messages = append(messages, a.writes...)
-	}
-	s.sendEach(ctx, messages)
-	messages = messages[:0]
-	for _, a := range round {
-		if a.record != nil && !slices.ContainsFunc(a.writes, func(w *outgoing) bool { return w.seq == 0 }) {
-			a.hint(0, s.limits.hints)
-			messages = append(messages, a.record)
-		}
-	}
-	s.sendEach(ctx, messages)
 }

@@ -36,11 +36,15 @@ type pacer struct {
 // gathers reports whether it can pay to make calls wait for each other.
 func (p *pacer) gathers() bool { return !p.replicated && !p.lazy() }
 
+func (p *pacer) surelyBatches(messages int) bool {
+	return p.known && messages >= sureBatch && p.gathers()
+}
+
 func (p *pacer) wantsBatch(messages int) bool {
 	if messages < minBatch || !p.gathers() {
 		return false
 	}
-	if p.known && messages >= sureBatch {
+	if p.surelyBatches(messages) {
 		return true
 	}
 	p.mu.Lock()

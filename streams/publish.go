@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -14,14 +13,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-const (
-	headerBatchID     = "Nats-Batch-Id"
-	headerBatchSeq    = "Nats-Batch-Sequence"
-	headerBatchCommit = "Nats-Batch-Commit"
-
-	// windowBytes bounds what one call has in flight.
-	windowBytes = 8 << 20
-)
+// windowBytes bounds what one call has in flight.
+const windowBytes = 8 << 20
 
 // outgoing is a message to store, and what has become of it.
 type outgoing struct {
@@ -48,30 +41,33 @@ func (o *outgoing) expect(seq uint64) {
 	o.set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(seq, 10))
 }
 
-// windowOf returns as many of the first messages as may be in flight at once.
-func windowOf(messages []*outgoing) []*outgoing {
+// windowOf returns as many of the first messages as fit one batch.
+func (s *Store) windowOf(messages []*outgoing) []*outgoing {
 	size := 0
 	for i, m := range messages {
-		if size += len(m.data); i == window || i > 0 && size > windowBytes {
+		if size += len(m.data); i == s.maxBatch() || i > 0 && size > windowBytes {
 			return messages[:i]
 		}
 	}
 	return messages
 }
 
-// sendEach makes one attempt to store a window of messages, each by itself.
+// sendEach makes one attempt to store messages, each by itself.
 func (s *Store) sendEach(ctx context.Context, messages []*outgoing) {
-	if len(messages) == 0 {
-		return
-	}
 	for _, m := range messages {
 		m.err = nil
 	}
-	err := s.link.exchange(ctx, len(messages),
-		func(i int) *nats.Msg {
-			return &nats.Msg{Subject: messages[i].subject, Header: messages[i].header, Data: messages[i].data}
-		},
-		func(i int, reply *nats.Msg) { messages[i].seq, messages[i].err = parseAck(reply) })
+	var err error
+	for part := range slices.Chunk(messages, window) {
+		err = s.link.exchange(ctx, len(part),
+			func(i int) *nats.Msg {
+				return &nats.Msg{Subject: part[i].subject, Header: part[i].header, Data: part[i].data}
+			},
+			func(i int, reply *nats.Msg) { part[i].seq, part[i].err = parseAck(reply) })
+		if err != nil {
+			break
+		}
+	}
 	if ctx.Err() != nil {
 		err = errNoAnswer // the caller reports that; to others, the outcome is unknown
 	}
@@ -99,53 +95,6 @@ func parseAck(reply *nats.Msg) (uint64, error) {
 	return a.Seq, nil
 }
 
-// batchID is short, since it is stored with every message of its batch.
-func (s *Store) batchID() string {
-	return s.batchPrefix + strconv.FormatUint(s.batches.Add(1), 36)
-}
-
-// sendAtomic makes one attempt to store a window of messages together, at
-// adjacent sequences and with one fsync. It sets their sequences, and not their errors.
-func (s *Store) sendAtomic(ctx context.Context, id string, messages []*outgoing) error {
-	box, err := s.link.mailbox(ctx)
-	if err != nil {
-		return err
-	}
-	var reply *nats.Msg
-	defer func() { box.release(reply != nil) }()
-	msg := &nats.Msg{Header: make(nats.Header, 6)}
-	ids, position := []string{id}, []string{""}
-	for i, m := range messages {
-		clear(msg.Header)
-		maps.Copy(msg.Header, m.header)
-		position[0] = strconv.Itoa(i + 1)
-		msg.Header[headerBatchID], msg.Header[headerBatchSeq] = ids, position
-		if msg.Subject, msg.Data = m.subject, m.data; i < len(messages)-1 {
-			err = s.link.publish(msg) // if it is refused, so is the last
-		} else {
-			msg.Header[headerBatchCommit] = []string{"1"}
-			err = box.send(msg, 0)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if reply, err = box.receive(ctx, msg.Subject); err != nil {
-		return err
-	}
-	last, err := parseAck(reply)
-	if err == nil {
-		placeBatch(messages, last-uint64(len(messages)-1))
-	}
-	return err
-}
-
-func placeBatch(messages []*outgoing, first uint64) {
-	for i, m := range messages {
-		m.seq, m.err = first+uint64(i), nil
-	}
-}
-
 // sendWindow makes one attempt to store a window of messages that do not depend
 // on each other, as a batch if that pays.
 func (s *Store) sendWindow(ctx context.Context, messages []*outgoing) {
@@ -167,7 +116,7 @@ func (s *Store) sendWindow(ctx context.Context, messages []*outgoing) {
 // If the stream does not answer and is derived, create makes it again.
 func (s *Store) storeAll(ctx context.Context, messages []*outgoing, create func(context.Context) error) error {
 	for len(messages) > 0 {
-		pending := windowOf(messages)
+		pending := s.windowOf(messages)
 		messages = messages[len(pending):]
 		err := s.link.retry(ctx, func() error {
 			if slices.ContainsFunc(pending, (*outgoing).settled) {

@@ -55,6 +55,7 @@ type actor struct {
 	stale    bool            // the log may have moved
 	readAt   time.Time       // when the thread was last known to be current
 	unsent   [][]byte        // writes that the fold has, and the log has not
+	unsentAt time.Time       // when the first of them came
 	yielding time.Time       // until when it commits nothing
 	askedAt  time.Time       // when another runner last said that it drives
 	activeAt time.Time       // of the last progress

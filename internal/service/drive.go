@@ -44,7 +44,7 @@ func (a *actor) drive() (pause, error) {
 		return pause{}, err
 	}
 	again, err := a.startTasks(at) // first, so that they run while the others' writes are stored
-	if err == nil {
+	if err == nil && (!again || time.Since(a.unsentAt) >= gatherFor) {
 		err = a.flush()
 	}
 	if again || err != nil {

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -17,7 +18,9 @@ const (
 	// maxLocalTasks bounds the goroutines of one thread. More tasks start as others end.
 	maxLocalTasks = 10_000
 	// tasksPerTurn lets quick tasks end before more start, so that few are alive at once.
-	tasksPerTurn = 1_000
+	tasksPerTurn = 128
+	// While more tasks wait to start, results gather for up to gatherFor, to be stored in fewer batches.
+	gatherFor = 50 * time.Millisecond
 )
 
 // localTask is a task that has a goroutine in this process.
@@ -62,6 +65,9 @@ func (a *actor) startTasks(at events.Time) (again bool, err error) {
 		default:
 			a.startLocal(task)
 		}
+	}
+	if started == tasksPerTurn {
+		runtime.Gosched()
 	}
 	return len(queued) > 0 || started == tasksPerTurn || over && started > 0, a.dispatch(queued)
 }
@@ -205,6 +211,9 @@ func (a *actor) offer(out output) {
 	a.thread.OfferParsed(out.write, out.digest, now())
 	a.thread.Unsaved += len(out.data)
 	a.thread.Written += len(out.data)
+	if len(a.unsent) == 0 {
+		a.unsentAt = time.Now()
+	}
 	a.unsent = append(a.unsent, out.data)
 	for _, observer := range a.s.observers() {
 		if observer, cares := observer.(TaskObserver); cares {
