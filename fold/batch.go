@@ -1,7 +1,6 @@
 package fold
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -25,12 +24,4 @@ func reduceAll(field *graph.Field, old content, writes []fieldWrite) content {
 		return nil
 	}
 	return hold(field, now)
-}
-
-// reducerCode is bad_value where a Go reducer's types and JSON do not meet.
-func reducerCode(field *graph.Field, err error) events.Code {
-	if coded, ok := errors.AsType[*events.Error](err); ok && coded.Code == events.BadValue && field.Reducer == graph.GoReducer {
-		return events.BadValue
-	}
-	return events.ReducerError
 }

@@ -194,3 +194,19 @@ func (m Migration) move(from, to *layout, old plan) (moved plan, err error) {
 	}
 	return moved, err
 }
+
+// Clear appends a checkpoint that has the starting values and no task. It undoes
+// a thread's first run, which has no checkpoint before it to rewind to, so it is
+// recorded as a migration that keeps the definition.
+func (t *Thread) Clear(stamp Stamp) (*Proposal, error) {
+	if t.checkpoint == nil {
+		return nil, nil
+	}
+	start, err := newState(t.state().graph, nil)
+	if err != nil {
+		return nil, err
+	}
+	r := t.draft(stamp, events.TypeBarrier)
+	r.Source = events.SourceMigrate
+	return t.replace(r, start, plan{})
+}

@@ -1,8 +1,11 @@
 package fold
 
 import (
+	"errors"
 	"fmt"
 
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
@@ -22,3 +25,11 @@ type Fault struct {
 
 func (f *Fault) Error() string { return fmt.Sprintf("step %d: %v", f.Step, f.Cause) }
 func (f *Fault) Unwrap() error { return f.Cause }
+
+// reducerCode is bad_value where a Go reducer's types and JSON do not meet.
+func reducerCode(field *graph.Field, err error) events.Code {
+	if coded, ok := errors.AsType[*events.Error](err); ok && coded.Code == events.BadValue && field.Reducer == graph.GoReducer {
+		return events.BadValue
+	}
+	return events.ReducerError
+}

@@ -87,6 +87,9 @@ func (c *Checkpoint) State() events.State { return c.state }
 // Graph returns the definition that the checkpoint was made under.
 func (c *Checkpoint) Graph() *graph.Graph { return c.state.graph }
 
+// RunContext is the context of the run that the checkpoint belongs to.
+func (c *Checkpoint) RunContext() map[string]any { return c.run.Context }
+
 // Whole returns the checkpoint with every value read.
 func (c *Checkpoint) Whole() events.Checkpoint {
 	return events.Checkpoint{Step: c.Record.Step, Values: events.Values(c.state), Next: planOf(c.Record).nodes()}

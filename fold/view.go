@@ -123,7 +123,6 @@ func (t *Thread) Result(now events.Time) *events.Result {
 type TaskStatus struct {
 	ID, Ticket string
 	Node       *graph.Node
-	Input      events.Optional // a Send's
 	Failures   int
 	Error      *events.Error // of its last failure, until a resume
 	Interrupts []events.Interrupt
@@ -138,7 +137,7 @@ func (t *Thread) Tasks() []TaskStatus {
 	tasks := make([]TaskStatus, len(t.superstep.tasks))
 	for at := range tasks {
 		task := &t.superstep.tasks[at]
-		tasks[at] = TaskStatus{ID: t.superstep.taskID(at), Ticket: t.superstep.ticket(at), Node: task.node, Input: task.input,
+		tasks[at] = TaskStatus{ID: t.superstep.taskID(at), Ticket: t.superstep.ticket(at), Node: task.node,
 			Failures: task.failures, Error: task.failure, Interrupts: task.asks, Answered: len(task.answers) > 0}
 		tasks[at].Began = max(task.since, task.retryAt)
 		if len(task.results) > 0 {

@@ -65,7 +65,7 @@ func (r *reader) canonicalGraph() object {
 	}
 	o := object{"name": g.Name, "state": state, "nodes": nodes}
 	put(o, "description", g.Description, "")
-	put(o, "code_version", g.CodeVersion, "")
+	put(o, "code_version", g.codeVersion, "")
 	put(o, "max_steps", int64(g.MaxSteps), defaultMaxSteps)
 	putList(o, "edges", edges)
 	putList(o, "triggers", triggers)
@@ -77,12 +77,12 @@ func (r *reader) canonicalGraph() object {
 func (r *reader) canonicalField(f *Field) object {
 	o := object{}
 	put(o, "type", string(f.Type), string(anyType))
-	put(o, "description", f.Description, "")
+	put(o, "description", f.description, "")
 	switch f.Reducer {
 	case Scripted:
 		o["reducer"] = object{"script": r.texts[f.script]}
 	case GoReducer:
-		o["reducer"] = object{"func": f.Func}
+		o["reducer"] = object{"func": f.funcName}
 	default:
 		put(o, "reducer", string(f.Reducer), "")
 	}
@@ -112,7 +112,7 @@ func (r *reader) canonicalNode(n *Node) object {
 	}
 	if h := n.OnError; h != nil {
 		handler := object{"to": h.To}
-		r.putCallable(handler, "when", h.script, h.Func)
+		r.putCallable(handler, "when", h.script, h.funcName)
 		o["on_error"] = handler
 	}
 	r.putScripts(o, map[string]*Script{"request": n.Request, "response": n.Response, "key": n.Key})
@@ -130,11 +130,9 @@ func (r *reader) canonicalKind(n *Node) any {
 	case HTTPNode:
 		return r.canonicalHTTP(n.HTTP)
 	case SleepNode:
-		return n.Sleep.String()
-	case QueueNode:
-		return n.Queue
-	case SignalNode:
-		return n.Signal
+		return n.Wait.Delay.String()
+	case QueueNode, SignalNode:
+		return n.Wait.Name
 	default:
 		return n.Subject
 	}
@@ -163,7 +161,7 @@ func (r *reader) canonicalEdge(e *Edge) object {
 	if e.Taken {
 		o["wait"] = "taken"
 	}
-	r.putCallable(o, "route", e.script, e.Func)
+	r.putCallable(o, "route", e.script, e.funcName)
 	return o
 }
 

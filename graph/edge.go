@@ -96,7 +96,7 @@ func (s section) readRouter(e *Edge) {
 		s.compileRouter(e)
 		return
 	}
-	e.Func = name
+	e.funcName = name
 	e.Route = bind(s, name, "router", func(c *Code) map[string]func(events.State) (events.Targets, error) { return c.Routers })
 }
 

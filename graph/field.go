@@ -84,7 +84,7 @@ func (s section) readField(f *Field) {
 		s.lint(s.at, "its name %v", err)
 	}
 	f.Type = choice(s, "type", types)
-	f.Description = s.prose("description")
+	f.description = s.prose("description")
 	s.readReducer(f)
 	if works := reduces[f.Reducer]; works != nil && f.Type != anyType && !slices.Contains(works, f.Type) {
 		s.lint(s.valueAt("reducer"), "the reducer %s does not work on type %s; use type %s, or another reducer", f.Reducer, f.Type, oneOf(works))
@@ -108,10 +108,10 @@ func (s section) readReducer(f *Field) {
 	custom, _ := s.option("reducer", reducerKeys)
 	if it.has("func") {
 		custom.refuse("and func exclude each other", "script")
-		f.Reducer, f.Func = GoReducer, custom.function()
-		f.Reduce = bind(s, f.Func, "reducer", func(c *Code) map[string]func(old, next any) (any, error) { return c.Reducers })
+		f.Reducer, f.funcName = GoReducer, custom.function()
+		f.Reduce = bind(s, f.funcName, "reducer", func(c *Code) map[string]func(old, next any) (any, error) { return c.Reducers })
 		if s.code != nil {
-			f.ReduceAll = s.code.Batches[f.Func]
+			f.ReduceAll = s.code.Batches[f.funcName]
 		}
 	} else if f.Reducer = Scripted; custom.require("script", "write {script: ...}, a function of old and new") {
 		custom.compileReducer(f)

@@ -25,13 +25,13 @@ type Graph struct {
 	Edges       []*Edge // in file order
 	MaxSteps    int
 	Triggers    []*Trigger // in file order
-	CodeVersion string     // what a graph made in Go declares for its functions
 	Warnings    Faults     // what is valid, but probably not meant
 
-	definition any    // canonical, as a JSON value
-	canonical  []byte // the same, encoded
-	sources    *sourceMap
-	height     int // levels of subgraphs below it
+	codeVersion string // what a graph made in Go declares for its functions
+	definition  any    // canonical, as a JSON value
+	canonical   []byte // the same, encoded
+	sources     *sourceMap
+	height      int // levels of subgraphs below it
 }
 
 // Type is what a field may hold: any, or a name that [events.Kind] gives.
@@ -66,11 +66,11 @@ type Field struct {
 	// this process lacks.
 	Reduce func(old, next any) (any, error)
 	// ReduceAll, if it is not nil, does the same for several writes at once.
-	ReduceAll   func(old any, writes []any) (any, error)
-	Func        string // the name of a Go reducer
-	Description string
+	ReduceAll func(old any, writes []any) (any, error)
 
-	script *Script
+	script      *Script
+	funcName    string // of a Go reducer
+	description string
 }
 
 // Node is one node. The fold sees no kinds, only the traits of [Wait].
@@ -91,18 +91,16 @@ type Node struct {
 	Wait            Wait
 	Subgraph        *Graph
 
-	// The rest belongs to one kind or a few; the fold reads none of it.
+	// The rest belongs to one kind or a few; the fold reads none of it. Wait has
+	// the name of a queue or a signal, and the length of a sleep.
 
-	Script   *Script       // ScriptNode
-	Func     string        // FuncNode: the name of the Go function
-	Queue    string        // QueueNode
-	Subject  string        // ServiceNode and PublishNode
-	HTTP     *HTTP         // HTTPNode
-	Sleep    time.Duration // SleepNode
-	Signal   string        // SignalNode
-	Request  *Script       // makes the body; nil: the task's state
-	Response *Script       // makes the update from reply; nil: the reply is the update
-	Key      *Script       // makes the idempotency key; nil: the task's ID
+	Script   *Script // ScriptNode
+	Func     string  // FuncNode: the name of the Go function
+	Subject  string  // ServiceNode and PublishNode
+	HTTP     *HTTP   // HTTPNode
+	Request  *Script // makes the body; nil: the task's state
+	Response *Script // makes the update from reply; nil: the reply is the update
+	Key      *Script // makes the idempotency key; nil: the task's ID
 }
 
 // Script is a compiled script, which package nodes can run.
@@ -149,9 +147,9 @@ type Wait struct {
 type Handler struct {
 	To   string
 	When func(failure map[string]any) (bool, error) // nil: always
-	Func string                                     // the name of When, if it is a Go function
 
-	script *Script
+	script   *Script
+	funcName string // of When, if it is a Go function
 }
 
 // Edge is a plain edge, a join (several From, one To) or a router (Routed).
@@ -163,9 +161,9 @@ type Edge struct {
 	Routed bool
 	// Route is the router. It is nil for a Go router whose code this process lacks.
 	Route func(state events.State) (events.Targets, error)
-	Func  string // the name of a Go router
 
-	script *Script
+	script   *Script
+	funcName string // of a Go router
 }
 
 // Trigger acts on a thread for each message of a stream or tick of a schedule.

@@ -6,7 +6,7 @@ import "slices"
 // in this process or not.
 func (g *Graph) NeedsCode() bool {
 	for _, n := range g.Nodes {
-		if n.Kind == FuncNode || n.OnError != nil && n.OnError.Func != "" || n.Subgraph != nil && n.Subgraph.NeedsCode() {
+		if n.Kind == FuncNode || n.OnError != nil && n.OnError.funcName != "" || n.Subgraph != nil && n.Subgraph.NeedsCode() {
 			return true
 		}
 	}
@@ -20,7 +20,7 @@ func (g *Graph) foldsWithCode() bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(g.Edges, func(e *Edge) bool { return e.Func != "" })
+	return slices.ContainsFunc(g.Edges, func(e *Edge) bool { return e.funcName != "" })
 }
 
 // Queues lists the queues that the graph and its subgraphs use, sorted.
@@ -28,7 +28,7 @@ func (g *Graph) Queues() []string {
 	var queues []string
 	for _, n := range g.Nodes {
 		if n.Kind == QueueNode {
-			queues = append(queues, n.Queue)
+			queues = append(queues, n.Wait.Name)
 		} else if n.Subgraph != nil {
 			queues = append(queues, n.Subgraph.Queues()...)
 		}

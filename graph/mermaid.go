@@ -71,7 +71,7 @@ func (n *Node) captions() (lines []string) {
 	case HTTPNode:
 		lines = append(lines, "http "+n.HTTP.Method)
 	case SleepNode:
-		lines = append(lines, "sleep "+n.Sleep.String())
+		lines = append(lines, "sleep "+n.Wait.Delay.String())
 	default:
 		lines = append(lines, string(n.Kind)+" "+n.Subject+n.Wait.Name)
 	}

@@ -108,18 +108,15 @@ func (s section) readKind(n *Node) {
 	case GraphNode:
 		s.readSubgraph(n)
 	case QueueNode:
-		n.Queue = s.name(key, checkNATSName)
-		n.Wait = Wait{Kind: key, Name: n.Queue, Remote: true}
+		n.Wait = Wait{Kind: key, Name: s.name(key, checkNATSName), Remote: true}
 	case ServiceNode, PublishNode:
 		n.Subject = s.name(key, checkLiteralSubject)
 	case HTTPNode:
 		n.HTTP = s.readHTTP()
 	case SleepNode:
-		n.Sleep = s.duration(key, 0)
-		n.Wait = Wait{Kind: key, Delay: n.Sleep}
+		n.Wait = Wait{Kind: key, Delay: s.duration(key, 0)}
 	case SignalNode:
-		n.Signal = s.name(key, checkName)
-		n.Wait = Wait{Kind: key, Name: n.Signal, Signal: true}
+		n.Wait = Wait{Kind: key, Name: s.name(key, checkName), Signal: true}
 	}
 }
 
@@ -164,7 +161,7 @@ func (s section) readHandler() *Handler {
 		h.To, _ = handler.nodeName("")(it.get("to"), "to")
 	}
 	if name, isFunc := handler.functionAt("when"); isFunc {
-		h.Func = name
+		h.funcName = name
 		h.When = bind(handler, name, "condition", func(c *Code) map[string]func(map[string]any) (bool, error) { return c.Conditions })
 		if h.When == nil {
 			h.When = missingCondition(name)

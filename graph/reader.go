@@ -82,14 +82,14 @@ func (s section) readHead(defaultName string) {
 	g.Name = cmp.Or(s.name("name", checkName), defaultName)
 	g.Description = s.prose("description")
 	g.MaxSteps = s.count("max_steps", defaultMaxSteps)
-	g.CodeVersion = s.text("code_version")
+	g.codeVersion = s.text("code_version")
 	if s.doc != nil {
 		s.refuse("belongs to graphs made in Go; a file's version is its hash", "code_version")
 	}
 }
 
 func (s section) checkCodeVersion() {
-	if s.code != nil && s.graph.CodeVersion == "" && s.graph.foldsWithCode() {
+	if s.code != nil && s.graph.codeVersion == "" && s.graph.foldsWithCode() {
 		s.lint(s.at, "a graph with Go reducers or routers needs a version, since its hash cannot see their code change")
 	}
 }

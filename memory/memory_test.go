@@ -215,13 +215,13 @@ func TestParseNamespace(t *testing.T) {
 		`["a/b",""]`: {"a/b", ""}, "a.b/* >/用户": {"a.b", "* >", "用户"}, `["[x","\n"]`: {"[x", "\n"},
 	} {
 		for _, text := range []string{text, want.String()} {
-			got, err := ParseNamespace(text)
+			got, err := NamespaceOf(text)
 			succeed(t, err)
 			equal(t, got, want)
 		}
 	}
 	for text, words := range map[string]string{"users/": "empty segment", "[users]": "JSON list", `["a",1]`: "segment 2"} {
-		_, err := ParseNamespace(text)
+		_, err := NamespaceOf(text)
 		failed(t, err, ErrWrongCall, words)
 	}
 }

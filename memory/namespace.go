@@ -20,9 +20,7 @@ const (
 // prefix matches everything.
 type Namespace []string
 
-// ParseNamespace reads users/alice, or a JSON list such as ["users","a/b"].
-// The empty text and "/" are the empty prefix.
-func ParseNamespace(text string) (Namespace, error) {
+func parseNamespace(text string) (Namespace, error) {
 	if text == "" || text == "/" {
 		return Namespace{}, nil
 	}
@@ -41,12 +39,12 @@ func ParseNamespace(text string) (Namespace, error) {
 	return ns, ns.check()
 }
 
-// NamespaceOf reads a namespace from a JSON value: a list of strings, or a
-// string as [ParseNamespace] takes it.
+// NamespaceOf reads a namespace from a JSON value: a list of strings, or a text
+// that holds users/alice or such a list. The texts "" and "/" are the empty prefix.
 func NamespaceOf(value any) (Namespace, error) {
 	switch value := value.(type) {
 	case string:
-		return ParseNamespace(value)
+		return parseNamespace(value)
 	case []any:
 		ns := make(Namespace, len(value))
 		for i, segment := range value {
@@ -61,7 +59,7 @@ func NamespaceOf(value any) (Namespace, error) {
 	return nil, invalid(`a namespace is a list of strings or a text such as "users/alice", not %s`, events.Kind(value))
 }
 
-// String returns a form that [ParseNamespace] reads back.
+// String returns a form that [NamespaceOf] reads back.
 func (ns Namespace) String() string {
 	needsList := func(segment string) bool {
 		return segment == "" || strings.ContainsAny(segment, "/[") || fmt.Sprintf("%q", segment) != `"`+segment+`"`

@@ -68,7 +68,7 @@ func decodeRecord(msg *message) (*record, error) {
 }
 
 func newerFormat(found int) error {
-	return fmt.Errorf("memory holds data of format %d, and this build reads up to %d; upgrade foldgraph", found, format)
+	return fmt.Errorf("memory was %w: it has format %d, and this release reads up to %d; upgrade foldgraph", events.ErrNewerFormat, found, format)
 }
 
 // live reports whether there is an item at the given time. r may be nil.

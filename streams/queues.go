@@ -66,7 +66,7 @@ func (s *Store) Queues(ctx context.Context) ([]Queue, error) {
 	}
 }
 
-// FailSpent fails the tasks of a queue that have had their [MaxDeliver]
+// FailSpent fails the tasks of a queue that have had all their
 // deliveries while nobody ran [Store.WatchDerived]. It is sure to find them only
 // when no worker holds a task of that queue.
 func (s *Store) FailSpent(ctx context.Context, queue Queue) error {
@@ -91,7 +91,7 @@ func (s *Store) failTask(ctx context.Context, queue string, m message) error {
 		return s.remove(ctx, s.names.taskStream(), m.seq, false)
 	}
 	write := events.Write{Format: events.Format, Type: events.TypeWrite, ID: events.NewID(), Ticket: ticket, Error: events.Errorf(events.NodeError,
-		"the task was delivered %d times on the queue %q, and no worker gave a result; they died, or sent no in-progress acks", MaxDeliver, queue)}
+		"the task was delivered %d times on the queue %q, and no worker gave a result; they died, or sent no in-progress acks", maxDeliver, queue)}
 	data, failure := write.Encode()
 	if failure != nil {
 		return failure

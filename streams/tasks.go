@@ -14,8 +14,8 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 )
 
-// MaxDeliver is how many times a task goes to workers that die without a result.
-const MaxDeliver = 5
+// maxDeliver is how many times a task goes to workers that die without a result.
+const maxDeliver = 5
 
 const (
 	// queueTrust is how long Dispatch relies on having seen a queue's consumer.
@@ -75,7 +75,7 @@ func (s *Store) createQueue(ctx context.Context, queue string) error {
 	return s.Retry(ctx, func(ctx context.Context) error {
 		_, err := s.js.CreateConsumer(ctx, s.names.taskStream(), jetstream.ConsumerConfig{
 			Durable: queue, FilterSubject: s.names.task(queue, "*", "*"), AckPolicy: jetstream.AckExplicitPolicy,
-			AckWait: s.cfg.AckWait, MaxDeliver: MaxDeliver, MaxAckPending: events.MaxTasks, MaxWaiting: 4096,
+			AckWait: s.cfg.AckWait, MaxDeliver: maxDeliver, MaxAckPending: events.MaxTasks, MaxWaiting: 4096,
 		})
 		if errors.Is(err, jetstream.ErrConsumerExists) {
 			return nil
@@ -192,7 +192,7 @@ func (d *dispatching) putState(ctx context.Context, task *events.Task, state eve
 }
 
 // Queued returns the tickets of a thread's tasks that no worker has acknowledged.
-// A task that has had its [MaxDeliver] deliveries stays until it is withdrawn.
+// A task that has had all its deliveries stays until it is withdrawn.
 func (s *Store) Queued(ctx context.Context, key events.Key) (map[string]bool, error) {
 	if err := s.mayRead(key); err != nil {
 		return nil, err

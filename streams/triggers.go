@@ -92,26 +92,3 @@ func (s *Store) Source(source Source) *Feed {
 		return config, err
 	}}
 }
-
-// DeployedSince returns when the server stored the first of a graph's latest
-// deployments whose versions all match, or the zero time if the current one does not.
-func (s *Store) DeployedSince(ctx context.Context, graph string, match func(version string) (bool, error)) (since time.Time, _ error) {
-	var all []message
-	for m, err := range s.messages(ctx, s.names.dataStream(), s.names.deployment(token(graph)), 0) {
-		if err != nil {
-			return since, err
-		}
-		all = append(all, m)
-	}
-	for i := len(all) - 1; i >= 0; i-- {
-		d, err := parseDeployment(all[i])
-		if err != nil {
-			return since, err
-		}
-		if matches, err := match(d.Version); err != nil || !matches {
-			return since, err
-		}
-		since = all[i].time
-	}
-	return since, nil
-}

@@ -64,7 +64,7 @@ func inNamespace(run func(cmd *cobra.Command, ns memory.Namespace, rest []string
 		if len(args) == 0 {
 			return run(cmd, nil, nil)
 		}
-		ns, err := memory.ParseNamespace(args[0])
+		ns, err := memory.NamespaceOf(args[0])
 		if err != nil {
 			return err
 		}

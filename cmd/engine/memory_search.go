@@ -101,7 +101,7 @@ If a line is bad, nothing is stored.`,
 		Example: `  engine memory load notes.jsonl --ns notes/oil`,
 		Args:    cli.Args("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if options.Namespace, err = memory.ParseNamespace(ns); err != nil {
+			if options.Namespace, err = memory.NamespaceOf(ns); err != nil {
 				return err
 			}
 			file, err := app.OpenInput("FILE", args[0])

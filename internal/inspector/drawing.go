@@ -155,7 +155,7 @@ func captionOf(n *graph.Node) string {
 	case graph.HTTPNode:
 		parts[0] = "http " + n.HTTP.Method
 	case graph.SleepNode:
-		parts[0] = "sleep " + n.Sleep.String()
+		parts[0] = "sleep " + n.Wait.Delay.String()
 	case graph.GraphNode:
 		parts[0] = "subgraph " + n.Subgraph.Name
 	}

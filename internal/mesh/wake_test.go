@@ -183,7 +183,8 @@ func TestATaskFailsAfterItsDeliveries(t *testing.T) {
 			w.ok(w.client.Store.SetAckWait(t.Context(), 200*time.Millisecond))
 			s := w.serve()
 			w.detach(g, "t")
-			for delivery := range streams.MaxDeliver {
+			const deliveries = 5 // as the protocol states
+			for delivery := range deliveries {
 				if _, task := w.pull("q"); task.Attempt != 1 {
 					t.Fatalf("a worker's death cost an attempt: %+v", task)
 				}
