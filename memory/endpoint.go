@@ -190,17 +190,11 @@ func (e *endpoint) refusal(a answer) error {
 
 // retryAfter returns the wait that an answer asks for, or 0.
 func retryAfter(header http.Header) time.Duration {
-	const week = 7 * 24 * 3600 // keeps any number within a Duration
+	const week = 7 * 24 * time.Hour // keeps any number within a Duration
 	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil && ms > 0 {
-		return time.Duration(min(ms/1000, week) * float64(time.Second))
+		return time.Duration(min(ms*float64(time.Millisecond), float64(week)))
 	}
-	if seconds, err := strconv.ParseFloat(header.Get("Retry-After"), 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, week) * float64(time.Second))
-	}
-	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		return max(0, time.Until(date))
-	}
-	return 0
+	return clock.RetryAfter(header.Get("Retry-After"), week)
 }
 
 func decodeEmbeddings(body []byte, inputs int) ([][]float32, error) {

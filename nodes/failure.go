@@ -5,11 +5,11 @@ import (
 	"errors"
 	"net/http"
 	"runtime/debug"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
@@ -86,19 +86,9 @@ func refusal(message string, status int, body any, retryAfter string) *events.Er
 	if status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests {
 		failure.Retry = new(false)
 	} else {
-		failure.RetryAfterMS = parseRetryAfter(retryAfter).Milliseconds()
+		failure.RetryAfterMS = clock.RetryAfter(retryAfter, maxRetryAfter).Milliseconds()
 	}
 	return failure
-}
-
-func parseRetryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds >= 0 {
-		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
-	}
-	if date, err := http.ParseTime(header); err == nil {
-		return min(max(time.Until(date), 0), maxRetryAfter)
-	}
-	return 0
 }
 
 // textOf returns a string as it is, and any other JSON value encoded.

@@ -23,9 +23,9 @@ var dialect = &syntax.FileOptions{Set: true, While: true, Recursion: true}
 
 // Script is a compiled script. It exports no field, since graph.Script would publish it.
 type Script struct {
-	targets, keys        []Literal
-	openKeys, readsReply bool
-	doubts               []Fault
+	targets, keys []Literal
+	readsReply    bool
+	doubts        []Fault
 
 	source Source
 	role   Role
@@ -39,9 +39,6 @@ func (s *Script) Targets() []Literal { return s.targets }
 
 // Keys are the fields that the updates it returns name by a literal.
 func (s *Script) Keys() []Literal { return s.keys }
-
-// OpenKeys reports that it may also write fields that are not among Keys.
-func (s *Script) OpenKeys() bool { return s.openKeys }
 
 // ReadsReply reports that it mentions reply.
 func (s *Script) ReadsReply() bool { return s.readsReply }

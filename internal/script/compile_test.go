@@ -112,15 +112,15 @@ func TestLiteralTargets(t *testing.T) {
 
 func TestLiteralKeys(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"a": {"inner": 1}} if state else None`:                         "a false",
-		"if state:\n  return\nreturn Command(update={'b': 1}, goto='x')": "b false",
-		`Command(goto="x")`:                  " false",
-		`{"a": 1, state["k"]: 2}`:            "a true",
-		"update = {'a': 1}\nreturn update":   " true",
-		`Command(**{"update": {"a": None}})`: " true",
+		`{"a": {"inner": 1}} if state else None`:                         "a",
+		"if state:\n  return\nreturn Command(update={'b': 1}, goto='x')": "b",
+		`Command(goto="x")`:                  "",
+		`{"a": 1, state["k"]: 2}`:            "a",
+		"update = {'a': 1}\nreturn update":   "",
+		`Command(**{"update": {"a": None}})`: "",
 	} {
 		s := compile(t, Node, text)
-		if got := fmt.Sprint(names(s.keys), " ", s.openKeys); got != want {
+		if got := fmt.Sprint(names(s.keys)); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}

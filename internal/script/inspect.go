@@ -70,15 +70,12 @@ func (s *Script) noteKeys(expr syntax.Expr) {
 		}
 		dict, ok := outcome.(*syntax.DictExpr)
 		if !ok {
-			s.openKeys = s.openKeys || !isBuiltin("None", outcome)
 			continue
 		}
 		for _, entry := range dict.List {
 			key, ok := entry.(*syntax.DictEntry).Key.(*syntax.Literal)
 			if ok && key.Token == syntax.STRING {
 				s.keys = append(s.keys, Literal{s.source.locate(key.TokenPos), key.Value.(string)})
-			} else {
-				s.openKeys = true
 			}
 		}
 	}

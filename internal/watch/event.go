@@ -57,15 +57,6 @@ type Event struct {
 	Count  int
 }
 
-// Next is the node of each task that a checkpoint schedules, in fold order.
-func (e *Event) Next() []string {
-	next := make([]string, len(e.Record.Next))
-	for i, target := range e.Record.Next {
-		next[i] = target.Node
-	}
-	return next
-}
-
 // Task is one attempt of a task.
 type Task struct {
 	ID, Node string

@@ -14,7 +14,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
@@ -100,17 +99,6 @@ func (w *Watcher) Next(ctx context.Context) (Event, error) {
 		return event, nil
 	case <-ctx.Done():
 		return Event{}, ctx.Err()
-	}
-}
-
-// Events yields each event as it comes, and ends after an error.
-func (w *Watcher) Events(ctx context.Context) iter.Seq2[Event, error] {
-	return func(yield func(Event, error) bool) {
-		for {
-			if event, err := w.Next(ctx); !yield(event, err) || err != nil {
-				return
-			}
-		}
 	}
 }
 

@@ -64,13 +64,13 @@ func (r *rig) run(source string, wait service.Wait) *service.Outcome {
 // until reads through the watched thread's next event of a kind.
 func (r *rig) until(w *watch.Watcher, kind watch.Kind) (all []watch.Event) {
 	r.Helper()
-	for event, err := range w.Events(r.ctx) {
+	for {
+		event, err := w.Next(r.ctx)
 		r.check(err)
 		if all = append(all, event); event.Kind == kind && event.Path == nil {
-			break
+			return all
 		}
 	}
-	return all
 }
 
 func (r *rig) expect(got []watch.Event, want ...string) {
@@ -88,7 +88,11 @@ func lines(all []watch.Event) (lines []string) {
 		}
 		switch e.Kind {
 		case watch.Checkpoint:
-			line += fmt.Sprint("step ", e.Record.Step, e.Next())
+			var next []string
+			for _, target := range e.Record.Next {
+				next = append(next, target.Node)
+			}
+			line += fmt.Sprint("step ", e.Record.Step, next)
 		case watch.TaskStart:
 			line += "start " + e.Task.Node
 		case watch.Chunk:

@@ -3,7 +3,9 @@ package clock
 import (
 	"errors"
 	"math"
+	"net/http"
 	"regexp"
+	"strconv"
 	"time"
 )
 
@@ -52,4 +54,16 @@ func DurationOf(value any) (time.Duration, error) {
 		return time.Duration(math.Ceil(seconds * float64(time.Second))), nil
 	}
 	return 0, errors.New("want seconds from 0, or " + DurationSyntax)
+}
+
+// RetryAfter reads the header Retry-After, seconds or a date, as a wait of up to most.
+// It returns 0 for any other text.
+func RetryAfter(header string, most time.Duration) time.Duration {
+	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds >= 0 {
+		return time.Duration(min(seconds, most.Seconds()) * float64(time.Second))
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return min(max(time.Until(date), 0), most)
+	}
+	return 0
 }
