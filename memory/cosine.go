@@ -35,7 +35,7 @@ func rankByCosine(prefix Namespace, all hits, vector []float32, model string) (r
 	case other.model.Value() == model:
 		return ranked{}, wrongLength(len(vector), other.vector.length(), model, prefix)
 	}
-	return ranked{}, invalid("the query's vector is of %s, but the vectors in %s are of %s; search with that model, or put the items again",
+	return ranked{}, wrongCall("the query's vector is of %s, but the vectors in %s are of %s; search with that model, or put the items again",
 		describeModel(model), prefix, describeModel(other.model.Value()))
 }
 

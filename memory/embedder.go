@@ -33,7 +33,7 @@ func (f embedFunc) Embed(ctx context.Context, texts []string) ([][]float32, erro
 func (m *Memory) modelOf(vector []float32, model string) (string, error) {
 	if m.embedder != nil {
 		if model != "" && model != m.embedder.Model() {
-			return "", invalid("the call names the model %q, but the embedder's model is %q", model, m.embedder.Model())
+			return "", wrongCall("the call names the model %q, but the embedder's model is %q", model, m.embedder.Model())
 		}
 		model = m.embedder.Model()
 	}

@@ -23,7 +23,7 @@ func compileFilter(source map[string]any) (filter, error) {
 	}
 	value, err := jsonValue(source)
 	if err != nil {
-		return nil, invalid("the filter is not JSON: %w", err)
+		return nil, wrongCall("the filter is not JSON: %w", err)
 	}
 	return filter(nil).with(nil, value)
 }
@@ -54,12 +54,12 @@ func (c condition) check() error {
 		return nil
 	case "$gt", "$gte", "$lt", "$lte":
 		if _, ordered := compare(c.operand, c.operand); !ordered {
-			return invalid("the filter's %s on %q needs a number or a string, not %s",
+			return wrongCall("the filter's %s on %q needs a number or a string, not %s",
 				c.operator, strings.Join(c.path, "."), events.Kind(c.operand))
 		}
 		return nil
 	}
-	return invalid("the filter has the unknown operator %.40q; use $eq, $ne, $gt, $gte, $lt or $lte", c.operator)
+	return wrongCall("the filter has the unknown operator %.40q; use $eq, $ne, $gt, $gte, $lt or $lte", c.operator)
 }
 
 func (f filter) matches(value any) bool {

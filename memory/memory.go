@@ -126,7 +126,7 @@ func notFound(ns Namespace, key string) error {
 
 func checkPage(limit, offset int) error {
 	if limit < 0 || offset < 0 {
-		return invalid("a limit or an offset cannot be negative, and this one is %d", min(limit, offset))
+		return wrongCall("a limit or an offset cannot be negative, and this one is %d", min(limit, offset))
 	}
 	return nil
 }

@@ -27,14 +27,14 @@ func parseNamespace(text string) (Namespace, error) {
 	if strings.HasPrefix(strings.TrimSpace(text), "[") {
 		list, err := events.ParseValue([]byte(text))
 		if err != nil {
-			return nil, invalid(`the namespace %.80q is not a JSON list such as ["users","alice"]: %w`, text, err)
+			return nil, wrongCall(`the namespace %.80q is not a JSON list such as ["users","alice"]: %w`, text, err)
 		}
 		return NamespaceOf(list)
 	}
 	ns := Namespace(strings.Split(text, "/"))
 	// Were it dropped, users/$ID with ID unset would search every user.
 	if slices.Contains(ns, "") {
-		return nil, invalid("the namespace %.80q has an empty segment; remove the extra slash, or write a JSON list", text)
+		return nil, wrongCall("the namespace %.80q has an empty segment; remove the extra slash, or write a JSON list", text)
 	}
 	return ns, ns.check()
 }
@@ -50,13 +50,13 @@ func NamespaceOf(value any) (Namespace, error) {
 		for i, segment := range value {
 			text, ok := segment.(string)
 			if !ok {
-				return nil, invalid("segment %d of the namespace must be a string, not %s", i+1, events.Kind(segment))
+				return nil, wrongCall("segment %d of the namespace must be a string, not %s", i+1, events.Kind(segment))
 			}
 			ns[i] = text
 		}
 		return ns, ns.check()
 	}
-	return nil, invalid(`a namespace is a list of strings or a text such as "users/alice", not %s`, events.Kind(value))
+	return nil, wrongCall(`a namespace is a list of strings or a text such as "users/alice", not %s`, events.Kind(value))
 }
 
 // String returns a form that [NamespaceOf] reads back.
@@ -76,11 +76,11 @@ func (ns Namespace) String() string {
 
 func (ns Namespace) check() error {
 	if len(ns) > maxSegments {
-		return invalid("the namespace has %d segments, over the limit of %d", len(ns), maxSegments)
+		return wrongCall("the namespace has %d segments, over the limit of %d", len(ns), maxSegments)
 	}
 	for _, segment := range ns {
 		if !utf8.ValidString(segment) {
-			return invalid("the namespace segment %.80q is not valid UTF-8", segment)
+			return wrongCall("the namespace segment %.80q is not valid UTF-8", segment)
 		}
 	}
 	return nil
@@ -110,13 +110,13 @@ func checkName(ns Namespace, key string) error {
 	}
 	switch {
 	case len(ns) == 0:
-		return invalid("an item needs a namespace of at least one segment, such as users/alice")
+		return wrongCall("an item needs a namespace of at least one segment, such as users/alice")
 	case key == "":
-		return invalid("an item needs a key that is not empty")
+		return wrongCall("an item needs a key that is not empty")
 	case !utf8.ValidString(key):
-		return invalid("the key %.80q is not valid UTF-8", key)
+		return wrongCall("the key %.80q is not valid UTF-8", key)
 	case size > maxNameBytes:
-		return invalid("the namespace and key have %d bytes, over the limit of %d KiB", size, maxNameBytes>>10)
+		return wrongCall("the namespace and key have %d bytes, over the limit of %d KiB", size, maxNameBytes>>10)
 	}
 	return ns.check()
 }

@@ -70,7 +70,7 @@ func (m *Memory) checkShape(ctx context.Context, d *draft) (known bool, seq uint
 }
 
 func wrongLength(got, want int, model string, ns Namespace) error {
-	return invalid("the vector has the wrong length: %d dimensions, where the vectors of %s in %s have %d",
+	return wrongCall("the vector has the wrong length: %d dimensions, where the vectors of %s in %s have %d",
 		got, describeModel(model), ns, want)
 }
 

@@ -12,7 +12,7 @@ const maxDimensions = 16384
 func VectorOf(value any) ([]float32, error) {
 	list, ok := value.([]any)
 	if !ok {
-		return nil, invalid("a vector is a list of numbers, not %s", events.Kind(value))
+		return nil, wrongCall("a vector is a list of numbers, not %s", events.Kind(value))
 	}
 	vector := make([]float32, len(list))
 	for i, element := range list {
@@ -22,7 +22,7 @@ func VectorOf(value any) ([]float32, error) {
 		case float64:
 			vector[i] = float32(n)
 		default:
-			return nil, invalid("element %d of the vector must be a 32-bit float, not %s", i+1, events.Kind(element))
+			return nil, wrongCall("element %d of the vector must be a 32-bit float, not %s", i+1, events.Kind(element))
 		}
 	}
 	return vector, checkVector(vector)
@@ -30,15 +30,15 @@ func VectorOf(value any) ([]float32, error) {
 
 func checkVector(vector []float32) error {
 	if len(vector) == 0 || len(vector) > maxDimensions {
-		return invalid("a vector has 1 to %d dimensions, and this one has %d", maxDimensions, len(vector))
+		return wrongCall("a vector has 1 to %d dimensions, and this one has %d", maxDimensions, len(vector))
 	}
 	for i, x := range vector {
 		if math.IsNaN(float64(x)) || math.IsInf(float64(x), 0) {
-			return invalid("element %d of the vector is not finite as a 32-bit float: %v", i+1, x)
+			return wrongCall("element %d of the vector is not finite as a 32-bit float: %v", i+1, x)
 		}
 	}
 	if norm(vector) == 0 {
-		return invalid("the vector is all zeros, so it has no direction to compare")
+		return wrongCall("the vector is all zeros, so it has no direction to compare")
 	}
 	return nil
 }

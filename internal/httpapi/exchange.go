@@ -83,7 +83,7 @@ func (x *exchange) read() error {
 	}
 	values, isObject := body.(map[string]any)
 	if !isObject && body != nil {
-		return invalid("the body must be an object, and its kind is %s", events.Kind(body))
+		return wrongCall("the body must be an object, and its kind is %s", events.Kind(body))
 	}
 	query, err := url.ParseQuery(x.r.URL.RawQuery)
 	if err != nil {

@@ -35,7 +35,7 @@ func newOptions(values object) *options {
 func (o *options) addQuery(query url.Values) error {
 	for key, texts := range query {
 		if _, twice := o.values[key]; twice {
-			return invalid("%q is in both the query and the body; give it once", key)
+			return wrongCall("%q is in both the query and the body; give it once", key)
 		}
 		if !utf8.ValidString(strings.Join(texts, " ")) {
 			return badRequest("the query's %q is not valid UTF-8", key)
@@ -51,7 +51,7 @@ func (o *options) fail(err error) {
 	}
 }
 
-func (o *options) wrong(key, want string) { o.fail(invalid("%q must be %s", o.prefix+key, want)) }
+func (o *options) wrong(key, want string) { o.fail(wrongCall("%q must be %s", o.prefix+key, want)) }
 
 // value takes a key of any kind, for which null is a value too.
 func (o *options) value(key string) events.Optional {

@@ -62,7 +62,7 @@ func readOrder(x *exchange, background bool) (*order, error) {
 	in.flag("stream_resumable")
 	in.flag("strict_resume")
 	if o.stateless && o.continues() {
-		in.fail(invalid(`"command" and "checkpoint" need a thread, and this run is stateless`))
+		in.fail(wrongCall(`"command" and "checkpoint" need a thread, and this run is stateless`))
 	}
 	return o, in.done()
 }
@@ -80,7 +80,7 @@ func (o *order) readCommand(in *options) {
 		return
 	}
 	if len(o.input) > 0 {
-		in.fail(invalid(`"input" starts a new run and "command" goes on with one; give one of them`))
+		in.fail(wrongCall(`"input" starts a new run and "command" goes on with one; give one of them`))
 	}
 	o.input = nil
 }
@@ -130,7 +130,7 @@ func (o *order) readCompletion(in *options, background bool) {
 // readMetadata adds the settings that differ from their defaults.
 func (o *order) readMetadata(in *options) {
 	if o.metadata = in.object("metadata"); o.metadata[settingsKey] != nil {
-		in.fail(invalid("the key %q of the metadata is reserved", settingsKey))
+		in.fail(wrongCall("the key %q of the metadata is reserved", settingsKey))
 	}
 	settings := o.view.settings()
 	if o.strategy != enqueue {

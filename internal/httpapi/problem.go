@@ -27,8 +27,8 @@ func badRequest(format string, args ...any) error {
 	return &problem{http.StatusBadRequest, "bad_request", fmt.Sprintf(format, args...)}
 }
 
-func invalid(format string, args ...any) error {
-	return &problem{http.StatusUnprocessableEntity, "invalid", fmt.Sprintf(format, args...)}
+func wrongCall(format string, args ...any) error {
+	return &problem{http.StatusUnprocessableEntity, "wrong_call", fmt.Sprintf(format, args...)}
 }
 
 func unsupported(option, advice string) error {
@@ -49,7 +49,7 @@ var problemKinds = []struct {
 	{service.ErrNoGraph, http.StatusNotFound, "unknown_assistant"},
 	{service.ErrBusy, http.StatusConflict, "busy"},
 	{service.ErrExists, http.StatusConflict, "exists"},
-	{fold.ErrWrongCall, http.StatusUnprocessableEntity, "invalid"},
+	{fold.ErrWrongCall, http.StatusUnprocessableEntity, "wrong_call"},
 	{fold.ErrRefused, http.StatusConflict, "refused"},
 	{streams.ErrTooLarge, http.StatusRequestEntityTooLarge, "too_large"},
 	{streams.ErrFull, http.StatusConflict, "store_full"},

@@ -66,7 +66,7 @@ func TestResumeMap(t *testing.T) {
 	f := newFixture(t)
 	wait := "POST " + f.thread("t") + "/runs/wait"
 	asks := f.ok(wait, `{"assistant_id":"poll","input":{}}`).at("__interrupt__")
-	f.fails(wait, `{"assistant_id":"poll","command":{"resume":1}}`, 422, "invalid", asks.at("1.id").text())
+	f.fails(wait, `{"assistant_id":"poll","command":{"resume":1}}`, 422, "wrong_call", asks.at("1.id").text())
 	f.fails(wait, fmt.Sprintf(`{"assistant_id":"poll","command":{"resume":{%v:1},"update":{"votes":[0]}}}`, asks.at("0.id")), 422, "unsupported", "command.update")
 	f.ok(wait, fmt.Sprintf(`{"assistant_id":"poll","command":{"resume":{%v:1,%v:2}}}`, asks.at("0.id"), asks.at("1.id"))).is(`{"votes":[1,2]}`)
 }
@@ -79,7 +79,7 @@ func TestAnswerWithAnUpdateOrFromACheckpoint(t *testing.T) {
 	f.fails(wait, `{"assistant_id":"ask","command":{"resume":1},"context":{"user":"bo"}}`, 422, "unsupported", "context")
 	f.ok(wait, `{"assistant_id":"ask","command":{"resume":"yes","update":{"draft":"v2"}},"context":{"user":"ann"}}`).is(`{"draft":"v2","seen":"v2","answer":"yes"}`)
 	f.ok(wait, `{"assistant_id":"ask","command":{"resume":"no"},"checkpoint_id":"0"}`).is(`{"draft":"v1","seen":"v1","answer":"no"}`)
-	f.fails(wait, `{"assistant_id":"ask","command":{"resume":1,"update":{"draft":"v3"}}}`, 422, "invalid", "no open interrupt")
+	f.fails(wait, `{"assistant_id":"ask","command":{"resume":1,"update":{"draft":"v3"}}}`, 422, "wrong_call", "no open interrupt")
 	f.ok("GET /threads/t", "").at("values.draft").is(`"v1"`)
 }
 
@@ -95,7 +95,7 @@ func TestDoubleTexting(t *testing.T) {
 		runs := []string{f.start(thread, hold("one", enqueue)), f.start(thread, hold("two", enqueue))}
 		f.ok("GET "+thread+"/runs", "").at("*.status").is(`["pending","running"]`)
 		f.fails("POST "+thread+"/runs", hold("never", reject), 409, "busy", "multitask_strategy")
-		f.fails("POST "+thread+"/runs", `{"assistant_id":"hold","input":{"lgo":1},"multitask_strategy":"`+strategy+`"}`, 422, "invalid", "lgo")
+		f.fails("POST "+thread+"/runs", `{"assistant_id":"hold","input":{"lgo":1},"multitask_strategy":"`+strategy+`"}`, 422, "wrong_call", "lgo")
 		f.ok("GET "+thread, "").at("status").is(`"busy"`) // a wrong call has cancelled nothing
 		runs = append(runs, f.start(thread, hold("three", strategy)))
 		if strategy != enqueue {
@@ -181,15 +181,15 @@ func TestWrongCallsNameTheirFault(t *testing.T) {
 	} {
 		f.fails(runs, `{"assistant_id":"count",`+option+`}`, 422, "unsupported", name)
 	}
-	f.fails(runs, `{}`, 422, "invalid", "assistant_id")
-	f.fails(runs, `{"assistant_id":"count","input":[]}`, 422, "invalid", `"input" must be an object`)
+	f.fails(runs, `{}`, 422, "wrong_call", "assistant_id")
+	f.fails(runs, `{"assistant_id":"count","input":[]}`, 422, "wrong_call", `"input" must be an object`)
 	f.fails(runs, `{"assistant_id":"none"}`, 404, "unknown_assistant", "none")
 	f.fails(runs, `{"assistant_id":`, 400, "bad_request", "JSON")
-	f.fails(runs, `[]`, 422, "invalid", "object")
+	f.fails(runs, `[]`, 422, "wrong_call", "object")
 	f.ok("GET /threads/t/runs", "").is(`[]`)
 	f.fails("POST /threads", `{"ttl":{"ttl":5}}`, 422, "unsupported", "ttl")
-	f.fails("POST /threads", `{"thread_id":""}`, 422, "invalid", "thread ID")
-	f.fails("POST /threads/search", `{"limit":-1}`, 422, "invalid", "limit")
+	f.fails("POST /threads", `{"thread_id":""}`, 422, "wrong_call", "thread ID")
+	f.fails("POST /threads/search", `{"limit":-1}`, 422, "wrong_call", "limit")
 	f.fails("PATCH /threads/t", `{}`, 405, "wrong_method", "PATCH")
 	f.fails("POST /runs/crons", `{}`, 404, "unknown_route", "/runs/crons")
 }

@@ -48,7 +48,7 @@ func (s *start) find() (err error) {
 		return nil
 	}
 	if err == nil && s.head.Graph != "" && s.head.Graph != s.graph.Name {
-		return invalid("the thread %q belongs to the assistant %q, not %q; use another thread", s.thread, s.head.Graph, s.graph.Name)
+		return wrongCall("the thread %q belongs to the assistant %q, not %q; use another thread", s.thread, s.head.Graph, s.graph.Name)
 	}
 	return err
 }

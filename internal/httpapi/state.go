@@ -291,7 +291,7 @@ func (a *API) firstGraph(ctx context.Context, t *history.Thread) (*graph.Graph, 
 	}
 	name, _ := threadMetadata(t)["graph_id"].(string)
 	if name == "" {
-		return nil, invalid("the thread %q has no graph yet; run one on it first, or create it with a graph_id in its metadata", t.Header().Thread)
+		return nil, wrongCall("the thread %q has no graph yet; run one on it first, or create it with a graph_id in its metadata", t.Header().Thread)
 	}
 	return a.stack.Deployed(ctx, name)
 }

@@ -30,7 +30,7 @@ func parsePosition(id string) (p position, err error) {
 		p.frames, err = strconv.Atoi(frames)
 	}
 	if err != nil || p.frames < 0 {
-		return p, invalid("%.64q is not the ID of an event; send Last-Event-ID as the stream gave it", id)
+		return p, wrongCall("%.64q is not the ID of an event; send Last-Event-ID as the stream gave it", id)
 	}
 	return p, nil
 }

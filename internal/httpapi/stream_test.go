@@ -104,7 +104,7 @@ func TestStreamResumesAfterEveryEvent(t *testing.T) {
 			chosen, _ := other.stream("GET "+location+query, "")
 			wantNames(t, chosen, "metadata tasks tasks updates end")
 		}
-		other.call("GET "+location, "", "Last-Event-ID", "seven").at("code").is(`"invalid"`)
+		other.call("GET "+location, "", "Last-Event-ID", "seven").at("code").is(`"wrong_call"`)
 	}
 }
 

@@ -101,7 +101,7 @@ func TestHistoryAndTimeTravel(t *testing.T) {
 	f.ok("POST "+thread+"/state/checkpoint", `{"checkpoint":{"checkpoint_id":"0","checkpoint_ns":""}}`).at("next").is(`["first"]`)
 	f.fails("GET "+thread+"/state/9", "", 404, "unknown_checkpoint", "9")
 
-	f.fails("POST "+thread+"/state", `{"values":{"lgo":[]},"checkpoint_id":"1"}`, 422, "invalid", "log")
+	f.fails("POST "+thread+"/state", `{"values":{"lgo":[]},"checkpoint_id":"1"}`, 422, "wrong_call", "log")
 	f.ok("GET "+thread+"/state", "").at("metadata.step").is(`2`) // and so no rewind was stored
 	edited := f.ok("POST "+thread+"/state", `{"values":{"log":["edit"]},"checkpoint_id":"1"}`).at("configurable.checkpoint_id")
 	f.ok("GET "+thread+"/state/3", "").at("parent_checkpoint.checkpoint_id").is(`"000000000001"`)
@@ -113,7 +113,7 @@ func TestHistoryAndTimeTravel(t *testing.T) {
 func TestUpdateOfANewThread(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.fails("POST "+f.thread("bare")+"/state", `{"values":{"n":1}}`, 422, "invalid", "graph_id")
+	f.fails("POST "+f.thread("bare")+"/state", `{"values":{"n":1}}`, 422, "wrong_call", "graph_id")
 	f.ok("POST /threads", `{"thread_id":"t","metadata":{"graph_id":"count"}}`)
 	f.ok("POST /threads/t/state", `{"values":[["n",5]],"as_node":"first"}`)
 	f.ok("POST /threads/t/runs/wait", `{"assistant_id":"count"}`).is(`{"log":["second"],"n":5,"user":null}`)
@@ -145,7 +145,7 @@ func TestLogRoutes(t *testing.T) {
 	blame.at("*.value").is(`[2,1]`)
 	blame.at("0.actor").is(`"ann"`)
 	f.ok("GET "+thread+"/verify", "").at("ok").is(`true`)
-	f.fails("GET "+thread+"/blame?field=lg", "", 422, "invalid", "log")
+	f.fails("GET "+thread+"/blame?field=lg", "", 422, "wrong_call", "log")
 	f.fails("GET "+thread+"/diff?from=0&to=7", "", 404, "unknown_checkpoint", "7")
 	for _, route := range []string{"events", "verify", "blame?field=n", "runs", "state"} {
 		f.fails("GET /threads/none/"+route, "", 404, "unknown_thread", "none")
@@ -166,5 +166,5 @@ func TestStore(t *testing.T) {
 	f.ok("POST /store/namespaces", `{"max_depth":1}`).is(`{"namespaces":[["users"]]}`)
 	f.ok("DELETE /store/items", `{"namespace":["users","ann"],"key":"k"}`)
 	f.ok("POST /store/namespaces", `{"suffix":["ann"]}`).is(`{"namespaces":[]}`)
-	f.fails("PUT /store/items", `{"namespace":[],"key":"k","value":1}`, 422, "invalid", "namespace")
+	f.fails("PUT /store/items", `{"namespace":[],"key":"k","value":1}`, 422, "wrong_call", "namespace")
 }

@@ -189,7 +189,7 @@ var errorCodes = []struct {
 	{streams.ErrTooLarge, 413, "too_large"},
 	{fold.ErrWrongCall, 400, "wrong_call"},
 	{fold.ErrRefused, 409, "refused"},
-	{streams.ErrFull, 507, "full"},
+	{streams.ErrFull, 507, "store_full"},
 	{memory.ErrUnavailable, 503, "unavailable"},
 	{errOverloaded, 503, "unavailable"},
 }
