@@ -12,18 +12,12 @@ import (
 )
 
 type report struct {
-	Topics  []string `json:"topics"`
-	Results []string `json:"results" fold:"append"`
-	Summary string   `json:"summary"`
+	Topics  []string
+	Results []string `fold:"append"`
+	Summary string
 }
-
-type found struct {
-	Results []string `json:"results"`
-}
-
-type summary struct {
-	Summary string `json:"summary"`
-}
+type found struct{ Results []string }
+type summary struct{ Summary string }
 
 func search(_ context.Context, _ *foldgraph.Task, topic string) (found, error) {
 	return found{[]string{"ok:" + topic}}, nil
