@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"unique"
+
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // scanShare is the least number of vectors that is worth a goroutine.
@@ -35,7 +37,7 @@ func rankByCosine(prefix Namespace, all hits, vector []float32, model string) (r
 	case other.model.Value() == model:
 		return ranked{}, wrongLength(len(vector), other.vector.length(), model, prefix)
 	}
-	return ranked{}, wrongCall("the query's vector is of %s, but the vectors in %s are of %s; search with that model, or put the items again",
+	return ranked{}, refusal.WrongCall("the query's vector is of %s, but the vectors in %s are of %s; search with that model, or put the items again",
 		describeModel(model), prefix, describeModel(other.model.Value()))
 }
 

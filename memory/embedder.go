@@ -3,6 +3,8 @@ package memory
 import (
 	"context"
 	"slices"
+
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // Embedder turns texts into vectors. Its methods may be called concurrently.
@@ -33,7 +35,7 @@ func (f embedFunc) Embed(ctx context.Context, texts []string) ([][]float32, erro
 func (m *Memory) modelOf(vector []float32, model string) (string, error) {
 	if m.embedder != nil {
 		if model != "" && model != m.embedder.Model() {
-			return "", wrongCall("the call names the model %q, but the embedder's model is %q", model, m.embedder.Model())
+			return "", refusal.WrongCall("the call names the model %q, but the embedder's model is %q", model, m.embedder.Model())
 		}
 		model = m.embedder.Model()
 	}

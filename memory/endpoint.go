@@ -61,15 +61,15 @@ func OpenAI(config Endpoint) (Embedder, error) {
 	config.APIKey = strings.TrimSpace(config.APIKey)
 	switch {
 	case err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https"):
-		return nil, wrongCall("the embedder needs an http or https URL, such as https://api.openai.com/v1")
+		return nil, refusal.WrongCall("the embedder needs an http or https URL, such as https://api.openai.com/v1")
 	case config.Model == "":
-		return nil, wrongCall("the embedder needs a model's name, such as text-embedding-3-small")
+		return nil, refusal.WrongCall("the embedder needs a model's name, such as text-embedding-3-small")
 	case strings.ContainsFunc(config.APIKey, unicode.IsControl):
-		return nil, wrongCall("the embedder's API key holds a control character")
+		return nil, refusal.WrongCall("the embedder's API key holds a control character")
 	case config.BatchSize < 0 || config.BatchSize > maxInputs:
-		return nil, wrongCall("the embedder's batch size is 1 to %d, not %d", maxInputs, config.BatchSize)
+		return nil, refusal.WrongCall("the embedder's batch size is 1 to %d, not %d", maxInputs, config.BatchSize)
 	case config.Timeout < 0 || config.Attempts < 0:
-		return nil, wrongCall("the embedder's timeout and attempts cannot be negative")
+		return nil, refusal.WrongCall("the embedder's timeout and attempts cannot be negative")
 	}
 	address.Path = strings.TrimSuffix(cmp.Or(strings.TrimRight(address.Path, "/"), "/v1"), "/embeddings") + "/embeddings"
 	config.BatchSize = cmp.Or(config.BatchSize, 128)

@@ -23,8 +23,6 @@ func fail(kind error, format string, args ...any) error {
 	return refusal.Mark(kind, fmt.Errorf(format, args...))
 }
 
-func wrongCall(format string, args ...any) error { return fail(ErrWrongCall, format, args...) }
-
 // kindOf takes an embedder's failure for an outage, unless it blames the call.
 func kindOf(err error) error {
 	if errors.Is(err, ErrWrongCall) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // filter is a list of conditions, all of which must hold.
@@ -23,7 +24,7 @@ func compileFilter(source map[string]any) (filter, error) {
 	}
 	value, err := jsonValue(source)
 	if err != nil {
-		return nil, wrongCall("the filter is not JSON: %w", err)
+		return nil, refusal.WrongCall("the filter is not JSON: %w", err)
 	}
 	return filter(nil).with(nil, value)
 }
@@ -54,12 +55,12 @@ func (c condition) check() error {
 		return nil
 	case "$gt", "$gte", "$lt", "$lte":
 		if _, ordered := compare(c.operand, c.operand); !ordered {
-			return wrongCall("the filter's %s on %q needs a number or a string, not %s",
+			return refusal.WrongCall("the filter's %s on %q needs a number or a string, not %s",
 				c.operator, strings.Join(c.path, "."), events.Kind(c.operand))
 		}
 		return nil
 	}
-	return wrongCall("the filter has the unknown operator %.40q; use $eq, $ne, $gt, $gte, $lt or $lte", c.operator)
+	return refusal.WrongCall("the filter has the unknown operator %.40q; use $eq, $ne, $gt, $gte, $lt or $lte", c.operator)
 }
 
 func (f filter) matches(value any) bool {

@@ -14,6 +14,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/charset"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // maxLineBytes holds the largest item with its text escaped as ASCII.
@@ -39,7 +40,7 @@ func eachLine(ctx context.Context, file io.Reader, visit func(number int, line [
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return wrongCall("line %d: the item is over the limit of %d MiB; split it", number, events.MaxValueBytes>>20)
+		return refusal.WrongCall("line %d: the item is over the limit of %d MiB; split it", number, events.MaxValueBytes>>20)
 	case err != nil:
 		return fmt.Errorf("line %d: %w", number, err)
 	}
@@ -57,20 +58,20 @@ type put struct {
 func (l *loader) parseLine(line []byte) (*draft, error) {
 	var parsed any
 	if err := events.Unmarshal(line, &parsed); err != nil {
-		return nil, wrongCall("want one JSON object on each line: %w", err)
+		return nil, refusal.WrongCall("want one JSON object on each line: %w", err)
 	}
 	fields, ok := parsed.(map[string]any)
 	if !ok {
-		return nil, wrongCall("want one JSON object on each line, not %s", events.Kind(parsed))
+		return nil, refusal.WrongCall("want one JSON object on each line, not %s", events.Kind(parsed))
 	}
 	p := put{namespace: l.options.Namespace, options: PutOptions{Writer: l.options.Writer}}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if err := p.set(name, fields[name]); err != nil {
-			return nil, wrongCall("%.40q: %w", name, err)
+			return nil, refusal.WrongCall("%.40q: %w", name, err)
 		}
 	}
 	if _, ok := fields["value"]; !ok {
-		return nil, wrongCall(`an item needs a "value"`)
+		return nil, refusal.WrongCall(`an item needs a "value"`)
 	}
 	p.options.Model = cmp.Or(p.options.Model, l.options.Model)
 	return l.memory.draftPut(p.namespace, p.key, p.value, p.options)

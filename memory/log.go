@@ -184,7 +184,7 @@ func (l *log) retry(ctx context.Context, request func(context.Context) error) er
 	case err == nil, ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		return err
 	case errors.Is(err, streams.ErrTooLarge):
-		return wrongCall("the item's name, writer and vector are %w", err)
+		return refusal.WrongCall("the item's name, writer and vector are %w", err)
 	default:
 		return refusal.Mark(ErrUnavailable, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -126,7 +127,7 @@ func notFound(ns Namespace, key string) error {
 
 func checkPage(limit, offset int) error {
 	if limit < 0 || offset < 0 {
-		return wrongCall("a limit or an offset cannot be negative, and this one is %d", min(limit, offset))
+		return refusal.WrongCall("a limit or an offset cannot be negative, and this one is %d", min(limit, offset))
 	}
 	return nil
 }

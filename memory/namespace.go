@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 const (
@@ -27,14 +28,14 @@ func parseNamespace(text string) (Namespace, error) {
 	if strings.HasPrefix(strings.TrimSpace(text), "[") {
 		list, err := events.ParseValue([]byte(text))
 		if err != nil {
-			return nil, wrongCall(`the namespace %.80q is not a JSON list such as ["users","alice"]: %w`, text, err)
+			return nil, refusal.WrongCall(`the namespace %.80q is not a JSON list such as ["users","alice"]: %w`, text, err)
 		}
 		return NamespaceOf(list)
 	}
 	ns := Namespace(strings.Split(text, "/"))
 	// Were it dropped, users/$ID with ID unset would search every user.
 	if slices.Contains(ns, "") {
-		return nil, wrongCall("the namespace %.80q has an empty segment; remove the extra slash, or write a JSON list", text)
+		return nil, refusal.WrongCall("the namespace %.80q has an empty segment; remove the extra slash, or write a JSON list", text)
 	}
 	return ns, ns.check()
 }
@@ -50,13 +51,13 @@ func NamespaceOf(value any) (Namespace, error) {
 		for i, segment := range value {
 			text, ok := segment.(string)
 			if !ok {
-				return nil, wrongCall("segment %d of the namespace must be a string, not %s", i+1, events.Kind(segment))
+				return nil, refusal.WrongCall("segment %d of the namespace must be a string, not %s", i+1, events.Kind(segment))
 			}
 			ns[i] = text
 		}
 		return ns, ns.check()
 	}
-	return nil, wrongCall(`a namespace is a list of strings or a text such as "users/alice", not %s`, events.Kind(value))
+	return nil, refusal.WrongCall(`a namespace is a list of strings or a text such as "users/alice", not %s`, events.Kind(value))
 }
 
 // String returns a form that [NamespaceOf] reads back.
@@ -76,11 +77,11 @@ func (ns Namespace) String() string {
 
 func (ns Namespace) check() error {
 	if len(ns) > maxSegments {
-		return wrongCall("the namespace has %d segments, over the limit of %d", len(ns), maxSegments)
+		return refusal.WrongCall("the namespace has %d segments, over the limit of %d", len(ns), maxSegments)
 	}
 	for _, segment := range ns {
 		if !utf8.ValidString(segment) {
-			return wrongCall("the namespace segment %.80q is not valid UTF-8", segment)
+			return refusal.WrongCall("the namespace segment %.80q is not valid UTF-8", segment)
 		}
 	}
 	return nil
@@ -110,13 +111,13 @@ func checkName(ns Namespace, key string) error {
 	}
 	switch {
 	case len(ns) == 0:
-		return wrongCall("an item needs a namespace of at least one segment, such as users/alice")
+		return refusal.WrongCall("an item needs a namespace of at least one segment, such as users/alice")
 	case key == "":
-		return wrongCall("an item needs a key that is not empty")
+		return refusal.WrongCall("an item needs a key that is not empty")
 	case !utf8.ValidString(key):
-		return wrongCall("the key %.80q is not valid UTF-8", key)
+		return refusal.WrongCall("the key %.80q is not valid UTF-8", key)
 	case size > maxNameBytes:
-		return wrongCall("the namespace and key have %d bytes, over the limit of %d KiB", size, maxNameBytes>>10)
+		return refusal.WrongCall("the namespace and key have %d bytes, over the limit of %d KiB", size, maxNameBytes>>10)
 	}
 	return ns.check()
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 const defaultLimit = 5
@@ -52,7 +54,7 @@ func (m *Memory) Search(ctx context.Context, prefix Namespace, query Query) (Res
 		return Results{}, err
 	}
 	if !utf8.ValidString(query.Text) {
-		return Results{}, wrongCall("the query is not valid UTF-8")
+		return Results{}, refusal.WrongCall("the query is not valid UTF-8")
 	}
 	filter, err := compileFilter(query.Filter)
 	if err != nil {
@@ -155,7 +157,7 @@ func (m *Memory) Namespaces(ctx context.Context, query NamespaceQuery) ([]Namesp
 		return nil, err
 	}
 	if query.MaxDepth < 0 {
-		return nil, wrongCall("the greatest depth cannot be negative, and this one is %d", query.MaxDepth)
+		return nil, refusal.WrongCall("the greatest depth cannot be negative, and this one is %d", query.MaxDepth)
 	}
 	all, err := m.items(ctx, query.Prefix)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // shape is the stored length of one model's vectors in one namespace. It lets a
@@ -70,7 +71,7 @@ func (m *Memory) checkShape(ctx context.Context, d *draft) (known bool, seq uint
 }
 
 func wrongLength(got, want int, model string, ns Namespace) error {
-	return wrongCall("the vector has the wrong length: %d dimensions, where the vectors of %s in %s have %d",
+	return refusal.WrongCall("the vector has the wrong length: %d dimensions, where the vectors of %s in %s have %d",
 		got, describeModel(model), ns, want)
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 const maxDimensions = 16384
@@ -12,7 +13,7 @@ const maxDimensions = 16384
 func VectorOf(value any) ([]float32, error) {
 	list, ok := value.([]any)
 	if !ok {
-		return nil, wrongCall("a vector is a list of numbers, not %s", events.Kind(value))
+		return nil, refusal.WrongCall("a vector is a list of numbers, not %s", events.Kind(value))
 	}
 	vector := make([]float32, len(list))
 	for i, element := range list {
@@ -22,7 +23,7 @@ func VectorOf(value any) ([]float32, error) {
 		case float64:
 			vector[i] = float32(n)
 		default:
-			return nil, wrongCall("element %d of the vector must be a 32-bit float, not %s", i+1, events.Kind(element))
+			return nil, refusal.WrongCall("element %d of the vector must be a 32-bit float, not %s", i+1, events.Kind(element))
 		}
 	}
 	return vector, checkVector(vector)
@@ -30,15 +31,15 @@ func VectorOf(value any) ([]float32, error) {
 
 func checkVector(vector []float32) error {
 	if len(vector) == 0 || len(vector) > maxDimensions {
-		return wrongCall("a vector has 1 to %d dimensions, and this one has %d", maxDimensions, len(vector))
+		return refusal.WrongCall("a vector has 1 to %d dimensions, and this one has %d", maxDimensions, len(vector))
 	}
 	for i, x := range vector {
 		if math.IsNaN(float64(x)) || math.IsInf(float64(x), 0) {
-			return wrongCall("element %d of the vector is not finite as a 32-bit float: %v", i+1, x)
+			return refusal.WrongCall("element %d of the vector is not finite as a 32-bit float: %v", i+1, x)
 		}
 	}
 	if norm(vector) == 0 {
-		return wrongCall("the vector is all zeros, so it has no direction to compare")
+		return refusal.WrongCall("the vector is all zeros, so it has no direction to compare")
 	}
 	return nil
 }

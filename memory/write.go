@@ -11,6 +11,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 const (
@@ -34,7 +35,7 @@ type draft struct {
 func (m *Memory) Put(ctx context.Context, ns Namespace, key string, value any, options PutOptions) (Item, error) {
 	value, err := jsonValue(value)
 	if err != nil {
-		return Item{}, wrongCall("the value is not JSON: %w", err)
+		return Item{}, refusal.WrongCall("the value is not JSON: %w", err)
 	}
 	d, err := m.draftPut(ns, key, value, options)
 	if err != nil {
@@ -80,7 +81,7 @@ func (m *Memory) draftPut(ns Namespace, key string, value any, options PutOption
 	}
 	switch {
 	case options.Vector != nil && options.Unranked:
-		return nil, wrongCall("an item that is kept out of ranked searches cannot have a vector")
+		return nil, refusal.WrongCall("an item that is kept out of ranked searches cannot have a vector")
 	case options.Vector != nil:
 		d.Vector = encodeVector(options.Vector)
 	case m.embedder != nil && !options.Unranked:
@@ -93,14 +94,14 @@ func (m *Memory) draftPut(ns Namespace, key string, value any, options PutOption
 
 func encodeContent(c content) ([]byte, error) {
 	if !utf8.ValidString(c.Text) {
-		return nil, wrongCall("the text is not valid UTF-8")
+		return nil, refusal.WrongCall("the text is not valid UTF-8")
 	}
 	data, err := events.Marshal(c)
 	if err != nil {
-		return nil, wrongCall("the value is not JSON: %w", err)
+		return nil, refusal.WrongCall("the value is not JSON: %w", err)
 	}
 	if size := len(data) - len(`{"value":}`); size > events.MaxValueBytes {
-		return nil, wrongCall("the item has %d bytes, over the limit of %d MiB; split it", size, events.MaxValueBytes>>20)
+		return nil, refusal.WrongCall("the item has %d bytes, over the limit of %d MiB; split it", size, events.MaxValueBytes>>20)
 	}
 	return data, nil
 }
@@ -109,13 +110,13 @@ func (d *draft) check() error {
 	labels := []string{d.Writer.Thread, d.Writer.Task, d.Writer.Actor, d.Writer.Reason, d.Model}
 	switch {
 	case d.ttl < 0:
-		return wrongCall("the time to live %s is negative", d.ttl)
+		return refusal.WrongCall("the time to live %s is negative", d.ttl)
 	case d.ifRevision != nil && *d.ifRevision < 0:
-		return wrongCall("the expected revision %d is negative; 0 expects no item", *d.ifRevision)
+		return refusal.WrongCall("the expected revision %d is negative; 0 expects no item", *d.ifRevision)
 	case slices.ContainsFunc(labels, func(label string) bool { return !utf8.ValidString(label) }):
-		return wrongCall("the writer or the model's name is not valid UTF-8")
+		return refusal.WrongCall("the writer or the model's name is not valid UTF-8")
 	case len(strings.Join(labels, "")) > maxLabelBytes:
-		return wrongCall("the writer and the model's name are over the limit of %d KiB", maxLabelBytes>>10)
+		return refusal.WrongCall("the writer and the model's name are over the limit of %d KiB", maxLabelBytes>>10)
 	}
 	return checkName(d.Namespace, d.Key)
 }

@@ -110,7 +110,7 @@ func TestGoNode(t *testing.T) {
 }
 
 func TestSleepAndSignal(t *testing.T) {
-	wantUpdate(t, run(t, &graph.Node{Kind: graph.SleepNode, Sleep: time.Hour}), `{}`)
+	wantUpdate(t, run(t, &graph.Node{Kind: graph.SleepNode, Wait: graph.Wait{Delay: time.Hour}}), `{}`)
 	signal := func(value any, response string) *events.Write {
 		call := callOf(&graph.Node{Kind: graph.SignalNode, Timeout: time.Nanosecond, Response: compile(t, script.Response, response)})
 		call.Signal = value
