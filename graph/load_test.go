@@ -172,6 +172,12 @@ func TestSchedules(t *testing.T) {
 	equal(t, triggers[4].Next(now), time.Date(2030, 1, 1, 2, 0, 10, 0, time.UTC))
 }
 
+func TestAPeriodMayBeInDays(t *testing.T) {
+	g := parse(t, "name: g\nnodes: {a: {sleep: 2w}}\nedges: [{from: START, to: a}]\ntriggers: [{name: t, cron: '@every 1d'}]")
+	equal(t, g.Nodes["a"].Wait.Delay, 14*24*time.Hour)
+	equal(t, g.Triggers[0].Next(time.Date(2030, 1, 1, 2, 0, 0, 0, time.UTC)), time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC))
+}
+
 func TestNamesThatYAMLTakesForValues(t *testing.T) {
 	g := parse(t, "name: 1.10\nnodes: {007: {script: None}, true: {script: null}}\nedges: [{from: START, to: [007, true]}]")
 	equal(t, append([]string{g.Name}, g.Edges[0].To...), []string{"1.10", "007", "true"})

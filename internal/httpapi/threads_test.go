@@ -166,5 +166,7 @@ func TestStore(t *testing.T) {
 	f.ok("POST /store/namespaces", `{"max_depth":1}`).is(`{"namespaces":[["users"]]}`)
 	f.ok("DELETE /store/items", `{"namespace":["users","ann"],"key":"k"}`)
 	f.ok("POST /store/namespaces", `{"suffix":["ann"]}`).is(`{"namespaces":[]}`)
+	f.ok("PUT /store/items", `{"namespace":["a"],"key":"k","value":{},"ttl":"1w2d"}`)
+	f.fails("PUT /store/items", `{"namespace":["a"],"key":"k","value":{},"ttl":"soon"}`, 422, "wrong_call", "a duration with a unit")
 	f.fails("PUT /store/items", `{"namespace":[],"key":"k","value":1}`, 422, "wrong_call", "namespace")
 }

@@ -143,4 +143,7 @@ func TestTheAPIReachesMemory(t *testing.T) {
 	w.call("memory.search", `{"namespace": "users", "query": "tea", "limit": 1}`, `"score":`, "black tea")
 	w.call("memory.delete", `{"namespace": "users/ann", "key": "k"}`, `"deleted":true`)
 	w.equal(string(w.call("memory.search", `{"namespace": "users"}`)), `"[]"`)
+	for _, ttl := range []string{`"1w2d"`, `90`} {
+		w.call("memory.put", `{"namespace": "brief", "key": "k", "value": 1, "ttl": `+ttl+`}`, `"expires_at":`)
+	}
 }
