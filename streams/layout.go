@@ -22,9 +22,9 @@ const (
 	metaPartitions = "foldgraph.partitions" // each partition's stream, with commas between
 )
 
-// Atomic batches and schedules came with 2.12.0, which puts off every due timer
-// for as long as new ones are set more than four times a second.
-const minMajor, minMinor, minPatch = 2, 12, 1
+// Atomic batches and schedules came with 2.12.0. But until 2.12.2, a batched direct
+// get that meets a publish can deadlock the stream, and then the whole server.
+const minMajor, minMinor, minPatch = 2, 12, 2
 
 // shortestDedupe is the least window for duplicates that a server takes.
 const shortestDedupe = 100 * time.Millisecond
@@ -89,7 +89,7 @@ func (s *Store) checkServer(ctx context.Context) error {
 	version := s.Conn().ConnectedServerVersion()
 	var major, minor, patch int
 	if _, err := fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch); err == nil && cmp.Or(major-minMajor, minor-minMinor, patch-minPatch) < 0 {
-		return fmt.Errorf("the server at %s %w: it is nats-server %s, and atomic batches and reliable schedules need %d.%d.%d or later",
+		return fmt.Errorf("the server at %s %w: it is nats-server %s, and atomic batches, schedules and batched reads need %d.%d.%d or later",
 			s.URL(), ErrUnfit, version, minMajor, minMinor, minPatch)
 	}
 	return nil

@@ -106,7 +106,7 @@ func TestOpenRefusesUnfitServers(t *testing.T) {
 
 	old := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer old.Close()
-	for _, version := range []string{"2.10.29", "2.12.0"} {
+	for _, version := range []string{"2.10.29", "2.12.1"} {
 		go func() {
 			conn := must(old.Accept())
 			defer conn.Close()
@@ -117,7 +117,7 @@ func TestOpenRefusesUnfitServers(t *testing.T) {
 				}
 			}
 		}()
-		wantRefusal(t, streams.Config{URL: old.Addr().String()}, streams.ErrUnfit, "2.12.1 or later")
+		wantRefusal(t, streams.Config{URL: old.Addr().String()}, streams.ErrUnfit, "2.12.2 or later")
 	}
 }
 
