@@ -1,6 +1,7 @@
 package foldgraph
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os/user"
@@ -117,11 +118,11 @@ func Open(ctx context.Context, options ...Option) (*Engine, error) {
 	for _, option := range options {
 		option(&o)
 	}
-	if o.err != nil {
-		return nil, refusal.WrongCall("%w", o.err)
-	}
 	if o.places == 0 {
 		o.Store.Dir = ".foldgraph"
+	}
+	if err := cmp.Or(o.err, o.Store.Check()); err != nil {
+		return nil, refusal.WrongCall("%w", err)
 	}
 	if o.Store.Logger == nil {
 		o.Store.Logger = zap.NewNop()
