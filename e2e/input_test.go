@@ -95,7 +95,7 @@ func TestAWrongCallExitsTwoAndWritesNothing(t *testing.T) {
 		{"rnu echo.yaml", `did you mean "run"`},
 		{"resume t --interrupt 1", "give --value too"},
 		{"migrate t echo.yaml --script stat", "--script:1:1"},
-		{"prune --older-than 30", "such as 90s"},
+		{"prune --older-than 30", "a duration with a unit"},
 		{"import echo.yaml", "echo.yaml:1"},
 		{"memory put a k hello", `'"hello"'`},
 	} {
