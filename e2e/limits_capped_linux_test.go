@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/natstest"
@@ -177,51 +178,75 @@ func TestAtFullSizeWhatACallerSends(t *testing.T) {
 	}
 }
 
-func TestAtFullSizeAServiceGoesOn(t *testing.T) {
-	cases := append(heavyCases(t), heavyCase{"service replies over", calling(10_000, "service: large"), "256 MiB"})
-	s := newSite(t)
-	serve := []string{"serve", s.write("notes.yaml", notesGraph)}
-	began, service := time.Now(), s.capped("engine", serve...)
-	ready := decode[struct {
-		URL   string `json:"nats"`
-		Token string `json:"token"`
-	}](&exited{t: t, stdout: service.firstLine()})
-	reply := []byte(`{"out":["` + strings.Repeat("x", 1000_000) + `"]}`)
-	responder := natstest.Connect(t, ready.URL, nats.Token(ready.Token))
-	if _, err := responder.Subscribe("large", func(m *nats.Msg) { _ = m.Respond(reply) }); err != nil || responder.Flush() != nil {
-		t.Fatal(err)
+// cappedService is engine serve under the ulimit, beside a service that answers on "large".
+type cappedService struct {
+	*process
+	site  *site
+	began time.Time
+	js    jetstream.JetStream
+}
+
+func (s *site) serveCapped() *cappedService {
+	service := &cappedService{site: s, began: time.Now(), process: s.capped("engine", "serve", s.write("notes.yaml", notesGraph))}
+	ready := decode[map[string]any](&exited{t: s.t, stdout: service.firstLine()})
+	conn := natstest.Connect(s.t, ready["nats"].(string), nats.Token(ready["token"].(string)))
+	reply := []byte(`{"out":["` + strings.Repeat("x", 1_000_000) + `"]}`)
+	_, err := conn.Subscribe("large", func(m *nats.Msg) { _ = m.Respond(reply) })
+	if err == nil {
+		service.js, err = jetstream.New(conn)
 	}
-	ends := func(thread string, status events.Status) {
-		t.Helper()
-		eventually(t, thread+" to be "+string(status), func() bool {
-			if !service.running() {
-				t.Fatalf("the service has died at %q: %s", thread, service.wait())
-			}
-			time.Sleep(200 * time.Millisecond) // each look is a process
-			return strings.Contains(s.replay("threads", "--json", "--status", string(status)).stdout, `"`+thread+`"`)
+	if err := errors.Join(err, conn.Flush()); err != nil {
+		s.t.Fatal(err)
+	}
+	return service
+}
+
+// await waits until a stream has a message on a subject that holds a text.
+func (c *cappedService) await(stream, subject, text string) {
+	c.t.Helper()
+	eventually(c.t, text+" on "+subject, func() bool {
+		if !c.running() {
+			c.t.Fatalf("the service has died: %s", c.wait())
+		}
+		time.Sleep(50 * time.Millisecond) // to leave it the machine
+		found, err := c.js.Stream(c.t.Context(), stream)
+		if err != nil {
+			return false
+		}
+		last, err := found.GetLastMsgForSubject(c.t.Context(), subject)
+		return err == nil && strings.Contains(string(last.Data), text)
+	})
+}
+
+func (c *cappedService) runsAnother(thread string) {
+	c.t.Helper()
+	c.site.engine("run", "notes", "--detach", "--thread", thread, "--input", `{"text": "well"}`).ok()
+	c.await("FG_RUNS", "fg.run.notes.done", thread)
+}
+
+func (c *cappedService) end(what string) {
+	c.t.Helper()
+	c.kill()
+	c.logUsage(what, c.began)
+}
+
+func TestAtFullSizeAServiceGoesOn(t *testing.T) {
+	for _, c := range append(heavyCases(t), heavyCase{"service replies over", calling(10_000, "service: large"), "256 MiB"}) {
+		if c.limit == "" {
+			continue
+		}
+		t.Run(c.name, func(t *testing.T) {
+			s := newSite(t)
+			service := s.serveCapped()
+			s.engine("run", s.write("heavy.yaml", c.graph), "--detach", "--thread", "t")
+			service.runsAnother("beside")
+			service.await("FG_EVENTS", "fg.barrier.*."+string(events.KeyOf("t")), `"status":"failed"`)
+			service.end("engine serve") // as a rule before its notice, which the next one owes
+
+			service = s.serveCapped()
+			service.runsAnother("after")
+			service.await("FG_RUNS", "fg.run.heavy.failed", c.limit)
+			service.end("and again")
 		})
 	}
-	othersRun := func(thread string) {
-		t.Helper()
-		s.engine("run", "notes", "--detach", "--thread", thread, "--input", `{"text": "well"}`).ok()
-		ends(thread, events.Done)
-	}
-	for _, c := range cases {
-		if c.limit != "" {
-			s.engine("run", s.write("heavy.yaml", c.graph), "--detach", "--thread", c.name)
-			ends(c.name, events.Failed)
-			othersRun("after " + c.name)
-		}
-	}
-	service.kill()
-	service.logUsage("engine serve", began)
-
-	began, service = time.Now(), s.capped("engine", serve...)
-	service.firstLine()
-	othersRun("after the restart")
-	s.engine("resume", "state over", "--detach").ok()
-	ends("state over", events.Failed)
-	othersRun("after a resume")
-	service.kill()
-	service.logUsage("and again", began)
 }

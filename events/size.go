@@ -30,17 +30,17 @@ func Size(v any) int { return Measure(v).JSON }
 
 // Measure returns the extent of a JSON value.
 func Measure(v any) Extent {
-	var digits [32]byte
 	switch v := v.(type) {
 	case bool:
 		return Extent{JSON: len(strconv.FormatBool(v))}
 	case string:
 		return Extent{len(v) + len(`""`), len(v) + boxBytes}
 	case int64:
-		return Extent{len(strconv.AppendInt(digits[:0], v, 10)), 8}
+		return Extent{decimalLength(v), 8}
 	case *big.Int:
 		return Extent{v.BitLen()*3/10 + 1, v.BitLen()/8 + boxBytes}
 	case float64:
+		var digits [32]byte
 		text, _ := appendFloat(digits[:0], v) // what JSON cannot hold is refused elsewhere
 		return Extent{len(text), 8}
 	case []any:
@@ -57,4 +57,14 @@ func Measure(v any) Extent {
 		return total
 	}
 	return Extent{JSON: len("null")}
+}
+
+func decimalLength(n int64) (length int) {
+	if n <= 0 {
+		length++ // the sign, or the zero
+	}
+	for ; n != 0; n /= 10 {
+		length++
+	}
+	return length
 }

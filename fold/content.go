@@ -45,9 +45,9 @@ var brackets = events.Extent{JSON: 1}
 // indexBytes is about the memory of one entry of a hash trie.
 const indexBytes = 96
 
-// itemExtent is what an item adds to a list.
+// itemExtent is what an item adds to a list. Its slot counts three times, since a list grows by copying.
 func itemExtent(item any) events.Extent {
-	return events.Measure(item).Plus(events.Extent{JSON: len(","), Memory: 32})
+	return events.Measure(item).Plus(events.Extent{JSON: len(","), Memory: 3 * 16})
 }
 
 // entryExtent is what an entry adds to an object.

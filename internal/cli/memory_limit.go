@@ -11,6 +11,7 @@ import (
 // fitMemory tells the collector of the caps on this process, which it does not find
 // by itself. Otherwise garbage, which may equal the live heap, gets the process killed.
 func fitMemory() {
+	spareAddresses()
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}

@@ -4,4 +4,6 @@ package cli
 
 import "math"
 
+func spareAddresses() {}
+
 func processRoom() int64 { return math.MaxInt64 }
