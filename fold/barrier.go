@@ -131,7 +131,7 @@ func replaceState(before *state, g *graph.Graph, r *events.Record) (*Checkpoint,
 // digest covers the whole state, for the checkpoints that replace it.
 func (s *state) digest() string {
 	d := newDigester()
-	d.value(map[string]any(events.Values(s)))
+	d.value(events.Values(s))
 	return d.finish()
 }
 
