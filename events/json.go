@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ var marshalOptions = json.JoinOptions(json.Deterministic(true), json.WithMarshal
 var streamOptions = json.JoinOptions(json.Deterministic(true), json.WithMarshalers(json.JoinMarshalers(
 	json.MarshalToFunc(func(enc *jsontext.Encoder, v *any) error { return streamValue(enc, *v) }),
 	json.MarshalToFunc(func(enc *jsontext.Encoder, v *map[string]any) error { return streamValue(enc, *v) }),
+	json.MarshalToFunc(func(enc *jsontext.Encoder, v *Targets) error { return v.stream(enc) }),
 )))
 
 var unmarshalOptions = json.WithUnmarshalers(json.JoinUnmarshalers(
@@ -53,6 +55,12 @@ func Marshal[T any](v T) ([]byte, error) {
 	if data := appendUsual(v); data != nil {
 		return data, nil
 	}
+	if r, isRecord := any(v).(*Record); isRecord && r != nil && r.Next.room() > MaxValueBytes {
+		// The library would hold three copies of its Sends.
+		buffer := bytes.NewBuffer(make([]byte, 0, r.Next.room()+MaxValueBytes))
+		err := MarshalWrite(buffer, v)
+		return buffer.Bytes(), err
+	}
 	return marshal(v)
 }
 
@@ -64,7 +72,8 @@ func marshal[T any](v T) ([]byte, error) {
 // MarshalWrite is [Marshal] to a writer, for a v that may be too large to copy.
 // No write ends within a character.
 func MarshalWrite[T any](w io.Writer, v T) error {
-	return explainEncoding(json.MarshalWrite(w, &v, streamOptions))
+	hidden := struct{ io.Writer }{w} // the library doubles a bytes.Buffer that is nearly full
+	return explainEncoding(json.MarshalWrite(hidden, &v, streamOptions))
 }
 
 // Unmarshal decodes data into v. Fields of type any receive JSON values. An

@@ -45,3 +45,12 @@ func TestMarshalWriteGivesWhatMarshalDoesInPieces(t *testing.T) {
 		}
 	}
 }
+
+func TestARecordWithLargeSendsIsEncodedAsAnyOther(t *testing.T) {
+	send := Target{Node: "n", Input: Some(map[string]any{"b": strings.Repeat("x", MaxValueBytes/2), "a": "\n"})}
+	r := &Record{Run: &Run{ID: "r"}, Next: Targets{{Node: "plain"}, send, send, {Node: "null", Input: Some(nil)}}}
+	got, err := Marshal(r)
+	if want, _ := marshal(r); err != nil || string(got) != string(want) {
+		t.Fatalf("got %.300s, %v; want %.300s", got, err, want)
+	}
+}

@@ -1,9 +1,12 @@
 package events
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Target is where a router or a goto leads: a node by name, or with an Input, a
@@ -22,14 +25,31 @@ type Targets []Target
 // MarshalJSON writes the list.
 func (ts Targets) MarshalJSON() ([]byte, error) { return ts.appendTo(nil) }
 
-func (ts Targets) appendTo(data []byte) (_ []byte, err error) {
-	size := len("[]}") // reserved at once, since the inputs may have the size of a state
+// room is what to reserve for the list and a closing brace, since its inputs may have the size of a state.
+func (ts Targets) room() int {
+	size := len("[]}")
 	for _, t := range ts {
 		if size += len(`"",`) + len(t.Node); t.IsSend() {
 			size += len(`{"node":,"input":}`) + Size(t.Input.Value)
 		}
 	}
-	data = append(slices.Grow(data, size), '[')
+	return size
+}
+
+// stream writes one target at a time, so that the encoder can flush.
+func (ts Targets) stream(enc *jsontext.Encoder) error {
+	err := enc.WriteToken(jsontext.BeginArray)
+	var buffer []byte
+	for i := 0; i < len(ts) && err == nil; i++ {
+		if buffer, err = ts[i : i+1].appendTo(buffer[:0]); err == nil {
+			err = enc.WriteValue(buffer[1 : len(buffer)-1])
+		}
+	}
+	return cmp.Or(err, enc.WriteToken(jsontext.EndArray))
+}
+
+func (ts Targets) appendTo(data []byte) (_ []byte, err error) {
+	data = append(slices.Grow(data, ts.room()), '[')
 	for i, t := range ts {
 		if i > 0 {
 			data = append(data, ',')
