@@ -10,7 +10,13 @@ import (
 
 // Each check's error goes on from the name, as in `queue "a b" holds ' '`.
 
-const maxNameBytes = 255
+const (
+	maxNameBytes  = 255
+	maxQueueBytes = 128
+	// maxSubjectBytes keeps within a protocol line of 4 KiB. A longer one closes the
+	// connection for good, and all threads share it.
+	maxSubjectBytes = 2048
+)
 
 // checkName takes any text that is short enough to go into every record.
 func checkName(name string) error {
@@ -23,7 +29,23 @@ func checkName(name string) error {
 	return nil
 }
 
-// checkNATSName checks the name of a stream, or of a queue's consumer.
+// checkQueue checks a name that becomes a consumer's, and a word of a subject.
+func checkQueue(name string) error {
+	if err := checkNATSName(name); err != nil {
+		return err
+	}
+	for _, r := range name {
+		if r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' {
+			return fmt.Errorf("holds %q; a queue's name has only ASCII letters, digits, - and _", r)
+		}
+	}
+	if len(name) > maxQueueBytes {
+		return fmt.Errorf("has %d bytes, and the limit is %d", len(name), maxQueueBytes)
+	}
+	return nil
+}
+
+// checkNATSName checks the name of a stream or a consumer.
 func checkNATSName(name string) error {
 	for _, r := range name {
 		if strings.ContainsRune(`.*>/\`, r) || unicode.IsSpace(r) || !unicode.IsPrint(r) {
@@ -37,6 +59,8 @@ func checkNATSName(name string) error {
 func checkSubject(subject string) error {
 	tokens := strings.Split(subject, ".")
 	switch {
+	case len(subject) > maxSubjectBytes:
+		return fmt.Errorf("has %d bytes, and the limit is %d", len(subject), maxSubjectBytes)
 	case strings.ContainsFunc(subject, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }):
 		return errors.New("holds a space or a control character; a subject is words joined by dots")
 	case slices.Contains(tokens, ""):

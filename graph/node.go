@@ -108,7 +108,7 @@ func (s section) readKind(n *Node) {
 	case GraphNode:
 		s.readSubgraph(n)
 	case QueueNode:
-		n.Wait = Wait{Kind: key, Name: s.name(key, checkNATSName), Remote: true}
+		n.Wait = Wait{Kind: key, Name: s.name(key, checkQueue), Remote: true}
 	case ServiceNode, PublishNode:
 		n.Subject = s.name(key, checkLiteralSubject)
 	case HTTPNode:

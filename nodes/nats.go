@@ -20,9 +20,6 @@ import (
 
 const (
 	lookupTimeout = 2 * time.Second
-	// maxSubjectBytes keeps within a protocol line of 4 KiB. A longer one closes
-	// the connection for good, and all threads share it.
-	maxSubjectBytes = 2048
 )
 
 // ownSubjects follow the namespace in the subjects that only the engine and its
@@ -110,9 +107,6 @@ func (r *Runner) natsMessage(ctx context.Context, call *Call) (*nats.Msg, error)
 	subject := call.Node.Subject
 	if r.Store == nil {
 		return nil, final("cannot reach %s: this process has no NATS connection", subject)
-	}
-	if len(subject) > maxSubjectBytes {
-		return nil, final("the subject %.80s... has %d bytes, and the limit is %d", subject, len(subject), maxSubjectBytes)
 	}
 	if tokens := strings.Split(subject, "."); len(tokens) > 1 && tokens[0] == r.Store.Namespace() && slices.Contains(ownSubjects, tokens[1]) {
 		return nil, final("%s is among foldgraph's own subjects; use one that does not start with %s.%s", subject, tokens[0], tokens[1])

@@ -62,7 +62,6 @@ func TestServiceNode(t *testing.T) {
 	if absent := wantFailure(t, call(graph.Node{Subject: "nobody"}), events.NodeError, "no responders on nobody"); !retried(absent) {
 		t.Error("a missing service is not tried again")
 	}
-	wantFailure(t, call(graph.Node{Subject: "stock." + strings.Repeat("x", 5000)}), events.NodeError, "the limit is 2048")
 	wantFailure(t, call(graph.Node{Subject: "stock.silent", Timeout: 20 * time.Millisecond}), events.Timeout, "20ms")
 	wantFailure(t, call(graph.Node{Subject: "stock.echo", Request: compile(t, script.Request, `"x" * (15 << 20)`)}), events.TooLarge, "limit")
 }

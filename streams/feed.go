@@ -26,10 +26,6 @@ const (
 	pinGroup   = "services"
 	headerPin  = "Nats-Pin-Id"
 	apiPull    = "$JS.API.CONSUMER.MSG.NEXT."
-
-	// maxFilterBytes keeps the request for a consumer, whose subject holds the filter,
-	// within a protocol line of 4 KiB. A longer one closes the connection for good.
-	maxFilterBytes = 2048
 )
 
 // Delivery is a message of a [Feed]. It comes again, here or elsewhere, until it
@@ -122,9 +118,6 @@ func (f *Feed) create(ctx context.Context) (info *jetstream.ConsumerInfo, _ erro
 	config, err := f.configure(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if len(config.FilterSubject) > maxFilterBytes {
-		return nil, tooLarge("the subject", len(config.FilterSubject), maxFilterBytes)
 	}
 	config.Durable, config.AckPolicy, config.AckWait = f.name, jetstream.AckExplicitPolicy, HoldFor
 	if f.pinned {

@@ -1,7 +1,6 @@
 package mesh
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -20,13 +19,4 @@ func TestPullsKeepToAServersLimitOnTheirBatch(t *testing.T) {
 	w.work("q", addOne)
 	w.send(1)
 	w.awaitValue("t", "n", "2")
-}
-
-func TestASubjectTooLongForTheProtocolStopsOnlyItsTrigger(t *testing.T) {
-	w := newWorld(t)
-	w.createStream(inbound)
-	w.deploy(triggered(chain("g", ""), "name: long, stream: IN, subject: in."+strings.Repeat("x", 5000), appendEach))
-	w.serve()
-	w.send(1)
-	w.awaitValue("t", "log", "[1]")
 }
