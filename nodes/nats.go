@@ -18,9 +18,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 )
 
-const (
-	lookupTimeout = 2 * time.Second
-)
+const lookupTimeout = 2 * time.Second
 
 // ownSubjects follow the namespace in the subjects that only the engine and its
 // workers publish to. The rest of the namespace, such as the API, is open to nodes.
