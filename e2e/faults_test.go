@@ -14,7 +14,7 @@ import (
 
 // The long form of the fault test is
 //
-//	go test ./e2e -run TestFaults -v -timeout 19m -faults.count 200 -faults.runs 800 -faults.rate 6 -faults.hold 8s
+//	go test ./e2e -run TestFaults -v -timeout 19m -faults.count 200 -faults.runs 10000 -faults.rate 40 -faults.hold 8s
 var (
 	faultSeed  = flag.Uint64("faults.seed", 1, "chooses the faults and the operations")
 	faultCount = flag.Int("faults.count", 9, "the least number of faults")

@@ -58,7 +58,7 @@ func Marshal[T any](v T) ([]byte, error) {
 	if r, isRecord := any(v).(*Record); isRecord && r != nil && r.Next.room() > MaxValueBytes {
 		// The library would hold three copies of its Sends.
 		buffer := bytes.NewBuffer(make([]byte, 0, r.Next.room()+MaxValueBytes))
-		err := MarshalWrite(buffer, v)
+		err := MarshalTo(buffer, v)
 		return buffer.Bytes(), err
 	}
 	return marshal(v)
@@ -69,9 +69,9 @@ func marshal[T any](v T) ([]byte, error) {
 	return data, explainEncoding(err)
 }
 
-// MarshalWrite is [Marshal] to a writer, for a v that may be too large to copy.
+// MarshalTo is [Marshal] to a writer, for a v that may be too large to copy.
 // No write ends within a character.
-func MarshalWrite[T any](w io.Writer, v T) error {
+func MarshalTo[T any](w io.Writer, v T) error {
 	hidden := struct{ io.Writer }{w} // the library doubles a bytes.Buffer that is nearly full
 	return explainEncoding(json.MarshalWrite(hidden, &v, streamOptions))
 }

@@ -29,7 +29,7 @@ func (p *pieces) Write(data []byte) (int, error) {
 	return p.Builder.Write(data)
 }
 
-func TestMarshalWriteGivesWhatMarshalDoesInPieces(t *testing.T) {
+func TestMarshalToGivesWhatMarshalDoesInPieces(t *testing.T) {
 	items := []any{"\"\n\u009b", struct{ Foreign int }{1}}
 	for range 2000 {
 		for _, text := range plainValues {
@@ -40,7 +40,7 @@ func TestMarshalWriteGivesWhatMarshalDoesInPieces(t *testing.T) {
 	for _, values := range []map[string]any{nil, {"go": items[:2]}, {"text": items[0], "items": items[2:]}} {
 		result, got := &Result{Checkpoint: Checkpoint{Values: values}}, new(pieces)
 		want, err := Marshal(result)
-		if streamErr := MarshalWrite(got, result); err != nil || streamErr != nil || got.String() != string(want) || got.longest > 16<<10 {
+		if streamErr := MarshalTo(got, result); err != nil || streamErr != nil || got.String() != string(want) || got.longest > 16<<10 {
 			t.Errorf("got %.200s, %v, in writes of up to %d bytes; want %.200s, %v", got.String(), streamErr, got.longest, want, err)
 		}
 	}

@@ -37,7 +37,7 @@ func (t *Thread) Snapshot(seq uint64) ([]byte, error) {
 	// The digest's line is left open, so that a large state is encoded once, in place.
 	line := len(t.head) + 1
 	buffer := bytes.NewBuffer(make([]byte, line, t.Size()+t.Size()/16+4<<10))
-	err := events.MarshalWrite(buffer, snapshotContent{
+	err := events.MarshalTo(buffer, snapshotContent{
 		Format: snapshotFormat, Seq: seq, Barrier: t.head, Step: t.record.Step,
 		Version: t.state().graph.Version, Ledger: t.ledger, Values: events.Values(t.state()),
 	})

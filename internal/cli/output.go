@@ -60,7 +60,7 @@ func (a *App) print(v any, indent bool) error {
 // stream prints a line without holding it, since a result may have the size of a state.
 func (a *App) stream(v any) error {
 	out := escaper{bufio.NewWriter(a.Stdout)}
-	if err := events.MarshalWrite(out, v); err != nil {
+	if err := events.MarshalTo(out, v); err != nil {
 		return cmp.Or(out.buffered.Flush(), fmt.Errorf("encoding the result: %w", err))
 	}
 	return cmp.Or(out.buffered.WriteByte('\n'), out.buffered.Flush())

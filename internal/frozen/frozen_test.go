@@ -23,7 +23,7 @@ import (
 // with the head and the history that each had.
 const (
 	archive       = "testdata/format-1.zip"
-	archiveDigest = "81b6b0f3a9bc1a66dac56ef0ab06d2bce51fa6264843c39137db3a1efc35f43c"
+	archiveDigest = "86bd70aa7157f6660227a16ebc8a506c924c59388b891682e12de3cec9009d32"
 )
 
 type frozenThread struct {

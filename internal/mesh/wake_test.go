@@ -51,6 +51,27 @@ func TestParkedThreadsAreWokenByWritesSignalsAndTimers(t *testing.T) {
 	})
 }
 
+func TestARepeatedMessageOfAStoppedThreadDoesNotLoadIt(t *testing.T) {
+	w := newWorld(t)
+	s := w.serve()
+	w.detach(w.deploy(chain("g", "")), "t")
+	w.awaitValue("t", "n", "1")
+	w.settle(s)
+	key := events.KeyOf("t")
+	head := must(s.store.Head(t.Context(), key))
+	s.stack.Service.Close() // so that a load fails
+	repeated := func(seq uint64) (bool, error) {
+		_, settled, err := s.waker.attend(&watch{cause: cause{key: key}, newest: seq, held: &hold{Delivery: streams.Delivery{Seq: seq, Again: true}}})
+		return settled, err
+	}
+	if settled, err := repeated(head.Seq - 1); !settled || err != nil {
+		t.Errorf("a message before the head: got %v, %v", settled, err)
+	}
+	if _, err := repeated(head.Seq + 1); !errors.Is(err, service.ErrClosed) {
+		t.Errorf("a message after the head that was read: got %v, want a load", err)
+	}
+}
+
 func TestServicesSharePartitionsAndTakeOver(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		g := w.deploy(chain("g", "service: slow", ""))

@@ -225,15 +225,17 @@ func (w *waker) attend(t *watch) (runner string, settled bool, _ error) {
 	}
 	var woken service.Woken
 	err := w.gate.pass(w.ctx, func() (err error) {
-		woken, err = w.stack.Wake(w.ctx, t.key, t.source != fromLog)
+		if !w.stoppedSince(t) {
+			woken, err = w.stack.Wake(w.ctx, t.key, t.source != fromLog)
+		}
 		return err
 	})
 	switch {
 	case err != nil: // the service has logged it
 		return "", false, err
 	case woken.Elsewhere:
-		runner, err = w.runnerOf(t.key)
-		return runner, false, err
+		head, _, err := w.head(t.key)
+		return head.Runner, false, err
 	case woken.NeedsCode == "":
 		return "", true, nil
 	case woken.NeedsCode == t.version:
@@ -254,16 +256,26 @@ func (w *waker) driven(t *watch) bool {
 	return w.stack.Driven(ctx, t.key, t.runner, t.changed) && !errors.Is(ctx.Err(), context.DeadlineExceeded)
 }
 
-func (w *waker) runnerOf(key events.Key) (string, error) {
+// stoppedSince reports whether a message that comes again is of a thread that has
+// since stopped. To load that would cost its whole state, for nothing.
+func (w *waker) stoppedSince(t *watch) bool {
+	if t.source != fromLog || !t.held.Again {
+		return false
+	}
+	head, seq, err := w.head(t.key)
+	return err == nil && seq >= t.newest && head.Status != events.Deleted && needsNothing(&head)
+}
+
+func (w *waker) head(key events.Key) (_ events.Header, seq uint64, _ error) {
 	head, err := w.store.Head(w.ctx, key)
 	if err != nil {
-		return "", err
+		return events.Header{}, 0, err
 	}
 	record, err := events.ParseHeader(head.Data)
 	if err != nil {
-		return "", err
+		return events.Header{}, 0, err
 	}
-	return record.Runner, nil
+	return *record, head.Seq, nil
 }
 
 // stop is called once nothing more can come.
