@@ -83,7 +83,9 @@ func newSuperstep(c *Checkpoint, at events.Time) (*superstep, error) {
 }
 
 func (s *superstep) clone() *superstep {
-	return &superstep{epoch: s.epoch, time: s.time, started: s.started, tasks: slices.Clone(s.tasks), early: s.early}
+	copied := *s
+	copied.tasks, copied.agenda = slices.Clone(s.tasks), nil
+	return &copied
 }
 
 func (s *superstep) taskID(at int) string { return s.epoch + "-" + strconv.Itoa(at) }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"net/url"
 	"strings"
 	"unicode"
@@ -138,11 +137,7 @@ func decodeReply(data []byte) (any, error) {
 	if data = trimJSON(data); len(data) == 0 {
 		return nil, nil
 	}
-	value, err := events.ParseValue(data)
-	if cause := errors.Unwrap(err); cause != nil {
-		return nil, cause // without the decoder's talk of Go types
-	}
-	return value, err
+	return events.ParseValue(data)
 }
 
 func trimJSON(data []byte) []byte { return bytes.TrimSpace(charset.TrimMark(data)) }

@@ -119,6 +119,9 @@ func TestHTTPReplies(t *testing.T) {
 	wantUpdate(t, reply(200, "application/json", "\xff", "None"), `{}`)
 	wantFailure(t, reply(200, "text/plain", "OK", ""), events.BadValue, "response: None")
 	wantFailure(t, reply(200, "application/json", `{"cut`, keep), events.BadValue, "not valid JSON")
+	if failure := wantFailure(t, reply(200, "application/json", `{"a" 1}`, keep), events.BadValue, "not valid JSON"); strings.Contains(failure.Message, "jsontext") {
+		t.Errorf("the decoder's own words show: %s", failure.Message)
+	}
 	wantFailure(t, reply(200, "image/png", "\xff", keep), events.BadValue, "not valid JSON")
 	wantFailure(t, reply(200, "application/json", "[1]", ""), events.BadValue, "must be a JSON object")
 	wantFailure(t, reply(200, "text/plain", huge, keep), events.TooLarge, "16 MiB")

@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -16,7 +17,11 @@ const (
 // agedBlock is one that [Open] may not have read. It is checked once, when a read first rests on it.
 type agedBlock struct {
 	fileMark
-	check func() error
+	index int
+
+	mu      sync.Mutex
+	checked bool
+	damage  error
 }
 
 // CheckSince looks for damage in the blocks that a stream of an embedded store has filled
@@ -28,14 +33,14 @@ func (s *Store) CheckSince(stream string, stored time.Time) error {
 	}
 	list, known := s.aged.Load(stream)
 	if !known {
-		list, _ = s.aged.LoadOrStore(stream, sync.OnceValue(func() []agedBlock { return s.embedded.dir.agedBlocks(stream) }))
+		list, _ = s.aged.LoadOrStore(stream, sync.OnceValue(func() []*agedBlock { return s.embedded.dir.agedBlocks(stream) }))
 	}
 	since, read := stored.Add(-clockSlack).UnixNano(), int64(0)
-	for _, b := range list.(func() []agedBlock)() {
+	for _, b := range list.(func() []*agedBlock)() {
 		if b.Modified < since {
 			continue
 		}
-		if err := b.check(); err != nil {
+		if err := b.check(s.embedded.dir, stream); err != nil {
 			return err
 		}
 		if read += b.Size; read >= followingBytes {
@@ -46,12 +51,12 @@ func (s *Store) CheckSince(stream string, stored time.Time) error {
 }
 
 // agedBlocks lists them oldest first.
-func (d directory) agedBlocks(stream string) (aged []agedBlock) {
+func (d directory) agedBlocks(stream string) (aged []*agedBlock) {
 	files, _ := listFiles(d.streamPath(stream)) // the server fails on what cannot be listed
 	newer := int64(0)
 	for _, index := range files.newestFirst() {
 		if newer >= recentBytes {
-			aged = append(aged, agedBlock{files.Blocks[index], sync.OnceValue(func() error { return d.checkAged(stream, index) })})
+			aged = append(aged, &agedBlock{fileMark: files.Blocks[index], index: index})
 		}
 		newer += files.Blocks[index].Size
 	}
@@ -59,10 +64,28 @@ func (d directory) agedBlocks(stream string) (aged []agedBlock) {
 	return aged
 }
 
+// check remembers what it finds, but not a failure to read.
+func (b *agedBlock) check(d directory, stream string) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.checked {
+		return b.damage
+	}
+	err := d.checkAged(stream, b.index)
+	if err == nil || errors.Is(err, ErrDamaged) {
+		b.checked, b.damage = true, err
+	}
+	return err
+}
+
 func (d directory) checkAged(stream string, index int) error {
 	in := inspection{dir: d}
 	for range 2 { // the server may have been rewriting it
-		if in.found = nil; in.block(stream, index, false) != nil || len(in.found) == 0 {
+		in.found = nil
+		if err := in.block(stream, index, false); err != nil {
+			return err
+		}
+		if len(in.found) == 0 {
 			break
 		}
 	}
@@ -97,8 +120,9 @@ func (d directory) firstCut(stream string, among func(index int) bool) error {
 // cutTo reports whether a running server has cut a full block short, as it does when it
 // loads one and meets a bad message. A block that it compacts is shorter too, but is a new file.
 func (d directory) cutTo(stream string, index int, before fileMark) (size int64, cut bool) {
-	size, born, known := sizeAndBirth(blockPath(d.streamPath(stream), index))
-	return size, known && size < before.Size && born < before.Modified
+	now, born, known := markAndBirth(blockPath(d.streamPath(stream), index))
+	// A time that was ahead of the clock, as a copy can have, says nothing of which file it was.
+	return now.Size, known && now.Size < before.Size && born < before.Modified && before.Modified <= now.Modified
 }
 
 // wasCut is cutTo for any block of an inventory. A failed write may shorten the newest.

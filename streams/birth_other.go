@@ -2,4 +2,4 @@
 
 package streams
 
-func sizeAndBirth(string) (size, born int64, known bool) { return 0, 0, false }
+func markAndBirth(string) (_ fileMark, born int64, known bool) { return fileMark{}, 0, false }

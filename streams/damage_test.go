@@ -194,6 +194,22 @@ func TestARottedHeadNeverShowsTheOneBefore(t *testing.T) {
 	}
 }
 
+func TestPurgingACopyWithTimesAheadOfTheClockIsNoDamage(t *testing.T) {
+	t.Parallel()
+	cfg, key := closedStore(t), events.KeyOf("large")
+	cfg.LazySync = true
+	s := natstest.Open(t, cfg)
+	must(s.Append(t.Context(), key, slices.Repeat(bodies(strings.Repeat("x", 500<<10)), 20)))
+	check(t, s.Close())
+	ahead := time.Now().Add(5 * time.Hour)
+	check(t, os.Chtimes(streamFile(cfg.Dir, "FG_EVENTS", "msgs", "1.blk"), ahead, ahead))
+	check(t, natstest.Open(t, cfg).Close()) // which notes that time
+	s = natstest.Open(t, cfg)
+	check(t, s.Purge(t.Context(), key, commit(t, s, key, 0, "tombstone"), true))
+	check(t, s.Close())
+	check(t, natstest.Open(t, cfg).CheckFiles())
+}
+
 func TestErasingAndPurgingAreNoDamage(t *testing.T) {
 	t.Parallel()
 	cfg, key := closedStore(t), events.KeyOf("large")

@@ -23,16 +23,12 @@ func (s *Store) lastRecord(ctx context.Context, stream, subject string) (message
 func (s *Store) lastDirect(ctx context.Context, stream, subject string) (message, error) {
 	if s.embedded != nil {
 		if reply, err := s.link.request(ctx, apiDirectGet+stream, encode(selector{Last: subject})); err == nil {
-			if m, ok := parseDirectOf(stream, reply); ok || isNotFound(reply) {
+			if m, ok := parseDirectOf(stream, reply); ok { // a miss does not say whether a mirror has answered
 				return m, nil
 			}
 		}
 	}
 	return s.last(ctx, stream, subject)
-}
-
-func isNotFound(reply *nats.Msg) bool {
-	return reply.Header.Get(headerStatus) == "404" && len(reply.Data) == 0 && reply.Header[jetstream.SequenceHeader] == nil
 }
 
 // directPage is one attempt at a batched get. It stops at the first reply that

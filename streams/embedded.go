@@ -35,7 +35,7 @@ const (
 )
 
 // errOwnerElsewhere means that the owner does not listen where it was asked to.
-var errOwnerElsewhere = errors.New("stop that process, or leave out the address")
+var errOwnerElsewhere = errors.New("stop that process, which may be any engine or replay command, a worker too; or leave out the address")
 
 // embedded is the dialer of a store's connection. Each dial either takes the
 // directory's lock and serves it, or reaches the process that did. A takeover

@@ -23,3 +23,18 @@ func TestAMirrorDoesNotBringBackWhatWasDeleted(t *testing.T) {
 		same(t, read(t, s, key, streams.Query{}), "w2", "r2")
 	}
 }
+
+func TestAMirrorDoesNotHideAThreadOfAnEmbeddedStore(t *testing.T) {
+	t.Parallel()
+	s, key, other := natstest.Open(t, streams.Config{Dir: t.TempDir()}), events.KeyOf("t"), events.KeyOf("other")
+	head := commit(t, s, key, 0, "r0")
+	commit(t, s, other, 0, "r0")
+	mirror := &jetstream.StreamSource{Name: "FG_EVENTS", FilterSubject: "fg.barrier.*." + string(other)}
+	must(s.JetStream().CreateStream(t.Context(), jetstream.StreamConfig{Name: "COPY", Mirror: mirror}))
+	natstest.AwaitMirror(t, s.Conn(), "FG_EVENTS", "COPY")
+	for range 40 {
+		if got := must(s.Head(t.Context(), key)).Seq; got != head {
+			t.Fatalf("got the head %d, want %d", got, head)
+		}
+	}
+}

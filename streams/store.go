@@ -144,6 +144,9 @@ func connectError(urls string, err error) error {
 	if _, malformed := errors.AsType[*url.Error](err); malformed {
 		err = errors.New("want a URL such as nats://host:4222, with any special character in a password escaped")
 	}
+	if errors.Is(err, nats.ErrAuthorization) {
+		err = fmt.Errorf("%w; give the right credentials, or for an embedded server the token that engine serve prints, as NATS_TOKEN", err)
+	}
 	return fmt.Errorf("connect to NATS at %s: %w", phrase.WithoutCredentials(urls), err)
 }
 

@@ -21,8 +21,10 @@ func (s *Store) TryDefinitions(ctx context.Context, definitions map[string][]byt
 		err = use()
 	}
 	if err == nil { // another trial may have taken one back
-		_, err = s.addDefinitions(context.WithoutCancel(ctx), definitions)
-		return err
+		if _, err = s.addDefinitions(context.WithoutCancel(ctx), definitions); err != nil {
+			return fmt.Errorf("the events are stored, but a definition may not be; run replay verify: %w", err)
+		}
+		return nil
 	}
 	if left := s.takeBack(context.WithoutCancel(ctx), added, reached); left != nil {
 		return errors.Join(err, fmt.Errorf("a graph's definition may remain: %w", left))
