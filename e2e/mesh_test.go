@@ -26,6 +26,18 @@ edges: [{from: START, to: ship}]
 	addOneScript = `echo '{"update": {"n": 1}}'`
 )
 
+func TestAWorkerMayStartBeforeItsStoreExists(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	worker := s.shellWorker(`echo '{"update": {"ok": true}}'`)
+	natstest.Eventually(t, "the worker to serve", func() bool { return !worker.running() || strings.Contains(worker.stderr.String(), "serving the queue") })
+	if !worker.running() {
+		t.Fatal(worker.stderr.String())
+	}
+	graph := s.write("g.yaml", "{name: g, state: {ok: {}}, nodes: {a: {queue: shipping}}, edges: [{from: START, to: a}]}")
+	wantJSON(t, s.engine("run", graph).is(events.Done).Values, `{"ok": true}`)
+}
+
 func TestAPausedServiceCommitsAndDispatchesNothingStale(t *testing.T) {
 	onOneAndThree(t, func(t *testing.T, d *deployment) {
 		d.write("ship.yaml", shipGraph)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -101,6 +102,12 @@ func TestAnExportAnswersAsItsStoreDoes(t *testing.T) {
 			t.Errorf("%v\ngot  %s\nwant %s", args, got, want)
 		}
 	}
+	for _, args := range [][]string{{"blame", "results"}, {"diff", "0", "last"}} {
+		if got, want := auditor.replay(append(args, "--file", file)...).ok().stdout, s.replay(slices.Insert(args, 1, "t")...).ok().stdout; got != want {
+			t.Errorf("%v without its thread\ngot  %s\nwant %s", args, got, want)
+		}
+	}
+	auditor.replay("verify", "--file", file).exits(0, string(s.state("t").Head))
 	before, after, _ := strings.Cut(text, `"summary":"ok:a`)
 	edited, line := auditor.withStdin(before+`"summary":"ok:x`+after), fmt.Sprintf("line %d:", strings.Count(before, "\n")+1)
 	edited.replay("verify", "--file", "-").exits(1, `thread "t", step 2, `+line, "edited")

@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -42,6 +43,9 @@ func (t *Thread) Update(stamp Stamp, values map[string]any, asNode string, g *gr
 		return nil, refusal.WrongCall("%w", failure)
 	}
 	r.Warnings = runAgain(t.superstep.finishedNodes(), next)
+	if node := before.graph.Nodes[asNode]; node != nil && len(node.Goto) > 0 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("an update as %q follows its edges and not its goto (%s); to let it choose, rewind and resume", asNode, listOf(node.Goto)))
+	}
 	return t.proposeBarrier(r, changed, []*Contribution{update}, next)
 }
 

@@ -180,6 +180,9 @@ func (t *Thread) place(stamp Stamp, answers []events.Answer) ([]events.Answer, e
 		return nil, nil
 	}
 	asks := t.interrupts()
+	if len(asks) == 0 && t.Header().Status == events.Done {
+		return nil, refusal.WrongCall("the thread %q is done, and has no open interrupt to take an answer; fork or rewind it to answer again", t.Header().Thread)
+	}
 	if len(asks) == 0 {
 		return nil, refusal.WrongCall("the thread %q has no open interrupt to take an answer; resume it without one, which asks again after an update, fork or rewind", t.Header().Thread)
 	}
@@ -191,7 +194,7 @@ func (t *Thread) place(stamp Stamp, answers []events.Answer) ([]events.Answer, e
 	for i := range placed {
 		answer := &placed[i]
 		if answer.Interrupt == "" && len(asks) > 1 {
-			return nil, refusal.WrongCall("%d interrupts are open, so name the one to answer: %s", len(asks), nameInterrupts(asks))
+			return nil, refusal.WrongCall("%d interrupts are open, so name the one to answer, as with --interrupt ID: %s", len(asks), nameInterrupts(asks))
 		}
 		if answer.Interrupt == "" {
 			answer.Interrupt = asks[0].ID

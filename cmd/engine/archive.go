@@ -35,7 +35,7 @@ head. A damaged file or a thread that exists is refused, and nothing is stored.`
 }
 
 func importFile(ctx context.Context, app *cli.App, path string) error {
-	input, err := app.OpenInput("FILE", path)
+	input, err := app.OpenInput("the export", path)
 	if err != nil {
 		return err
 	}

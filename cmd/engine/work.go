@@ -62,6 +62,9 @@ func work(ctx context.Context, app *cli.App, queue string, command []string, opt
 	}
 	app.LogInfo()
 	store, err := app.OpenStore(ctx, streams.Worker)
+	if errors.Is(err, streams.ErrNoStore) { // it has started before the fold service
+		store, err = app.OpenStore(ctx, streams.Create)
+	}
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/audit"
-	"github.com/foldgraph/foldgraph/internal/cli"
 )
 
 func (r *replay) blameCommand() *cobra.Command {
@@ -20,10 +19,11 @@ func (r *replay) blameCommand() *cobra.Command {
 It leaves out those that were replaced, overwritten, outdone or rewound.`,
 		Example: `  replay blame t1 results
   replay blame t1 summary --json`,
-		Args: cli.Args("THREAD", "FIELD"),
+		Args: threadAnd("FIELD"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return r.read(cmd, needs{}, func(ctx context.Context, log source) error {
-				causes, err := log.Blame(ctx, args[0], args[1])
+			field := args[len(args)-1]
+			return r.readThread(cmd, args[:len(args)-1], func(ctx context.Context, log source, thread string) error {
+				causes, err := log.Blame(ctx, thread, field)
 				if err != nil {
 					return err
 				}
@@ -31,7 +31,7 @@ It leaves out those that were replaced, overwritten, outdone or rewound.`,
 					return r.Print(causes)
 				}
 				return r.write(func(p *page) error {
-					printCauses(p, args[1], causes)
+					printCauses(p, field, causes)
 					return nil
 				})
 			})

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/internal/audit"
-	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
@@ -26,15 +25,18 @@ func (r *replay) diffCommand() *cobra.Command {
 "last". With --with, the second is of another thread, such as a fork.`,
 		Example: `  replay diff t1 1 2
   replay diff t1 last last --with t1-again`,
-		Args: cli.Args("THREAD", "STEP", "STEP"),
+		Args: threadAnd("STEP", "STEP"),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			points := []audit.Point{{Thread: args[0]}, {Thread: cmp.Or(other, args[0])}}
+			points, steps := make([]audit.Point, 2), len(args)-2
 			for i := range points {
-				if points[i].Step, err = parseStep(args[1+i]); err != nil {
+				if points[i].Step, err = parseStep(args[steps+i]); err != nil {
 					return err
 				}
 			}
-			return r.read(cmd, needs{}, func(ctx context.Context, log source) error { return r.printDiff(ctx, log, points) })
+			return r.readThread(cmd, args[:steps], func(ctx context.Context, log source, thread string) error {
+				points[0].Thread, points[1].Thread = thread, cmp.Or(other, thread)
+				return r.printDiff(ctx, log, points)
+			})
 		},
 	}
 	cmd.Flags().StringVar(&other, "with", "", "the `THREAD` of the second step")

@@ -198,7 +198,7 @@ func decisions(m *audit.Moment) []string {
 	case r.Type == events.TypeSignal && r.Signal != nil:
 		return []string{fmt.Sprintf("signal %s %s%s", r.Signal.Name, preview(r.Signal.Value, briefBytes), who)}
 	case r.Type == events.TypeClaim:
-		return []string{"another process takes the run over"}
+		return []string{"a runner picks the run up"}
 	case r.Type == events.TypeCreate:
 		return []string{"created" + who}
 	case r.Type == events.TypeFork && r.From != nil:

@@ -92,6 +92,17 @@ func (r *replay) readThread(cmd *cobra.Command, args []string, use func(context.
 	})
 }
 
+// threadAnd checks the arguments of a command that has others after its THREAD,
+// which may be left out with --file.
+func threadAnd(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("file") && len(args) <= len(names) {
+			return cli.Args(names...)(cmd, args)
+		}
+		return cli.Args(append([]string{"THREAD"}, names...)...)(cmd, args)
+	}
+}
+
 // optionalThread refuses an empty argument, which would stand for all threads.
 func optionalThread(args []string) (string, error) {
 	if len(args) == 0 {

@@ -92,7 +92,19 @@ func (r *replay) verify(ctx context.Context, log source, request audit.VerifyReq
 	if err != nil {
 		return err
 	}
-	return r.showReport(report, request)
+	if err := r.showReport(report, request); err != nil || r.json || log.file == nil || request.Against != nil {
+		return err
+	}
+	return r.showHead(ctx, log)
+}
+
+// showHead is for an auditor who has only a file, which may be sound and yet cut short or rewritten.
+func (r *replay) showHead(ctx context.Context, log source) error {
+	result, err := log.Result(ctx, log.file.Thread())
+	if err == nil {
+		r.Notef("Its head is %s. Compare that with one that you trust, or use --against.", result.Head)
+	}
+	return err
 }
 
 func (r *replay) showReport(report *audit.Report, request audit.VerifyRequest) (err error) {

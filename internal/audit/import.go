@@ -80,7 +80,7 @@ type threadCopy struct {
 func reserve(ctx context.Context, stack *service.Stack, file *File) (copies []*threadCopy, err error) {
 	for _, t := range file.threads {
 		_, taken := stack.Vacancy(ctx, t.id)
-		if taken != nil && (t.id == file.thread || !errors.Is(taken, service.ErrExists)) {
+		if taken != nil && !errors.Is(taken, service.ErrExists) {
 			return nil, taken
 		}
 		head, err := stack.Store.Head(ctx, t.key)
@@ -92,7 +92,7 @@ func reserve(ctx context.Context, stack *service.Stack, file *File) (copies []*t
 		case head.Seq == 0 || head.Staged || h != nil && h.Type == events.TypeDelete:
 			copies = append(copies, &threadCopy{fileThread: t, vacancy: head})
 		case t.id == file.thread || !slices.Equal(head.Data, t.head.Data):
-			return nil, refusal.Refused("the thread %q %w; delete it first", t.id, service.ErrExists)
+			return nil, refusal.Refused("the thread %q %w; delete it first, or import into another store", t.id, service.ErrExists)
 		}
 	}
 	return copies, nil

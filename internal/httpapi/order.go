@@ -2,10 +2,9 @@ package httpapi
 
 import (
 	"maps"
-	"regexp"
-	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/service"
 )
 
 // The multitask strategies: what a run does when its thread has another.
@@ -15,8 +14,6 @@ const (
 	interrupt = "interrupt"
 	rollback  = "rollback"
 )
-
-var interruptID = regexp.MustCompile(`^[0-9a-f]{32}$`)
 
 // order is a request for a run.
 type order struct {
@@ -73,7 +70,7 @@ func (o *order) readCommand(in *options) {
 		o.update = nil
 	}
 	if resume := command.value("resume"); resume.Present {
-		o.answers = answersOf(resume.Value)
+		o.answers = service.AnswersOf(resume.Value)
 	}
 	_ = command.done() // in reports it
 	if o.answers == nil && o.update == nil {
@@ -83,21 +80,6 @@ func (o *order) readCommand(in *options) {
 		in.fail(wrongCall(`"input" starts a new run and "command" goes on with one; give one of them`))
 	}
 	o.input = nil
-}
-
-// answersOf takes an object whose keys are all interrupts' IDs for a map of answers.
-func answersOf(resume any) []events.Answer {
-	byID, _ := resume.(object)
-	var answers []events.Answer
-	for _, id := range slices.Sorted(maps.Keys(byID)) {
-		if interruptID.MatchString(id) {
-			answers = append(answers, events.Answer{Interrupt: id, Value: byID[id]})
-		}
-	}
-	if len(answers) == 0 || len(answers) < len(byID) {
-		return []events.Answer{{Value: resume}}
-	}
-	return answers
 }
 
 // readContext joins config.configurable and context, and returns any checkpoint's

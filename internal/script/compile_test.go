@@ -26,6 +26,7 @@ func TestFaults(t *testing.T) {
 		{"del state['a']", "1:", "pop"},
 		{"if state is None:\n  pass", "1:", "== None"},
 		{"1 if state is not None else 2", "1:", "!= None"},
+		{"x: bool = True", "1:", "no type annotations"},
 		{"2 ** 8", "1:", "math.pow"},
 		{"return {'n': state['n']**2}", "1:", "math.pow"},
 		{`{**state, "a": 1}`, "1:", "a | b"},

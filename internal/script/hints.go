@@ -52,6 +52,7 @@ var syntaxHints = lazily(
 	hint{`[\w)\]][\s‸]*\*\*`, `Starlark has no **; write x * x, 1 << n or math.pow(x, y)`},
 	hint{`[{,]\s*(‸\*\*|\*\*‸)`, `Starlark has no ** in a dict; write a | b or dict(a, key=value)`},
 	hint{`[\[(,]\s*(‸\*|\*‸)|^\s*‸?\*`, `Starlark has no * in a list or an assignment; write a + b, or first, rest = x[0], x[1:]`},
+	hint{`^\s*\w+\s*(‸:|:‸)[^=]*=[^=]`, `Starlark has no type annotations; write x = value`},
 	hint{`:‸?=`, `Starlark has no :=; assign on a line of its own`},
 	hint{`\b\d+‸?_\d`, `Starlark numbers have no underscores; write 1000000`},
 	hint{`&‸?&|\|‸?\||!‸?[^=‸]`, `write and, or and not in place of &&, || and !`},
@@ -82,6 +83,8 @@ var runtimeHints = lazily(
 	hint{`unhandled index operation task`, `write task.id, task.thread and so on`},
 	hint{`unknown binary op: (string \+ (int|float)|(int|float) \+ string)`, `write str(x) to join a number to text`},
 	hint{`unknown binary op: (bool . (int|bool)|int . bool)`, `True and False are not numbers here; write int(x)`},
+	hint{`^m(ax|in): unexpected keyword argument "?default`, `write max(items) if items else default`},
+	hint{`(unexpected|does not accept) keyword argument`, `most of Starlark's own functions take arguments by position only`},
 	hint{`during iteration`, `loop over a copy, as in for key in list(d)`},
 	hint{`^key .* not in dict$`, `where it may be absent, write x.get(key, default)`},
 )
@@ -111,9 +114,12 @@ var nameHints = map[string]string{
 	"datetime":   "scripts have no clock; a node has task.time",
 }
 
-func withHint(message string) string {
-	if strings.HasPrefix(message, "fail: ") {
+func withHint(message string, isSend bool) string {
+	switch {
+	case strings.HasPrefix(message, "fail: "):
 		return message
+	case isSend && strings.HasSuffix(message, " not in dict"):
+		return message + "; the state of a Send task is only its input, so pass in the Send all that it needs"
 	}
 	for _, h := range runtimeHints() {
 		if h.pattern.MatchString(message) {

@@ -206,7 +206,7 @@ func (r *run) explain(err error) *events.Error {
 	} else if errors.Is(err, context.DeadlineExceeded) && r.ctx.Err() != nil {
 		code, message = events.Timeout, "the script ran past its timeout"
 	}
-	return events.Errorf(code, "%s: %s", r.script.source.locate(at), withHint(phrase.Clip(message, maxMessageBytes)))
+	return events.Errorf(code, "%s: %s", r.script.source.locate(at), withHint(phrase.Clip(message, maxMessageBytes), r.env.Input != nil))
 }
 
 func (s *Script) failureCode() events.Code {

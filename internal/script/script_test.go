@@ -139,6 +139,9 @@ func TestNodeFailures(t *testing.T) {
 		{`[2, 1].sort()`, events.NodeError, "sorted(items)"},
 		{`[c for c in "ab"]`, events.NodeError, "codepoints"},
 		{`list("ab")`, events.NodeError, "codepoints"},
+		{`max([], default=0)`, events.NodeError, "if items else default"},
+		{`enumerate([], start=1)`, events.NodeError, "by position"},
+		{`"a".split(maxsplit=1)`, events.NodeError, "by position"},
 		{`json.dumps(1)`, events.NodeError, "json.encode"},
 		{`interrupt(1, expires="soon")`, events.NodeError, "a duration with a unit"},
 		{`memory.get("a", "b")`, events.NodeError, "no memory store"},
@@ -284,4 +287,9 @@ func BenchmarkCounter(b *testing.B) {
 	for b.Loop() {
 		s.Run(b.Context(), env)
 	}
+}
+
+func TestASendTaskIsToldThatItSeesOnlyItsInput(t *testing.T) {
+	write := compile(t, Node, `state["topics"]`).Run(t.Context(), Env{Input: map[string]any{"topic": "a"}})
+	wantFailure(t, write.Error, events.NodeError, "only its input")
 }

@@ -137,7 +137,7 @@ func (t *turn) willGoOn() bool {
 type ResumeRequest struct {
 	Caller
 	Thread string
-	// Answers are for open interrupts. One that names none is for the only one.
+	// Answers are for open interrupts. One that names none is for the only one, or is a map; see [AnswersOf].
 	Answers  []events.Answer
 	Metadata map[string]any
 	Wait     Wait
@@ -145,6 +145,9 @@ type ResumeRequest struct {
 
 // Resume goes on after an interrupt, a failure, a cancel, a crash or an edit.
 func (s *Service) Resume(ctx context.Context, request ResumeRequest) (*Outcome, error) {
+	if len(request.Answers) == 1 && request.Answers[0].Interrupt == "" {
+		request.Answers = AnswersOf(request.Answers[0].Value)
+	}
 	return s.do(ctx, &operation{
 		Caller: request.Caller, thread: request.Thread, wait: request.Wait, slot: true,
 		decide: func(t *turn) (*fold.Proposal, error) { return t.resume(request.Answers, request.Metadata) },

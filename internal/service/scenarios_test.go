@@ -2,12 +2,14 @@ package service_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
 )
@@ -96,4 +98,39 @@ func TestTwoForksOfAWaitingCheckpointTakeTheirOwnAnswers(t *testing.T) {
 	r.expect(r.resume("yes"), events.Done, `{'value':2}`)
 	r.expect(r.resume("no"), events.Done, `{'value':1}`)
 	r.expect(r.resume("t"), events.Interrupted, `{'value':1}`)
+}
+
+func TestAMapOfInterruptIDsIsNeverOneAnswer(t *testing.T) {
+	r := newRig(t, `'state':{'ok':{}},'nodes':{'ask':{'script':'{‹ok›: interrupt(‹ok?›)}'}},'edges':[{'from':'START','to':'ask'}]`, nil)
+	first, second := r.run("a", "").Interrupts[0].ID, r.run("b", "").Interrupts[0].ID
+	refusal := map[string]any{first: false}
+	if _, err := r.Resume(t.Context(), service.ResumeRequest{Thread: "b", Answers: []events.Answer{{Value: refusal}}}); !errors.Is(err, fold.ErrWrongCall) {
+		t.Errorf("a map for another thread's interrupt: got %v", err)
+	}
+	r.expect(r.resume("a", events.Answer{Value: refusal}), events.Done, `{'ok':false}`)
+	r.expect(r.resume("b", events.Answer{Interrupt: second, Value: refusal}), events.Done, `{'ok':{'`+first+`':false}}`)
+}
+
+func TestAnUpdateAsANodeWarnsThatItsGotoDoesNotRun(t *testing.T) {
+	r := newRig(t, `'state':{'ok':{}},'nodes':{'ask':{'script':'Command(goto=interrupt(‹to?›))','goto':['publish']},'publish':{'script':'None'}},
+		'edges':[{'from':'START','to':'ask'}]`, nil)
+	r.run("t", "")
+	outcome := r.must(r.Update(t.Context(), service.UpdateRequest{Thread: "t", Values: object(`{'ok':true}`), AsNode: "ask"}))
+	if r.expect(outcome, events.Done, `{'ok':true}`); !strings.Contains(text(outcome.Warnings), "not its goto") {
+		t.Errorf("the warnings are %q", outcome.Warnings)
+	}
+}
+
+func TestKeptResultsCountAsMemoryAfterOtherRecords(t *testing.T) {
+	r := newRig(t, parallel("p", "q"), map[string]nodes.Func{"p": logs, "q": asks})
+	r.run("t", "")
+	thread := r.load("t").Thread
+	_, before := thread.Memory()
+	cancel, err := thread.Cancel(fold.Stamp{ID: events.NewID()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, after := cancel.Thread.Memory(); before == 0 || after != before {
+		t.Errorf("the writes held %d bytes, and after a record %d", before, after)
+	}
 }
