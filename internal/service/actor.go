@@ -69,6 +69,7 @@ type actor struct {
 
 	local   map[string]*localTask // in flight, by ticket
 	away    map[string]*fold.Task // in a queue, or a parked subgraph; by ticket
+	awayAt  time.Time             // when the last of them was sent or seen
 	again   []*fold.Task          // subgraphs to look at once more
 	sure    bool                  // away lists every task that is in a queue
 	waiters []*waiter
@@ -81,7 +82,7 @@ func newActor(s *Service, key events.Key) *actor {
 	rested := s.rested.take(key)
 	a := &actor{
 		s: s, key: key, bell: make(chan struct{}, 1), stale: true, activeAt: time.Now(),
-		thread: rested.thread, away: rested.away, local: map[string]*localTask{}, turns: make(chan struct{}, heavyScripts),
+		thread: rested.thread, away: rested.away, awayAt: rested.awayAt, local: map[string]*localTask{}, turns: make(chan struct{}, heavyScripts),
 	}
 	if a.away == nil {
 		a.away = map[string]*fold.Task{}

@@ -75,16 +75,16 @@ func (a *actor) rest() (pause, error) {
 	if due != 0 && time.Until(due.Std()) < linger && (a.s.serving.Load() || a.thread.Header().Status == events.Running) {
 		return pause{sleep: sleep}, nil
 	}
+	if recheck := a.recheckAt(); recheck != 0 && recheck <= now() {
+		a.doubtAway()
+		a.progress()
+		return pause{}, nil
+	}
 	if err := a.settle(due); err != nil {
 		return pause{}, err
 	}
 	if len(a.waiters) == 0 {
 		return pause{over: true}, nil
-	}
-	if recheck := a.recheckAt(); recheck != 0 && recheck <= now() {
-		a.doubtAway()
-		a.progress()
-		return pause{}, nil
 	}
 	if err := a.follow(true); err != nil || a.stale {
 		return pause{}, err
@@ -101,13 +101,14 @@ func (a *actor) awaitsQueue() bool {
 	return false
 }
 
-// recheckAt is when to look for lost tasks, or zero if none is away.
+// recheckAt is when to look for lost tasks, or zero if none is away. A mere look at the
+// thread does not put it off, or one that came often enough would strand them.
 func (a *actor) recheckAt() events.Time {
 	if len(a.away) == 0 {
 		return 0
 	}
-	waited := a.activeAt.Sub(a.thread.Header().Time.Std())
-	return events.TimeOf(a.activeAt.Add(min(max(waited, minRecheck), maxRecheck)))
+	waited := a.awayAt.Sub(a.thread.Header().Time.Std())
+	return events.TimeOf(a.awayAt.Add(min(max(waited, minRecheck), maxRecheck)))
 }
 
 // settle makes the thread's wait durable, and says so to those who woke it.

@@ -1,6 +1,8 @@
 package service
 
 import (
+	"time"
+
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -21,6 +23,7 @@ const (
 type resting struct {
 	thread *history.Thread
 	away   map[string]*fold.Task
+	awayAt time.Time
 }
 
 func (r resting) bytes() int { return r.thread.Size() + r.thread.Unsaved + len(r.away)*taskBytes }

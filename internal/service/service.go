@@ -201,7 +201,7 @@ func (s *Service) retire(a *actor) bool {
 	}
 	delete(s.actors, a.key)
 	if a.thread != nil {
-		s.rested.put(a.key, resting{a.thread, a.away})
+		s.rested.put(a.key, resting{a.thread, a.away, a.awayAt})
 	}
 	if s.idle != nil && len(s.actors) == 0 {
 		close(s.idle)

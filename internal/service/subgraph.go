@@ -138,7 +138,7 @@ func subgraphWrite(child *Outcome) *events.Write {
 // subgraphLeft notes a subgraph whose goroutine has ended without a result.
 func (a *actor) subgraphLeft(out output) {
 	if errors.Is(out.err, errParked) && !out.task.stopped {
-		a.away[out.task.Message.Ticket] = out.task.Task
+		a.noteAway(out.task.Message.Ticket, out.task.Task)
 		return
 	}
 	if !errors.Is(out.err, errParked) {

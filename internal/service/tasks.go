@@ -238,11 +238,13 @@ func (a *actor) dispatch(tasks []*fold.Task) error {
 		}
 		message.PublishTo, message.StreamTo = a.s.Log.WriteSubject(a.key), a.s.Log.ChunkSubject(fold.ChunkKey(message.Thread), message.Ticket)
 		dispatches = append(dispatches, streams.Dispatch{Queue: task.Node.Wait.Name, Task: message})
-		a.away[task.Message.Ticket] = task
+		a.noteAway(task.Message.Ticket, task)
 	}
 	a.progress()
 	return a.s.Log.Dispatch(a.s.ctx, a.key, dispatches)
 }
+
+func (a *actor) noteAway(ticket string, task *fold.Task) { a.away[ticket], a.awayAt = task, time.Now() }
 
 // doubtAway makes the actor check that each task that is away really is.
 func (a *actor) doubtAway() {
@@ -266,7 +268,7 @@ func (a *actor) survey() error {
 	}
 	for _, task := range a.thread.Tasks() {
 		if queued[task.Ticket] && a.thread.Awaits(task.Ticket) {
-			a.away[task.Ticket] = &fold.Task{Node: task.Node}
+			a.noteAway(task.Ticket, &fold.Task{Node: task.Node})
 		}
 	}
 	a.sure = true
