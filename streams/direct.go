@@ -10,25 +10,13 @@ import (
 )
 
 // lastRecord is last for a barrier subject, unless damage may hide a later record.
+// A direct get would not do, since its miss does not say whether a mirror has answered.
 func (s *Store) lastRecord(ctx context.Context, stream, subject string) (message, error) {
-	m, err := s.lastDirect(ctx, stream, subject)
+	m, err := s.last(ctx, stream, subject)
 	if err == nil && m.seq != 0 {
 		err = s.CheckSince(stream, m.time)
 	}
 	return m, err
-}
-
-// lastDirect is last. The embedded server has no replica that could lag, so it is
-// asked directly, which costs it far less.
-func (s *Store) lastDirect(ctx context.Context, stream, subject string) (message, error) {
-	if s.embedded != nil {
-		if reply, err := s.link.request(ctx, apiDirectGet+stream, encode(selector{Last: subject})); err == nil {
-			if m, ok := parseDirectOf(stream, reply); ok { // a miss does not say whether a mirror has answered
-				return m, nil
-			}
-		}
-	}
-	return s.last(ctx, stream, subject)
 }
 
 // directPage is one attempt at a batched get. It stops at the first reply that
