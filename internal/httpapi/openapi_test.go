@@ -61,8 +61,7 @@ func (f *fixture) checkDescribed(response *http.Response, body []byte) {
 		}
 		if described == nil {
 			f.t.Fatalf("%s %s: the status %d is not described", r.method, r.path, response.StatusCode)
-		}
-		if media := described.Value.Content.Get("application/json"); media != nil {
+		} else if media := described.Value.Content.Get("application/json"); media != nil {
 			var value any
 			must(f.t, json.Unmarshal(body, &value))
 			if err := media.Schema.Value.VisitJSON(value); err != nil {

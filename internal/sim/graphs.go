@@ -27,7 +27,7 @@ var fields = object{
 }
 
 // window keeps the last three items.
-func window(old, more any) (any, error) {
+func window(old, more any) (any, error) { //nolint:unparam // graph.Code fixes the signature
 	all := slices.Concat(old.([]any), more.([]any))
 	return all[max(0, len(all)-3):], nil
 }
@@ -161,7 +161,7 @@ func (s *sketch) loop() {
 	}
 	from := s.IntN(len(s.names))
 	to := s.names[s.IntN(from+1)]
-	s.code.Routers["again"] = func(state events.State) (events.Targets, error) {
+	s.code.Routers["again"] = func(state events.State) (events.Targets, error) { //nolint:unparam // graph.Code fixes the signature
 		if log, _ := state.Get("log"); len(log.([]any))%3 == 0 {
 			return nil, nil
 		}
