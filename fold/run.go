@@ -262,9 +262,12 @@ func (t *Thread) Signal(stamp Stamp, signal events.Signal) (*Proposal, error) {
 	return t.propose(r, nil, nil)
 }
 
-// Claim names the stamp's runner as the one that drives the thread.
+// Claim names the stamp's runner as the one that drives the thread. With none,
+// it says that the last one has left, and has not crashed.
 func (t *Thread) Claim(stamp Stamp) (*Proposal, error) {
-	return t.propose(t.draft(stamp, events.TypeClaim), nil, nil)
+	r := t.draft(stamp, events.TypeClaim)
+	r.Runner = stamp.Runner
+	return t.propose(r, nil, nil)
 }
 
 // Create makes a thread that has had no run.

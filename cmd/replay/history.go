@@ -197,6 +197,8 @@ func decisions(m *audit.Moment) []string {
 		return []string{"the queued run " + r.Run.ID + " is cancelled" + who}
 	case r.Type == events.TypeSignal && r.Signal != nil:
 		return []string{fmt.Sprintf("signal %s %s%s", r.Signal.Name, preview(r.Signal.Value, briefBytes), who)}
+	case r.Type == events.TypeClaim && r.Runner == "":
+		return []string{"its runner leaves, and the run waits for another"}
 	case r.Type == events.TypeClaim:
 		return []string{"a runner picks the run up"}
 	case r.Type == events.TypeCreate:

@@ -183,7 +183,9 @@ func (a *actor) turn(m *mail) (pause, error) {
 	if a.damage != nil {
 		return pause{}, a.damage
 	}
-	a.answerWaiters()
+	if err := a.answerWaiters(); err != nil {
+		return pause{}, err
+	}
 	a.takeBack(m.stopped)
 	return a.drive()
 }

@@ -25,7 +25,7 @@ type Wait int
 const (
 	// Detach returns once the call is in the log.
 	Detach Wait = iota
-	// Attend waits until the run stops. If the context ends first, the run is left as it is.
+	// Attend waits until the run stops. If the context ends first, the run is left as a detached one.
 	Attend
 	// AttendOrCancel is Attend, but if the context ends while this process drives
 	// the run, it is cancelled. The outcome then comes with the context's error.

@@ -44,10 +44,13 @@ func (s *Service) abandon(ctx context.Context, gone *operation) *Outcome {
 	op.waiter = &waiter{done: make(chan waited, 1)}
 	op.decide = func(t *turn) (*fold.Proposal, error) {
 		t.a.waiters = slices.DeleteFunc(t.a.waiters, func(w *waiter) bool { return w == gone.waiter })
-		if gone.wait != AttendOrCancel || !t.a.driving.Load() || t.Call() != gone.waiter.call {
-			return nil, nil
+		switch {
+		case gone.wait == AttendOrCancel && t.a.driving.Load() && t.Call() == gone.waiter.call:
+			return t.Cancel(t.stamp)
+		case t.a.leavesARun():
+			return t.Claim(t.stamp)
 		}
-		return t.Cancel(t.stamp)
+		return nil, nil
 	}
 	key := events.KeyOf(op.thread)
 	s.Handoff(key, "abandon")
@@ -91,15 +94,42 @@ func threadOf(t *history.Thread) string {
 }
 
 // answerWaiters also answers those whose run ended while the actor was not looking.
-func (a *actor) answerWaiters() {
+func (a *actor) answerWaiters() error {
 	a.answerStopped()
+	var passed []*waiter
 	a.waiters = slices.DeleteFunc(a.waiters, func(w *waiter) bool {
-		passed := a.thread.Call() != w.call && !a.thread.Queued(w.call)
-		if passed {
-			w.finish(nil, errSuperseded)
+		over := a.thread.Call() != w.call && !a.thread.Queued(w.call)
+		if over {
+			passed = append(passed, w)
 		}
-		return passed
+		return over
 	})
+	err := a.handBack() // first, since the process may exit once its caller has an answer
+	for _, w := range passed {
+		w.finish(nil, errSuperseded)
+	}
+	return err
+}
+
+// leavesARun reports whether the actor drives a run that nobody here waits for any more.
+func (a *actor) leavesARun() bool {
+	h := a.thread.Header()
+	return a.driving.Load() && !a.wanted() && h.Status == events.Running && h.Owner == ""
+}
+
+// handBack leaves such a run as a detached one. Otherwise it would count as
+// crashed, and the next input or edit would drop it.
+func (a *actor) handBack() error {
+	for a.leavesARun() {
+		claim, err := a.thread.Claim(fold.Stamp{ID: a.s.NewID(), Now: now()})
+		if err == nil {
+			_, err = a.commit(claim)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // lookUp finds in the history how a call ended.
