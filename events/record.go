@@ -98,6 +98,8 @@ type Record struct {
 	Origin Origin `json:"origin,omitzero"`
 	// Traceparent is the W3C trace context of that call.
 	Traceparent string `json:"traceparent,omitzero"`
+	// Stops are those of the run or resume that this record starts or enqueues.
+	Stops Stops `json:"stops,omitzero"`
 	// Metadata is the caller's, of a thread (create) or of a resume.
 	Metadata map[string]any `json:"metadata,omitzero"`
 	// Run is the run that this record starts or enqueues.
@@ -142,6 +144,14 @@ type Origin struct {
 	Request  string `json:"request,omitzero"`
 	Trigger  string `json:"trigger,omitzero"`
 	Sequence uint64 `json:"sequence,omitzero"` // the trigger's source message or tick
+}
+
+// Stops end one run or resume early. Its breakpoints add to the definition's, and
+// "*" is every node.
+type Stops struct {
+	Before   []string `json:"before,omitzero"`
+	After    []string `json:"after,omitzero"`
+	MaxSteps int      `json:"max_steps,omitzero"` // in place of the definition's
 }
 
 // Run is a request to run a graph on a thread.

@@ -253,6 +253,7 @@ func (t *Thread) fail(pause *events.Record, failure *events.Error) (*Proposal, e
 // expire answers each interrupt whose deadline has passed with its default.
 func (t *Thread) expire(stamp Stamp) (*Proposal, error) {
 	stamp.Actor, stamp.Reason = expiryActor, "the interrupt expired"
+	stamp.Stops = t.ledger.Stops // nobody is there to give them again
 	r := t.draft(stamp, events.TypeResume)
 	r.Status, r.Answers = events.Running, t.expiredAnswers(stamp.Now)
 	return t.propose(r, nil, nil)

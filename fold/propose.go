@@ -18,6 +18,7 @@ type Stamp struct {
 	Runner      string // the process that will drive the thread; empty leaves that as it is
 	Origin      events.Origin
 	Traceparent string
+	Stops       events.Stops // of a run or a resume
 	// Owner and Ticket are the thread and the ticket that a subgraph runs for.
 	Owner, Ticket string
 }
@@ -33,7 +34,7 @@ type Proposal struct {
 // draft returns a record that follows the head, and leaves the status as it is.
 func (t *Thread) draft(stamp Stamp, kind events.RecordType) *events.Record {
 	last := t.Header()
-	r := &events.Record{Origin: stamp.Origin, Traceparent: stamp.Traceparent, Ticket: stamp.Ticket, Header: events.Header{
+	r := &events.Record{Origin: stamp.Origin, Traceparent: stamp.Traceparent, Stops: stamp.Stops, Ticket: stamp.Ticket, Header: events.Header{
 		Format: events.Format, Type: kind, ID: stamp.ID, Time: stamp.Now,
 		Actor: cmp.Or(stamp.Actor, t.ledger.Caller), Reason: stamp.Reason,
 		Thread: stamp.Thread, Owner: stamp.Owner, Step: -1, Status: events.Done, Runner: stamp.Runner,
@@ -90,32 +91,6 @@ func (t *Thread) proposeBarrier(r *events.Record, changed *change, contributions
 			r.Warnings = append(r.Warnings, changed.state.halfMet(next)...)
 		}
 	})
-}
-
-// statusAfter is where the thread stands after the barrier r, which it has applied.
-func (t *Thread) statusAfter(r *events.Record) (events.Status, *events.Error) {
-	g := t.state().graph
-	switch {
-	case len(r.Next) == 0:
-		return events.Done, nil
-	case r.Source != events.SourceInput && r.Source != events.SourceLoop:
-		return events.Interrupted, nil
-	}
-	for _, c := range t.checkpoint.Contributions {
-		if node := g.Nodes[c.Node]; node != nil && node.InterruptAfter {
-			return events.Interrupted, nil
-		}
-	}
-	if t.ledger.Steps >= g.MaxSteps {
-		return events.Failed, events.Errorf(events.MaxSteps,
-			"the run has taken its max_steps of %d, and %q is still scheduled; resume it, raise max_steps, or end the loop", g.MaxSteps, r.Next[0].Node)
-	}
-	for i := range t.superstep.tasks {
-		if t.superstep.tasks[i].node.InterruptBefore {
-			return events.Interrupted, nil
-		}
-	}
-	return events.Running, nil
 }
 
 // step folds routed contributions, and schedules what follows them.

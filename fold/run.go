@@ -14,7 +14,7 @@ const maxQueuedRuns = 10_000
 // Start begins a run now. It drops an unfinished superstep, so the caller
 // enqueues instead if the thread is busy.
 func (t *Thread) Start(stamp Stamp, run *events.Run) (*Proposal, error) {
-	before, input, err := t.admit(run)
+	before, input, err := t.admit(run, stamp.Stops)
 	if err != nil {
 		return nil, err
 	}
@@ -22,7 +22,7 @@ func (t *Thread) Start(stamp Stamp, run *events.Run) (*Proposal, error) {
 }
 
 // admit checks a run against the thread and its definition.
-func (t *Thread) admit(run *events.Run) (*state, *Contribution, error) {
+func (t *Thread) admit(run *events.Run, stops events.Stops) (*state, *Contribution, error) {
 	g, err := t.definitions(run.Version)
 	if err != nil {
 		return nil, nil, err
@@ -37,6 +37,9 @@ func (t *Thread) admit(run *events.Run) (*state, *Contribution, error) {
 		if err := checkArgument(argument.name, argument.value); err != nil {
 			return nil, nil, err
 		}
+	}
+	if err := checkStops(g, stops); err != nil {
+		return nil, nil, err
 	}
 	before, err := t.state().under(g)
 	if err != nil {
@@ -88,7 +91,7 @@ func (t *Thread) failToStart(stamp Stamp, run *events.Run, graphName string, fai
 
 // Enqueue makes a run wait for its turn.
 func (t *Thread) Enqueue(stamp Stamp, run *events.Run) (*Proposal, error) {
-	before, _, err := t.admit(run)
+	before, _, err := t.admit(run, stamp.Stops)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +122,7 @@ func (t *Thread) startQueued(stamp Stamp) (*Proposal, error) {
 		return nil, nil
 	}
 	queued := t.ledger.Queue[at]
-	stamp.Actor, stamp.Reason, stamp.Traceparent = queued.Actor, queued.Reason, queued.Traceparent
+	stamp.Actor, stamp.Reason, stamp.Traceparent, stamp.Stops = queued.Actor, queued.Reason, queued.Traceparent, queued.Stops
 	if queued.Run.Input == nil && len(t.superstep.tasks) > 0 && t.ledger.Unstarted == nil {
 		r := t.draft(stamp, events.TypeResume)
 		r.Run, r.Status = queued.Run, events.Running
@@ -133,7 +136,7 @@ func (t *Thread) startAccepted(stamp Stamp, run *events.Run) (*Proposal, error) 
 	if _, err := t.definitions(run.Version); err != nil {
 		return nil, err
 	}
-	before, input, err := t.admit(run)
+	before, input, err := t.admit(run, stamp.Stops)
 	if err != nil {
 		return t.failToStart(stamp, run, t.record.Graph, events.Errorf(events.BadValue, "%v", err))
 	}
@@ -155,6 +158,11 @@ func (t *Thread) Resume(stamp Stamp, answers []events.Answer, metadata map[strin
 	waits := status == events.Interrupted && t.superstep.onlyAsks() && stamp.Ticket == ""
 	if len(answers) == 0 && (status == events.Running || status == events.Done || waits) {
 		return nil, nil
+	}
+	if status == events.Running {
+		stamp.Stops = events.Stops{} // the answers join a run, which has its own
+	} else if err := checkStops(t.state().graph, stamp.Stops); err != nil {
+		return nil, err
 	}
 	r := t.draft(stamp, events.TypeResume)
 	r.Status, r.Answers, r.Metadata = events.Running, answers, metadata

@@ -42,6 +42,7 @@ type ledger struct {
 	Caller      string            `json:"caller,omitzero"` // its actor
 	CallTime    events.Time       `json:"called"`
 	Traceparent string            `json:"traceparent,omitzero"`
+	Stops       events.Stops      `json:"stops,omitzero"`
 	Steps       int               `json:"steps"` // its supersteps so far
 	Unstarted   *events.Run       `json:"unstarted,omitzero"`
 	Queue       []queuedRun       `json:"queue,omitzero"`
@@ -56,10 +57,11 @@ type ledger struct {
 }
 
 type queuedRun struct {
-	Run         *events.Run `json:"run"`
-	Actor       string      `json:"actor,omitzero"`
-	Reason      string      `json:"reason,omitzero"`
-	Traceparent string      `json:"traceparent,omitzero"`
+	Run         *events.Run  `json:"run"`
+	Actor       string       `json:"actor,omitzero"`
+	Reason      string       `json:"reason,omitzero"`
+	Traceparent string       `json:"traceparent,omitzero"`
+	Stops       events.Stops `json:"stops,omitzero"`
 }
 
 type request struct {
@@ -215,7 +217,7 @@ func (t *Thread) seal(r *events.Record, digest events.Digest) {
 // begin starts a call: a run, a resume or an edit.
 func (t *Thread) begin(r *events.Record) {
 	t.ledger.CallID, t.ledger.Caller, t.ledger.Steps, t.ledger.Warnings, t.ledger.Ticket = r.ID, r.Actor, 0, nil, r.Ticket
-	t.ledger.CallTime, t.ledger.Traceparent = r.Time, r.Traceparent
+	t.ledger.CallTime, t.ledger.Traceparent, t.ledger.Stops = r.Time, r.Traceparent, r.Stops
 	if r.Run == nil || r.Source == events.SourceRewind {
 		return
 	}
@@ -237,7 +239,7 @@ func (t *Thread) applyQueueChange(r *events.Record) error {
 		t.dequeue(r.Run.ID)
 		return nil
 	}
-	t.ledger.Queue = append(slices.Clip(t.ledger.Queue), queuedRun{r.Run, r.Actor, r.Reason, r.Traceparent})
+	t.ledger.Queue = append(slices.Clip(t.ledger.Queue), queuedRun{r.Run, r.Actor, r.Reason, r.Traceparent, r.Stops})
 	return nil
 }
 

@@ -741,7 +741,13 @@ components:
           properties:
             resume: {description: "An answer, or answers by interrupt ID.", nullable: true}
             update: {$ref: "#/components/schemas/Update"}
-        config: {type: object, properties: {configurable: {type: object, description: Joins the context.}}}
+        config:
+          type: object
+          properties:
+            configurable: {type: object, description: Joins the context.}
+            recursion_limit: {type: integer, minimum: 1, description: "The most supersteps of this run, in place of the graph's max_steps."}
+        interrupt_before: {$ref: "#/components/schemas/Breakpoints"}
+        interrupt_after: {$ref: "#/components/schemas/Breakpoints"}
         context: {type: object, description: What nodes read as task.context.}
         metadata: {type: object}
         checkpoint: {$ref: "#/components/schemas/Checkpoint"}
@@ -762,6 +768,11 @@ components:
         durability: {type: string, enum: [sync, async, exit], description: Every run is sync.}
         checkpoint_during: {type: boolean, description: Every step is a checkpoint.}
         strict_resume: {type: boolean, description: Every resume is.}
+    Breakpoints:
+      description: Nodes at which this run stops, besides the graph's own breakpoints; * is every node.
+      oneOf:
+        - {type: string}
+        - {type: array, items: {type: string}}
     Final:
       type: object
       description: "The values; or __interrupt__, a list of interrupts; or __error__, with error and message."

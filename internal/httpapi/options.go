@@ -195,15 +195,12 @@ func cut[T any](p page, all []T) []T { return all[min(p.offset, len(all)):min(p.
 
 // instead says what to do in place of an option that is not supported.
 var instead = map[string]string{
-	"interrupt_before":       "; list the nodes under interrupt_before in the graph",
-	"interrupt_after":        "; list the nodes under interrupt_after in the graph",
-	"config.recursion_limit": "; set max_steps in the graph",
-	"config.tags":            "; use metadata",
-	"command.goto":           "; update the state with as_node, and then run without input",
-	"after_seconds":          "; start the graph with a sleep node",
-	"webhook":                "; end the graph with an http node",
-	"supersteps":             "; create the thread with a graph_id, and then update its state",
-	"ttl":                    " here; remove old threads with engine prune",
+	"config.tags":   "; use metadata",
+	"command.goto":  "; update the state with as_node, and then run without input",
+	"after_seconds": "; start the graph with a sleep node",
+	"webhook":       "; end the graph with an http node",
+	"supersteps":    "; create the thread with a graph_id, and then update its state",
+	"ttl":           " here; remove old threads with engine prune",
 }
 
 // done refuses every key that is left, unless it asks for nothing.

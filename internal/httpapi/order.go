@@ -2,6 +2,8 @@ package httpapi
 
 import (
 	"maps"
+	"math"
+	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/service"
@@ -23,7 +25,8 @@ type order struct {
 	input, update, context object
 	answers                []events.Answer
 	metadata               object // with the settings
-	step                   int    // of the checkpoint to start from
+	stops                  events.Stops
+	step                   int // of the checkpoint to start from
 
 	strategy           string
 	createsThread      bool
@@ -50,7 +53,8 @@ func readOrder(x *exchange, background bool) (*order, error) {
 		o.thread = events.NewID()
 	}
 	o.readCommand(in)
-	o.step = in.rootStep(o.readContext(in))
+	o.stops.Before, o.stops.After = in.nodes("interrupt_before"), in.nodes("interrupt_after")
+	o.step = in.rootStep(o.readConfig(in))
 	o.readCompletion(in, background)
 	o.readMetadata(in)
 	// Every run is as durable, resumable and strict as these can ask.
@@ -82,11 +86,20 @@ func (o *order) readCommand(in *options) {
 	o.input = nil
 }
 
-// readContext joins config.configurable and context, and returns any checkpoint's
+// nodes takes a list of nodes, or "*". It is nil if there is none.
+func (o *options) nodes(key string) []string {
+	if names := o.texts(key); len(names) > 0 {
+		return slices.Compact(slices.Sorted(slices.Values(names)))
+	}
+	return nil
+}
+
+// readConfig joins config.configurable and context, and returns any checkpoint's
 // ID that the former holds.
-func (o *order) readContext(in *options) (checkpointID string) {
+func (o *order) readConfig(in *options) (checkpointID string) {
 	config := in.nested("config")
 	configurable := config.nested("configurable")
+	o.stops.MaxSteps = config.count("recursion_limit", 0, 1, math.MaxInt32)
 	_ = config.done() // in reports it
 	checkpointID = configurable.text("checkpoint_id")
 	configurable.value("thread_id")

@@ -48,6 +48,19 @@ func TestStatelessRuns(t *testing.T) {
 	f.ok("POST /threads/search", "").at("*.status").is(`["idle","idle"]`)
 }
 
+func TestARunHasItsOwnBreakpointsAndLimit(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	thread := f.thread("t")
+	f.ok("POST "+thread+"/runs/wait", `{"assistant_id":"count","input":{},"interrupt_before":"*"}`)
+	f.ok("GET "+thread+"/state", "").at("next").is(`["first"]`)
+	f.ok("POST "+thread+"/runs/wait", `{"assistant_id":"count","interrupt_after":["first"]}`).at("log").is(`["first"]`)
+	f.ok("GET "+thread, "").at("status").is(`"interrupted"`)
+	f.ok("POST "+thread+"/runs/wait", `{"assistant_id":"count"}`).at("log").is(`["first","second"]`)
+	f.ok("GET "+thread+"/verify", "").at("ok").is(`true`)
+	f.ok("POST /runs/wait", `{"assistant_id":"count","input":{},"config":{"recursion_limit":1}}`).at("__error__.error").is(`"max_steps"`)
+}
+
 func TestEveryValueIsAnAnswer(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
@@ -175,12 +188,14 @@ func TestWrongCallsNameTheirFault(t *testing.T) {
 	f := newFixture(t)
 	runs := "POST " + f.thread("t") + "/runs"
 	for option, name := range map[string]string{
-		`"webhook":"/hook"`: "webhook", `"after_seconds":5`: "after_seconds", `"interrupt_before":"*"`: "interrupt_before",
-		`"command":{"goto":"first"}`: "command.goto", `"config":{"recursion_limit":5}`: "config.recursion_limit", `"stream_mode":["debug"]`: "debug",
+		`"webhook":"/hook"`: "webhook", `"after_seconds":5`: "after_seconds",
+		`"command":{"goto":"first"}`: "command.goto", `"config":{"tags":["a"]}`: "config.tags", `"stream_mode":["debug"]`: "debug",
 		`"multitask_strategy":"x"`: "multitask_strategy", `"on_completion":"delete"`: "on_completion", `"inptu":{"n":1}`: "inptu",
 	} {
 		f.fails(runs, `{"assistant_id":"count",`+option+`}`, 422, "unsupported", name)
 	}
+	f.fails(runs, `{"assistant_id":"count","input":{},"interrupt_before":["frist"]}`, 422, "wrong_call", `did you mean "first"`)
+	f.fails(runs, `{"assistant_id":"count","config":{"recursion_limit":0}}`, 422, "wrong_call", "config.recursion_limit")
 	f.fails(runs, `{}`, 422, "wrong_call", "assistant_id")
 	f.fails(runs, `{"assistant_id":"count","input":[]}`, 422, "wrong_call", `"input" must be an object`)
 	f.fails(runs, `{"assistant_id":"none"}`, 404, "unknown_assistant", "none")

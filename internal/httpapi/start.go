@@ -58,7 +58,7 @@ func (s *start) busy() bool {
 }
 
 func (s *start) request() service.RunRequest {
-	request := service.RunRequest{Graph: s.graph, Thread: s.thread, Input: s.input, Context: s.context, Metadata: s.metadata}
+	request := service.RunRequest{Graph: s.graph, Thread: s.thread, Input: s.input, Context: s.context, Metadata: s.metadata, Stops: s.stops}
 	if s.strategy == reject {
 		request.IfBusy = service.Reject
 	}
@@ -201,7 +201,7 @@ func (s *start) askAgain() error {
 	if err != nil {
 		return err
 	}
-	asked, err := s.a.stack.Resume(s.x.ctx, service.ResumeRequest{Caller: s.x.writer(), Thread: s.thread, Metadata: s.metadata, Wait: service.Attend})
+	asked, err := s.a.stack.Resume(s.x.ctx, service.ResumeRequest{Caller: s.x.writer(), Thread: s.thread, Metadata: s.metadata, Stops: s.stops, Wait: service.Attend})
 	if err != nil {
 		return err
 	}
@@ -224,7 +224,7 @@ func (s *start) submit() (outcome *service.Outcome, err error) {
 	case s.stateless:
 		outcome, err = s.a.stack.RunAlone(s.x.ctx, request)
 	case s.answers != nil || finished || s.input == nil && (s.rewinds || s.update != nil):
-		outcome, err = s.a.stack.Resume(s.x.ctx, service.ResumeRequest{Caller: request.Caller, Thread: s.thread, Answers: s.answers, Metadata: s.metadata})
+		outcome, err = s.a.stack.Resume(s.x.ctx, service.ResumeRequest{Caller: request.Caller, Thread: s.thread, Answers: s.answers, Metadata: s.metadata, Stops: s.stops})
 	default:
 		outcome, err = s.a.stack.Run(s.x.ctx, request)
 	}

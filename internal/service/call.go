@@ -13,7 +13,7 @@ import (
 func (s *Service) RunAlone(ctx context.Context, request RunRequest) (*Outcome, error) {
 	s.reader.Know(request.Graph)
 	return s.do(ctx, &operation{
-		Caller: request.Caller, thread: request.Thread, wait: request.Wait, creates: true, slot: true,
+		Caller: request.Caller, thread: request.Thread, stops: request.Stops, wait: request.Wait, creates: true, slot: true,
 		decide: func(t *turn) (*fold.Proposal, error) {
 			if t.Exists() {
 				return nil, exists(request.Thread)

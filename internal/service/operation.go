@@ -52,6 +52,7 @@ type operation struct {
 	s      *Service
 	ctx    context.Context
 	thread string
+	stops  events.Stops
 	wait   Wait
 	decide func(*turn) (*fold.Proposal, error)
 
@@ -169,7 +170,7 @@ func (t *turn) propose() (*fold.Proposal, error) {
 	a, op := t.a, t.op
 	t.Thread, t.call = a.thread, ""
 	t.stamp = fold.Stamp{ID: a.s.NewID(), Now: now(), Thread: op.thread, Actor: op.Actor, Reason: op.Reason, Origin: op.Origin}
-	t.stamp.Traceparent = traceparent.From(op.ctx)
+	t.stamp.Traceparent, t.stamp.Stops = traceparent.From(op.ctx), op.stops
 	call, repeated := t.Repeats(op.Origin)
 	switch owner := t.Header().Owner; {
 	case op.ctx.Err() != nil:

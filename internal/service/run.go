@@ -38,6 +38,7 @@ type RunRequest struct {
 	// Input is nil for no input, which resumes an unfinished thread.
 	Input             map[string]any
 	Context, Metadata map[string]any
+	Stops             events.Stops
 	IfBusy            IfBusy
 	Wait              Wait
 }
@@ -51,7 +52,7 @@ func CheckRun(request RunRequest) error {
 		return err
 	}
 	blank := fold.New(func(string) (*graph.Graph, error) { return request.Graph, nil })
-	_, err := blank.Enqueue(fold.Stamp{Thread: request.Thread}, request.run(""))
+	_, err := blank.Enqueue(fold.Stamp{Thread: request.Thread, Stops: request.Stops}, request.run(""))
 	return err
 }
 
@@ -78,7 +79,7 @@ func (s *Service) Run(ctx context.Context, request RunRequest) (*Outcome, error)
 	run := request.run(s.NewID())
 	var notes []string
 	outcome, err := s.do(ctx, &operation{
-		Caller: request.Caller, thread: request.Thread, wait: request.Wait, creates: true, slot: true,
+		Caller: request.Caller, thread: request.Thread, stops: request.Stops, wait: request.Wait, creates: true, slot: true,
 		decide: func(t *turn) (*fold.Proposal, error) {
 			resumes, proposal, err := t.run(&request, run)
 			if notes = nil; resumes && t.Version() != run.Version {
@@ -140,6 +141,7 @@ type ResumeRequest struct {
 	// Answers are for open interrupts. One that names none is for the only one, or is a map; see [AnswersOf].
 	Answers  []events.Answer
 	Metadata map[string]any
+	Stops    events.Stops
 	Wait     Wait
 }
 
@@ -149,7 +151,7 @@ func (s *Service) Resume(ctx context.Context, request ResumeRequest) (*Outcome, 
 		request.Answers = AnswersOf(request.Answers[0].Value)
 	}
 	return s.do(ctx, &operation{
-		Caller: request.Caller, thread: request.Thread, wait: request.Wait, slot: true,
+		Caller: request.Caller, thread: request.Thread, stops: request.Stops, wait: request.Wait, slot: true,
 		decide: func(t *turn) (*fold.Proposal, error) { return t.resume(request.Answers, request.Metadata) },
 	})
 }

@@ -147,6 +147,15 @@ test("interrupts and resume", async () => {
   assert.deepEqual(await runs.wait(poll, "poll", { command: { resume } }), { votes: ["LEFT", "RIGHT"] });
 });
 
+test("a run's own breakpoint", async () => {
+  const thread = await newThread();
+  const parts = await collect(runs.stream(thread, "count", { input: {}, interruptBefore: ["second"], streamMode: "updates" }));
+  assert.deepEqual(dataOf(parts, "updates").at(-1), { __interrupt__: [] });
+  assert.deepEqual((await threads.getState(thread)).next, ["second"]);
+  await runs.wait(thread, "count", { input: null, config: { recursion_limit: 25 } });
+  assert.deepEqual((await threads.getState(thread)).values.log, ["first", "second"]);
+});
+
 test("subgraphs", async () => {
   const thread = await newThread();
   const parts = await collect(runs.stream(thread, "outer", { input: {}, streamMode: "updates", streamSubgraphs: true }));
