@@ -49,4 +49,7 @@ type Event struct {
 	// digest covers it, since a fork or an import stores them elsewhere.
 	Seq  uint64
 	Time Time // when the server stored it
+	// Imported is on the record that an import ended with: a JSON object with the
+	// import's actor, reason and time. No digest covers it, so the thread keeps its head.
+	Imported string
 }

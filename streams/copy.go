@@ -65,6 +65,9 @@ func (c *copying) run(ctx context.Context, source iter.Seq2[events.Event, error]
 			m.subject, limit = c.barrier, maxRecordBytes
 			m.set(headerWrites, noHints)
 			m.set(headerStaged, strconv.FormatUint(c.base, 10))
+			if event.Imported != "" {
+				m.set(headerImport, event.Imported)
+			}
 			c.latest, c.ready = len(c.pending), c.size
 		}
 		if err := c.shrink(ctx, c.key, m, limit); err != nil {

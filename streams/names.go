@@ -14,6 +14,7 @@ const (
 	headerWrites  = "Fg-W"      // where a record's writes are; see hints
 	headerStaged  = "Fg-Staged" // a copied record that is not the last; holds the head before the copy
 	headerPointer = "Fg-Blob"   // the body points to the event
+	headerImport  = "Fg-Import" // see [events.Event.Imported]
 	headerPart    = "Fg-Part"   // offset, total size and digest of a value in parts
 )
 

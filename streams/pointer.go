@@ -59,7 +59,7 @@ func parsePointer(header nats.Header, data []byte) (pointer, bool) {
 // shrink replaces an event that is too large with a pointer.
 func (s *Store) shrink(ctx context.Context, key events.Key, m *outgoing, limit int) error {
 	switch {
-	case len(m.data) <= s.limits.message:
+	case len(m.data)+len(m.header.Get(headerImport)) <= s.limits.message:
 		return nil
 	case len(m.data) > limit:
 		return tooLarge("the event", len(m.data), limit)
@@ -88,6 +88,9 @@ func (s *Store) abandon(ctx context.Context, key events.Key, m *outgoing) {
 // worker's invention, so one that leads nowhere is only a malformed write.
 func (s *Store) event(ctx context.Context, m *message) (events.Event, error) {
 	event := events.Event{Write: s.names.isWrite(m.subject), Data: m.data, Seq: m.seq, Time: events.TimeOf(m.time)}
+	if !event.Write {
+		event.Imported = m.header.Get(headerImport)
+	}
 	p, ok := parsePointer(m.header, m.data)
 	if !ok {
 		return event, nil

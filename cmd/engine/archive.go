@@ -26,7 +26,8 @@ func importCommand(app *cli.App) *cobra.Command {
 		Short: "Restore a thread from an export",
 		Long: `Restore a thread from a file that replay export or engine prune --archive wrote, or
 from standard input for -, and print its result. The thread keeps its ID and its
-head. A damaged file or a thread that exists is refused, and nothing is stored.`,
+head, and replay events shows who imported it. A damaged file or a thread that
+exists is refused, and nothing is stored.`,
 		Example: `  engine import t1.jsonl
   replay export t1 --data old | engine import - --data new`,
 		Args: cli.Args("FILE"),
@@ -54,7 +55,7 @@ func importFile(ctx context.Context, app *cli.App, path string) error {
 		return err
 	}
 	defer app.Close(stack)
-	result, err := audit.Import(ctx, stack, file)
+	result, err := audit.Import(ctx, stack, file, app.Caller())
 	if err != nil {
 		return err
 	}

@@ -98,7 +98,7 @@ func printEvent(p *page, e *audit.Event, withThread bool) {
 	}
 	switch {
 	case e.Record != nil:
-		at, text = e.Record.Time, describeRecord(e.Record)
+		at, text = e.Record.Time, describeRecord(e.Record)+describeImport(e.Imported)
 	case e.Output != nil:
 		text = strings.TrimSpace(cmp.Or(e.Node, e.Output.Node) + " " + describeOutput(e.Output))
 	default:
@@ -110,6 +110,14 @@ func printEvent(p *page, e *audit.Event, withThread bool) {
 		text += " (pending)"
 	}
 	p.line("%6d  %s  %s  %s%-9s  %s", e.Seq, at.Std().Format(time.DateOnly+" "+timeOfDay), short(e.Digest), thread, e.Type(), text)
+}
+
+func describeImport(note string) string {
+	var by audit.Importer
+	if note == "" || events.Unmarshal([]byte(note), &by) != nil {
+		return ""
+	}
+	return "; imported " + stamp(by.Time) + byWhom(by.Actor, by.Reason)
 }
 
 func describeOutput(w *events.Write) (text string) {

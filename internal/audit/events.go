@@ -55,10 +55,13 @@ func (e *Event) Object() map[string]any {
 	if e.Record != nil && e.Record.Thread != e.Thread {
 		object["thread"], object["copied_from"] = e.Thread, e.Record.Thread
 	}
+	if e.Imported != "" {
+		object["imported"], _ = events.ParseValue([]byte(e.Imported)) // null if it was damaged
+	}
 	if e.Record != nil {
 		return object
 	}
-	for _, key := range []string{"thread", "key", "ignored", "why", "pending"} {
+	for _, key := range []string{"thread", "key", "imported", "ignored", "why", "pending"} {
 		delete(object, key)
 	}
 	object["time"] = e.Time.String()

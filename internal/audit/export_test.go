@@ -160,10 +160,10 @@ func TestAnImportedThreadIsTheSameAndGoesOn(t *testing.T) {
 	from, to := newWorld(t), newWorld(t)
 	want := from.run(nested, "t", `{}`)
 	file := must(readFile(from.export("t")))(t)
-	wantJSON(t, must(Import(t.Context(), to.stack, file))(t), encoded(t, want))
+	wantJSON(t, must(Import(t.Context(), to.stack, file, service.Caller{}))(t), encoded(t, want))
 	wantSound(t, to.verify(VerifyRequest{Against: from.heads()}))
 	wantSameEvents(t, to.stored("t"), from.stored("t"))
-	if _, err := Import(t.Context(), to.stack, file); !errors.Is(err, service.ErrExists) {
+	if _, err := Import(t.Context(), to.stack, file, service.Caller{}); !errors.Is(err, service.ErrExists) {
 		t.Fatalf("a second import: %v", err)
 	}
 	if result := to.resume("t", true); result.Status != events.Done || result.Values["verdict"] != true {
@@ -171,9 +171,28 @@ func TestAnImportedThreadIsTheSameAndGoesOn(t *testing.T) {
 	}
 
 	to.delete("t")
-	wantJSON(t, must(Import(t.Context(), to.stack, file))(t), encoded(t, want))
+	wantJSON(t, must(Import(t.Context(), to.stack, file, service.Caller{}))(t), encoded(t, want))
 	wantSound(t, to.verify(VerifyRequest{Against: from.heads()}))
 	wantSameEvents(t, must(readFile(to.export("t")))(t).threads[0].events, from.stored("t"))
+}
+
+func TestEventsSayWhoImportedAThread(t *testing.T) {
+	t.Parallel()
+	from, to := newWorld(t), newWorld(t)
+	from.run(nested, "t", `{}`)
+	file := must(readFile(from.export("t")))(t)
+	by := service.Caller{Actor: "用户 1", Reason: " a restore\r\nNats-Sequence: 1"}
+	must(Import(t.Context(), to.stack, file, by))(t)
+	to.resume("t", true)
+	var noted []events.Digest
+	for _, event := range all(t, to.Events(t.Context(), EventQuery{})) {
+		if note, imported := event.Object()["imported"].(map[string]any); imported {
+			if noted = append(noted, event.Digest); note["actor"] != by.Actor || note["reason"] != by.Reason || note["time"] == nil {
+				t.Errorf("got %v", note)
+			}
+		}
+	}
+	wantJSON(t, noted, encoded(t, []events.Digest{events.DigestOf(file.threads[1].head.Data), events.DigestOf(file.threads[0].head.Data)}))
 }
 
 func TestAnImportFinishesOneThatWasKilled(t *testing.T) {
@@ -182,8 +201,8 @@ func TestAnImportFinishesOneThatWasKilled(t *testing.T) {
 	from.run(nested, "t", `{}`)
 	file := must(readFile(from.export("t")))(t)
 	child := file.threads[1].id
-	must(Import(t.Context(), to.stack, must(readFile(from.export(child)))(t)))(t)
-	must(Import(t.Context(), to.stack, file))(t)
+	must(Import(t.Context(), to.stack, must(readFile(from.export(child)))(t), service.Caller{}))(t)
+	must(Import(t.Context(), to.stack, file, service.Caller{}))(t)
 	wantSound(t, to.verify(VerifyRequest{Against: from.heads()}))
 }
 
@@ -195,7 +214,7 @@ func TestADamagedFileImportsNothing(t *testing.T) {
 		withLine(lines, 8, "ok:a", "ok:x"),
 		withLine(lines, 3, "\n", "\n"+strings.Replace(lines[3], version, "0123", 1)),
 	} {
-		_, err := Import(t.Context(), to.stack, must(readFile(text))(t))
+		_, err := Import(t.Context(), to.stack, must(readFile(text))(t), service.Caller{})
 		wantError(t, err, "t.jsonl is damaged")
 	}
 	if _, err := to.stack.Store.Definition(t.Context(), version); len(to.entries()) > 0 || !errors.Is(err, streams.ErrNotFound) {
@@ -214,7 +233,7 @@ func TestAFailedImportTakesBackTheDefinitionsThatNothingElseNames(t *testing.T) 
 	must(store.JetStream().UpdateStream(ctx, config))(t)
 	held := func() uint64 { return must(store.JetStream().Stream(ctx, "FG_DATA"))(t).CachedInfo().State.Msgs }
 	before := held()
-	_, err := Import(ctx, to.stack, must(readFile(from.export("t")))(t))
+	_, err := Import(ctx, to.stack, must(readFile(from.export("t")))(t), service.Caller{})
 	if wantError(t, err, "importing the thread"); held() != before || len(to.entries()) > 0 {
 		t.Fatalf("%d messages of data and %d events are left", held()-before, len(to.entries()))
 	}
@@ -238,7 +257,7 @@ func TestAnImportThatFailsHalfWayRemovesItsSubgraphs(t *testing.T) {
 	ctx := t.Context()
 	from.run(nested, "t", `{}`)
 	text := from.export("t")
-	must(Import(ctx, to.stack, must(readFile(text))(t)))(t)
+	must(Import(ctx, to.stack, must(readFile(text))(t), service.Caller{}))(t)
 	to.delete("t")
 	tombstones := all(t, to.Threads(ctx, Filter{Status: events.Deleted}))
 
@@ -252,7 +271,7 @@ func TestAnImportThatFailsHalfWayRemovesItsSubgraphs(t *testing.T) {
 			from.run(nested, owner, `{}`)
 			from.publish(owner, strings.Repeat("x", 20000))
 		}
-		_, err := Import(ctx, to.stack, must(readFile(from.export(owner)))(t))
+		_, err := Import(ctx, to.stack, must(readFile(from.export(owner)))(t), service.Caller{})
 		wantError(t, err, fmt.Sprintf("importing the thread %q", owner))
 		wantJSON(t, all(t, to.Threads(ctx, Filter{Status: events.Deleted})), encoded(t, tombstones))
 		if left := all(t, to.source.Tail(ctx, streams.TailQuery{})); len(left) != 2 {

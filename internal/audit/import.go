@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -39,26 +40,37 @@ func (f *File) Check(ctx context.Context) error {
 	return nil
 }
 
+// Importer is who imported a thread, when and why.
+type Importer struct {
+	Actor  string      `json:"actor,omitzero"`
+	Reason string      `json:"reason,omitzero"`
+	Time   events.Time `json:"time"`
+}
+
 // Import stores an export's events byte for byte, so the thread keeps its head.
 // It refuses a thread that exists. After a failure nothing of it is left.
-func Import(ctx context.Context, stack *service.Stack, file *File) (*events.Result, error) {
+func Import(ctx context.Context, stack *service.Stack, file *File, by service.Caller) (*events.Result, error) {
 	if err := file.Check(ctx); err != nil {
 		return nil, err
+	}
+	note, err := events.Marshal(Importer{by.Actor, by.Reason, now()})
+	if err != nil {
+		return nil, refusal.WrongCall("the actor or the reason: %w", err)
 	}
 	copies, err := reserve(ctx, stack, file)
 	if err != nil {
 		return nil, err
 	}
-	if err := stack.Store.TryDefinitions(ctx, file.definitions, func() error { return copyAll(ctx, stack.Store, file, copies) }); err != nil {
+	if err := stack.Store.TryDefinitions(ctx, file.definitions, func() error { return copyAll(ctx, stack.Store, file, copies, string(note)) }); err != nil {
 		return nil, err
 	}
 	return stack.State(context.WithoutCancel(ctx), file.thread) // it is too late to stop
 }
 
 // copyAll stores the subgraphs first, so that a thread that is visible is whole.
-func copyAll(ctx context.Context, store *streams.Store, file *File, copies []*threadCopy) (err error) {
+func copyAll(ctx context.Context, store *streams.Store, file *File, copies []*threadCopy, note string) (err error) {
 	for at, c := range slices.Backward(copies) {
-		if c.stored, err = store.Copy(ctx, c.key, c.vacancy.Seq, file.Read(ctx, c.key, streams.Query{})); err != nil {
+		if c.stored, err = store.Copy(ctx, c.key, c.vacancy.Seq, c.noted(file.Read(ctx, c.key, streams.Query{}), note)); err != nil {
 			if errors.Is(err, streams.ErrConflict) {
 				err = refusal.Refused("it %w", service.ErrExists)
 			}
@@ -73,6 +85,18 @@ type threadCopy struct {
 	*fileThread
 	vacancy streams.Entry // a tombstone, or nothing
 	stored  uint64        // the sequence of its head, once it is copied
+}
+
+// noted puts the import's note on the thread's last record.
+func (c *threadCopy) noted(all iter.Seq2[events.Event, error], note string) iter.Seq2[events.Event, error] {
+	return func(yield func(events.Event, error) bool) {
+		all(func(event events.Event, err error) bool {
+			if event.Seq == c.head.Seq {
+				event.Imported = note
+			}
+			return yield(event, err)
+		})
+	}
 }
 
 // reserve checks that every ID is free. It leaves out the subgraphs that an

@@ -109,7 +109,7 @@ func TestVerifyChecksThatASubgraphGaveWhatItsOwnerFolded(t *testing.T) {
 	// In another store, the same subgraph gets another answer. Its chain is as sound as the true one.
 	w.run(nested, "rewritten", `{}`)
 	other := newWorld(t)
-	must(Import(t.Context(), other.stack, must(readFile(w.export("rewritten")))(t)))(t)
+	must(Import(t.Context(), other.stack, must(readFile(w.export("rewritten")))(t), service.Caller{}))(t)
 	other.resume("rewritten", false)
 	w.resume("rewritten", true)
 	w.rebuild(childOf("rewritten"), other.stored(childOf("rewritten")))

@@ -92,7 +92,7 @@ func TestTheExportsOfFormat1(t *testing.T) {
 		export := must(os.ReadFile(filepath.Join(dir, "exports", name)))(t)
 		file := must(audit.ReadFile(name, bytes.NewReader(export)))(t)
 		readsAsItDid(t, audit.New(file), thread)
-		must(audit.Import(t.Context(), stack, file))(t)
+		must(audit.Import(t.Context(), stack, file, service.Caller{}))(t)
 	}
 	goesOn(t, stack)
 }
