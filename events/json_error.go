@@ -20,10 +20,15 @@ import (
 type jsonError struct {
 	message string
 	cause   error
+
+	fault, fix string // of a syntax error
 }
 
 func (e *jsonError) Error() string { return e.message }
 func (e *jsonError) Unwrap() error { return e.cause }
+
+// Syntax is for a caller that names the place of a syntax error in its own way.
+func (e *jsonError) Syntax() (fault, fix string) { return e.fault, e.fix }
 
 // explainDecoding gives the place of a fault in data, its cause, and the likely fix.
 func explainDecoding(data []byte, err error) error {
@@ -31,14 +36,15 @@ func explainDecoding(data []byte, err error) error {
 		return nil
 	}
 	if len(bytes.TrimSpace(data)) == 0 {
-		return &jsonError{"it is empty", err}
+		return &jsonError{message: "it is empty", cause: err}
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		offset := min(int(syntax.ByteOffset), len(data))
-		return &jsonError{placeIn(data, offset) + ": " + syntaxFault(syntax, data[offset:]), err}
+		fault, fix := syntaxFault(syntax, data[offset:])
+		return &jsonError{strings.TrimSuffix(placeIn(data, offset)+": "+fault+"; "+fix, "; "), err, fault, fix}
 	}
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
-		return &jsonError{misfit(semantic), err}
+		return &jsonError{message: misfit(semantic), cause: err}
 	}
 	return err
 }
@@ -46,10 +52,10 @@ func explainDecoding(data []byte, err error) error {
 // explainEncoding gives the place of a value that JSON cannot hold.
 func explainEncoding(err error) error {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return &jsonError{under(syntax.JSONPointer) + syntax.Err.Error(), err}
+		return &jsonError{message: under(syntax.JSONPointer) + syntax.Err.Error(), cause: err}
 	}
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok && semantic.Err != nil {
-		return &jsonError{under(semantic.JSONPointer) + semantic.Err.Error(), err}
+		return &jsonError{message: under(semantic.JSONPointer) + semantic.Err.Error(), cause: err}
 	}
 	return err
 }
@@ -65,32 +71,32 @@ func placeIn(data []byte, offset int) string {
 	return fmt.Sprintf("line %d, column %d", 1+bytes.Count(before, []byte(newline)), column)
 }
 
-func syntaxFault(syntax *jsontext.SyntacticError, rest []byte) string {
+func syntaxFault(syntax *jsontext.SyntacticError, rest []byte) (fault, fix string) {
 	next := func(starts ...string) bool {
 		return slices.ContainsFunc(starts, func(start string) bool { return bytes.HasPrefix(rest, []byte(start)) })
 	}
 	cause := syntax.Err.Error()
 	switch {
 	case errors.Is(syntax, io.ErrUnexpectedEOF):
-		return "it ends too soon; a bracket or a quote is not closed"
+		return "it ends too soon", "a bracket or a quote is not closed"
 	case errors.Is(syntax, jsontext.ErrDuplicateName):
-		return fmt.Sprintf("the key %.100q is given twice; remove one", syntax.JSONPointer.LastToken())
+		return fmt.Sprintf("the key %.100q is given twice", syntax.JSONPointer.LastToken()), "remove one"
 	case strings.Contains(cause, "UTF-8"):
-		return cause + "; encode the text as UTF-8"
-	case strings.Contains(cause, "after top-level value"):
-		return cause + "; give one JSON value, and nothing after it"
-	case next("'"):
-		return cause + "; JSON has double quotes"
+		return cause, "encode the text as UTF-8"
 	case next("/", "#"):
-		return cause + "; JSON has no comments"
+		return cause, "JSON has no comments"
+	case strings.Contains(cause, "after top-level value"):
+		return cause, "give one JSON value, and nothing after it"
+	case next("'"):
+		return cause, "JSON has double quotes"
 	case next("True", "False", "None"):
-		return cause + "; write true, false or null"
+		return cause, "write true, false or null"
 	case next("NaN", "Infinity"):
-		return cause + "; JSON has only finite numbers"
+		return cause, "JSON has only finite numbers"
 	case next(","):
-		return cause + "; remove the comma"
+		return cause, "remove the comma"
 	}
-	return cause
+	return cause, ""
 }
 
 // misfit describes JSON that is well formed, but not what belongs in its place.
