@@ -190,7 +190,7 @@ func (t *Thread) taskContribution(at int, w *events.Write, fetched map[string]an
 	}
 	task := &t.superstep.tasks[at]
 	c := t.state().contribute(task.node.Name, t.superstep.taskID(at), updates...)
-	c.Write, c.Attempt = w, task.failures+1
+	c.Write, c.Attempt, c.Signal, c.Answers = w, task.failures+1, task.signal, task.answers
 	return c
 }
 

@@ -19,7 +19,9 @@ type Contribution struct {
 	Updates []map[string]any // in order; only a subgraph gives several
 	Write   *events.Write    // nil unless a task finished
 	Attempt int
-	Handled *events.Error // the failure that on_error took over
+	Handled *events.Error   // the failure that on_error took over
+	Signal  *Signal         // that a signal node took
+	Answers []events.Answer // that the task was given
 
 	targets events.Targets          // where its goto, routers or on_error lead
 	tried   map[string]*fieldChange // the fields that its routers read with its writes applied

@@ -9,7 +9,9 @@ import (
 
 // Signal is one that has come, and that no barrier has folded yet.
 type Signal struct {
-	ID string `json:"id"` // of its record, or of its owner's that was passed on
+	ID     string `json:"id"` // of its record, or of its owner's that was passed on
+	Actor  string `json:"actor,omitzero"`
+	Reason string `json:"reason,omitzero"`
 	events.Signal
 }
 
@@ -21,7 +23,7 @@ func (t *Thread) applySignal(r *events.Record) error {
 	if r.Owner != "" && r.Origin.Request != "" {
 		id = r.Origin.Request
 	}
-	t.ledger.Signals = append(slices.Clip(t.ledger.Signals), &Signal{id, *r.Signal})
+	t.ledger.Signals = append(slices.Clip(t.ledger.Signals), &Signal{id, r.Actor, r.Reason, *r.Signal})
 	return nil
 }
 

@@ -47,8 +47,13 @@ func printCauses(p *page, field string, causes []audit.Cause) {
 	rows := [][]string{{"STEP", "TIME", "BY", "TASK", "WROTE"}}
 	for _, c := range causes {
 		by, wrote := c.Node, preview(c.Value, briefBytes)
-		if c.Source != events.SourceLoop {
+		switch {
+		case c.Source != events.SourceLoop:
 			by = describeStep(&audit.StepInfo{Source: c.Source, AsNode: c.Node, Actor: c.Actor, Reason: c.Reason})
+		case c.Signal != "":
+			by += ", signalled" + byWhom(c.Actor, c.Reason)
+		case c.AnsweredBy != "":
+			by += ", answered" + byWhom(c.AnsweredBy, "")
 		}
 		if c.Overwrite {
 			wrote = "Overwrite(" + wrote + ")"

@@ -18,12 +18,14 @@ type Cause struct {
 	Source events.Source `json:"source"`
 	Node   string        `json:"node,omitzero"` // that ran, or that an update counted as
 	Task   string        `json:"task,omitzero"`
-	// Actor gave the input or the update, or started or resumed the run that the node was part of.
-	Actor     string      `json:"actor,omitzero"`
-	Reason    string      `json:"reason,omitzero"`
-	Time      events.Time `json:"time"` // when its step was committed
-	Value     any         `json:"value"`
-	Overwrite bool        `json:"overwrite,omitzero"`
+	// Actor gave the input, the update or the signal, or else started or resumed the run that the node was part of.
+	Actor      string      `json:"actor,omitzero"`
+	Reason     string      `json:"reason,omitzero"`
+	Signal     string      `json:"signal,omitzero"`      // that the node took
+	AnsweredBy string      `json:"answered_by,omitzero"` // the actor of the task's latest answer
+	Time       events.Time `json:"time"`                 // when its step was committed
+	Value      any         `json:"value"`
+	Overwrite  bool        `json:"overwrite,omitzero"`
 	// RestoredAt is the step of the rewind that last brought the field back to a value with this write.
 	RestoredAt int `json:"restored_at,omitzero"`
 }
@@ -112,8 +114,15 @@ func extreme(line *lineage, writes []fieldWrite, overwritten bool, before, c *fo
 
 func causeOf(r *events.Record, w fieldWrite) Cause {
 	cause := Cause{Step: r.Step, Source: r.Source, Node: r.AsNode, Actor: r.Actor, Reason: r.Reason, Time: r.Time, Value: w.value}
-	if r.Source == events.SourceLoop {
-		cause.Node, cause.Task = w.by.Node, w.by.Task
+	if r.Source != events.SourceLoop {
+		return cause
+	}
+	cause.Node, cause.Task = w.by.Node, w.by.Task
+	if signal := w.by.Signal; signal != nil {
+		cause.Signal, cause.Actor, cause.Reason = signal.Name, signal.Actor, signal.Reason
+	}
+	if answers := w.by.Answers; len(answers) > 0 {
+		cause.AnsweredBy = answers[len(answers)-1].Actor
 	}
 	return cause
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/natstest"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
@@ -249,6 +250,29 @@ func TestBlameNamesTasksAndTheOverwriteThatWon(t *testing.T) {
 	causes := must(w.Blame(t.Context(), "t", "results"))(t)
 	if len(causes) != 1 || causes[0].Node != "worker" || !strings.HasSuffix(causes[0].Task, "-1") || !causes[0].Overwrite {
 		t.Fatalf("got %+v", causes)
+	}
+}
+
+func TestBlameNamesWhoAnsweredAndWhoSignalled(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.run(approval, "asked", `{}`)
+	w.resume("asked", "yes")
+	if cause := must(w.Blame(t.Context(), "asked", "verdict"))(t)[0]; cause.AnsweredBy != "bob" {
+		t.Errorf("got %+v", cause)
+	}
+
+	const till = "name: till\nstate: {paid: {}}\nnodes: {wait: {signal: payment}}\nedges: [{from: START, to: wait}]"
+	const shop = "name: shop\nstate: {paid: {}}\nnodes: {pay: {graph: till}}\nedges: [{from: START, to: pay}]"
+	g := must(graph.Parse("shop.yaml", []byte(shop), graph.WithDeployed(func(string) (*graph.Graph, error) {
+		return graph.Parse("till.yaml", []byte(till))
+	})))(t)
+	must(w.stack.Run(t.Context(), service.RunRequest{Caller: alice, Graph: g, Thread: "shop"}))(t)
+	bank := service.Caller{Actor: "bank", Reason: "cleared"}
+	must(w.stack.Signal(t.Context(), bank, "shop", events.Signal{Name: "payment", Value: object(t, `{"paid": true}`)}, service.Attend))(t)
+	child := all(t, w.History(t.Context(), "shop"))[1].Children[0]
+	if cause := must(w.Blame(t.Context(), child, "paid"))(t)[0]; cause.Signal != "payment" || cause.Actor != bank.Actor || cause.Reason != bank.Reason {
+		t.Errorf("got %+v", cause)
 	}
 }
 

@@ -521,6 +521,8 @@ paths:
                     task: {type: string}
                     actor: {type: string}
                     reason: {type: string}
+                    signal: {type: string, description: "The signal that the node took, whose actor and reason these then are."}
+                    answered_by: {type: string}
                     time: {type: string, format: date-time}
                     value: {description: What was written., nullable: true}
         default: {$ref: "#/components/responses/Error"}

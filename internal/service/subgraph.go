@@ -111,9 +111,10 @@ func (t *turn) mayReplaceTombstone(task *fold.Task) error {
 // forward passes on the first of its owner's signals that a subgraph has not had.
 func (t *turn) forward(signals []*fold.Signal) (*fold.Proposal, error) {
 	for _, signal := range signals {
-		t.stamp.Origin = events.Origin{Request: signal.ID}
-		if _, had := t.Repeats(t.stamp.Origin); !had {
-			return t.Signal(t.stamp, signal.Signal)
+		stamp := t.stamp
+		stamp.Origin, stamp.Actor, stamp.Reason = events.Origin{Request: signal.ID}, signal.Actor, signal.Reason
+		if _, had := t.Repeats(stamp.Origin); !had {
+			return t.Signal(stamp, signal.Signal)
 		}
 	}
 	return nil, nil
