@@ -34,19 +34,29 @@ func (a *API) listEvents(x *exchange) error {
 	return x.reply(object{"events": list, "next": nil})
 }
 
+// point takes a step, a checkpoint's ID, or "last".
+func (o *options) point(key, thread string) audit.Point {
+	if id := o.required(key); id != "last" {
+		return audit.Point{Thread: thread, Step: o.step(key, id)}
+	}
+	return audit.Point{Thread: thread, Step: latest}
+}
+
 func (a *API) diff(x *exchange) error {
-	from := audit.Point{Thread: x.thread(), Step: x.in.step("from", x.in.required("from"))}
-	to := audit.Point{Thread: cmp.Or(x.in.text("to_thread"), x.thread()), Step: x.in.step("to", x.in.required("to"))}
+	from, to := x.in.point("from", x.thread()), x.in.point("to", cmp.Or(x.in.text("to_thread"), x.thread()))
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	for _, point := range []audit.Point{from, to} {
+	for _, point := range []*audit.Point{&from, &to} {
 		h, err := a.stack.Reader().Header(x.ctx, point.Thread)
 		if err == nil {
 			err = checkStep(h, point.Step)
 		}
 		if err != nil {
 			return err
+		}
+		if point.Step == latest {
+			point.Step = h.Step
 		}
 	}
 	diff, err := a.log.Diff(x.ctx, from, to)

@@ -464,8 +464,8 @@ paths:
       operationId: diff
       summary: Compare two checkpoints
       parameters:
-        - {name: from, in: query, required: true, schema: {type: string, description: A step or a checkpoint's ID.}}
-        - {name: to, in: query, required: true, schema: {type: string, description: A step or a checkpoint's ID.}}
+        - {name: from, in: query, required: true, schema: {type: string, description: "A step, a checkpoint's ID, or last."}}
+        - {name: to, in: query, required: true, schema: {type: string, description: "A step, a checkpoint's ID, or last."}}
         - {name: to_thread, in: query, schema: {type: string, description: "Another thread, such as a fork."}}
       responses:
         "200":

@@ -141,6 +141,7 @@ func TestLogRoutes(t *testing.T) {
 	page.at("events.*.type").is(`["barrier","write","barrier"]`)
 	page.at("next").is(`null`)
 	f.ok("GET "+thread+"/diff?from=0&to=1", "").at("changes.*.field").is(`["log","n"]`)
+	f.ok("GET "+thread+"/diff?from=0&to=last", "").at("to.step").is(`2`)
 	blame := f.ok("GET "+thread+"/blame?field=n", "")
 	blame.at("*.value").is(`[2,1]`)
 	blame.at("0.actor").is(`"ann"`)
