@@ -46,13 +46,16 @@ func (d *deployment) deniedTo(user string, subjects ...string) {
 }
 
 func TestTheDocumentedPermissions(t *testing.T) {
-	t.Parallel()
-	d := startNATS(newSite(t).withEnv("SERVICE_PASSWORD=service", "WORKER_PASSWORD=worker", "AUDITOR_PASSWORD=auditor"), 1, documentedPermissions(t))
+	forOneAndThree(t, testPermissions)
+}
+
+func testPermissions(t *testing.T, servers int) {
+	d := startNATS(newSite(t).withEnv("SERVICE_PASSWORD=service", "WORKER_PASSWORD=worker", "AUDITOR_PASSWORD=auditor"), servers, documentedPermissions(t))
 	as := func(user string) *site { return d.withEnv("NATS_USER="+user, "NATS_PASSWORD="+user) }
 	worker, auditor := as("worker"), as("auditor")
 	d.site = as("service")
 	d.connect(nats.UserInfo("service", "service"))
-	d.retry(func(ctx context.Context) error { return shop.CreateStreams(ctx, d.js, 1) })
+	d.retry(func(ctx context.Context) error { return shop.CreateStreams(ctx, d.js, servers) })
 
 	// The state and the update are both too large for a message.
 	served := d.serve(d.write("ship.yaml", shipGraph+`triggers: [{name: tick, cron: "@every 1h"}, {name: new, stream: ORDERS}]`))

@@ -102,13 +102,19 @@ func (d *deployment) startNode(name string) {
 
 // onOneAndThree runs a test on one server, and on a cluster. The store exists, and is empty.
 func onOneAndThree(t *testing.T, test func(*testing.T, *deployment)) {
+	forOneAndThree(t, func(t *testing.T, servers int) {
+		d := startNATS(newSite(t), servers, "")
+		d.connect()
+		test(t, d)
+	})
+}
+
+func forOneAndThree(t *testing.T, test func(t *testing.T, servers int)) {
 	t.Parallel()
-	for name, size := range map[string]int{"one server": 1, "three nodes": 3} {
+	for name, servers := range map[string]int{"one server": 1, "three nodes": 3} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			d := startNATS(newSite(t), size, "")
-			d.connect()
-			test(t, d)
+			test(t, servers)
 		})
 	}
 }

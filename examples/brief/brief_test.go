@@ -1,19 +1,23 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/foldgraph/foldgraph"
 	"github.com/foldgraph/foldgraph/foldgraphtest"
+	"github.com/foldgraph/foldgraph/internal/natstest"
 )
 
 const monday, tuesday = "2030-01-07", "2030-01-08"
@@ -71,6 +75,23 @@ func TestTwoDaysAndTwoUsers(t *testing.T) {
 		if !slices.ContainsFunc(want.topics, mentioned) || slices.ContainsFunc(want.foreign, mentioned) || len(strings.Fields(second.Draft)) > second.Preferences.MaxWords {
 			t.Errorf("this does not follow the preferences of %s:\n%s", user, second.Draft)
 		}
+	}
+}
+
+func TestTheScheduleStartsEachUsersBrief(t *testing.T) {
+	file, err := os.ReadFile("brief.yaml")
+	check(t, err)
+	g, err := foldgraph.Parse[state]("brief.yaml", bytes.ReplaceAll(file, []byte("0 7 * * *"), []byte(`"@every 1s"`)))
+	check(t, err)
+	engine := foldgraphtest.Open(t)
+	check(t, seed(t.Context(), engine))
+	check(t, engine.Serve(t.Context(), g))
+	for _, user := range users {
+		natstest.Eventually(t, "the brief of "+user, func() bool {
+			today := time.Now().UTC().Format(time.DateOnly)
+			result, err := g.State(t.Context(), engine, user+"/"+today)
+			return err == nil && result.Status == foldgraph.Interrupted && result.State.Day == today && result.State.Draft != ""
+		})
 	}
 }
 
