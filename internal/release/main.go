@@ -94,12 +94,15 @@ func (t target) addDocuments(root string) error {
 	if err := os.WriteFile(filepath.Join(root, "THIRD_PARTY_NOTICES.txt"), notices, 0o644); err != nil {
 		return err
 	}
-	for _, pattern := range []string{"README.md", "LICENSE*", "docs/*.*", "docs/images/*", "examples/*.yaml"} {
-		paths, _ := filepath.Glob(pattern) // the patterns are well formed
-		for _, path := range paths {
-			if err := copyFile(path, filepath.Join(root, path)); err != nil {
-				return err
-			}
+	// The manual, and all that it links to.
+	paths, err := exec.Command("git", "ls-files", "-z", "README.md", "CONTRIBUTING.md", "LICENSE*", "docs", "examples",
+		"internal/httpapi/openapi.yaml", ":!*_test.go").Output()
+	if err != nil {
+		return fmt.Errorf("listing the manual with git ls-files: %w", err)
+	}
+	for path := range strings.SplitSeq(strings.TrimSuffix(string(paths), "\x00"), "\x00") {
+		if err := copyFile(path, filepath.Join(root, path)); err != nil {
+			return err
 		}
 	}
 	return nil
