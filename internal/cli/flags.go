@@ -42,7 +42,7 @@ func (a *App) addFlags() {
 	set.StringVar(&f.reason, "reason", "", "`TEXT` to record as why")
 	ChoiceVar(a.Root, set, &f.logLevel, "log-level", "", "the least that is logged (default warn)", "debug", "info", "warn", "error")
 
-	ChoiceVar(a.Root, set, &f.sync, "sync", "always", "when the embedded server fsyncs; lazy can lose the last seconds in a power cut", "always", "lazy")
+	ChoiceVar(a.Root, set, &f.sync, "sync", "always", "when the embedded server fsyncs; lazy can lose two minutes of steps in a power cut", "always", "lazy")
 	set.Var(&f.maxStore, "max-store", "the most that the store may hold, such as 10GB")
 	set.IntVar(&f.replicas, "replicas", 0, "for a new store: `N` copies of each event in a cluster (default 1)")
 	set.IntVar(&f.partitions, "partitions", 0, "for a new store: `N` partitions of the threads (default 16)")

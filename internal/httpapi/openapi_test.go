@@ -39,7 +39,7 @@ func TestEveryRouteButThePublicOnesNeedsTheToken(t *testing.T) {
 			t.Errorf("%s: got %d, want %d", e.pattern, response.StatusCode, want)
 		}
 		if e.pattern == "GET /openapi.yaml" && string(body) != openAPI {
-			t.Error("the served description is not that of docs/")
+			t.Error("the served description is not openapi.yaml")
 		}
 	}
 }
