@@ -36,12 +36,49 @@ linters:
             - {pkg: os, desc: the fold is pure}
             - {pkg: net, desc: the fold is pure}
             - {pkg: context, desc: the fold is pure}
+        link:
+          list-mode: lax
+          files: ["${config-path}/internal/link/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        layout:
+          list-mode: lax
+          files: ["${config-path}/internal/layout/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/internal/link
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        feed:
+          list-mode: lax
+          files: ["${config-path}/internal/feed/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/internal/link
+            - github.com/foldgraph/foldgraph/internal/layout
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        wakeup:
+          list-mode: lax
+          files: ["${config-path}/internal/wakeup/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/internal/link
+            - github.com/foldgraph/foldgraph/internal/layout
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
         streams:
           list-mode: lax
           files: ["${config-path}/streams/*.go", "!$test"]
           allow:
             - github.com/foldgraph/foldgraph/internal/leaf
             - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/internal/link
+            - github.com/foldgraph/foldgraph/internal/layout
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
         nodes:
@@ -107,6 +144,9 @@ linters:
             - github.com/foldgraph/foldgraph/memory
             - github.com/foldgraph/foldgraph/internal/history
             - github.com/foldgraph/foldgraph/internal/traceparent
+            - github.com/foldgraph/foldgraph/internal/link
+            - github.com/foldgraph/foldgraph/internal/layout
+            - github.com/foldgraph/foldgraph/internal/wakeup
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
     misspell:

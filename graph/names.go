@@ -11,8 +11,7 @@ import (
 // Each check's error goes on from the name, as in `queue "a b" holds ' '`.
 
 const (
-	maxNameBytes  = 255
-	maxQueueBytes = 128
+	maxNameBytes = 255
 	// maxSubjectBytes keeps within a protocol line of 4 KiB. A longer one closes the
 	// connection for good, and all threads share it.
 	maxSubjectBytes = 2048
@@ -25,22 +24,6 @@ func checkName(name string) error {
 		return errors.New("is empty")
 	case len(name) > maxNameBytes:
 		return fmt.Errorf("has %d bytes, and the limit is %d", len(name), maxNameBytes)
-	}
-	return nil
-}
-
-// checkQueue checks a name that becomes a consumer's, and a word of a subject.
-func checkQueue(name string) error {
-	if err := checkNATSName(name); err != nil {
-		return err
-	}
-	for _, r := range name {
-		if r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' {
-			return fmt.Errorf("holds %q; a queue's name has only ASCII letters, digits, - and _", r)
-		}
-	}
-	if len(name) > maxQueueBytes {
-		return fmt.Errorf("has %d bytes, and the limit is %d", len(name), maxQueueBytes)
 	}
 	return nil
 }

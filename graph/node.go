@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/foldgraph/foldgraph/internal/leaf/word"
 	"github.com/foldgraph/foldgraph/internal/script"
 )
 
@@ -108,7 +109,7 @@ func (s section) readKind(n *Node) {
 	case GraphNode:
 		s.readSubgraph(n)
 	case QueueNode:
-		n.Wait = Wait{Kind: key, Name: s.name(key, checkQueue), Remote: true}
+		n.Wait = Wait{Kind: key, Name: s.name(key, word.CheckQueue), Remote: true}
 	case ServiceNode, PublishNode:
 		n.Subject = s.name(key, checkLiteralSubject)
 	case HTTPNode:

@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 const (
@@ -15,14 +17,14 @@ const (
 
 	// embeddedBatch is the most messages in a batch on the embedded server. Each
 	// batch costs it a temporary store, and other appends wait while it is applied.
-	embeddedBatch = 4 * window
+	embeddedBatch = 4 * link.Window
 )
 
 // batch is one attempt to store messages together, at adjacent sequences and
 // with one fsync. The server stages them as they are added.
 type batch struct {
-	link     *link
-	box      *mailbox
+	link     *link.Link
+	box      *link.Mailbox
 	messages []*outgoing // the last is held back, since it must say that it is the last
 	err      error
 
@@ -40,20 +42,20 @@ func (s *Store) maxBatch() int {
 	if s.embedded != nil {
 		return embeddedBatch
 	}
-	return window
+	return link.Window
 }
 
 // newBatch returns a batch that must get a message, and then be committed.
 func (s *Store) newBatch(ctx context.Context, id string) *batch {
 	b := &batch{link: s.link, msg: nats.Msg{Header: make(nats.Header, 6)}, id: []string{id}, position: []string{""}}
-	b.box, b.err = s.link.mailbox(ctx)
+	b.box, b.err = s.link.Mailbox(ctx)
 	return b
 }
 
 func (b *batch) add(messages ...*outgoing) {
 	for _, m := range messages {
 		if len(b.messages) > 0 && b.err == nil {
-			b.err = b.link.publish(b.last()) // if the server refuses it, it refuses the commit too
+			b.err = b.link.Send(b.last()) // if the server refuses it, it refuses the commit too
 		}
 		b.messages = append(b.messages, m)
 	}
@@ -77,14 +79,14 @@ func (b *batch) commit(ctx context.Context) error {
 	var reply *nats.Msg
 	if msg := b.last(); b.err == nil {
 		msg.Header[headerBatchCommit] = []string{"1"}
-		if b.err = b.box.send(msg, 0); b.err == nil {
-			reply, b.err = b.box.receive(ctx, msg.Subject)
+		if b.err = b.box.Send(msg, 0); b.err == nil {
+			reply, b.err = b.box.Receive(ctx, msg.Subject)
 		}
 	}
-	if b.box.release(reply != nil); b.err != nil {
+	if b.box.Release(reply != nil); b.err != nil {
 		return b.err
 	}
-	last, err := parseAck(reply)
+	last, err := link.ParseAck(reply)
 	if err == nil {
 		placeBatch(b.messages, last-uint64(len(b.messages)-1))
 	}

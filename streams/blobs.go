@@ -13,6 +13,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/internal/leaf/word"
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 const (
@@ -25,10 +28,10 @@ const (
 
 func (s *Store) createBlobs(ctx context.Context) error {
 	return s.Retry(ctx, func(ctx context.Context) error {
-		_, err := s.js.ObjectStore(ctx, s.names.blobBucket())
+		_, err := s.link.JS.ObjectStore(ctx, s.names.BlobBucket())
 		if errors.Is(err, jetstream.ErrBucketNotFound) {
-			_, err = s.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{
-				Bucket: s.names.blobBucket(), Description: "foldgraph: workers' states and updates", Replicas: s.replicas,
+			_, err = s.link.JS.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{
+				Bucket: s.names.BlobBucket(), Description: "foldgraph: workers' states and updates", Replicas: s.replicas,
 			})
 		}
 		if errors.Is(err, jetstream.ErrBucketExists) {
@@ -48,12 +51,12 @@ func (s *Store) PutBlob(ctx context.Context, name string, data []byte) error {
 	case len(data) > maxBlobBytes:
 		return tooLarge("the blob", len(data), maxBlobBytes)
 	}
-	limit := s.link.attempt + time.Duration(len(data)/slowestUpload)*time.Second
-	err := s.link.retryLibrary(ctx, limit, func(ctx context.Context) error {
-		bucket, err := s.js.ObjectStore(ctx, s.names.blobBucket())
+	limit := s.link.Attempt + time.Duration(len(data)/slowestUpload)*time.Second
+	err := s.link.DoWithin(ctx, limit, func(ctx context.Context) error {
+		bucket, err := s.link.JS.ObjectStore(ctx, s.names.BlobBucket())
 		if errors.Is(err, jetstream.ErrBucketNotFound) && s.knowsLayout() == nil {
 			if err = s.createBlobs(ctx); err == nil {
-				bucket, err = s.js.ObjectStore(ctx, s.names.blobBucket())
+				bucket, err = s.link.JS.ObjectStore(ctx, s.names.BlobBucket())
 			}
 		}
 		if err != nil {
@@ -92,11 +95,11 @@ func (s *Store) readBlob(ctx context.Context, name string) ([]byte, error) {
 		return nil, tooLarge("it", int(min(meta.Size, 1<<31-1)), maxBlobBytes)
 	}
 	data := make([]byte, 0, meta.Size)
-	for chunk, err := range s.messages(ctx, s.names.blobStream(), s.names.blobChunks(meta.NUID), 0) {
+	for chunk, err := range s.messages(ctx, s.names.BlobStream(), s.names.BlobChunks(meta.NUID), 0) {
 		if err != nil {
 			return nil, err
 		}
-		if data = append(data, chunk.data...); uint64(len(data)) > meta.Size {
+		if data = append(data, chunk.Data...); uint64(len(data)) > meta.Size {
 			break
 		}
 	}
@@ -108,7 +111,7 @@ func (s *Store) readBlob(ctx context.Context, name string) ([]byte, error) {
 }
 
 func (s *Store) blobSubject(name string) string {
-	return s.names.blobMeta(base64.URLEncoding.EncodeToString([]byte(name)))
+	return s.names.BlobMeta(base64.URLEncoding.EncodeToString([]byte(name)))
 }
 
 // blobMeta returns nil if name has no description that is safe to follow.
@@ -116,22 +119,31 @@ func (s *Store) blobMeta(ctx context.Context, name string) (*jetstream.ObjectInf
 	if name == "" || len(name) > maxBlobNameBytes {
 		return nil, nil
 	}
-	m, err := s.last(ctx, s.names.blobStream(), s.blobSubject(name))
+	m, err := s.link.Last(ctx, s.names.BlobStream(), s.blobSubject(name))
 	meta := new(jetstream.ObjectInfo)
-	if json.Unmarshal(m.data, meta) != nil || !plainToken.MatchString(meta.NUID) {
+	if json.Unmarshal(m.Data, meta) != nil || !word.IsPlain(meta.NUID) {
 		meta = nil
 	}
-	return meta, unlessNoStream(err)
+	return meta, link.UnlessNoStream(err)
 }
 
-func (s *Store) blobNames(ctx context.Context) (names []string, _ error) {
-	subjects, err := s.subjects(ctx, s.names.blobStream(), s.names.blobMeta("*"))
+// RemoveBlobs removes the objects of the bucket FG_BLOBS whose names doomed picks.
+func (s *Store) RemoveBlobs(ctx context.Context, doomed func(name string) bool) error {
+	if err := s.writable(); err != nil {
+		return err
+	}
+	return s.removeBlobs(ctx, false, doomed)
+}
+
+func (s *Store) removeBlobs(ctx context.Context, erase bool, doomed func(name string) bool) error {
+	subjects, err := s.link.Subjects(ctx, s.names.BlobStream(), s.names.BlobMeta("*"))
 	for _, subject := range subjects {
-		if name, err := base64.URLEncoding.DecodeString(lastToken(subject)); err == nil {
-			names = append(names, string(name))
+		name, malformed := base64.URLEncoding.DecodeString(layout.LastToken(subject))
+		if err == nil && malformed == nil && doomed(string(name)) {
+			err = s.removeBlob(ctx, string(name), erase)
 		}
 	}
-	return names, unlessNoStream(err)
+	return link.UnlessNoStream(err)
 }
 
 func (s *Store) removeBlob(ctx context.Context, name string, erase bool) error {
@@ -139,9 +151,9 @@ func (s *Store) removeBlob(ctx context.Context, name string, erase bool) error {
 	if meta == nil {
 		return err
 	}
-	for _, subject := range []string{s.names.blobChunks(meta.NUID), s.blobSubject(name)} {
-		if err := s.removeSpan(ctx, s.names.blobStream(), subject, span{below: everything}, erase); err != nil {
-			return unlessNoStream(err)
+	for _, subject := range []string{s.names.BlobChunks(meta.NUID), s.blobSubject(name)} {
+		if err := s.removeSpan(ctx, s.names.BlobStream(), subject, span{below: link.Everything}, erase); err != nil {
+			return link.UnlessNoStream(err)
 		}
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/minio/highwayhash"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/layout"
 )
 
 // The server keeps a stream as block files of checksummed messages. When it meets
@@ -154,8 +155,8 @@ func (b block) describe(g gap) string {
 		return place
 	}
 	end := framePrefix + int(binary.LittleEndian.Uint16(raw[20:]))
-	key := events.Key(lastToken(string(raw[framePrefix:min(end, len(raw))])))
-	if !isKey(key) {
+	key := events.Key(layout.LastToken(string(raw[framePrefix:min(end, len(raw))])))
+	if !layout.IsKey(key) {
 		return place
 	}
 	whose := "the thread with the key " + string(key)

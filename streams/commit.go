@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/layout"
 )
 
 // Commit is a record to append, with the writes that must be stored before it.
@@ -43,7 +44,7 @@ func (a *appending) hint(adjacent, limit int) {
 		seqs = append(seqs, w.seq)
 	}
 	if hints := encodeHints(seqs, adjacent, limit); hints != "" {
-		a.record.set(headerWrites, hints)
+		a.record.set(layout.HeaderWrites, hints)
 	}
 }
 
@@ -84,7 +85,7 @@ func (s *Store) commit(ctx context.Context, key events.Key, c Commit) (uint64, e
 	if err != nil {
 		return 0, err
 	}
-	a.record, a.named = &outgoing{subject: s.names.barrier(key), data: c.Record}, c.Named
+	a.record, a.named = &outgoing{subject: s.names.Barrier(key), data: c.Record}, c.Named
 	if err := s.shrink(ctx, key, a.record, maxRecordBytes); err != nil {
 		return 0, err
 	}
@@ -118,7 +119,7 @@ func (s *Store) prepare(ctx context.Context, key events.Key, writes [][]byte) (*
 		return nil, err
 	}
 	a := &appending{writes: make([]*outgoing, len(writes))}
-	subject, messages := s.names.write(key), make([]outgoing, len(writes))
+	subject, messages := s.names.Write(key), make([]outgoing, len(writes))
 	for i, data := range writes {
 		messages[i] = outgoing{subject: subject, data: data}
 		if err := s.shrink(ctx, key, &messages[i], maxWriteBytes); err != nil {
@@ -147,7 +148,7 @@ func (s *Store) firstAttempt(ctx context.Context, key events.Key, a *appending) 
 		return ctx.Err()
 	case a.messages() > s.maxBatch() || a.size > windowBytes:
 	case s.pacer.gathers():
-		return s.groups[s.streamOf[s.names.partition(key)]].attempt(ctx, a)
+		return s.groups[s.names.StreamOf[s.names.Partition(key)]].attempt(ctx, a)
 	case !s.pacer.replicated && a.linkable():
 		s.sendLinked(ctx, a)
 	case s.pacer.replicated && a.record != nil && len(a.writes) > 0:
@@ -164,7 +165,7 @@ func (s *Store) PublishWrite(ctx context.Context, subject string, write []byte) 
 	switch {
 	case s.cfg.Mode == ReadOnly:
 		return ErrReadOnly
-	case !s.names.isWrite(subject) || !isKey(events.Key(lastToken(subject))):
+	case !s.names.IsWrite(subject) || !layout.IsKey(events.Key(layout.LastToken(subject))):
 		return fmt.Errorf("%q is not a write subject of the namespace %q", subject, s.cfg.Namespace)
 	case len(write) > s.limits.message:
 		return tooLarge("a write in one message", len(write), s.limits.message)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
+
+	"github.com/foldgraph/foldgraph/internal/layout"
 )
 
 // Mode says what [Open] may do, and so which permissions it needs.
@@ -31,7 +33,6 @@ const (
 const (
 	defaultNamespace  = "fg"
 	defaultPartitions = 16
-	maxPartitions     = 1024
 	maxReplicas       = 5
 	defaultAckWait    = 30 * time.Second
 )
@@ -93,8 +94,8 @@ func (c Config) validate() error {
 		return fmt.Errorf("replicas must be from 1 to %d, not %d", maxReplicas, c.Replicas)
 	case c.embedded() && c.Replicas > 1:
 		return fmt.Errorf("%d replicas need a NATS cluster, and the embedded server is one server", c.Replicas)
-	case c.Partitions < 1 || c.Partitions > maxPartitions:
-		return fmt.Errorf("partitions must be from 1 to %d, not %d", maxPartitions, c.Partitions)
+	case c.Partitions < 1 || c.Partitions > layout.MaxPartitions:
+		return fmt.Errorf("partitions must be from 1 to %d, not %d", layout.MaxPartitions, c.Partitions)
 	case c.Streams < 1 || c.Streams > c.Partitions:
 		return fmt.Errorf("streams must be from 1 to the number of partitions (%d), not %d", c.Partitions, c.Streams)
 	case c.MaxBytes < 0 || c.AckWait < 0:

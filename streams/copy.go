@@ -11,6 +11,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 // copying is one Copy.
@@ -36,13 +38,13 @@ func (s *Store) Copy(ctx context.Context, key events.Key, expect uint64, source 
 	if err := s.mayChange(key); err != nil {
 		return 0, err
 	}
-	c := &copying{Store: s, key: key, stream: s.streamFor(key), barrier: s.names.barrier(key), latest: -1}
-	head, err := s.last(ctx, c.stream, c.barrier)
-	if err == nil && head.seq != expect {
+	c := &copying{Store: s, key: key, stream: s.streamFor(key), barrier: s.names.Barrier(key), latest: -1}
+	head, err := s.link.Last(ctx, c.stream, c.barrier)
+	if err == nil && head.Seq != expect {
 		err = ErrConflict
 	}
-	if err == nil && head.staged() {
-		expect, err = head.base(), s.Discard(ctx, key, head.seq)
+	if err == nil && layout.IsStaged(head.Header) {
+		expect, err = baseOf(head), s.Discard(ctx, key, head.Seq)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("copy a thread: %w", err)
@@ -55,7 +57,7 @@ func (s *Store) Copy(ctx context.Context, key events.Key, expect uint64, source 
 }
 
 func (c *copying) run(ctx context.Context, source iter.Seq2[events.Event, error]) error {
-	write := c.names.write(c.key)
+	write := c.names.Write(c.key)
 	for event, err := range source {
 		if err != nil {
 			return err
@@ -63,10 +65,10 @@ func (c *copying) run(ctx context.Context, source iter.Seq2[events.Event, error]
 		m, limit := &outgoing{subject: write, data: event.Data}, maxWriteBytes
 		if !event.Write {
 			m.subject, limit = c.barrier, maxRecordBytes
-			m.set(headerWrites, noHints)
-			m.set(headerStaged, strconv.FormatUint(c.base, 10))
+			m.set(layout.HeaderWrites, noHints)
+			m.set(layout.HeaderStaged, strconv.FormatUint(c.base, 10))
 			if event.Imported != "" {
-				m.set(headerImport, event.Imported)
+				m.set(layout.HeaderImport, event.Imported)
 			}
 			c.latest, c.ready = len(c.pending), c.size
 		}
@@ -75,7 +77,7 @@ func (c *copying) run(ctx context.Context, source iter.Seq2[events.Event, error]
 		}
 		c.pending, c.size = append(c.pending, m), c.size+len(m.data)
 		// The latest record is held back, as it may turn out to be the last.
-		if c.latest >= window || c.ready > windowBytes {
+		if c.latest >= link.Window || c.ready > windowBytes {
 			if err := c.flush(ctx, c.pending[:c.latest]); err != nil {
 				return err
 			}
@@ -86,7 +88,7 @@ func (c *copying) run(ctx context.Context, source iter.Seq2[events.Event, error]
 	if c.latest < 0 {
 		return errors.New("copy a thread: there is no record to copy")
 	}
-	delete(c.pending[c.latest].header, headerStaged)
+	delete(c.pending[c.latest].header, layout.HeaderStaged)
 	return c.flush(ctx, c.pending)
 }
 
@@ -110,21 +112,21 @@ func (c *copying) send(ctx context.Context, batch []*outgoing) error {
 	batch[0].expect(c.head)
 	batch[0].set(jetstream.ExpectedLastSubjSeqSubjHeader, c.barrier)
 	id, unsure := c.batchID(), false
-	err := c.link.retry(ctx, func() error {
+	err := c.link.Retry(ctx, func() error {
 		if unsure && !slices.ContainsFunc(batch, c.isRecord) { // so its fence would let it in twice
 			if found, err := c.find(ctx, id, batch); found || err != nil {
 				return err
 			}
 		}
 		err := c.sendAtomic(ctx, id, batch)
-		if unsure = unsure || err != nil && codeOf(err) == 0; unsure && codeOf(err) == codeWrongLastSequence {
+		if unsure = unsure || err != nil && link.CodeOf(err) == 0; unsure && link.CodeOf(err) == link.CodeWrongLastSequence {
 			if found, err := c.find(ctx, id, batch); found || err != nil {
 				return err
 			}
 		}
 		return err
 	})
-	if c.sent = c.sent || unsure || err == nil; codeOf(err) == codeWrongLastSequence {
+	if c.sent = c.sent || unsure || err == nil; link.CodeOf(err) == link.CodeWrongLastSequence {
 		return ErrConflict
 	}
 	for _, m := range batch {
@@ -139,16 +141,16 @@ func (c *copying) isRecord(m *outgoing) bool { return m.subject == c.barrier }
 
 // find looks for a batch whose acknowledgement may have been lost.
 func (c *copying) find(ctx context.Context, id string, batch []*outgoing) (bool, error) {
-	which := selector{Seq: c.head + 1, Next: c.barrier}
+	which := link.Selector{Seq: c.head + 1, Next: c.barrier}
 	if !slices.ContainsFunc(batch, c.isRecord) {
-		which = selector{Last: batch[0].subject}
+		which = link.Selector{Last: batch[0].subject}
 	}
-	m, err := c.get(ctx, c.stream, which)
-	position, _ := strconv.ParseUint(m.header.Get(headerBatchSeq), 10, 64)
-	if err != nil || m.header.Get(headerBatchID) != id {
+	m, err := c.link.Get(ctx, c.stream, which)
+	position, _ := strconv.ParseUint(m.Header.Get(headerBatchSeq), 10, 64)
+	if err != nil || m.Header.Get(headerBatchID) != id {
 		return false, err
 	}
-	placeBatch(batch, m.seq+1-position)
+	placeBatch(batch, m.Seq+1-position)
 	return true, nil
 }
 
@@ -171,9 +173,9 @@ func (c *copying) undo(ctx context.Context, cause error) error {
 	return err
 }
 
-// base returns the head that a staged record's copy began from.
-func (m *message) base() uint64 {
-	seq, _ := strconv.ParseUint(m.header.Get(headerStaged), 10, 64)
+// baseOf returns the head that a staged record's copy began from.
+func baseOf(m link.Message) uint64 {
+	seq, _ := strconv.ParseUint(m.Header.Get(layout.HeaderStaged), 10, 64)
 	return seq
 }
 
@@ -184,27 +186,27 @@ func (s *Store) Discard(ctx context.Context, key events.Key, staged uint64) erro
 	if err := s.mayChange(key); err != nil {
 		return err
 	}
-	head, err := s.last(ctx, s.streamFor(key), s.names.barrier(key))
+	head, err := s.link.Last(ctx, s.streamFor(key), s.names.Barrier(key))
 	if err != nil {
 		return err
 	}
-	if head.seq != staged || !head.staged() {
+	if head.Seq != staged || !layout.IsStaged(head.Header) {
 		return ErrConflict
 	}
-	return s.discard(ctx, key, head.base(), head.seq)
+	return s.discard(ctx, key, baseOf(head), head.Seq)
 }
 
 // discard removes a thread's events after base. It first appends a staged
 // marker, which fences the copy, and which it removes last.
 func (s *Store) discard(ctx context.Context, key events.Key, base, head uint64) error {
 	stream := s.streamFor(key)
-	marker := &outgoing{subject: s.names.barrier(key), data: fmt.Appendf(nil, `{"discard":%q}`, events.NewID())}
-	marker.set(headerStaged, strconv.FormatUint(base, 10))
+	marker := &outgoing{subject: s.names.Barrier(key), data: fmt.Appendf(nil, `{"discard":%q}`, events.NewID())}
+	marker.set(layout.HeaderStaged, strconv.FormatUint(base, 10))
 	err := s.swap(ctx, stream, marker, head)
 	below := marker.seq + 1
 	if errors.Is(err, ErrFull) { // which stops the copy just as well
-		var state streamState
-		state, err = s.state(ctx, stream)
+		var state link.StreamState
+		state, err = s.link.State(ctx, stream)
 		below = state.LastSeq + 1
 	}
 	if err != nil {

@@ -202,16 +202,7 @@ func (d directory) mend(damage *Damage, originals string) error {
 	return directory(filepath.Dir(damage.File)).write(name, sound)
 }
 
-// unreadable explains why a subject seems to have no last message. The server
-// answers "not found" for one that fails its checksum, too, but still counts it.
+// unreadable explains why a subject seems to have no last message, if that is damage.
 func (s *Store) unreadable(ctx context.Context, stream, subject string) error {
-	for range 3 { // it may be made and purged meanwhile
-		if held, err := s.subjects(ctx, stream, subject); err != nil || len(held) == 0 {
-			return cmp.Or(err, s.checkCuts(stream))
-		}
-		if m, err := s.last(ctx, stream, subject); err != nil || m.seq != 0 {
-			return cmp.Or(err, s.checkCuts(stream))
-		}
-	}
-	return fmt.Errorf("%w: the server cannot read the last message on %s; run `replay verify`", ErrDamaged, subject)
+	return cmp.Or(s.link.Unreadable(ctx, stream, subject), s.checkCuts(stream))
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 const maxDefinitionBytes = 64 << 20
@@ -25,7 +27,7 @@ func (s *Store) PutDefinition(ctx context.Context, version string, data []byte) 
 	if _, err := s.Definition(ctx, version); !errors.Is(err, ErrNotFound) {
 		return err
 	}
-	if err := s.putParts(ctx, s.names.definition(token(version)), data, events.DigestOf(data)); err != nil {
+	if err := s.putParts(ctx, s.names.Definition(layout.Token(version)), data, events.DigestOf(data)); err != nil {
 		return fmt.Errorf("store the definition %s: %w", version, err)
 	}
 	return nil
@@ -33,7 +35,7 @@ func (s *Store) PutDefinition(ctx context.Context, version string, data []byte) 
 
 // Definition returns what was stored under a version, or [ErrNotFound].
 func (s *Store) Definition(ctx context.Context, version string) ([]byte, error) {
-	data, _, err := s.getParts(ctx, s.names.dataStream(), s.names.definition(token(version)), maxDefinitionBytes)
+	data, _, err := s.getParts(ctx, s.names.DataStream(), s.names.Definition(layout.Token(version)), maxDefinitionBytes)
 	if err != nil {
 		return nil, fmt.Errorf("the definition %s: %w", version, err)
 	}
@@ -62,13 +64,13 @@ func (s *Store) Deploy(ctx context.Context, d Deployment) error {
 	if err == nil && len(data) > s.limits.message {
 		err = tooLarge("the deployment", len(data), s.limits.message)
 	}
-	stream, subject := s.names.dataStream(), s.names.deployment(token(d.Graph))
+	stream, subject := s.names.DataStream(), s.names.Deployment(layout.Token(d.Graph))
 	for err == nil {
-		var current message
-		if current, err = s.last(ctx, stream, subject); err != nil {
+		var current link.Message
+		if current, err = s.link.Last(ctx, stream, subject); err != nil {
 			break
 		}
-		if err = s.swap(ctx, stream, &outgoing{subject: subject, data: data}, current.seq); err == nil {
+		if err = s.swap(ctx, stream, &outgoing{subject: subject, data: data}, current.Seq); err == nil {
 			return nil
 		} else if errors.Is(err, ErrConflict) {
 			err = nil
@@ -79,16 +81,16 @@ func (s *Store) Deploy(ctx context.Context, d Deployment) error {
 
 // Deployments returns a graph's deployments, oldest first. The last is current.
 func (s *Store) Deployments(ctx context.Context, graph string) ([]Deployment, error) {
-	return collectDeployments(s.messages(ctx, s.names.dataStream(), s.names.deployment(token(graph)), 0))
+	return collectDeployments(s.messages(ctx, s.names.DataStream(), s.names.Deployment(layout.Token(graph)), 0))
 }
 
 // Current returns a graph's last deployment, or [ErrNotFound].
 func (s *Store) Current(ctx context.Context, graph string) (Deployment, error) {
-	m, err := s.last(ctx, s.names.dataStream(), s.names.deployment(token(graph)))
-	if err == nil && m.seq == 0 {
+	m, err := s.link.Last(ctx, s.names.DataStream(), s.names.Deployment(layout.Token(graph)))
+	if err == nil && m.Seq == 0 {
 		err = ErrNotFound
 	} else if err == nil {
-		err = s.CheckSince(s.names.dataStream(), m.time)
+		err = s.CheckSince(s.names.DataStream(), m.Time)
 	}
 	if err != nil {
 		return Deployment{}, fmt.Errorf("the deployment of %q: %w", graph, err)
@@ -98,35 +100,12 @@ func (s *Store) Current(ctx context.Context, graph string) (Deployment, error) {
 
 // Deployed returns the current deployment of each graph, by name.
 func (s *Store) Deployed(ctx context.Context) ([]Deployment, error) {
-	all, err := collectDeployments(s.lastOfEach(ctx, s.names.dataStream(), s.names.deployment("*")))
+	all, err := collectDeployments(s.lastOfEach(ctx, s.names.DataStream(), s.names.Deployment("*")))
 	slices.SortFunc(all, func(a, b Deployment) int { return cmp.Compare(a.Graph, b.Graph) })
 	return all, err
 }
 
-// DeployedSince returns when the server stored the first of a graph's latest
-// deployments whose versions all match, or the zero time if the current one does not.
-func (s *Store) DeployedSince(ctx context.Context, graph string, match func(version string) (bool, error)) (since time.Time, _ error) {
-	var all []message
-	for m, err := range s.messages(ctx, s.names.dataStream(), s.names.deployment(token(graph)), 0) {
-		if err != nil {
-			return since, err
-		}
-		all = append(all, m)
-	}
-	for i := len(all) - 1; i >= 0; i-- {
-		d, err := parseDeployment(all[i])
-		if err != nil {
-			return since, err
-		}
-		if matches, err := match(d.Version); err != nil || !matches {
-			return since, err
-		}
-		since = all[i].time
-	}
-	return since, nil
-}
-
-func collectDeployments(messages iter.Seq2[message, error]) (all []Deployment, _ error) {
+func collectDeployments(messages iter.Seq2[link.Message, error]) (all []Deployment, _ error) {
 	for m, err := range messages {
 		if err != nil {
 			return nil, fmt.Errorf("read deployments: %w", err)
@@ -140,9 +119,9 @@ func collectDeployments(messages iter.Seq2[message, error]) (all []Deployment, _
 	return all, nil
 }
 
-func parseDeployment(m message) (d Deployment, _ error) {
-	if err := events.Unmarshal(m.data, &d); err != nil {
-		return d, fmt.Errorf("%w: the deployment at sequence %d: %w", ErrDamaged, m.seq, err)
+func parseDeployment(m link.Message) (d Deployment, _ error) {
+	if err := events.Unmarshal(m.Data, &d); err != nil {
+		return d, fmt.Errorf("%w: the deployment at sequence %d: %w", ErrDamaged, m.Seq, err)
 	}
 	return d, nil
 }

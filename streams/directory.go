@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 const (
@@ -105,9 +106,11 @@ func (d directory) settingsOrNew(lazy bool) (settings, error) {
 	return s, err
 }
 
-func (d directory) save(s settings) error { return d.write(settingsFile, append(encode(s), '\n')) }
+func (d directory) save(s settings) error { return d.write(settingsFile, append(link.Encode(s), '\n')) }
 
-func (d directory) replace(name string, files inventory) error { return d.write(name, encode(files)) }
+func (d directory) replace(name string, files inventory) error {
+	return d.write(name, link.Encode(files))
+}
 
 // write replaces a file whole, so that a crash leaves the old or the new.
 func (d directory) write(name string, data []byte) error {

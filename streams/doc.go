@@ -26,7 +26,7 @@
 //  2. A worker acknowledges its task, once its write is acknowledged.
 //  3. The record that accepts the write is stored by [Store.Commit].
 //  4. The record's tasks start, or are queued by [Store.Dispatch], and its timer
-//     is set by [Store.WakeAt].
+//     is set.
 //  5. Whatever woke the fold service is acknowledged.
 //
 // A crash leads to this:

@@ -24,6 +24,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 const (
@@ -97,7 +98,7 @@ func (e *embedded) connect(ctx context.Context) (*nats.Conn, error) {
 			return nil, fatal
 		case errors.Is(err, errOwnerElsewhere) && waited > listenWait:
 			return nil, err
-		case waited > patience:
+		case waited > link.Patience:
 			return nil, fmt.Errorf("%w: another process holds %s and does not answer: %w", ErrUnavailable, e.dir, err)
 		}
 		if !clock.Sleep(ctx, pause(0)) {

@@ -88,7 +88,8 @@ func TestTakeover(t *testing.T) {
 			leave := own(t, dir)
 			stores := []*streams.Store{natstest.Open(t, streams.Config{Dir: dir}), natstest.Open(t, streams.Config{Dir: dir})}
 			url, token := stores[0].URL(), stores[0].Token()
-			must(stores[0].Attend("runner", func(request []byte) []byte { return request }))
+			asker := natstest.Wakes(t, stores[1])
+			must(natstest.Wakes(t, stores[0]).Attend("runner", func(request []byte) []byte { return request }))
 
 			const threads, steps = 40, 8
 			var running, midway sync.WaitGroup
@@ -110,7 +111,7 @@ func TestTakeover(t *testing.T) {
 			for i := range threads {
 				same(t, read(t, stores[1], events.KeyOf(fmt.Sprint(i)), streams.Query{Want: streams.Records}), numbered("r", steps)...)
 			}
-			same(t, []string{string(must(stores[1].Ask(t.Context(), "runner", []byte("alive")))), stores[0].Token()}, "alive", token)
+			same(t, []string{string(must(asker.Ask(t.Context(), "runner", []byte("alive")))), stores[0].Token()}, "alive", token)
 			natstest.Connect(t, stores[0].URL(), nats.Token(token))
 			if stores[0].URL() != url { // the system may have given the port to an outgoing connection
 				t.Logf("the port moved from %s to %s", url, stores[0].URL())

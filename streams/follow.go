@@ -8,6 +8,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 // Subscription is what [Store.Follow] has begun.
@@ -28,22 +30,22 @@ func (s *Store) Follow(key events.Key, onEvent func(events.Event), onChunk func(
 	if err := s.mayRead(key); err != nil {
 		return Subscription{}, err
 	}
-	handled, writes := new(atomic.Int64), s.names.liveWrite(key)
-	sub, stop, err := s.subscription(s.names.live(key), func(msg *nats.Msg) {
+	handled, writes := new(atomic.Int64), s.names.LiveWrite(key)
+	sub, stop, err := s.subscribe(s.names.Live(key), func(msg *nats.Msg) {
 		defer handled.Add(1)
-		switch ticket, isChunk := s.names.ticketOfChunk(msg.Subject); {
+		switch ticket, isChunk := s.names.TicketOfChunk(msg.Subject); {
 		case isChunk && onChunk != nil:
 			onChunk(ticket, msg.Data)
 		case !isChunk && onEvent != nil:
-			m, trusted := parseDirect(msg)
+			m, trusted := link.ParseDirect(msg)
 			event := events.Event{Write: msg.Subject == writes}
 			if trusted {
-				event.Seq, event.Time = m.seq, events.TimeOf(m.time)
+				event.Seq, event.Time = m.Seq, events.TimeOf(m.Time)
 			}
-			if m.header[headerPointer] == nil {
-				event.Data = m.data
+			if !layout.IsPointer(m.Header) {
+				event.Data = m.Data
 			}
-			if event.Write || !m.staged() {
+			if event.Write || !layout.IsStaged(m.Header) {
 				onEvent(event)
 			}
 		}
@@ -63,27 +65,22 @@ func settle(sub *nats.Subscription, handled *atomic.Int64) {
 }
 
 // subscribe lasts until stop is called or the store closes.
-func (s *Store) subscribe(subject string, handle nats.MsgHandler) (stop func(), err error) {
-	_, stop, err = s.subscription(subject, handle)
-	return stop, err
-}
-
-func (s *Store) subscription(subject string, handle nats.MsgHandler) (sub *nats.Subscription, stop func(), err error) {
+func (s *Store) subscribe(subject string, handle nats.MsgHandler) (sub *nats.Subscription, stop func(), err error) {
 	if sub, err = s.Conn().Subscribe(subject, handle); err != nil {
-		return nil, nil, explain(err)
+		return nil, nil, link.Explain(err)
 	}
 	unsubscribe := func() { _ = sub.Unsubscribe() } // fails only if it has ended already
 	if s.cfg.Conn == nil {
 		return sub, unsubscribe, nil
 	}
-	cancel := context.AfterFunc(s.link.life, unsubscribe) // the caller's connection stays open
+	cancel := context.AfterFunc(s.link.Life, unsubscribe) // the caller's connection stays open
 	return sub, func() { cancel(); unsubscribe() }, nil
 }
 
 // Emit sends a task's chunk to a thread's followers, and waits for none of them. It
 // drops a chunk that is too large for a message, or finds the connection broken.
 func (s *Store) Emit(key events.Key, ticket string, chunk []byte) {
-	if s.cfg.Mode != ReadOnly && isKey(key) && s.link.session.Load().connected {
-		_ = s.Conn().Publish(s.names.chunk(key, ticket), chunk)
+	if s.cfg.Mode != ReadOnly && layout.IsKey(key) && s.link.IsUp() {
+		_ = s.Conn().Publish(s.names.Chunk(key, ticket), chunk)
 	}
 }

@@ -80,7 +80,7 @@ func (g *group) free() bool {
 
 func (g *group) drain() {
 	for r := new(round); r.expected > 0 || !g.free(); {
-		took := g.send(g.store.link.life, r)
+		took := g.send(g.store.link.Life, r)
 		next := g.after(r, took)
 		for _, a := range r.appends {
 			close(a.attempted)

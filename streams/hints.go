@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 // A record's hints give the sequences of its writes, so that a thread which is
@@ -72,11 +74,9 @@ func appendHints(seqs []uint64, hints string, seq uint64) ([]uint64, bool) {
 	return seqs, true
 }
 
-// parent returns the sequence of the record before this one, which is in the
+// parentOf returns the sequence of the record before m, which is in the
 // header of its compare-and-set. A copied record may have none.
-func (m *message) parent() (uint64, bool) {
-	seq, err := strconv.ParseUint(m.header.Get(jetstream.ExpectedLastSubjSeqHeader), 10, 64)
-	return seq, err == nil && seq < m.seq
+func parentOf(m *link.Message) (uint64, bool) {
+	seq, err := strconv.ParseUint(m.Header.Get(jetstream.ExpectedLastSubjSeqHeader), 10, 64)
+	return seq, err == nil && seq < m.Seq
 }
-
-func (m *message) staged() bool { return m.header[headerStaged] != nil }

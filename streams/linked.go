@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 // linkable reports whether a is one write with its record, which is the usual step.
@@ -22,8 +24,8 @@ func (s *Store) sendLinked(ctx context.Context, a *appending) {
 	delete(write.header, jetstream.MsgIDHeader)
 	delete(record.header, jetstream.ExpectedLastMsgIDHeader)
 
-	a.unsure = record.err != nil && codeOf(record.err) == 0
-	if codeOf(record.err) == codeWrongLastID { // another message came between, or the write was refused
+	a.unsure = record.err != nil && link.CodeOf(record.err) == 0
+	if link.CodeOf(record.err) == link.CodeWrongLastID { // another message came between, or the write was refused
 		record.err = nil
 	}
 }

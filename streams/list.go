@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 const (
@@ -27,9 +29,9 @@ type Entry struct {
 	Staged bool
 }
 
-func (s *Store) entry(ctx context.Context, m *message) (Entry, error) {
+func (s *Store) entry(ctx context.Context, m *link.Message) (Entry, error) {
 	event, err := s.event(ctx, m)
-	return Entry{Event: event, Key: events.Key(lastToken(m.subject)), Staged: !event.Write && m.staged()}, err
+	return Entry{Event: event, Key: events.Key(layout.LastToken(m.Subject)), Staged: !event.Write && layout.IsStaged(m.Header)}, err
 }
 
 // goesOn reports whether a listing can continue after err.
@@ -43,12 +45,12 @@ func (s *Store) Heads(ctx context.Context) iter.Seq2[Entry, error] {
 			yield(Entry{}, err)
 			return
 		}
-		for partition, index := range s.streamOf {
-			for m, err := range s.lastOfEach(ctx, s.streams[index], s.names.barriersIn(strconv.Itoa(partition))) {
-				if m.staged() {
+		for partition, index := range s.names.StreamOf {
+			for m, err := range s.lastOfEach(ctx, s.streams[index], s.names.BarriersIn(strconv.Itoa(partition))) {
+				if layout.IsStaged(m.Header) {
 					continue
 				}
-				head := Entry{Key: events.Key(lastToken(m.subject))}
+				head := Entry{Key: events.Key(layout.LastToken(m.Subject))}
 				if err == nil {
 					head, err = s.entry(ctx, &m)
 				}
@@ -61,35 +63,35 @@ func (s *Store) Heads(ctx context.Context) iter.Seq2[Entry, error] {
 }
 
 // lastOfEach yields the last message of each subject that matches filter.
-func (s *Store) lastOfEach(ctx context.Context, stream, filter string) iter.Seq2[message, error] {
-	return func(yield func(message, error) bool) {
-		subjects, err := s.subjects(ctx, stream, filter)
+func (s *Store) lastOfEach(ctx context.Context, stream, filter string) iter.Seq2[link.Message, error] {
+	return func(yield func(link.Message, error) bool) {
+		subjects, err := s.link.Subjects(ctx, stream, filter)
 		for size := 1; err == nil && len(subjects) > 0; {
-			which := make([]selector, min(size, len(subjects)))
+			which := make([]link.Selector, min(size, len(subjects)))
 			for i := range which {
 				which[i].Last = subjects[i]
 			}
 			subjects = subjects[len(which):]
-			var page []message
+			var page []link.Message
 			start := time.Now()
-			page, err = s.getAll(ctx, stream, which)
+			page, err = s.link.GetAll(ctx, stream, which, s.replicas)
 			if size = min(2*size, headsPage); time.Since(start) > slowPage {
 				size = max(size/8, 1)
 			}
 			for i, m := range page {
 				var damage error
-				if m.seq == 0 {
-					m.subject, damage = which[i].Last, s.unreadable(ctx, stream, which[i].Last)
+				if m.Seq == 0 {
+					m.Subject, damage = which[i].Last, s.unreadable(ctx, stream, which[i].Last)
 				} else {
-					damage = s.CheckSince(stream, m.time)
+					damage = s.CheckSince(stream, m.Time)
 				}
-				if (m.seq != 0 || damage != nil) && !yield(m, damage) {
+				if (m.Seq != 0 || damage != nil) && !yield(m, damage) {
 					return
 				}
 			}
 		}
 		if err != nil {
-			yield(message{}, err)
+			yield(link.Message{}, err)
 		}
 	}
 }
@@ -128,7 +130,7 @@ func (s *Store) Tail(ctx context.Context, q TailQuery) iter.Seq2[Entry, error] {
 // advance moves each stream's position to its end, and returns what lies between.
 func (s *Store) advance(ctx context.Context, reached []uint64) (sources []pages, err error) {
 	for i, stream := range s.streams {
-		state, err := s.state(ctx, stream)
+		state, err := s.link.State(ctx, stream)
 		if err != nil {
 			return nil, err
 		}
@@ -139,10 +141,10 @@ func (s *Store) advance(ctx context.Context, reached []uint64) (sources []pages,
 }
 
 func (s *Store) yieldEntries(ctx context.Context, sources []pages, yield func(Entry, error) bool) bool {
-	for m, err := range merge(ctx, func(a, b *message) bool { return a.time.Before(b.time) }, sources...) {
+	for m, err := range merge(ctx, func(a, b *link.Message) bool { return a.Time.Before(b.Time) }, sources...) {
 		var entry Entry
 		if err == nil {
-			if !s.names.ofAThread(m.subject) {
+			if !s.names.OfAThread(m.Subject) {
 				continue
 			}
 			entry, err = s.entry(ctx, &m)

@@ -6,6 +6,8 @@ import (
 	"iter"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 // A value of any size is stored as parts on one subject, each with its offset
@@ -18,7 +20,7 @@ func (s *Store) partsOf(subject string, data []byte, digest events.Digest) iter.
 	return func(yield func(int, *outgoing) bool) {
 		for offset := 0; offset == 0 || offset < len(data); offset += s.limits.message {
 			part := &outgoing{subject: subject, data: data[offset:min(offset+s.limits.message, len(data))]}
-			part.set(headerPart, fmt.Sprintf(partFormat, offset, len(data), digest))
+			part.set(layout.HeaderPart, fmt.Sprintf(partFormat, offset, len(data), digest))
 			if !yield(offset, part) {
 				return
 			}
@@ -38,7 +40,7 @@ func (s *Store) putParts(ctx context.Context, subject string, data []byte, diges
 
 // getParts returns a subject's whole value and its digest, or [ErrNotFound].
 func (s *Store) getParts(ctx context.Context, stream, subject string, limit int) ([]byte, events.Digest, error) {
-	last, err := s.last(ctx, stream, subject)
+	last, err := s.link.Last(ctx, stream, subject)
 	if err != nil {
 		return nil, "", err
 	}
@@ -47,7 +49,7 @@ func (s *Store) getParts(ctx context.Context, stream, subject string, limit int)
 		return value, digest, nil
 	}
 	clear(values)
-	for part, err := range merge(ctx, bySequence, s.scan(stream, subject, 0, last.seq)) {
+	for part, err := range merge(ctx, bySequence, s.scan(stream, subject, 0, last.Seq)) {
 		if err != nil {
 			return nil, "", err
 		}
@@ -62,16 +64,16 @@ func (s *Store) getParts(ctx context.Context, stream, subject string, limit int)
 type assembly map[events.Digest][]byte
 
 // add skips a part that is repeated, or follows a gap.
-func (a assembly) add(part message, limit int) (value []byte, digest events.Digest, whole bool) {
+func (a assembly) add(part link.Message, limit int) (value []byte, digest events.Digest, whole bool) {
 	var offset, size int
-	_, err := fmt.Sscanf(part.header.Get(headerPart), partFormat, &offset, &size, &digest)
+	_, err := fmt.Sscanf(part.Header.Get(layout.HeaderPart), partFormat, &offset, &size, &digest)
 	if value = a[digest]; err != nil || offset != len(value) || size < 0 || size > limit {
 		return nil, "", false
 	}
 	if value == nil {
 		value = make([]byte, 0, size)
 	}
-	if value = append(value, part.data...); len(value) < size {
+	if value = append(value, part.Data...); len(value) < size {
 		a[digest] = value
 		return nil, "", false
 	}

@@ -9,6 +9,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/internal/leaf/word"
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 const (
@@ -48,50 +51,50 @@ type pointer struct {
 }
 
 func parsePointer(header nats.Header, data []byte) (pointer, bool) {
-	if header[headerPointer] == nil {
+	if !layout.IsPointer(header) {
 		return pointer{}, false
 	}
 	var p pointer
 	err := json.Unmarshal(data, &p)
-	return p, err == nil && plainToken.MatchString(p.Blob)
+	return p, err == nil && word.IsPlain(p.Blob)
 }
 
 // shrink replaces an event that is too large with a pointer.
 func (s *Store) shrink(ctx context.Context, key events.Key, m *outgoing, limit int) error {
 	switch {
-	case len(m.data)+len(m.header.Get(headerImport)) <= s.limits.message:
+	case len(m.data)+len(m.header.Get(layout.HeaderImport)) <= s.limits.message:
 		return nil
 	case len(m.data) > limit:
 		return tooLarge("the event", len(m.data), limit)
 	}
 	digest := events.DigestOf(m.data)
 	p := pointer{Blob: string(digest[:16]) + "-" + events.NewID(), Digest: digest, Bytes: len(m.data)}
-	if err := s.putParts(ctx, s.names.large(key, p.Blob), m.data, digest); err != nil {
+	if err := s.putParts(ctx, s.names.Large(key, p.Blob), m.data, digest); err != nil {
 		if !errors.Is(err, ErrUnavailable) { // else its first parts go with their thread
-			_ = s.purge(context.WithoutCancel(ctx), s.names.dataStream(), s.names.large(key, p.Blob), everything)
+			_ = s.link.Purge(context.WithoutCancel(ctx), s.names.DataStream(), s.names.Large(key, p.Blob), link.Everything)
 		}
 		return err
 	}
-	m.data = encode(p)
-	m.set(headerPointer, "1")
+	m.data = link.Encode(p)
+	m.set(layout.HeaderPointer, "1")
 	return nil
 }
 
 // abandon removes the blob of an event that will never be stored.
 func (s *Store) abandon(ctx context.Context, key events.Key, m *outgoing) {
 	if p, ok := parsePointer(m.header, m.data); ok {
-		_ = s.purge(ctx, s.names.dataStream(), s.names.large(key, p.Blob), everything) // or it goes with its thread
+		_ = s.link.Purge(ctx, s.names.DataStream(), s.names.Large(key, p.Blob), link.Everything) // or it goes with its thread
 	}
 }
 
 // event returns a message as readers see it. A write's pointer may be a
 // worker's invention, so one that leads nowhere is only a malformed write.
-func (s *Store) event(ctx context.Context, m *message) (events.Event, error) {
-	event := events.Event{Write: s.names.isWrite(m.subject), Data: m.data, Seq: m.seq, Time: events.TimeOf(m.time)}
+func (s *Store) event(ctx context.Context, m *link.Message) (events.Event, error) {
+	event := events.Event{Write: s.names.IsWrite(m.Subject), Data: m.Data, Seq: m.Seq, Time: events.TimeOf(m.Time)}
 	if !event.Write {
-		event.Imported = m.header.Get(headerImport)
+		event.Imported = m.Header.Get(layout.HeaderImport)
 	}
-	p, ok := parsePointer(m.header, m.data)
+	p, ok := parsePointer(m.Header, m.Data)
 	if !ok {
 		return event, nil
 	}
@@ -99,7 +102,7 @@ func (s *Store) event(ctx context.Context, m *message) (events.Event, error) {
 	if event.Write {
 		limit = maxWriteBytes
 	}
-	data, digest, err := s.getParts(ctx, s.names.dataStream(), s.names.large(events.Key(lastToken(m.subject)), p.Blob), limit)
+	data, digest, err := s.getParts(ctx, s.names.DataStream(), s.names.Large(events.Key(layout.LastToken(m.Subject)), p.Blob), limit)
 	switch {
 	case err != nil && !errors.Is(err, ErrNotFound):
 		return event, err
@@ -107,7 +110,7 @@ func (s *Store) event(ctx context.Context, m *message) (events.Event, error) {
 		event.Data = data
 	case !event.Write:
 		return event, fmt.Errorf("%w: the blob %s of the record at sequence %d is missing or altered; restore %s from a backup",
-			ErrDamaged, p.Blob, m.seq, s.names.dataStream())
+			ErrDamaged, p.Blob, m.Seq, s.names.DataStream())
 	}
 	return event, nil
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 // windowBytes bounds what one call has in flight.
@@ -27,7 +29,7 @@ type outgoing struct {
 }
 
 // settled reports whether sending the message again would change nothing.
-func (o *outgoing) settled() bool { return o.seq != 0 || o.err != nil && !transient(o.err) }
+func (o *outgoing) settled() bool { return o.seq != 0 || o.err != nil && !link.Transient(o.err) }
 
 func (o *outgoing) set(name, value string) {
 	if o.header == nil {
@@ -58,41 +60,24 @@ func (s *Store) sendEach(ctx context.Context, messages []*outgoing) {
 		m.err = nil
 	}
 	var err error
-	for part := range slices.Chunk(messages, window) {
-		err = s.link.exchange(ctx, len(part),
+	for part := range slices.Chunk(messages, link.Window) {
+		err = s.link.Exchange(ctx, len(part),
 			func(i int) *nats.Msg {
 				return &nats.Msg{Subject: part[i].subject, Header: part[i].header, Data: part[i].data}
 			},
-			func(i int, reply *nats.Msg) { part[i].seq, part[i].err = parseAck(reply) })
+			func(i int, reply *nats.Msg) { part[i].seq, part[i].err = link.ParseAck(reply) })
 		if err != nil {
 			break
 		}
 	}
 	if ctx.Err() != nil {
-		err = errNoAnswer // the caller reports that; to others, the outcome is unknown
+		err = link.ErrNoAnswer // the caller reports that; to others, the outcome is unknown
 	}
 	for _, m := range messages {
 		if m.seq == 0 && m.err == nil {
-			m.err = cmp.Or(err, errNoAnswer)
+			m.err = cmp.Or(err, link.ErrNoAnswer)
 		}
 	}
-}
-
-// parseAck has a short cut for the usual {"stream":"NAME","seq":N}.
-func parseAck(reply *nats.Msg) (uint64, error) {
-	if bytes.HasPrefix(reply.Data, []byte(`{"stream":`)) {
-		digits := bytes.TrimSuffix(reply.Data[bytes.LastIndexByte(reply.Data, ':')+1:], []byte("}"))
-		if bytes.Count(reply.Data, []byte(",")) == 1 {
-			if seq, err := strconv.ParseUint(string(digits), 10, 64); err == nil && seq != 0 {
-				return seq, nil
-			}
-		}
-	}
-	a, err := parseAnswer(reply)
-	if err != nil {
-		return 0, err
-	}
-	return a.Seq, nil
 }
 
 // sendWindow makes one attempt to store a window of messages that do not depend
@@ -118,9 +103,9 @@ func (s *Store) storeAll(ctx context.Context, messages []*outgoing, create func(
 	for len(messages) > 0 {
 		pending := s.windowOf(messages)
 		messages = messages[len(pending):]
-		err := s.link.retry(ctx, func() error {
+		err := s.link.Retry(ctx, func() error {
 			if slices.ContainsFunc(pending, (*outgoing).settled) {
-				if err := refusalOf(pending); err != nil && !transient(err) {
+				if err := refusalOf(pending); err != nil && !link.Transient(err) {
 					return err
 				}
 				pending = slices.DeleteFunc(slices.Clone(pending), (*outgoing).settled)
@@ -142,10 +127,10 @@ func (s *Store) storeAll(ctx context.Context, messages []*outgoing, create func(
 // refusalOf returns an error of the messages, a lasting one if there is any.
 func refusalOf(messages []*outgoing) (err error) {
 	for _, m := range messages {
-		if m.err == nil || codeOf(m.err) == codeWrongLastSequence {
+		if m.err == nil || link.CodeOf(m.err) == link.CodeWrongLastSequence {
 			continue
 		}
-		if err = m.err; !transient(err) {
+		if err = m.err; !link.Transient(err) {
 			break
 		}
 	}
@@ -162,8 +147,8 @@ func (s *Store) swap(ctx context.Context, stream string, m *outgoing, expect uin
 			return err
 		}
 	}
-	if codeOf(m.err) != codeWrongLastSequence {
-		return explain(m.err)
+	if link.CodeOf(m.err) != link.CodeWrongLastSequence {
+		return link.Explain(m.err)
 	}
 	if err := s.findOwn(ctx, stream, m, expect); err != nil || m.seq != 0 {
 		return err
@@ -176,9 +161,9 @@ func (s *Store) swap(ctx context.Context, stream string, m *outgoing, expect uin
 
 // findOwn sets m's sequence if it is what follows expect on its subject.
 func (s *Store) findOwn(ctx context.Context, stream string, m *outgoing, expect uint64) error {
-	winner, err := s.next(ctx, stream, m.subject, expect)
-	if winner.seq != 0 && bytes.Equal(winner.data, m.data) {
-		m.seq, m.err = winner.seq, nil
+	winner, err := s.link.Next(ctx, stream, m.subject, expect)
+	if winner.Seq != 0 && bytes.Equal(winner.Data, m.data) {
+		m.seq, m.err = winner.Seq, nil
 	}
 	return err
 }

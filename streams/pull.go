@@ -5,6 +5,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 const (
@@ -27,19 +29,19 @@ type pager struct {
 }
 
 // newPager starts at which. The consumer goes when ctx ends, or else expires.
-func (s *Store) newPager(ctx context.Context, stream string, which selector) (*pager, error) {
+func (s *Store) newPager(ctx context.Context, stream string, which link.Selector) (*pager, error) {
 	name := "read_" + s.batchID()
 	p := &pager{Store: s, consumer: stream + "." + name}
 	p.keep = context.AfterFunc(ctx, p.delete)
-	reply, err := s.link.request(ctx, apiConsumerCreate+p.consumer, encode(struct {
+	reply, err := s.link.Request(ctx, apiConsumerCreate+p.consumer, link.Encode(struct {
 		Stream string                   `json:"stream_name"`
 		Config jetstream.ConsumerConfig `json:"config"`
 	}{stream, jetstream.ConsumerConfig{
 		Name: name, FilterSubject: which.Next, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: which.Seq,
-		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, InactiveThreshold: s.link.attempt,
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, InactiveThreshold: s.link.Attempt,
 	}}))
 	if err == nil {
-		_, err = parseAnswer(reply)
+		err = link.RefusalIn(reply)
 	}
 	if err != nil {
 		p.close()
@@ -58,24 +60,24 @@ func (p *pager) close() {
 
 // page returns up to most of the next messages. It stops at any that does not
 // follow the last, so a page that is empty means that the pager is of no more use.
-func (p *pager) page(ctx context.Context, most int) []message {
-	box, err := p.link.mailbox(ctx)
+func (p *pager) page(ctx context.Context, most int) []link.Message {
+	box, err := p.link.Mailbox(ctx)
 	if err != nil {
 		return nil
 	}
-	defer box.release(false) // a status may follow the last message
+	defer box.Release(false) // a status may follow the last message
 	batch := min(most, max(firstPull, int(p.delivered/4)))
-	request := &nats.Msg{Subject: apiConsumerNext + p.consumer, Data: encode(struct {
+	request := &nats.Msg{Subject: apiConsumerNext + p.consumer, Data: link.Encode(struct {
 		Batch    int  `json:"batch"`
 		MaxBytes int  `json:"max_bytes"`
 		NoWait   bool `json:"no_wait"`
 	}{batch, pageBytes, true})}
-	if box.send(request, 0) != nil {
+	if box.Send(request, 0) != nil {
 		return nil
 	}
-	page := make([]message, 0, batch)
+	page := make([]link.Message, 0, batch)
 	for len(page) < batch {
-		msg, err := box.receive(ctx, request.Subject)
+		msg, err := box.Receive(ctx, request.Subject)
 		if err != nil || msg.Reply == "" { // a status, which ends the page
 			break
 		}
@@ -84,7 +86,7 @@ func (p *pager) page(ctx context.Context, most int) []message {
 			break
 		}
 		p.delivered++
-		page = append(page, message{subject: msg.Subject, seq: place.Sequence.Stream, time: place.Timestamp, header: msg.Header, data: msg.Data})
+		page = append(page, link.Message{Subject: msg.Subject, Seq: place.Sequence.Stream, Time: place.Timestamp, Header: msg.Header, Data: msg.Data})
 		if place.NumPending == 0 {
 			break
 		}

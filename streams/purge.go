@@ -8,10 +8,12 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 // orphanAge is how long a blob may wait for the event that points to it.
-const orphanAge = 10 * patience
+const orphanAge = 10 * link.Patience
 
 // span is the sequences between two others.
 type span struct {
@@ -48,18 +50,38 @@ func (s *Store) Purge(ctx context.Context, key events.Key, below uint64, erase b
 	return nil
 }
 
+// PurgeWrites removes a deleted thread's writes below a sequence, with their
+// blobs, and leaves its tombstone. It erases them, since the deletion may have.
+func (s *Store) PurgeWrites(ctx context.Context, key events.Key, below uint64) error {
+	if err := s.mayChange(key); err != nil {
+		return err
+	}
+	doomed := span{below: below}
+	if err := s.removeBlobsOf(ctx, key, doomed, true); err != nil {
+		return err
+	}
+	return s.removeSpan(ctx, s.streamFor(key), s.names.Write(key), doomed, true)
+}
+
+func (s *Store) dropReplies(ctx context.Context, key events.Key, erase bool) error {
+	return s.removeBlobs(ctx, erase, func(name string) bool {
+		thread, _, isReply := layout.ParseReply(name)
+		return isReply && thread == key
+	})
+}
+
 // dropTimer spares the timer of a thread that has been made again, which nothing
 // else would wake. The head is read second, so it is no older than the timer.
 func (s *Store) dropTimer(ctx context.Context, key events.Key, tombstone uint64) error {
-	timer, err := s.last(ctx, s.names.wakeStream(), s.names.timer(key))
-	if err != nil || timer.seq == 0 {
-		return unlessNoStream(err)
+	timer, err := s.link.Last(ctx, s.names.WakeStream(), s.names.Timer(key))
+	if err != nil || timer.Seq == 0 {
+		return link.UnlessNoStream(err)
 	}
-	head, err := s.last(ctx, s.streamFor(key), s.names.barrier(key))
-	if err != nil || head.seq > tombstone {
+	head, err := s.link.Last(ctx, s.streamFor(key), s.names.Barrier(key))
+	if err != nil || head.Seq > tombstone {
 		return err
 	}
-	return unlessNoStream(s.purge(ctx, s.names.wakeStream(), s.names.timer(key), timer.seq+1))
+	return link.UnlessNoStream(s.link.Purge(ctx, s.names.WakeStream(), s.names.Timer(key), timer.Seq+1))
 }
 
 // removeEvents takes blobs before the events that name them, and writes before
@@ -69,21 +91,21 @@ func (s *Store) removeEvents(ctx context.Context, key events.Key, doomed span, e
 		return err
 	}
 	stream := s.streamFor(key)
-	if err := s.removeSpan(ctx, stream, s.names.write(key), doomed, erase); err != nil {
+	if err := s.removeSpan(ctx, stream, s.names.Write(key), doomed, erase); err != nil {
 		return err
 	}
-	return s.removeSpan(ctx, stream, s.names.barrier(key), doomed, erase)
+	return s.removeSpan(ctx, stream, s.names.Barrier(key), doomed, erase)
 }
 
 func (s *Store) removeSpan(ctx context.Context, stream, subject string, doomed span, erase bool) error {
 	if !erase && doomed.after == 0 && (s.embedded == nil || !s.embedded.dir.compactsAtOnce()) {
-		return s.purge(ctx, stream, subject, doomed.below)
+		return s.link.Purge(ctx, stream, subject, doomed.below)
 	}
 	for m, err := range s.messages(ctx, stream, subject, doomed.after) {
-		if err != nil || m.seq >= doomed.below {
+		if err != nil || m.Seq >= doomed.below {
 			return err
 		}
-		if err := s.remove(ctx, stream, m.seq, erase); err != nil {
+		if err := s.link.Remove(ctx, stream, m.Seq, erase); err != nil {
 			return err
 		}
 	}
@@ -100,17 +122,17 @@ type blobUse struct {
 }
 
 func (s *Store) removeBlobsOf(ctx context.Context, key events.Key, doomed span, erase bool) error {
-	data, whole := s.names.dataStream(), span{below: everything}
-	large, err := s.subjects(ctx, data, s.names.large(key, "*"))
+	data, whole := s.names.DataStream(), span{below: link.Everything}
+	large, err := s.link.Subjects(ctx, data, s.names.Large(key, "*"))
 	if err != nil {
 		return err
 	}
 	use := blobUse{large: map[string]bool{}, updates: map[string]bool{}, cut: time.Now().Add(-orphanAge)}
-	if err := s.findBlobs(ctx, key, s.names.write(key), doomed, &use); err != nil {
+	if err := s.findBlobs(ctx, key, s.names.Write(key), doomed, &use); err != nil {
 		return err
 	}
 	if len(large) > 0 {
-		if err := s.findBlobs(ctx, key, s.names.barrier(key), doomed, &use); err != nil {
+		if err := s.findBlobs(ctx, key, s.names.Barrier(key), doomed, &use); err != nil {
 			return err
 		}
 	}
@@ -122,13 +144,13 @@ func (s *Store) removeBlobsOf(ctx context.Context, key events.Key, doomed span, 
 		}
 	}
 	for _, subject := range large {
-		stays, named := use.large[lastToken(subject)]
+		stays, named := use.large[layout.LastToken(subject)]
 		if !named { // left by a crash, unless its event is still on its way
-			part, err := s.last(ctx, data, subject)
+			part, err := s.link.Last(ctx, data, subject)
 			if err != nil {
 				return err
 			}
-			stays = !part.time.Before(use.cut)
+			stays = !part.Time.Before(use.cut)
 		}
 		if !stays {
 			if err := s.removeSpan(ctx, data, subject, whole, erase); err != nil {
@@ -140,20 +162,20 @@ func (s *Store) removeBlobsOf(ctx context.Context, key events.Key, doomed span, 
 }
 
 func (s *Store) findBlobs(ctx context.Context, key events.Key, subject string, doomed span, use *blobUse) error {
-	isWrite, first := s.names.isWrite(subject), true
+	isWrite, first := s.names.IsWrite(subject), true
 	for m, err := range s.messages(ctx, s.streamFor(key), subject, 0) {
 		if err != nil {
 			return err
 		}
-		stays := !doomed.holds(m.seq)
-		if p, ok := parsePointer(m.header, m.data); ok {
+		stays := !doomed.holds(m.Seq)
+		if p, ok := parsePointer(m.Header, m.Data); ok {
 			use.large[p.Blob] = use.large[p.Blob] || stays
 		}
-		if first && !isWrite && m.seq >= doomed.below && events.IsTombstone(m.data) {
-			use.cut = m.time
+		if first && !isWrite && m.Seq >= doomed.below && events.IsTombstone(m.Data) {
+			use.cut = m.Time
 		}
-		first = first && m.seq < doomed.below
-		if name := updateRef(m.data); isWrite && name != "" && !doomed.copied {
+		first = first && m.Seq < doomed.below
+		if name := updateRef(m.Data); isWrite && name != "" && !doomed.copied {
 			use.updates[name] = use.updates[name] || stays
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 const (
@@ -42,11 +44,11 @@ func (s *Store) Head(ctx context.Context, key events.Key) (Entry, error) {
 	if err := s.mayRead(key); err != nil {
 		return Entry{}, err
 	}
-	m, err := s.lastRecord(ctx, s.streamFor(key), s.names.barrier(key))
-	if err == nil && m.seq == 0 && s.cfg.Mode != Create { // which makes threads, and finds out when it commits
-		err = s.unreadable(ctx, s.streamFor(key), s.names.barrier(key))
+	m, err := s.lastRecord(ctx, s.streamFor(key), s.names.Barrier(key))
+	if err == nil && m.Seq == 0 && s.cfg.Mode != Create { // which makes threads, and finds out when it commits
+		err = s.unreadable(ctx, s.streamFor(key), s.names.Barrier(key))
 	}
-	if err != nil || m.seq == 0 {
+	if err != nil || m.Seq == 0 {
 		return Entry{Key: key}, err
 	}
 	return s.entry(ctx, &m)
@@ -85,33 +87,33 @@ func (s *Store) plan(ctx context.Context, key events.Key, q Query) (sources []pa
 	if err := s.mayRead(key); err != nil {
 		return nil, err
 	}
-	r := reading{s, q, s.streamFor(key), s.names.barrier(key), s.names.write(key)}
+	r := reading{s, q, s.streamFor(key), s.names.Barrier(key), s.names.Write(key)}
 	// The last write is looked up before the head, so no record before it is missed.
-	var lastWrite message
+	var lastWrite link.Message
 	if q.Want == Everything || q.Want == Writes {
-		if lastWrite, err = s.last(ctx, r.stream, r.write); err != nil || q.Want == Writes && lastWrite.seq <= q.AfterWrite {
+		if lastWrite, err = s.link.Last(ctx, r.stream, r.write); err != nil || q.Want == Writes && lastWrite.Seq <= q.AfterWrite {
 			return nil, err
 		}
 	}
 	head, err := s.lastRecord(ctx, r.stream, r.barrier)
-	if err != nil || head.staged() {
+	if err != nil || layout.IsStaged(head.Header) {
 		return nil, err
 	}
-	upTo := max(head.seq, lastWrite.seq)
-	if q.Want != Writes && head.seq > q.AfterRecord {
+	upTo := max(head.Seq, lastWrite.Seq)
+	if q.Want != Writes && head.Seq > q.AfterRecord {
 		records, err := r.walk(ctx, head)
 		if err != nil {
 			return nil, err
 		}
-		source, err := r.records(ctx, records, head.seq)
+		source, err := r.records(ctx, records, head.Seq)
 		if sources = append(sources, source); err != nil || q.Want == Records {
 			return sources, err
 		}
 		if seqs, ok := hintedWrites(records); ok && q.Want == Named && len(seqs) <= max(hintedPage, len(records)*4) {
 			return append(sources, r.bySequences(seqs)), nil
 		}
-		if lastWrite.seq < head.seq { // a write may have come since, and before the head
-			if lastWrite, err = s.last(ctx, r.stream, r.write); err != nil {
+		if lastWrite.Seq < head.Seq { // a write may have come since, and before the head
+			if lastWrite, err = s.link.Last(ctx, r.stream, r.write); err != nil {
 				return nil, err
 			}
 		}
@@ -122,10 +124,10 @@ func (s *Store) plan(ctx context.Context, key events.Key, q Query) (sources []pa
 
 // walk returns the wanted records, found from the head by their parents'
 // sequences, or nil if a scan is the better way.
-func (r reading) walk(ctx context.Context, head message) ([]message, error) {
-	records, size := []message{head}, 0
+func (r reading) walk(ctx context.Context, head link.Message) ([]link.Message, error) {
+	records, size := []link.Message{head}, 0
 	for {
-		parent, known := records[len(records)-1].parent()
+		parent, known := parentOf(&records[len(records)-1])
 		if known && parent <= r.AfterRecord {
 			break
 		}
@@ -133,15 +135,15 @@ func (r reading) walk(ctx context.Context, head message) ([]message, error) {
 			return nil, nil
 		}
 		if len(records) == 1 {
-			if start, err := r.start(ctx, r.barrier, r.AfterRecord, head.seq); err != nil || head.seq-start <= nearSpan {
+			if start, err := r.start(ctx, r.barrier, r.AfterRecord, head.Seq); err != nil || head.Seq-start <= nearSpan {
 				return nil, err
 			}
 		}
-		m, err := r.get(ctx, r.stream, selector{Seq: parent})
-		if err != nil || m.subject != r.barrier {
+		m, err := r.link.Get(ctx, r.stream, link.Selector{Seq: parent})
+		if err != nil || m.Subject != r.barrier {
 			return nil, err // purged or lost, and only a scan shows what lies before the gap
 		}
-		records, size = append(records, m), size+len(m.data)
+		records, size = append(records, m), size+len(m.Data)
 	}
 	slices.Reverse(records)
 	return records, nil
@@ -152,25 +154,25 @@ func (r reading) start(ctx context.Context, subject string, after, upTo uint64) 
 	if after > 0 || upTo <= nearSpan {
 		return after, nil
 	}
-	first, err := r.next(ctx, r.stream, subject, 0)
-	return min(max(first.seq, 1)-1, upTo), err
+	first, err := r.link.Next(ctx, r.stream, subject, 0)
+	return min(max(first.Seq, 1)-1, upTo), err
 }
 
-func (r reading) records(ctx context.Context, walked []message, head uint64) (pages, error) {
+func (r reading) records(ctx context.Context, walked []link.Message, head uint64) (pages, error) {
 	if walked != nil {
 		return listed(walked...), nil
 	}
 	return r.search(ctx, r.barrier, r.AfterRecord, head)
 }
 
-func (r reading) writes(ctx context.Context, last message, upTo uint64) (pages, error) {
+func (r reading) writes(ctx context.Context, last link.Message, upTo uint64) (pages, error) {
 	switch {
-	case last.seq <= r.AfterWrite:
+	case last.Seq <= r.AfterWrite:
 		return listed(), nil
-	case last.seq == r.AfterWrite+1 && last.seq <= upTo:
+	case last.Seq == r.AfterWrite+1 && last.Seq <= upTo:
 		return listed(last), nil
 	}
-	return r.search(ctx, r.write, r.AfterWrite, min(last.seq, upTo))
+	return r.search(ctx, r.write, r.AfterWrite, min(last.Seq, upTo))
 }
 
 // search is a scan that may be long, and cold.
@@ -182,9 +184,9 @@ func (r reading) search(ctx context.Context, subject string, after, upTo uint64)
 	return r.scan(r.stream, subject, start, upTo), err
 }
 
-func hintedWrites(records []message) (seqs []uint64, ok bool) {
+func hintedWrites(records []link.Message) (seqs []uint64, ok bool) {
 	for i := range records {
-		if seqs, ok = appendHints(seqs, records[i].header.Get(headerWrites), records[i].seq); !ok {
+		if seqs, ok = appendHints(seqs, records[i].Header.Get(layout.HeaderWrites), records[i].Seq); !ok {
 			return nil, false
 		}
 	}
@@ -195,18 +197,28 @@ func hintedWrites(records []message) (seqs []uint64, ok bool) {
 // bySequences leaves out a hint that does not lead to a write of this thread.
 func (r reading) bySequences(seqs []uint64) pages {
 	seqs = slices.DeleteFunc(seqs, func(seq uint64) bool { return seq <= r.AfterWrite })
-	return func(ctx context.Context) (page []message, err error) {
+	return func(ctx context.Context) (page []link.Message, err error) {
 		for len(page) == 0 && len(seqs) > 0 && err == nil {
-			var which []selector
+			var which []link.Selector
 			for _, seq := range seqs[:min(len(seqs), hintedPage)] {
 				if seq-seqs[0] < nearSpan/2 { // commits wait behind a page, so it loads one block or two
-					which = append(which, selector{Seq: seq})
+					which = append(which, link.Selector{Seq: seq})
 				}
 			}
 			seqs = seqs[len(which):]
-			page, err = r.getAll(ctx, r.stream, which)
-			page = slices.DeleteFunc(page, func(m message) bool { return m.subject != r.write })
+			page, err = r.link.GetAll(ctx, r.stream, which, r.replicas)
+			page = slices.DeleteFunc(page, func(m link.Message) bool { return m.Subject != r.write })
 		}
 		return page, err
 	}
+}
+
+// lastRecord is Last for a barrier subject, unless damage may hide a later record.
+// A direct get would not do, since its miss does not say whether a mirror has answered.
+func (s *Store) lastRecord(ctx context.Context, stream, subject string) (link.Message, error) {
+	m, err := s.link.Last(ctx, stream, subject)
+	if err == nil && m.Seq != 0 {
+		err = s.CheckSince(stream, m.Time)
+	}
+	return m, err
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
+
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 const (
@@ -138,13 +140,13 @@ func (s *Store) commitTombstone(ctx context.Context, stream string, full error, 
 	for tries := 0; errors.Is(err, ErrFull) && tries < tombstoneTries; tries++ { // others may take the room
 		switch {
 		case s.embedded != nil:
-			_, err = s.link.request(ctx, subjectRoom, nil)
-		case storeFailed(err, "maximum bytes"):
+			_, err = s.link.Request(ctx, subjectRoom, nil)
+		case link.StoreFailed(err, "maximum bytes"):
 			err = s.Retry(ctx, func(ctx context.Context) error { return s.raiseLimit(ctx, stream) })
 		default:
 			return 0, err
 		}
-		if err != nil && !transient(err) {
+		if err != nil && !link.Transient(err) {
 			return 0, fmt.Errorf("%w; and no room could be made for a tombstone: %w", full, err)
 		}
 		seq, err = commit()
@@ -154,7 +156,7 @@ func (s *Store) commitTombstone(ctx context.Context, stream string, full error, 
 
 // raiseLimit is for good: a stream whose limit is lowered drops its oldest messages.
 func (s *Store) raiseLimit(ctx context.Context, name string) error {
-	stream, err := s.js.Stream(ctx, name)
+	stream, err := s.link.JS.Stream(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -164,6 +166,6 @@ func (s *Store) raiseLimit(ctx context.Context, name string) error {
 	}
 	info.Config.MaxBytes += tombstoneBytes
 	s.cfg.Logger.Warn("raising a full stream's limit, to store a tombstone", zap.String("stream", name), zap.Int64("bytes", info.Config.MaxBytes))
-	_, err = s.js.UpdateStream(ctx, info.Config)
+	_, err = s.link.JS.UpdateStream(ctx, info.Config)
 	return err
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 // sendRound makes one attempt at appends that fit one batch, in the way that pays.
@@ -44,7 +46,7 @@ func (s *Store) addAppends(b *batch, appends []*appending) {
 // commitRound reports whether b, which holds the appends of round, was stored.
 func (s *Store) commitRound(ctx context.Context, b *batch, round []*appending) bool {
 	err := b.commit(ctx)
-	refused := codeOf(err) != 0
+	refused := link.CodeOf(err) != 0
 	for _, a := range round {
 		a.unsure = err != nil && !refused
 	}

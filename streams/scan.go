@@ -3,6 +3,8 @@ package streams
 import (
 	"context"
 	"iter"
+
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 const (
@@ -14,11 +16,11 @@ const (
 )
 
 // pages returns the next messages in order, or none at the end.
-type pages func(context.Context) ([]message, error)
+type pages func(context.Context) ([]link.Message, error)
 
 // listed gives messages that are already at hand.
-func listed(messages ...message) pages {
-	return func(context.Context) (page []message, _ error) {
+func listed(messages ...link.Message) pages {
+	return func(context.Context) (page []link.Message, _ error) {
 		page, messages = messages, nil
 		return page, nil
 	}
@@ -28,7 +30,7 @@ func listed(messages ...message) pages {
 // leader is known to hold. Any replica may answer, since what it has is a prefix
 // of the stream; when it has nothing more, the leader says whether that is so.
 func (s *Store) scan(stream, subject string, after, upTo uint64) pages {
-	c := &cursor{Store: s, stream: stream, subject: subject, after: after, upTo: upTo, size: window}
+	c := &cursor{Store: s, stream: stream, subject: subject, after: after, upTo: upTo, size: link.Window}
 	if s.embedded != nil {
 		c.size = smallPage // enough to tell a long scan from a short one
 	}
@@ -48,12 +50,12 @@ type cursor struct {
 }
 
 type fetched struct {
-	page []message
+	page []link.Message
 	err  error
 }
 
 // nextPage keeps one page ahead in a long scan, so the server works while the caller does.
-func (c *cursor) nextPage(ctx context.Context) ([]message, error) {
+func (c *cursor) nextPage(ctx context.Context) ([]link.Message, error) {
 	var got fetched
 	if c.ahead != nil {
 		got, c.ahead = <-c.ahead, nil
@@ -73,33 +75,33 @@ func (c *cursor) fetch(ctx context.Context) fetched {
 		return fetched{}
 	}
 	page, err := c.attempt(ctx)
-	if err != nil && !transient(err) {
-		return fetched{err: explain(err)}
+	if err != nil && !link.Transient(err) {
+		return fetched{err: link.Explain(err)}
 	}
 	if len(page) == 0 {
-		next, err := c.next(ctx, c.stream, c.subject, c.after)
-		if err != nil || next.seq == 0 {
+		next, err := c.link.Next(ctx, c.stream, c.subject, c.after)
+		if err != nil || next.Seq == 0 {
 			return fetched{err: err}
 		}
 		page = append(page, next)
 	}
-	c.after = page[len(page)-1].seq
-	for len(page) > 0 && page[len(page)-1].seq > c.upTo {
+	c.after = page[len(page)-1].Seq
+	for len(page) > 0 && page[len(page)-1].Seq > c.upTo {
 		page = page[:len(page)-1]
 	}
 	return fetched{page: page}
 }
 
 // attempt asks once for a page, in the way that suits the scan so far.
-func (c *cursor) attempt(ctx context.Context) ([]message, error) {
+func (c *cursor) attempt(ctx context.Context) ([]link.Message, error) {
 	select {
 	case c.scans <- struct{}{}:
 		defer func() { <-c.scans }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	left := int(min(c.upTo-c.after, window))
-	which := selector{Seq: c.after + 1, Next: c.subject, Batch: left, MaxBytes: pageBytes}
+	left := int(min(c.upTo-c.after, link.Window))
+	which := link.Selector{Seq: c.after + 1, Next: c.subject, Batch: left, MaxBytes: pageBytes}
 	if c.pager == nil && c.long && c.embedded != nil && left > firstPull {
 		c.pager, _ = c.newPager(ctx, c.stream, which) // or else the usual way
 	}
@@ -111,26 +113,26 @@ func (c *cursor) attempt(ctx context.Context) ([]message, error) {
 		c.pager = nil
 	}
 	which.Batch = min(c.size, left)
-	page, whole, err := c.directPage(ctx, c.stream, which)
-	if c.long, c.size = len(page) == which.Batch, min(4*c.size, window); !whole {
+	page, whole, err := c.link.DirectPage(ctx, c.stream, which)
+	if c.long, c.size = len(page) == which.Batch, min(4*c.size, link.Window); !whole {
 		c.size = smallPage
 	}
 	return page, err
 }
 
 // merge interleaves sources that are each in order. It ends after an error.
-func merge(ctx context.Context, before func(a, b *message) bool, sources ...pages) iter.Seq2[message, error] {
-	return func(yield func(message, error) bool) {
+func merge(ctx context.Context, before func(a, b *link.Message) bool, sources ...pages) iter.Seq2[link.Message, error] {
+	return func(yield func(link.Message, error) bool) {
 		ctx, cancel := context.WithCancel(ctx) // for what the sources do ahead
 		defer cancel()
-		pending, ended := make([][]message, len(sources)), make([]bool, len(sources))
+		pending, ended := make([][]link.Message, len(sources)), make([]bool, len(sources))
 		for {
 			first := -1
 			for i, source := range sources {
 				if len(pending[i]) == 0 && !ended[i] {
 					var err error
 					if pending[i], err = source(ctx); err != nil {
-						yield(message{}, err)
+						yield(link.Message{}, err)
 						return
 					}
 					ended[i] = len(pending[i]) == 0
@@ -147,16 +149,16 @@ func merge(ctx context.Context, before func(a, b *message) bool, sources ...page
 	}
 }
 
-func bySequence(a, b *message) bool { return a.seq < b.seq }
+func bySequence(a, b *link.Message) bool { return a.Seq < b.Seq }
 
 // messages yields what a subject holds after a sequence.
-func (s *Store) messages(ctx context.Context, stream, subject string, after uint64) iter.Seq2[message, error] {
-	return func(yield func(message, error) bool) {
-		last, err := s.last(ctx, stream, subject)
+func (s *Store) messages(ctx context.Context, stream, subject string, after uint64) iter.Seq2[link.Message, error] {
+	return func(yield func(link.Message, error) bool) {
+		last, err := s.link.Last(ctx, stream, subject)
 		if err != nil {
-			yield(message{}, err)
+			yield(link.Message{}, err)
 			return
 		}
-		merge(ctx, bySequence, s.scan(stream, subject, after, last.seq))(yield)
+		merge(ctx, bySequence, s.scan(stream, subject, after, last.Seq))(yield)
 	}
 }

@@ -13,27 +13,21 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
-)
-
-// How long one request waits. One server seldom loses an answer but with its
-// connection, which is noticed at once; a cluster loses some in every election.
-const (
-	serverAttempt  = 5 * time.Second
-	clusterAttempt = 2 * time.Second
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 // Store is an open foldgraph store. It is safe for concurrent use.
 type Store struct {
 	cfg      Config
-	link     *link
-	js       jetstream.JetStream
+	link     *link.Link
 	embedded *embedded // nil on an existing server
-	names    names
+	names    layout.Layout
 	replicas int
-	streamOf []int // for each partition, the index of its event stream
 	streams  []string
 	limits   limits
 
@@ -56,7 +50,7 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
-	s := &Store{cfg: cfg, names: newNames(cfg.Namespace, cfg.Partitions), replicas: cfg.Replicas}
+	s := &Store{cfg: cfg, names: layout.New(cfg.Namespace, cfg.Partitions, cfg.Streams), replicas: cfg.Replicas}
 	s.scans = make(chan struct{}, maxScans)
 	s.close = sync.OnceValue(s.shutdown)
 	err := s.connect(ctx)
@@ -71,8 +65,8 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 }
 
 func (s *Store) prepareAppends() {
-	for index := range s.streamCount() {
-		s.streams = append(s.streams, s.names.eventStream(index))
+	s.streams = s.names.EventStreams()
+	for range s.streams {
 		s.groups = append(s.groups, newGroup(s))
 	}
 	s.batchPrefix = rand.Text()[:8]
@@ -83,12 +77,12 @@ func (s *Store) prepareAppends() {
 }
 
 func (s *Store) streamFor(key events.Key) string {
-	return s.streams[s.streamOf[s.names.partition(key)]]
+	return s.streams[s.names.StreamOf[s.names.Partition(key)]]
 }
 
 // mayRead refuses a key that is not one, and a store that has not read its layout.
 func (s *Store) mayRead(key events.Key) error {
-	if !isKey(key) {
+	if !layout.IsKey(key) {
 		return fmt.Errorf("%q is not a thread's key", key)
 	}
 	return s.knowsLayout()
@@ -111,7 +105,7 @@ func (s *Store) writable() error {
 }
 
 func (s *Store) connect(ctx context.Context) (err error) {
-	conn, attempt := s.cfg.Conn, serverAttempt
+	conn := s.cfg.Conn
 	switch {
 	case s.cfg.embedded():
 		if s.embedded, err = newEmbedded(s.cfg); err != nil {
@@ -130,13 +124,9 @@ func (s *Store) connect(ctx context.Context) (err error) {
 			return connectError(s.cfg.URL, err)
 		}
 	}
-	if conn.ConnectedClusterName() != "" {
-		attempt = clusterAttempt
-	}
-	s.link = newLink(conn, attempt)
+	s.link = link.New(conn)
 	s.limits = limitsFor(int(cmp.Or(conn.MaxPayload(), maxMessageBytes)))
-	s.js, err = jetstream.New(conn)
-	return err
+	return nil
 }
 
 // connectError leaves out the URL's credentials, which a parse error would quote.
@@ -156,8 +146,8 @@ func (s *Store) Close() error { return s.close() }
 
 func (s *Store) shutdown() error {
 	if s.link != nil {
-		s.link.close()
-		if conn := s.link.conn; s.cfg.Conn == nil {
+		s.link.Close()
+		if conn := s.link.Conn; s.cfg.Conn == nil {
 			if conn.IsConnected() {
 				_ = conn.FlushTimeout(time.Second) // a last chance for chunks and acks, which may be lost
 			}
@@ -171,16 +161,16 @@ func (s *Store) shutdown() error {
 }
 
 // Conn returns the store's connection. It and its subscriptions outlive a takeover.
-func (s *Store) Conn() *nats.Conn { return s.link.conn }
+func (s *Store) Conn() *nats.Conn { return s.link.Conn }
 
 // JetStream returns a client on the store's connection. See [Store.Retry].
-func (s *Store) JetStream() jetstream.JetStream { return s.js }
+func (s *Store) JetStream() jetstream.JetStream { return s.link.JS }
 
 // Retry calls op, which uses [Store.JetStream] and is safe to repeat, until it
 // gets past an election, a restart or a takeover. The context that op receives
 // ends after a few seconds, or when the connection breaks.
 func (s *Store) Retry(ctx context.Context, op func(context.Context) error) error {
-	return s.link.retryLibrary(ctx, s.link.attempt, op)
+	return s.link.Do(ctx, op)
 }
 
 // Namespace returns the first token of every subject, such as "fg".
@@ -209,7 +199,20 @@ func (s *Store) Token() string {
 }
 
 // WriteSubject returns the subject of a thread's write events.
-func (s *Store) WriteSubject(key events.Key) string { return s.names.write(key) }
+func (s *Store) WriteSubject(key events.Key) string { return s.names.Write(key) }
 
 // ChunkSubject returns the subject of a task's live chunks. Each is JSON, or else text.
-func (s *Store) ChunkSubject(key events.Key, ticket string) string { return s.names.chunk(key, ticket) }
+func (s *Store) ChunkSubject(key events.Key, ticket string) string { return s.names.Chunk(key, ticket) }
+
+// pingEvery finds a server that has gone silent well within [link.Patience]: the client
+// moves on after three such intervals. By default that takes six minutes.
+const pingEvery = 4 * time.Second
+
+func commonOptions(log *zap.Logger) []nats.Option {
+	return []nats.Option{
+		nats.Name("foldgraph"), nats.MaxReconnects(-1),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			log.Warn("NATS reported an error", zap.Error(err))
+		}),
+	}
+}

@@ -1,13 +1,10 @@
 package streams_test
 
 import (
-	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -20,7 +17,7 @@ func TestStores(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *streams.Store) {
 		for name, test := range map[string]func(*testing.T, *streams.Store, events.Key){
 			"definitions": testDefinitions, "deployments": testDeployments, "snapshots": testSnapshots,
-			"queues": testQueues, "large states": testLargeStates, "blobs": testBlobs, "wakes": testWakes, "runners": testRunners,
+			"queues": testQueues, "large states": testLargeStates, "blobs": testBlobs,
 		} {
 			t.Run(name, func(t *testing.T) { test(t, s, events.KeyOf(name)) })
 		}
@@ -150,6 +147,10 @@ func testBlobs(t *testing.T, s *streams.Store, _ events.Key) {
 		check(t, s.PutBlob(t.Context(), name, []byte(text)))
 		same(t, []string{string(must(s.Blob(t.Context(), name)))}, text)
 	}
+	check(t, s.RemoveBlobs(t.Context(), func(name string) bool { return name == "any name/*" }))
+	_, err := s.Blob(t.Context(), "any name/*")
+	wantError(t, err, streams.ErrNotFound)
+	must(s.Blob(t.Context(), "empty"))
 	for meta, want := range map[string]error{
 		`{"nuid":"none","size":10,"chunks":1}`: streams.ErrDamaged,
 		`{"nuid":"none","size":99999999999}`:   streams.ErrTooLarge,
@@ -159,41 +160,4 @@ func testBlobs(t *testing.T, s *streams.Store, _ events.Key) {
 		_, err := s.Blob(t.Context(), "bad")
 		wantError(t, err, want)
 	}
-}
-
-func testWakes(t *testing.T, s *streams.Store, key events.Key) {
-	cleared := events.KeyOf("cleared")
-	check(t, s.WakeAt(t.Context(), cleared, time.Now().AddDate(500, 0, 0)))
-	check(t, s.WakeAt(t.Context(), key, time.Now().Add(time.Hour)))
-	for range 2 {
-		check(t, s.WakeFor(t.Context(), "v1", key))
-	}
-	check(t, s.WakeAt(t.Context(), key, time.Now().Add(-time.Second)))
-	consumer := must(s.JetStream().CreateConsumer(t.Context(), "FG_WAKE", jetstream.ConsumerConfig{Durable: "test", FilterSubject: "fg.wake.>"}))
-	for _, version := range []string{"v1", "any"} {
-		msg := must(consumer.Next())
-		same(t, []string{msg.Subject(), string(msg.Data())}, fmt.Sprint("fg.wake.", version, ".", key), string(key))
-		check(t, msg.DoubleAck(t.Context()))
-	}
-	check(t, s.WakeAt(t.Context(), cleared, time.Time{}))
-	natstest.Eventually(t, "no timer to be left", func() bool { return held(t, s, "FG_WAKE") == 0 })
-}
-
-func testRunners(t *testing.T, s *streams.Store, _ events.Key) {
-	release := make(chan struct{})
-	defer close(release)
-	stop := must(s.Attend("host.1 *", func(request []byte) []byte {
-		if string(request) == "hang" {
-			<-release
-		}
-		return append(request, '!')
-	}))
-	brief, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-	defer cancel()
-	_, err := s.Ask(brief, "host.1 *", []byte("hang"))
-	wantError(t, err, context.DeadlineExceeded)
-	same(t, []string{string(must(s.Ask(t.Context(), "host.1 *", []byte("hi"))))}, "hi!")
-	stop()
-	_, err = s.Ask(t.Context(), "host.1 *", nil)
-	wantError(t, err, streams.ErrNoRunner)
 }

@@ -2,7 +2,6 @@ package streams
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,10 +11,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/internal/leaf/word"
+	"github.com/foldgraph/foldgraph/internal/link"
 )
-
-// maxDeliver is how many times a task goes to workers that die without a result.
-const maxDeliver = 5
 
 const (
 	// queueTrust is how long Dispatch relies on having seen a queue's consumer.
@@ -37,14 +36,14 @@ func (s *Store) EnsureQueue(ctx context.Context, queue string) error {
 	if s.cfg.Mode == ReadOnly {
 		return ErrReadOnly
 	}
-	if !plainToken.MatchString(queue) {
-		return fmt.Errorf("the queue name %q must be 1 to 128 letters, digits, - and _", queue)
+	if err := word.CheckQueue(queue); err != nil {
+		return fmt.Errorf("the queue name %q %w", queue, err)
 	}
 	err := s.Retry(ctx, func(ctx context.Context) error {
-		_, err := s.js.Consumer(ctx, s.names.taskStream(), queue)
+		_, err := s.link.JS.Consumer(ctx, s.names.TaskStream(), queue)
 		return err
 	})
-	missing := isNoStream(err) || errors.Is(err, jetstream.ErrConsumerNotFound)
+	missing := link.IsNoStream(err) || errors.Is(err, jetstream.ErrConsumerNotFound)
 	switch mayCreate := s.knowsLayout() == nil; {
 	case missing && !mayCreate:
 		err = ErrNotFound
@@ -64,18 +63,18 @@ func (s *Store) createQueue(ctx context.Context, queue string) error {
 	if err := s.createBlobs(ctx); err != nil {
 		return err
 	}
-	err := s.derive(ctx, jetstream.StreamConfig{
-		Name: s.names.taskStream(), Description: "foldgraph: tasks for workers (derived)",
-		Subjects:  []string{s.names.task("*", "*", "*")},
+	err := s.link.EnsureStream(ctx, layout.Derived(jetstream.StreamConfig{
+		Name: s.names.TaskStream(), Description: "foldgraph: tasks for workers (derived)",
+		Subjects:  []string{s.names.Task("*", "*", "*")},
 		Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew, AllowAtomicPublish: true,
-	})
+	}, s.replicas))
 	if err != nil {
 		return err
 	}
 	return s.Retry(ctx, func(ctx context.Context) error {
-		_, err := s.js.CreateConsumer(ctx, s.names.taskStream(), jetstream.ConsumerConfig{
-			Durable: queue, FilterSubject: s.names.task(queue, "*", "*"), AckPolicy: jetstream.AckExplicitPolicy,
-			AckWait: s.cfg.AckWait, MaxDeliver: maxDeliver, MaxAckPending: events.MaxTasks, MaxWaiting: 4096,
+		_, err := s.link.JS.CreateConsumer(ctx, s.names.TaskStream(), jetstream.ConsumerConfig{
+			Durable: queue, FilterSubject: s.names.Task(queue, "*", "*"), AckPolicy: jetstream.AckExplicitPolicy,
+			AckWait: s.cfg.AckWait, MaxDeliver: layout.MaxDeliver, MaxAckPending: events.MaxTasks, MaxWaiting: 4096,
 		})
 		if errors.Is(err, jetstream.ErrConsumerExists) {
 			return nil
@@ -131,13 +130,13 @@ type dispatching struct {
 
 // encodeSome encodes about a window of the first tasks, which bounds memory.
 func (d *dispatching) encodeSome(ctx context.Context, tasks []Dispatch) (messages []*outgoing, _ error) {
-	for size := 0; len(messages) < min(len(tasks), window) && size < windowBytes; {
+	for size := 0; len(messages) < min(len(tasks), link.Window) && size < windowBytes; {
 		next := tasks[len(messages)]
 		data, err := d.encode(ctx, *next.Task)
 		if err != nil {
 			return nil, fmt.Errorf("the task of %s: %w", next.Task.Node, err)
 		}
-		m := &outgoing{subject: d.names.task(next.Queue, d.key, ticketToken(next.Task.Ticket)), data: data}
+		m := &outgoing{subject: d.names.Task(next.Queue, d.key, layout.TicketToken(next.Task.Ticket)), data: data}
 		m.expect(0)
 		if next.Task.Traceparent != "" {
 			m.set("traceparent", next.Task.Traceparent)
@@ -159,7 +158,7 @@ func (d *dispatching) encode(ctx context.Context, task events.Task) ([]byte, err
 		return data, err
 	}
 	state := task.State
-	task.State, task.StateRef = events.Optional{}, statePrefix(d.key)+ticketToken(task.Ticket)
+	task.State, task.StateRef = events.Optional{}, statePrefix(d.key)+layout.TicketToken(task.Ticket)
 	if data, err = events.Marshal(&task); err != nil {
 		return nil, err
 	}
@@ -200,14 +199,14 @@ func (s *Store) Queued(ctx context.Context, key events.Key) (map[string]bool, er
 	subjects, err := s.queuedSubjects(ctx, key)
 	tickets := make(map[string]bool, len(subjects))
 	for _, subject := range subjects {
-		tickets[ticketOf(lastToken(subject))] = true
+		tickets[layout.TicketOf(layout.LastToken(subject))] = true
 	}
 	return tickets, err
 }
 
 func (s *Store) queuedSubjects(ctx context.Context, key events.Key) ([]string, error) {
-	subjects, err := s.subjects(ctx, s.names.taskStream(), s.names.task("*", key, "*"))
-	return subjects, unlessNoStream(err)
+	subjects, err := s.link.Subjects(ctx, s.names.TaskStream(), s.names.Task("*", key, "*"))
+	return subjects, link.UnlessNoStream(err)
 }
 
 // Withdraw takes tasks off their queues, and removes their states' blobs. With
@@ -223,31 +222,31 @@ func (s *Store) Withdraw(ctx context.Context, key events.Key, tickets ...string)
 	for _, ticket := range tickets {
 		doomed[ticket] = true
 	}
-	if err := unlessNoStream(s.unqueue(ctx, key, doomed)); err != nil {
+	if err := link.UnlessNoStream(s.unqueue(ctx, key, doomed)); err != nil {
 		return err
 	}
 	if len(tickets) == 1 { // spares a listing of the bucket
-		return s.removeBlob(ctx, statePrefix(key)+ticketToken(tickets[0]), false)
+		return s.removeBlob(ctx, statePrefix(key)+layout.TicketToken(tickets[0]), false)
 	}
 	return s.removeStates(ctx, key, false, func(ticket string) bool { return doomed[ticket] })
 }
 
 func (s *Store) unqueue(ctx context.Context, key events.Key, doomed map[string]bool) error {
-	stream, all := s.names.taskStream(), s.names.task("*", key, "*")
-	newest, err := s.last(ctx, stream, all)
-	if err != nil || newest.seq == 0 {
+	stream, all := s.names.TaskStream(), s.names.Task("*", key, "*")
+	newest, err := s.link.Last(ctx, stream, all)
+	if err != nil || newest.Seq == 0 {
 		return err
 	}
 	queued, err := s.queuedSubjects(ctx, key)
 	if err != nil {
 		return err
 	}
-	subjects := slices.DeleteFunc(slices.Clone(queued), func(subject string) bool { return !doomed[ticketOf(lastToken(subject))] })
+	subjects := slices.DeleteFunc(slices.Clone(queued), func(subject string) bool { return !doomed[layout.TicketOf(layout.LastToken(subject))] })
 	if len(subjects) == len(queued) { // a cancelled fan-out goes in one request
 		subjects = []string{all}
 	}
 	for _, subject := range subjects {
-		if err := s.purge(ctx, stream, subject, newest.seq+1); err != nil {
+		if err := s.link.Purge(ctx, stream, subject, newest.Seq+1); err != nil {
 			return err
 		}
 	}
@@ -257,9 +256,9 @@ func (s *Store) unqueue(ctx context.Context, key events.Key, doomed map[string]b
 func (s *Store) withdrawAll(ctx context.Context, key events.Key, erase bool) error {
 	subjects, err := s.queuedSubjects(ctx, key)
 	if len(subjects) > 0 {
-		err = s.removeSpan(ctx, s.names.taskStream(), s.names.task("*", key, "*"), span{below: everything}, erase)
+		err = s.removeSpan(ctx, s.names.TaskStream(), s.names.Task("*", key, "*"), span{below: link.Everything}, erase)
 	}
-	if err := unlessNoStream(err); err != nil {
+	if err := link.UnlessNoStream(err); err != nil {
 		return err
 	}
 	return s.removeStates(ctx, key, erase, func(string) bool { return true })
@@ -268,18 +267,8 @@ func (s *Store) withdrawAll(ctx context.Context, key events.Key, erase bool) err
 func statePrefix(key events.Key) string { return "state/" + string(key) + "/" }
 
 func (s *Store) removeStates(ctx context.Context, key events.Key, erase bool, doomed func(ticket string) bool) error {
-	names, err := s.blobNames(ctx)
-	for _, name := range names {
-		if rest, ok := strings.CutPrefix(name, statePrefix(key)); ok && err == nil && doomed(ticketOf(rest)) {
-			err = s.removeBlob(ctx, name, erase)
-		}
-	}
-	return err
-}
-
-func ticketToken(ticket string) string { return base64.RawURLEncoding.EncodeToString([]byte(ticket)) }
-
-func ticketOf(token string) string {
-	ticket, _ := base64.RawURLEncoding.DecodeString(token) // a stranger's token names no ticket of ours
-	return string(ticket)
+	return s.removeBlobs(ctx, erase, func(name string) bool {
+		ticket, isState := strings.CutPrefix(name, statePrefix(key))
+		return isState && doomed(layout.TicketOf(ticket))
+	})
 }

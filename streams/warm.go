@@ -5,6 +5,8 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 const (
@@ -34,7 +36,7 @@ func (s *Store) warm(ctx context.Context, stream string, after, upTo uint64) err
 			continue
 		}
 		if stride == 0 {
-			state, err := s.state(ctx, stream)
+			state, err := s.link.State(ctx, stream)
 			if err != nil {
 				return err
 			}
@@ -42,7 +44,7 @@ func (s *Store) warm(ctx context.Context, stream string, after, upTo uint64) err
 		}
 		first, last := max(index*nearSpan, after)+1, min((index+1)*nearSpan, upTo)
 		for seq := first; seq <= last; seq += stride {
-			if _, err := s.get(ctx, stream, selector{Seq: seq}); err != nil {
+			if _, err := s.link.Get(ctx, stream, link.Selector{Seq: seq}); err != nil {
 				return err
 			}
 		}

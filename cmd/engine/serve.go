@@ -94,7 +94,7 @@ func serve(ctx context.Context, app *cli.App, flags *serveFlags, files []string)
 		return err
 	}
 	if flags.ackWait != 0 {
-		if err := stack.Store.SetAckWait(ctx, flags.ackWait); err != nil {
+		if err := mesh.SetAckWait(ctx, stack.StoreLog, flags.ackWait); err != nil {
 			return err
 		}
 	}

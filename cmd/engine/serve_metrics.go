@@ -20,7 +20,7 @@ func mountMetrics(mux *http.ServeMux, stack *service.Stack, server *mesh.Server,
 		for _, queue := range stats.Queues {
 			reading.Queues[queue.Name] = queue.Waiting + uint64(queue.Running)
 		}
-		reading.Bytes, err = stack.Store.Bytes(ctx)
+		reading.Bytes, err = server.StoreBytes(ctx)
 		return reading, err
 	}
 	mux.Handle("GET /metrics", guard.RequireToken(token, metrics.Handler(stack.Service, read)))

@@ -4,17 +4,15 @@ import (
 	"context"
 	"errors"
 	"os/exec"
-	"regexp"
 
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/leaf/word"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
-
-var queueName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
 
 func workCommand(app *cli.App) *cobra.Command {
 	var options nodes.WorkOptions
@@ -50,9 +48,10 @@ func workArgs(cmd *cobra.Command, args []string) error {
 }
 
 func work(ctx context.Context, app *cli.App, queue string, command []string, options nodes.WorkOptions) error {
+	if err := word.CheckQueue(queue); err != nil {
+		return refusal.WrongCall("the queue name %q %w", queue, err)
+	}
 	switch _, missing := exec.LookPath(command[0]); {
-	case !queueName.MatchString(queue):
-		return refusal.WrongCall("the queue name %q must be 1 to 128 letters, digits, - and _", queue)
 	case missing != nil:
 		return refusal.WrongCall("the command cannot be run: %w; for a shell's line, use -- sh -c LINE", missing)
 	case options.Concurrency < 1:

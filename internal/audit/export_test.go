@@ -240,7 +240,7 @@ func TestAFailedImportTakesBackTheDefinitionsThatNothingElseNames(t *testing.T) 
 
 	run, deployed, unused := parse(t, report), parse(t, remote), parse(t, approval)
 	failure := errors.New("the import fails")
-	err = store.TryDefinitions(ctx, map[string][]byte{run.Version: run.Encode(), deployed.Version: deployed.Encode(), unused.Version: unused.Encode()}, func() error {
+	err = withDefinitions(ctx, to.stack, map[string][]byte{run.Version: run.Encode(), deployed.Version: deployed.Encode(), unused.Version: unused.Encode()}, func() error {
 		to.report("meanwhile")
 		return errors.Join(failure, to.stack.Deploy(ctx, alice, deployed))
 	})

@@ -61,7 +61,7 @@ func Import(ctx context.Context, stack *service.Stack, file *File, by service.Ca
 	if err != nil {
 		return nil, err
 	}
-	if err := stack.Store.TryDefinitions(ctx, file.definitions, func() error { return copyAll(ctx, stack.Store, file, copies, string(note)) }); err != nil {
+	if err := withDefinitions(ctx, stack, file.definitions, func() error { return copyAll(ctx, stack.Store, file, copies, string(note)) }); err != nil {
 		return nil, err
 	}
 	return stack.State(context.WithoutCancel(ctx), file.thread) // it is too late to stop

@@ -166,7 +166,7 @@ func (c *call) answer(e endpoint, body []byte) (_ []byte, err error) {
 	if err != nil || len(data) <= c.store.MaxMessage() {
 		return data, err
 	}
-	name, err := c.store.PutReply(c.ctx, events.KeyOf(c.thread), data)
+	name, err := c.putReply(c.ctx, events.KeyOf(c.thread), data)
 	if err != nil {
 		return nil, fmt.Errorf("the call succeeded, but its reply of %d bytes fits no message, and was not stored: %w", len(data), err)
 	}

@@ -69,7 +69,7 @@ func TestTheDocumentedBackupOfARunningStore(t *testing.T) {
 		sent = append(sent, len(sent))
 		w.send(len(sent) - 1)
 		w.eventually("the trigger's position", func() bool {
-			return must(w.client.Store.Position(t.Context(), "g", "each")).Sequence == uint64(len(sent))
+			return must(PositionOf(t.Context(), w.client.StoreLog, "g", "each")).Sequence == uint64(len(sent))
 		})
 	}
 	sendNext()

@@ -2,9 +2,12 @@ package mesh
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/feed"
+	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -21,25 +24,26 @@ func (s *Server) pace(ctx context.Context) {
 	}
 }
 
-func (s *Server) readPartition(ctx context.Context, feed *streams.Feed) {
+func (s *Server) feedFailed(err error) { s.warn("a consumer cannot be read for now", err) }
+
+func (s *Server) readPartition(ctx context.Context, partition *feed.Feed) {
 	s.owned.Add(1)
 	defer s.owned.Add(-1)
-	feed.Read(ctx, streams.Reader{Take: s.takeEvent, Pace: s.pace, Remade: s.sweepSoon})
+	partition.Read(ctx, feed.Reader{Take: s.takeEvent, Failed: s.feedFailed, Pace: s.pace, Remade: s.sweepSoon})
 }
 
-func (s *Server) takeEvent(d streams.Delivery, data []byte) {
-	key, isWrite := s.store.ThreadOf(d.Subject)
-	switch {
+func (s *Server) takeEvent(d feed.Delivery, data []byte) {
+	switch key := s.layout.ThreadOf(d.Subject); {
 	case key == "":
 		s.takeStray(d, data)
-	case isWrite:
+	case s.layout.IsWrite(d.Subject), layout.IsStaged(d.Header): // the head will tell what a copy has come to
 		s.waker.wrote(key, d)
 	default:
 		s.takeRecord(key, d, data)
 	}
 }
 
-func (s *Server) takeStray(d streams.Delivery, data []byte) {
+func (s *Server) takeStray(d feed.Delivery, data []byte) {
 	err := s.setAside(s.ctx, Rejection{
 		Time: events.TimeOf(d.Time), Kind: "write", Subject: d.Subject, Sequence: d.Seq,
 		Reason: `no thread is read from this subject; a worker must publish to its task's "publish_to"`,
@@ -48,9 +52,15 @@ func (s *Server) takeStray(d streams.Delivery, data []byte) {
 	d.Ack()
 }
 
-func (s *Server) takeRecord(key events.Key, d streams.Delivery, data []byte) {
+func (s *Server) takeRecord(key events.Key, d feed.Delivery, data []byte) {
+	if layout.IsPointer(d.Header) {
+		var err error
+		if data, err = s.stack.Reader().RecordAt(s.ctx, key, d.Seq); err != nil && !errors.Is(err, streams.ErrDamaged) {
+			return // it comes again
+		}
+	}
 	record, err := events.ParseHeader(data)
-	if err != nil { // it is staged, or damaged, or of a later format; the head will tell
+	if err != nil { // it is gone, or damaged, or of a later format; the head will tell
 		s.waker.wrote(key, d)
 		return
 	}
@@ -63,10 +73,14 @@ func (s *Server) takeRecord(key events.Key, d streams.Delivery, data []byte) {
 	s.waker.recorded(key, held, record)
 }
 
+func (s *Server) wakes(version string) *feed.Feed {
+	return feed.Wakes(s.link, s.layout.Names, version, s.store.EnsureStream)
+}
+
 // readWakes takes due timers, or with a version, the threads that need its code.
-func (s *Server) readWakes(feed *streams.Feed, version string) {
-	reader := streams.Reader{Pace: s.pace, Take: func(d streams.Delivery, _ []byte) {
-		if key, _ := s.store.ThreadOf(d.Subject); key != "" {
+func (s *Server) readWakes(wakes *feed.Feed, version string) {
+	reader := feed.Reader{Pace: s.pace, Failed: s.feedFailed, Take: func(d feed.Delivery, _ []byte) {
+		if key := s.layout.ThreadOf(d.Subject); key != "" {
 			s.waker.recheck(cause{key: key, source: fromWake, version: version}, s.holds.take(d, 1))
 		} else {
 			d.Ack()
@@ -75,8 +89,8 @@ func (s *Server) readWakes(feed *streams.Feed, version string) {
 	if version == "" {
 		reader.Remade = s.sweepSoon
 	} else {
-		_, err := feed.Ensure(s.ctx)
+		_, err := wakes.Ensure(s.ctx)
 		s.warn("threads that need this process's Go code wait for now", err)
 	}
-	feed.Read(s.ctx, reader)
+	wakes.Read(s.ctx, reader)
 }

@@ -16,6 +16,8 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/feed"
+	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/natstest"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
@@ -161,9 +163,11 @@ func (w *world) awaitValue(thread, field, value string) {
 // settle waits until the services hold nothing, and have read everything.
 func (w *world) settle(servers ...*Server) {
 	w.t.Helper()
+	store := w.client.StoreLog
+	partitions := feed.Partitions(store.Link, must(layout.Load(w.t.Context(), store.Link, store.Names)))
 	w.eventually("the services to settle", func() bool {
-		for _, feed := range w.client.Store.Partitions() {
-			if waiting, held, err := feed.Backlog(w.t.Context()); err != nil || waiting > 0 || held > 0 {
+		for _, partition := range partitions {
+			if waiting, held, err := partition.Backlog(w.t.Context()); err != nil || waiting > 0 || held > 0 {
 				return false
 			}
 		}

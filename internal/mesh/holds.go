@@ -4,15 +4,15 @@ import (
 	"context"
 	"sync"
 
+	"github.com/foldgraph/foldgraph/internal/feed"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
-	"github.com/foldgraph/foldgraph/streams"
 )
 
-const holdEvery = streams.HoldFor / 4
+const holdEvery = feed.HoldFor / 4
 
 // hold is a message that is kept in progress while anyone has a use for it.
 type hold struct {
-	streams.Delivery
+	feed.Delivery
 	users int
 	beats int // rounds of keepAlive that it has seen
 }
@@ -26,7 +26,7 @@ type holds struct {
 func newHolds() *holds { return &holds{all: map[*hold]struct{}{}} }
 
 // take holds a message until it has been released as many times as it has users.
-func (h *holds) take(d streams.Delivery, users int) *hold {
+func (h *holds) take(d feed.Delivery, users int) *hold {
 	held := &hold{Delivery: d, users: users}
 	h.mutex.Lock()
 	defer h.mutex.Unlock()

@@ -1,20 +1,30 @@
 package mesh
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/internal/service"
 )
 
 const (
+	noticeAge       = 7 * 24 * time.Hour
+	noticeBytes     = 256 << 20
 	parallelNotices = 32
 	// faultTries is how often something is tried whose failure is no outage.
 	faultTries = 3
@@ -119,7 +129,7 @@ func (n *notifier) send(folded *history.Thread, notice owed) (*history.Thread, e
 	if err != nil {
 		return nil, err
 	}
-	return folded, n.store.Notify(n.ctx, notice.record, notice.held.Seq, data)
+	return folded, putNotice(n.ctx, n.stack, notice.record, notice.held.Seq, data)
 }
 
 func (n *notifier) giveUp(notice owed, cause error) {
@@ -128,4 +138,30 @@ func (n *notifier) giveUp(notice owed, cause error) {
 		Subject: notice.held.Subject, Sequence: notice.held.Seq, Reason: "the run has no notice: " + cause.Error(),
 	}, nil)
 	n.warn("a run has no notice", err, zap.String("thread", notice.record.Thread))
+}
+
+func ensureNotices(ctx context.Context, store *service.StoreLog) error {
+	return ensureBounded(ctx, store, jetstream.StreamConfig{
+		Name: store.Names.NoticeStream(), Description: "foldgraph: run notices (derived)",
+		Subjects: []string{store.Names.Notice("*", "*")}, MaxAge: noticeAge,
+	}, noticeBytes)
+}
+
+// putNotice stores a notice about the record at seq. If the thread is deleted
+// meanwhile, it leaves none.
+func putNotice(ctx context.Context, stack *service.Stack, record *events.Header, seq uint64, notice []byte) error {
+	store, key := stack.StoreLog, events.KeyOf(record.Thread)
+	msg := &nats.Msg{Subject: store.Names.Notice(layout.Token(record.Graph), layout.Token(string(record.Status))), Data: notice, Header: nats.Header{
+		jetstream.MsgIDHeader: {layout.Token(record.ID)},
+		layout.HeaderRecord:   {string(key) + " " + strconv.FormatUint(seq, 10)},
+	}}
+	stored, err := store.Link.Put(ctx, msg, func(ctx context.Context) error { return ensureNotices(ctx, store) })
+	if err != nil {
+		return fmt.Errorf("store a notice: %w", err)
+	}
+	// A deletion commits its tombstone and then looks for notices, so one of us sees the other.
+	if err := stack.Reader().Outlived(ctx, key, seq); !errors.Is(err, history.ErrNoThread) {
+		return err
+	}
+	return link.UnlessNoStream(store.Link.Remove(ctx, store.Names.NoticeStream(), stored, true))
 }

@@ -16,7 +16,7 @@ import (
 
 func TestNoticesTellOfEachStopWithItsResult(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.ok(w.client.Store.EnsureNotices(t.Context()))
+		w.ok(ensureNotices(t.Context(), w.client.StoreLog))
 		g := w.deploy(chain("g", "", ask))
 		// Another process drives these before any service is up.
 		must(w.client.Run(t.Context(), service.RunRequest{Graph: g, Thread: "t", Wait: service.Attend}))
@@ -87,8 +87,21 @@ func TestANoticeThatComesAfterItsThreadsDeletionIsRemoved(t *testing.T) {
 	must(w.client.Run(t.Context(), service.RunRequest{Graph: w.load(chain("g", "")), Thread: "t", Wait: service.Attend}))
 	head := must(w.client.Store.Head(t.Context(), events.KeyOf("t")))
 	must(w.client.Delete(t.Context(), service.DeleteRequest{Thread: "t"}))
-	w.ok(w.client.Store.Notify(t.Context(), must(events.ParseHeader(head.Data)), head.Seq, []byte("{}")))
+	w.ok(putNotice(t.Context(), w.client, must(events.ParseHeader(head.Data)), head.Seq, []byte("{}")))
 	if subjects, _ := w.notices(); slices.Contains(subjects, "fg.run.g.done") {
 		t.Fatal("the notice is still there")
 	}
+}
+
+func TestARecordThatIsTooLargeForAMessageHasItsNotice(t *testing.T) {
+	w := newWorld(t)
+	g := w.deploy(chain("g", "") + "interrupt_before: [n0]\n")
+	input := map[string]any{"log": []any{strings.Repeat("x", 2*w.client.Store.MaxMessage())}}
+	must(w.client.Run(t.Context(), service.RunRequest{Graph: g, Thread: "t", Input: input, Wait: service.Attend}))
+	if head := must(w.client.Store.Head(t.Context(), events.KeyOf("t"))); len(head.Data) <= w.client.Store.MaxMessage() {
+		t.Fatalf("the record that stops the run has only %d bytes", len(head.Data))
+	}
+	w.settle(w.serve())
+	subjects, _ := w.notices()
+	w.equal(subjects, `["fg.run.g.interrupted"]`)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/feed"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -57,7 +58,7 @@ func newPeers(s *Server) *peers {
 }
 
 func (p *peers) join() (err error) {
-	p.sub, err = p.store.Conn().Subscribe(peersSubject(p.store), p.hear)
+	p.sub, err = p.store.Conn().Subscribe(peersSubject(p.store.Store), p.hear)
 	return err
 }
 
@@ -71,7 +72,7 @@ func (p *peers) leave() {
 func (p *peers) announce(leaving bool) {
 	data, _ := events.Marshal(beat{ID: p.id, Sweeping: p.sweeping.Load(), Leaving: leaving}) // it holds only our own text
 	if conn := p.store.Conn(); conn.IsConnected() {
-		_ = conn.Publish(peersSubject(p.store), data) // the next makes up for a loss
+		_ = conn.Publish(peersSubject(p.store.Store), data) // the next makes up for a loss
 	}
 }
 
@@ -101,7 +102,7 @@ func (p *peers) place() (rank, of int) {
 	defer p.mutex.Unlock()
 	for id, other := range p.others {
 		switch {
-		case other.Leaving || time.Since(other.heard) > streams.HoldFor:
+		case other.Leaving || time.Since(other.heard) > feed.HoldFor:
 			delete(p.others, id)
 			if other.Sweeping {
 				p.requestSweep()
@@ -126,9 +127,9 @@ func (p *peers) run(ctx context.Context) {
 	for alive := clock.Sleep(ctx, introductions); alive; alive = p.await(ctx) {
 		p.announce(false)
 		rank, of := p.place()
-		for i, feed := range p.partitions {
+		for i, partition := range p.partitions {
 			if mine := i%of == rank; mine && stops[i] == nil {
-				stops[i] = background(ctx, func(ctx context.Context) { p.readPartition(ctx, feed) })
+				stops[i] = background(ctx, func(ctx context.Context) { p.readPartition(ctx, partition) })
 			} else if !mine && stops[i] != nil {
 				stops[i]()
 				stops[i] = nil

@@ -57,7 +57,7 @@ func (t *trigger) tick(ctx context.Context, next schedule) {
 }
 
 func (t *trigger) fireLatest(ctx context.Context, next schedule, now time.Time, lastTry bool) error {
-	position, err := t.store.Position(ctx, t.graph, t.name)
+	position, err := t.position(ctx)
 	if err != nil {
 		return err
 	}
@@ -80,5 +80,5 @@ func (t *trigger) fireLatest(ctx context.Context, next schedule, now time.Time, 
 		return err
 	}
 	position.Time = tick.UTC()
-	return t.store.SetPosition(ctx, t.graph, t.name, position)
+	return t.setPosition(ctx, position)
 }

@@ -11,7 +11,10 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/foldgraph/foldgraph/internal/feed"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/internal/link"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -27,9 +30,11 @@ type Config struct {
 
 // Server is a running fold service.
 type Server struct {
-	stack *service.Stack
-	store *streams.Store
-	log   *zap.Logger
+	stack  *service.Stack
+	store  *service.StoreLog
+	link   *link.Link // the store's
+	layout layout.Layout
+	log    *zap.Logger
 
 	ctx     context.Context // ends when it stops taking work
 	cancel  context.CancelFunc
@@ -43,7 +48,7 @@ type Server struct {
 	triggers *triggers
 	api      *api
 
-	partitions []*streams.Feed
+	partitions []*feed.Feed
 	owned      atomic.Int64 // partitions
 	sweeps     chan struct{}
 	sweeping   atomic.Bool
@@ -56,9 +61,14 @@ type Server struct {
 // and the triggers of the deployed graphs exist, and the API answers. Unfinished
 // runs are recovered in the background. The context bounds only the start.
 func Start(ctx context.Context, stack *service.Stack, cfg Config) (*Server, error) {
+	store := stack.StoreLog
+	found, err := layout.Load(ctx, store.Link, store.Names)
+	if err != nil {
+		return nil, fmt.Errorf("starting the fold service: %w", err)
+	}
 	s := &Server{
-		stack: stack, store: stack.Store, log: stack.Logger,
-		partitions: stack.Store.Partitions(), sweeps: make(chan struct{}, 1), versions: map[string]bool{},
+		stack: stack, store: store, link: store.Link, layout: found, log: stack.Logger,
+		partitions: feed.Partitions(store.Link, found), sweeps: make(chan struct{}, 1), versions: map[string]bool{},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	s.stopped = sync.OnceFunc(s.withdraw)
@@ -73,16 +83,16 @@ func Start(ctx context.Context, stack *service.Stack, cfg Config) (*Server, erro
 }
 
 func (s *Server) start(ctx context.Context, cfg Config) error {
-	timers := s.store.Wakes("")
+	timers := s.wakes("")
 	creations, creating := errgroup.WithContext(ctx)
 	creations.SetLimit(16)
-	for _, feed := range append([]*streams.Feed{timers}, s.partitions...) {
-		creations.Go(func() error { _, err := feed.Ensure(creating); return err })
+	for _, f := range append([]*feed.Feed{timers}, s.partitions...) {
+		creations.Go(func() error { _, err := f.Ensure(creating); return err })
 	}
 	if err := creations.Wait(); err != nil {
 		return err
 	}
-	if err := s.store.WatchDerived(s.ctx, s.sweepSoon, func(err error) { s.warn("a task that no worker finished is not failed yet", err) }); err != nil {
+	if err := s.watchDerived(s.ctx); err != nil {
 		return err
 	}
 	s.stack.Serve()
@@ -110,7 +120,7 @@ func (s *Server) AddVersions(versions ...string) {
 	for _, version := range versions {
 		if version != "" && !s.versions[version] && s.ctx.Err() == nil {
 			s.versions[version] = true
-			s.loops.Go(func() { s.readWakes(s.store.Wakes(version), version) })
+			s.loops.Go(func() { s.readWakes(s.wakes(version), version) })
 		}
 	}
 }
@@ -136,36 +146,6 @@ func (s *Server) withdraw() {
 	s.waker.stop()
 	s.notifier.wait()
 	s.holds.returnAll()
-}
-
-// Stats is where a fold service and its store stand.
-type Stats struct {
-	Services   int // that are up
-	Partitions int // that this one reads
-	Active     int // threads at work here
-	Held       int // messages that this one holds
-	// Lag is the events of all partitions that no service has read yet.
-	Lag    uint64
-	Queues []streams.Queue
-}
-
-// Stats asks the server for the lag and the queues. If that fails, the rest is still set.
-func (s *Server) Stats(ctx context.Context) (Stats, error) {
-	stats := Stats{Services: s.peers.count(), Partitions: int(s.owned.Load()), Active: s.stack.Active(), Held: s.holds.count()}
-	var lag atomic.Uint64
-	var requests errgroup.Group
-	requests.SetLimit(16)
-	requests.Go(func() (err error) { stats.Queues, err = s.store.Queues(ctx); return err })
-	for _, feed := range s.partitions {
-		requests.Go(func() error {
-			waiting, _, err := feed.Backlog(ctx)
-			lag.Add(waiting)
-			return err
-		})
-	}
-	err := requests.Wait()
-	stats.Lag = lag.Load()
-	return stats, err
 }
 
 func (s *Server) warn(message string, err error, fields ...zap.Field) {

@@ -3,11 +3,18 @@ package mesh
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/feed"
+	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/link"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -15,31 +22,58 @@ const (
 	// stallLimit bounds how long a signal waits for a trigger that does not move.
 	stallLimit  = 30 * time.Second
 	catchUpPoll = 20 * time.Millisecond
+	// clockSkew is how far a message's time may lie before that of the one it follows.
+	clockSkew = time.Minute
 )
 
 // openSource makes the trigger's consumer now if it can, since a stream may keep
 // only what a consumer wants. If it cannot, reading tries again and says why.
-func (t *trigger) openSource(ctx context.Context, deliverAll bool) (*streams.Feed, error) {
-	source := streams.Source{Graph: t.graph, Trigger: t.name, Stream: t.stream, Subject: t.subject}
-	position, err := t.store.Position(ctx, t.graph, t.name)
+func (t *trigger) openSource(ctx context.Context, deliverAll bool) (*feed.Feed, error) {
+	position, err := t.position(ctx)
 	if outage(err) {
 		return nil, err
 	}
+	var since time.Time
 	// A trigger that comes back, as after a rollback, goes on where it was.
 	if !deliverAll && (position.Stream != t.stream || position.Time.After(t.since)) {
-		source.Since = t.since
+		since = t.since
 	} else if !deliverAll {
-		source.Since = position.Time
+		since = position.Time
 	}
-	feed := t.store.Source(source)
-	if _, err := feed.Ensure(ctx); outage(err) {
+	// The subject is in the name, so that another filter is another consumer.
+	identity := events.KeyOf(fmt.Sprintf("%q %q %q", t.graph, t.name, t.subject))
+	name := fmt.Sprintf("%s-%.40s-%.40s-%.8s", t.store.Namespace(), layout.Token(t.graph), layout.Token(t.name), identity)
+	source := feed.New(t.link, t.stream, name, func(ctx context.Context) (jetstream.ConsumerConfig, error) { return t.consumer(ctx, since) })
+	if _, err := source.Ensure(ctx); outage(err) {
 		return nil, err
 	}
-	return feed, nil
+	return source, nil
+}
+
+// consumer describes one that delivers a message at a time among all services, and
+// none from before since, unless the stream is a work queue. When it is made again
+// it starts a little before the trigger's position.
+func (t *trigger) consumer(ctx context.Context, since time.Time) (jetstream.ConsumerConfig, error) {
+	config := jetstream.ConsumerConfig{Description: "foldgraph: a trigger (derived)", FilterSubject: t.subject, MaxAckPending: 1}
+	info, err := t.link.FindStream(ctx, jetstream.StreamConfig{Name: t.stream}, false)
+	if link.IsNoStream(err) {
+		return config, fmt.Errorf("%w; the trigger %q of %q waits until the stream is created", streams.ErrNotFound, t.name, t.graph)
+	}
+	if err != nil {
+		return config, err
+	}
+	position, err := t.position(ctx)
+	if position.Stream == t.stream && position.Time.Add(-clockSkew).After(since) {
+		since = position.Time.Add(-clockSkew)
+	}
+	if !since.IsZero() && info.Config.Retention != jetstream.WorkQueuePolicy {
+		config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, &since
+	}
+	return config, err
 }
 
 func (t *trigger) read(ctx context.Context) {
-	t.feed.Read(ctx, streams.Reader{Take: func(d streams.Delivery, data []byte) {
+	t.feed.Read(ctx, feed.Reader{Failed: t.feedFailed, Take: func(d feed.Delivery, data []byte) {
 		held := t.holds.take(d, 1)
 		if t.persist(ctx, func(lastTry bool) error { return t.take(ctx, d, data, lastTry) }) {
 			t.holds.release(held)
@@ -58,7 +92,7 @@ func (t *trigger) persist(ctx context.Context, step func(lastTry bool) error) bo
 		switch {
 		case err == nil:
 			return true
-		case errors.Is(err, streams.ErrConflict): // another service has moved the position
+		case errors.Is(err, errMoved):
 			continue
 		case errors.Is(err, errRetired) || ctx.Err() != nil:
 		case outage(err):
@@ -73,8 +107,8 @@ func (t *trigger) persist(ctx context.Context, step func(lastTry bool) error) bo
 }
 
 // take acts on a message, unless the position is past it.
-func (t *trigger) take(ctx context.Context, d streams.Delivery, data []byte, lastTry bool) error {
-	position, err := t.store.Position(ctx, t.graph, t.name)
+func (t *trigger) take(ctx context.Context, d feed.Delivery, data []byte, lastTry bool) error {
+	position, err := t.position(ctx)
 	if err != nil {
 		return err
 	}
@@ -97,7 +131,7 @@ func (t *trigger) take(ctx context.Context, d streams.Delivery, data []byte, las
 	if d.Time.After(position.Time) {
 		position.Time = d.Time
 	}
-	return t.store.SetPosition(ctx, t.graph, t.name, position)
+	return t.setPosition(ctx, position)
 }
 
 // awaitStarters lets the triggers that start a graph's runs get past a time. Two
@@ -116,7 +150,7 @@ func (t *trigger) catchUp(ctx context.Context, past time.Time) {
 		if err != nil || waiting == 0 && held == 0 {
 			return
 		}
-		position, err := t.store.Position(ctx, t.graph, t.name)
+		position, err := t.position(ctx)
 		if err != nil || !position.Time.Before(past) || !clock.Sleep(ctx, catchUpPoll) {
 			return
 		}

@@ -3,13 +3,18 @@ package mesh
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/feed"
+	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/internal/link"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -33,12 +38,17 @@ func (id triggerID) in(g *graph.Graph) *graph.Trigger {
 	return nil
 }
 
+// hasSourceOf reports whether t is this trigger, perhaps with another subject.
+func (id triggerID) hasSourceOf(t *graph.Trigger) bool {
+	return t.Name == id.name && t.Stream == id.stream && t.Cron == id.cron && t.Timezone == id.timezone
+}
+
 // trigger is one that is being served.
 type trigger struct {
 	*Server
 	triggerID
-	since time.Time     // when it was deployed
-	feed  *streams.Feed // nil for a schedule
+	since time.Time  // when it was deployed
+	feed  *feed.Feed // nil for a schedule
 	run   func(context.Context)
 	stop  func()
 }
@@ -108,20 +118,31 @@ func (ts *triggers) prepare(ctx context.Context, id triggerID, definition *graph
 	return nil
 }
 
-// deployedSince is when the trigger got its stream or its schedule.
-func (ts *triggers) deployedSince(ctx context.Context, id triggerID) (time.Time, error) {
-	return ts.store.DeployedSince(ctx, id.graph, func(version string) (bool, error) {
-		g, err := ts.stack.Reader().Definition(version)
+// deployedSince is when the trigger got its stream or its schedule, by the server's
+// clock. It is zero if the current deployment lacks the trigger.
+func (ts *triggers) deployedSince(ctx context.Context, id triggerID) (since time.Time, _ error) {
+	var deployments []link.Message
+	for m, err := range ts.link.Messages(ctx, ts.layout.DataStream(), ts.layout.Deployment(layout.Token(id.graph)), 0) {
 		if err != nil {
-			if !outage(err) {
-				err = nil // a damaged old definition only ends the search
-			}
-			return false, err
+			return since, err
 		}
-		return slices.ContainsFunc(g.Triggers, func(t *graph.Trigger) bool {
-			return t.Name == id.name && t.Stream == id.stream && t.Cron == id.cron && t.Timezone == id.timezone
-		}), nil
-	})
+		deployments = append(deployments, m)
+	}
+	for _, m := range slices.Backward(deployments) {
+		var d streams.Deployment
+		if err := events.Unmarshal(m.Data, &d); err != nil {
+			return since, fmt.Errorf("%w: the deployment at sequence %d: %w", streams.ErrDamaged, m.Seq, err)
+		}
+		g, err := ts.stack.Reader().Definition(d.Version)
+		if outage(err) {
+			return since, err
+		}
+		if err != nil || !slices.ContainsFunc(g.Triggers, id.hasSourceOf) { // a damaged old definition only ends the search
+			break
+		}
+		since = m.Time
+	}
+	return since, nil
 }
 
 // startersOf returns the triggers of a graph that start runs from a stream.

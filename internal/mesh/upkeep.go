@@ -52,9 +52,9 @@ func (u *upkeep) round(ctx context.Context) error {
 	}
 	if time.Since(u.expiredAt) > expireEvery {
 		u.expiredAt = time.Now()
-		u.warn("old replies remain in the bucket of blobs", u.store.ExpireReplies(ctx))
+		u.warn("old replies remain in the bucket of blobs", u.expireReplies(ctx))
 	}
-	return errors.Join(u.store.EnsureNotices(ctx), u.tendQueues(ctx, graphs), u.triggers.follow(ctx, graphs))
+	return errors.Join(ensureNotices(ctx, u.store), u.tendQueues(ctx, graphs), u.triggers.follow(ctx, graphs))
 }
 
 // deployed leaves out a definition that cannot be read, which must not stop the others.
@@ -80,14 +80,14 @@ func (u *upkeep) deployed(ctx context.Context) ([]*graph.Graph, error) {
 }
 
 func (u *upkeep) tendQueues(ctx context.Context, graphs []*graph.Graph) error {
-	queues, err := u.store.Queues(ctx)
+	queues, err := listQueues(ctx, u.store)
 	if err != nil {
 		return err
 	}
 	found := make(map[string]time.Time, len(queues))
 	for _, queue := range queues {
 		found[queue.Name] = queue.Created
-		err = errors.Join(err, u.store.FailSpent(ctx, queue))
+		err = errors.Join(err, u.failSpent(ctx, queue))
 	}
 	var wanted []string
 	for _, g := range graphs {

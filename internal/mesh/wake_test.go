@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/feed"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -61,7 +62,7 @@ func TestARepeatedMessageOfAStoppedThreadDoesNotLoadIt(t *testing.T) {
 	head := must(s.store.Head(t.Context(), key))
 	s.stack.Service.Close() // so that a load fails
 	repeated := func(seq uint64) (bool, error) {
-		_, settled, err := s.waker.attend(&watch{cause: cause{key: key}, newest: seq, held: &hold{Delivery: streams.Delivery{Seq: seq, Again: true}}})
+		_, settled, err := s.waker.attend(&watch{cause: cause{key: key}, newest: seq, held: &hold{Delivery: feed.Delivery{Seq: seq, Again: true}}})
 		return settled, err
 	}
 	if settled, err := repeated(head.Seq - 1); !settled || err != nil {
@@ -201,7 +202,7 @@ func TestATaskFailsAfterItsDeliveries(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			g := w.deploy(chain("g", "queue: q"))
-			w.ok(w.client.Store.SetAckWait(t.Context(), 200*time.Millisecond))
+			w.ok(SetAckWait(t.Context(), w.client.StoreLog, 200*time.Millisecond))
 			s := w.serve()
 			w.detach(g, "t")
 			const deliveries = 5 // as the protocol states
@@ -217,7 +218,7 @@ func TestATaskFailsAfterItsDeliveries(t *testing.T) {
 				if msg, err := must(w.js.Consumer(t.Context(), "FG_TASKS", "q")).Next(jetstream.FetchMaxWait(100 * time.Millisecond)); err == nil {
 					t.Fatalf("delivered once more: %s", msg.Data())
 				}
-				return must(w.client.Store.Queues(t.Context()))[0].Running == 0
+				return must(listQueues(t.Context(), w.client.StoreLog))[0].Running == 0
 			})
 			if !serviceIsUp {
 				w.serve()

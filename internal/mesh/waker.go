@@ -10,8 +10,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/feed"
 	"github.com/foldgraph/foldgraph/internal/service"
-	"github.com/foldgraph/foldgraph/streams"
 )
 
 const (
@@ -70,7 +70,7 @@ func newWaker(s *Server) *waker {
 }
 
 // wrote takes a write, which a message that is held already stands for.
-func (w *waker) wrote(key events.Key, d streams.Delivery) {
+func (w *waker) wrote(key events.Key, d feed.Delivery) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	t, delay := w.watchFor(cause{key: key}), writeGrace

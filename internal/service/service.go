@@ -36,7 +36,7 @@ const maxBusyRuns = 2048
 // ErrClosed is the error of a call that the service's end cut short.
 var ErrClosed = errors.New("the fold service has stopped")
 
-// Log is what the service needs of a store. A [*streams.Store] is one.
+// Log is what the service needs of a store. A [*StoreLog] is one.
 type Log interface {
 	history.Source
 	Append(ctx context.Context, key events.Key, writes [][]byte) ([]uint64, error)

@@ -14,17 +14,17 @@ import (
 )
 
 // slowLog takes longer than a runner's lease for each read.
-type slowLog struct{ *streams.Store }
+type slowLog struct{ service.Log }
 
 func (l slowLog) Read(ctx context.Context, key events.Key, q streams.Query) iter.Seq2[events.Event, error] {
 	time.Sleep(1050 * time.Millisecond)
-	return l.Store.Read(ctx, key, q)
+	return l.Log.Read(ctx, key, q)
 }
 
 func TestCallsDoNotStarveARunOnASlowStore(t *testing.T) {
 	r := newRig(t, `'state':{'n':{}},'nodes':{'a':{'script':'None'},'b':{'script':'None'}},
 		'edges':[{'from':'START','to':'a'},{'from':'a','to':'b'}]`, nil)
-	s, err := service.New(service.Config{Log: slowLog{r.store}, Runner: &nodes.Runner{Store: r.store}})
+	s, err := service.New(service.Config{Log: slowLog{r.log}, Runner: &nodes.Runner{Store: r.store}})
 	if err != nil {
 		t.Fatal(err)
 	}

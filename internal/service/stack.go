@@ -13,8 +13,9 @@ import (
 // Stack is a store with its memory and a service on it: all that a front needs.
 type Stack struct {
 	*Service
-	Store  *streams.Store
-	Memory *memory.Memory
+	Store    *streams.Store
+	StoreLog *StoreLog // on Store
+	Memory   *memory.Memory
 
 	observers []Observer
 }
@@ -34,10 +35,11 @@ func Open(ctx context.Context, cfg StackConfig) (*Stack, error) {
 	if stack.Store, err = streams.Open(ctx, cfg.Store); err != nil {
 		return nil, errors.Join(err, stack.closeObservers())
 	}
+	stack.StoreLog = NewStoreLog(stack.Store, cfg.Store.MaxBytes)
 	stack.Memory = memory.New(stack.Store, cfg.Memory)
 	runner := &nodes.Runner{Store: stack.Store, Memory: stack.Memory}
-	if stack.Service, err = New(Config{Log: stack.Store, Runner: runner, Logger: cfg.Store.Logger}); err != nil {
-		return nil, errors.Join(err, stack.Store.Close(), stack.closeObservers())
+	if stack.Service, err = New(Config{Log: stack.StoreLog, Runner: runner, Logger: cfg.Store.Logger}); err != nil {
+		return nil, errors.Join(err, stack.StoreLog.Close(), stack.closeObservers())
 	}
 	for _, observer := range cfg.Observers {
 		stack.Observe(observer)
@@ -49,7 +51,7 @@ func Open(ctx context.Context, cfg StackConfig) (*Stack, error) {
 func (s *Stack) Close() error {
 	s.Service.Close()
 	s.Memory.Close()
-	return errors.Join(s.Store.Close(), s.closeObservers())
+	return errors.Join(s.StoreLog.Close(), s.closeObservers())
 }
 
 func (s *Stack) closeObservers() (err error) {

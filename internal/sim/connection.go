@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/wakeup"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -218,7 +219,7 @@ func (c connection) Ask(ctx context.Context, name string, question []byte) ([]by
 		c.deliver(w.latency(), func() {
 			switch asked := w.store.runners[name]; {
 			case asked.p.down.Load():
-				respond(reply[[]byte]{err: streams.ErrNoRunner})
+				respond(reply[[]byte]{err: wakeup.ErrNoRunner})
 			case !w.strikes(lostCall):
 				asked.p.whenAwake(func() { respond(reply[[]byte]{value: asked.answer(question)}) })
 			}

@@ -1,4 +1,5 @@
-package streams
+// Package feed reads durable consumers whose messages are held until they are dealt with.
+package feed
 
 import (
 	"cmp"
@@ -10,9 +11,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 // HoldFor is how long a [Delivery] stays with its holder after the last sign of life.
@@ -33,6 +34,7 @@ const (
 type Delivery struct {
 	Subject string
 	Seq     uint64
+	Header  nats.Header
 	Time    time.Time // when it was stored
 	Again   bool      // it has been delivered before
 
@@ -61,20 +63,26 @@ func (d Delivery) answer(verb string) {
 // It pulls by hand, because the client library would take a worker's message
 // that has a Status header for the server's own, and never hand it over.
 type Feed struct {
-	store        *Store
+	link         *link.Link
 	stream, name string
-	// configure readies the stream, and describes the consumer that is missing from it.
-	configure func(context.Context) (jetstream.ConsumerConfig, error)
-	pinned    bool
-	pin       string
-	maxBatch  int // the consumer's bound on one pull, which a server's limits may set; 0 is none
+	configure    func(context.Context) (jetstream.ConsumerConfig, error)
+	pinned       bool
+	pin          string
+	maxBatch     int // the consumer's bound on one pull, which a server's limits may set; 0 is none
 }
 
-// Reader takes what a [Feed] delivers. Only Take is needed.
+// New makes no request. Whenever the consumer is missing, configure readies its
+// stream and describes it.
+func New(server *link.Link, stream, name string, configure func(context.Context) (jetstream.ConsumerConfig, error)) *Feed {
+	return &Feed{link: server, stream: stream, name: name, configure: configure}
+}
+
+// Reader takes what a [Feed] delivers. Take and Failed are needed.
 type Reader struct {
-	// Take is called with one message at a time. A record is whole, or nil if it
-	// is staged or damaged; the data of a write is not to be relied on.
+	// Take is called with one message at a time.
 	Take func(d Delivery, data []byte)
+	// Failed is told why the consumer cannot be read for now, once for each cause in a row.
+	Failed func(error)
 	// Pace may block, to put off the next pull.
 	Pace func(context.Context)
 	// Remade is called after the consumer was found missing.
@@ -97,16 +105,16 @@ func (f *Feed) Ensure(ctx context.Context) (missing bool, _ error) {
 }
 
 func isNoConsumer(err error) bool {
-	return isNoStream(err) || errors.Is(err, jetstream.ErrConsumerNotFound)
+	return link.IsNoStream(err) || errors.Is(err, jetstream.ErrConsumerNotFound)
 }
 
 func (f *Feed) info(ctx context.Context) (info *jetstream.ConsumerInfo, _ error) {
-	err := f.store.Retry(ctx, func(ctx context.Context) error {
-		consumer, err := f.store.js.Consumer(ctx, f.stream, f.name)
+	err := f.link.Do(ctx, func(ctx context.Context) error {
+		consumer, err := f.link.JS.Consumer(ctx, f.stream, f.name)
 		if err == nil {
 			info = consumer.CachedInfo()
 		} else if errors.Is(err, context.DeadlineExceeded) {
-			return f.store.link.silence("$JS.API.CONSUMER.INFO." + f.stream + "." + f.name)
+			return f.link.Silence("$JS.API.CONSUMER.INFO." + f.stream + "." + f.name)
 		}
 		return err
 	})
@@ -123,8 +131,8 @@ func (f *Feed) create(ctx context.Context) (info *jetstream.ConsumerInfo, _ erro
 	if f.pinned {
 		config.PriorityPolicy, config.PriorityGroups, config.PinnedTTL = jetstream.PriorityPolicyPinned, []string{pinGroup}, HoldFor
 	}
-	err = f.store.Retry(ctx, func(ctx context.Context) error {
-		consumer, err := f.store.js.CreateConsumer(ctx, f.stream, config)
+	err = f.link.Do(ctx, func(ctx context.Context) error {
+		consumer, err := f.link.JS.CreateConsumer(ctx, f.stream, config)
 		if err == nil {
 			info = consumer.CachedInfo()
 		} else if errors.Is(err, jetstream.ErrConsumerExists) {
@@ -146,17 +154,17 @@ func (f *Feed) Backlog(ctx context.Context) (waiting uint64, held int, _ error) 
 
 // Remove deletes the consumer, if there is one.
 func (f *Feed) Remove(ctx context.Context) error {
-	err := f.store.Retry(ctx, func(ctx context.Context) error { return f.store.js.DeleteConsumer(ctx, f.stream, f.name) })
+	err := f.link.Do(ctx, func(ctx context.Context) error { return f.link.JS.DeleteConsumer(ctx, f.stream, f.name) })
 	if isNoConsumer(err) {
 		return nil
 	}
 	return err
 }
 
-// Read pulls until ctx ends or the store closes. It rides out every other failure.
+// Read pulls until ctx ends or the link closes. It rides out every other failure.
 func (f *Feed) Read(ctx context.Context, reader Reader) {
-	p := &puller{Feed: f, Reader: reader, inbox: f.store.Conn().NewInbox(), arrivals: make(chan *nats.Msg, 2*pullBatch)}
-	sub, err := f.store.Conn().ChanSubscribe(p.inbox+".*", p.arrivals)
+	p := &puller{Feed: f, Reader: reader, inbox: f.link.Conn.NewInbox(), arrivals: make(chan *nats.Msg, 2*pullBatch)}
+	sub, err := f.link.Conn.ChanSubscribe(p.inbox+".*", p.arrivals)
 	if err != nil {
 		return // the connection is closed
 	}
@@ -174,18 +182,18 @@ func (f *Feed) Read(ctx context.Context, reader Reader) {
 		switch {
 		case err == nil:
 			complaint = ""
-		case ctx.Err() != nil || errors.Is(err, ErrClosed):
+		case ctx.Err() != nil || errors.Is(err, link.ErrClosed):
 			return
 		case err.Error() != complaint:
 			complaint = err.Error()
-			f.store.cfg.Logger.Warn("a consumer cannot be read for now", zap.Error(err))
+			reader.Failed(err)
 		}
 	}
 }
 
 // unpin spares the next reader the wait for the last one's pin to run out.
 func (f *Feed) unpin() {
-	if conn := f.store.Conn(); f.pinned && conn.IsConnected() {
+	if conn := f.link.Conn; f.pinned && conn.IsConnected() {
 		f.pin = ""
 		_ = conn.PublishRequest("$JS.API.CONSUMER.UNPIN."+f.stream+"."+f.name, conn.NewInbox(), []byte(`{"group":"`+pinGroup+`"}`))
 	}
@@ -210,13 +218,13 @@ func (p *puller) mend(ctx context.Context) error {
 
 // pull takes one batch. An error means that the consumer may be gone.
 func (p *puller) pull(ctx context.Context) error {
-	session, err := p.store.link.connected(ctx)
+	session, err := p.link.Connected(ctx)
 	if err != nil {
 		return err
 	}
 	p.pulls++
 	reply := p.inbox + "." + strconv.Itoa(p.pulls)
-	if err := p.store.Conn().PublishRequest(apiPull+p.stream+"."+p.name, reply, p.request()); err != nil {
+	if err := p.link.Conn.PublishRequest(apiPull+p.stream+"."+p.name, reply, p.request()); err != nil {
 		return err
 	}
 	silence := time.NewTimer(2 * pullExpiry)
@@ -226,14 +234,14 @@ func (p *puller) pull(ctx context.Context) error {
 		case msg := <-p.arrivals:
 			if msg.Reply != "" {
 				left--
-				p.deliver(ctx, msg)
+				p.deliver(msg)
 			} else if msg.Subject == reply {
 				return p.ended(msg)
 			}
 		case <-silence.C:
-			return errNoAnswer
+			return link.ErrNoAnswer
 		case <-session.Done():
-			return errNoAnswer
+			return link.ErrNoAnswer
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -250,16 +258,16 @@ func (p *puller) request() []byte {
 		Expires  int64  `json:"expires"`
 		Group    string `json:"group,omitzero"`
 		Pin      string `json:"id,omitzero"`
-	}{Batch: p.batch(), MaxBytes: max(pullBytes, 2*p.store.Conn().MaxPayload()), Expires: int64(pullExpiry), Pin: p.pin}
+	}{Batch: p.batch(), MaxBytes: max(pullBytes, 2*p.link.Conn.MaxPayload()), Expires: int64(pullExpiry), Pin: p.pin}
 	if p.pinned {
 		request.Group = pinGroup
 	}
-	return encode(request)
+	return link.Encode(request)
 }
 
 // ended reads the status that closes a pull.
 func (p *puller) ended(status *nats.Msg) error {
-	switch code, why := status.Header.Get(headerStatus), status.Header.Get("Description"); {
+	switch code, why := status.Header.Get(link.HeaderStatus), status.Header.Get("Description"); {
 	case code == "423":
 		p.pin = ""
 	case code != "408" && why != "Batch Completed" && why != "Message Size Exceeds MaxBytes":
@@ -268,7 +276,7 @@ func (p *puller) ended(status *nats.Msg) error {
 	return nil
 }
 
-func (p *puller) deliver(ctx context.Context, msg *nats.Msg) {
+func (p *puller) deliver(msg *nats.Msg) {
 	meta, err := msg.Metadata()
 	if err != nil {
 		return
@@ -276,32 +284,17 @@ func (p *puller) deliver(ctx context.Context, msg *nats.Msg) {
 	if pins := msg.Header[headerPin]; p.pinned && len(pins) > 0 {
 		p.pin = pins[len(pins)-1] // the server's follows any that the message has
 	}
-	d := Delivery{Subject: msg.Subject, Seq: meta.Sequence.Stream, Time: meta.Timestamp, Again: meta.NumDelivered > 1, conn: p.store.Conn(), reply: msg.Reply}
-	data := msg.Data
-	if p.pinned && !p.store.names.isWrite(msg.Subject) {
-		if data, err = p.store.record(ctx, &message{subject: msg.Subject, seq: d.Seq, header: msg.Header, data: msg.Data}); err != nil {
-			return // it comes again
-		}
-	}
-	p.Take(d, data)
+	p.Take(Delivery{
+		Subject: msg.Subject, Seq: meta.Sequence.Stream, Header: msg.Header, Time: meta.Timestamp, Again: meta.NumDelivered > 1,
+		conn: p.link.Conn, reply: msg.Reply,
+	}, msg.Data)
 }
 
 func (p *puller) returnUnread(sub *nats.Subscription) {
 	_ = sub.Unsubscribe() // fails only if it has ended already
 	for len(p.arrivals) > 0 {
 		if msg := <-p.arrivals; msg.Reply != "" {
-			Delivery{conn: p.store.Conn(), reply: msg.Reply}.Return()
+			Delivery{conn: p.link.Conn, reply: msg.Reply}.Return()
 		}
 	}
-}
-
-func (s *Store) record(ctx context.Context, m *message) ([]byte, error) {
-	if m.staged() {
-		return nil, nil
-	}
-	event, err := s.event(ctx, m)
-	if errors.Is(err, ErrDamaged) {
-		return nil, nil
-	}
-	return event.Data, err
 }

@@ -1,4 +1,4 @@
-package streams
+package link
 
 import (
 	"context"
@@ -11,67 +11,69 @@ import (
 )
 
 const (
-	// window is the most requests in flight from one call. It is also the most
+	// Window is the most requests in flight from one call. It is also the most
 	// messages that a server takes in an atomic batch by default.
-	window        = 1000
+	Window        = 1000
 	idleMailboxes = 256
-	headerStatus  = "Status"
+	// HeaderStatus marks a message of the server's own, unless a publisher has set it.
+	HeaderStatus = "Status"
 )
 
-// mailbox receives the replies of one call at a time. The connection's reader
+// Mailbox receives the replies of one call at a time. The connection's reader
 // hands them straight to the caller, where the library's own requests pass
 // through a further goroutine, cannot be pipelined, and do not notice a reconnect.
 //
 // No address is used twice, since a request may be answered twice: by a cluster's
 // leader, and by a server that has lost its peers.
-type mailbox struct {
-	link    *link
+type Mailbox struct {
+	link    *Link
 	prefix  string
 	replies chan *nats.Msg
 	sub     *nats.Subscription
 	timer   *time.Timer
-	session *session
+	session *Session
 	// The call's addresses are the prefix and a number, from first to below next.
 	first, next uint64
 }
 
-func (l *link) mailbox(ctx context.Context) (*mailbox, error) {
-	current, err := l.connected(ctx)
+// Mailbox waits for a connection. The caller releases what it returns.
+func (l *Link) Mailbox(ctx context.Context) (*Mailbox, error) {
+	current, err := l.Connected(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var box *mailbox
+	var box *Mailbox
 	select {
 	case box = <-l.mailboxes:
 	default:
-		box = &mailbox{link: l, prefix: l.conn.NewInbox() + ".", replies: make(chan *nats.Msg, window+1)}
-		if box.sub, err = l.conn.ChanSubscribe(box.prefix+"*", box.replies); err != nil {
+		box = &Mailbox{link: l, prefix: l.Conn.NewInbox() + ".", replies: make(chan *nats.Msg, Window+1)}
+		if box.sub, err = l.Conn.ChanSubscribe(box.prefix+"*", box.replies); err != nil {
 			return nil, err
 		}
-		box.timer = time.NewTimer(l.attempt)
+		box.timer = time.NewTimer(l.Attempt)
 	}
 	box.session, box.first = current, box.next
 	return box, nil
 }
 
-// send publishes msg, and asks for its answer as reply number index.
-func (b *mailbox) send(msg *nats.Msg, index int) error {
+// Send publishes msg, and asks for its answer as reply number index.
+func (b *Mailbox) Send(msg *nats.Msg, index int) error {
 	number := b.first + uint64(index)
 	msg.Reply, b.next = b.prefix+strconv.FormatUint(number, 10), max(b.next, number+1)
-	return b.link.publish(msg)
+	return b.link.Send(msg)
 }
 
-// publish reports a failure of the socket as an unknown outcome.
-func (l *link) publish(msg *nats.Msg) error {
-	err := l.conn.PublishMsg(msg)
+// Send publishes a message, and reports a failure of the socket as an unknown outcome.
+func (l *Link) Send(msg *nats.Msg) error {
+	err := l.Conn.PublishMsg(msg)
 	if err == nil || errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, nats.ErrBadSubject) || errors.Is(err, nats.ErrConnectionClosed) {
 		return err
 	}
-	return errors.Join(errNoAnswer, err)
+	return errors.Join(ErrNoAnswer, err)
 }
 
-// receive waits for the next reply to a request on subject.
-func (b *mailbox) receive(ctx context.Context, subject string) (*nats.Msg, error) {
+// Receive waits for the next reply to a request on subject.
+func (b *Mailbox) Receive(ctx context.Context, subject string) (*nats.Msg, error) {
 	for {
 		reply, err := b.receiveAny(ctx, subject)
 		if err != nil || b.indexOf(reply) >= 0 {
@@ -81,7 +83,7 @@ func (b *mailbox) receive(ctx context.Context, subject string) (*nats.Msg, error
 }
 
 // indexOf says which request a reply answers, or -1 if that is not this call's.
-func (b *mailbox) indexOf(reply *nats.Msg) int {
+func (b *Mailbox) indexOf(reply *nats.Msg) int {
 	digits, addressed := strings.CutPrefix(reply.Subject, b.prefix)
 	if !addressed {
 		return 0 // what a consumer delivers keeps its own subject
@@ -92,32 +94,32 @@ func (b *mailbox) indexOf(reply *nats.Msg) int {
 	return -1
 }
 
-func (b *mailbox) receiveAny(ctx context.Context, subject string) (*nats.Msg, error) {
+func (b *Mailbox) receiveAny(ctx context.Context, subject string) (*nats.Msg, error) {
 	select {
 	case reply := <-b.replies:
 		return reply, nil
 	default:
 	}
-	b.timer.Reset(b.link.attempt)
+	b.timer.Reset(b.link.Attempt)
 	select {
 	case reply := <-b.replies:
 		return reply, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	case <-b.timer.C:
-		return nil, b.link.silence(subject)
+		return nil, b.link.Silence(subject)
 	case <-b.session.Done():
 		if len(b.replies) > 0 {
 			return <-b.replies, nil
 		}
-		return nil, errNoAnswer
+		return nil, ErrNoAnswer
 	}
 }
 
-// release keeps the mailbox for another call, unless a reply may still come.
-func (b *mailbox) release(drained bool) {
+// Release keeps the mailbox for another call, unless a reply may still come.
+func (b *Mailbox) Release(drained bool) {
 	b.timer.Stop()
-	if drained && b.link.life.Err() == nil {
+	if drained && b.link.Life.Err() == nil {
 		select {
 		case b.link.mailboxes <- b:
 			return
@@ -127,27 +129,27 @@ func (b *mailbox) release(drained bool) {
 	b.discard()
 }
 
-func (b *mailbox) discard() { _ = b.sub.Unsubscribe() } // fails only if the connection is closed
+func (b *Mailbox) discard() { _ = b.sub.Unsubscribe() } // fails only if the connection is closed
 
-// exchange sends count requests back to back, at most a window of them, and
+// Exchange sends count requests back to back, at most a window of them, and
 // passes the first reply to each to answer. If it fails, some have had no answer.
-func (l *link) exchange(ctx context.Context, count int, request func(int) *nats.Msg, answer func(int, *nats.Msg)) (err error) {
-	box, err := l.mailbox(ctx)
+func (l *Link) Exchange(ctx context.Context, count int, request func(int) *nats.Msg, answer func(int, *nats.Msg)) (err error) {
+	box, err := l.Mailbox(ctx)
 	if err != nil {
 		return err
 	}
-	defer func() { box.release(err == nil) }()
+	defer func() { box.Release(err == nil) }()
 	var subject string
 	for i := range count {
 		msg := request(i)
-		if err := box.send(msg, i); err != nil {
+		if err := box.Send(msg, i); err != nil {
 			return err
 		}
 		subject = msg.Subject
 	}
 	answered := make([]bool, count)
 	for left := count; left > 0; {
-		reply, err := box.receive(ctx, subject)
+		reply, err := box.Receive(ctx, subject)
 		if err != nil {
 			return err
 		}
@@ -159,17 +161,21 @@ func (l *link) exchange(ctx context.Context, count int, request func(int) *nats.
 	return nil
 }
 
-// request is one attempt at one request.
-func (l *link) request(ctx context.Context, subject string, body []byte) (*nats.Msg, error) {
+// Request is one attempt at one request.
+func (l *Link) Request(ctx context.Context, subject string, body []byte) (*nats.Msg, error) {
+	return l.request(ctx, &nats.Msg{Subject: subject, Data: body})
+}
+
+func (l *Link) request(ctx context.Context, msg *nats.Msg) (*nats.Msg, error) {
 	var reply *nats.Msg
-	err := l.exchange(ctx, 1,
-		func(int) *nats.Msg { return &nats.Msg{Subject: subject, Data: body} },
-		func(_ int, msg *nats.Msg) { reply = msg })
+	err := l.Exchange(ctx, 1,
+		func(int) *nats.Msg { return msg },
+		func(_ int, answer *nats.Msg) { reply = answer })
 	switch {
 	case err != nil:
 		return nil, err
 	case reply == nil:
-		return nil, errNoAnswer
+		return nil, ErrNoAnswer
 	case noResponders(reply):
 		return nil, nats.ErrNoResponders
 	}
@@ -177,5 +183,5 @@ func (l *link) request(ctx context.Context, subject string, body []byte) (*nats.
 }
 
 func noResponders(reply *nats.Msg) bool {
-	return len(reply.Data) == 0 && reply.Header.Get(headerStatus) == "503"
+	return len(reply.Data) == 0 && reply.Header.Get(HeaderStatus) == "503"
 }

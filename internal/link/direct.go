@@ -1,4 +1,4 @@
-package streams
+package link
 
 import (
 	"context"
@@ -9,30 +9,20 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// lastRecord is last for a barrier subject, unless damage may hide a later record.
-// A direct get would not do, since its miss does not say whether a mirror has answered.
-func (s *Store) lastRecord(ctx context.Context, stream, subject string) (message, error) {
-	m, err := s.last(ctx, stream, subject)
-	if err == nil && m.seq != 0 {
-		err = s.CheckSince(stream, m.time)
-	}
-	return m, err
-}
-
-// directPage is one attempt at a batched get. It stops at the first reply that
+// DirectPage is one attempt at a batched get. It stops at the first reply that
 // it cannot trust, and then reports that the page is not whole.
-func (s *Store) directPage(ctx context.Context, stream string, which selector) (page []message, whole bool, err error) {
-	box, err := s.link.mailbox(ctx)
+func (l *Link) DirectPage(ctx context.Context, stream string, which Selector) (page []Message, whole bool, err error) {
+	box, err := l.Mailbox(ctx)
 	if err != nil {
 		return nil, false, err
 	}
-	defer func() { box.release(whole) }()
-	request := &nats.Msg{Subject: apiDirectGet + stream, Data: encode(which)}
-	if err := box.send(request, 0); err != nil {
+	defer func() { box.Release(whole) }()
+	request := &nats.Msg{Subject: apiDirectGet + stream, Data: Encode(which)}
+	if err := box.Send(request, 0); err != nil {
 		return nil, false, err
 	}
 	for {
-		reply, err := box.receive(ctx, request.Subject)
+		reply, err := box.Receive(ctx, request.Subject)
 		if err != nil {
 			return page, false, err
 		}
@@ -65,20 +55,20 @@ func hidesHeaders(reply *nats.Msg) bool {
 }
 
 func endsBatch(reply *nats.Msg) bool {
-	return reply.Header.Get(headerStatus) == "204" && reply.Header[jetstream.SequenceHeader] == nil && !hidesHeaders(reply)
+	return reply.Header.Get(HeaderStatus) == "204" && reply.Header[jetstream.SequenceHeader] == nil && !hidesHeaders(reply)
 }
 
 // parseDirectOf refuses the answer of a mirror. One shares the direct gets of its
 // origin, though it may lag, take only some subjects, and keep what was deleted.
-func parseDirectOf(stream string, reply *nats.Msg) (message, bool) {
+func parseDirectOf(stream string, reply *nats.Msg) (Message, bool) {
 	if names := reply.Header[jetstream.StreamHeader]; len(names) == 0 || names[len(names)-1] != stream {
-		return message{}, false
+		return Message{}, false
 	}
-	return parseDirect(reply)
+	return ParseDirect(reply)
 }
 
-// parseDirect reads a message that the server has sent with its place in headers.
-func parseDirect(reply *nats.Msg) (message, bool) {
+// ParseDirect reads a message that the server has sent with its place in headers.
+func ParseDirect(reply *nats.Msg) (Message, bool) {
 	servers := func(name string) string {
 		if values := reply.Header[name]; len(values) > 0 {
 			return values[len(values)-1]
@@ -87,8 +77,8 @@ func parseDirect(reply *nats.Msg) (message, bool) {
 	}
 	seq, seqErr := strconv.ParseUint(servers(jetstream.SequenceHeader), 10, 64)
 	stored, timeErr := time.Parse(time.RFC3339Nano, servers(jetstream.TimeStampHeaer))
-	if seqErr != nil || timeErr != nil || reply.Header[headerStatus] != nil || hidesHeaders(reply) {
-		return message{}, false
+	if seqErr != nil || timeErr != nil || reply.Header[HeaderStatus] != nil || hidesHeaders(reply) {
+		return Message{}, false
 	}
-	return message{subject: servers(jetstream.SubjectHeader), seq: seq, time: stored, header: reply.Header, data: reply.Data}, true
+	return Message{Subject: servers(jetstream.SubjectHeader), Seq: seq, Time: stored, Header: reply.Header, Data: reply.Data}, true
 }

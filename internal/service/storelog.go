@@ -1,0 +1,33 @@
+package service
+
+import (
+	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/internal/wakeup"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// StoreLog is a store as a [Log], with the means to keep more in its namespace.
+type StoreLog struct {
+	*streams.Store
+	*wakeup.Client
+	Link  *link.Link // on the store's connection
+	Names layout.Names
+	Shape layout.Shape
+}
+
+// NewStoreLog takes over a store, and the limit that it was opened with.
+func NewStoreLog(store *streams.Store, maxBytes int64) *StoreLog {
+	l := &StoreLog{
+		Store: store, Link: link.New(store.Conn()), Names: layout.NamesOf(store.Namespace()),
+		Shape: layout.Shape{Replicas: store.Replicas(), MaxBytes: maxBytes, Embedded: store.Token() != ""},
+	}
+	l.Client = wakeup.New(l.Link, l.Names, l.Shape)
+	return l
+}
+
+// Close ends the calls in flight, and closes the store.
+func (l *StoreLog) Close() error {
+	l.Link.Close()
+	return l.Store.Close()
+}
