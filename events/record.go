@@ -252,12 +252,6 @@ func ParseHeader(data []byte) (*Header, error) {
 	return h, nil
 }
 
-// IsTombstone reports whether data is the record that deletes a thread.
-func IsTombstone(data []byte) bool {
-	h, err := ParseHeader(data)
-	return err == nil && h.Type == TypeDelete
-}
-
 func (h *Header) check() error {
 	if h.Format > Format {
 		return newerFormat(h.Format)

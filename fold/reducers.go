@@ -9,6 +9,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/number"
 )
 
 // reduce applies one write that fits the field. old is nil if the field is absent.
@@ -82,7 +83,7 @@ func float(v any) float64 {
 
 // compare orders numbers, strings, booleans and lists of them, as Python does.
 func compare(a, b any) (int, error) {
-	if order, ok := events.CompareNumbers(a, b); ok {
+	if order, ok := number.Compare(a, b); ok {
 		return order, nil
 	}
 	if events.Kind(a) == events.Kind(b) {

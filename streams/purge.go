@@ -171,7 +171,7 @@ func (s *Store) findBlobs(ctx context.Context, key events.Key, subject string, d
 		if p, ok := parsePointer(m.Header, m.Data); ok {
 			use.large[p.Blob] = use.large[p.Blob] || stays
 		}
-		if first && !isWrite && m.Seq >= doomed.below && events.IsTombstone(m.Data) {
+		if first && !isWrite && m.Seq >= doomed.below && layout.IsTombstone(m.Data) {
 			use.cut = m.Time
 		}
 		first = first && m.Seq < doomed.below

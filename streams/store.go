@@ -201,9 +201,6 @@ func (s *Store) Token() string {
 // WriteSubject returns the subject of a thread's write events.
 func (s *Store) WriteSubject(key events.Key) string { return s.names.Write(key) }
 
-// ChunkSubject returns the subject of a task's live chunks. Each is JSON, or else text.
-func (s *Store) ChunkSubject(key events.Key, ticket string) string { return s.names.Chunk(key, ticket) }
-
 // pingEvery finds a server that has gone silent well within [link.Patience]: the client
 // moves on after three such intervals. By default that takes six minutes.
 const pingEvery = 4 * time.Second

@@ -151,7 +151,7 @@ func (d *dispatching) encode(ctx context.Context, task events.Task) ([]byte, err
 		return nil, fmt.Errorf("a ticket has 1 to %d bytes, and this one has %d", maxTicketBytes, len(task.Ticket))
 	}
 	if task.PublishTo == "" && task.StreamTo == "" {
-		task.PublishTo, task.StreamTo = d.WriteSubject(d.key), d.ChunkSubject(d.key, task.Ticket)
+		task.PublishTo, task.StreamTo = d.WriteSubject(d.key), d.names.Chunk(d.key, task.Ticket)
 	}
 	data, err := events.Marshal(&task)
 	if err != nil || len(data) <= d.limits.message {

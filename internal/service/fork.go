@@ -9,6 +9,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -107,7 +108,7 @@ func (s *Service) historyThen(ctx context.Context, past *history.Thread, last []
 				return
 			}
 			// What precedes the first record is left of an earlier thread of that ID.
-			if first && (event.Write || events.IsTombstone(event.Data)) {
+			if first && (event.Write || layout.IsTombstone(event.Data)) {
 				continue
 			}
 			if first = false; !yield(event, nil) {

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/link"
 	"github.com/foldgraph/foldgraph/internal/wakeup"
@@ -24,6 +25,11 @@ func NewStoreLog(store *streams.Store, maxBytes int64) *StoreLog {
 	}
 	l.Client = wakeup.New(l.Link, l.Names, l.Shape)
 	return l
+}
+
+// ChunkSubject returns the subject of a task's live chunks. Each is JSON, or else text.
+func (l *StoreLog) ChunkSubject(key events.Key, ticket string) string {
+	return l.Names.Chunk(key, ticket)
 }
 
 // Close ends the calls in flight, and closes the store.
