@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math/big"
 	"slices"
 	"strconv"
@@ -132,7 +131,7 @@ func streamValue(enc *jsontext.Encoder, v any) error {
 		return cmp.Or(err, enc.WriteToken(jsontext.EndArray))
 	case map[string]any:
 		err := enc.WriteToken(jsontext.BeginObject)
-		for _, key := range slices.Sorted(maps.Keys(v)) {
+		for _, key := range sortedKeys(make([]string, 0, 8), v) {
 			if err = cmp.Or(err, enc.WriteToken(jsontext.String(key))); err == nil {
 				err = streamPart(enc, v[key])
 			}
@@ -193,14 +192,18 @@ func appendValue(dst []byte, v any, depth int) (_ []byte, err error) {
 	return dst, fmt.Errorf("%w: %T", errForeignType, v)
 }
 
-func appendObject(dst []byte, object map[string]any, depth int) (_ []byte, err error) {
-	keys := make([]string, 0, 8)
+// sortedKeys appends to keys, which can so stay on the caller's stack.
+func sortedKeys(keys []string, object map[string]any) []string {
 	for key := range object {
 		keys = append(keys, key)
 	}
 	slices.Sort(keys)
+	return keys
+}
+
+func appendObject(dst []byte, object map[string]any, depth int) (_ []byte, err error) {
 	dst = append(dst, '{')
-	for i, key := range keys {
+	for i, key := range sortedKeys(make([]string, 0, 8), object) {
 		if i > 0 {
 			dst = append(dst, ',')
 		}

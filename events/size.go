@@ -60,10 +60,11 @@ func Measure(v any) Extent {
 }
 
 func decimalLength(n int64) (length int) {
-	if n <= 0 {
-		length++ // the sign, or the zero
+	size := uint64(n)
+	if length = 1; n < 0 {
+		size, length = -size, 2
 	}
-	for ; n != 0; n /= 10 {
+	for power := uint64(10); power <= size; power *= 10 { // 10^19 still fits
 		length++
 	}
 	return length
