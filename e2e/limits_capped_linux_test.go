@@ -78,7 +78,14 @@ func heavyCases(t *testing.T) []heavyCase {
 		t.Skip("it takes minutes; give -limits.ulimit")
 	}
 	reply := `{"out":["` + strings.Repeat("x", 15<<20) + `"]}`
-	endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, reply) }))
+	endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		if r.URL.Path == "/silent" {
+			<-r.Context().Done()
+		} else if r.URL.Path != "/sink" {
+			_, _ = io.WriteString(w, reply)
+		}
+	}))
 	t.Cleanup(endpoint.Close)
 	const (
 		large   = `["x" * (15 << 20)]`
@@ -86,6 +93,9 @@ func heavyCases(t *testing.T) []heavyCase {
 		bomb    = "kept = []\nwhile True:\n  kept.append('x' * 1000000 + str(len(kept)))"
 	)
 	fetch := fmt.Sprintf("http: {url: %q}", endpoint.URL)
+	post := func(path string) string {
+		return fmt.Sprintf("http: {url: %q}, request: %q", endpoint.URL+path, large)
+	}
 	return []heavyCase{
 		{"write under", fanOut("heavy", 1, `{"out": ["x" * ((16 << 20) - 12)]}`), ""},
 		{"write over", fanOut("heavy", 1, `{"out": ["x" * ((16 << 20) - 11)]}`), "16 MiB"},
@@ -104,6 +114,8 @@ func heavyCases(t *testing.T) []heavyCase {
 		{"tasks over", fanOut("heavy", events.MaxTasks+1, `{}`), "100000"},
 		{"steps over", fanOut("heavy", 1, "while True:\n  pass"), "100 million steps"},
 		{"script over", fanOut("heavy", 3, bomb), "256 MiB"},
+		{"requests under", calling(100, post("/sink")), ""},
+		{"requests over", calling(10_000, post("/silent")+", timeout: 3s"), "timeout of 3s"},
 		{"replies under", calling(200, fetch+`, response: '{"out": [len(reply["out"][0])]}'`), ""},
 		{"replies over", calling(1000, fetch), "256 MiB"},
 	}

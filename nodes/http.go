@@ -45,10 +45,17 @@ type httpCall struct {
 func callHTTP(ctx context.Context, call *Call) (*events.Write, error) {
 	endpoint := call.Node.HTTP
 	c := &httpCall{Call: call, endpoint: endpoint, name: endpoint.Method + " " + endpoint.URL, secrets: secrets{}}
-	request, err := c.newRequest(ctx)
+	var request *http.Request
+	done, err := call.prepare(ctx, func(builder *Call) (bytes int, err error) {
+		building := *c
+		building.Call = builder
+		request, bytes, err = building.newRequest(ctx)
+		return bytes, err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.name, err)
 	}
+	defer done()
 	client := http.Client{Transport: transport, CheckRedirect: c.checkRedirect}
 	response, err := client.Do(request)
 	if err != nil {
@@ -76,26 +83,26 @@ func callHTTP(ctx context.Context, call *Call) (*events.Write, error) {
 	return write, nil
 }
 
-func (c *httpCall) newRequest(ctx context.Context) (*http.Request, error) {
+func (c *httpCall) newRequest(ctx context.Context) (_ *http.Request, size int, err error) {
 	address, err := c.address(ctx)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	headers, err := c.headers(ctx)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	body, err := c.encodeBody(ctx, headers)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	request, err := http.NewRequestWithContext(ctx, c.endpoint.Method, address, bytes.NewReader(body))
 	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
 		// The parser's error would quote the URL.
-		return nil, final("with its variables filled in, this is not a URL that starts with http:// or https:// and a host")
+		return nil, 0, final("with its variables filled in, this is not a URL that starts with http:// or https:// and a host")
 	}
 	request.Header, request.Host = headers, headers.Get("Host")
-	return request, nil
+	return request, len(address) + len(body), nil
 }
 
 func (c *httpCall) address(ctx context.Context) (string, error) {

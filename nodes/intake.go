@@ -20,16 +20,17 @@ const (
 	maxBacklogBytes = events.MaxStateBytes
 )
 
-// Intake bounds the memory of the replies that one thread's tasks have in flight.
+// Intake bounds the memory of the requests and replies that one thread's tasks have in flight.
 // A nil one bounds nothing.
 type Intake struct {
 	shares, large chan struct{}
 	backlog       atomic.Int64
+	*outflow
 }
 
 // NewIntake returns an intake for one thread.
 func NewIntake() *Intake {
-	return &Intake{shares: make(chan struct{}, intakeShares), large: make(chan struct{}, largeReplies)}
+	return &Intake{shares: make(chan struct{}, intakeShares), large: make(chan struct{}, largeReplies), outflow: newOutflow()}
 }
 
 // holding is what one reply has taken of an intake.
@@ -95,6 +96,7 @@ func (in *Intake) admit(bytes int) (done func(), err error) {
 	if in == nil {
 		return func() {}, nil
 	}
+	in.noteReply(bytes)
 	done = func() { in.backlog.Add(-int64(bytes)) }
 	if in.backlog.Add(int64(bytes)) > maxBacklogBytes {
 		done()

@@ -29,10 +29,12 @@ var ownSubjects = []string{
 
 // request runs a service node.
 func (r *Runner) request(ctx context.Context, call *Call) (*events.Write, error) {
-	msg, err := r.natsMessage(ctx, call)
+	call.Intake.awaitScouts(ctx)
+	msg, done, err := r.natsMessage(ctx, call)
 	if err != nil {
 		return nil, err
 	}
+	defer done()
 	reply, err := r.Store.Conn().RequestMsgWithContext(ctx, msg)
 	if errors.Is(err, nats.ErrNoResponders) {
 		return nil, refusal(fmt.Sprintf("no responders on %s; is the service running?", msg.Subject), http.StatusServiceUnavailable, nil, "")
@@ -40,11 +42,11 @@ func (r *Runner) request(ctx context.Context, call *Call) (*events.Write, error)
 	if err != nil {
 		return nil, r.sendFailure(msg, err)
 	}
-	done, err := call.Intake.admit(len(reply.Data))
+	read, err := call.Intake.admit(len(reply.Data))
 	if err != nil {
 		return nil, err
 	}
-	defer done()
+	defer read()
 	description, described := header(reply, micro.ErrorHeader)
 	code, coded := header(reply, micro.ErrorCodeHeader)
 	if described || coded {
@@ -70,10 +72,11 @@ func header(msg *nats.Msg, name string) (value string, present bool) {
 // publish runs a publish node. The stream drops a repeat of the key, so it is safe
 // to send again through an election.
 func (r *Runner) publish(ctx context.Context, call *Call) (*events.Write, error) {
-	msg, err := r.natsMessage(ctx, call)
+	msg, done, err := r.natsMessage(ctx, call)
 	if err != nil {
 		return nil, err
 	}
+	defer done()
 	msg.Header.Set(jetstream.MsgIDHeader, msg.Header.Get(keyHeader))
 	var ack *jetstream.PubAck
 	err = r.Store.Retry(ctx, func(try context.Context) (err error) {
@@ -101,25 +104,29 @@ func (r *Runner) noStreamTakes(ctx context.Context, subject string) bool {
 	return errors.Is(err, jetstream.ErrStreamNotFound)
 }
 
-func (r *Runner) natsMessage(ctx context.Context, call *Call) (*nats.Msg, error) {
+// natsMessage returns a task's message once its thread has room for it, which it holds until done is called.
+func (r *Runner) natsMessage(ctx context.Context, call *Call) (msg *nats.Msg, done func(), err error) {
 	subject := call.Node.Subject
 	if r.Store == nil {
-		return nil, final("cannot reach %s: this process has no NATS connection", subject)
+		return nil, nil, final("cannot reach %s: this process has no NATS connection", subject)
 	}
 	if tokens := strings.Split(subject, "."); len(tokens) > 1 && tokens[0] == r.Store.Namespace() && slices.Contains(ownSubjects, tokens[1]) {
-		return nil, final("%s is among foldgraph's own subjects; use one that does not start with %s.%s", subject, tokens[0], tokens[1])
+		return nil, nil, final("%s is among foldgraph's own subjects; use one that does not start with %s.%s", subject, tokens[0], tokens[1])
 	}
-	body, key, err := call.outgoing(ctx)
-	if err != nil {
-		return nil, err
-	}
-	msg := nats.NewMsg(subject)
-	msg.Header.Set(keyHeader, headerSafe(key))
+	msg = nats.NewMsg(subject)
 	if parent := call.Task.Traceparent; parent != "" {
 		msg.Header.Set(traceHeader, parent)
 	}
-	msg.Data, err = events.AppendValue(nil, body)
-	return msg, err
+	done, err = call.prepare(ctx, func(builder *Call) (int, error) {
+		body, key, err := builder.outgoing(ctx)
+		if err != nil {
+			return 0, err
+		}
+		msg.Header.Set(keyHeader, headerSafe(key))
+		msg.Data, err = events.AppendValue(nil, body)
+		return len(msg.Data) + call.Intake.expectedReply(), err
+	})
+	return msg, done, err
 }
 
 func (r *Runner) sendFailure(msg *nats.Msg, err error) error {

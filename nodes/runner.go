@@ -27,7 +27,7 @@ type Call struct {
 	Emit   func(chunk any) // passes a JSON value to live watchers; may be nil
 	// Turns, if set, is a semaphore that a script holds once it proves long or large.
 	Turns  chan struct{}
-	Intake *Intake // of its thread, for an HTTP or a service node; may be nil
+	Intake *Intake // of its thread, for an HTTP, a service or a publish node; may be nil
 
 	// Inline runs a Go function that has no timeout on the caller's goroutine, so
 	// the caller waits for it even after the context has ended.
@@ -54,9 +54,13 @@ func (r *Runner) Run(ctx context.Context, call *Call) *events.Write {
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, errTimeout)
 		defer cancel()
 	}
-	write := attempt(func() (*events.Write, error) { return r.runKind(ctx, call) })
+	var cause error
+	write := attempt(func() (write *events.Write, _ error) {
+		write, cause = r.runKind(ctx, call)
+		return write, cause
+	})
 	if write.Error != nil && errors.Is(context.Cause(ctx), errTimeout) {
-		return &events.Write{Error: timedOut(call.Node, limit)}
+		return &events.Write{Error: timedOut(call.Node, limit, cause)}
 	}
 	return write
 }
@@ -75,7 +79,10 @@ func timeoutOf(node *graph.Node) time.Duration {
 	return node.Timeout
 }
 
-func timedOut(node *graph.Node, limit time.Duration) *events.Error {
+func timedOut(node *graph.Node, limit time.Duration, cause error) *events.Error {
+	if errors.Is(cause, errNoRoom) {
+		return events.Errorf(events.Timeout, "the timeout of %v passed, and %v; set concurrency on the node, or send less", limit, errNoRoom)
+	}
 	if node.Timeout == 0 {
 		return events.Errorf(events.Timeout, "no answer within the default timeout of %v; set timeout on the node to wait longer", limit)
 	}

@@ -14,6 +14,9 @@ import (
 // others wait, so that a fan-out of runaways leaves time and memory to other threads.
 const heavyScripts = 2
 
+// maxDispatchMemory is how much of what request scripts make for workers is gathered before it is stored.
+const maxDispatchMemory = 16 << 20
+
 // A superstep's results are all held until its barrier, so together they are
 // bounded like the state. The write that passes the limit is kept, which makes the
 // log show it to every later runner; the tasks that have no result by then fail.
@@ -57,9 +60,9 @@ func (a *actor) fail(task *fold.Task, failure *events.Error) {
 type budget struct {
 	bytes   atomic.Int64
 	memory  atomic.Int64
-	scripts context.Context // ends once the limit is passed
+	within  context.Context // ends once the limit is passed
 	exhaust context.CancelFunc
-	intake  *nodes.Intake // made by the first task that waits for a reply
+	intake  *nodes.Intake // made by the first task that sends a request
 }
 
 // taskContext returns the parent of a local task's context, and the budget for its result.
@@ -69,22 +72,26 @@ func (a *actor) taskContext(task *fold.Task) (context.Context, *budget) {
 		a.budget.bytes.Store(int64(a.thread.Written))
 		_, held := a.thread.Memory()
 		a.budget.memory.Store(int64(held))
-		a.budget.scripts, a.budget.exhaust = context.WithCancel(context.Background())
+		a.budget.within, a.budget.exhaust = context.WithCancel(context.Background())
 	}
-	if kind := task.Node.Kind; a.budget.intake == nil && (kind == graph.HTTPNode || kind == graph.ServiceNode) {
+	if a.budget.intake == nil && sendsRequest(task.Node) {
 		a.budget.intake = nodes.NewIntake()
 	}
-	if task.Node.Kind == graph.ScriptNode {
-		return a.budget.scripts, a.budget
+	if task.Node.Kind == graph.ScriptNode || sendsRequest(task.Node) {
+		return a.budget.within, a.budget
 	}
 	return context.Background(), a.budget
+}
+
+func sendsRequest(node *graph.Node) bool {
+	return node.Kind == graph.HTTPNode || node.Kind == graph.ServiceNode || node.Kind == graph.PublishNode
 }
 
 // encodeWithin is encode, for a result that the budget has room for.
 func (s *Service) encodeWithin(b *budget, out *output) {
 	extent := out.write.Extent()
 	size, memory := int64(extent.JSON), int64(extent.Memory)
-	if tooMuch(b.bytes.Add(size)-size, b.memory.Add(memory)-memory) || b.scripts.Err() != nil && out.write.Error != nil {
+	if tooMuch(b.bytes.Add(size)-size, b.memory.Add(memory)-memory) || b.within.Err() != nil && out.write.Error != nil {
 		out.write = &events.Write{Error: resultsTooLarge(), TookMS: out.write.TookMS}
 	}
 	if tooMuch(b.bytes.Load(), b.memory.Load()) {

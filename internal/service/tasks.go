@@ -169,7 +169,7 @@ func (a *actor) runLocal(ctx context.Context, local *localTask, budget *budget) 
 	}
 	call := a.callFor(task)
 	call.Inline = true
-	if kind := task.Node.Kind; kind == graph.HTTPNode || kind == graph.ServiceNode {
+	if sendsRequest(task.Node) {
 		call.Intake = budget.intake
 	}
 	out.write = a.s.Runner.Run(ctx, call)
@@ -229,8 +229,14 @@ func (a *actor) dispatch(tasks []*fold.Task) error {
 	if err := a.follow(false); err != nil {
 		return err
 	}
-	dispatches := make([]streams.Dispatch, 0, len(tasks))
+	dispatches, held := make([]streams.Dispatch, 0, len(tasks)), 0
 	for _, task := range tasks {
+		if held > maxDispatchMemory {
+			if err := a.s.Log.Dispatch(a.s.ctx, a.key, dispatches); err != nil {
+				return err
+			}
+			dispatches, held = nil, 0
+		}
 		message, failure := nodes.Message(a.s.ctx, a.callFor(task))
 		if failure != nil {
 			a.fail(task, failure)
@@ -239,6 +245,9 @@ func (a *actor) dispatch(tasks []*fold.Task) error {
 		message.PublishTo, message.StreamTo = a.s.Log.WriteSubject(a.key), a.s.Log.ChunkSubject(fold.ChunkKey(message.Thread), message.Ticket)
 		dispatches = append(dispatches, streams.Dispatch{Queue: task.Node.Wait.Name, Task: message})
 		a.noteAway(task.Message.Ticket, task)
+		if task.Node.Request != nil {
+			held += events.Measure(message.State.Value).Memory
+		}
 	}
 	a.progress()
 	return a.s.Log.Dispatch(a.s.ctx, a.key, dispatches)

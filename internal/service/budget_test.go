@@ -1,0 +1,42 @@
+package service_test
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+
+	"go.uber.org/zap"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/nodes"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// dispatchCounter counts the tasks for workers, and stores none.
+type dispatchCounter struct {
+	service.Log
+	total, mostAtOnce atomic.Int64
+}
+
+func (d *dispatchCounter) Dispatch(_ context.Context, _ events.Key, tasks []streams.Dispatch) error {
+	d.mostAtOnce.Store(max(d.mostAtOnce.Load(), int64(len(tasks))))
+	d.total.Add(int64(len(tasks)))
+	return nil
+}
+
+func TestLargeRequestsForWorkersAreStoredAFewAtATime(t *testing.T) {
+	r := newRig(t, logState+`'nodes':{'w':{'queue':'q','request':'‹x› * (6 << 20)'}},
+		'edges':[{'from':'START','to':['w'],'route':'[Send(‹w›, i) for i in range(10)]'}]`, nil)
+	log := &dispatchCounter{Log: r.log}
+	s, err := service.New(service.Config{Log: log, Runner: new(nodes.Runner), Logger: zap.NewNop()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	r.background(s, r.request("t", "", service.Attend))
+	r.await("every task", func() bool { return log.total.Load() >= 10 })
+	if got := log.mostAtOnce.Load(); got != 3 {
+		t.Errorf("%d were held at once", got)
+	}
+}
