@@ -2,8 +2,6 @@
 
 package cli
 
-import "math"
-
 func spareAddresses() {}
 
-func processRoom() int64 { return math.MaxInt64 }
+func processRoom() int64 { return uncapped }
