@@ -159,7 +159,8 @@ func (e *exporter) object(dict *starlark.Dict, depth int) (_ any, failure *event
 		return nil, failure
 	}
 	object := make(map[string]any, dict.Len())
-	for key, item := range dict.Entries() {
+	for _, entry := range dict.Items() { // which allocates less than Entries does
+		key, item := entry[0], entry[1]
 		name, ok := key.(starlark.String)
 		if !ok {
 			return nil, events.Errorf(events.BadValue, "a JSON key is a string, and this one has type %s; write str(key)", key.Type())
