@@ -37,6 +37,21 @@ func TestAFailureSaysHowToGoOn(t *testing.T) {
 	site.engine("resume", "t", "--value", "true").is(events.Done)
 }
 
+func TestARunThatIsQueuedWithoutAServiceSaysWhatDrivesIt(t *testing.T) {
+	t.Parallel()
+	site := newSite(t)
+	graph := site.write("g.yaml", "{name: g, state: {n: {reducer: sum}}, nodes: {wait: {signal: go}}, edges: [{from: START, to: wait}]}")
+	first := site.start("engine", "run", graph, "--thread", "t")
+	eventually(t, "the first run", func() bool { return site.state("t") != nil })
+	site.engine("run", graph, "--thread", "t", "--input", `{"n": 1}`, "--detach").exits(0, "stays queued", "engine resume t")
+	site.engine("signal", "t", "go", "--value", "{}").ok()
+	first.wait().is(events.Done)
+	second := site.start("engine", "resume", "t")
+	eventually(t, "the second run", func() bool { return site.state("t").Status == events.Running })
+	site.engine("signal", "t", "go", "--value", "{}").ok()
+	wantJSON(t, second.wait().is(events.Done).Values, `{"n": 1}`)
+}
+
 func TestAWaitForGoCodeIsExplained(t *testing.T) {
 	t.Parallel()
 	site := newSite(t)

@@ -23,6 +23,11 @@ func advise(ctx context.Context, app *cli.App, stack *service.Stack, result *eve
 		app.Warnf("%s", cli.Safe(warning))
 	}
 	resume := app.ThreadCommand("engine", "resume", result.Thread)
+	if slices.Contains(result.Queued, result.Run) && !mesh.Running(ctx, stack.Store) {
+		app.Warnf("no fold service is up, so the run stays queued when its turn comes. Start one, or drive the queue yourself:\n  %s\n  %s",
+			app.CommandLine("engine", "serve"), resume)
+		return
+	}
 	switch result.Status {
 	case events.Interrupted:
 		if len(result.Interrupts) > 0 {

@@ -145,14 +145,21 @@ type ResumeRequest struct {
 	Wait     Wait
 }
 
-// Resume goes on after an interrupt, a failure, a cancel, a crash or an edit.
+// Resume goes on after an interrupt, a failure, a cancel, a crash or an edit. If it
+// has nothing to record, it waits for the queued runs too, which may have no other driver.
 func (s *Service) Resume(ctx context.Context, request ResumeRequest) (*Outcome, error) {
 	if len(request.Answers) == 1 && request.Answers[0].Interrupt == "" {
 		request.Answers = AnswersOf(request.Answers[0].Value)
 	}
 	return s.do(ctx, &operation{
 		Caller: request.Caller, thread: request.Thread, stops: request.Stops, wait: request.Wait, slot: true,
-		decide: func(t *turn) (*fold.Proposal, error) { return t.resume(request.Answers, request.Metadata) },
+		decide: func(t *turn) (*fold.Proposal, error) {
+			proposal, err := t.resume(request.Answers, request.Metadata)
+			if last := t.LastRun(); proposal == nil && last != nil && request.Wait != Detach {
+				t.call = last.ID
+			}
+			return proposal, err
+		},
 	})
 }
 

@@ -110,6 +110,23 @@ func TestADetachedRunIsNotLostAndARepeatedRequestActsOnce(t *testing.T) {
 	r.ran(map[string]int{"a": 2})
 }
 
+func TestAResumeDrivesTheRunsThatWereLeftInTheQueue(t *testing.T) {
+	r := newRig(t, parallel("a"), map[string]nodes.Func{"a": logs})
+	detach := func(thread, input string) *service.Outcome {
+		return r.must(r.Service.Run(t.Context(), r.request(thread, input, service.Detach)))
+	}
+	for _, thread := range []string{"running", "done"} {
+		first := detach(thread, `{'log':[1]}`)
+		detach(thread, `{'log':[2]}`)
+		detach(thread, `{'log':[3]}`)
+		if thread == "done" {
+			r.must(r.Await(t.Context(), thread, first.Call))
+		}
+		r.restart()
+		r.expect(r.resume(thread), events.Done, `{'log':[1,'a',2,'a',3,'a']}`)
+	}
+}
+
 func TestACallerWhoLeavesCancelsItsRun(t *testing.T) {
 	r := newRig(t, parallel("slow"), map[string]nodes.Func{"slow": gated(nil)})
 	ctx, leave := context.WithCancel(t.Context())
