@@ -101,9 +101,15 @@ func (a *agenda) admit(at int, from events.Time) {
 // deadline is when a task that waits on the outside times out. Other tasks are
 // timed by whatever runs them.
 func (a *agenda) deadline(at int) events.Time {
-	t := &a.tasks[at]
-	if wait := t.node.Wait; t.node.Timeout > 0 && a.startAt[at] != 0 && (wait.Remote || wait.Signal && t.signal == nil) {
-		return a.startAt[at].Add(t.node.Timeout)
+	t, startAt := &a.tasks[at], a.startAt[at]
+	switch wait := t.node.Wait; {
+	case t.node.Timeout == 0 || startAt == 0:
+	case wait.Remote || wait.Signal && t.signal == nil:
+		return startAt.Add(t.node.Timeout)
+	case wait.Delay > 0: // its attempt is the wait before its start
+		if deadline := max(startAt.Add(-wait.Delay), t.retryAt).Add(t.node.Timeout); deadline < startAt {
+			return deadline
+		}
 	}
 	return 0
 }

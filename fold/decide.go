@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
 
@@ -128,6 +129,13 @@ func (s *state) checkContribution(c *Contribution) *events.Error {
 	return nil
 }
 
+func timedOut(node *graph.Node) *events.Error {
+	if node.Wait.Delay > 0 {
+		return events.Errorf(events.Timeout, "the sleep of %v is longer than its timeout of %v", node.Wait.Delay, node.Timeout)
+	}
+	return events.Errorf(events.Timeout, "no result came within the timeout of %v (%s %q)", node.Timeout, node.Wait.Kind, node.Wait.Name)
+}
+
 // settle records failures and interrupts, and stops the run if nothing else goes on.
 func (t *Thread) settle(stamp Stamp, a *agenda) (*Proposal, error) {
 	r := t.draft(stamp, events.TypeInterrupt)
@@ -135,8 +143,7 @@ func (t *Thread) settle(stamp Stamp, a *agenda) (*Proposal, error) {
 		task := &a.tasks[at]
 		switch {
 		case task.awaits():
-			late := events.Errorf(events.Timeout, "no result came within the timeout of %v (%s %q)", task.node.Timeout, task.node.Wait.Kind, task.node.Wait.Name)
-			r.Failures = append(r.Failures, t.failure(at, "", *late, r.Time))
+			r.Failures = append(r.Failures, t.failure(at, "", *timedOut(task.node), r.Time))
 		case task.results[0].failure != nil:
 			r.Failures = append(r.Failures, t.failure(at, task.results[0].digest, *task.results[0].failure, r.Time))
 		default:

@@ -146,7 +146,7 @@ func (t *Thread) waitOf(at int, status events.Status, now events.Time) events.Wa
 	case task.retryAt > now:
 		wait.Kind, wait.Deadline = "retry", task.retryAt
 	case task.node.Wait.Delay > 0:
-		wait.Kind, wait.Deadline = task.node.Wait.Kind, t.superstep.plan().startAt[at]
+		wait.Kind, wait.Deadline = task.node.Wait.Kind, earliest(t.superstep.plan().startAt[at], t.superstep.plan().deadline(at))
 	case task.node.Wait.Kind != "":
 		wait.Kind, wait.Name, wait.Deadline = task.node.Wait.Kind, task.node.Wait.Name, t.superstep.plan().deadline(at)
 	}

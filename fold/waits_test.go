@@ -168,6 +168,17 @@ func TestEarlySignalsAreKeptInOrder(t *testing.T) {
 	d.expect(d.settle(), "failed timeout", `{"log":[1,2]}`)
 }
 
+func TestASleepKeepsToItsTimeout(t *testing.T) {
+	for timeout, want := range map[time.Duration]string{time.Minute: "failed timeout", time.Hour: "done", 2 * time.Hour: "done"} {
+		d := newDriver(t, fmt.Sprintf("nodes: {nap: {sleep: 1h, timeout: %v}}\nedges: [{from: START, to: nap}]", timeout))
+		end := d.now.Add(min(timeout, time.Hour))
+		d.equal("the end of the wait", d.run(`{}`).Waiting[0].Deadline.String(), end.String())
+		d.equal("the timer", d.thread.Due().String(), end.String())
+		d.now = end
+		d.expect(d.settle(), want, `{}`)
+	}
+}
+
 func TestAnInterruptExpires(t *testing.T) {
 	d := newDriver(t, `
 		state: {x: {}}
