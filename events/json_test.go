@@ -64,6 +64,20 @@ func TestALaterFormatIsRefused(t *testing.T) {
 	}
 }
 
+func TestANullInterruptBesideAnotherOutcomeIsNone(t *testing.T) {
+	for keys, pauses := range map[string]bool{
+		`"interrupt":null`:                                       true,
+		`"update":null,"interrupt":"well?","error":null`:         true,
+		`"update":{"n":1},"interrupt":null,"error":null`:         false,
+		`"update":null,"interrupt":null,"error":null`:            false,
+		`"update":null,"interrupt":null,"error":{"message":"x"}`: false,
+	} {
+		if w, err := ParseWrite([]byte(`{"ticket":"t",` + keys + `}`)); err != nil || w.Pauses() != pauses {
+			t.Errorf("%s: got %+v, %v", keys, w, err)
+		}
+	}
+}
+
 func TestParseWrite(t *testing.T) {
 	for text, complaint := range map[string]string{
 		`{"ticket":"t","update":{"a":1},"goto":"b"}`:    "",

@@ -125,12 +125,13 @@ func ParseOutput(data []byte) (*Write, error) {
 	if w.Format > Format {
 		return nil, newerFormat(w.Format)
 	}
+	// A worker that encodes a struct sends null for the outcomes that it does not mean.
+	if w.Interrupt.Present && w.Interrupt.Value == nil && (w.finishes() || w.Error != nil || hasUpdateKey(data)) {
+		w.Interrupt = Optional{}
+	}
 	switch count(w.finishes(), w.Pauses(), w.Error != nil) {
 	case 0:
-		var keys struct {
-			Update Optional `json:"update"`
-		}
-		if Unmarshal(data, &keys) != nil || !keys.Update.Present {
+		if !hasUpdateKey(data) {
 			return nil, errors.New(`it has none of "update", "goto", "interrupt" and "error"`)
 		}
 	case 1:
@@ -144,6 +145,14 @@ func ParseOutput(data []byte) (*Write, error) {
 		return nil, err
 	}
 	return w, nil
+}
+
+// hasUpdateKey tells an update that is null from one that is left out.
+func hasUpdateKey(data []byte) bool {
+	var keys struct {
+		Update Optional `json:"update"`
+	}
+	return Unmarshal(data, &keys) == nil && keys.Update.Present
 }
 
 func count(conditions ...bool) (n int) {
