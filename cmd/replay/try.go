@@ -24,7 +24,7 @@ func (r *replay) tryCommand() *cobra.Command {
 		Short: "Test an edited graph against recorded threads, and run no node",
 		Long: `Folds each thread's recorded writes under GRAPH, and shows the first step at which
 its state or routing would differ. It exits with 1 if any would. By default it takes
-all threads of that graph's name, apart from subgraphs. It writes nothing.
+all threads of that graph's name. Their subgraphs are tried too. It writes nothing.
 
 It tests reducers, defaults, types, edges, routers, joins and what a node may
 write. It cannot test a node's own script, since no node runs.`,
@@ -127,7 +127,11 @@ func (all trials) print(p *page) error {
 }
 
 func printDifference(p *page, thread string, d *audit.Difference) {
-	p.line("%s would differ at step %d (%s):", thread, d.Step, describeStep(&audit.StepInfo{Source: d.Source, Ran: d.Ran}))
+	where := fmt.Sprintf("step %d (%s)", d.Step, describeStep(&audit.StepInfo{Source: d.Source, Ran: d.Ran}))
+	if d.Subgraph != "" {
+		where += " of its subgraph " + d.Subgraph
+	}
+	p.line("%s would differ at %s:", thread, where)
 	if d.Error != nil {
 		p.line("  it would fail with %s", describeError(d.Error, 10*longBytes))
 	}

@@ -282,7 +282,6 @@ func TestTryFindsTheFirstDifference(t *testing.T) {
 	w.report("t")
 	w.run(nested, "other", `{}`)
 	wantJSON(t, must(w.ThreadsOf(t.Context(), "report"))(t), `["t"]`)
-	wantJSON(t, must(w.ThreadsOf(t.Context(), "approval"))(t), `[]`)
 	for _, c := range [][3]string{
 		{`"ok:"`, `"nodes do not run:"`, `{"thread": "t", "same": true, "steps": 3}`},
 		{"reducer: append", "reducer: last, default: []", `{"thread": "t", "same": false, "steps": 1, "difference": {"step": 1, "source": "loop",
@@ -296,6 +295,30 @@ func TestTryFindsTheFirstDifference(t *testing.T) {
 	if failing.Step != 2 || failing.Error.Code != events.BadValue {
 		t.Fatalf("got %+v", failing)
 	}
+}
+
+func TestTryGoesIntoSubgraphs(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.run(nested, "t", `{}`)
+	children := must(w.ThreadsOf(t.Context(), "approval"))(t)
+	if len(children) != 1 {
+		t.Fatalf("the threads of the subgraph are %v", children)
+	}
+	try := func(old, with string) *Trial {
+		edited := func(string) (*graph.Graph, error) {
+			return graph.Parse("approval.yaml", []byte(strings.Replace(approval, old, with, 1)))
+		}
+		return must(w.Try(t.Context(), must(graph.Parse("nested.yaml", []byte(nested), graph.WithDeployed(edited)))(t), "t"))(t)
+	}
+	if d := try("to: [approve, flaky]", "to: approve}\n  - {from: approve, to: flaky").Difference; d == nil || d.Subgraph != children[0] || d.Step != 0 || d.Routing == nil {
+		t.Errorf("an unfinished subgraph with other edges: %+v", d)
+	}
+	w.resume("t", true)
+	if d := try("verdict: {}", "verdict: {type: string}").Difference; d == nil || d.Subgraph != children[0] || d.Step != 1 || d.Error == nil {
+		t.Errorf("a finished subgraph with another type: %+v", d)
+	}
+	wantJSON(t, try("Pay?", "Pay now?"), `{"thread": "t", "same": true, "steps": 2}`)
 }
 
 func TestSnapshotsChangeNoAnswer(t *testing.T) {

@@ -1,13 +1,16 @@
 package audit
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
@@ -23,9 +26,11 @@ type Trial struct {
 // Difference is how a step would differ: it would fail, or give other values
 // or other tasks.
 type Difference struct {
-	Step   int           `json:"step"`
-	Source events.Source `json:"source"`
-	Ran    []Tally       `json:"ran,omitempty"`
+	// Subgraph is the child thread whose step it is, if not the tried thread's own.
+	Subgraph string        `json:"subgraph,omitzero"`
+	Step     int           `json:"step"`
+	Source   events.Source `json:"source"`
+	Ran      []Tally       `json:"ran,omitempty"`
 
 	Error   *events.Error `json:"error,omitzero"`
 	Fields  []TriedField  `json:"fields,omitempty"`
@@ -47,9 +52,9 @@ type TriedRouting struct {
 	Tried    events.Targets `json:"tried"`
 }
 
-// ThreadsOf returns the IDs of a graph's threads, sorted, without subgraphs.
+// ThreadsOf returns the IDs of a graph's threads, sorted, with those in which it ran as a subgraph.
 func (l *Log) ThreadsOf(ctx context.Context, graphName string) (threads []string, err error) {
-	for summary, err := range l.Threads(ctx, Filter{Graph: graphName, TopLevel: true}) {
+	for summary, err := range l.Threads(ctx, Filter{Graph: graphName}) {
 		if err != nil {
 			return nil, err
 		}
@@ -59,25 +64,53 @@ func (l *Log) ThreadsOf(ctx context.Context, graphName string) (threads []string
 	return threads, nil
 }
 
-// Try folds a thread's recorded writes under g, up to the first difference. It
-// runs reducers and routers, and no node.
+// Try folds a thread's recorded writes under g, and its subgraphs' under those of g,
+// up to the first difference. It runs reducers and routers, and no node.
 func (l *Log) Try(ctx context.Context, g *graph.Graph, thread string) (*Trial, error) {
 	if part := missingCode(g); part != "" {
 		return nil, refusal.Refused("%s is Go code, which this process lacks; try the graph %q from a program that has it", part, g.Name)
 	}
 	result, trial := &Trial{Thread: thread}, fold.NewTrial(g)
-	for c, err := range l.reader.Checkpoints(ctx, thread) {
+	for t, err := range l.reader.Walk(ctx, thread) {
 		if err != nil {
 			return nil, err
 		}
-		if found := trial.Try(c); found != nil {
-			result.Difference = describeDifference(c, found)
-			return result, nil
+		kind := t.Record().Type
+		if kind == events.TypeBarrier {
+			if found := trial.Try(t.Checkpoint()); found != nil {
+				result.Difference = describeDifference(t.Checkpoint(), found)
+				return result, nil
+			}
+			result.Steps++
 		}
-		result.Steps++
+		if kind == events.TypeBarrier || kind == events.TypeFork {
+			if result.Difference, err = l.trySubgraphs(ctx, g, thread, t); result.Difference != nil || err != nil {
+				return result, err
+			}
+		}
 	}
 	result.Same = true
 	return result, nil
+}
+
+// trySubgraphs tries those of the superstep that t has just opened, where g has changed them.
+func (l *Log) trySubgraphs(ctx context.Context, g *graph.Graph, owner string, t *history.Thread) (*Difference, error) {
+	recorded := t.Checkpoint().Graph()
+	for _, task := range fold.SubgraphsOf(recorded, t.Checkpoint().Record.Next, t.Head()) {
+		node := g.Nodes[task.Node]
+		if node == nil || node.Subgraph == nil || node.Subgraph.Version == recorded.Nodes[task.Node].Subgraph.Version {
+			continue
+		}
+		switch child, err := l.Try(ctx, node.Subgraph, task.Thread(owner)); {
+		case errors.Is(err, history.ErrNoThread): // it never started
+		case err != nil:
+			return nil, err
+		case !child.Same:
+			child.Difference.Subgraph = cmp.Or(child.Difference.Subgraph, child.Thread)
+			return child.Difference, nil
+		}
+	}
+	return nil, nil
 }
 
 func missingCode(g *graph.Graph) string {
