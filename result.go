@@ -59,6 +59,7 @@ type Waiting struct {
 	Name     string // of the queue, signal or subgraph
 	Since    time.Time
 	Deadline time.Time // zero if there is none
+	Thread   string    // the subgraph whose node it is, or empty
 }
 
 func timeOf(t events.Time) time.Time {
@@ -90,7 +91,7 @@ func resultOf[S any](r *events.Result) (result Result[S], err error) {
 		result.Interrupts = append(result.Interrupts, questionOf(ask))
 	}
 	for _, w := range r.Waiting {
-		result.Waiting = append(result.Waiting, Waiting{Node: w.Node, Kind: w.Kind, Name: w.Name, Since: timeOf(w.Since), Deadline: timeOf(w.Deadline)})
+		result.Waiting = append(result.Waiting, Waiting{Node: w.Node, Kind: w.Kind, Name: w.Name, Since: timeOf(w.Since), Deadline: timeOf(w.Deadline), Thread: w.Thread})
 	}
 	result.State, err = stateOf[S](r.Thread, events.Object(r.Values))
 	return result, err

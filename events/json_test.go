@@ -66,7 +66,7 @@ func TestALaterFormatIsRefused(t *testing.T) {
 
 func TestANullInterruptBesideAnotherOutcomeIsNone(t *testing.T) {
 	for keys, pauses := range map[string]bool{
-		`"interrupt":null`:                                       true,
+		`"interrupt":null`: true,
 		`"update":null,"interrupt":"well?","error":null`:         true,
 		`"update":{"n":1},"interrupt":null,"error":null`:         false,
 		`"update":null,"interrupt":null,"error":null`:            false,

@@ -88,6 +88,8 @@ type Wait struct {
 	Tasks    int    `json:"tasks,omitzero"`
 	Since    Time   `json:"since"`
 	Deadline Time   `json:"deadline,omitzero"`
+	// Thread is, in a result, the subgraph whose node it is.
+	Thread string `json:"thread,omitzero"`
 }
 
 // Record is one decision about a thread. Its Type says which fields it uses.

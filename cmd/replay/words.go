@@ -152,6 +152,9 @@ func describeWait(w events.Wait) string {
 	if w.Deadline != 0 {
 		text += " until " + stamp(w.Deadline)
 	}
+	if w.Thread != "" {
+		text += ", in " + w.Thread
+	}
 	return text
 }
 

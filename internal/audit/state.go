@@ -9,11 +9,7 @@ import (
 
 // Result says where a thread stands.
 func (l *Log) Result(ctx context.Context, thread string) (*events.Result, error) {
-	t, err := l.reader.Open(ctx, thread)
-	if err != nil {
-		return nil, err
-	}
-	return t.Result(now()), nil
+	return l.reader.Result(ctx, thread, now())
 }
 
 // Checkpoint returns one step's checkpoint, without what only [Log.History]

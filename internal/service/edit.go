@@ -94,9 +94,5 @@ func (s *Service) Create(ctx context.Context, by Caller, thread string, metadata
 
 // State says where a thread stands, and writes nothing.
 func (s *Service) State(ctx context.Context, thread string) (*events.Result, error) {
-	t, err := s.reader.Open(ctx, thread)
-	if err != nil {
-		return nil, err
-	}
-	return t.Result(now()), nil
+	return s.reader.Result(ctx, thread, now())
 }

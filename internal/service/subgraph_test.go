@@ -40,6 +40,22 @@ func TestASubgraphHandsOverOnlyItsWrites(t *testing.T) {
 	r.expect(r.run("t", `{'log':['in'],'outer':0}`), events.Done, `{'log':['in',10,2],'n':11,'outer':0,'x':2}`)
 }
 
+func TestAThreadsStateSaysWhatItsSubgraphsWaitFor(t *testing.T) {
+	r := newRig(t, around(around(`'nodes':{'ship':{'queue':'nobody'}},'edges':[{'from':'START','to':'ship'}]`, "", ""), "", ""), nil)
+	r.Serve()
+	r.must(r.Service.Run(t.Context(), r.request("t", `{}`, service.Detach)))
+	var waiting []events.Wait
+	r.await("the innermost wait", func() bool {
+		if result, err := r.State(t.Context(), "t"); err == nil {
+			waiting = result.Waiting
+		}
+		return len(waiting) == 3
+	})
+	if own, inner := waiting[0], waiting[2]; own.Kind != "graph" || own.Thread != "" || inner.Name != "nobody" || r.load(inner.Thread).Header().Owner != waiting[1].Thread {
+		t.Errorf("got %+v", waiting)
+	}
+}
+
 func TestNestedInterruptsAreAnsweredByID(t *testing.T) {
 	r := newRig(t, around(around(parallel("left", "right"), "", ""), "", ""), map[string]nodes.Func{"left": asks, "right": asks})
 	both := r.run("t", "").Interrupts
