@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/mesh"
-	"github.com/foldgraph/foldgraph/streams"
+	"github.com/foldgraph/foldgraph/internal/service"
 )
 
 // drainTimeout is how long a serving engine's tasks have to finish when it closes.
@@ -37,26 +38,17 @@ func (e *Engine) Serve(ctx context.Context, graphs ...AnyGraph) error {
 		return err
 	}
 	defer done()
-	for _, g := range graphs {
+	definitions := make([]*graph.Graph, len(graphs))
+	for i, g := range graphs {
 		if err := e.register(programOf(g)); err != nil {
 			return err
 		}
+		definitions[i] = g.program().graph
 	}
-	for _, g := range graphs {
-		if err := e.deployUnseen(ctx, g); err != nil {
-			return public(err)
-		}
+	if err := e.stack.DeployUnseen(ctx, service.Caller{Actor: osUser()}, definitions); err != nil {
+		return public(err)
 	}
 	return public(e.startServer(ctx))
-}
-
-func (e *Engine) deployUnseen(ctx context.Context, g AnyGraph) error {
-	definition := g.program().graph
-	past, err := e.stack.Store.Deployments(ctx, definition.Name)
-	if err != nil || slices.ContainsFunc(past, func(d streams.Deployment) bool { return d.Version == definition.Version }) {
-		return err
-	}
-	return e.Deploy(ctx, g)
 }
 
 func (e *Engine) startServer(ctx context.Context) error {

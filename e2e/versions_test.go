@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -48,6 +49,24 @@ func TestARunKeepsItsDefinitionUntilItIsMigrated(t *testing.T) {
 	wantJSON(t, site.engine("run", "doc").is(events.Interrupted).Version, encode(t, old))
 	site.engine("run", "dco").exits(2, `did you mean "doc"`)
 	site.replay("verify").ok()
+}
+
+func TestServeDeploysOnlyWhatIsNewSinceTheLastDeployment(t *testing.T) {
+	t.Parallel()
+	site := newSite(t)
+	v1, v2, v3 := site.write("v1.yaml", firstVersion), site.write("v2.yaml", secondVersion), site.write("v3.yaml", strings.ReplaceAll(secondVersion, "sign", "seal"))
+	asksAfterServing := func(file string) string {
+		served := site.start("engine", "serve", file)
+		defer served.kill()
+		served.firstLine()
+		return site.engine("run", "doc").is(events.Interrupted).Interrupts[0].Node
+	}
+	site.engine("run", v1).ok()
+	site.engine("deploy", v2).ok()
+	wantJSON(t, asksAfterServing(v1), `"sign"`)
+	site.engine("run", v3).ok()
+	wantJSON(t, asksAfterServing(v3), `"seal"`)
+	wantJSON(t, asksAfterServing(v2), `"seal"`)
 }
 
 func TestFilesDeployedTogetherTakeEachOtherAsSubgraphs(t *testing.T) {

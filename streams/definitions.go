@@ -98,6 +98,16 @@ func (s *Store) Current(ctx context.Context, graph string) (Deployment, error) {
 	return parseDeployment(m)
 }
 
+// Predates reports whether the store had a version when the graph was last deployed.
+func (s *Store) Predates(ctx context.Context, graph, version string) (bool, error) {
+	definition, err := s.link.Last(ctx, s.names.DataStream(), s.names.Definition(layout.Token(version)))
+	if err != nil || definition.Seq == 0 {
+		return false, err
+	}
+	current, err := s.link.Last(ctx, s.names.DataStream(), s.names.Deployment(layout.Token(graph)))
+	return definition.Seq < current.Seq, err
+}
+
 // Deployed returns the current deployment of each graph, by name.
 func (s *Store) Deployed(ctx context.Context) ([]Deployment, error) {
 	all, err := collectDeployments(s.lastOfEach(ctx, s.names.DataStream(), s.names.Deployment("*")))

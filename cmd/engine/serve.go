@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"slices"
 	"strconv"
 	"time"
 
@@ -54,7 +53,7 @@ func serveCommand(app *cli.App) *cobra.Command {
 sends run notices, and serves the triggers of the deployed graphs. Several may share
 a store, and any may die.
 
-A file is deployed only if that definition never has been, so a restarted old
+A file is deployed only if its definition is new to the store, so a restarted old
 replica rolls nothing back. When it is ready it prints one line, with the NATS URL
 and the token that clients of the embedded server need. On SIGTERM or Ctrl-C it hands
 its threads over, and lets the tasks in flight finish.`,
@@ -127,17 +126,16 @@ func isAddress(text string) bool {
 }
 
 func deployUnseen(ctx context.Context, app *cli.App, stack *service.Stack, graphs []*graph.Graph) error {
+	if err := stack.DeployUnseen(ctx, app.Caller(), graphs); err != nil {
+		return err
+	}
 	for _, g := range graphs {
-		past, err := stack.Store.Deployments(ctx, g.Name)
-		switch {
-		case err != nil:
-		case !slices.ContainsFunc(past, func(d streams.Deployment) bool { return d.Version == g.Version }):
-			err = stack.Deploy(ctx, app.Caller(), g)
-		case past[len(past)-1].Version != g.Version:
-			app.Warnf("another definition of %q was deployed after this file's, and stays current; engine deploy rolls back", g.Name)
-		}
+		current, err := stack.Store.Current(ctx, g.Name)
 		if err != nil {
 			return err
+		}
+		if current.Version != g.Version {
+			app.Warnf("another definition of %q was deployed since the store first saw this file's, and stays current; engine deploy rolls back", g.Name)
 		}
 	}
 	return nil

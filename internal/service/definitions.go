@@ -94,6 +94,27 @@ func (s *Service) Deploy(ctx context.Context, by Caller, g *graph.Graph) error {
 	return s.confirm(ctx, g.Version)
 }
 
+// DeployUnseen deploys, in order, the definitions that are new since their graph was last
+// deployed. So an old replica that restarts rolls nothing back.
+func (s *Stack) DeployUnseen(ctx context.Context, by Caller, graphs []*graph.Graph) error {
+	var unseen []*graph.Graph // all found first, since one would hide the next of its name
+	for _, g := range graphs {
+		seen, err := s.Store.Predates(ctx, g.Name, g.Version)
+		if err != nil {
+			return err
+		}
+		if !seen {
+			unseen = append(unseen, g)
+		}
+	}
+	for _, g := range unseen {
+		if err := s.Deploy(ctx, by, g); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Deployed returns the current definition of a name.
 func (s *Service) Deployed(ctx context.Context, name string) (*graph.Graph, error) {
 	current, err := s.Log.Current(ctx, name)
