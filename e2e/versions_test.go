@@ -77,4 +77,5 @@ func TestFilesDeployedTogetherTakeEachOtherAsSubgraphs(t *testing.T) {
 	site.engine("deploy", outer, site.write("v1.yaml", firstVersion)).ok()
 	site.engine("deploy", outer, site.write("v2.yaml", secondVersion)).ok()
 	wantJSON(t, site.engine("run", "outer").is(events.Interrupted).Interrupts[0].Node, `"sign"`)
+	site.engine("deploy", "v1.yaml").exits(0, `"outer" keeps its copy of the earlier "doc"`)
 }

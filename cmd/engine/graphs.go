@@ -10,6 +10,7 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -107,7 +108,37 @@ func deploy(ctx context.Context, app *cli.App, files []string) error {
 			return errors.Join(err, app.Print(described[:i]))
 		}
 	}
+	if err := warnOfOlderCopies(ctx, app, stack, described); err != nil {
+		app.Warnf("the other deployed graphs could not be checked for copies of these: %v", err)
+	}
 	return app.Print(described)
+}
+
+// warnOfOlderCopies names the graphs that still include what has been replaced, since a
+// definition holds its subgraphs as they were when it was read.
+func warnOfOlderCopies(ctx context.Context, app *cli.App, stack *service.Stack, deployed []definition) error {
+	all, err := stack.Store.Deployed(ctx)
+	for _, current := range all {
+		owner, err := stack.Reader().Definition(current.Version)
+		if err != nil {
+			return err
+		}
+		for _, d := range deployed {
+			if d.Previous != d.Version && includes(owner, d.Previous) {
+				app.Warnf("the graph %q keeps its copy of the earlier %q; deploy its file again to take this one", owner.Name, d.Graph)
+			}
+		}
+	}
+	return err
+}
+
+func includes(g *graph.Graph, version string) bool {
+	for _, node := range g.Nodes {
+		if node.Subgraph != nil && (node.Subgraph.Version == version || includes(node.Subgraph, version)) {
+			return true
+		}
+	}
+	return false
 }
 
 func refuseRivals(files []string, graphs []*graph.Graph) error {
