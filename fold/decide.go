@@ -100,11 +100,18 @@ func (t *Thread) judgeResult(at int, r *result, fetch Fetch) (err error) {
 		}
 	}
 	r.judged, r.failure = true, r.write.Error
-	if r.failure == nil && !r.write.Pauses() {
-		r.contribution = t.taskContribution(at, r.write, r.fetched)
-		r.failure = t.state().accept(r.contribution)
-		r.contribution.forgetTried(len(t.superstep.tasks))
+	if r.failure != nil || r.write.Pauses() {
+		return nil
 	}
+	// The barrier would refuse them, and until then each router's would be held.
+	if r.failure = checkSent(t.superstep.sent); r.failure != nil {
+		return nil
+	}
+	r.contribution = t.taskContribution(at, r.write, r.fetched)
+	if r.failure = t.state().accept(r.contribution); r.failure == nil {
+		t.superstep.sent = t.superstep.sent.Plus(r.contribution.sent)
+	}
+	r.contribution.forgetTried(len(t.superstep.tasks))
 	return nil
 }
 

@@ -13,7 +13,7 @@ import (
 // route finds where a finished contribution leads: its goto, then its node's
 // routers in file order.
 func (s *state) route(c *Contribution) *events.Error {
-	c.targets = nil
+	c.targets, c.sent = nil, events.Extent{}
 	if c.Write != nil {
 		if failure := c.lead(c.Write.Goto, s.graph.Nodes[c.Node].Goto, "goto"); failure != nil {
 			return failure
@@ -62,11 +62,14 @@ func (c *Contribution) lead(targets events.Targets, declared []string, key strin
 		if err := events.CheckValue(target.Input.Value); err != nil {
 			return events.Errorf(events.BadValue, "%s sends a bad input to %q: %v", c.Node, target.Node, err)
 		}
-		if size := events.Size(target.Input.Value); size > events.MaxValueBytes {
+		size := events.Measure(target.Input.Value)
+		if size.JSON > events.MaxValueBytes {
 			return events.Errorf(events.TooLarge, "%s sends %d bytes to %q, and the limit for one input is %d MiB",
-				c.Node, size, target.Node, events.MaxValueBytes>>20)
+				c.Node, size.JSON, target.Node, events.MaxValueBytes>>20)
 		}
-		c.targets = append(c.targets, target)
+		if c.targets = append(c.targets, target); target.IsSend() {
+			c.sent = c.sent.Plus(size)
+		}
 	}
 	return nil
 }

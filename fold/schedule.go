@@ -126,7 +126,7 @@ type planner struct {
 func (l *layout) schedule(before plan, ran []*Contribution) (plan, *events.Error) {
 	p := planner{layout: l, later: slices.Clone(before.deferred)}
 	finished := make(map[string]bool, 1)
-	bytes := 0
+	var sent events.Extent
 	for _, c := range ran {
 		if c.Handled == nil && !finished[c.Node] {
 			finished[c.Node] = true
@@ -138,14 +138,24 @@ func (l *layout) schedule(before plan, ran []*Contribution) (plan, *events.Error
 				continue
 			}
 			p.sends = append(p.sends, target)
-			if bytes += events.Size(target.Input.Value); bytes > events.MaxStateBytes {
-				return plan{}, events.Errorf(events.TooLarge,
-					"the inputs of one superstep's Sends are over the limit of %d MiB; send keys, not whole values", events.MaxStateBytes>>20)
+			sent = sent.Plus(events.Measure(target.Input.Value))
+			if failure := checkSent(sent); failure != nil {
+				return plan{}, failure
 			}
 		}
 	}
 	p.meetJoins(before.joins, finished)
 	return p.finish()
+}
+
+// checkSent counts a value that Sends share each time, since it is no longer shared once it is read from the log.
+func checkSent(inputs events.Extent) *events.Error {
+	if inputs.JSON <= events.MaxStateBytes && inputs.Memory <= events.MaxStateMemory {
+		return nil
+	}
+	return events.Errorf(events.TooLarge,
+		"the inputs of one superstep's Sends are over the limit of %d MiB as JSON, or %d MiB of memory; send keys, not whole values",
+		events.MaxStateBytes>>20, events.MaxStateMemory>>20)
 }
 
 func (p *planner) trigger(nodes ...string) {

@@ -58,7 +58,8 @@ type result struct {
 
 // superstep is the tasks of one checkpoint. A fork starts it afresh.
 type superstep struct {
-	held int // about the memory of the writes that it has accepted
+	held int           // about the memory of the writes that it has accepted
+	sent events.Extent // of the Sends of the results that it has judged
 
 	epoch   string
 	time    events.Time
