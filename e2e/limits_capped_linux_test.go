@@ -70,6 +70,12 @@ func calling(tasks int, node string) string {
 	return strings.Replace(fanOut("heavy", tasks, ""), `script: ""`, node, 1)
 }
 
+// sharing is a graph that sends each of its tasks the same list of small objects.
+func sharing(tasks int) string {
+	graph := fanOut("heavy", tasks, `{"out": [len([item for item in state["items"]])]}`)
+	return strings.Replace(graph, `"work", i) for`, `"work", {"items": items}) for items in [[{"i": i} for i in range(10000)]] for`, 1)
+}
+
 // heavyCase is a graph, and the limit that its run names, or "" if it is within them all.
 type heavyCase struct{ name, graph, limit string }
 
@@ -110,6 +116,9 @@ func heavyCases(t *testing.T) []heavyCase {
 		{"small results over", fanOut("heavy", 2000, `{"out": `+objects+`}`), "of memory"},
 		{"sends under", strings.Replace(fanOut("heavy", 17, `{}`), `"work", i`, `"work", "x" * (15 << 20)`, 1), ""},
 		{"sends over", strings.Replace(fanOut("heavy", 18, `{}`), `"work", i`, `"work", "x" * (15 << 20)`, 1), "256 MiB"},
+		{"small sends under", sharing(200), ""},
+		{"small sends over", sharing(2000), "768 MiB"},
+		{"routers over", strings.Replace(fanOut("heavy", 2000, `{}`), "}]\n", `}, {from: work, to: [work], route: 'Send("work", `+large+`)'}]`, 1), "256 MiB"},
 		{"tasks under", fanOut("heavy", events.MaxTasks, `{"out": [state]}`), ""},
 		{"tasks over", fanOut("heavy", events.MaxTasks+1, `{}`), "100000"},
 		{"steps over", fanOut("heavy", 1, "while True:\n  pass"), "100 million steps"},

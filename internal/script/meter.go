@@ -91,6 +91,35 @@ func (m *meter) takeTurn() error {
 	}
 }
 
+// takeTurnToCopy takes a turn before a large JSON value is converted for this call
+// alone. Otherwise each task of a fan-out would hold its copy while it waits for one.
+func (m *meter) takeTurnToCopy(v any) error {
+	if m.turns == nil || m.hasTurn || roomAfterCopy(v, lightBytes) >= 0 {
+		return nil
+	}
+	return m.takeTurn()
+}
+
+// roomAfterCopy stops counting once the room is gone. Texts are shared, and take none.
+func roomAfterCopy(v any, room int) int {
+	switch v := v.(type) {
+	case []any:
+		room -= boxBytes + itemBytes*len(v)
+		for i := 0; i < len(v) && room >= 0; i++ {
+			room = roomAfterCopy(v[i], room)
+		}
+	case map[string]any:
+		room -= tableBytes + entryBytes*max(len(v)-4, 0)
+		for _, item := range v {
+			if room < 0 {
+				break
+			}
+			room = roomAfterCopy(item, room)
+		}
+	}
+	return room
+}
+
 // release gives back what the call has taken.
 func (m *meter) release() {
 	if m.glutted { // or the next runaway would start counting on top of this one

@@ -104,6 +104,30 @@ func TestTheContextStopsAScript(t *testing.T) {
 	}
 }
 
+func TestALargeValueIsCopiedOnlyInATurn(t *testing.T) {
+	taken := make(chan struct{})
+	stopped, stop := context.WithCancel(t.Context())
+	stop() // so a call that would wait fails
+	large := map[string]any{"items": make([]any, lightBytes/itemBytes)}
+	small := map[string]any{"items": []any{strings.Repeat("x", 2*lightBytes)}}
+	for _, c := range []struct {
+		text  string
+		env   Env
+		waits bool
+	}{
+		{`state["items"]`, Env{Input: large}, true},
+		{`state["items"]`, Env{Input: small}, false},
+		{`reply["items"]`, Env{Value: large}, true},
+		{`task.context`, Env{Task: &events.Task{Context: large}}, true},
+		{`task.id`, Env{Task: &events.Task{Context: large}}, false},
+	} {
+		c.env.Turns = taken
+		if failure := compile(t, Response, `{"n": len(`+c.text+`)}`).Run(stopped, c.env).Error; (failure != nil) != c.waits {
+			t.Errorf("%s: got %v, want it to wait: %t", c.text, failure, c.waits)
+		}
+	}
+}
+
 // BenchmarkRunaways measures how long each takes to be refused, on the whole budget.
 func BenchmarkRunaways(b *testing.B) {
 	for _, text := range runaways {

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -75,6 +76,9 @@ func (r *run) end() {
 func (s *Script) Run(ctx context.Context, env Env) *events.Write {
 	r := s.begin(ctx, env)
 	defer r.end()
+	if err := cmp.Or(r.takeTurnToCopy(env.Input), r.takeTurnToCopy(env.Value)); err != nil {
+		return &events.Write{Error: r.explain(err)}
+	}
 	result, failure := r.call(r.parameters()...)
 	if r.paused != nil {
 		return r.paused
@@ -140,7 +144,7 @@ func (r *run) parameters() []starlark.Value {
 	if r.script.role == Trigger {
 		return []starlark.Value{toStarlark(r.env.Value)}
 	}
-	if r.task.task = r.env.Task; r.task.task == nil {
+	if r.task.task, r.task.meter = r.env.Task, &r.meter; r.task.task == nil {
 		r.task.task = new(events.Task)
 	}
 	if r.script.role == Response {

@@ -16,6 +16,7 @@ type taskValue struct {
 	opaque
 	task    *events.Task
 	context starlark.Value
+	meter   *meter
 }
 
 func (*taskValue) Type() string     { return "task" }
@@ -41,6 +42,9 @@ func (t *taskValue) Attr(name string) (starlark.Value, error) {
 		return starlark.String(t.task.Time.String()), nil
 	case "context":
 		if t.context == nil {
+			if err := t.meter.takeTurnToCopy(t.task.Context); err != nil {
+				return nil, err
+			}
 			t.context = toFrozen(t.task.Context)
 		}
 		return t.context, nil
