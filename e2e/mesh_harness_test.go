@@ -182,8 +182,7 @@ func (d *deployment) serve(args ...string) *process {
 // call asks the NATS API.
 func (d *deployment) call(name, body string) (result events.Result) {
 	d.t.Helper()
-	reply, err := d.conn.Request("fg.api."+name, []byte(body), patience)
-	d.check(err)
+	reply := natstest.Request(d.t, d.conn, "fg.api."+name, []byte(body))
 	if reply.Header.Get("Nats-Service-Error") != "" {
 		d.t.Fatalf("%s %s: %s", name, body, reply.Data)
 	}

@@ -261,9 +261,7 @@ func (w *world) rejected(count int) (all []Rejection) {
 
 func (w *world) request(name, body string) *nats.Msg {
 	w.t.Helper()
-	reply, err := w.conn.Request("fg.api."+name, []byte(body), time.Minute)
-	w.ok(err)
-	return reply
+	return natstest.Request(w.t, w.conn, "fg.api."+name, []byte(body))
 }
 
 // call requires a reply that is no error, and holds each of the texts.

@@ -76,8 +76,6 @@ func TestARepeatedMessageOfAStoppedThreadDoesNotLoadIt(t *testing.T) {
 func TestServicesSharePartitionsAndTakeOver(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		g := w.deploy(chain("g", "service: slow", ""))
-		first, second := w.serve(), w.serve()
-		w.eventually("an even share", func() bool { return first.owned.Load() == 2 && second.owned.Load() == 2 })
 
 		// Each task's first request is never answered, so its service is still driving when it dies.
 		var requests tally
@@ -90,6 +88,8 @@ func TestServicesSharePartitionsAndTakeOver(t *testing.T) {
 			}
 		}))
 		w.ok(w.conn.Flush())
+		first, second := w.serve(), w.serve()
+		w.eventually("an even share", func() bool { return first.owned.Load() == 2 && second.owned.Load() == 2 })
 		for i := range 8 {
 			must(first.stack.Run(t.Context(), service.RunRequest{Graph: g, Thread: fmt.Sprint(i), Input: map[string]any{}}))
 			<-begun

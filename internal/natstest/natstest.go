@@ -3,6 +3,7 @@
 package natstest
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -61,6 +62,21 @@ func Connect(t testing.TB, url string, options ...nats.Option) *nats.Conn {
 	}
 	t.Cleanup(conn.Close)
 	return conn
+}
+
+// Request waits for a reply. On a cluster it asks again while there are no responders,
+// since nothing tells a subscriber when the other nodes have heard of it.
+func Request(t testing.TB, conn *nats.Conn, subject string, body []byte) (reply *nats.Msg) {
+	t.Helper()
+	var err error
+	Eventually(t, "a responder on "+subject, func() bool {
+		reply, err = conn.Request(subject, body, patience)
+		return !errors.Is(err, nats.ErrNoResponders) || conn.ConnectedClusterName() == ""
+	})
+	if err != nil {
+		t.Fatalf("ask %s: %v", subject, err)
+	}
+	return reply
 }
 
 // Eventually waits until done reports true, and fails the test after a minute.
