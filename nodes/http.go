@@ -42,29 +42,29 @@ type httpCall struct {
 	secrets  secrets
 }
 
-func callHTTP(ctx context.Context, call *Call) (*events.Write, error) {
+func buildHTTP(ctx context.Context, call *Call) (request, error) {
 	endpoint := call.Node.HTTP
 	c := &httpCall{Call: call, endpoint: endpoint, name: endpoint.Method + " " + endpoint.URL, secrets: secrets{}}
-	var request *http.Request
-	done, err := call.prepare(ctx, func(builder *Call) (bytes int, err error) {
-		building := *c
-		building.Call = builder
-		request, bytes, err = building.newRequest(ctx)
-		return bytes, err
-	})
+	built, bytes, err := c.newRequest(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.name, err)
+		return request{}, fmt.Errorf("%s: %w", c.name, err)
 	}
-	defer done()
+	return request{bytes, func(ctx context.Context, sender *Call) (*events.Write, error) {
+		c.Call = sender
+		return c.send(ctx, built)
+	}}, nil
+}
+
+func (c *httpCall) send(ctx context.Context, request *http.Request) (*events.Write, error) {
 	client := http.Client{Transport: transport, CheckRedirect: c.checkRedirect}
-	response, err := client.Do(request)
+	response, err := client.Do(request.WithContext(ctx))
 	if err != nil {
 		return nil, c.networkFailure(err)
 	}
 	defer response.Body.Close()
-	held := holding{intake: call.Intake}
+	held := holding{intake: c.Intake}
 	defer held.release()
-	if response.StatusCode/100 != 2 && !slices.Contains(endpoint.Accept, response.StatusCode) {
+	if response.StatusCode/100 != 2 && !slices.Contains(c.endpoint.Accept, response.StatusCode) {
 		data, _ := held.read(ctx, response.Body, maxRefusalBytes) // the status stands, however much comes
 		return nil, c.refused(response, data)
 	}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
 )
 
 const (
@@ -92,11 +93,11 @@ func (h *holding) release() {
 }
 
 // admit counts a reply that has already come, until done is called.
-func (in *Intake) admit(bytes int) (done func(), err error) {
+func (in *Intake) admit(node *graph.Node, bytes int) (done func(), err error) {
 	if in == nil {
 		return func() {}, nil
 	}
-	in.noteReply(bytes)
+	in.laneOf(node).noteReply(bytes)
 	done = func() { in.backlog.Add(-int64(bytes)) }
 	if in.backlog.Add(int64(bytes)) > maxBacklogBytes {
 		done()

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
 )
 
 func TestRepliesWaitForRoomAndSomeAlwaysFinish(t *testing.T) {
@@ -42,12 +43,12 @@ func TestRepliesWaitForRoomAndSomeAlwaysFinish(t *testing.T) {
 
 func TestABacklogOfRepliesNamesItsLimit(t *testing.T) {
 	in := NewIntake()
-	done, err := in.admit(maxBacklogBytes)
-	if _, over := in.admit(1); err != nil || over == nil || !strings.Contains(over.Error(), "256 MiB") {
+	done, err := in.admit(new(graph.Node), maxBacklogBytes)
+	if _, over := in.admit(new(graph.Node), 1); err != nil || over == nil || !strings.Contains(over.Error(), "256 MiB") {
 		t.Fatalf("got %v, and then %v", err, over)
 	}
 	done()
-	if _, err := in.admit(maxBacklogBytes); err != nil {
+	if _, err := in.admit(new(graph.Node), maxBacklogBytes); err != nil {
 		t.Fatal(err)
 	}
 }

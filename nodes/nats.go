@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
 )
 
 const lookupTimeout = 2 * time.Second
@@ -27,14 +28,8 @@ var ownSubjects = []string{
 	"large", "live", "runner", "run", "memory", "trigger", "rejected", "services",
 }
 
-// request runs a service node.
-func (r *Runner) request(ctx context.Context, call *Call) (*events.Write, error) {
-	call.Intake.awaitScouts(ctx)
-	msg, done, err := r.natsMessage(ctx, call)
-	if err != nil {
-		return nil, err
-	}
-	defer done()
+// ask runs a service node.
+func (r *Runner) ask(ctx context.Context, call *Call, msg *nats.Msg) (*events.Write, error) {
 	reply, err := r.Store.Conn().RequestMsgWithContext(ctx, msg)
 	if errors.Is(err, nats.ErrNoResponders) {
 		return nil, refusal(fmt.Sprintf("no responders on %s; is the service running?", msg.Subject), http.StatusServiceUnavailable, nil, "")
@@ -42,7 +37,7 @@ func (r *Runner) request(ctx context.Context, call *Call) (*events.Write, error)
 	if err != nil {
 		return nil, r.sendFailure(msg, err)
 	}
-	read, err := call.Intake.admit(len(reply.Data))
+	read, err := call.Intake.admit(call.Node, len(reply.Data))
 	if err != nil {
 		return nil, err
 	}
@@ -71,15 +66,10 @@ func header(msg *nats.Msg, name string) (value string, present bool) {
 
 // publish runs a publish node. The stream drops a repeat of the key, so it is safe
 // to send again through an election.
-func (r *Runner) publish(ctx context.Context, call *Call) (*events.Write, error) {
-	msg, done, err := r.natsMessage(ctx, call)
-	if err != nil {
-		return nil, err
-	}
-	defer done()
+func (r *Runner) publish(ctx context.Context, call *Call, msg *nats.Msg) (*events.Write, error) {
 	msg.Header.Set(jetstream.MsgIDHeader, msg.Header.Get(keyHeader))
 	var ack *jetstream.PubAck
-	err = r.Store.Retry(ctx, func(try context.Context) (err error) {
+	err := r.Store.Retry(ctx, func(try context.Context) (err error) {
 		ack, err = r.Store.JetStream().PublishMsg(try, msg, jetstream.WithRetryAttempts(0))
 		if err != nil && !errors.Is(err, nats.ErrMaxPayload) && r.noStreamTakes(ctx, msg.Subject) {
 			return errNoStream
@@ -104,29 +94,31 @@ func (r *Runner) noStreamTakes(ctx context.Context, subject string) bool {
 	return errors.Is(err, jetstream.ErrStreamNotFound)
 }
 
-// natsMessage returns a task's message once its thread has room for it, which it holds until done is called.
-func (r *Runner) natsMessage(ctx context.Context, call *Call) (msg *nats.Msg, done func(), err error) {
+// buildMessage makes the request of a service or a publish node.
+func (r *Runner) buildMessage(ctx context.Context, call *Call) (request, error) {
 	subject := call.Node.Subject
 	if r.Store == nil {
-		return nil, nil, final("cannot reach %s: this process has no NATS connection", subject)
+		return request{}, final("cannot reach %s: this process has no NATS connection", subject)
 	}
 	if tokens := strings.Split(subject, "."); len(tokens) > 1 && tokens[0] == r.Store.Namespace() && slices.Contains(ownSubjects, tokens[1]) {
-		return nil, nil, final("%s is among foldgraph's own subjects; use one that does not start with %s.%s", subject, tokens[0], tokens[1])
+		return request{}, final("%s is among foldgraph's own subjects; use one that does not start with %s.%s", subject, tokens[0], tokens[1])
 	}
-	msg = nats.NewMsg(subject)
+	body, key, err := call.outgoing(ctx)
+	if err != nil {
+		return request{}, err
+	}
+	msg := nats.NewMsg(subject)
+	msg.Header.Set(keyHeader, headerSafe(key))
 	if parent := call.Task.Traceparent; parent != "" {
 		msg.Header.Set(traceHeader, parent)
 	}
-	done, err = call.prepare(ctx, func(builder *Call) (int, error) {
-		body, key, err := builder.outgoing(ctx)
-		if err != nil {
-			return 0, err
+	msg.Data, err = events.AppendValue(nil, body)
+	return request{len(msg.Data), func(ctx context.Context, sender *Call) (*events.Write, error) {
+		if sender.Node.Kind == graph.PublishNode {
+			return r.publish(ctx, sender, msg)
 		}
-		msg.Header.Set(keyHeader, headerSafe(key))
-		msg.Data, err = events.AppendValue(nil, body)
-		return len(msg.Data) + call.Intake.expectedReply(), err
-	})
-	return msg, done, err
+		return r.ask(ctx, sender, msg)
+	}}, err
 }
 
 func (r *Runner) sendFailure(msg *nats.Msg, err error) error {

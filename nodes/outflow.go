@@ -2,18 +2,22 @@ package nodes
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
 )
 
 const (
 	outflowBytes = 64 << 20
 	// smallRequestBytes is what a request may hold without asking.
 	smallRequestBytes = 4 << 10
-	// builders is how many requests are being built, or are built and wait for room.
+	// builders is how many of a node's requests are being built, or are built and wait for room.
 	// These are not the thread's turns, which the replies that free the room may need.
 	builders = 2
 
@@ -23,75 +27,117 @@ const (
 	scoutTime = 250 * time.Millisecond
 )
 
-var errNoRoom = fmt.Errorf("the request still waited behind this thread's others, which may hold %d MiB at once", outflowBytes>>20)
+var errNoRoom = errors.New("the task was stopped while its request waited for room")
+
+// request is what an HTTP, a service or a publish node has built, and not yet sent.
+type request struct {
+	bytes int
+	send  func(context.Context, *Call) (*events.Write, error)
+}
+
+type requestBuilder func(context.Context, *Call) (request, error)
 
 // outflow bounds the memory of the requests that one thread's tasks have in flight.
 type outflow struct {
-	building, room *semaphore.Weighted
+	room  *semaphore.Weighted
+	mutex sync.Mutex
+	lanes map[string]*lane // by node, so that large requests do not hold up another's small ones
+}
 
-	asked     atomic.Int64 // calls of services so far
-	lastReply atomic.Int64 // the size of the latest reply to one
+// lane is one node's way to the room.
+type lane struct {
+	building *semaphore.Weighted
+
+	asked     atomic.Int64 // calls of its service so far
+	lastReply atomic.Int64 // the size of the latest reply
 	scouting  context.Context
 	scouted   context.CancelFunc
 	began     time.Time
 }
 
 func newOutflow() *outflow {
-	out := &outflow{building: semaphore.NewWeighted(builders), room: semaphore.NewWeighted(outflowBytes), began: time.Now()}
-	out.scouting, out.scouted = context.WithCancel(context.Background())
-	return out
+	return &outflow{room: semaphore.NewWeighted(outflowBytes), lanes: map[string]*lane{}}
 }
 
-// prepare has build make a request and give its size, and then waits until the
-// thread has room for it. The room is held until done is called.
-func (c *Call) prepare(ctx context.Context, build func(*Call) (bytes int, err error)) (done func(), err error) {
-	in := c.Intake
-	if in == nil {
-		_, err := build(c)
-		return func() {}, err
+func (out *outflow) laneOf(node *graph.Node) *lane {
+	out.mutex.Lock()
+	defer out.mutex.Unlock()
+	l := out.lanes[node.Name]
+	if l == nil {
+		l = &lane{building: semaphore.NewWeighted(builders), began: time.Now()}
+		l.scouting, l.scouted = context.WithCancel(context.Background())
+		out.lanes[node.Name] = l
 	}
-	if !take(ctx, in.building, 1) {
-		return nil, errNoRoom
-	}
-	defer in.building.Release(1)
+	return l
+}
+
+// runRequest builds a request, and sends it once the thread has room for it.
+// Like the wait for a concurrency slot, that wait is no part of the timeout.
+func (c *Call) runRequest(ctx context.Context, build requestBuilder) *events.Write {
+	var built request
+	var spent time.Duration
 	builder := *c
 	builder.Turns = nil
-	bytes, err := build(&builder)
-	if err != nil || bytes <= smallRequestBytes {
-		return func() {}, err
+	done, failure := c.Intake.makeRoom(ctx, c.Node, func() (int, *events.Error) {
+		began := time.Now()
+		write := c.timed(ctx, 0, func(ctx context.Context) (_ *events.Write, err error) {
+			built, err = build(ctx, &builder)
+			return nil, err
+		})
+		spent = time.Since(began)
+		return built.bytes, write.Error
+	})
+	if failure != nil {
+		return &events.Write{Error: failure}
 	}
-	taken := int64(min(bytes, outflowBytes)) // a larger one goes alone
-	if !take(ctx, in.room, taken) {
-		return nil, errNoRoom
-	}
-	return func() { in.room.Release(taken) }, nil
+	defer done()
+	return c.timed(ctx, spent, func(ctx context.Context) (*events.Write, error) { return built.send(ctx, c) })
 }
 
-// take fails only for lack of room, so that no other timeout is blamed on that.
+// makeRoom has build make a request and give its size, and then waits until the
+// thread has room for it. The room is held until done is called.
+func (in *Intake) makeRoom(ctx context.Context, node *graph.Node, build func() (bytes int, _ *events.Error)) (done func(), _ *events.Error) {
+	if in == nil {
+		_, failure := build()
+		return func() {}, failure
+	}
+	l := in.laneOf(node)
+	if node.Kind == graph.ServiceNode {
+		l.awaitScouts(ctx)
+	}
+	if !take(ctx, l.building, 1) {
+		return nil, failed(errNoRoom).Error
+	}
+	defer l.building.Release(1)
+	bytes, failure := build()
+	needed := min(int64(bytes)+l.lastReply.Load(), outflowBytes) // a larger one goes alone
+	if failure != nil || needed <= smallRequestBytes {
+		return func() {}, failure
+	}
+	if !take(ctx, in.room, needed) {
+		return nil, failed(errNoRoom).Error
+	}
+	return func() { in.room.Release(needed) }, nil
+}
+
+// take fails only for lack of room.
 func take(ctx context.Context, from *semaphore.Weighted, n int64) bool {
 	return from.TryAcquire(n) || from.Acquire(ctx, n) == nil
 }
 
 // awaitScouts holds a wide fan-out back until it knows how large its service's replies are.
-func (in *Intake) awaitScouts(ctx context.Context) {
-	if in == nil || in.asked.Add(1) <= scouts || in.scouting.Err() != nil {
+func (l *lane) awaitScouts(ctx context.Context) {
+	if l.asked.Add(1) <= scouts || l.scouting.Err() != nil {
 		return
 	}
 	select {
-	case <-in.scouting.Done():
-	case <-time.After(scoutTime - time.Since(in.began)):
+	case <-l.scouting.Done():
+	case <-time.After(scoutTime - time.Since(l.began)):
 	case <-ctx.Done():
 	}
 }
 
-func (in *Intake) noteReply(bytes int) {
-	in.lastReply.Store(int64(bytes))
-	in.scouted()
-}
-
-func (in *Intake) expectedReply() int {
-	if in == nil {
-		return 0
-	}
-	return int(in.lastReply.Load())
+func (l *lane) noteReply(bytes int) {
+	l.lastReply.Store(int64(bytes))
+	l.scouted()
 }

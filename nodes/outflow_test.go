@@ -1,6 +1,7 @@
 package nodes_test
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"strings"
@@ -51,16 +52,20 @@ func newCrowded(t *testing.T) *crowded {
 	return c
 }
 
+func (c *crowded) call(node graph.Node, bytes int) *nodes.Call {
+	return &nodes.Call{Task: events.Task{ID: "task-1"}, Node: &node, Input: strings.Repeat("x", bytes), Intake: c.intake}
+}
+
 func (c *crowded) send(node graph.Node, bytes int) *events.Write {
-	call := &nodes.Call{Task: events.Task{ID: "task-1"}, Node: &node, Input: strings.Repeat("x", bytes), Intake: c.intake}
-	return c.runner.Run(c.t.Context(), call)
+	return c.runner.Run(c.t.Context(), c.call(node, bytes))
 }
 
 // lacksRoom requires that a request would have to wait.
 func (c *crowded) lacksRoom(node graph.Node, bytes int) {
 	c.t.Helper()
-	node.Timeout = time.Nanosecond
-	wantFailure(c.t, c.send(node, bytes), events.Timeout, "64 MiB at once")
+	stopped, stop := context.WithCancel(c.t.Context())
+	stop()
+	wantFailure(c.t, c.runner.Run(stopped, c.call(node, bytes)), events.NodeError, "waited for room")
 }
 
 func TestRequestsWaitForRoom(t *testing.T) {
@@ -79,6 +84,26 @@ func TestRequestsWaitForRoom(t *testing.T) {
 	wantUpdate(t, <-waiting, `{}`)
 }
 
+func TestTheWaitForRoomFailsNoRequestAndHoldsUpNoOtherNode(t *testing.T) {
+	t.Parallel()
+	c := newCrowded(t)
+	large := *httpNode(graph.HTTP{URL: c.url})
+	large.Name, large.Timeout = "large", 3*time.Second
+	var waiting sync.WaitGroup
+	for range 3 {
+		waiting.Go(func() { wantUpdate(t, c.send(large, 1<<20), `{}`) })
+	}
+	silent := *httpNode(graph.HTTP{URL: serve(t, func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		<-r.Context().Done()
+	})})
+	silent.Name, silent.Timeout = "silent", large.Timeout+time.Second/4
+	wantFailure(t, c.send(silent, 10), events.Timeout, "3.25s")
+	wantUpdate(t, c.send(*httpNode(graph.HTTP{URL: c.url}), 10), `{}`)
+	c.answer()
+	waiting.Wait()
+}
+
 func TestAServiceCallTakesRoomForItsReply(t *testing.T) {
 	t.Parallel()
 	c := newCrowded(t)
@@ -86,9 +111,10 @@ func TestAServiceCallTakesRoomForItsReply(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	large := graph.Node{Kind: graph.ServiceNode, Subject: "large"}
+	large := graph.Node{Name: "large", Kind: graph.ServiceNode, Subject: "large"}
 	wantUpdate(t, c.send(large, 0), `{}`)
 	c.lacksRoom(large, 0)
+	wantUpdate(t, c.send(*httpNode(graph.HTTP{URL: c.url}), 0), `{}`) // another node's replies may be small
 	c.answer()
 	wantUpdate(t, c.send(large, 0), `{}`)
 }

@@ -48,19 +48,27 @@ type Runner struct {
 // nil: a failure is its Error. The caller sets its ticket, and drops it if ctx
 // has ended. For a sleep or a signal the caller has done the waiting.
 func (r *Runner) Run(ctx context.Context, call *Call) *events.Write {
-	limit := timeoutOf(call.Node)
+	switch call.Node.Kind {
+	case graph.HTTPNode:
+		return call.runRequest(ctx, buildHTTP)
+	case graph.ServiceNode, graph.PublishNode:
+		return call.runRequest(ctx, r.buildMessage)
+	default:
+		return call.timed(ctx, 0, func(ctx context.Context) (*events.Write, error) { return r.runKind(ctx, call) })
+	}
+}
+
+// timed makes an attempt within what is left of the node's timeout.
+func (c *Call) timed(ctx context.Context, spent time.Duration, run func(context.Context) (*events.Write, error)) *events.Write {
+	limit := timeoutOf(c.Node)
 	if limit > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, errTimeout)
+		ctx, cancel = context.WithTimeoutCause(ctx, limit-spent, errTimeout)
 		defer cancel()
 	}
-	var cause error
-	write := attempt(func() (write *events.Write, _ error) {
-		write, cause = r.runKind(ctx, call)
-		return write, cause
-	})
+	write := attempt(func() (*events.Write, error) { return run(ctx) })
 	if write.Error != nil && errors.Is(context.Cause(ctx), errTimeout) {
-		return &events.Write{Error: timedOut(call.Node, limit, cause)}
+		return &events.Write{Error: timedOut(c.Node, limit)}
 	}
 	return write
 }
@@ -79,10 +87,7 @@ func timeoutOf(node *graph.Node) time.Duration {
 	return node.Timeout
 }
 
-func timedOut(node *graph.Node, limit time.Duration, cause error) *events.Error {
-	if errors.Is(cause, errNoRoom) {
-		return events.Errorf(events.Timeout, "the timeout of %v passed, and %v; set concurrency on the node, or send less", limit, errNoRoom)
-	}
+func timedOut(node *graph.Node, limit time.Duration) *events.Error {
 	if node.Timeout == 0 {
 		return events.Errorf(events.Timeout, "no answer within the default timeout of %v; set timeout on the node to wait longer", limit)
 	}
@@ -99,12 +104,6 @@ func (r *Runner) runKind(ctx context.Context, call *Call) (*events.Write, error)
 		return compiled(node.Script).Run(ctx, env), nil
 	case graph.FuncNode:
 		return runFunc(ctx, call)
-	case graph.ServiceNode:
-		return r.request(ctx, call)
-	case graph.PublishNode:
-		return r.publish(ctx, call)
-	case graph.HTTPNode:
-		return callHTTP(ctx, call)
 	case graph.SleepNode:
 		return nil, nil
 	case graph.SignalNode:
