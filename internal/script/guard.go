@@ -57,7 +57,7 @@ func (r *run) pass(id guardID, v starlark.Value) (_ starlark.Value, err error) {
 	switch id {
 	case guardWhole:
 		if view, ok := v.(*stateView); ok {
-			return view.whole(), nil
+			return view.whole()
 		}
 	case guardMade:
 		err = r.chargeMade(v)

@@ -116,6 +116,10 @@ func TestALargeValueIsCopiedOnlyInATurn(t *testing.T) {
 		waits bool
 	}{
 		{`state["items"]`, Env{Input: large}, true},
+		{`state.get("items", [])`, Env{Input: large}, true},
+		{`dict(state)`, Env{Input: large}, true},
+		{`state`, Env{Input: large["items"]}, true},
+		{`state.keys()`, Env{Input: large}, false},
 		{`state["items"]`, Env{Input: small}, false},
 		{`reply["items"]`, Env{Value: large}, true},
 		{`task.context`, Env{Task: &events.Task{Context: large}}, true},

@@ -76,7 +76,11 @@ func (r *run) end() {
 func (s *Script) Run(ctx context.Context, env Env) *events.Write {
 	r := s.begin(ctx, env)
 	defer r.end()
-	if err := cmp.Or(r.takeTurnToCopy(env.Input), r.takeTurnToCopy(env.Value)); err != nil {
+	input := env.Input
+	if _, byField := input.(map[string]any); byField {
+		input = nil // only the fields that it reads are copied
+	}
+	if err := cmp.Or(r.takeTurnToCopy(input), r.takeTurnToCopy(env.Value)); err != nil {
 		return &events.Write{Error: r.explain(err)}
 	}
 	result, failure := r.call(r.parameters()...)
@@ -159,7 +163,7 @@ func (r *run) stateValue() starlark.Value {
 		if !ok {
 			return toFrozen(r.env.Input)
 		}
-		r.state.fields = events.Object(object)
+		r.state.fields, r.state.copier = events.Object(object), &r.meter
 	}
 	return &r.state
 }

@@ -18,6 +18,7 @@ type stateView struct {
 	fields events.State
 	read   map[string]starlark.Value // the lists and dicts converted so far
 	dict   *starlark.Dict
+	copier *meter // set for a Send's input, whose conversions no other call shares
 }
 
 func (*stateView) Type() string { return "dict" }
@@ -28,8 +29,7 @@ func (s *stateView) Get(key starlark.Value) (starlark.Value, bool, error) {
 	if !ok {
 		return nil, false, nil
 	}
-	value, found := s.field(string(name))
-	return value, found, nil
+	return s.field(string(name))
 }
 
 // Has implements [starlark.Container], without converting the field.
@@ -68,8 +68,8 @@ var stateGet = starlark.NewBuiltin("get", func(_ *starlark.Thread, b *starlark.B
 	if err := starlark.UnpackPositionalArgs(b.Name(), args, kwargs, 1, &key, &fallback); err != nil {
 		return nil, err
 	}
-	if value, found, _ := b.Receiver().(*stateView).Get(key); found {
-		return value, nil
+	if value, found, err := b.Receiver().(*stateView).Get(key); found || err != nil {
+		return value, err
 	}
 	return fallback, nil
 })
@@ -90,38 +90,48 @@ func (s *stateView) keys() *starlark.List {
 	return starlark.NewList(keys)
 }
 
-func (s *stateView) field(name string) (starlark.Value, bool) {
+func (s *stateView) field(name string) (starlark.Value, bool, error) {
 	if converted, ok := s.read[name]; ok {
-		return converted, true
+		return converted, true, nil
 	}
 	value, present := s.fields.Get(name)
 	if !present {
-		return nil, false
+		return nil, false, nil
 	}
 	switch value.(type) {
 	case []any, map[string]any:
+		if s.copier != nil {
+			if err := s.copier.takeTurnToCopy(value); err != nil {
+				return nil, false, err
+			}
+		}
 		if s.read == nil {
 			s.read = map[string]starlark.Value{}
 		}
 		converted := remembered(s.fields, name, value)
 		s.read[name] = converted
-		return converted, true
+		return converted, true, nil
 	}
-	return toStarlark(value), true
+	return toStarlark(value), true, nil
 }
 
 // whole returns every field, as a frozen dict.
-func (s *stateView) whole() *starlark.Dict {
-	if s.dict == nil {
-		names := s.fields.Names()
-		s.dict = starlark.NewDict(len(names))
-		for _, name := range names {
-			value, _ := s.field(name)
-			put(s.dict, name, value)
-		}
-		s.dict.Freeze()
+func (s *stateView) whole() (*starlark.Dict, error) {
+	if s.dict != nil {
+		return s.dict, nil
 	}
-	return s.dict
+	names := s.fields.Names()
+	dict := starlark.NewDict(len(names))
+	for _, name := range names {
+		value, _, err := s.field(name)
+		if err != nil {
+			return nil, err
+		}
+		put(dict, name, value)
+	}
+	dict.Freeze()
+	s.dict = dict
+	return dict, nil
 }
 
 // put sets a key of a dict that is still being built, which cannot fail.
