@@ -40,3 +40,32 @@ func TestLargeRequestsForWorkersAreStoredAFewAtATime(t *testing.T) {
 		t.Errorf("%d were held at once", got)
 	}
 }
+
+// stuckEmitter keeps each script that emits, and so its turn, until the test ends.
+type stuckEmitter struct {
+	dispatchCounter
+	test  context.Context
+	stuck atomic.Int64
+}
+
+func (s *stuckEmitter) Emit(events.Key, string, []byte) {
+	s.stuck.Add(1)
+	<-s.test.Done()
+}
+
+func TestHeavyScriptsDoNotHoldUpTheirThreadsActor(t *testing.T) {
+	r := newRig(t, logState+`'nodes':{
+		'heavy':{'script':'emit(len(‹x› * (1 << 20)))'},
+		'w':{'queue':'q','request':'‹x› * (1 << 20)','timeout':'20ms','retry':{'attempts':100,'backoff':'1ms'}}},
+		'edges':[{'from':'START','to':['heavy','w'],'route':'[Send(‹heavy›, 1), Send(‹heavy›, 2), ‹w›]'}]`, nil)
+	log := &stuckEmitter{dispatchCounter: dispatchCounter{Log: r.log}, test: t.Context()}
+	s, err := service.New(service.Config{Log: log, Runner: new(nodes.Runner), Logger: zap.NewNop()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Close)
+	r.background(s, r.request("t", "", service.Attend))
+	r.await("both turns to be taken", func() bool { return log.stuck.Load() == 2 })
+	before := log.total.Load()
+	r.await("two more attempts", func() bool { return log.total.Load() >= before+2 })
+}

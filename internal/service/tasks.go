@@ -120,7 +120,7 @@ func (a *actor) needsClaim(task *fold.Task) bool {
 }
 
 func (a *actor) callFor(task *fold.Task) *nodes.Call {
-	call := &nodes.Call{Task: task.Message, Node: task.Node, State: task.State, Input: task.Input, Signal: task.Signal, Turns: a.turns}
+	call := &nodes.Call{Task: task.Message, Node: task.Node, State: task.State, Input: task.Input, Signal: task.Signal}
 	call.Func = a.s.funcOf(task.Message.Version, task.Node.Name)
 	call.Emit = func(chunk any) { a.s.emit(&call.Task, chunk) }
 	return call
@@ -168,7 +168,7 @@ func (a *actor) runLocal(ctx context.Context, local *localTask, budget *budget) 
 		return
 	}
 	call := a.callFor(task)
-	call.Inline = true
+	call.Inline, call.Turns = true, a.turns // only here, since the actor itself must never wait for a turn
 	if sendsRequest(task.Node) {
 		call.Intake = budget.intake
 	}
