@@ -112,17 +112,6 @@ func (t *Thread) NextRun() *events.Run {
 	return nil
 }
 
-// LastRun is the last of the queued runs that will start however the others end,
-// or else [Thread.NextRun].
-func (t *Thread) LastRun() *events.Run {
-	for _, queued := range slices.Backward(t.ledger.Queue) {
-		if !queued.Run.AfterDone {
-			return queued.Run
-		}
-	}
-	return t.NextRun()
-}
-
 func (t *Thread) nextQueued() int {
 	return slices.IndexFunc(t.ledger.Queue, func(q queuedRun) bool { return !q.Run.AfterDone || t.record.Status == events.Done })
 }

@@ -146,21 +146,40 @@ type ResumeRequest struct {
 }
 
 // Resume goes on after an interrupt, a failure, a cancel, a crash or an edit. If it
-// has nothing to record, it waits for the queued runs too, which may have no other driver.
+// has nothing to record, it waits for the queued runs too, which may have no other
+// driver, up to the first that is not done.
 func (s *Service) Resume(ctx context.Context, request ResumeRequest) (*Outcome, error) {
 	if len(request.Answers) == 1 && request.Answers[0].Interrupt == "" {
 		request.Answers = AnswersOf(request.Answers[0].Value)
 	}
-	return s.do(ctx, &operation{
+	var drivesQueue bool
+	outcome, err := s.do(ctx, &operation{
 		Caller: request.Caller, thread: request.Thread, stops: request.Stops, wait: request.Wait, slot: true,
 		decide: func(t *turn) (*fold.Proposal, error) {
 			proposal, err := t.resume(request.Answers, request.Metadata)
-			if last := t.LastRun(); proposal == nil && last != nil && request.Wait != Detach {
-				t.call = last.ID
+			if drivesQueue = proposal == nil && request.Wait != Detach; drivesQueue {
+				t.attendNext()
 			}
 			return proposal, err
 		},
 	})
+	if err != nil || !drivesQueue {
+		return outcome, err
+	}
+	for left := len(outcome.Queued); left > 0 && err == nil && outcome.Status == events.Done && len(outcome.Queued) > 0; left-- {
+		outcome, err = s.do(ctx, &operation{
+			Caller: Caller{Actor: request.Actor}, thread: request.Thread, wait: request.Wait, slot: true,
+			decide: func(t *turn) (*fold.Proposal, error) { t.attendNext(); return nil, nil },
+		})
+	}
+	return outcome, err
+}
+
+// attendNext makes the operation wait for the run that goes on, or else for the next in the queue.
+func (t *turn) attendNext() {
+	if next := t.NextRun(); next != nil && t.Header().Status != events.Running {
+		t.call = next.ID
+	}
 }
 
 func (t *turn) resume(answers []events.Answer, metadata map[string]any) (*fold.Proposal, error) {

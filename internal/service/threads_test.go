@@ -127,6 +127,30 @@ func TestAResumeDrivesTheRunsThatWereLeftInTheQueue(t *testing.T) {
 	}
 }
 
+func TestAResumeStopsAtTheRunThatFailsOrIsLeft(t *testing.T) {
+	for status, node := range map[events.Status]nodes.Func{events.Failed: failsOnce, events.Cancelled: gated(nil)} {
+		t.Run(string(status), func(t *testing.T) {
+			r := newRig(t, parallel("a"), map[string]nodes.Func{"a": node})
+			for _, input := range []string{`{'log':[1]}`, `{'log':[2]}`} {
+				r.must(r.Service.Run(t.Context(), r.request("t", input, service.Detach)))
+			}
+			ctx, leave := context.WithCancel(t.Context())
+			defer leave()
+			if status == events.Cancelled {
+				go func() {
+					r.await("the task", func() bool { return r.count("a") == 1 })
+					leave()
+				}()
+			}
+			outcome, err := r.Resume(ctx, service.ResumeRequest{Thread: "t", Wait: service.AttendOrCancel})
+			if !errors.Is(err, ctx.Err()) || outcome == nil || len(outcome.Queued) != 1 {
+				t.Fatalf("got %+v, %v", outcome, err)
+			}
+			r.expect(outcome, status, `{'log':[1]}`)
+		})
+	}
+}
+
 func TestACallerWhoLeavesCancelsItsRun(t *testing.T) {
 	r := newRig(t, parallel("slow"), map[string]nodes.Func{"slow": gated(nil)})
 	ctx, leave := context.WithCancel(t.Context())
