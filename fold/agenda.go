@@ -106,10 +106,8 @@ func (a *agenda) deadline(at int) events.Time {
 	case t.node.Timeout == 0 || startAt == 0:
 	case wait.Remote || wait.Signal && t.signal == nil:
 		return startAt.Add(t.node.Timeout)
-	case wait.Delay > 0: // its attempt is the wait before its start
-		if deadline := max(startAt.Add(-wait.Delay), t.retryAt).Add(t.node.Timeout); deadline < startAt {
-			return deadline
-		}
+	case wait.Delay > t.node.Timeout: // its attempt is the wait before its start
+		return startAt.Add(t.node.Timeout - wait.Delay)
 	}
 	return 0
 }

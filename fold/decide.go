@@ -100,19 +100,25 @@ func (t *Thread) judgeResult(at int, r *result, fetch Fetch) (err error) {
 		}
 	}
 	r.judged, r.failure = true, r.write.Error
-	if r.failure != nil || r.write.Pauses() {
-		return nil
+	if r.failure == nil && !r.write.Pauses() {
+		r.contribution = t.taskContribution(at, r.write, r.fetched)
+		r.failure = t.acceptResult(r.contribution)
+		r.contribution.forgetTried(len(t.superstep.tasks))
 	}
-	// The barrier would refuse them, and until then each router's would be held.
-	if r.failure = checkSent(t.superstep.sent); r.failure != nil {
-		return nil
-	}
-	r.contribution = t.taskContribution(at, r.write, r.fetched)
-	if r.failure = t.state().accept(r.contribution); r.failure == nil {
-		t.superstep.sent = t.superstep.sent.Plus(r.contribution.sent)
-	}
-	r.contribution.forgetTried(len(t.superstep.tasks))
 	return nil
+}
+
+// acceptResult runs no router once the Sends are over their limit. The superstep
+// then fails as a whole, in whatever order its results came, and they are all kept.
+func (t *Thread) acceptResult(c *Contribution) *events.Error {
+	if checkSent(t.superstep.sent) != nil {
+		return t.state().checkContribution(c)
+	}
+	failure := t.state().accept(c)
+	if failure == nil {
+		t.superstep.sent = t.superstep.sent.Plus(c.sent)
+	}
+	return failure
 }
 
 // accept checks a contribution's updates, and routes it.
@@ -138,7 +144,9 @@ func (s *state) checkContribution(c *Contribution) *events.Error {
 
 func timedOut(node *graph.Node) *events.Error {
 	if node.Wait.Delay > 0 {
-		return events.Errorf(events.Timeout, "the sleep of %v is longer than its timeout of %v", node.Wait.Delay, node.Timeout)
+		failure := events.Errorf(events.Timeout, "the sleep of %v is longer than its timeout of %v", node.Wait.Delay, node.Timeout)
+		failure.Retry = new(false) // it would be the next time too
+		return failure
 	}
 	return events.Errorf(events.Timeout, "no result came within the timeout of %v (%s %q)", node.Timeout, node.Wait.Kind, node.Wait.Name)
 }
@@ -168,7 +176,7 @@ func (t *Thread) settle(stamp Stamp, a *agenda) (*Proposal, error) {
 }
 
 // standing is Running until every task has finished or stopped, and also when
-// all have finished.
+// all have finished and a barrier may follow.
 func (s *superstep) standing() (status events.Status, failure *events.Error) {
 	status = events.Running
 	for i := range s.tasks {
@@ -180,6 +188,9 @@ func (s *superstep) standing() (status events.Status, failure *events.Error) {
 		case t.phase == asking && failure == nil:
 			status = events.Interrupted
 		}
+	}
+	if tooLarge := checkSent(s.sent); tooLarge != nil {
+		return events.Failed, tooLarge
 	}
 	return status, failure
 }

@@ -170,7 +170,7 @@ func TestEarlySignalsAreKeptInOrder(t *testing.T) {
 
 func TestASleepKeepsToItsTimeout(t *testing.T) {
 	for timeout, want := range map[time.Duration]string{time.Minute: "failed timeout", time.Hour: "done", 2 * time.Hour: "done"} {
-		d := newDriver(t, fmt.Sprintf("nodes: {nap: {sleep: 1h, timeout: %v}}\nedges: [{from: START, to: nap}]", timeout))
+		d := newDriver(t, fmt.Sprintf("nodes: {nap: {sleep: 1h, timeout: %v, retry: {attempts: 3}}}\nedges: [{from: START, to: nap}]", timeout))
 		end := d.now.Add(min(timeout, time.Hour))
 		d.equal("the end of the wait", d.run(`{}`).Waiting[0].Deadline.String(), end.String())
 		d.equal("the timer", d.thread.Due().String(), end.String())
