@@ -30,8 +30,9 @@ func (e *Engine) Deploy(ctx context.Context, g AnyGraph, options ...CallOption) 
 // A fold service recovers runs after a crash, and drives detached runs, timers and
 // triggers. Any number of processes may serve one store; a run that needs Go code
 // goes to one that has it. Give every version that unfinished runs may still
-// need, oldest first. Each is deployed if the store has never seen it, so an old
-// replica that restarts rolls nothing back. Call Serve again to add graphs.
+// need, oldest first. Each is deployed unless the store had it at the graph's last
+// deployment, so an old replica that restarts rolls nothing back. Call Serve again
+// to add graphs.
 func (e *Engine) Serve(ctx context.Context, graphs ...AnyGraph) error {
 	ctx, done, err := e.job(ctx)
 	if err != nil {

@@ -53,10 +53,10 @@ func serveCommand(app *cli.App) *cobra.Command {
 sends run notices, and serves the triggers of the deployed graphs. Several may share
 a store, and any may die.
 
-A file is deployed only if its definition is new to the store, so a restarted old
-replica rolls nothing back. When it is ready it prints one line, with the NATS URL
-and the token that clients of the embedded server need. On SIGTERM or Ctrl-C it hands
-its threads over, and lets the tasks in flight finish.`,
+A file is deployed unless the store had its definition at the graph's last deployment,
+so a restarted old replica rolls nothing back. When it is ready it prints one line, with
+the NATS URL and the token that clients of the embedded server need. On SIGTERM or Ctrl-C
+it hands its threads over, and lets the tasks in flight finish.`,
 		Example: `  engine serve examples/report.yaml --listen 127.0.0.1:4222
   engine serve examples/report.yaml --http 2024
   engine serve --nats nats://a:4222,nats://b:4222,nats://c:4222 --replicas 3`,
