@@ -47,6 +47,8 @@ type outflow struct {
 // lane is one node's way to the room.
 type lane struct {
 	building *semaphore.Weighted
+	answers  atomic.Int64 // requests that have ended in time
+	silent   atomic.Bool  // one has timed out, and none has ended in time since that was sent
 
 	asked     atomic.Int64 // calls of its service so far
 	lastReply atomic.Int64 // the size of the latest reply
@@ -71,14 +73,18 @@ func (out *outflow) laneOf(node *graph.Node) *lane {
 	return l
 }
 
-// runRequest builds a request, and sends it once the thread has room for it.
-// Like the wait for a concurrency slot, that wait is no part of the timeout.
+// runRequest builds a request, and sends it once the thread has room for it. Like the
+// wait for a concurrency slot, that wait is no part of the timeout, unless nothing answers.
 func (c *Call) runRequest(ctx context.Context, build requestBuilder) *events.Write {
+	in := c.Intake
+	if in == nil {
+		in = NewIntake()
+	}
 	var built request
 	var spent time.Duration
 	builder := *c
 	builder.Turns = nil
-	done, failure := c.Intake.makeRoom(ctx, c.Node, func() (int, *events.Error) {
+	done, failure := in.makeRoom(ctx, c.Node, func() (int, *events.Error) {
 		began := time.Now()
 		write := c.timed(ctx, 0, func(ctx context.Context) (_ *events.Write, err error) {
 			built, err = build(ctx, &builder)
@@ -91,17 +97,15 @@ func (c *Call) runRequest(ctx context.Context, build requestBuilder) *events.Wri
 		return &events.Write{Error: failure}
 	}
 	defer done()
-	return c.timed(ctx, spent, func(ctx context.Context) (*events.Write, error) { return built.send(ctx, c) })
+	return in.laneOf(c.Node).observe(func() *events.Write {
+		return c.timed(ctx, spent, func(ctx context.Context) (*events.Write, error) { return built.send(ctx, c) })
+	})
 }
 
 // makeRoom has build make a request and give its size, and then waits until the
 // thread has room for it. The room is held until done is called.
-func (in *Intake) makeRoom(ctx context.Context, node *graph.Node, build func() (bytes int, _ *events.Error)) (done func(), _ *events.Error) {
-	if in == nil {
-		_, failure := build()
-		return func() {}, failure
-	}
-	l := in.laneOf(node)
+func (out *outflow) makeRoom(ctx context.Context, node *graph.Node, build func() (bytes int, _ *events.Error)) (done func(), _ *events.Error) {
+	l, began := out.laneOf(node), time.Now()
 	if node.Kind == graph.ServiceNode {
 		l.awaitScouts(ctx)
 	}
@@ -109,20 +113,36 @@ func (in *Intake) makeRoom(ctx context.Context, node *graph.Node, build func() (
 		return nil, failed(errNoRoom).Error
 	}
 	defer l.building.Release(1)
+	if limit := timeoutOf(node); l.silent.Load() && time.Since(began) >= limit {
+		return nil, events.Errorf(events.Timeout, "the request waited past its timeout of %v behind others of this node, which got no answer", limit)
+	}
 	bytes, failure := build()
 	needed := min(int64(bytes)+l.lastReply.Load(), outflowBytes) // a larger one goes alone
 	if failure != nil || needed <= smallRequestBytes {
 		return func() {}, failure
 	}
-	if !take(ctx, in.room, needed) {
+	if !take(ctx, out.room, needed) {
 		return nil, failed(errNoRoom).Error
 	}
-	return func() { in.room.Release(needed) }, nil
+	return func() { out.room.Release(needed) }, nil
 }
 
 // take fails only for lack of room.
 func take(ctx context.Context, from *semaphore.Weighted, n int64) bool {
 	return from.TryAcquire(n) || from.Acquire(ctx, n) == nil
+}
+
+// observe notes whether a request ends in time.
+func (l *lane) observe(send func() *events.Write) *events.Write {
+	before := l.answers.Load()
+	write := send()
+	if write.Error == nil || write.Error.Code != events.Timeout {
+		l.answers.Add(1)
+		l.silent.Store(false)
+	} else if l.answers.Load() == before {
+		l.silent.Store(true)
+	}
+	return write
 }
 
 // awaitScouts holds a wide fan-out back until it knows how large its service's replies are.

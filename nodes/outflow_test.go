@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -84,6 +85,35 @@ func TestRequestsWaitForRoom(t *testing.T) {
 	wantUpdate(t, <-waiting, `{}`)
 }
 
+// silentNode calls an endpoint that never answers.
+func silentNode(t *testing.T, timeout time.Duration) graph.Node {
+	node := *httpNode(graph.HTTP{URL: serve(t, func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		<-r.Context().Done()
+	})})
+	node.Name, node.Timeout = "silent", timeout
+	return node
+}
+
+func TestRequestsThatWaitBehindUnansweredOnesGiveUp(t *testing.T) {
+	t.Parallel()
+	c, silent := newCrowded(t), silentNode(t, 50*time.Millisecond)
+	var unsent atomic.Int64
+	var running sync.WaitGroup
+	for range 100 { // for which there is room one at a time
+		running.Go(func() {
+			write := c.send(silent, 200<<10)
+			if wantFailure(t, write, events.Timeout, "timeout of 50ms"); strings.Contains(write.Error.Message, "behind others") {
+				unsent.Add(1)
+			}
+		})
+	}
+	if running.Wait(); unsent.Load() == 0 {
+		t.Error("each was sent in its turn")
+	}
+	c.answer()
+}
+
 func TestTheWaitForRoomFailsNoRequestAndHoldsUpNoOtherNode(t *testing.T) {
 	t.Parallel()
 	c := newCrowded(t)
@@ -93,12 +123,7 @@ func TestTheWaitForRoomFailsNoRequestAndHoldsUpNoOtherNode(t *testing.T) {
 	for range 3 {
 		waiting.Go(func() { wantUpdate(t, c.send(large, 1<<20), `{}`) })
 	}
-	silent := *httpNode(graph.HTTP{URL: serve(t, func(_ http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		<-r.Context().Done()
-	})})
-	silent.Name, silent.Timeout = "silent", large.Timeout+time.Second/4
-	wantFailure(t, c.send(silent, 10), events.Timeout, "3.25s")
+	wantFailure(t, c.send(silentNode(t, large.Timeout+time.Second/4), 10), events.Timeout, "3.25s")
 	wantUpdate(t, c.send(*httpNode(graph.HTTP{URL: c.url}), 10), `{}`)
 	c.answer()
 	waiting.Wait()
