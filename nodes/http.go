@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -19,20 +18,9 @@ import (
 )
 
 const (
-	maxRedirects     = 10
-	maxRefusalBytes  = 1 << 20 // read of a reply that is an error
-	idleConnsPerHost = 64      // a fan-out calls one host many times at once
+	maxRedirects    = 10
+	maxRefusalBytes = 1 << 20 // read of a reply that is an error
 )
-
-var transport = &http.Transport{
-	Proxy:                  http.ProxyFromEnvironment,
-	ForceAttemptHTTP2:      true,
-	MaxIdleConns:           4 * idleConnsPerHost,
-	MaxIdleConnsPerHost:    idleConnsPerHost,
-	IdleConnTimeout:        time.Minute,
-	MaxResponseHeaderBytes: 1 << 20,
-	HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: 128 << 10}, // which a reply that waits for room holds
-}
 
 // httpCall is one attempt at an HTTP node.
 type httpCall struct {

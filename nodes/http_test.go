@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -137,6 +138,40 @@ func TestHTTPTimeout(t *testing.T) {
 	})})
 	node.Timeout = 50 * time.Millisecond
 	wantFailure(t, run(t, node), events.Timeout, "50ms")
+}
+
+func TestHTTPRefusalStandsIfItsBodyStalls(t *testing.T) {
+	t.Parallel()
+	node := httpNode(graph.HTTP{Method: "GET", URL: serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(http.StatusPaymentRequired)
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	})})
+	node.Timeout = 3 * time.Second
+	wantFailure(t, run(t, node), events.NodeError, "402")
+}
+
+func TestHTTPSendsARequestAtMostTwiceInOneAttempt(t *testing.T) {
+	const connections = 10
+	var dropped atomic.Int64
+	var arrived, running sync.WaitGroup
+	url := serve(t, func(_ http.ResponseWriter, r *http.Request) {
+		if _, _ = io.Copy(io.Discard, r.Body); r.URL.Path == "/drop" {
+			dropped.Add(1)
+			panic(http.ErrAbortHandler)
+		}
+		arrived.Done()
+		arrived.Wait()
+	})
+	arrived.Add(connections)
+	for range connections {
+		running.Go(func() { wantUpdate(t, run(t, httpNode(graph.HTTP{URL: url})), `{}`) })
+	}
+	running.Wait()
+	wantFailure(t, run(t, httpNode(graph.HTTP{URL: url + "/drop"})), events.NodeError, "connection closed")
+	if dropped.Load() > 2 {
+		t.Errorf("it was sent %d times", dropped.Load())
+	}
 }
 
 func TestHTTPRedirects(t *testing.T) {

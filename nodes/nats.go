@@ -17,6 +17,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 const lookupTimeout = 2 * time.Second
@@ -69,13 +70,18 @@ func header(msg *nats.Msg, name string) (value string, present bool) {
 func (r *Runner) publish(ctx context.Context, call *Call, msg *nats.Msg) (*events.Write, error) {
 	msg.Header.Set(jetstream.MsgIDHeader, msg.Header.Get(keyHeader))
 	var ack *jetstream.PubAck
+	var answer error
 	err := r.Store.Retry(ctx, func(try context.Context) (err error) {
 		ack, err = r.Store.JetStream().PublishMsg(try, msg, jetstream.WithRetryAttempts(0))
 		if err != nil && !errors.Is(err, nats.ErrMaxPayload) && r.noStreamTakes(ctx, msg.Subject) {
 			return errNoStream
 		}
+		answer = err
 		return err
 	})
+	if errors.Is(err, streams.ErrFull) { // whose advice is for foldgraph's own store
+		err = fmt.Errorf("the stream that takes this subject is full (%w); raise its limit, or remove messages", answer)
+	}
 	if err != nil {
 		return nil, r.sendFailure(msg, err)
 	}

@@ -83,6 +83,11 @@ func TestPublishNode(t *testing.T) {
 		t.Errorf("the stream holds %+v, %v", msg, err)
 	}
 	wantFailure(t, publish("invoices.sent", ""), events.NodeError, "invoices.sent: no stream takes")
+	full := jetstream.StreamConfig{Name: "FULL", Subjects: []string{"full"}, MaxBytes: 1, Discard: jetstream.DiscardNew}
+	if _, err := runner.Store.JetStream().CreateStream(t.Context(), full); err != nil {
+		t.Fatal(err)
+	}
+	wantFailure(t, publish("full", ""), events.NodeError, "the stream that takes this subject is full")
 	write := runner.Store.WriteSubject(events.KeyOf("t1"))
 	for _, subject := range []string{write, strings.Replace(write, "write", "barrier", 1)} {
 		wantFailure(t, publish(subject, ""), events.NodeError, "foldgraph's own subjects")

@@ -67,7 +67,7 @@ func (c *Call) timed(ctx context.Context, spent time.Duration, run func(context.
 		defer cancel()
 	}
 	write := attempt(func() (*events.Write, error) { return run(ctx) })
-	if write.Error != nil && errors.Is(context.Cause(ctx), errTimeout) {
+	if write.Error != nil && write.Error.Status == 0 && errors.Is(context.Cause(ctx), errTimeout) { // a status is an answer
 		return &events.Write{Error: timedOut(c.Node, limit)}
 	}
 	return write
