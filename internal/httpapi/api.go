@@ -32,6 +32,8 @@ type API struct {
 	ctx      context.Context
 	close    context.CancelFunc
 	draining atomic.Bool
+
+	preemptions preemptions
 }
 
 type route struct {

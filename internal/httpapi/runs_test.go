@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/foldgraph/foldgraph/streams"
@@ -122,6 +123,25 @@ func TestDoubleTexting(t *testing.T) {
 		f.ok("GET "+thread, "").at("values.log").is(want.log)
 		f.ok("GET "+thread+"/runs", "").at("*.status").is(want.statuses)
 		f.ok("GET "+thread+"/verify", "").at("ok").is(`true`)
+	}
+}
+
+func TestOfSimultaneousPreemptionsOneSurvives(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	for _, strategy := range []string{interrupt, rollback} {
+		thread := f.thread(strategy)
+		f.start(thread, hold("first", enqueue))
+		var starting sync.WaitGroup
+		for range 4 {
+			starting.Go(func() {
+				if a := f.call("POST "+thread+"/runs", hold("again", strategy)); a.status != http.StatusOK {
+					t.Errorf("%s: %d %v", strategy, a.status, a)
+				}
+			})
+		}
+		starting.Wait()
+		f.ok("GET "+thread+"/runs", "").at("*.status").is(`["running","interrupted","interrupted","interrupted","interrupted"]`)
 	}
 }
 

@@ -26,13 +26,20 @@ type start struct {
 	rewinds bool
 	// ended is a call that has gone past the point where it was to be answered.
 	ended string
+	// release lets the next order preempt this one. [start.submit] calls it too.
+	release func()
 }
 
 // prepare does all that comes before the run itself: [start.submit] follows.
 func (a *API) prepare(x *exchange, o *order) (*start, error) {
-	s := &start{order: o, a: a, x: x}
+	release, err := a.preemptions.await(x.ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	s := &start{order: o, a: a, x: x, release: release}
 	for _, phase := range []func() error{s.find, s.check, s.preempt, s.edit} {
 		if err := phase(); err != nil {
+			release()
 			return nil, err
 		}
 	}
@@ -137,7 +144,7 @@ func (s *start) checkAsksAgain(t *history.Thread) error {
 
 // preempt stops the runs that are ahead, the queued ones first so that none starts.
 func (s *start) preempt() error {
-	if !s.busy() || s.strategy != interrupt && s.strategy != rollback {
+	if !s.busy() || !s.preempts() {
 		return nil
 	}
 	l, err := s.a.ledger(s.x.ctx, s.thread)
@@ -214,6 +221,7 @@ func (s *start) askAgain() error {
 
 // submit puts the run in the log, and says where it can be read.
 func (s *start) submit() (outcome *service.Outcome, err error) {
+	defer s.release()
 	request := s.request()
 	request.Caller = s.x.writer()
 	// Without input, a thread that is done stays so.

@@ -59,6 +59,7 @@ func (a *API) streamRun(x *exchange) error {
 	if err != nil {
 		return err
 	}
+	defer start.release()
 	w, err := watch.Open(x.ctx, a.stack.Store, a.stack.Reader(), o.thread, watch.Options{Subgraphs: o.view.subgraphs})
 	if err != nil {
 		return err
