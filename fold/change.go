@@ -159,8 +159,8 @@ func surviving(field *graph.Field, writes []fieldWrite) ([]fieldWrite, *events.E
 			continue
 		}
 		if winner >= 0 && writes[winner].by != w.by {
-			return nil, events.Errorf(events.Conflict, "%s and %s both overwrite %q in one superstep; let only one of them",
-				writes[winner].by.author(), w.by.author(), field.Name)
+			return nil, events.Errorf(events.Conflict, "%s both overwrite %q in one superstep; let only one of them",
+				authors(writes[winner].by, w.by), field.Name)
 		}
 		winner = i
 	}
@@ -173,8 +173,8 @@ func surviving(field *graph.Field, writes []fieldWrite) ([]fieldWrite, *events.E
 	}
 	if first, last := writes[0].by, writes[len(writes)-1].by; field.Reducer == graph.NoReducer && first != last {
 		return nil, events.Errorf(events.Conflict,
-			"%s and %s both write %q in one superstep, and it has no reducer; give it one, such as append or last",
-			first.author(), last.author(), field.Name)
+			"%s both write %q in one superstep, and it has no reducer; give it one, such as append or last",
+			authors(first, last), field.Name)
 	}
 	return writes, nil
 }
@@ -234,6 +234,13 @@ func (c *Contribution) author() string {
 		return "the update"
 	}
 	return "node " + strconv.Quote(c.Node)
+}
+
+func authors(a, b *Contribution) string {
+	if a.Node == b.Node {
+		return fmt.Sprintf("the tasks %s and %s of %s", a.Task, b.Task, a.author())
+	}
+	return a.author() + " and " + b.author()
 }
 
 // shortHash is 128 bits of SHA-256, in hex.

@@ -33,6 +33,9 @@ func reduce(field *graph.Field, old content, write any) (content, error) {
 func combine(field *graph.Field, old, write any) (any, error) {
 	switch field.Reducer {
 	case graph.Sum:
+		if field.Type == "integer" {
+			old, write = asInteger(old), asInteger(write)
+		}
 		return add(old, write)
 	case graph.Max, graph.Min:
 		order, err := compare(write, old)
@@ -63,6 +66,16 @@ func add(a, b any) (any, error) {
 		return nil, errors.New("the sum is beyond a 64-bit float")
 	}
 	return sum, nil
+}
+
+// asInteger keeps a sum exact after a write such as 2.0, which fits an integer field.
+func asInteger(v any) any {
+	f, isFloat := v.(float64)
+	if !isFloat {
+		return v
+	}
+	n, _ := big.NewFloat(f).Int(nil)
+	return events.Integer(n)
 }
 
 func bigInteger(v any) *big.Int {

@@ -19,6 +19,7 @@ func TestReducers(t *testing.T) {
 		{"no reducer", "{}", "1", "1", "1", "failed conflict", `"x"`},
 		{"sums past 64 bits", "{reducer: sum}", "9223372036854775807", "1", "9007199254740993", "done", `9232379236109516801`},
 		{"sums back into 64 bits", "{reducer: sum}", "-9223372036854775809", "1", "1", "done", `-9223372036854775807`},
+		{"an integer field's sum stays exact", "{type: integer, reducer: sum}", "1.0", "9007199254740992", "2.0", "done", `9007199254740995`},
 		{"a sum past any float", "{reducer: sum}", "1e308", "1e308", "0", "failed reducer_error", "beyond"},
 		{"union equates 1 and 1.0", "{reducer: union}", `[1, {"k": 2}]`, `[1.0, True, {"k": 2.0}]`, `["1"]`, "done", `[1,{"k":2},true,"1"]`},
 		{"max is exact", "{reducer: max}", "9007199254740992.0", "9007199254740993", "1", "done", `9007199254740993`},
