@@ -105,6 +105,9 @@ func (t *Thread) auditStatus(r *events.Record) error {
 		want = []events.Status{events.Done}
 		if len(t.superstep.tasks) > 0 {
 			want = []events.Status{events.Interrupted}
+			if r.Owner != "" {
+				want = append(want, events.Cancelled)
+			}
 		}
 	case events.TypeDelete:
 		want = []events.Status{events.Deleted}

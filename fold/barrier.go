@@ -15,6 +15,7 @@ func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 			return err
 		}
 	}
+	t.carryWaitingRuns(r, made.state.graph.Version)
 	switch r.Source {
 	case events.SourceLoop:
 		t.ledger.Steps++
@@ -34,7 +35,9 @@ func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 	if r.Source != events.SourceInput {
 		t.export(made.Contributions)
 	}
-	t.ledger.Unstarted = nil
+	if r.Source != events.SourceMigrate {
+		t.ledger.Unstarted = nil
+	}
 	made.Record, made.run = r, t.ledger.Current
 	t.checkpoint = made
 	t.superstep, err = newSuperstep(made, r.Time)

@@ -42,7 +42,7 @@ func (t *Thread) Update(stamp Stamp, values map[string]any, asNode string, g *gr
 	if failure != nil {
 		return nil, refusal.WrongCall("%w", failure)
 	}
-	r.Warnings = runAgain(t.superstep.finishedNodes(), next)
+	r.Warnings = t.superstep.runAgain(next)
 	if node := before.graph.Nodes[asNode]; node != nil && len(node.Goto) > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("an update as %q follows its edges and not its goto (%s); to let it choose, rewind and resume", asNode, listOf(node.Goto)))
 	}
@@ -64,15 +64,25 @@ func (s *state) update(before plan, update *Contribution) (*change, plan, *event
 	return s.step(before, []*Contribution{update})
 }
 
-// runAgain warns of the finished nodes that a new superstep schedules.
-func runAgain(finished []string, next plan) []string {
-	again := slices.DeleteFunc(finished, func(node string) bool {
-		return !slices.ContainsFunc(next.next, func(target events.Target) bool { return target.Node == node })
-	})
-	if len(again) == 0 {
-		return nil
+// runAgain warns of the work in s that is done again, if a new superstep schedules next.
+func (s *superstep) runAgain(next plan) (warnings []string) {
+	scheduled := func(did func(*task) bool) (nodes []string) {
+		for i := range s.tasks {
+			if t := &s.tasks[i]; did(t) && !slices.Contains(nodes, t.node.Name) {
+				nodes = append(nodes, t.node.Name)
+			}
+		}
+		return slices.DeleteFunc(nodes, func(node string) bool {
+			return !slices.ContainsFunc(next.next, func(target events.Target) bool { return target.Node == node })
+		})
 	}
-	return []string{"these had finished, and will run again on resume: " + listOf(again)}
+	if nodes := scheduled((*task).finished); len(nodes) > 0 {
+		warnings = append(warnings, "these had finished, and will run again on resume: "+listOf(nodes))
+	}
+	if nodes := scheduled(func(t *task) bool { return s.started && t.node.Subgraph != nil && !t.finished() }); len(nodes) > 0 {
+		warnings = append(warnings, "these subgraphs will start anew on resume, so the tasks that they had finished run again: "+listOf(nodes))
+	}
+	return warnings
 }
 
 // Rewind appends a copy of past's checkpoint. past is this thread, folded up to
@@ -83,7 +93,7 @@ func (t *Thread) Rewind(stamp Stamp, past *Thread) (*Proposal, error) {
 	if run := past.checkpoint.run; run.ID != t.ledger.Current.ID {
 		r.Run = &run
 	}
-	r.Warnings = runAgain(past.superstep.finishedNodes(), past.plan())
+	r.Warnings = past.superstep.runAgain(past.plan())
 	return t.replace(r, past.state(), past.plan())
 }
 
@@ -107,8 +117,11 @@ func (t *Thread) Fork(stamp Stamp) (*Proposal, error) {
 	r.Thread, r.Owner, r.Status = stamp.Thread, stamp.Owner, events.Done
 	if len(t.plan().next) > 0 {
 		r.Status = events.Interrupted
+		if stamp.Owner != "" { // a subgraph is copied only once its owner has gone on without it
+			r.Status = events.Cancelled
+		}
 	}
-	r.Warnings = runAgain(t.superstep.finishedNodes(), t.plan())
+	r.Warnings = t.superstep.runAgain(t.plan())
 	return copied.propose(r, nil, nil)
 }
 
@@ -129,6 +142,11 @@ func (t *Thread) Migrate(stamp Stamp, m Migration) (*Proposal, error) {
 	if h.Graph != m.Graph.Name {
 		return nil, refusal.WrongCall("the thread %q belongs to the graph %q, not %q", h.Thread, h.Graph, m.Graph.Name)
 	}
+	for _, old := range slices.Sorted(maps.Keys(m.Renames)) {
+		if nodes := before.graph.Nodes; nodes[old] == nil {
+			return nil, refusal.WrongCall("the thread's definition has no node %q to rename%s", old, phrase.Suggest(old, slices.Sorted(maps.Keys(nodes))))
+		}
+	}
 	values := events.Values(before)
 	if m.Convert != nil {
 		var err error
@@ -148,7 +166,7 @@ func (t *Thread) Migrate(stamp Stamp, m Migration) (*Proposal, error) {
 		return nil, err
 	}
 	r := t.draft(stamp, events.TypeBarrier)
-	r.Source, r.Warnings = events.SourceMigrate, runAgain(t.superstep.finishedNodes(), t.plan())
+	r.Source, r.Warnings = events.SourceMigrate, t.superstep.runAgain(t.plan())
 	return t.replace(r, now, next)
 }
 
@@ -189,7 +207,8 @@ func (m Migration) move(from, to *layout, old plan) (moved plan, err error) {
 		sources, target := renameAll(j.sources), rename(j.target)
 		at := slices.IndexFunc(to.joins, func(other join) bool { return other.target == target && slices.Equal(other.sources, sources) })
 		if at < 0 {
-			return plan{}, refusal.Refused("the thread is part way through the join of %s into %q, which this definition lacks", listOf(j.sources), j.target)
+			return plan{}, refusal.Refused("the thread is part way through the join of %s into %q, which this definition lacks; keep the join, name its nodes' successors with --rename OLD=NEW, or rewind to before it",
+				listOf(j.sources), j.target)
 		}
 		if moved.joins == nil {
 			moved.joins = map[string][]string{}

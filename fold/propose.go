@@ -83,6 +83,7 @@ func (t *Thread) propose(r *events.Record, made *Checkpoint, conclude func(next 
 // proposeBarrier commits a change and a plan.
 func (t *Thread) proposeBarrier(r *events.Record, changed *change, contributions []*Contribution, next plan) (*Proposal, error) {
 	r.Graph, r.Change, r.Patches = changed.state.graph.Name, changed.digest, changed.patches
+	r.Warnings = append(r.Warnings, t.dropsUnstarted(r)...)
 	next.into(r)
 	made := &Checkpoint{Contributions: contributions, Trusted: len(changed.patches) > 0, state: changed.state}
 	return t.propose(r, made, func(after *Thread) {

@@ -75,17 +75,23 @@ func (t *Thread) start(stamp Stamp, run *events.Run, before *state, input *Contr
 		return t.failToStart(stamp, run, before.graph.Name, failure)
 	}
 	r := t.draft(stamp, events.TypeBarrier)
-	r.Source, r.Run, r.Runner = events.SourceInput, run, stamp.Runner
-	if dropped := slices.Compact(t.plan().nodes()); len(dropped) > 0 {
-		r.Warnings = []string{"this run dropped the unfinished superstep of " + listOf(dropped) + ", which stays in the log; give no input to resume a thread"}
-	}
+	r.Source, r.Run, r.Runner, r.Warnings = events.SourceInput, run, stamp.Runner, t.dropsSuperstep()
 	return t.proposeBarrier(r, changed, contributions, next)
+}
+
+func (t *Thread) dropsSuperstep() []string {
+	dropped := slices.Compact(t.plan().nodes())
+	if len(dropped) == 0 {
+		return nil
+	}
+	return []string{"this run dropped the unfinished superstep of " + listOf(dropped) + ", which stays in the log; give no input to resume a thread"}
 }
 
 // failToStart keeps the run, so that a resume tries it again.
 func (t *Thread) failToStart(stamp Stamp, run *events.Run, graphName string, failure *events.Error) (*Proposal, error) {
 	r := t.draft(stamp, events.TypePause)
 	r.Run, r.Graph = run, graphName
+	r.Warnings = append(t.dropsSuperstep(), t.dropsUnstarted(r)...)
 	return t.fail(r, failure)
 }
 
@@ -188,6 +194,9 @@ func (t *Thread) place(stamp Stamp, answers []events.Answer) ([]events.Answer, e
 		return nil, nil
 	}
 	asks := t.interrupts()
+	if t.ledger.Unstarted != nil {
+		return nil, refusal.WrongCall("the thread %q has no open interrupt, since a later run has failed to start; resume it without an answer to try that again, or rewind it to be asked again", t.Header().Thread)
+	}
 	if len(asks) == 0 && t.Header().Status == events.Done {
 		return nil, refusal.WrongCall("the thread %q is done, and has no open interrupt to take an answer; fork or rewind it to answer again", t.Header().Thread)
 	}

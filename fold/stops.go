@@ -32,6 +32,8 @@ func among(breakpoints []string, node *graph.Node) bool {
 func (t *Thread) statusAfter(r *events.Record) (events.Status, *events.Error) {
 	g, stops := t.state().graph, t.ledger.Stops
 	switch {
+	case t.ledger.Unstarted != nil:
+		return events.Interrupted, nil
 	case len(r.Next) == 0:
 		return events.Done, nil
 	case r.Source != events.SourceInput && r.Source != events.SourceLoop:

@@ -219,16 +219,6 @@ func (t *task) reopen(r *events.Record) {
 	t.phase, t.failure, t.since, t.reopened = open, nil, r.Time, r.Index
 }
 
-// finishedNodes names the nodes that have a kept result.
-func (s *superstep) finishedNodes() (nodes []string) {
-	for i := range s.tasks {
-		if t := &s.tasks[i]; t.finished() && !slices.Contains(nodes, t.node.Name) {
-			nodes = append(nodes, t.node.Name)
-		}
-	}
-	return nodes
-}
-
 func (s *superstep) interrupts() (asks []events.Interrupt) {
 	for i := range s.tasks {
 		asks = append(asks, s.tasks[i].asks...)

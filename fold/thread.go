@@ -221,7 +221,7 @@ func (t *Thread) begin(r *events.Record) {
 	if r.Run == nil || r.Source == events.SourceRewind {
 		return
 	}
-	if t.ledger.Unstarted == nil || t.ledger.Unstarted.ID != r.Run.ID {
+	if !t.retriesStart(r) {
 		t.ledger.CallID = r.Run.ID
 	}
 	t.dequeue(r.Run.ID)

@@ -36,6 +36,10 @@ func TestAThreadMovesToAnotherDefinitionOnlyOnPurpose(t *testing.T) {
 	if _, err := d.thread.Migrate(d.stamp(), migration); !errors.Is(err, fold.ErrRefused) || !strings.Contains(err.Error(), `"ask"`) {
 		t.Errorf("a migration that loses the paused node: %v", err)
 	}
+	migration.Renames = map[string]string{"aks": "confirm"}
+	if _, err := d.thread.Migrate(d.stamp(), migration); !errors.Is(err, fold.ErrWrongCall) || !strings.Contains(err.Error(), `"aks"`) {
+		t.Errorf("a migration that renames no node: %v", err)
+	}
 	migration.Renames = map[string]string{"ask": "confirm"}
 	d.commit(d.thread.Migrate(d.stamp(), migration))
 	d.expect(d.resume(), "done", `{"n":[2,"confirmed"]}`)

@@ -32,6 +32,8 @@ func advise(ctx context.Context, app *cli.App, stack *service.Stack, result *eve
 	case events.Interrupted:
 		if len(result.Interrupts) > 0 {
 			adviseAnswers(app, result)
+		} else if len(result.Next) == 0 {
+			app.Notef("A run waits to start. To go on:\n  %s", resume)
 		} else {
 			app.Notef("Stopped before %s. To go on:\n  %s", nodeList(result.Next), resume)
 		}
@@ -74,7 +76,7 @@ func adviseMending(app *cli.App, result *events.Result, resume string) {
 	}
 	app.Notef("The run failed with %s: %s", result.Error.Code, result.Error.Message)
 	if len(result.Next) == 0 {
-		app.Notef("No task ran. Mend the input or the graph, and use engine run again.")
+		app.Notef("No task ran. Mend the input or the graph, and use engine run again, with --input.")
 		return
 	}
 	switch result.Error.Code {

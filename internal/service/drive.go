@@ -192,7 +192,7 @@ func (a *actor) fetch(name string) (map[string]any, error) {
 	value, err := events.ParseValue(data)
 	update, isObject := value.(map[string]any)
 	if err == nil && !isObject {
-		err = fmt.Errorf("it holds a %s, not an object", events.Kind(value))
+		err = fmt.Errorf("it holds a value of type %s, not an object", events.Kind(value))
 	}
 	if err != nil {
 		return nil, a.ignoreBlob(name, err)

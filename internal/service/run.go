@@ -82,8 +82,8 @@ func (s *Service) Run(ctx context.Context, request RunRequest) (*Outcome, error)
 		Caller: request.Caller, thread: request.Thread, stops: request.Stops, wait: request.Wait, creates: true, slot: true,
 		decide: func(t *turn) (*fold.Proposal, error) {
 			resumes, proposal, err := t.run(&request, run)
-			if notes = nil; resumes && t.Version() != run.Version {
-				notes = []string{"this resumed an unfinished run, which keeps the definition that it started with; engine migrate moves it"}
+			if notes = nil; resumes {
+				notes = t.ignoredByResume(run)
 			}
 			return proposal, err
 		},
@@ -92,6 +92,23 @@ func (s *Service) Run(ctx context.Context, request RunRequest) (*Outcome, error)
 		outcome.Warnings = append(outcome.Warnings, notes...)
 	}
 	return outcome, err
+}
+
+// ignoredByResume warns of what a run without input has asked for in vain.
+func (t *turn) ignoredByResume(run *events.Run) (warnings []string) {
+	const resumed = "this resumed an unfinished run, which keeps the "
+	c := t.Checkpoint()
+	switch {
+	case t.Version() == run.Version:
+	case c == nil:
+		warnings = append(warnings, resumed+"definition that it was given; give an input to start a new one")
+	default:
+		warnings = append(warnings, resumed+"definition that it started with; engine migrate moves it")
+	}
+	if len(run.Context) > 0 && c != nil && !events.Equal(run.Context, c.RunContext()) {
+		warnings = append(warnings, resumed+"context that it started with; give an input to start a new one")
+	}
+	return warnings
 }
 
 // run decides whether a request starts, waits, or resumes the thread.

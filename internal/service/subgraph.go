@@ -27,7 +27,7 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 	s.reader.Know(g)
 	if _, isObject := task.Input.(map[string]any); task.State == nil && !isObject {
 		return &events.Write{Error: events.Errorf(events.BadValue,
-			"a Send to the subgraph %q needs an object as its input, not a %s", g.Name, events.Kind(task.Input))}, nil
+			"a Send to the subgraph %q needs an object as its input, not a value of type %s", g.Name, events.Kind(task.Input))}, nil
 	}
 	run := s.subgraphRun(task)
 	outcome, err := s.do(ctx, &operation{

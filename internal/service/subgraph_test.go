@@ -129,6 +129,21 @@ func TestForkAndDeleteIncludeChildren(t *testing.T) {
 	}
 }
 
+func TestASubgraphThatAnEditAbandonsIsNamedAndStaysCancelledInAFork(t *testing.T) {
+	r := newRig(t, around(parallel("ok", "ask"), "", ""), map[string]nodes.Func{"ok": logs, "ask": asks})
+	r.expect(r.run("t", ""), events.Interrupted, `{'log':[]}`)
+	if updated := r.must(r.Update(t.Context(), service.UpdateRequest{Thread: "t", Values: object(`{}`)})); len(updated.Warnings) != 1 {
+		t.Errorf("the update warns %q", updated.Warnings)
+	}
+	r.resume("t")
+	done := r.resume("t", events.Answer{Value: "yes"})
+	r.ran(map[string]int{"ok": 2})
+	r.must(r.Fork(t.Context(), nobody, "t", done.Step, "copy"))
+	if got := r.statuses(); got[events.Done] != 4 || got[events.Cancelled] != 2 {
+		t.Errorf("the threads are %v, want two that are done, with a done and a cancelled child each", got)
+	}
+}
+
 func TestAParkedSubgraphWakesItsOwner(t *testing.T) {
 	r := newRig(t, around(logState+`'nodes':{'hear':{'signal':'go'}},'edges':[{'from':'START','to':'hear'}]`, "", ""), nil)
 	r.Serve()

@@ -151,6 +151,17 @@ func TestAResumeStopsAtTheRunThatFailsOrIsLeft(t *testing.T) {
 	}
 }
 
+func TestARunThatResumesWarnsOfAnotherContext(t *testing.T) {
+	r := newRig(t, parallel("ask"), map[string]nodes.Func{"ask": asks})
+	for i, context := range []string{`{'user':1}`, `{'user':1}`, `{'user':2}`} {
+		request := r.request("t", "", service.Attend)
+		request.Context = object(context)
+		if got := r.must(r.Service.Run(t.Context(), request)).Warnings; len(got) != i/2 {
+			t.Errorf("run %d warns %q", i, got)
+		}
+	}
+}
+
 func TestACallerWhoLeavesCancelsItsRun(t *testing.T) {
 	r := newRig(t, parallel("slow"), map[string]nodes.Func{"slow": gated(nil)})
 	ctx, leave := context.WithCancel(t.Context())
