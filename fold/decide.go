@@ -111,7 +111,7 @@ func (t *Thread) judgeResult(at int, r *result, fetch Fetch) (err error) {
 // acceptResult runs no router once the Sends are over their limit. The superstep
 // then fails as a whole, in whatever order its results came, and they are all kept.
 func (t *Thread) acceptResult(c *Contribution) *events.Error {
-	if checkSent(t.superstep.sent) != nil {
+	if sendsTooMuch(t.superstep.sent) {
 		return t.state().checkContribution(c)
 	}
 	failure := t.state().accept(c)

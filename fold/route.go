@@ -49,7 +49,7 @@ func (c *Contribution) lead(targets events.Targets, declared []string, key strin
 	}
 	c.targets = slices.Grow(c.targets, len(targets))
 	for _, target := range targets {
-		if checkSent(c.sent) != nil {
+		if sendsTooMuch(c.sent) {
 			break // those that it has are enough for the refusal
 		}
 		ends := target.Node == graph.End || target.Node == "__end__"

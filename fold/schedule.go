@@ -148,9 +148,13 @@ func (l *layout) schedule(before plan, ran []*Contribution) (plan, *events.Error
 	return p.finish()
 }
 
-// checkSent counts a value that Sends share each time, since it is no longer shared once it is read from the log.
+// sendsTooMuch counts a value that Sends share each time, since it is no longer shared once it is read from the log.
+func sendsTooMuch(inputs events.Extent) bool {
+	return inputs.JSON > events.MaxStateBytes || inputs.Memory > events.MaxStateMemory
+}
+
 func checkSent(inputs events.Extent) *events.Error {
-	if inputs.JSON <= events.MaxStateBytes && inputs.Memory <= events.MaxStateMemory {
+	if !sendsTooMuch(inputs) {
 		return nil
 	}
 	return events.Errorf(events.TooLarge,

@@ -30,11 +30,12 @@ func advise(ctx context.Context, app *cli.App, stack *service.Stack, result *eve
 	}
 	switch result.Status {
 	case events.Interrupted:
-		if len(result.Interrupts) > 0 {
+		switch {
+		case len(result.Interrupts) > 0:
 			adviseAnswers(app, result)
-		} else if len(result.Next) == 0 {
+		case len(result.Next) == 0:
 			app.Notef("A run waits to start. To go on:\n  %s", resume)
-		} else {
+		default:
 			app.Notef("Stopped before %s. To go on:\n  %s", nodeList(result.Next), resume)
 		}
 	case events.Failed:
