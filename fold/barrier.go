@@ -15,7 +15,7 @@ func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 			return err
 		}
 	}
-	t.carryWaitingRuns(r, made.state.graph.Version)
+	t.noteMove(r, made.state.graph.Version)
 	switch r.Source {
 	case events.SourceLoop:
 		t.ledger.Steps++

@@ -1,26 +1,75 @@
 package fold
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
 )
 
-// carryWaitingRuns makes the runs that have not started follow a migration, or a later run,
-// that moves the thread to another version. The state may no longer fit their own.
-func (t *Thread) carryWaitingRuns(r *events.Record, version string) {
-	moves := t.checkpoint != nil && version != t.state().graph.Version
-	if moves && (r.Source == events.SourceMigrate || r.Source == events.SourceInput && !t.retriesStart(r)) {
-		t.ledger.Queue = slices.Clone(t.ledger.Queue)
-		for i, queued := range t.ledger.Queue {
-			if r.Run != nil && queued.Run.ID == r.Run.ID {
-				break // the rest came later, with versions of their own
-			}
-			t.ledger.Queue[i].Run = withVersion(queued.Run, version)
-		}
+type queuedRun struct {
+	Run         *events.Run  `json:"run"`
+	Actor       string       `json:"actor,omitzero"`
+	Reason      string       `json:"reason,omitzero"`
+	Traceparent string       `json:"traceparent,omitzero"`
+	Stops       events.Stops `json:"stops,omitzero"`
+	// What has moved the thread to a version since the run was queued: a migration, or a later run.
+	Migrated  bool `json:"migrated,omitzero"`
+	Overtaken bool `json:"overtaken,omitzero"`
+}
+
+// NextRun is the queued run that starts next, once the thread is not running.
+// One that waits for a done thread lets the others pass.
+func (t *Thread) NextRun() *events.Run {
+	if at := t.nextQueued(); at >= 0 {
+		return t.versioned(t.ledger.Queue[at])
 	}
-	if r.Source == events.SourceMigrate && t.ledger.Unstarted != nil {
-		t.ledger.Unstarted = withVersion(t.ledger.Unstarted, version)
+	return nil
+}
+
+// FailedStart is the run that has failed before its first checkpoint, and that a resume tries again; or nil.
+func (t *Thread) FailedStart() *events.Run { return t.ledger.Unstarted }
+
+func (t *Thread) nextQueued() int {
+	return slices.IndexFunc(t.ledger.Queue, func(q queuedRun) bool { return !q.Run.AfterDone || t.record.Status == events.Done })
+}
+
+// versioned gives a queued run the thread's version after a migration, and otherwise leaves
+// it its own. Once the thread has moved, it takes the other one if the first would refuse it.
+func (t *Thread) versioned(q queuedRun) *events.Run {
+	if !q.Migrated && !q.Overtaken || q.Run.Version == t.state().graph.Version {
+		return q.Run
+	}
+	first, second := q.Run, withVersion(q.Run, t.state().graph.Version)
+	if q.Migrated {
+		first, second = second, first
+	}
+	refuses := func(run *events.Run) bool {
+		_, _, err := t.admit(run, q.Stops)
+		return errors.Is(err, ErrRefused) || errors.Is(err, ErrWrongCall)
+	}
+	if refuses(first) && !refuses(second) {
+		return second
+	}
+	return first
+}
+
+// noteMove tells the runs that have not started of a barrier r that moves the thread to a version.
+func (t *Thread) noteMove(r *events.Record, version string) {
+	moves, migrates := t.checkpoint != nil && version != t.state().graph.Version, r.Source == events.SourceMigrate
+	if migrates && t.ledger.Unstarted != nil {
+		moves, t.ledger.Unstarted = true, withVersion(t.ledger.Unstarted, version)
+	}
+	if !moves || t.retriesStart(r) {
+		return
+	}
+	t.ledger.Queue = slices.Clone(t.ledger.Queue)
+	for i := range t.ledger.Queue {
+		q := &t.ledger.Queue[i]
+		if r.Run != nil && q.Run.ID == r.Run.ID {
+			break // the rest came later
+		}
+		q.Migrated, q.Overtaken = q.Migrated || migrates, q.Overtaken || !migrates
 	}
 }
 

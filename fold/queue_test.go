@@ -34,13 +34,49 @@ func TestQueuedRunsFollowAMigration(t *testing.T) {
 	d.expect(d.resume(events.Answer{Value: "yes"}), "done", `{"in":"b","log":[[2,"yes"],[2,"a"],[2,"b"]]}`)
 }
 
-func TestQueuedRunsFollowOnlyALaterRunsVersion(t *testing.T) {
+// widened is a release that also declares the field extra.
+func widened(number int) string {
+	return strings.Replace(release(number, ""), "in: {},", "in: {}, extra: {},", 1)
+}
+
+func TestAnOvertakenRunKeepsItsVersionWhileTheStateFits(t *testing.T) {
+	for input, version := range map[string]int{`{"in": "later"}`: 1, `{"in": "later", "extra": 1}`: 2} {
+		d := newDriver(t, release(1, ""))
+		d.run(`{"in": "ask"}`)
+		d.enqueue(d.graph, "queued", true)
+		d.graph = d.parse(widened(2))
+		d.equal("the log", text(d.run(input).Values["log"]), fmt.Sprintf(`[[2,"later"],[%d,"queued"]]`, version))
+	}
+}
+
+func TestAQueuedRunKeepsItsVersionIfTheMigrationsRefusesItOrIsUndone(t *testing.T) {
+	for _, undone := range []bool{false, true} {
+		d := newDriver(t, widened(1))
+		d.run(`{"in": "ask"}`)
+		past, _, _ := d.replay(d.log)
+		input := map[string]any{"in": "queued"}
+		if !undone {
+			input["extra"] = true
+		}
+		d.commit(d.thread.Enqueue(d.stamp(), &events.Run{ID: "queued", Version: d.graph.Version, Input: input, AfterDone: true}))
+		d.commit(d.thread.Migrate(d.stamp(), fold.Migration{Graph: d.parse(release(2, ""))}))
+		if undone {
+			d.commit(d.thread.Rewind(d.stamp(), past))
+		}
+		d.resume()
+		d.equal("the queued run", text(d.resume(events.Answer{Value: "yes"}).Values["log"].([]any)[1]), `[1,"queued"]`)
+	}
+}
+
+func TestOneMigrationTakesTheQueueBackFromABadVersion(t *testing.T) {
 	d := newDriver(t, release(1, ""))
-	d.run(`{"in": "ask"}`)
-	d.enqueue(d.graph, "passed", true)
-	d.enqueue(d.parse(release(2, "")), "passes", false)
-	d.enqueue(d.parse(release(3, "")), "last", true)
-	d.expect(d.settle(), "done", `{"in":"last","log":[[2,"passes"],[2,"passed"],[3,"last"]]}`)
+	d.run(`{"in": "first"}`)
+	for _, input := range []string{"a", "b"} {
+		d.enqueue(d.parse(release(2, input)), input, true)
+	}
+	d.settle()
+	d.commit(d.thread.Migrate(d.stamp(), fold.Migration{Graph: d.graph}))
+	d.expect(d.resume(), "done", `{"in":"b","log":[[1,"first"],[1,"a"],[1,"b"]]}`)
 }
 
 func TestAMigrationKeepsARunThatHasFailedToStart(t *testing.T) {

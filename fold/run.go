@@ -109,19 +109,6 @@ func (t *Thread) Enqueue(stamp Stamp, run *events.Run) (*Proposal, error) {
 	return t.propose(r, nil, nil)
 }
 
-// NextRun is the queued run that starts next, once the thread is not running.
-// One that waits for a done thread lets the others pass.
-func (t *Thread) NextRun() *events.Run {
-	if at := t.nextQueued(); at >= 0 {
-		return t.ledger.Queue[at].Run
-	}
-	return nil
-}
-
-func (t *Thread) nextQueued() int {
-	return slices.IndexFunc(t.ledger.Queue, func(q queuedRun) bool { return !q.Run.AfterDone || t.record.Status == events.Done })
-}
-
 func (t *Thread) startQueued(stamp Stamp) (*Proposal, error) {
 	at := t.nextQueued()
 	if at < 0 {
@@ -134,7 +121,7 @@ func (t *Thread) startQueued(stamp Stamp) (*Proposal, error) {
 		r.Run, r.Status = queued.Run, events.Running
 		return t.propose(r, nil, nil)
 	}
-	return t.startAccepted(stamp, queued.Run)
+	return t.startAccepted(stamp, t.versioned(queued))
 }
 
 // startAccepted starts a run that has been acknowledged, so a refusal is its failure.

@@ -56,14 +56,6 @@ type ledger struct {
 	Warnings    []string          `json:"warnings,omitzero"`
 }
 
-type queuedRun struct {
-	Run         *events.Run  `json:"run"`
-	Actor       string       `json:"actor,omitzero"`
-	Reason      string       `json:"reason,omitzero"`
-	Traceparent string       `json:"traceparent,omitzero"`
-	Stops       events.Stops `json:"stops,omitzero"`
-}
-
 type request struct {
 	ID   string `json:"id"`
 	Call string `json:"call"`
@@ -239,7 +231,7 @@ func (t *Thread) applyQueueChange(r *events.Record) error {
 		t.dequeue(r.Run.ID)
 		return nil
 	}
-	t.ledger.Queue = append(slices.Clip(t.ledger.Queue), queuedRun{r.Run, r.Actor, r.Reason, r.Traceparent, r.Stops})
+	t.ledger.Queue = append(slices.Clip(t.ledger.Queue), queuedRun{Run: r.Run, Actor: r.Actor, Reason: r.Reason, Traceparent: r.Traceparent, Stops: r.Stops})
 	return nil
 }
 

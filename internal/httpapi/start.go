@@ -208,7 +208,10 @@ func (s *start) askAgain() error {
 	if err != nil {
 		return err
 	}
-	asked, err := s.a.stack.Resume(s.x.ctx, service.ResumeRequest{Caller: s.x.writer(), Thread: s.thread, Metadata: s.metadata, Stops: s.stops, Wait: service.Attend})
+	asked, err := s.a.stack.Resume(s.x.ctx, service.ResumeRequest{Caller: s.x.writer(), Thread: s.thread, Metadata: s.metadata, Stops: s.stops})
+	if s.release(); err == nil { // the run has begun, and may not ask for a long time
+		asked, err = s.a.stack.Await(s.x.ctx, s.thread, asked.Call)
+	}
 	if err != nil {
 		return err
 	}

@@ -54,12 +54,13 @@ type meter struct {
 	heapBase int64 // the least that the heap has held at any look
 	glutted  bool  // the call was refused for what it holds
 
-	turns   chan struct{}
-	hasTurn bool
+	turns    chan struct{}
+	hasTurn  bool
+	copyRoom int // what it may still copy without one
 }
 
 func (m *meter) reset(ctx context.Context) {
-	m.ctx, m.halted, m.made, m.heapBase = ctx, nil, 0, 0
+	m.ctx, m.halted, m.made, m.heapBase, m.copyRoom = ctx, nil, 0, 0, lightBytes
 	m.thread.Steps = 0
 	m.thread.SetMaxExecutionSteps(tickSteps)
 	m.thread.Uncancel()
@@ -94,7 +95,10 @@ func (m *meter) takeTurn() error {
 // takeTurnToCopy takes a turn before a large JSON value is converted for this call
 // alone. Otherwise each task of a fan-out would hold its copy while it waits for one.
 func (m *meter) takeTurnToCopy(v any) error {
-	if m.turns == nil || m.hasTurn || roomAfterCopy(v, lightBytes) >= 0 {
+	if m.turns == nil || m.hasTurn {
+		return nil
+	}
+	if m.copyRoom = roomAfterCopy(v, m.copyRoom); m.copyRoom >= 0 {
 		return nil
 	}
 	return m.takeTurn()

@@ -109,6 +109,7 @@ func TestALargeValueIsCopiedOnlyInATurn(t *testing.T) {
 	stopped, stop := context.WithCancel(t.Context())
 	stop() // so a call that would wait fails
 	large := map[string]any{"items": make([]any, lightBytes/itemBytes)}
+	halves := map[string]any{"a": make([]any, lightBytes/itemBytes/2), "b": make([]any, lightBytes/itemBytes/2)}
 	small := map[string]any{"items": []any{strings.Repeat("x", 2*lightBytes)}}
 	for _, c := range []struct {
 		text  string
@@ -119,6 +120,8 @@ func TestALargeValueIsCopiedOnlyInATurn(t *testing.T) {
 		{`state.get("items", [])`, Env{Input: large}, true},
 		{`dict(state)`, Env{Input: large}, true},
 		{`state`, Env{Input: large["items"]}, true},
+		{`state["a"]`, Env{Input: halves}, false},
+		{`[state["a"], state["b"]]`, Env{Input: halves}, true},
 		{`state.keys()`, Env{Input: large}, false},
 		{`state["items"]`, Env{Input: small}, false},
 		{`reply["items"]`, Env{Value: large}, true},

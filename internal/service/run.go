@@ -105,7 +105,13 @@ func (t *turn) ignoredByResume(run *events.Run) (warnings []string) {
 	default:
 		warnings = append(warnings, resumed+"definition that it started with; engine migrate moves it")
 	}
-	if len(run.Context) > 0 && c != nil && !events.Equal(run.Context, c.RunContext()) {
+	var kept map[string]any
+	if failed := t.FailedStart(); failed != nil {
+		kept = failed.Context
+	} else if c != nil {
+		kept = c.RunContext()
+	}
+	if len(run.Context) > 0 && !events.Equal(run.Context, kept) {
 		warnings = append(warnings, resumed+"context that it started with; give an input to start a new one")
 	}
 	return warnings
@@ -203,7 +209,7 @@ func (t *turn) resume(answers []events.Answer, metadata map[string]any) (*fold.P
 	if t.Header().Status != events.Running {
 		t.takeOver(t.Version())
 	}
-	if t.Record().Type == events.TypePause && t.Record().Run != nil { // its start is tried again
+	if t.FailedStart() != nil { // it is tried again
 		if err := t.a.s.needCode(t.Version()); err != nil {
 			return nil, err
 		}
