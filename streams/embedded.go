@@ -294,6 +294,13 @@ func (e *embedded) url() string {
 	return "nats://" + e.address
 }
 
+// serves reports whether the server runs in this process.
+func (e *embedded) serves() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.server != nil
+}
+
 // close lets the lock go only once the server has closed its files.
 func (e *embedded) close() error {
 	defer e.tending.Wait()

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats.go"
+	"go.uber.org/goleak"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/natstest"
@@ -186,4 +187,29 @@ func TestCloseLeavesNoGoroutine(t *testing.T) {
 	_, err := owner.Head(t.Context(), key)
 	wantError(t, err, streams.ErrClosed)
 	natstest.Eventually(t, "the goroutines to end", func() bool { return runtime.NumGoroutine() <= before })
+}
+
+func TestCloseBehindABacklogLeavesNoGoroutine(t *testing.T) {
+	before, key := goleak.IgnoreCurrent(), events.KeyOf("t")
+	dir := t.TempDir()
+	for range 3 {
+		s := must(streams.Open(t.Context(), streams.Config{Dir: dir}))
+		for range 100 { // each with an fsync, so that the batch has to wait
+			check(t, s.Conn().Publish(s.WriteSubject(key), []byte("w")))
+		}
+		sent := s.Conn().Stats().OutMsgs
+		var appending sync.WaitGroup
+		appending.Go(func() { _, _ = s.Append(t.Context(), key, bodies(numbered("w", 50)...)) })
+		for s.Conn().Stats().OutMsgs == sent {
+			runtime.Gosched()
+		}
+		check(t, s.Close())
+		appending.Wait()
+		goleak.VerifyNone(t, before)
+	}
+	for _, event := range collect(t, natstest.Open(t, streams.Config{Dir: dir}).Read(t.Context(), key, streams.Query{})) {
+		if len(event.Data) == 0 {
+			t.Errorf("closing has stored a message at %d", event.Seq)
+		}
+	}
 }

@@ -35,6 +35,7 @@ type Store struct {
 	pacer       pacer
 	batchPrefix string
 	batches     atomic.Uint64
+	staging     staging
 	scans       chan struct{}
 	warmth      warmth
 	notices     noticeIndex
@@ -148,6 +149,9 @@ func (s *Store) shutdown() error {
 	if s.link != nil {
 		s.link.Close()
 		if conn := s.link.Conn; s.cfg.Conn == nil {
+			if s.embedded != nil && s.embedded.serves() {
+				s.staging.settle(conn)
+			}
 			if conn.IsConnected() {
 				_ = conn.FlushTimeout(time.Second) // a last chance for chunks and acks, which may be lost
 			}
