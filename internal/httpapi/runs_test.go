@@ -145,6 +145,23 @@ func TestOfSimultaneousPreemptionsOneSurvives(t *testing.T) {
 	}
 }
 
+func TestARunThatIsToBeAskedAgainCanBePreempted(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	thread := f.thread("t")
+	first := f.start(thread, hold("one", enqueue))
+	f.ok("POST "+thread+"/signal", `{"name":"go"}`)
+	f.ok("GET "+first+"/join", "")
+	var replaying sync.WaitGroup
+	replaying.Go(func() {
+		f.call("POST "+thread+"/runs", `{"assistant_id":"hold","command":{"resume":1},"checkpoint_id":"0","multitask_strategy":"interrupt"}`)
+	})
+	f.awaitStatus(thread, "busy")
+	f.start(thread, hold("two", interrupt))
+	replaying.Wait()
+	f.ok("GET "+thread+"/runs", "").at("*.status").is(`["running","interrupted","success"]`)
+}
+
 func TestARunFromTheLastCheckpointOfABusyThreadStartsThere(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/natstest"
 	"github.com/foldgraph/foldgraph/internal/service"
@@ -148,6 +149,22 @@ func TestAResumeStopsAtTheRunThatFailsOrIsLeft(t *testing.T) {
 			}
 			r.expect(outcome, status, `{'log':[1]}`)
 		})
+	}
+}
+
+func TestAFailedStartIsTriedAgainOnlyWithItsGoCode(t *testing.T) {
+	r := newRig(t, parallel("a"), map[string]nodes.Func{"a": logs})
+	r.run("t", "")
+	routers := map[string]func(events.State) (events.Targets, error){"broken": func(events.State) (events.Targets, error) { return nil, errors.New("broken") }}
+	broken, err := graph.Define(object(`{'name':'test','code_version':'1',`+logState+`'nodes':{'a':{'func':'a'}},'edges':[{'from':'START','to':['a'],'route':{'func':'broken'}}]}`), graph.Code{Routers: routers})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.register(r.Service, broken)
+	r.expect(r.must(r.Service.Run(t.Context(), service.RunRequest{Graph: broken, Thread: "t", Wait: service.Attend})), events.Failed, `{'log':['a']}`)
+	r.must(r.Migrate(t.Context(), nobody, "t", fold.Migration{Graph: broken}))
+	if _, err := r.another().Resume(t.Context(), service.ResumeRequest{Thread: "t"}); err == nil || !strings.Contains(err.Error(), "needs the Go code") {
+		t.Errorf("got %v", err)
 	}
 }
 
