@@ -341,6 +341,9 @@ func TestSnapshotsChangeNoAnswer(t *testing.T) {
 			spoiled = append(spoiled, slices.Concat(sound[:at], []byte{c + 1}, sound[at+1:]))
 		}
 	}
+	if testing.Short() {
+		spoiled = spoiled[:5]
+	}
 	for _, snapshot := range spoiled {
 		check(t, store.PutSnapshot(ctx, key, must(store.Head(ctx, key))(t).Seq, snapshot))
 		if got := answers(); got != want {
