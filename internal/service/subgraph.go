@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,11 +30,11 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 		return &events.Write{Error: events.Errorf(events.BadValue,
 			"a Send to the subgraph %q needs an object as its input, not a value of type %s", g.Name, events.Kind(task.Input))}, nil
 	}
-	run := s.subgraphRun(task)
+	run, child := s.subgraphRun(task), fold.Subgraph{Node: task.Node.Name, Task: task.Message.ID}.Thread(owner)
+	s.Handoff(events.KeyOf(child), task.Message.Ticket+"/"+strconv.Itoa(len(task.Forward))) // its actor may still be ending the last attempt
 	outcome, err := s.do(ctx, &operation{
-		Caller: Caller{Actor: task.Actor},
-		thread: fold.Subgraph{Node: task.Node.Name, Task: task.Message.ID}.Thread(owner),
-		wait:   Attend, creates: true, onSubgraph: true, parkable: true, repeats: true,
+		Caller: Caller{Actor: task.Actor}, thread: child,
+		wait: Attend, creates: true, onSubgraph: true, parkable: true, repeats: true,
 		decide: func(t *turn) (*fold.Proposal, error) { return t.ensureSubgraph(task, run) },
 	})
 	if refused, isCoded := errors.AsType[*events.Error](err); isCoded && errors.Is(err, fold.ErrWrongCall) {
@@ -169,6 +170,7 @@ func (a *actor) tellOwner() {
 		return
 	}
 	ticket, _ := a.thread.Handover()
+	a.s.Handoff(events.KeyOf(h.Owner), "stopped "+string(a.key)) // an answer may just have woken the owner too
 	wakes := a.wakes
 	if a.s.post(events.KeyOf(h.Owner), func(m *mail) {
 		m.stopped, m.wakes = append(m.stopped, ticket), append(m.wakes, wakes...)
