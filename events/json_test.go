@@ -57,7 +57,7 @@ func TestRecordsKeepTheirBytes(t *testing.T) {
 }
 
 func TestALaterFormatIsRefused(t *testing.T) {
-	for _, text := range []string{`{"v":2,"type":"barrier","thread":"t"}`, `{"v":2,"step":"changed"}`} {
+	for _, text := range []string{`{"v":3,"type":"barrier","thread":"t"}`, `{"v":3,"step":"changed"}`} {
 		if _, err := ParseRecord([]byte(text)); !errors.Is(err, ErrNewerFormat) {
 			t.Errorf("%s: got %v", text, err)
 		}

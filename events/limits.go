@@ -1,7 +1,7 @@
 package events
 
 // Format is the version of the stored events. Readers refuse a later one.
-const Format = 1
+const Format = 2
 
 // The limits on what one thread may send or hold.
 const (
