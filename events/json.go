@@ -51,19 +51,12 @@ var unmarshalOptions = json.WithUnmarshalers(json.JoinUnmarshalers(
 
 // Marshal encodes v, a JSON value or a struct that holds some, with sorted keys.
 func Marshal[T any](v T) ([]byte, error) {
-	if data := appendUsual(v); data != nil {
-		return data, nil
-	}
 	if r, isRecord := any(v).(*Record); isRecord && r != nil && r.Next.room() > MaxValueBytes {
 		// The library would hold three copies of its Sends.
 		buffer := bytes.NewBuffer(make([]byte, 0, r.Next.room()+MaxValueBytes))
 		err := MarshalTo(buffer, v)
 		return buffer.Bytes(), err
 	}
-	return marshal(v)
-}
-
-func marshal[T any](v T) ([]byte, error) {
 	data, err := json.Marshal(&v, marshalOptions)
 	return data, explainEncoding(err)
 }
@@ -84,9 +77,6 @@ func unmarshal[T any](data []byte, v *T) error { return json.Unmarshal(data, v, 
 
 // ParseValue decodes one JSON value within the limit on nesting.
 func ParseValue(data []byte) (any, error) {
-	if v, ok := usualValue(data, MaxDepth); ok {
-		return v, nil
-	}
 	var v any
 	if err := Unmarshal(data, &v); err != nil {
 		return nil, err
@@ -217,13 +207,8 @@ func appendObject(dst []byte, object map[string]any, depth int) (_ []byte, err e
 	return append(dst, '}'), nil
 }
 
-// appendText copies a text that needs no escape, which is much faster if it is long.
 func appendText(dst []byte, text string) ([]byte, error) {
-	quoted := append(append(dst, '"'), text...)
-	if needsNoEscape(quoted[len(dst)+1:]) && !strings.Contains(text, `"`) {
-		return append(quoted, '"'), nil
-	}
-	quoted, err := jsontext.AppendQuote(quoted[:len(dst)], text)
+	quoted, err := jsontext.AppendQuote(dst, text)
 	if err != nil {
 		return quoted, checkText(text)
 	}

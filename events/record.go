@@ -222,9 +222,6 @@ type Splice struct {
 
 // ParseRecord decodes a record. It refuses one of a later format.
 func ParseRecord(data []byte) (*Record, error) {
-	if r := usualRecord(data); r != nil && r.check() == nil {
-		return r, nil
-	}
 	r := new(Record)
 	if err := Unmarshal(data, r); err != nil {
 		// A later format may have changed any field but this one.

@@ -3,6 +3,8 @@ package events
 import (
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 )
 
 var plainValues = []string{
@@ -50,7 +52,7 @@ func TestARecordWithLargeSendsIsEncodedAsAnyOther(t *testing.T) {
 	send := Target{Node: "n", Input: Some(map[string]any{"b": strings.Repeat("x", MaxValueBytes/2), "a": "\n"})}
 	r := &Record{Run: &Run{ID: "r"}, Next: Targets{{Node: "plain"}, send, send, {Node: "null", Input: Some(nil)}}}
 	got, err := Marshal(r)
-	if want, _ := marshal(r); err != nil || string(got) != string(want) {
+	if want, _ := json.Marshal(r, marshalOptions); err != nil || string(got) != string(want) {
 		t.Fatalf("got %.300s, %v; want %.300s", got, err, want)
 	}
 }

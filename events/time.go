@@ -29,10 +29,8 @@ func (t Time) String() string { return t.Std().Format(timeLayout) }
 
 // MarshalText writes the instant in RFC 3339.
 func (t Time) MarshalText() ([]byte, error) {
-	return t.appendTo(make([]byte, 0, len(timeLayout))), nil
+	return t.Std().AppendFormat(make([]byte, 0, len(timeLayout)), timeLayout), nil
 }
-
-func (t Time) appendTo(text []byte) []byte { return t.Std().AppendFormat(text, timeLayout) }
 
 // UnmarshalText reads RFC 3339.
 func (t *Time) UnmarshalText(text []byte) error {

@@ -115,9 +115,6 @@ func ParseOutput(data []byte) (*Write, error) {
 	if len(data) > MaxValueBytes+envelopeBytes {
 		return nil, fmt.Errorf("it has %d bytes, and the limit is %d MiB", len(data), MaxValueBytes>>20)
 	}
-	if w := usualWrite(data); w != nil && w.Format <= Format {
-		return w, nil
-	}
 	w := new(Write)
 	if err := Unmarshal(data, w); err != nil {
 		return nil, err
