@@ -235,12 +235,12 @@ func TestAFailedWriteIsAnErrorAndLosesNothing(t *testing.T) {
 	s.wantDone(append(done, "again"))
 }
 
-var formatOne = regexp.MustCompile(`"(v|format)":1\b`)
+var formatNumber = regexp.MustCompile(`"(v|format)":\d+`)
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	t.Parallel()
 	s, ctx := notesSite(t), t.Context()
-	newer := func(data []byte) []byte { return formatOne.ReplaceAll(data, []byte(`"$1":2`)) }
+	newer := func(data []byte) []byte { return formatNumber.ReplaceAll(data, []byte(`"$1":99`)) }
 	check := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -256,7 +256,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	check(err)
 	_, err = store.Commit(ctx, events.KeyOf("b"), streams.Commit{Expect: head.Seq, Record: newer(head.Data)})
 	check(err)
-	check(store.PutDefinition(ctx, "next", []byte(`{"format":2}`)))
+	check(store.PutDefinition(ctx, "next", []byte(`{"format":99}`)))
 	check(store.Deploy(ctx, streams.Deployment{Graph: "notes", Version: "next"}))
 	memory, err := store.JetStream().Stream(ctx, "FG_MEMORY")
 	check(err)
