@@ -1,10 +1,8 @@
 package frozen
 
 import (
-	"archive/zip"
 	"bytes"
 	"context"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,18 +44,8 @@ func must[T any](v T, err error) func(*testing.T) T {
 func text[T any](t *testing.T, v T) string { return string(must(events.Marshal(v))(t)) }
 
 func thaw(t *testing.T) (dir string, threads map[string]frozenThread) {
-	if digest := events.DigestOf(must(os.ReadFile(archive))(t)); digest != archiveDigest {
-		t.Fatalf("%s has changed (%s). It stands for users' data: restore it, and mend the code", archive, digest)
-	}
-	files, dir := must(zip.OpenReader(archive))(t), t.TempDir()
-	defer files.Close()
-	if err := os.CopyFS(dir, files); err != nil {
-		t.Fatal(err)
-	}
-	if err := events.Unmarshal(must(fs.ReadFile(files, "threads.json"))(t), &threads); err != nil {
-		t.Fatal(err)
-	}
-	return dir, threads
+	dir = extract(t, archive, archiveDigest)
+	return dir, readJSON[map[string]frozenThread](t, dir, "threads.json")
 }
 
 func open(t *testing.T, dir string) *service.Stack {

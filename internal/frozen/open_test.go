@@ -1,0 +1,244 @@
+package frozen
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/mesh"
+	"github.com/foldgraph/foldgraph/internal/natstest"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/nodes"
+)
+
+// The archive has a store that a fold service left with a thread in every open
+// state. Each of its timers is either past or a century away, so the date does not
+// matter. heads.json and threads.json have what replay printed, and held.json the
+// tasks that a worker had pulled and not answered.
+const (
+	openArchive       = "testdata/format-1-open.zip"
+	openArchiveDigest = "143bbb02f4094c50cfc2879b3c6a3ebb280c5711796d027b6ebec38fe1bf495a"
+)
+
+// A move is something that a user does to a thread.
+type move func(t *testing.T, stack *service.Stack, thread string)
+
+// endings say how each thread is brought to its end, and what its field log then holds.
+var endings = []struct {
+	thread string
+	moves  []move
+	log    string
+}{
+	{"question", []move{answer("ask", "yes")}, `["yes"]`},
+	{"second question", []move{answer("ask", "two")}, `["one","two"]`},
+	{"parallel questions", []move{answer("c", "c"), answer("a", "a")}, `["a","b","c"]`},
+	{"question before its deadline", []move{answer("ask", "yes")}, `["yes"]`},
+	{"question past its deadline", nil, `["default"]`},
+	{"signal before its deadline", []move{signal("in time")}, `["in time"]`},
+	{"signal past its deadline", nil, `["timeout"]`},
+	{"sleep", nil, `["woke"]`},
+	{"retry", nil, `["attempt 2"]`},
+	{"detached", nil, `["counted"]`},
+	{"task in a queue", nil, `["worked"]`},
+	{"task at a worker", nil, `["old ticket"]`},
+	{"task at a worker in a subgraph", nil, `["input","old ticket"]`},
+	{"kept signal", []move{answer("ask", "yes")}, `["yes","early"]`},
+	{"queued run", []move{signal("one"), await("second"), signal("two")}, `["first","one","second","two"]`},
+	{
+		"queued behind a question", []move{answer("ask", "one"), await("second"), answer("ask", "two")},
+		`["first","one","second","two"]`,
+	},
+	{"failed", []move{resume}, `["kept","worked"]`},
+	{"cancelled", []move{resume, signal("late")}, `["kept","late"]`},
+	{
+		"running subgraph", []move{signal("two"), await("two"), signal("three")},
+		`["input","saw 1","one","saw 3","two","saw 5","three"]`,
+	},
+	{"cancelled subgraph", []move{resume, signal("late")}, `["saw 0","late"]`},
+	{"asking subgraph", []move{answer("ask", "yes")}, `["input","inner","yes"]`},
+	{"triggered", []move{publish("orders.counted", `{"note": "three"}`)}, `["one","counted","two","counted","three","counted"]`},
+	{"snapshot", []move{answer("ask", "yes")}, `["yes",320]`},
+	{"deleted", []move{run("outer"), answer("ask", "again")}, `["inner","again"]`},
+}
+
+func TestTheOpenThreadsOfFormat1(t *testing.T) {
+	t.Parallel()
+	dir := extract(t, openArchive, openArchiveDigest)
+	stack := open(t, filepath.Join(dir, "store"))
+	heads := must(audit.ReadHeads("heads.json", bytes.NewReader(must(os.ReadFile(filepath.Join(dir, "heads.json")))(t))))(t)
+
+	printsAsItDid(t, stack, dir)
+	verifiesAgainst(t, stack, heads)
+	if snapshot := must(stack.Store.Snapshot(t.Context(), events.KeyOf("snapshot")))(t); snapshot == nil {
+		t.Error("the snapshot is not found")
+	}
+
+	serve(t, stack)
+	for _, task := range readJSON[[]events.Task](t, dir, "held.json") {
+		write := map[string]any{"ticket": task.Ticket, "update": map[string]any{"log": []any{"old ticket"}}}
+		must(stack.Store.JetStream().Publish(t.Context(), task.PublishTo, []byte(text(t, write))))(t)
+	}
+	for _, ending := range endings {
+		t.Run(ending.thread, func(t *testing.T) {
+			for _, move := range ending.moves {
+				move(t, stack, ending.thread)
+			}
+			waitUntil(t, stack, ending.thread, "ends with "+ending.log, func(r *events.Result) bool {
+				return r.Status == events.Done && len(r.Queued) == 0 && text(t, r.Values["log"]) == ending.log
+			})
+		})
+	}
+
+	// An ID that is used again no longer has its tombstone as its head.
+	heads = slices.DeleteFunc(heads, func(head audit.Summary) bool { return head.Thread == "deleted" })
+	verifiesAgainst(t, stack, heads)
+}
+
+func printsAsItDid(t *testing.T, stack *service.Stack, dir string) {
+	type printed struct {
+		State   map[string]any      `json:"state"`
+		History []events.Checkpoint `json:"history"`
+	}
+	log := audit.New(stack.Store)
+	for id, want := range readJSON[map[string]printed](t, dir, "threads.json") {
+		readsAsItDid(t, log, frozenThread{ID: id, Head: events.Digest(want.State["head"].(string)), History: want.History})
+		var state any
+		if err := events.Unmarshal([]byte(text(t, must(log.Result(t.Context(), id))(t))), &state); err != nil {
+			t.Fatal(err)
+		}
+		if !covers(state, want.State) {
+			t.Errorf("%s: got %s\nwant %s", id, text(t, state), text(t, want.State))
+		}
+	}
+}
+
+// covers reports whether got is want, but for keys that a later release has added.
+func covers(got, want any) bool {
+	switch want := want.(type) {
+	case map[string]any:
+		object, isObject := got.(map[string]any)
+		for key, value := range want {
+			if !covers(object[key], value) {
+				return false
+			}
+		}
+		return isObject
+	case []any:
+		list, isList := got.([]any)
+		return isList && slices.EqualFunc(list, want, covers)
+	}
+	return events.Equal(got, want)
+}
+
+func verifiesAgainst(t *testing.T, stack *service.Stack, heads []audit.Summary) {
+	t.Helper()
+	report := must(audit.New(stack.Store).Verify(t.Context(), audit.VerifyRequest{Against: heads}))(t)
+	if !report.OK || report.Anchored != len(heads) {
+		t.Errorf("%d of %d earlier heads were found, with the faults %v", report.Anchored, len(heads), report.Faults)
+	}
+}
+
+// serve runs a fold service, and a worker for the queues whose tasks no worker holds.
+func serve(t *testing.T, stack *service.Stack) {
+	server := must(mesh.Start(t.Context(), stack, mesh.Config{}))(t)
+	var workers sync.WaitGroup
+	t.Cleanup(func() {
+		workers.Wait()
+		_ = server.Stop(context.WithoutCancel(t.Context()))
+	})
+	for _, queue := range []string{"jobs", "failing"} {
+		workers.Go(func() {
+			_ = nodes.Work(t.Context(), stack.Store, queue, func(context.Context, *nodes.Job) (*events.Write, error) {
+				return &events.Write{Update: map[string]any{"log": []any{"worked"}}}, nil
+			}, nodes.WorkOptions{})
+		})
+	}
+}
+
+func waitUntil(t *testing.T, stack *service.Stack, thread, what string, holds func(*events.Result) bool) *events.Result {
+	t.Helper()
+	log := audit.New(stack.Store)
+	var result *events.Result
+	var held bool
+	defer func() {
+		if !held {
+			t.Logf("the thread stands at %s", text(t, result))
+		}
+	}()
+	natstest.Eventually(t, "the thread "+what, func() bool {
+		result = must(log.Result(t.Context(), thread))(t)
+		held = holds(result)
+		return held
+	})
+	return result
+}
+
+func answer(node, value string) move {
+	return func(t *testing.T, stack *service.Stack, thread string) {
+		ofNode := func(question events.Interrupt) bool { return question.Node == node }
+		asking := waitUntil(t, stack, thread, "asks in "+node, func(r *events.Result) bool {
+			return r.Status == events.Interrupted && slices.ContainsFunc(r.Interrupts, ofNode)
+		})
+		question := asking.Interrupts[slices.IndexFunc(asking.Interrupts, ofNode)]
+		answers := []events.Answer{{Interrupt: question.ID, Value: value}}
+		must(stack.Resume(t.Context(), service.ResumeRequest{Thread: thread, Answers: answers, Wait: service.Detach}))(t)
+	}
+}
+
+func resume(t *testing.T, stack *service.Stack, thread string) {
+	must(stack.Resume(t.Context(), service.ResumeRequest{Thread: thread, Wait: service.Detach}))(t)
+}
+
+func signal(value string) move {
+	return func(t *testing.T, stack *service.Stack, thread string) {
+		must(stack.Signal(t.Context(), service.Caller{}, thread, events.Signal{Name: "go", Value: value}, service.Detach))(t)
+	}
+}
+
+func await(entry string) move {
+	return func(t *testing.T, stack *service.Stack, thread string) {
+		waitUntil(t, stack, thread, "logs "+entry, func(r *events.Result) bool {
+			entries, _ := r.Values["log"].([]any)
+			return slices.Contains(entries, any(entry))
+		})
+	}
+}
+
+func publish(subject, message string) move {
+	return func(t *testing.T, stack *service.Stack, _ string) {
+		must(stack.Store.JetStream().Publish(t.Context(), subject, []byte(message)))(t)
+	}
+}
+
+func run(graph string) move {
+	return func(t *testing.T, stack *service.Stack, thread string) {
+		g := must(stack.Deployed(t.Context(), graph))(t)
+		must(stack.Run(t.Context(), service.RunRequest{Graph: g, Thread: thread, Input: map[string]any{}, Wait: service.Detach}))(t)
+	}
+}
+
+func extract(t *testing.T, path string, digest events.Digest) (dir string) {
+	if got := events.DigestOf(must(os.ReadFile(path))(t)); got != digest {
+		t.Fatalf("%s has changed (%s). It stands for users' data: restore it, and mend the code", path, got)
+	}
+	files, dir := must(zip.OpenReader(path))(t), t.TempDir()
+	defer files.Close()
+	if err := os.CopyFS(dir, files); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func readJSON[T any](t *testing.T, dir, name string) (value T) {
+	if err := events.Unmarshal(must(os.ReadFile(filepath.Join(dir, name)))(t), &value); err != nil {
+		t.Fatal(err)
+	}
+	return value
+}
