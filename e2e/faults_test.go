@@ -69,6 +69,7 @@ func TestFaults(t *testing.T) {
 
 	jobs.check(c)
 	lists.check(c)
+	c.checkNotices(2 * jobs.begun()) // each job asks, and then ends
 	api.check()
 	phase("checking")
 	usage.check()

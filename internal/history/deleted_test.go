@@ -53,3 +53,57 @@ func TestAReadThatADeletionOvertakesIsNotDamage(t *testing.T) {
 		}
 	}
 }
+
+// records is a log of one thread, as one server shows it.
+type records struct {
+	history.Source
+	all []events.Event
+}
+
+func (r records) Head(context.Context, events.Key) (streams.Entry, error) {
+	if len(r.all) == 0 {
+		return streams.Entry{}, nil
+	}
+	return streams.Entry{Event: r.all[len(r.all)-1]}, nil
+}
+
+func (r records) Read(_ context.Context, _ events.Key, q streams.Query) iter.Seq2[events.Event, error] {
+	return func(yield func(events.Event, error) bool) {
+		for _, event := range r.all {
+			if event.Seq > q.AfterRecord && !yield(event, nil) {
+				return
+			}
+		}
+	}
+}
+
+func TestOnlyATombstoneMeansDeleted(t *testing.T) {
+	const wanted = 5
+	create := func(seq uint64) events.Event {
+		return events.Event{Seq: seq, Data: []byte(`{"v":1,"type":"create","n":0,"thread":"t","step":-1,"status":"done"}`)}
+	}
+	tombstone := events.Event{Seq: 6, Data: []byte(`{"v":1,"type":"delete","n":2,"thread":"t","step":0,"status":"deleted"}`)}
+	for _, c := range []struct {
+		name string
+		log  []events.Event
+		want error
+	}{
+		{"the leader shows nothing yet", nil, history.ErrBehind},
+		{"the leader shows an earlier record", []events.Event{create(1)}, history.ErrBehind},
+		{"the record is lost", []events.Event{create(7)}, streams.ErrDamaged},
+		{"the thread is deleted", []events.Event{tombstone}, history.ErrNoThread},
+		{"its ID is used again", []events.Event{tombstone, create(7)}, history.ErrNoThread},
+	} {
+		reader, key := history.NewReader(records{all: c.log}), events.KeyOf("t")
+		if err := reader.Outlived(t.Context(), key, wanted); !errors.Is(err, c.want) {
+			t.Errorf("%s: Outlived gives %v, want %v", c.name, err, c.want)
+		}
+		if _, err := reader.Through(t.Context(), nil, &events.Header{Thread: "t"}, wanted); !errors.Is(err, c.want) {
+			t.Errorf("%s: Through gives %v, want %v", c.name, err, c.want)
+		}
+		_, err := reader.RecordAt(t.Context(), key, wanted)
+		if deleted := errors.Is(c.want, history.ErrNoThread); deleted && err != nil || !deleted && !errors.Is(err, c.want) {
+			t.Errorf("%s: RecordAt gives %v", c.name, err)
+		}
+	}
+}

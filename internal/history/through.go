@@ -9,7 +9,8 @@ import (
 
 // Through folds a thread up to and including the record at seq, which has the
 // given header. It goes on from t, if that is an earlier result for the same
-// thread. It fails with [ErrNoThread] if the record has been deleted.
+// thread. It fails with [ErrNoThread] if the record has been deleted, and with
+// [ErrBehind] if the log does not show it yet.
 func (r *Reader) Through(ctx context.Context, t *Thread, record *events.Header, seq uint64) (*Thread, error) {
 	if t != nil && t.RecordSeq <= seq && r.readUpTo(ctx, t, seq) == nil && t.RecordSeq == seq {
 		return t, nil
@@ -20,11 +21,13 @@ func (r *Reader) Through(ctx context.Context, t *Thread, record *events.Header, 
 			t = restored
 		}
 	}
-	err := r.readUpTo(ctx, t, seq)
-	if err == nil && t.RecordSeq != seq {
-		err = NoThread(record.Thread, nil)
+	if err := r.readUpTo(ctx, t, seq); err != nil {
+		return nil, r.explain(ctx, t.Key, seq, err)
 	}
-	return t, err
+	if t.RecordSeq != seq {
+		return nil, r.notShown(ctx, t.Key, seq)
+	}
+	return t, nil
 }
 
 func (r *Reader) readUpTo(ctx context.Context, t *Thread, seq uint64) error {

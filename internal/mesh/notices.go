@@ -28,6 +28,8 @@ const (
 	parallelNotices = 32
 	// faultTries is how often something is tried whose failure is no outage.
 	faultTries = 3
+	// behindTries take some minutes. A record that no read has shown by then is lost.
+	behindTries = 64
 )
 
 // deservesNotice reports whether a record ends a run, or makes it need an answer.
@@ -101,7 +103,7 @@ func (n *notifier) sendAll(key events.Key) {
 			if folded, err = n.send(folded, notice); err == nil || errors.Is(err, history.ErrNoThread) {
 				break
 			}
-			if !outage(err) && failures+1 >= faultTries {
+			if !outage(err) && failures+1 >= faultTries || errors.Is(err, history.ErrBehind) && failures >= behindTries {
 				n.giveUp(notice, err)
 				break
 			}

@@ -58,7 +58,8 @@ type watch struct {
 // waker watches threads until they have stopped or parked.
 type waker struct {
 	*Server
-	gate gate
+	gate    gate
+	leaders *leaders
 
 	mutex   sync.Mutex
 	watches map[cause]*watch // nil once it has stopped
@@ -66,7 +67,7 @@ type waker struct {
 }
 
 func newWaker(s *Server) *waker {
-	return &waker{Server: s, gate: newGate(), watches: map[cause]*watch{}}
+	return &waker{Server: s, gate: newGate(), leaders: newLeaders(s), watches: map[cause]*watch{}}
 }
 
 // wrote takes a write, which a message that is held already stands for.
@@ -222,6 +223,12 @@ func retryAfter(failures int, err error) time.Duration {
 func (w *waker) attend(t *watch) (runner string, settled bool, _ error) {
 	if w.driven(t) {
 		return t.runner, false, nil
+	}
+	if t.source == fromLog {
+		// A wake that does not see its event would find nothing to do, and let the message go.
+		if err := w.leaders.show(w.ctx, t.key, t.newest); err != nil {
+			return "", false, err
+		}
 	}
 	var woken service.Woken
 	err := w.gate.pass(w.ctx, func() (err error) {
