@@ -28,6 +28,8 @@ type readyLine struct {
 	NATS  string `json:"nats"`
 	HTTP  string `json:"http"`
 	Token string `json:"token"`
+	// Inspector is a link with a token of its own, which opens nothing but the page.
+	Inspector string `json:"inspector,omitzero"`
 }
 
 // front is another way into the fold service, which serve runs beside it.

@@ -65,7 +65,7 @@ func (f *httpFront) start(ctx context.Context, stack *service.Stack, server *mes
 	context.AfterFunc(ctx, api.Drain)
 	mux := http.NewServeMux()
 	mux.Handle("/", api)
-	f.mountInspector(mux, stack, token)
+	ready.Inspector = f.mountInspector(mux, stack, token)
 	mountMetrics(mux, stack, server, token)
 
 	served := make(chan struct{})

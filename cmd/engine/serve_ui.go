@@ -3,16 +3,18 @@ package main
 import (
 	"net/http"
 
+	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
 	"github.com/foldgraph/foldgraph/internal/inspector"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
-// mountInspector serves the page under /ui/, and prints a link to it.
-func (f *httpFront) mountInspector(mux *http.ServeMux, stack *service.Stack, token string) {
-	inspector.Mount(mux, inspector.Config{Source: stack.Store, Service: stack.Service, Actor: f.app.Caller().Actor, Token: token})
-	link := inspector.Link(f.server.URL, token)
-	if f.token != "" {
-		link = f.server.URL + "/ui/" // the operator's own secret stays out of the logs, and the page asks for it
-	}
-	f.app.Notef("The inspector is at %s", link)
+// mountInspector serves the page under /ui/, and returns a link that opens it. A link ends up
+// in chats and browsers' histories, so it has a new token, and not that of the API or of NATS.
+func (f *httpFront) mountInspector(mux *http.ServeMux, stack *service.Stack, apiToken string) string {
+	token := guard.NewToken()
+	inspector.Mount(mux, inspector.Config{
+		Source: stack.Store, Service: stack.Service, Actor: f.app.Caller().Actor, Token: token, APIToken: apiToken,
+	})
+	f.app.Notef(`The inspector is at %s/ui/. Open it by the "inspector" link on standard output.`, f.server.URL)
+	return inspector.Link(f.server.URL, token)
 }

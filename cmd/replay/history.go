@@ -113,6 +113,9 @@ func (s *story) children(threads []string) {
 }
 
 func (s *story) step(step *audit.StepInfo) {
+	if d := step.Replaces; d != nil {
+		s.row("", d.Time, "this ID was used before: an earlier thread is deleted"+byWhom(d.Actor, d.Reason))
+	}
 	s.row("step "+strconv.Itoa(step.Step), step.Time, describeStep(step)+" → "+describeNext(step.Next))
 	if s.version != "" && s.version != step.Version {
 		s.details("under the definition " + short(step.Version))

@@ -30,6 +30,16 @@ type StepInfo struct {
 	// Children are the subgraph threads of the superstep that led here. The last
 	// checkpoint also has those that its own tasks have started.
 	Children []string `json:"children,omitempty"`
+	// Replaces is, on step 0, the deletion of an earlier thread that had this ID.
+	Replaces *Deletion `json:"replaces,omitzero"`
+}
+
+// Deletion is what a tombstone says.
+type Deletion struct {
+	Time   events.Time   `json:"time"`
+	Actor  string        `json:"actor,omitzero"`
+	Reason string        `json:"reason,omitzero"`
+	Head   events.Digest `json:"head,omitzero"` // the last that the deleted thread had
 }
 
 // Tally is how many tasks of a node a superstep has.
@@ -102,6 +112,15 @@ func (c *chronicle) takeBarrier(ctx context.Context, r *events.Record, digest ev
 	step := describeStep(r, digest, c.graph.Version)
 	if step.Run = c.run; r.Source == events.SourceLoop {
 		step.Ran = Count(nodesOf(c.next))
+	}
+	if r.Step == 0 {
+		tombstone, err := c.log.reader.Predecessor(ctx, events.KeyOf(c.thread))
+		if err != nil {
+			return nil, err
+		}
+		if tombstone != nil {
+			step.Replaces = &Deletion{Time: tombstone.Time, Actor: tombstone.Actor, Reason: tombstone.Reason, Head: tombstone.Parent}
+		}
 	}
 	step.Children, err = c.started(ctx)
 	c.next, c.open = r.Next, nil

@@ -172,6 +172,9 @@ func (v *verifier) examine(ctx context.Context, key events.Key, id string) (r *r
 func (r *refold) checkAnchors() (notes []string) {
 	for _, a := range r.anchors {
 		switch t := r.tombstone; {
+		case t != nil && r.fold.Exists():
+			r.fail(a.Step, 0, "the earlier head %.12s is not in its chain: %q deleted the thread at %v, and this is another thread under its ID",
+				a.Head, t.Actor, t.Time)
 		case t != nil && t.Parent == a.Head:
 			notes = append(notes, fmt.Sprintf("%q deleted it at %v; its tombstone names the earlier head", t.Actor, t.Time))
 		case t != nil && t.Time >= a.LastActivity:

@@ -45,6 +45,8 @@ type Config struct {
 	Actor string
 	// Token is what every request for data must bring.
 	Token string
+	// APIToken, if set, is taken in its place.
+	APIToken string
 }
 
 type inspector struct {
@@ -64,7 +66,7 @@ func Mount(mux *http.ServeMux, cfg Config) {
 	in.chronicles, _ = lru.New[string, *chronicle](openThreads) // only a size below 1 fails
 	in.kinships, _ = lru.New[string, *kinship](4 * forkCandidates)
 
-	mux.Handle("/ui/api/", harden(guard.RequireToken(cfg.Token, in.routes())))
+	mux.Handle("/ui/api/", harden(guard.RequireAnyToken([]string{cfg.Token, cfg.APIToken}, in.routes())))
 	mux.Handle("/ui/", harden(http.HandlerFunc(serveFile)))
 	for _, pattern := range []string{"GET /{$}", "GET /ui"} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {

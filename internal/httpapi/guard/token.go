@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -14,11 +15,18 @@ func NewToken() string { return rand.Text() }
 // RequireToken refuses a request that lacks the token, as x-api-key or as a
 // bearer token. An empty token admits nobody.
 func RequireToken(token string, next http.Handler) http.Handler {
-	// Digests are compared, so that the time taken does not tell the length either.
-	want := sha256.Sum256([]byte(token))
+	return RequireAnyToken([]string{token}, next)
+}
+
+// RequireAnyToken is [RequireToken] for routes that several tokens open.
+func RequireAnyToken(tokens []string, next http.Handler) http.Handler {
 	matches := func(sent string) bool {
+		// Digests are compared, so that the time taken does not tell the length either.
 		got := sha256.Sum256([]byte(sent))
-		return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && sent != ""
+		return sent != "" && slices.ContainsFunc(tokens, func(token string) bool {
+			want := sha256.Sum256([]byte(token))
+			return subtle.ConstantTimeCompare(got[:], want[:]) == 1
+		})
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !matches(r.Header.Get("X-Api-Key")) && !matches(bearer(r)) {

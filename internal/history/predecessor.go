@@ -1,0 +1,24 @@
+package history
+
+import (
+	"context"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// Predecessor returns the tombstone that a thread's log begins with, or nil if
+// its ID has not been used before.
+func (r *Reader) Predecessor(ctx context.Context, key events.Key) (*events.Record, error) {
+	for first, err := range r.source.Read(ctx, key, streams.Query{Want: streams.Records}) {
+		if err != nil {
+			return nil, err
+		}
+		header, _ := events.ParseHeader(first.Data) // damage shows when the thread is folded
+		if header == nil || header.Type != events.TypeDelete {
+			break
+		}
+		return events.ParseRecord(first.Data)
+	}
+	return nil, nil
+}
