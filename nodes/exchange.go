@@ -1,16 +1,17 @@
 package nodes
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"net/http"
 	"net/url"
 	"strings"
+	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/leaf/charset"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
 
@@ -18,6 +19,9 @@ const (
 	keyHeader   = "Idempotency-Key"
 	traceHeader = traceparent.Header
 	maxKeyBytes = 1 << 10
+
+	firstConflictPause = 250 * time.Millisecond
+	lastConflictPause  = 4 * time.Second
 )
 
 // Message returns what a worker is sent for the task of a queue node. Its State
@@ -102,8 +106,8 @@ func (c *Call) wantsReply() bool {
 	return c.Node.Response == nil || compiled(c.Node.Response).ReadsReply()
 }
 
-// respondTo makes the write from the bytes of a reply.
-func (c *Call) respondTo(ctx context.Context, data []byte, contentType, what string) (*events.Write, error) {
+// respondTo makes the write from the bytes of a reply. mask, if not nil, sees the reply first.
+func (c *Call) respondTo(ctx context.Context, data []byte, declared contentType, what string, mask func(any) any) (*events.Write, error) {
 	if !c.wantsReply() {
 		return c.respond(ctx, nil, what)
 	}
@@ -115,37 +119,37 @@ func (c *Call) respondTo(ctx context.Context, data []byte, contentType, what str
 		return nil, err
 	}
 	defer done()
-	reply, err := decodeReply(data)
+	reply, notJSON, err := decodeReply(data, declared)
+	if c.Node.Response == nil && (err != nil || notJSON != nil) {
+		return nil, events.Errorf(events.BadValue, "%s is not valid JSON: %v; to ignore it, write response: None", what, cmp.Or(err, notJSON))
+	}
 	if err != nil {
-		// Text that was not meant as JSON reaches a response script as a string.
-		if c.Node.Response == nil || isJSON(contentType) || !utf8.Valid(data) {
-			failure := events.Errorf(events.BadValue, "%s is not valid JSON: %v", what, err)
-			if c.Node.Response == nil {
-				failure.Message += "; to ignore it, write response: None"
-			}
-			return nil, failure
-		}
-		reply = string(data)
+		return nil, events.Errorf(events.BadValue, "%s is not valid JSON: %v", what, err)
+	}
+	if mask != nil {
+		reply = mask(reply)
 	}
 	return c.respond(ctx, reply, what)
 }
 
-func isJSON(contentType string) bool { return strings.Contains(strings.ToLower(contentType), "json") }
-
-// decodeReply reads JSON; an empty reply is null.
-func decodeReply(data []byte) (any, error) {
-	if data = trimJSON(data); len(data) == 0 {
-		return nil, nil
-	}
-	return events.ParseValue(data)
+// mayRepeatKey reports whether an earlier request may have had this attempt's key. One
+// that a script makes can outlive its task, over a rewind or a fork.
+func (c *Call) mayRepeatKey() bool {
+	return c.Task.Attempt > 1 || c.Restarted || c.Node.Key != nil
 }
 
-func trimJSON(data []byte) []byte { return bytes.TrimSpace(charset.TrimMark(data)) }
-
-// errorBody is the body of a refusal: its JSON value, or else its text.
-func errorBody(data []byte) any {
-	if value, err := decodeReply(data); err == nil {
-		return value
+// outlastConflict sends a request. The one that a crash or a cancel left behind may still be
+// at work, and then the answer is 409. That is no failure of this attempt, which may be the
+// task's only one, so it asks again until its time is up.
+func (c *Call) outlastConflict(ctx context.Context, send func() (*events.Write, error)) (*events.Write, error) {
+	for pause := firstConflictPause; ; pause = min(2*pause, lastConflictPause) {
+		write, err := send()
+		refused, ok := errors.AsType[*events.Error](err)
+		if !c.Restarted || !ok || refused.Status != http.StatusConflict {
+			return write, err
+		}
+		if !clock.Sleep(ctx, max(pause, time.Duration(refused.RetryAfterMS)*time.Millisecond)) {
+			return nil, err
+		}
 	}
-	return strings.ToValidUTF8(string(data), "\uFFFD")
 }

@@ -74,7 +74,7 @@ func final(format string, args ...any) *events.Error {
 }
 
 // refusal is the failure that a service or an endpoint answered with.
-func refusal(message string, status int, body any, retryAfter string) *events.Error {
+func (c *Call) refusal(message string, status int, body any, retryAfter string) *events.Error {
 	failure := &events.Error{Code: events.NodeError, Message: message, Status: status, Body: body}
 	if body != nil {
 		text := textOf(body)
@@ -83,12 +83,22 @@ func refusal(message string, status int, body any, retryAfter string) *events.Er
 			failure.Body = phrase.Clip(text, maxErrorBodyBytes)
 		}
 	}
-	if status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests {
+	failure.RetryAfterMS = clock.RetryAfter(retryAfter, maxRetryAfter).Milliseconds()
+	if retryAfter == "" && !c.worthRetrying(status) {
 		failure.Retry = new(false)
-	} else {
-		failure.RetryAfterMS = clock.RetryAfter(retryAfter, maxRetryAfter).Milliseconds()
 	}
 	return failure
+}
+
+func (c *Call) worthRetrying(status int) bool {
+	switch status {
+	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:
+		return true
+	case http.StatusConflict:
+		// The answer to a key whose first request is still at work, by the Idempotency-Key draft.
+		return c.mayRepeatKey()
+	}
+	return status/100 != 4
 }
 
 // textOf returns a string as it is, and any other JSON value encoded.

@@ -9,18 +9,23 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/secret"
 )
 
 const (
 	maxRedirects    = 10
 	maxRefusalBytes = 1 << 20 // read of a reply that is an error
 )
+
+// userPattern finds a variable in a URL's user or password.
+var userPattern = regexp.MustCompile(`^[^/?#]*//[^/?#]*(` + variablePattern.String() + `)[^/?#]*@`)
 
 // httpCall is one attempt at an HTTP node.
 type httpCall struct {
@@ -32,41 +37,50 @@ type httpCall struct {
 
 func buildHTTP(ctx context.Context, call *Call) (request, error) {
 	endpoint := call.Node.HTTP
-	c := &httpCall{Call: call, endpoint: endpoint, name: endpoint.Method + " " + endpoint.URL, secrets: secrets{}}
+	c := &httpCall{Call: call, endpoint: endpoint, name: endpoint.Method + " " + endpoint.URL}
 	built, bytes, err := c.newRequest(ctx)
 	if err != nil {
 		return request{}, fmt.Errorf("%s: %w", c.name, err)
 	}
 	return request{bytes, func(ctx context.Context, sender *Call) (*events.Write, error) {
 		c.Call = sender
-		return c.send(ctx, built)
+		return c.outlastConflict(ctx, func() (*events.Write, error) { return c.send(ctx, built) })
 	}}, nil
 }
 
 func (c *httpCall) send(ctx context.Context, request *http.Request) (*events.Write, error) {
+	request = request.WithContext(ctx)
+	request.Body, _ = request.GetBody() // it reads from memory, and an earlier send may have used the body up
 	client := http.Client{Transport: transport, CheckRedirect: c.checkRedirect}
-	response, err := client.Do(request.WithContext(ctx))
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, c.networkFailure(err)
 	}
 	defer response.Body.Close()
 	held := holding{intake: c.Intake}
 	defer held.release()
+	read := func(limit int64) ([]byte, error) {
+		body, err := decompressed(response)
+		if err != nil {
+			return nil, err
+		}
+		return held.read(ctx, body, limit)
+	}
 	if response.StatusCode/100 != 2 && !slices.Contains(c.endpoint.Accept, response.StatusCode) {
-		data, _ := held.read(ctx, response.Body, maxRefusalBytes) // the status stands, however much comes
+		data, _ := read(maxRefusalBytes) // the status stands, however much comes
 		return nil, c.refused(response, data)
 	}
 	var data []byte
 	if !c.wantsReply() {
 		_, _ = io.CopyN(io.Discard, response.Body, events.MaxValueBytes) // only to keep the connection
-	} else if data, err = held.read(ctx, response.Body, events.MaxValueBytes+1); err != nil {
+	} else if data, err = read(events.MaxValueBytes + 1); err != nil {
 		return nil, c.networkFailure(err)
 	}
 	write := attempt(func() (*events.Write, error) {
-		return c.respondTo(ctx, data, response.Header.Get("Content-Type"), "the reply")
+		return c.respondTo(ctx, data, parseContentType(response.Header.Get("Content-Type")), "the reply", c.secrets.maskReply)
 	})
 	if write.Error != nil {
-		write.Error.Message = c.name + ": " + c.secrets.hide(write.Error.Message)
+		write.Error.Message = c.name + ": " + c.secrets.maskError(write.Error.Message)
 	}
 	return write, nil
 }
@@ -80,7 +94,7 @@ func (c *httpCall) newRequest(ctx context.Context) (_ *http.Request, size int, e
 	if err != nil {
 		return nil, 0, err
 	}
-	body, err := c.encodeBody(ctx, headers)
+	body, err := c.requestBody(ctx, headers)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -88,6 +102,9 @@ func (c *httpCall) newRequest(ctx context.Context) (_ *http.Request, size int, e
 	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
 		// The parser's error would quote the URL.
 		return nil, 0, final("with its variables filled in, this is not a URL that starts with http:// or https:// and a host")
+	}
+	if login := userPattern.FindStringSubmatch(c.endpoint.URL); login != nil {
+		c.secrets.credentials.AddUser(request.URL.User, login[1])
 	}
 	request.Header, request.Host = headers, headers.Get("Host")
 	return request, len(address) + len(body), nil
@@ -105,7 +122,7 @@ func (c *httpCall) address(ctx context.Context) (string, error) {
 			return "", events.Errorf(events.BadValue, "the params script must return a dict, not a value of type %s", events.Kind(value))
 		}
 	}
-	return fillURL(c.endpoint.URL, params, c.secrets)
+	return fillURL(c.endpoint.URL, params, &c.secrets)
 }
 
 func (c *httpCall) headers(ctx context.Context) (http.Header, error) {
@@ -118,21 +135,27 @@ func (c *httpCall) headers(ctx context.Context) (http.Header, error) {
 		headers.Set(traceHeader, parent)
 	}
 	for name, template := range c.endpoint.Headers {
-		value, err := c.secrets.expand(template)
+		value, err := c.secrets.expand(template, secret.NamesCredential(name))
 		if err != nil {
 			return nil, err
 		}
 		if strings.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }) {
 			return nil, final("a variable in the header %s holds a line break or a control character", name)
 		}
+		c.secrets.noteBasic(template, value)
 		headers.Set(name, value)
+	}
+	if !readableCodings.MatchString(headers.Get("Accept-Encoding")) {
+		headers.Del("Accept-Encoding") // net/http then asks for gzip
 	}
 	return headers, nil
 }
 
-// encodeBody gives JSON, or a string as it is if the node names another Content-Type.
-func (c *httpCall) encodeBody(ctx context.Context, headers http.Header) ([]byte, error) {
-	if method := c.endpoint.Method; c.Node.Request == nil && (method == http.MethodGet || method == http.MethodHead) {
+// requestBody gives what the request script makes. Without one, only the methods
+// that are made for a body send the task's state.
+func (c *httpCall) requestBody(ctx context.Context, headers http.Header) ([]byte, error) {
+	takesState := slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, c.endpoint.Method)
+	if c.Node.Request == nil && !takesState {
 		return nil, nil
 	}
 	body, err := c.body(ctx)
@@ -142,10 +165,7 @@ func (c *httpCall) encodeBody(ctx context.Context, headers http.Header) ([]byte,
 	if headers.Get("Content-Type") == "" {
 		headers.Set("Content-Type", "application/json")
 	}
-	if text, ok := body.(string); ok && !isJSON(headers.Get("Content-Type")) {
-		return []byte(text), nil
-	}
-	return events.AppendValue(nil, body)
+	return encodeBody(body, headers)
 }
 
 // checkRedirect follows a redirect only within the origin, since any header or the
@@ -166,7 +186,8 @@ func (c *httpCall) refused(response *http.Response, data []byte) error {
 	if response.Header.Get("Location") != "" {
 		message += " (a redirect is followed only within one host, and with the same method; put the final address in url)"
 	}
-	return refusal(message, status, c.secrets.hideIn(errorBody(data)), response.Header.Get("Retry-After"))
+	body := errorBody(data, parseContentType(response.Header.Get("Content-Type")))
+	return c.refusal(message, status, maskValue(body, c.secrets.maskError), response.Header.Get("Retry-After"))
 }
 
 // networkFailure keeps only the root cause. What wraps it quotes the URL, the host
@@ -178,7 +199,7 @@ func (c *httpCall) networkFailure(err error) error {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}
-	reason := c.secrets.hide(err.Error())
+	reason := c.secrets.maskError(err.Error())
 	switch {
 	case unverified:
 		reason = "the server's TLS certificate is untrusted, expired or for another host"

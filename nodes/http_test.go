@@ -34,7 +34,8 @@ func TestHTTPRequest(t *testing.T) {
 	t.Setenv("API_URL", serve(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		parts := []string{r.Method, r.RequestURI, r.Header.Get("Idempotency-Key"), r.Header.Get("Authorization"), r.Header.Get("Content-Type"), string(body)}
-		fmt.Fprintf(w, `{"got": %q}`, strings.Join(strings.Fields(strings.Join(parts, " ")), " "))
+		got := strings.Join(strings.Fields(strings.Join(parts, " ")), " ")
+		fmt.Fprintf(w, `{"got": "%x"}`, got) // in hex, since an echo of the token would be masked
 	})+"/")
 	t.Setenv("API_TOKEN", "a+b&c\n")
 	text := httpNode(graph.HTTP{URL: "${API_URL}", Headers: map[string]string{"content-type": "text/plain"}})
@@ -50,8 +51,8 @@ func TestHTTPRequest(t *testing.T) {
 			Params: compile(t, script.Request, `{"id": "../a?b#c", "n": state["n"], "q": "${API_TOKEN} &{id}"}`),
 		}),
 	} {
-		if write := run(t, node); write.Update["got"] != want {
-			t.Errorf("got %s, want %s", encode(t, write), want)
+		if write := run(t, node); write.Update["got"] != fmt.Sprintf("%x", want) {
+			t.Errorf("got %s, want %s in hex", encode(t, write), want)
 		}
 	}
 }
@@ -79,14 +80,21 @@ func TestHTTPParamsCannotLeaveTheirPlace(t *testing.T) {
 func TestHTTPStatuses(t *testing.T) {
 	base := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		status, _ := strconv.Atoi(r.URL.Path[1:])
-		w.Header().Set("Retry-After", cmp.Or(r.Header.Get("After"), "3"))
+		if after := r.Header.Get("After"); after != "" {
+			w.Header().Set("Retry-After", after)
+		}
 		w.WriteHeader(status)
 		fmt.Fprint(w, `{"why": "because"}`)
 	})
-	for status, retry := range map[int]bool{400: false, 402: false, 404: false, 408: true, 429: true, 500: true, 503: true} {
+	for status, retry := range map[int]bool{400: false, 402: false, 404: false, 409: false, 408: true, 425: true, 429: true, 500: true, 503: true} {
 		failure := wantFailure(t, run(t, httpNode(graph.HTTP{URL: fmt.Sprint(base, "/", status)})), events.NodeError, "because")
-		if failure.Status != status || encode(t, failure.Body) != `{"why":"because"}` || retried(failure) != retry || retry && failure.RetryAfterMS != 3000 {
+		if failure.Status != status || encode(t, failure.Body) != `{"why":"because"}` || retried(failure) != retry {
 			t.Errorf("%d: %s", status, encode(t, failure))
+		}
+		delayed := httpNode(graph.HTTP{URL: fmt.Sprint(base, "/", status), Headers: map[string]string{"After": "3"}})
+		failure = wantFailure(t, run(t, delayed), events.NodeError, "because")
+		if !retried(failure) || failure.RetryAfterMS != 3000 {
+			t.Errorf("%d with Retry-After: %s", status, encode(t, failure))
 		}
 	}
 	wantUpdate(t, run(t, httpNode(graph.HTTP{URL: base + "/404", Accept: []int{404}})), `{"why":"because"}`)
@@ -151,7 +159,13 @@ func TestHTTPRefusalStandsIfItsBodyStalls(t *testing.T) {
 	wantFailure(t, run(t, node), events.NodeError, "402")
 }
 
-func TestHTTPSendsARequestAtMostTwiceInOneAttempt(t *testing.T) {
+func TestHTTPSendsARequestOnceInOneAttempt(t *testing.T) {
+	for _, method := range []string{http.MethodPost, http.MethodGet, http.MethodDelete} {
+		t.Run(method, func(t *testing.T) { sendOnKeptConnectionsThatClose(t, method) })
+	}
+}
+
+func sendOnKeptConnectionsThatClose(t *testing.T, method string) {
 	const connections = 10
 	var dropped atomic.Int64
 	var arrived, running sync.WaitGroup
@@ -168,8 +182,8 @@ func TestHTTPSendsARequestAtMostTwiceInOneAttempt(t *testing.T) {
 		running.Go(func() { wantUpdate(t, run(t, httpNode(graph.HTTP{URL: url})), `{}`) })
 	}
 	running.Wait()
-	wantFailure(t, run(t, httpNode(graph.HTTP{URL: url + "/drop"})), events.NodeError, "connection closed")
-	if dropped.Load() > 2 {
+	wantFailure(t, run(t, httpNode(graph.HTTP{Method: method, URL: url + "/drop"})), events.NodeError, "connection closed")
+	if dropped.Load() != 1 {
 		t.Errorf("it was sent %d times", dropped.Load())
 	}
 }

@@ -33,7 +33,7 @@ var ownSubjects = []string{
 func (r *Runner) ask(ctx context.Context, call *Call, msg *nats.Msg) (*events.Write, error) {
 	reply, err := r.Store.Conn().RequestMsgWithContext(ctx, msg)
 	if errors.Is(err, nats.ErrNoResponders) {
-		return nil, refusal(fmt.Sprintf("no responders on %s; is the service running?", msg.Subject), http.StatusServiceUnavailable, nil, "")
+		return nil, call.refusal(fmt.Sprintf("no responders on %s; is the service running?", msg.Subject), http.StatusServiceUnavailable, nil, "")
 	}
 	if err != nil {
 		return nil, r.sendFailure(msg, err)
@@ -43,16 +43,17 @@ func (r *Runner) ask(ctx context.Context, call *Call, msg *nats.Msg) (*events.Wr
 		return nil, err
 	}
 	defer read()
+	typeHeader, _ := header(reply, "Content-Type")
+	declared := parseContentType(typeHeader)
 	description, described := header(reply, micro.ErrorHeader)
 	code, coded := header(reply, micro.ErrorCodeHeader)
 	if described || coded {
 		status, _ := strconv.Atoi(code) // a code need not be a number
 		retryAfter, _ := header(reply, "Retry-After")
 		message := fmt.Sprintf("%s answered %s", msg.Subject, cmp.Or(excerpt(code+" "+description), "with an error"))
-		return nil, refusal(message, status, errorBody(reply.Data), retryAfter)
+		return nil, call.refusal(message, status, errorBody(reply.Data, declared), retryAfter)
 	}
-	contentType, _ := header(reply, "Content-Type")
-	return call.respondTo(ctx, reply.Data, contentType, "the reply of "+msg.Subject)
+	return call.respondTo(ctx, reply.Data, declared, "the reply of "+msg.Subject, nil)
 }
 
 // header ignores case, which NATS leaves to the sender.
@@ -123,7 +124,7 @@ func (r *Runner) buildMessage(ctx context.Context, call *Call) (request, error) 
 		if sender.Node.Kind == graph.PublishNode {
 			return r.publish(ctx, sender, msg)
 		}
-		return r.ask(ctx, sender, msg)
+		return sender.outlastConflict(ctx, func() (*events.Write, error) { return r.ask(ctx, sender, msg) })
 	}}, err
 }
 

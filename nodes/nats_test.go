@@ -26,6 +26,8 @@ func TestServiceNode(t *testing.T) {
 			case "echo":
 				_ = r.RespondJSON(map[string]string{"body": string(r.Data()), "key": r.Headers().Get("Idempotency-Key")})
 			case "silent":
+			case "409":
+				_ = r.Error(name, "refused", []byte(`{"why":"none left"}`))
 			default:
 				_ = r.Error(name, "refused", []byte(`{"why":"none left"}`), micro.WithHeaders(micro.Headers{"Retry-After": {"2"}}))
 			}
@@ -54,7 +56,7 @@ func TestServiceNode(t *testing.T) {
 	if refused.Status != 409 || encode(t, refused.Body) != `{"why":"none left"}` || retried(refused) {
 		t.Errorf("a refusal: %s", encode(t, refused))
 	}
-	for _, subject := range []string{"stock.429", "stock.500", "stock.BUSY"} {
+	for _, subject := range []string{"stock.423", "stock.429", "stock.500", "stock.BUSY"} {
 		if busy := wantFailure(t, call(graph.Node{Subject: subject}), events.NodeError, "refused"); !retried(busy) || busy.RetryAfterMS != 2000 {
 			t.Errorf("an outage: %s", encode(t, busy))
 		}

@@ -29,6 +29,10 @@ type Call struct {
 	Turns  chan struct{}
 	Intake *Intake // of its thread, for an HTTP, a service or a publish node; may be nil
 
+	// Restarted says that a process may have begun this same attempt before, and then
+	// crashed or was cancelled.
+	Restarted bool
+
 	// Inline runs a Go function that has no timeout on the caller's goroutine, so
 	// the caller waits for it even after the context has ended.
 	Inline bool

@@ -1,27 +1,30 @@
 package nodes
 
 import (
-	"cmp"
-	"maps"
 	"net/url"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
-)
 
-// minSecretBytes is the shortest value that is looked for in a reply. A shorter
-// one, such as "1", is found by chance, and hiding it would garble the reply.
-const minSecretBytes = 4
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/secret"
+)
 
 var variablePattern = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
 
-// secrets maps each text that one call took from the environment, in the forms in
-// which a server might echo it, to the ${NAME} that it stands for.
-type secrets map[string]string
+// secrets is what one call took from the environment. Where a server echoes a
+// value, its ${NAME} is put back before a script or the log can see it.
+type secrets struct {
+	// credentials are masked in every reply.
+	credentials secret.Set
+	// settings, such as a base URL or a tenant's ID, are masked only in errors,
+	// since a good reply may need them.
+	settings secret.Set
+}
 
-// expand fills ${NAME} from the environment.
-func (s secrets) expand(template string) (text string, err error) {
+// expand fills ${NAME} from the environment. isCredential says that the template
+// stands where a credential does.
+func (s *secrets) expand(template string, isCredential bool) (text string, err error) {
 	text = variablePattern.ReplaceAllStringFunc(template, func(blank string) string {
 		name := blank[2 : len(blank)-1]
 		value, set := os.LookupEnv(name)
@@ -29,61 +32,79 @@ func (s secrets) expand(template string) (text string, err error) {
 			err = final("the environment variable %s is not set; set it for the process that runs this graph, which is engine run or resume itself unless --detach leaves that to a fold service", name)
 		}
 		value = strings.TrimSpace(value) // one that was read from a file ends in a line break
-		s.note(value, blank)
+		s.note(value, blank, isCredential || secret.NamesCredential(name))
 		return value
 	})
 	return text, err
 }
 
-func (s secrets) note(value, blank string) {
-	forms := []string{value, escapeAll(value), url.QueryEscape(value), escapeStray(value)}
-	if _, token, ok := strings.Cut(value, " "); ok {
-		forms = append(forms, token) // after Bearer
+func (s *secrets) note(value, blank string, isCredential bool) {
+	if isCredential {
+		s.credentials.AddCredential(value, blank)
+	} else {
+		s.settings.AddCredential(value, blank)
 	}
-	if address, err := url.Parse(value); err == nil && address.Host != "" {
-		password, _ := address.User.Password()
-		forms = append(forms, address.Host, password, address.RawQuery)
-		if strings.Count(address.Path, "/") > 1 {
-			forms = append(forms, address.Path) // a webhook's path is its secret
-		}
+	address, err := url.Parse(value)
+	if err != nil {
+		return
 	}
-	for _, form := range forms {
-		if len(form) >= minSecretBytes {
-			s[form] = blank
-		}
+	s.credentials.AddURL(address, blank)
+	if address.Host == "" {
+		return
+	}
+	s.settings.Add(address.Host, blank)
+	s.settings.Add(address.RawQuery, blank)
+	if strings.Count(address.Path, "/") < 2 {
+		return
+	}
+	s.settings.Add(address.Path, blank)
+	if isCredential || strings.Contains(strings.ToUpper(blank), "WEBHOOK") { // whose path is its secret
+		s.credentials.Add(address.Path, blank)
 	}
 }
 
-func (s secrets) replacer() *strings.Replacer {
-	var pairs []string
-	for _, form := range slices.SortedFunc(maps.Keys(s), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
-		pairs = append(pairs, form, s[form])
+// noteBasic covers a header whose scheme is written out: "Basic ${LOGIN}".
+func (s *secrets) noteBasic(template, value string) {
+	scheme, token, _ := strings.Cut(value, " ")
+	if blank := variablePattern.FindString(template); blank != "" && strings.EqualFold(scheme, "Basic") {
+		s.credentials.AddBasic(token, blank)
 	}
-	return strings.NewReplacer(pairs...)
 }
 
-// hide puts ${NAME} back wherever a text holds its value.
-func (s secrets) hide(text string) string { return s.replacer().Replace(text) }
+// maskError masks every variable in the text of an error.
+func (s *secrets) maskError(text string) string { return s.settings.Mask(s.credentials.Mask(text)) }
 
-// hideIn does so for all the text in a JSON value.
-func (s secrets) hideIn(value any) any { return replaceIn(value, s.replacer()) }
+// maskReply masks the credentials in a good reply.
+func (s *secrets) maskReply(reply any) any {
+	if s.credentials.Empty() {
+		return reply
+	}
+	return maskValue(reply, s.credentials.Mask)
+}
 
-func replaceIn(value any, replacer *strings.Replacer) any {
+// maskValue masks all the text in a JSON value.
+func maskValue(value any, mask func(string) string) any {
 	switch value := value.(type) {
 	case string:
-		return strings.ToValidUTF8(replacer.Replace(value), "\uFFFD")
+		return mask(value)
 	case []any:
 		items := make([]any, len(value))
 		for i, item := range value {
-			items[i] = replaceIn(item, replacer)
+			items[i] = maskValue(item, mask)
 		}
 		return items
 	case map[string]any:
 		object := make(map[string]any, len(value))
 		for key, item := range value {
-			object[replaceIn(key, replacer).(string)] = replaceIn(item, replacer)
+			object[mask(key)] = maskValue(item, mask)
 		}
 		return object
+	}
+	if events.Kind(value) == "integer" { // a secret of digits may come back as a number
+		digits := textOf(value)
+		if masked := mask(digits); masked != digits {
+			return masked
+		}
 	}
 	return value
 }

@@ -1,40 +1,50 @@
 package nodes
 
 import (
+	"context"
+	"crypto/tls"
 	"io"
 	"net/http"
-	"time"
+	"net/http/httptrace"
+	"net/url"
+	"sync/atomic"
+
+	"github.com/foldgraph/foldgraph/internal/leaf/httpclient"
 )
 
-const idleConnsPerHost = 64 // a fan-out calls one host many times at once
+var transport = newSendOnce()
 
-var transport = resendOnce{&http.Transport{
-	Proxy:                  http.ProxyFromEnvironment,
-	ForceAttemptHTTP2:      true,
-	MaxIdleConns:           4 * idleConnsPerHost,
-	MaxIdleConnsPerHost:    idleConnsPerHost,
-	IdleConnTimeout:        time.Minute,
-	MaxResponseHeaderBytes: 1 << 20,
-	HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: 128 << 10}, // which a reply that waits for room holds
-}}
+// sendOnce keeps net/http from repeating a request. If a kept HTTP/1 connection closes
+// without an answer, it would send a request that has an idempotency key again on each
+// of the others, though the server may have acted on it. Repeats are for the node's retry.
+type sendOnce struct{ pool *http.Transport }
 
-// resendOnce bounds what net/http does with a request that has an idempotency key: if a
-// kept connection closes without an answer, it sends the request again on each of the others.
-type resendOnce struct{ pool *http.Transport }
+// sentKey is the context key of an *atomic.Bool: the request may have reached the server.
+type sentKey struct{}
 
-// RoundTrip implements [http.RoundTripper].
-func (t resendOnce) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.GetBody == nil {
-		return t.pool.RoundTrip(request)
-	}
-	bounded, resent := *request, false
-	bounded.GetBody = func() (io.ReadCloser, error) {
-		if resent {
+func newSendOnce() sendOnce {
+	pool := httpclient.NewTransport()
+	proxy := pool.Proxy
+	// The transport calls this before it picks a connection, and an error aborts the request.
+	pool.Proxy = func(request *http.Request) (*url.URL, error) {
+		if sent, ok := request.Context().Value(sentKey{}).(*atomic.Bool); ok && sent.Load() {
 			return nil, io.ErrUnexpectedEOF
 		}
-		resent = true
-		t.pool.CloseIdleConnections() // they may be as stale as this one
-		return request.GetBody()
+		return proxy(request)
 	}
-	return t.pool.RoundTrip(&bounded)
+	return sendOnce{pool}
+}
+
+// RoundTrip implements [http.RoundTripper].
+func (t sendOnce) RoundTrip(request *http.Request) (*http.Response, error) {
+	var sent, http2 atomic.Bool
+	ctx := httptrace.WithClientTrace(context.WithValue(request.Context(), sentKey{}, &sent), &httptrace.ClientTrace{
+		GotConn: func(info httptrace.GotConnInfo) {
+			conn, secure := info.Conn.(*tls.Conn)
+			http2.Store(secure && conn.ConnectionState().NegotiatedProtocol == "h2")
+		},
+		// HTTP/2 repeats only what the server says that it has not acted on.
+		WroteHeaders: func() { sent.Store(!http2.Load()) },
+	})
+	return t.pool.RoundTrip(request.WithContext(ctx))
 }

@@ -7,16 +7,18 @@ import (
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/secret"
 )
 
 var (
-	blankPattern  = regexp.MustCompile(variablePattern.String() + `|\{[^{}]+\}`)
-	originPattern = regexp.MustCompile(`^[^/?#]*//[^/?#]*[/?#]`)
+	blankPattern   = regexp.MustCompile(variablePattern.String() + `|\{[^{}]+\}`)
+	originPattern  = regexp.MustCompile(`^[^/?#]*//[^/?#]*[/?#]`)
+	userEndPattern = regexp.MustCompile(`^[^/?#]*@`)
 )
 
 // fillURL fills ${NAME} from the environment and {name} from params. It makes one
 // pass, so nothing that it puts in is read as a blank.
-func fillURL(template string, params map[string]any, env secrets) (string, error) {
+func fillURL(template string, params map[string]any, env *secrets) (string, error) {
 	var (
 		address string
 		inPath  = map[int]string{} // the params in the path, by offset
@@ -32,7 +34,8 @@ func fillURL(template string, params map[string]any, env secrets) (string, error
 		)
 		switch {
 		case blank[0] == '$':
-			if value, err = env.expand(blank); inQuery && strings.HasSuffix(address, "=") {
+			value, err = env.expand(blank, isCredentialAt(address, template[done:]))
+			if inQuery && strings.HasSuffix(address, "=") {
 				value = escapeAll(value)
 			} else if strings.HasPrefix(template[done:], "/") {
 				value = strings.TrimSuffix(value, "/")
@@ -60,6 +63,17 @@ func fillURL(template string, params map[string]any, env secrets) (string, error
 		return address, nil
 	}
 	return origin + escapeStray(address[len(origin):]), nil
+}
+
+// isCredentialAt reports whether what stands between two parts of a URL is in its user
+// or password, or in a parameter that is named like a credential.
+func isCredentialAt(before, after string) bool {
+	if _, query, inQuery := strings.Cut(before, "?"); inQuery {
+		name, _, _ := strings.Cut(query[strings.LastIndexByte(query, '&')+1:], "=")
+		return secret.NamesCredential(name)
+	}
+	inAuthority := strings.Contains(before, "//") && !originPattern.MatchString(before)
+	return inAuthority && userEndPattern.MatchString(after)
 }
 
 func paramText(blank string, params map[string]any) (string, error) {
