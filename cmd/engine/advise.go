@@ -36,7 +36,7 @@ func advise(ctx context.Context, app *cli.App, stack *service.Stack, result *eve
 		case len(result.Next) == 0:
 			app.Notef("A run waits to start. To go on:\n  %s", resume)
 		default:
-			app.Notef("Stopped before %s. To go on:\n  %s", nodeList(result.Next), resume)
+			app.Notef("Stopped before %s. To go on:\n  %s", stoppedBefore(ctx, stack, result), resume)
 		}
 	case events.Failed:
 		adviseMending(app, result, resume)
@@ -55,6 +55,22 @@ func advise(ctx context.Context, app *cli.App, stack *service.Stack, result *eve
 			app.Warnf("no fold service is up, so the run waits. Start one, or drive the run yourself:\n  %s\n  %s", app.CommandLine("engine", "serve"), resume)
 		}
 	}
+}
+
+// stoppedBefore names the nodes that a run goes on with, which may be inside its subgraphs.
+func stoppedBefore(ctx context.Context, stack *service.Stack, result *events.Result) string {
+	breakpoints, _ := stack.Reader().Breakpoints(ctx, result.Thread) // without them, the thread's own nodes will do
+	var places []string
+	for _, breakpoint := range breakpoints {
+		place := nodeList(breakpoint.Next) + " in the subgraph " + cli.Safe(strings.Join(breakpoint.Path, "/"))
+		if !slices.Contains(places, place) && len(places) < mostNamed {
+			places = append(places, place)
+		}
+	}
+	if len(places) == 0 {
+		return nodeList(result.Next)
+	}
+	return strings.Join(places, ", and before ")
 }
 
 func adviseAnswers(app *cli.App, result *events.Result) {
