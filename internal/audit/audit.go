@@ -10,6 +10,8 @@ import (
 	"iter"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/streams"
@@ -26,10 +28,14 @@ type Source interface {
 type Log struct {
 	source Source
 	reader *history.Reader
+	pages  *lru.Cache[pageEnd, *court] // see [Log.EventPage]
 }
 
 // New returns a reader of source.
-func New(source Source) *Log { return &Log{source: source, reader: history.NewReader(source)} }
+func New(source Source) *Log {
+	pages, _ := lru.New[pageEnd, *court](keptPages) // only a size below 1 fails
+	return &Log{source: source, reader: history.NewReader(source), pages: pages}
+}
 
 // Reader folds the source's threads.
 func (l *Log) Reader() *history.Reader { return l.reader }

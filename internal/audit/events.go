@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
@@ -105,15 +106,12 @@ func (l *Log) Events(ctx context.Context, query EventQuery) iter.Seq2[*Event, er
 				return refusal.WrongCall("%w", err)
 			}
 			read = func(follow bool) iter.Seq2[streams.Entry, error] {
-				return l.tailOf(ctx, events.KeyOf(query.Thread), follow)
+				return l.tailOf(ctx, events.KeyOf(query.Thread), 0, follow)
 			}
 		}
-		c := court{thread: query.Thread, final: judges{}, current: judges{}}
-		for e, err := range decodeAhead(read(false)) {
-			if err != nil && !errors.Is(err, streams.ErrDamaged) {
-				return err
-			}
-			c.final.of(e.Key).take(e)
+		c := l.newCourt(query.Thread)
+		if err := c.readAhead(read(false)); err != nil {
+			return err
 		}
 		if query.Thread != "" && len(c.final) == 0 && !query.Follow {
 			return history.NoThread(query.Thread, nil)
@@ -133,25 +131,20 @@ func (l *Log) Events(ctx context.Context, query EventQuery) iter.Seq2[*Event, er
 // checkReference looks at the blob of a pending write, as a fold service would.
 // A file has no blobs to look at.
 func (l *Log) checkReference(ctx context.Context, e *Event) *Event {
-	store, hasBlobs := l.source.(interface {
-		Blob(ctx context.Context, name string) ([]byte, error)
-	})
+	blobs, hasBlobs := l.source.(history.Blobs)
 	if !hasBlobs || !e.Pending || e.Output.UpdateRef == "" {
 		return e
 	}
-	data, err := store.Blob(ctx, e.Output.UpdateRef)
-	update, _ := events.ParseValue(data)
-	_, isObject := update.(map[string]any)
-	if err == nil && !isObject || errors.Is(err, streams.ErrNotFound) || errors.Is(err, streams.ErrDamaged) {
+	if _, err := history.FetchUpdate(ctx, blobs, e.Output.UpdateRef); errors.Is(err, fold.ErrWrongCall) {
 		e.Fate = ignored(UnreadableRef)
 	}
 	return e
 }
 
-// tailOf is [Source.Tail] for one thread.
-func (l *Log) tailOf(ctx context.Context, key events.Key, follow bool) iter.Seq2[streams.Entry, error] {
+// tailOf is [Source.Tail] for one thread, after a sequence.
+func (l *Log) tailOf(ctx context.Context, key events.Key, start uint64, follow bool) iter.Seq2[streams.Entry, error] {
 	return func(yield func(streams.Entry, error) bool) {
-		for after := uint64(0); ; {
+		for after := start; ; {
 			damaged := false // a read ends at such an event, and the next goes on behind it
 			for entry, err := range l.entries(ctx, key, streams.Query{AfterRecord: after, AfterWrite: after}) {
 				damaged = errors.Is(err, streams.ErrDamaged) && entry.Seq > after
@@ -178,18 +171,34 @@ func (l *Log) tailOf(ctx context.Context, key events.Key, follow bool) iter.Seq2
 
 type judges map[events.Key]*judge
 
-func (js judges) of(key events.Key) *judge {
-	if js[key] == nil {
-		js[key] = new(judge)
-	}
-	return js[key]
-}
-
 // court has each thread's judge as at the end of the first reading, and as at
 // the event that the second has reached.
 type court struct {
 	thread         string
+	definitions    fold.Definitions
 	final, current judges
+}
+
+func (l *Log) newCourt(thread string) *court {
+	return &court{thread: thread, definitions: l.reader.Definition, final: judges{}, current: judges{}}
+}
+
+func (c *court) judgeOf(among judges, key events.Key) *judge {
+	if among[key] == nil {
+		among[key] = &judge{definitions: c.definitions}
+	}
+	return among[key]
+}
+
+// readAhead is the first reading.
+func (c *court) readAhead(entries iter.Seq2[streams.Entry, error]) error {
+	for e, err := range decodeAhead(entries) {
+		if err != nil && !errors.Is(err, streams.ErrDamaged) {
+			return err
+		}
+		c.judgeOf(c.final, e.Key).take(e)
+	}
+	return nil
 }
 
 // hear returns nil for an event that is not to be shown.
@@ -198,7 +207,7 @@ func (c *court) hear(entry streams.Entry, damage error) *Event {
 	if e.decode(); damage != nil {
 		e.unreadable = damage
 	}
-	current := c.current.of(e.Key)
+	current := c.judgeOf(c.current, e.Key)
 	event := &Event{Entry: entry, Digest: e.digest, Record: e.record, Output: e.write, Node: current.take(e)}
 	final := c.final[e.Key]
 	if final == nil || e.Seq > final.last {

@@ -1,10 +1,12 @@
 package audit
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
 )
 
 // Reason says why a write does not count.
@@ -39,8 +41,11 @@ type Fate struct {
 
 func ignored(reason Reason) Fate { return Fate{Ignored: reason, Why: explanations[reason]} }
 
-// judge follows what becomes of one thread's writes, by its records alone.
+// judge follows what becomes of one thread's writes, without folding it.
 type judge struct {
+	definitions fold.Definitions
+	version     string // of the last barrier
+
 	thread  string // as its latest record has it
 	tickets fold.Tickets
 	open    map[int][]candidate // by task: the valid writes for its open ticket
@@ -73,7 +78,7 @@ func (j *judge) take(e *decoded) (node string) {
 	switch r := e.record; {
 	case r == nil:
 	case r.Type == events.TypeDelete:
-		*j = judge{thread: r.Thread, last: e.Seq, tombstone: e.Seq}
+		*j = judge{definitions: j.definitions, thread: r.Thread, last: e.Seq, tombstone: e.Seq}
 	default:
 		j.thread, j.exists = r.Thread, true
 		j.takeRecord(r)
@@ -100,6 +105,10 @@ func (j *judge) takeWrite(e *decoded) string {
 	case verdict != fold.Accepted:
 		fate = ignored(UnknownTicket)
 	default:
+		if err := j.checkWrite(node, e.write); err != nil {
+			fate = Fate{Ignored: Malformed, Why: err.Error()}
+			break
+		}
 		// Whether a write with a reference is valid shows only in the records.
 		if slices.ContainsFunc(j.open[at], func(c candidate) bool { return !c.byRef || c.digest == e.digest }) {
 			fate = ignored(Duplicate)
@@ -110,7 +119,24 @@ func (j *judge) takeWrite(e *decoded) string {
 	return node
 }
 
+// checkWrite lets a write pass if the definition cannot be read, since a damaged thread is listed too.
+func (j *judge) checkWrite(node string, write *events.Write) error {
+	if j.version == "" {
+		return nil
+	}
+	g, err := j.definitions(j.version)
+	if err != nil {
+		j.version = "" // so that it is not looked for at each write
+	} else if g.Nodes[node] != nil {
+		return fold.CheckWrite(g.Nodes[node], write)
+	}
+	return nil
+}
+
 func (j *judge) takeRecord(r *events.Record) {
+	if r.Type == events.TypeBarrier {
+		j.version = cmp.Or(history.VersionOf(r), j.version)
+	}
 	for _, failure := range r.Failures {
 		j.settle(failure.Task, failure.Write)
 	}

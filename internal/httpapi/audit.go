@@ -17,21 +17,19 @@ func (a *API) listEvents(x *exchange) error {
 	if _, err := a.stack.Reader().Header(x.ctx, x.thread()); err != nil {
 		return err
 	}
-	var list []object
-	bytes := 0
-	for event, err := range a.log.Events(x.ctx, audit.EventQuery{Thread: x.thread()}) {
-		if err != nil {
-			return err
-		}
-		if event.Seq <= uint64(after) {
-			continue
-		}
-		if len(list) == limit || bytes > events.MaxValueBytes {
-			return x.reply(object{"events": list, "next": list[len(list)-1]["seq"]})
-		}
-		list, bytes = append(list, event.Object()), bytes+len(event.Data)
+	page, more, err := a.log.EventPage(x.ctx, x.thread(), uint64(after), limit)
+	if err != nil {
+		return err
 	}
-	return x.reply(object{"events": list, "next": nil})
+	var list []object
+	for _, event := range page {
+		list = append(list, event.Object())
+	}
+	var next any
+	if more {
+		next = list[len(list)-1]["seq"]
+	}
+	return x.reply(object{"events": list, "next": next})
 }
 
 // point takes a step, a checkpoint's ID, or "last".

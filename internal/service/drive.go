@@ -2,14 +2,12 @@ package service
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/streams"
+	"github.com/foldgraph/foldgraph/internal/history"
 )
 
 // drive takes the thread one decision further, or starts its tasks, or waits.
@@ -180,30 +178,11 @@ func (a *actor) reoffer() {
 
 // fetch reads the update that a worker has stored as a blob.
 func (a *actor) fetch(name string) (map[string]any, error) {
-	data, err := a.s.Log.Blob(a.s.ctx, name)
-	switch {
-	case errors.Is(err, streams.ErrTooLarge) || len(data) > events.MaxValueBytes:
-		return nil, events.Errorf(events.TooLarge, "the update in the blob %q is over the limit of %d MiB", name, events.MaxValueBytes>>20)
-	case errors.Is(err, streams.ErrNotFound) || errors.Is(err, streams.ErrDamaged):
-		return nil, a.ignoreBlob(name, err)
-	case err != nil:
-		return nil, err
+	update, err := history.FetchUpdate(a.s.ctx, a.s.Log, name)
+	if errors.Is(err, fold.ErrWrongCall) {
+		a.warn("a write is ignored", err)
 	}
-	value, err := events.ParseValue(data)
-	update, isObject := value.(map[string]any)
-	if err == nil && !isObject {
-		err = fmt.Errorf("it holds a value of type %s, not an object", events.Kind(value))
-	}
-	if err != nil {
-		return nil, a.ignoreBlob(name, err)
-	}
-	return update, nil
-}
-
-func (a *actor) ignoreBlob(name string, cause error) error {
-	err := refusal.WrongCall("the update_ref %q: %w", name, cause)
-	a.warn("a write is ignored", err)
-	return err
+	return update, err
 }
 
 func (a *actor) failWaiters(err error) {

@@ -24,6 +24,7 @@ type follower struct {
 	writeSeq uint64                 // the log's writes have been read up to here
 	writes   map[events.Digest]bool // those of the open superstep that the fold has
 	attempts map[string]*attempt    // of the open superstep, by ticket
+	untold   map[string]bool        // the tickets whose write the fold has, and could not be told of
 	children map[string]*follower   // by task
 	paused   bool                   // a subgraph that has stopped, until its owner runs it again
 }
@@ -33,6 +34,7 @@ func (f *family) follow(id string, path []fold.Subgraph) (_ *follower, err error
 	m := &follower{
 		family: f, id: id, path: path, thread: f.reader.Blank(events.KeyOf(id)),
 		writes: map[events.Digest]bool{}, attempts: map[string]*attempt{}, children: map[string]*follower{},
+		untold: map[string]bool{},
 	}
 	chunkKey, onChunk := fold.ChunkKey(id), f.inbox.putChunk
 	own := path == nil && chunkKey == m.thread.Key
@@ -224,6 +226,10 @@ func (m *follower) takeRecord(r *events.Record, event events.Event) error {
 	if err := m.endFailed(r.Failures); err != nil {
 		return err
 	}
+	untold, err := m.untoldAttempts(r)
+	if err != nil {
+		return err
+	}
 	if r.Status != events.Running || r.Type == events.TypeBarrier {
 		m.abandonAttempts()
 	}
@@ -236,6 +242,7 @@ func (m *follower) takeRecord(r *events.Record, event events.Event) error {
 	switch r.Type {
 	case events.TypeBarrier:
 		told.Kind, told.Checkpoint = Checkpoint, t.Checkpoint()
+		m.endUntold(untold, told.Checkpoint)
 		m.endSuperstep()
 	case events.TypeFork, events.TypeDelete:
 		m.endSuperstep()

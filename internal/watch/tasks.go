@@ -3,6 +3,7 @@ package watch
 import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
 )
 
 // attempt is a task's run under one ticket.
@@ -72,21 +73,78 @@ func (m *follower) takeWrite(event events.Event) (fold.Verdict, error) {
 	if write == nil {
 		return fold.Malformed, nil
 	}
-	if !m.quiet && m.thread.Awaits(write.Ticket) {
-		a, err := m.attemptOf(write.Ticket)
-		if err == nil {
-			err = m.end(a, write, write.Error)
-		}
-		if err != nil {
-			return "", err
-		}
-	}
 	digest := events.DigestOf(event.Data)
 	verdict := m.thread.OfferParsed(write, digest, event.Time)
-	if verdict == fold.Accepted || verdict == fold.Duplicate {
-		m.writes[digest] = true
+	if verdict != fold.Accepted && verdict != fold.Duplicate {
+		return verdict, nil
+	}
+	m.writes[digest] = true
+	// A write whose blob is unreadable does not count, and then the next one does.
+	if !m.quiet && (verdict == fold.Accepted || m.untold[write.Ticket]) {
+		if err := m.endWith(write); err != nil {
+			return verdict, err
+		}
 	}
 	return verdict, m.startTasks()
+}
+
+// endWith tells of a write that the fold has taken. If that cannot be done now,
+// the record that names the write tells of it.
+func (m *follower) endWith(write *events.Write) error {
+	m.untold[write.Ticket] = true
+	a, err := m.attemptOf(write.Ticket)
+	if err != nil {
+		return err
+	}
+	if write.UpdateRef != "" {
+		update, _ := history.FetchUpdate(m.ctx, m.live, write.UpdateRef)
+		if update == nil {
+			return nil
+		}
+		write = withUpdate(write, update)
+	}
+	if err := m.end(a, write, write.Error); err != nil {
+		return err
+	}
+	delete(m.untold, write.Ticket)
+	return nil
+}
+
+func withUpdate(write *events.Write, update map[string]any) *events.Write {
+	whole := *write
+	whole.Update = update
+	return &whole
+}
+
+// untoldAttempts returns, by position, the attempts whose writes a barrier folds
+// and that have had no end. The barrier is not applied yet.
+func (m *follower) untoldAttempts(r *events.Record) (untold []*attempt, err error) {
+	if len(m.untold) == 0 {
+		return nil, nil
+	}
+	untold = make([]*attempt, len(r.Writes))
+	for at := range r.Writes {
+		if ticket := m.thread.TicketAt(at); m.untold[ticket] {
+			if untold[at], err = m.attemptOf(ticket); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return untold, nil
+}
+
+// endUntold tells of those attempts, with what the checkpoint has folded.
+func (m *follower) endUntold(untold []*attempt, made *fold.Checkpoint) {
+	for at, a := range untold {
+		if a == nil {
+			continue
+		}
+		write := made.Contributions[at].Write
+		if write.UpdateRef != "" {
+			write = withUpdate(write, made.Record.Fetched[made.Record.Writes[at]])
+		}
+		m.tell(m, Event{Kind: TaskEnd, Task: a.Task, Write: write})
+	}
 }
 
 // endFailed tells of the failures that no write has told of: a timeout, or a
@@ -165,6 +223,7 @@ func (m *follower) endSuperstep() {
 		delete(m.running, ticket)
 	}
 	m.writes, m.attempts, m.children = reset(m.writes), reset(m.attempts), reset(m.children)
+	m.untold = reset(m.untold)
 }
 
 // reset empties a map, and lets go of the room that a wide superstep took.

@@ -28,8 +28,9 @@ const eventsAhead = 16
 // ErrClosed is what a watcher returns after [Watcher.Close].
 var ErrClosed = errors.New("the watcher is closed")
 
-// Live is a store's live subjects. A [*streams.Store] is one.
+// Live is a store's live subjects, and its blobs. A [*streams.Store] is one.
 type Live interface {
+	history.Blobs
 	Follow(key events.Key, onEvent func(events.Event), onChunk func(ticket string, data []byte)) (streams.Subscription, error)
 }
 
