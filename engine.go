@@ -63,6 +63,18 @@ func URL(url string, options ...nats.Option) Option {
 	}
 }
 
+// NATSContext is [URL] with the address, credentials and JetStream domain of a context
+// of the nats CLI, by its name or the absolute path of its file. The options come on top.
+func NATSContext(name string, options ...nats.Option) Option {
+	return func(o *opening) {
+		o.Store.Context, o.Store.Options = name, options
+		o.place(name != "", "NATSContext needs a name")
+	}
+}
+
+// Domain names the JetStream domain that has the store, for a connection to a leaf node.
+func Domain(name string) Option { return func(o *opening) { o.Store.Domain = name } }
+
 // Conn is [URL] with a connection of your own, which stays yours to close.
 func Conn(conn *nats.Conn) Option {
 	return func(o *opening) { o.Store.Conn = conn; o.place(conn != nil, "Conn needs a connection") }
@@ -70,7 +82,7 @@ func Conn(conn *nats.Conn) Option {
 
 func (o *opening) place(given bool, otherwise string) {
 	if o.places++; o.places > 1 {
-		o.err = errors.New("give only one of Data, URL and Conn")
+		o.err = errors.New("give only one of Data, URL, NATSContext and Conn")
 	} else if !given {
 		o.err = errors.New(otherwise)
 	}
@@ -91,7 +103,12 @@ func LazySync() Option { return func(o *opening) { o.Store.LazySync = true } }
 func Namespace(name string) Option { return func(o *opening) { o.Store.Namespace = name } }
 
 // Replicas is how many servers of a cluster hold a new store. The default is 1.
+// [Open] refuses it for a store that has another number.
 func Replicas(servers int) Option { return func(o *opening) { o.Store.Replicas = servers } }
+
+// MaxStore bounds the store, in bytes. On an existing server the streams of a new
+// store share it, and [Open] refuses it for a store that has another limit.
+func MaxStore(bytes int64) Option { return func(o *opening) { o.Store.MaxBytes = bytes } }
 
 // Embedder makes [Memory] rank by meaning, with one vector for each text. The
 // model's name is stored with each vector. Without one, it ranks by keywords.

@@ -36,7 +36,7 @@ func TestWaitingThreadsCostNoMemory(t *testing.T) {
 		})
 	}
 	d.check(calls.Wait())
-	store := service.NewStoreLog(d.store, 0)
+	store := service.NewStoreLog(d.store)
 	defer store.Link.Close()
 	log, err := layout.Load(t.Context(), store.Link, store.Names)
 	d.check(err)

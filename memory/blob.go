@@ -22,10 +22,10 @@ type blob struct {
 // spill moves large content out of r. No reader sees it until r is stored.
 func (l *log) spill(ctx context.Context, r *record) error {
 	data := []byte(r.Content)
-	if len(data) <= min(maxInlineBytes, l.maxPayload()/4) {
+	if len(data) <= min(maxInlineBytes, l.store.MaxMessage()/4) {
 		return nil
 	}
-	b := &blob{Digest: events.DigestOf(data), Size: len(data), PartSize: min(maxPartBytes, l.maxPayload()/2)}
+	b := &blob{Digest: events.DigestOf(data), Size: len(data), PartSize: min(maxPartBytes, l.store.MaxMessage()/2)}
 	for offset := 0; offset < b.Size; offset += b.PartSize {
 		// Appending the bytes that are there already succeeds and stores nothing.
 		if err := l.append(ctx, l.subjects.part(b, offset), 0, data[offset:min(offset+b.PartSize, b.Size)]); err != nil {

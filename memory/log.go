@@ -28,6 +28,7 @@ type log struct {
 	name     string
 	subjects subjects
 	exists   atomic.Bool
+	batches  chan struct{} // holds one for each that is being read
 }
 
 func newLog(store *streams.Store) *log {
@@ -35,6 +36,7 @@ func newLog(store *streams.Store) *log {
 		store:    store,
 		name:     strings.ToUpper(store.Namespace()) + "_MEMORY",
 		subjects: subjects(store.Namespace() + ".memory"),
+		batches:  make(chan struct{}, maxBatches),
 	}
 }
 
@@ -92,7 +94,7 @@ func (l *log) askLeader(ctx context.Context, request getRequest) (found *message
 		return nil, err
 	}
 	err = l.retry(ctx, func(ctx context.Context) error {
-		reply, err := l.request(ctx, &nats.Msg{Subject: jetstream.DefaultAPIPrefix + "STREAM.MSG.GET." + l.name, Data: body})
+		reply, err := l.request(ctx, &nats.Msg{Subject: l.store.APIPrefix() + "STREAM.MSG.GET." + l.name, Data: body})
 		found = reply.Message
 		switch code := codeOf(err); {
 		case code == jetstream.JSErrCodeStreamNotFound:
@@ -152,35 +154,20 @@ func (l *log) create(ctx context.Context) error {
 	if _, err := l.end(ctx); err != nil || l.exists.Load() {
 		return err
 	}
-	return l.retry(ctx, func(ctx context.Context) error {
-		_, err := l.store.JetStream().CreateStream(ctx, jetstream.StreamConfig{
-			Name:        l.name,
-			Description: "foldgraph memory: every revision of every item",
-			Subjects:    []string{l.subjects.all()},
-			Storage:     jetstream.FileStorage,
-			Discard:     jetstream.DiscardNew,
-			Replicas:    l.store.Replicas(),
-			AllowDirect: true,
-		})
-		if err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-			return err
-		}
-		l.exists.Store(true)
-		return nil
-	})
-}
-
-// maxPayload is the size of the largest message that the server takes.
-func (l *log) maxPayload() int {
-	if limit := l.store.Conn().MaxPayload(); limit > 0 {
-		return int(limit)
+	if err := l.store.EnsureMemoryStream(ctx); err != nil {
+		return classify(ctx, err)
 	}
-	return 1 << 20
+	l.exists.Store(true)
+	return nil
 }
 
 // retry repeats a request while the store is away, and gives its failure a kind.
 func (l *log) retry(ctx context.Context, request func(context.Context) error) error {
-	switch err := l.store.Retry(ctx, request); {
+	return classify(ctx, l.store.Retry(ctx, request))
+}
+
+func classify(ctx context.Context, err error) error {
+	switch {
 	case err == nil, ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		return err
 	case errors.Is(err, streams.ErrTooLarge):

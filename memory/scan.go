@@ -15,6 +15,8 @@ const (
 	batchMessages = 4096
 	batchBytes    = 2 << 20
 	batchSilence  = time.Second
+	// maxBatches bounds those that are read at once, since each takes a subscription.
+	maxBatches = 4
 )
 
 // scan visits, in order, every message on a subject filter after a sequence,
@@ -43,6 +45,12 @@ func (l *log) scan(ctx context.Context, filter string, after, end uint64, visit 
 // readBatch returns some of the messages that follow a sequence, without gaps.
 // A failure only makes the batch shorter.
 func (l *log) readBatch(ctx context.Context, filter string, after uint64) (batch []*message) {
+	select {
+	case l.batches <- struct{}{}:
+		defer func() { <-l.batches }()
+	case <-ctx.Done():
+		return nil
+	}
 	conn := l.store.Conn()
 	request, err := events.Marshal(getRequest{NextFor: filter, Seq: after + 1, Batch: batchMessages, MaxBytes: batchBytes})
 	if err != nil {
@@ -53,7 +61,7 @@ func (l *log) readBatch(ctx context.Context, filter string, after uint64) (batch
 		return nil
 	}
 	defer func() { _ = replies.Unsubscribe() }()
-	if conn.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+l.name, replies.Subject, request) != nil {
+	if conn.PublishRequest(l.store.APIPrefix()+"DIRECT.GET."+l.name, replies.Subject, request) != nil {
 		return nil
 	}
 	for previous := uint64(0); ctx.Err() == nil; {

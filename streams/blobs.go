@@ -22,6 +22,8 @@ const (
 	maxBlobBytes     = 2 * events.MaxStateBytes
 	maxBlobNameBytes = 1024
 	blobChunkBytes   = 128 << 10
+	// maxUploads bounds the blobs that are stored at once, since each takes a subscription.
+	maxUploads = 4
 	// slowestUpload, in bytes a second, sets how long one attempt at a blob may take.
 	slowestUpload = 2 << 20
 )
@@ -30,8 +32,12 @@ func (s *Store) createBlobs(ctx context.Context) error {
 	return s.Retry(ctx, func(ctx context.Context) error {
 		_, err := s.link.JS.ObjectStore(ctx, s.names.BlobBucket())
 		if errors.Is(err, jetstream.ErrBucketNotFound) {
-			_, err = s.link.JS.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{
-				Bucket: s.names.BlobBucket(), Description: "foldgraph: workers' states and updates", Replicas: s.replicas,
+			err = s.shape().LimitIfRequired(layout.ShareOfBlobs, func(maxBytes int64) error {
+				_, err := s.link.JS.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{
+					Bucket: s.names.BlobBucket(), Description: "foldgraph: workers' states and updates",
+					Replicas: s.replicas, MaxBytes: maxBytes,
+				})
+				return err
 			})
 		}
 		if errors.Is(err, jetstream.ErrBucketExists) {
@@ -51,6 +57,12 @@ func (s *Store) PutBlob(ctx context.Context, name string, data []byte) error {
 	case len(data) > maxBlobBytes:
 		return tooLarge("the blob", len(data), maxBlobBytes)
 	}
+	select {
+	case s.uploads <- struct{}{}:
+		defer func() { <-s.uploads }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	limit := s.link.Attempt + time.Duration(len(data)/slowestUpload)*time.Second
 	err := s.link.DoWithin(ctx, limit, func(ctx context.Context) error {
 		bucket, err := s.link.JS.ObjectStore(ctx, s.names.BlobBucket())
@@ -62,7 +74,7 @@ func (s *Store) PutBlob(ctx context.Context, name string, data []byte) error {
 		if err != nil {
 			return err
 		}
-		options := &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(blobChunkBytes, s.limits.message))}
+		options := &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(blobChunkBytes, s.MaxMessage()))}
 		_, err = bucket.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: options}, bytes.NewReader(data))
 		return err
 	})

@@ -106,7 +106,7 @@ func (s *Store) commit(ctx context.Context, key events.Key, c Commit) (uint64, e
 	if err := s.storeAll(ctx, a.writes, nil); err != nil {
 		return 0, err
 	}
-	a.hint(0, s.limits.hints)
+	a.hint(0, s.limits().hints)
 	err = s.swap(ctx, stream, a.record, c.Expect)
 	if errors.Is(err, ErrConflict) {
 		s.abandon(ctx, key, a.record)
@@ -167,8 +167,8 @@ func (s *Store) PublishWrite(ctx context.Context, subject string, write []byte) 
 		return ErrReadOnly
 	case !s.names.IsWrite(subject) || !layout.IsKey(events.Key(layout.LastToken(subject))):
 		return fmt.Errorf("%q is not a write subject of the namespace %q", subject, s.cfg.Namespace)
-	case len(write) > s.limits.message:
-		return tooLarge("a write in one message", len(write), s.limits.message)
+	case len(write) > s.MaxMessage():
+		return tooLarge("a write in one message", len(write), s.MaxMessage())
 	}
 	return s.storeAll(ctx, []*outgoing{{subject: subject, data: write}}, nil)
 }

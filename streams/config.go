@@ -37,28 +37,36 @@ const (
 	defaultAckWait    = 30 * time.Second
 )
 
-// Config says where a store is. Conn is used if it is set, else URL, else Dir.
+// Config says where a store is. Conn is used if it is set, else Context and URL, else Dir.
 type Config struct {
 	Dir     string        // the embedded server's directory
 	URL     string        // an existing server, or several with commas between them
 	Conn    *nats.Conn    // a connection that stays the caller's to close
-	Options []nats.Option // for URL: credentials, TLS and the like
+	Options []nats.Option // for URL and Context: credentials, TLS and the like
+	// Context is a context of the nats CLI, by its name or the absolute path of its file.
+	// URL, Options and Domain take the place of what it says.
+	Context string
+	// Domain is the JetStream domain that has the streams, if the server is a leaf node of it.
+	Domain string
 
 	// Namespace starts every subject, in lower case, and every stream's name, in
 	// upper case. The default is "fg".
 	Namespace string
 	// Replicas (default 1), Partitions (16) and Streams (1) shape a new store.
-	// An existing one keeps what it was created with.
+	// An existing one keeps what it has, and [Open] refuses a value that differs.
 	Replicas, Partitions, Streams int
-	// MaxBytes bounds the embedded server's storage, or each stream of history
-	// that is created on an existing server. Past it, or on a full disk, appends
-	// other than tombstones fail with [ErrFull].
+	// MaxBytes bounds the embedded server's storage. On an existing server, the
+	// streams of a new store share it, and [Open] refuses it for a store that has
+	// another limit. Past it, or on a full disk, appends other than tombstones fail
+	// with [ErrFull].
 	MaxBytes int64
 
 	// LazySync acknowledges an append before it is fsynced. The process that
-	// starts the embedded server decides; one that attaches, takes over or only
-	// reads keeps what it finds.
+	// starts the embedded server decides that, and MaxBytes; one that attaches,
+	// takes over or only reads keeps what it finds.
 	LazySync bool
+	// MustSync refuses a server that is not known to fsync each append.
+	MustSync bool
 	// Listen is the embedded server's host:port. By default it is on loopback,
 	// and with no port or port 0 it has the port it had last, or a free one.
 	Listen string
@@ -82,7 +90,7 @@ func (c Config) withDefaults() Config {
 	return c
 }
 
-func (c Config) embedded() bool { return c.Conn == nil && c.URL == "" }
+func (c Config) embedded() bool { return c.Conn == nil && c.URL == "" && c.Context == "" }
 
 func (c Config) validate() error {
 	switch {
@@ -90,6 +98,13 @@ func (c Config) validate() error {
 		return errors.New("a store needs a directory, a URL or a connection")
 	case !namespacePattern.MatchString(c.Namespace):
 		return fmt.Errorf("the namespace %q must be 1 to 32 letters, digits, - and _, and start with a letter or digit", c.Namespace)
+	case c.embedded() && c.Domain != "":
+		return errors.New("a JetStream domain needs an existing server, and the embedded one has none")
+	case strings.ContainsAny(c.Domain, ".*> \t\r\n"):
+		return fmt.Errorf("the JetStream domain %q must have no dot, space, * or >", c.Domain)
+	case c.MustSync && !c.embedded():
+		return errors.New("an existing server decides when it syncs; leave the sync mode out, " +
+			"and set `jetstream { sync_interval: always }` in its configuration")
 	case c.Replicas < 1 || c.Replicas > maxReplicas:
 		return fmt.Errorf("replicas must be from 1 to %d, not %d", maxReplicas, c.Replicas)
 	case c.embedded() && c.Replicas > 1:

@@ -61,8 +61,8 @@ func (s *Store) Deploy(ctx context.Context, d Deployment) error {
 		ID string `json:"id"` // makes its bytes unique
 		Deployment
 	}{events.NewID(), d})
-	if err == nil && len(data) > s.limits.message {
-		err = tooLarge("the deployment", len(data), s.limits.message)
+	if err == nil && len(data) > s.MaxMessage() {
+		err = tooLarge("the deployment", len(data), s.MaxMessage())
 	}
 	stream, subject := s.names.DataStream(), s.names.Deployment(layout.Token(d.Graph))
 	for err == nil {

@@ -34,6 +34,7 @@ type settings struct {
 	Token    string `json:"token"`
 	Port     int    `json:"port"`
 	LazySync bool   `json:"lazy_sync"`
+	MaxBytes int64  `json:"max_bytes,omitzero"`
 }
 
 // owner says how to reach, and recognise, the server that holds the lock.
@@ -106,15 +107,19 @@ func (d directory) settingsOrNew(lazy bool) (settings, error) {
 	return s, err
 }
 
-func (d directory) save(s settings) error { return d.write(settingsFile, append(link.Encode(s), '\n')) }
+// save has a draft of its own, since a process that does not hold the lock may call it too.
+func (d directory) save(s settings) error {
+	return d.writeVia(settingsFile+"."+rand.Text()+".new", settingsFile, append(link.Encode(s), '\n'))
+}
 
 func (d directory) replace(name string, files inventory) error {
 	return d.write(name, link.Encode(files))
 }
 
 // write replaces a file whole, so that a crash leaves the old or the new.
-func (d directory) write(name string, data []byte) error {
-	draft := name + ".new"
+func (d directory) write(name string, data []byte) error { return d.writeVia(name+".new", name, data) }
+
+func (d directory) writeVia(draft, name string, data []byte) error {
 	file, err := os.OpenFile(d.path(draft), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err

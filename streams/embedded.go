@@ -24,6 +24,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/link"
 )
 
@@ -31,23 +32,24 @@ const (
 	loopback = "127.0.0.1"
 	// greetingWait bounds the wait for a listener to say who it is.
 	greetingWait = time.Second
-	// listenWait is how long an owner on another port is given to exit.
+	// listenWait is how long an owner with other settings is given to exit.
 	listenWait = 3 * time.Second
 )
 
-// errOwnerElsewhere means that the owner does not listen where it was asked to.
-var errOwnerElsewhere = errors.New("stop that process, which may be any engine or replay command, a worker too; or leave out the address")
+// errOtherOwner means that the owner does not serve the store in the way that was asked for.
+var errOtherOwner = errors.New("stop that process, which may be any engine or replay command, a worker too; or leave the setting out")
 
 // embedded is the dialer of a store's connection. Each dial either takes the
 // directory's lock and serves it, or reaches the process that did. A takeover
 // is therefore an ordinary reconnect.
 type embedded struct {
-	dir  directory
-	cfg  Config
-	host string
-	port int // 0 unless the caller asked for one
-	lock *flock.Flock
-	lazy atomic.Bool
+	dir      directory
+	cfg      Config
+	host     string
+	port     int // 0 unless the caller asked for one
+	lock     *flock.Flock
+	lazy     atomic.Bool
+	maxBytes atomic.Int64
 	// tight is set while this process serves a store that is nearly full.
 	tight   atomic.Bool
 	tending sync.WaitGroup
@@ -96,7 +98,7 @@ func (e *embedded) connect(ctx context.Context) (*nats.Conn, error) {
 			return conn, nil
 		case fatal != nil:
 			return nil, fatal
-		case errors.Is(err, errOwnerElsewhere) && waited > listenWait:
+		case errors.Is(err, errOtherOwner) && waited > listenWait:
 			return nil, err
 		case waited > link.Patience:
 			return nil, fmt.Errorf("%w: another process holds %s and does not answer: %w", ErrUnavailable, e.dir, err)
@@ -144,8 +146,10 @@ func (e *embedded) attach() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !e.opened && e.port != 0 && e.port != stored.Port {
-		return nil, fmt.Errorf("cannot listen on %s: another process serves %s on %s; %w", e.cfg.Listen, e.dir, owner.Address, errOwnerElsewhere)
+	if !e.opened {
+		if err := e.checkOwner(stored, owner); err != nil {
+			return nil, err
+		}
 	}
 	conn, err := net.DialTimeout("tcp", owner.Address, greetingWait)
 	if err != nil {
@@ -159,8 +163,40 @@ func (e *embedded) attach() (net.Conn, error) {
 	if !e.opened && stored.LazySync && !e.cfg.LazySync && e.cfg.Mode < ReadOnly {
 		e.cfg.Logger.Warn("the process that serves this store syncs lazily, so a power failure can lose acknowledged steps")
 	}
+	if !e.opened && !stored.LazySync && e.cfg.LazySync && e.cfg.Mode < ReadOnly {
+		e.cfg.Logger.Warn("the process that serves this store syncs every step, so this one does too")
+	}
 	e.adopt(stored, owner)
 	return greeted, nil
+}
+
+// checkOwner refuses an owner that does not do what this process asks of the server.
+func (e *embedded) checkOwner(stored settings, o owner) error {
+	switch {
+	case e.port != 0 && e.port != stored.Port:
+		return fmt.Errorf("cannot listen on %s: another process serves %s on %s; %w", e.cfg.Listen, e.dir, o.Address, errOtherOwner)
+	case e.cfg.MustSync && stored.LazySync:
+		return refusal.WrongCall("another process serves %s, and syncs lazily; %w", e.dir, errOtherOwner)
+	case e.cfg.MaxBytes != 0 && stored.MaxBytes == 0:
+		return refusal.WrongCall("another process serves %s, with no size limit; %w", e.dir, errOtherOwner)
+	case e.cfg.MaxBytes != 0 && e.cfg.MaxBytes != stored.MaxBytes:
+		return refusal.WrongCall("another process serves %s, with a size limit of %d bytes; %w", e.dir, stored.MaxBytes, errOtherOwner)
+	}
+	return nil
+}
+
+// chosen returns the settings to serve with. Only a writer that starts the server chooses
+// them anew. Any other keeps the stored ones, unless it was asked for more care.
+func (e *embedded) chosen(stored settings) settings {
+	switch {
+	case e.opened:
+	case e.cfg.Mode < ReadOnly:
+		stored.LazySync, stored.MaxBytes = e.cfg.LazySync, e.cfg.MaxBytes
+	default:
+		stored.LazySync = stored.LazySync && !e.cfg.MustSync
+		stored.MaxBytes = cmp.Or(e.cfg.MaxBytes, stored.MaxBytes)
+	}
+	return stored
 }
 
 // greetedConn hands the client the greeting that greet consumed.
@@ -204,10 +240,7 @@ func (e *embedded) serve() error {
 		return err
 	}
 	log := &serverLog{log: e.cfg.Logger.Named("nats").Sugar()}
-	next := stored
-	if !e.opened && e.cfg.Mode < ReadOnly {
-		next.LazySync = e.cfg.LazySync
-	}
+	next := e.chosen(stored)
 	insist := e.port != 0 && !e.opened
 	if insist {
 		next.Port = e.port
@@ -220,6 +253,7 @@ func (e *embedded) serve() error {
 	if err != nil {
 		return err
 	}
+	e.maxBytes.Store(next.MaxBytes)
 	e.setLimit(srv, 0)
 	bound := srv.Addr().(*net.TCPAddr)
 	next.Port = bound.Port
@@ -280,6 +314,7 @@ func stopServer(srv *server.Server) {
 func (e *embedded) adopt(s settings, o owner) {
 	e.token, e.address, e.fatal = s.Token, o.Address, nil
 	e.lazy.Store(s.LazySync)
+	e.maxBytes.Store(s.MaxBytes)
 }
 
 func (e *embedded) currentToken() string {

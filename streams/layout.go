@@ -21,43 +21,78 @@ import (
 // get that meets a publish can deadlock the stream, and then the whole server.
 const minMajor, minMinor, minPatch = 2, 12, 2
 
-// loadLayout finds or creates the streams that hold the truth, and checks them.
-func (s *Store) loadLayout(ctx context.Context) error {
+// loadLayout finds or creates the streams that hold the truth, and checks them. Asked is
+// the configuration without its defaults.
+func (s *Store) loadLayout(ctx context.Context, asked Config) error {
 	if err := s.checkServer(ctx); err != nil {
 		return err
 	}
 	if s.cfg.Mode == Worker && s.embedded == nil {
 		return nil
 	}
-	first, err := s.findAtOpen(ctx, s.truthConfigs()[0], s.cfg.Mode == Create)
+	first, err := s.findAtOpen(ctx, s.names.Streams(s.shape())[0], s.cfg.Mode == Create)
 	if link.IsNoStream(err) {
 		return fmt.Errorf("%w in the namespace %q of %s", ErrNoStore, s.cfg.Namespace, s.place())
 	}
 	if err != nil {
 		return err
 	}
-	if err := s.adoptLayout(first.Config); err != nil {
+	format, err := s.adoptLayout(first.Config)
+	if err != nil {
 		return err
 	}
-	for i, want := range s.truthConfigs() {
-		found := first
-		if i > 0 {
-			if found, err = s.findSibling(ctx, want, first.State.LastSeq > 0); err != nil {
-				return err
-			}
-		}
-		if faults := faultsOf(found.Config, want); len(faults) > 0 {
-			return fmt.Errorf("the stream %s %w: %s; change that with `nats stream edit`, or use another namespace",
-				want.Name, ErrUnfit, strings.Join(faults, "; "))
-		}
-		if size := int(found.Config.MaxMsgSize); size > 0 && limitsFor(size).message < s.limits.message {
-			s.limits = limitsFor(size)
-		}
+	if err := s.checkSpread(asked); err != nil {
+		return err
 	}
-	if s.limits.message < headerRoom {
+	truth, err := s.loadTruth(ctx, first)
+	if err != nil {
+		return err
+	}
+	if s.MaxMessage() < headerRoom {
 		return fmt.Errorf("the server at %s %w: its max_payload, or a stream's max message size, is under 1 KiB", s.URL(), ErrUnfit)
 	}
-	return nil
+	if err := s.checkReplicas(ctx, asked.Replicas, truth); err != nil {
+		return err
+	}
+	if err := s.checkMaxBytes(asked.MaxBytes, truth); err != nil {
+		return err
+	}
+	return s.markFormat(ctx, format)
+}
+
+// loadTruth returns the settings of the streams that hold the truth, if they are fit for that.
+func (s *Store) loadTruth(ctx context.Context, first *jetstream.StreamInfo) ([]jetstream.StreamConfig, error) {
+	var truth []jetstream.StreamConfig
+	always := s.names.Streams(s.shape())
+	for i, want := range slices.Concat(always, s.names.LaterStreams(s.shape())) {
+		found := first
+		var err error
+		if i >= len(always) {
+			found, err = s.link.FindStream(ctx, want, false)
+		} else if i > 0 {
+			found, err = s.findSibling(ctx, want, first.State.LastSeq > 0)
+		}
+		if link.IsNoStream(err) { // nothing has needed it yet
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if faults := faultsOf(found.Config, want); len(faults) > 0 {
+			return nil, fmt.Errorf("the stream %s %w: %s; change that with `nats stream edit`, or use another namespace",
+				want.Name, ErrUnfit, strings.Join(faults, "; "))
+		}
+		if size := int(found.Config.MaxMsgSize); size > 0 {
+			s.maxMsgSize = min(s.maxMsgSize, size)
+		}
+		truth = append(truth, found.Config)
+	}
+	return truth, nil
+}
+
+// EnsureMemoryStream creates the stream of memory items, unless it exists.
+func (s *Store) EnsureMemoryStream(ctx context.Context) error {
+	return s.link.EnsureStream(ctx, s.names.MemoryConfig(s.shape()))
 }
 
 func (s *Store) place() string {
@@ -102,27 +137,28 @@ func (s *Store) findAtOpen(ctx context.Context, want jetstream.StreamConfig, cre
 		return s.link.FindStream(ctx, want, create)
 	}
 	info, err := s.link.ProbeStream(ctx, want, create)
+	if errors.Is(err, link.ErrNoJetStream) && s.cfg.Domain != "" {
+		return nil, fmt.Errorf("the server at %s %w: it reaches no JetStream in the domain %q", s.URL(), ErrUnfit, s.cfg.Domain)
+	}
 	if errors.Is(err, link.ErrNoJetStream) {
-		err = fmt.Errorf("the server at %s %w: JetStream is off for it or for this account; start it with -js", s.URL(), ErrUnfit)
+		err = fmt.Errorf("the server at %s %w: JetStream is off for it or for this account; start it with -js, or name its JetStream domain", s.URL(), ErrUnfit)
 	}
 	return info, err
 }
 
-func (s *Store) adoptLayout(first jetstream.StreamConfig) error {
+// adoptLayout takes the store's shape from its first stream, and returns its format.
+func (s *Store) adoptLayout(first jetstream.StreamConfig) (int, error) {
 	format, err := strconv.Atoi(first.Metadata[layout.MetaFormat])
 	if err == nil && format > events.Format {
-		return newerStore(s.place(), format)
+		return 0, newerStore(s.place(), format)
 	}
 	found, ok := layout.Parse(s.names.Names, first)
 	if err != nil || !ok {
-		return fmt.Errorf("the stream %s %w: foldgraph did not create it, or its metadata was changed; use another namespace", first.Name, ErrUnfit)
+		return 0, fmt.Errorf("the stream %s %w: foldgraph did not create it, or its metadata was changed; use another namespace", first.Name, ErrUnfit)
 	}
 	s.names, s.replicas = found, max(first.Replicas, 1)
-	return nil
-}
-
-func (s *Store) truthConfigs() []jetstream.StreamConfig {
-	return s.names.Streams(layout.Shape{Replicas: s.replicas, MaxBytes: s.cfg.MaxBytes, Embedded: s.embedded != nil})
+	s.maxBytes = layout.ShareOfLog.Whole(first.MaxBytes) * int64(len(found.EventStreams()))
+	return format, nil
 }
 
 // faultsOf lists the settings of a stream that would lose history, or that lack
@@ -132,7 +168,7 @@ func faultsOf(found, want jetstream.StreamConfig) []string {
 	lacksSubject := slices.ContainsFunc(want.Subjects, func(subject string) bool { return !slices.Contains(found.Subjects, subject) })
 	faults := map[string]bool{
 		"its max age drops old history":                                     found.MaxAge > 0,
-		"its limit on messages per subject drops old history":               found.MaxMsgsPerSubject > 0,
+		"its limit on messages per subject drops old history":               found.MaxMsgsPerSubject > 0 && want.MaxMsgsPerSubject == 0,
 		"it discards old history at its limits; set discard to new":         bounded && found.Discard == jetstream.DiscardOld,
 		"its memory storage loses history on a restart":                     found.Storage != jetstream.FileStorage,
 		"its retention drops history once it is read; use limits":           found.Retention != jetstream.LimitsPolicy,

@@ -19,7 +19,7 @@ func (s *Store) sendLinked(ctx context.Context, a *appending) {
 	write, record, id := a.writes[0], a.record, s.batchID()
 	write.set(jetstream.MsgIDHeader, id)
 	record.set(jetstream.ExpectedLastMsgIDHeader, id)
-	a.hint(1, s.limits.hints)
+	a.hint(1, s.limits().hints)
 	s.sendEach(ctx, []*outgoing{write, record})
 	delete(write.header, jetstream.MsgIDHeader)
 	delete(record.header, jetstream.ExpectedLastMsgIDHeader)

@@ -18,8 +18,9 @@ const partFormat = "%d %d %s"
 // partsOf yields the messages that hold a value, with their offsets.
 func (s *Store) partsOf(subject string, data []byte, digest events.Digest) iter.Seq2[int, *outgoing] {
 	return func(yield func(int, *outgoing) bool) {
-		for offset := 0; offset == 0 || offset < len(data); offset += s.limits.message {
-			part := &outgoing{subject: subject, data: data[offset:min(offset+s.limits.message, len(data))]}
+		size := max(s.MaxMessage(), headerRoom)
+		for offset := 0; offset == 0 || offset < len(data); offset += size {
+			part := &outgoing{subject: subject, data: data[offset:min(offset+size, len(data))]}
 			part.set(layout.HeaderPart, fmt.Sprintf(partFormat, offset, len(data), digest))
 			if !yield(offset, part) {
 				return

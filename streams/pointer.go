@@ -27,14 +27,20 @@ const (
 // limits are the sizes that fit the server's max_payload.
 type limits struct{ message, hints int }
 
-func limitsFor(maxPayload int) limits {
-	maxPayload = min(maxPayload, maxMessageBytes)
+// limits may change with each connection.
+func (s *Store) limits() limits {
+	maxPayload := s.link.MaxPayload()
+	if s.cfg.Domain != "" {
+		// A leaf node drops its link at a reply past max_payload, and a reply has its message in base64.
+		maxPayload = maxPayload/4*3 - headerRoom
+	}
+	maxPayload = min(maxPayload, s.maxMsgSize)
 	hints := min(1024, maxPayload/16)
 	return limits{message: maxPayload - hints - headerRoom, hints: hints}
 }
 
 // MaxMessage returns the most bytes that go in one message.
-func (s *Store) MaxMessage() int { return s.limits.message }
+func (s *Store) MaxMessage() int { return s.limits().message }
 
 func tooLarge(what string, size, limit int) error {
 	return fmt.Errorf("%w: %s has %d bytes, and the limit is %d", ErrTooLarge, what, size, limit)
@@ -62,7 +68,7 @@ func parsePointer(header nats.Header, data []byte) (pointer, bool) {
 // shrink replaces an event that is too large with a pointer.
 func (s *Store) shrink(ctx context.Context, key events.Key, m *outgoing, limit int) error {
 	switch {
-	case len(m.data)+len(m.header.Get(layout.HeaderImport)) <= s.limits.message:
+	case len(m.data)+len(m.header.Get(layout.HeaderImport)) <= s.MaxMessage():
 		return nil
 	case len(m.data) > limit:
 		return tooLarge("the event", len(m.data), limit)

@@ -80,8 +80,8 @@ func (e *embedded) setLimit(srv *server.Server, atLeast int64) {
 	account := srv.GlobalAccount()
 	used := int64(min(account.JetStreamUsage().Store, noLimit))
 	room := e.dir.room()
-	if e.cfg.MaxBytes > 0 {
-		room = min(room, e.cfg.MaxBytes-used)
+	if limit := e.maxBytes.Load(); limit > 0 {
+		room = min(room, limit-used)
 	}
 	if time.Since(e.failedAt) < failedFor {
 		room = 0

@@ -37,7 +37,7 @@ func (s *Store) sendTogether(ctx context.Context, round []*appending) bool {
 func (s *Store) addAppends(b *batch, appends []*appending) {
 	for _, a := range appends {
 		if b.add(a.writes...); a.record != nil {
-			a.hint(len(a.writes), s.limits.hints)
+			a.hint(len(a.writes), s.limits().hints)
 			b.add(a.record)
 		}
 	}
@@ -68,7 +68,7 @@ func (s *Store) sendApart(ctx context.Context, round []*appending, count int) {
 	messages = messages[:0]
 	for _, a := range round {
 		if a.record != nil && !slices.ContainsFunc(a.writes, func(w *outgoing) bool { return w.seq == 0 }) {
-			a.hint(0, s.limits.hints)
+			a.hint(0, s.limits().hints)
 			messages = append(messages, a.record)
 		}
 	}

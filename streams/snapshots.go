@@ -16,10 +16,10 @@ import (
 const maxSnapshotBytes = 2 * events.MaxStateBytes
 
 func (s *Store) createSnapshots(ctx context.Context) error {
-	return s.link.EnsureStream(ctx, layout.Derived(jetstream.StreamConfig{
+	return s.shape().EnsureDerived(ctx, s.link, jetstream.StreamConfig{
 		Name: s.names.SnapshotStream(), Description: "foldgraph: snapshots (derived)",
 		Subjects: []string{s.names.Snapshot("*")}, AllowRollup: true,
-	}, s.replicas))
+	}, layout.ShareOfSnapshots)
 }
 
 // PutSnapshot replaces a thread's snapshot with one of its record at seq, unless the

@@ -6,14 +6,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/layout"
@@ -29,7 +27,9 @@ type Store struct {
 	names    layout.Layout
 	replicas int
 	streams  []string
-	limits   limits
+	maxBytes int64 // on an existing server, the limit of which the log has its share
+	// maxMsgSize is the largest message that every stream of the truth takes.
+	maxMsgSize int
 
 	groups      []*group // one for each event stream
 	pacer       pacer
@@ -37,6 +37,7 @@ type Store struct {
 	batches     atomic.Uint64
 	staging     staging
 	scans       chan struct{}
+	uploads     chan struct{}
 	warmth      warmth
 	notices     noticeIndex
 	aged        sync.Map // by stream; see CheckSince
@@ -45,18 +46,19 @@ type Store struct {
 	close func() error
 }
 
-// Open opens the store that cfg describes. The context bounds only the opening.
-func Open(ctx context.Context, cfg Config) (*Store, error) {
-	cfg = cfg.withDefaults()
+// Open opens the store that asked describes. The context bounds only the opening.
+func Open(ctx context.Context, asked Config) (*Store, error) {
+	cfg := asked.withDefaults()
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
 	s := &Store{cfg: cfg, names: layout.New(cfg.Namespace, cfg.Partitions, cfg.Streams), replicas: cfg.Replicas}
-	s.scans = make(chan struct{}, maxScans)
+	s.maxBytes, s.maxMsgSize = cfg.MaxBytes, maxMessageBytes
+	s.scans, s.uploads = make(chan struct{}, maxScans), make(chan struct{}, maxUploads)
 	s.close = sync.OnceValue(s.shutdown)
 	err := s.connect(ctx)
 	if err == nil {
-		err = s.loadLayout(ctx)
+		err = s.loadLayout(ctx, asked)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -120,25 +122,12 @@ func (s *Store) connect(ctx context.Context) (err error) {
 			return err
 		}
 	case conn == nil:
-		options := append(commonOptions(s.cfg.Logger), nats.ReconnectWait(250*time.Millisecond), nats.PingInterval(pingEvery))
-		if conn, err = nats.Connect(s.cfg.URL, append(options, s.cfg.Options...)...); err != nil {
-			return connectError(s.cfg.URL, err)
+		if conn, err = s.dial(); err != nil {
+			return err
 		}
 	}
-	s.link = link.New(conn)
-	s.limits = limitsFor(int(cmp.Or(conn.MaxPayload(), maxMessageBytes)))
+	s.link = link.NewInDomain(conn, s.cfg.Domain)
 	return nil
-}
-
-// connectError leaves out the URL's credentials, which a parse error would quote.
-func connectError(urls string, err error) error {
-	if _, malformed := errors.AsType[*url.Error](err); malformed {
-		err = errors.New("want a URL such as nats://host:4222, with any special character in a password escaped")
-	}
-	if errors.Is(err, nats.ErrAuthorization) {
-		err = fmt.Errorf("%w; give the right credentials, or for an embedded server the token that engine serve prints, as NATS_TOKEN", err)
-	}
-	return fmt.Errorf("connect to NATS at %s: %w", phrase.WithoutCredentials(urls), err)
 }
 
 // Close ends calls in flight with [ErrClosed]. If this process serves the
@@ -177,6 +166,12 @@ func (s *Store) Retry(ctx context.Context, op func(context.Context) error) error
 	return s.link.Do(ctx, op)
 }
 
+// Domain returns the JetStream domain that was named, or "".
+func (s *Store) Domain() string { return s.cfg.Domain }
+
+// APIPrefix returns what the subjects of the JetStream API start with, such as "$JS.API.".
+func (s *Store) APIPrefix() string { return s.link.API }
+
 // Namespace returns the first token of every subject, such as "fg".
 func (s *Store) Namespace() string { return s.cfg.Namespace }
 
@@ -204,16 +199,3 @@ func (s *Store) Token() string {
 
 // WriteSubject returns the subject of a thread's write events.
 func (s *Store) WriteSubject(key events.Key) string { return s.names.Write(key) }
-
-// pingEvery finds a server that has gone silent well within [link.Patience]: the client
-// moves on after three such intervals. By default that takes six minutes.
-const pingEvery = 4 * time.Second
-
-func commonOptions(log *zap.Logger) []nats.Option {
-	return []nats.Option{
-		nats.Name("foldgraph"), nats.MaxReconnects(-1),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			log.Warn("NATS reported an error", zap.Error(err))
-		}),
-	}
-}

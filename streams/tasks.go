@@ -63,11 +63,11 @@ func (s *Store) createQueue(ctx context.Context, queue string) error {
 	if err := s.createBlobs(ctx); err != nil {
 		return err
 	}
-	err := s.link.EnsureStream(ctx, layout.Derived(jetstream.StreamConfig{
+	err := s.shape().EnsureDerived(ctx, s.link, jetstream.StreamConfig{
 		Name: s.names.TaskStream(), Description: "foldgraph: tasks for workers (derived)",
 		Subjects:  []string{s.names.Task("*", "*", "*")},
 		Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew, AllowAtomicPublish: true,
-	}, s.replicas))
+	}, layout.ShareOfTasks)
 	if err != nil {
 		return err
 	}
@@ -154,7 +154,7 @@ func (d *dispatching) encode(ctx context.Context, task events.Task) ([]byte, err
 		task.PublishTo, task.StreamTo = d.WriteSubject(d.key), d.names.Chunk(d.key, task.Ticket)
 	}
 	data, err := events.Marshal(&task)
-	if err != nil || len(data) <= d.limits.message {
+	if err != nil || len(data) <= d.MaxMessage() {
 		return data, err
 	}
 	state := task.State
@@ -162,8 +162,8 @@ func (d *dispatching) encode(ctx context.Context, task events.Task) ([]byte, err
 	if data, err = events.Marshal(&task); err != nil {
 		return nil, err
 	}
-	if len(data) > d.limits.message {
-		return nil, tooLarge("without its state, the task", len(data), d.limits.message)
+	if len(data) > d.MaxMessage() {
+		return nil, tooLarge("without its state, the task", len(data), d.MaxMessage())
 	}
 	return data, d.putState(ctx, &task, state)
 }

@@ -107,8 +107,8 @@ func (f *serveFlags) stackConfig(app *cli.App) (service.StackConfig, error) {
 	switch {
 	case err != nil:
 		return cfg, err
-	case f.listen != "" && cfg.Store.URL != "":
-		return cfg, refusal.WrongCall("--listen is the embedded server's address, and --nats (or $NATS_URL) names another server; give one of them")
+	case f.listen != "" && cfg.Store.Dir == "":
+		return cfg, refusal.WrongCall("--listen is the embedded server's address, and --nats or a context (or their variables) name another server; give one of them")
 	case f.listen != "" && !isAddress(f.listen):
 		return cfg, refusal.WrongCall("--listen %q is not host:port, such as 127.0.0.1:4222", f.listen)
 	case f.ackWait != 0 && f.ackWait < minAckWait:

@@ -24,8 +24,7 @@ type sharedFlags struct {
 	sync                          string
 	maxStore                      byteSize
 
-	creds, nkey, user, password, token string
-	tlsCA, tlsCert, tlsKey             string
+	connectionFlags
 
 	actor, reason        string
 	logLevel             string
@@ -48,14 +47,8 @@ func (a *App) addFlags() {
 	set.IntVar(&f.partitions, "partitions", 0, "for a new store: `N` partitions of the threads (default 16)")
 	set.IntVar(&f.streams, "streams", 0, "for a new store: `N` streams that hold the partitions (default 1)")
 
-	set.StringVar(&f.creds, "creds", "", "with --nats: a credentials `FILE` ($NATS_CREDS)")
-	set.StringVar(&f.nkey, "nkey", "", "with --nats: an NKey seed `FILE` ($NATS_NKEY)")
-	set.StringVar(&f.user, "user", "", "with --nats: a user `NAME` ($NATS_USER)")
-	set.StringVar(&f.password, "password", "", "with --nats: its `PASSWORD`; prefer $NATS_PASSWORD")
-	set.StringVar(&f.token, "token", "", "with --nats: a `TOKEN`; prefer $NATS_TOKEN")
-	set.StringVar(&f.tlsCA, "tls-ca", "", "with --nats: a PEM `FILE` of authorities to trust ($NATS_CA)")
-	set.StringVar(&f.tlsCert, "tls-cert", "", "with --nats: a client certificate `FILE` ($NATS_CERT)")
-	set.StringVar(&f.tlsKey, "tls-key", "", "with --nats: its key `FILE` ($NATS_KEY)")
+	f.addTo(set)
+	a.Root.SetGlobalNormalizationFunc(acceptNATSSpellings)
 
 	set.StringVar(&f.embedURL, "embed-url", "", "the `URL` of an OpenAI-compatible embeddings API ($FOLDGRAPH_EMBED_URL); its key is $FOLDGRAPH_EMBED_KEY")
 	set.StringVar(&f.embedModel, "embed-model", "", "its `MODEL` ($FOLDGRAPH_EMBED_MODEL)")
@@ -101,6 +94,7 @@ func (a *App) CommandLine(words ...string) string {
 	}
 	for _, flag := range [][2]string{
 		{"--data", f.data}, {"--nats", phrase.WithoutCredentials(f.nats)}, {"--namespace", f.namespace},
+		{"--nats-context", f.context}, {"--js-domain", f.domain}, {"--inbox-prefix", f.inboxPrefix},
 		{"--creds", f.creds}, {"--nkey", f.nkey}, {"--user", f.user},
 		{"--tls-ca", f.tlsCA}, {"--tls-cert", f.tlsCert}, {"--tls-key", f.tlsKey},
 		{"--embed-url", phrase.WithoutCredentials(f.embedURL)}, {"--embed-model", f.embedModel},
@@ -108,6 +102,9 @@ func (a *App) CommandLine(words ...string) string {
 		if flag[1] != "" {
 			words = append(words, flag[0], flag[1])
 		}
+	}
+	if f.tlsFirst {
+		words = append(words, "--tls-first")
 	}
 	words = append(words, tail...)
 	for i, word := range words {

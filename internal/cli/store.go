@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/memory"
@@ -22,69 +20,48 @@ func (a *App) StoreConfig(mode streams.Mode) (streams.Config, error) {
 		Namespace: orEnv(f.namespace, "FOLDGRAPH_NAMESPACE"), Mode: mode, Logger: a.Logger(),
 		Replicas: f.replicas, Partitions: f.partitions, Streams: f.streams,
 		MaxBytes: int64(f.maxStore), LazySync: f.sync == "lazy",
+		MustSync: f.sync == "always" && a.Root.PersistentFlags().Lookup("sync").Changed,
 	}
-	for _, name := range []string{"data", "nats"} {
-		if flag := a.Root.PersistentFlags().Lookup(name); flag.Changed && flag.Value.String() == "" {
-			return cfg, refusal.WrongCall("--%s is empty; give it a value, or leave it out", name)
-		}
+	err := a.placeStore(&cfg)
+	if err == nil {
+		err = cfg.Check()
 	}
-	switch url := orEnv(f.nats, "NATS_URL"); {
-	case f.data != "" && f.nats != "":
-		return cfg, refusal.WrongCall("--data and --nats name two stores; give one of them")
-	case f.data != "" || url == "":
-		cfg.Dir = cmp.Or(orEnv(f.data, "FOLDGRAPH_DATA"), defaultData)
-	default:
-		options, err := f.natsOptions()
-		if err != nil {
-			return cfg, refusal.WrongCall("%w", err)
-		}
-		cfg.URL, cfg.Options = url, options
-	}
-	if err := cfg.Check(); err != nil {
+	if err != nil {
 		return cfg, refusal.WrongCall("%w", err)
 	}
 	return cfg, nil
 }
 
-func (f *sharedFlags) natsOptions() ([]nats.Option, error) {
-	var options []nats.Option
-	if creds := orEnv(f.creds, "NATS_CREDS"); creds != "" {
-		if _, err := os.Stat(creds); err != nil {
-			return nil, fmt.Errorf("--creds: %w", err)
-		}
-		options = append(options, nats.UserCredentials(creds))
-	}
-	if seed := orEnv(f.nkey, "NATS_NKEY"); seed != "" {
-		option, err := nats.NkeyOptionFromSeed(seed)
-		if err != nil {
-			return nil, fmt.Errorf("--nkey: %w", err)
-		}
-		options = append(options, option)
-	}
-	if name := orEnv(f.user, "NATS_USER"); name != "" {
-		options = append(options, nats.UserInfo(name, orEnv(f.password, "NATS_PASSWORD")))
-	} else if f.password != "" {
-		return nil, errors.New("--password needs --user")
-	}
-	if token := orEnv(f.token, "NATS_TOKEN"); token != "" {
-		options = append(options, nats.Token(token))
-	}
-	if authorities := orEnv(f.tlsCA, "NATS_CA"); authorities != "" {
-		options = append(options, nats.RootCAs(authorities))
-	}
-	switch cert, key := orEnv(f.tlsCert, "NATS_CERT"), orEnv(f.tlsKey, "NATS_KEY"); {
-	case cert != "" && key != "":
-		options = append(options, nats.ClientCert(cert, key))
-	case cert != "" || key != "":
-		return nil, errors.New("--tls-cert and --tls-key go together; give both")
-	}
-	trial := nats.GetDefaultOptions() // applying an option reads its files
-	for _, option := range options {
-		if err := option(&trial); err != nil {
-			return nil, err
+// placeStore chooses between a directory and an existing server.
+func (a *App) placeStore(cfg *streams.Config) error {
+	f := &a.flags
+	for _, name := range []string{"data", "nats", "nats-context"} {
+		if flag := a.Root.PersistentFlags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
 		}
 	}
-	return options, nil
+	natsContext, err := f.contextName()
+	if err != nil {
+		return err
+	}
+	url := f.nats
+	if f.context == "" { // a flag beats a variable
+		url = orEnv(f.nats, "NATS_URL")
+	}
+	switch {
+	case f.data != "" && f.nats != "":
+		return errors.New("--data and --nats name two stores; give one of them")
+	case f.data != "" && f.context != "":
+		return errors.New("--data and --nats-context name two stores; give one of them")
+	case f.data == "" && (url != "" || natsContext != ""):
+		cfg.URL, cfg.Context, cfg.Domain = url, natsContext, f.domain
+		cfg.Options, err = f.options()
+		return err
+	case f.given() != "":
+		return fmt.Errorf("--%s is for an existing server; name one with --nats URL or --nats-context NAME", f.given())
+	}
+	cfg.Dir = cmp.Or(orEnv(f.data, "FOLDGRAPH_DATA"), defaultData)
+	return nil
 }
 
 // OpenStore opens the store. Only [streams.Create] makes one where there is none.

@@ -26,7 +26,6 @@ const (
 	pullPause  = 250 * time.Millisecond
 	pinGroup   = "services"
 	headerPin  = "Nats-Pin-Id"
-	apiPull    = "$JS.API.CONSUMER.MSG.NEXT."
 )
 
 // Delivery is a message of a [Feed]. It comes again, here or elsewhere, until it
@@ -195,7 +194,7 @@ func (f *Feed) Read(ctx context.Context, reader Reader) {
 func (f *Feed) unpin() {
 	if conn := f.link.Conn; f.pinned && conn.IsConnected() {
 		f.pin = ""
-		_ = conn.PublishRequest("$JS.API.CONSUMER.UNPIN."+f.stream+"."+f.name, conn.NewInbox(), []byte(`{"group":"`+pinGroup+`"}`))
+		_ = conn.PublishRequest(f.link.API+"CONSUMER.UNPIN."+f.stream+"."+f.name, conn.NewInbox(), []byte(`{"group":"`+pinGroup+`"}`))
 	}
 }
 
@@ -224,7 +223,7 @@ func (p *puller) pull(ctx context.Context) error {
 	}
 	p.pulls++
 	reply := p.inbox + "." + strconv.Itoa(p.pulls)
-	if err := p.link.Conn.PublishRequest(apiPull+p.stream+"."+p.name, reply, p.request()); err != nil {
+	if err := p.link.Conn.PublishRequest(p.link.API+"CONSUMER.MSG.NEXT."+p.stream+"."+p.name, reply, p.request()); err != nil {
 		return err
 	}
 	silence := time.NewTimer(2 * pullExpiry)

@@ -84,6 +84,9 @@ func (n Names) Large(key events.Key, name string) string {
 	return n.prefix + "large." + string(key) + "." + name
 }
 
+// MemoryStream holds the revisions of memory items.
+func (n Names) MemoryStream() string { return n.upper + "MEMORY" }
+
 // PositionStream holds how far each trigger has come.
 func (n Names) PositionStream() string { return n.upper + "TRIGGERS" }
 

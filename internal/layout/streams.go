@@ -23,16 +23,8 @@ const MaxDeliver = 5
 // shortestDedupe is the least window for duplicates that a server takes.
 const shortestDedupe = 100 * time.Millisecond
 
-// Shape is what the streams of one store have in common.
-type Shape struct {
-	Replicas int
-	MaxBytes int64 // 0 is no limit
-	// Embedded means that MaxBytes bounds the server, and not each stream of history.
-	Embedded bool
-}
-
-// Truth describes a stream whose messages cannot be made again.
-func (s Shape) Truth(name, description string, subjects ...string) jetstream.StreamConfig {
+// truth describes a stream whose messages cannot be made again.
+func (s Shape) truth(name, description string, share Share, subjects ...string) jetstream.StreamConfig {
 	config := jetstream.StreamConfig{
 		Name: name, Description: description, Subjects: subjects, Replicas: s.Replicas,
 		Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew, AllowDirect: true,
@@ -41,7 +33,7 @@ func (s Shape) Truth(name, description string, subjects ...string) jetstream.Str
 		Duplicates: shortestDedupe,
 	}
 	if !s.Embedded {
-		config.MaxBytes = s.MaxBytes
+		config.MaxBytes = share.Of(s.MaxBytes)
 	}
 	return config
 }
@@ -57,8 +49,30 @@ func (l Layout) Streams(shape Shape) (configs []jetstream.StreamConfig) {
 	for index := range l.EventStreams() {
 		configs = append(configs, l.eventStream(shape, index))
 	}
-	return append(configs, shape.Truth(l.DataStream(), "foldgraph: definitions, deployments and large events",
+	return append(configs, shape.truth(l.DataStream(), "foldgraph: definitions, deployments and large events", ShareOfData,
 		l.Definition("*"), l.Deployment("*"), l.Large("*", "*")))
+}
+
+// LaterStreams describes the streams of the truth that are created on their first use.
+func (n Names) LaterStreams(shape Shape) []jetstream.StreamConfig {
+	return []jetstream.StreamConfig{n.MemoryConfig(shape), n.PositionConfig(shape)}
+}
+
+// MemoryConfig describes the stream of memory items.
+func (n Names) MemoryConfig(shape Shape) jetstream.StreamConfig {
+	return shape.truth(n.MemoryStream(), "foldgraph memory: every revision of every item", ShareOfMemory, n.prefix+"memory.>")
+}
+
+// PositionConfig describes the stream of the triggers' positions.
+func (n Names) PositionConfig(shape Shape) jetstream.StreamConfig {
+	config := shape.truth(n.PositionStream(), "foldgraph: triggers' positions", ShareOfPositions, n.Position("*", "*"))
+	config.MaxMsgsPerSubject = 1
+	return config
+}
+
+// DerivedStreams returns the names of the streams that may be deleted.
+func (n Names) DerivedStreams() []string {
+	return []string{n.TaskStream(), n.WakeStream(), n.SnapshotStream(), n.BlobStream(), n.NoticeStream(), n.RejectedStream()}
 }
 
 func (l Layout) eventStream(shape Shape, index int) jetstream.StreamConfig {
@@ -72,7 +86,8 @@ func (l Layout) eventStream(shape Shape, index int) jetstream.StreamConfig {
 	if slices.Max(l.StreamOf) == 0 {
 		subjects = []string{l.writesIn("*"), l.BarriersIn("*")}
 	}
-	config := shape.Truth(l.EventStream(index), "foldgraph: the log", subjects...)
+	shape.MaxBytes /= int64(slices.Max(l.StreamOf) + 1)
+	config := shape.truth(l.EventStream(index), "foldgraph: the log", ShareOfLog, subjects...)
 	config.Metadata[metaPartitions] = strings.Join(spread, ",")
 	config.AllowAtomicPublish = true
 	config.RePublish = &jetstream.RePublish{Source: l.prefix + ">", Destination: l.prefix + "live.>"}

@@ -28,11 +28,15 @@ const (
 	CodeWrongLastSequence jetstream.ErrorCode = 10071
 )
 
+// CodeLimitRequired means that the account takes no stream without a size limit.
+const CodeLimitRequired jetstream.ErrorCode = 10113
+
 // The server's other error codes that the client library does not name.
 const (
 	codeNoResources     jetstream.ErrorCode = 10023
 	codeAccountFull     jetstream.ErrorCode = 10002
 	codeStorageFull     jetstream.ErrorCode = 10047
+	codeStreamTooLarge  jetstream.ErrorCode = 10122
 	codeStoreFailed     jetstream.ErrorCode = 10077
 	codeMessageTooLarge jetstream.ErrorCode = 10054
 	codeSubjectInFlight jetstream.ErrorCode = 10164
@@ -101,6 +105,19 @@ func Explain(err error) error {
 		}
 	case errors.Is(err, nats.ErrConnectionClosed):
 		return ErrClosed
+	}
+	return err
+}
+
+// explainCreation says what to do about a stream that a limit did not let the server create.
+func explainCreation(err error, maxBytes int64) error {
+	switch code := CodeOf(err); {
+	case code == CodeLimitRequired:
+		return fmt.Errorf("%w; create the store with a size limit, which its streams share", err)
+	case code == codeStreamTooLarge:
+		return fmt.Errorf("%w; its share of the store's size limit is %d bytes, so give the store a lower limit", err, maxBytes)
+	case code == codeStorageFull && maxBytes > 0:
+		return fmt.Errorf("%w; or give the store a lower size limit, since this stream reserves %d bytes of it", err, maxBytes)
 	}
 	return err
 }

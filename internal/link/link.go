@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,10 +33,16 @@ const (
 // come too late, and the retries would keep it so.
 const maxAPICalls = 64
 
+// defaultMaxPayload stands until a server has given its own.
+const defaultMaxPayload = 1 << 20
+
 // Link is a connection, with what a call needs to outlast a break in it.
 type Link struct {
 	Conn *nats.Conn
 	JS   jetstream.JetStream // for use within [Link.Do]
+	// API is what the subjects of the JetStream API start with. [Link.Send] puts it in
+	// the place of the usual "$JS.API.".
+	API string
 	// Attempt is how long one request waits for its answer.
 	Attempt time.Duration
 	Life    context.Context // ends when the link or its connection closes
@@ -54,17 +61,28 @@ type Session struct {
 	Began      time.Time
 	Reconnects uint64
 	connected  bool
+	maxPayload int // while it is not connected, that of the session before
 }
 
 // New watches a connection until [Link.Close], which leaves it open.
-func New(conn *nats.Conn) *Link {
-	l := &Link{Conn: conn, Attempt: serverAttempt, mailboxes: make(chan *Mailbox, idleMailboxes), apiCalls: make(chan struct{}, maxAPICalls)}
+func New(conn *nats.Conn) *Link { return NewInDomain(conn, "") }
+
+// NewInDomain is [New] for the streams of a JetStream domain, if that is not empty.
+func NewInDomain(conn *nats.Conn, domain string) *Link {
+	l := &Link{Conn: conn, API: jetstream.DefaultAPIPrefix, Attempt: serverAttempt, apiCalls: make(chan struct{}, maxAPICalls)}
+	l.mailboxes = make(chan *Mailbox, idleMailboxes)
 	if conn.ConnectedClusterName() != "" {
 		l.Attempt = clusterAttempt
 	}
-	l.JS, _ = jetstream.New(conn) // only an option can fail
+	if domain == "" {
+		l.JS, _ = jetstream.New(conn) // only an option can fail
+	} else {
+		l.JS, _ = jetstream.NewWithDomain(conn, domain)
+		l.API = "$JS." + domain + ".API."
+	}
 	l.Life, l.end = context.WithCancel(context.Background())
 	changes := conn.StatusChanged(nats.CONNECTED, nats.RECONNECTING, nats.DISCONNECTED, nats.CLOSED)
+	l.begin(&Session{maxPayload: defaultMaxPayload})
 	l.observe()
 	l.running.Go(func() {
 		defer conn.RemoveStatusListener(changes)
@@ -84,17 +102,33 @@ func (l *Link) observe() {
 	if l.Conn.IsClosed() {
 		l.end()
 	}
-	next := &Session{Began: time.Now(), connected: l.Conn.IsConnected(), Reconnects: l.Conn.Stats().Reconnects}
-	last := l.session.Load()
-	if last != nil && last.connected == next.connected && last.Reconnects == next.Reconnects {
+	connected, reconnects, last := l.Conn.IsConnected(), l.Conn.Stats().Reconnects, l.session.Load()
+	if last.connected == connected && last.Reconnects == reconnects {
 		return
 	}
+	l.begin(&Session{Reconnects: reconnects, maxPayload: last.maxPayload})
+	if !connected {
+		return
+	}
+	// The server sends an account's max_payload only after its first PONG, and closes the
+	// connection for good at a larger message. If the flush fails, the break is observed next.
+	ctx, cancel := context.WithTimeout(l.Life, l.Attempt)
+	defer cancel()
+	_ = l.Conn.FlushWithContext(ctx)
+	l.begin(&Session{Reconnects: reconnects, connected: true, maxPayload: cmp.Or(int(l.Conn.MaxPayload()), last.maxPayload)})
+}
+
+// begin ends the current session.
+func (l *Link) begin(next *Session) {
+	next.Began = time.Now()
 	next.Context, next.end = context.WithCancel(l.Life)
-	l.session.Store(next)
-	if last != nil {
+	if last := l.session.Swap(next); last != nil {
 		last.end()
 	}
 }
+
+// MaxPayload returns the largest message that the server takes from this connection. It takes no lock.
+func (l *Link) MaxPayload() int { return l.session.Load().maxPayload }
 
 // IsUp reports whether the connection was whole when last seen. It takes no lock.
 func (l *Link) IsUp() bool { return l.session.Load().connected }
@@ -116,9 +150,17 @@ func (l *Link) Connected(ctx context.Context) (*Session, error) {
 		case <-current.Done():
 		case <-ctx.Done():
 		case <-time.After(l.Attempt):
-			return nil, nats.ErrDisconnected
+			return nil, l.disconnected()
 		}
 	}
+}
+
+// disconnected says why the last attempt to connect was refused, if it was.
+func (l *Link) disconnected() error {
+	if cause := l.Conn.LastError(); cause != nil {
+		return fmt.Errorf("%w: %s", nats.ErrDisconnected, cause.Error())
+	}
+	return nats.ErrDisconnected
 }
 
 // inTurn makes one attempt at the server's API, once few enough others do.
@@ -190,10 +232,29 @@ func (l *Link) DoWithin(ctx context.Context, limit time.Duration, op func(contex
 // Silence explains why subject got no answer. The server reports a missing
 // permission to the connection, and not to the request.
 func (l *Link) Silence(subject string) error {
-	if err := l.Conn.LastError(); errors.Is(err, nats.ErrPermissionViolation) && strings.Contains(err.Error(), `"`+subject+`"`) {
+	err := l.Conn.LastError()
+	if !errors.Is(err, nats.ErrPermissionViolation) {
+		return ErrNoAnswer
+	}
+	inbox := cmp.Or(l.Conn.Opts.InboxPrefix, "_INBOX")
+	switch text := err.Error(); {
+	case strings.Contains(text, `"`+subject+`"`), strings.Contains(text, `"`+l.inDomain(subject)+`"`):
 		return err
+	case strings.Contains(text, `Subscription to "`+inbox+"."):
+		return fmt.Errorf("%w; give the inbox prefix that this user may subscribe to", err)
 	}
 	return ErrNoAnswer
+}
+
+// inDomain sends a call of the JetStream API to the link's domain.
+func (l *Link) inDomain(subject string) string {
+	if l.API == jetstream.DefaultAPIPrefix {
+		return subject
+	}
+	if call, isAPI := strings.CutPrefix(subject, jetstream.DefaultAPIPrefix); isAPI {
+		return l.API + call
+	}
+	return subject
 }
 
 // Close ends the calls in flight with [ErrClosed].

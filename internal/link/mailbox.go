@@ -65,6 +65,7 @@ func (b *Mailbox) Send(msg *nats.Msg, index int) error {
 
 // Send publishes a message, and reports a failure of the socket as an unknown outcome.
 func (l *Link) Send(msg *nats.Msg) error {
+	msg.Subject = l.inDomain(msg.Subject)
 	err := l.Conn.PublishMsg(msg)
 	if err == nil || errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, nats.ErrBadSubject) || errors.Is(err, nats.ErrConnectionClosed) {
 		return err

@@ -53,7 +53,7 @@ func (l *Link) findStream(ctx context.Context, want jetstream.StreamConfig, crea
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("open the stream %s: %w", want.Name, err)
+		return nil, fmt.Errorf("open the stream %s: %w", want.Name, explainCreation(err, want.MaxBytes))
 	}
 	return info, nil
 }

@@ -53,9 +53,7 @@ func (t *trigger) position(ctx context.Context) (Position, error) {
 func (t *trigger) setPosition(ctx context.Context, p Position) error {
 	stream, subject := t.layout.PositionStream(), t.layout.Position(layout.Token(t.graph), layout.Token(t.name))
 	if p.revision == 0 {
-		config := t.store.Shape.Truth(stream, "foldgraph: triggers' positions", t.layout.Position("*", "*"))
-		config.MaxMsgsPerSubject = 1
-		if err := t.link.EnsureStream(ctx, config); err != nil {
+		if err := t.link.EnsureStream(ctx, t.layout.PositionConfig(t.store.Shape)); err != nil {
 			return err
 		}
 	}

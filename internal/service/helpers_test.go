@@ -48,7 +48,7 @@ func rigOn(t *testing.T, store *streams.Store, definition string, funcs map[stri
 	if err != nil {
 		t.Fatal(err)
 	}
-	log := service.NewStoreLog(store, 0)
+	log := service.NewStoreLog(store)
 	t.Cleanup(log.Link.Close)
 	r := &rig{T: t, store: store, log: log, graph: g, funcs: map[string]nodes.Func{}, calls: map[string]int{}}
 	for name, run := range funcs {

@@ -35,7 +35,7 @@ func Open(ctx context.Context, cfg StackConfig) (*Stack, error) {
 	if stack.Store, err = streams.Open(ctx, cfg.Store); err != nil {
 		return nil, errors.Join(err, stack.closeObservers())
 	}
-	stack.StoreLog = NewStoreLog(stack.Store, cfg.Store.MaxBytes)
+	stack.StoreLog = NewStoreLog(stack.Store)
 	stack.Memory = memory.New(stack.Store, cfg.Memory)
 	runner := &nodes.Runner{Store: stack.Store, Memory: stack.Memory}
 	if stack.Service, err = New(Config{Log: stack.StoreLog, Runner: runner, Logger: cfg.Store.Logger}); err != nil {

@@ -17,11 +17,11 @@ type StoreLog struct {
 	Shape layout.Shape
 }
 
-// NewStoreLog takes over a store, and the limit that it was opened with.
-func NewStoreLog(store *streams.Store, maxBytes int64) *StoreLog {
+// NewStoreLog takes over a store.
+func NewStoreLog(store *streams.Store) *StoreLog {
 	l := &StoreLog{
-		Store: store, Link: link.New(store.Conn()), Names: layout.NamesOf(store.Namespace()),
-		Shape: layout.Shape{Replicas: store.Replicas(), MaxBytes: maxBytes, Embedded: store.Token() != ""},
+		Store: store, Link: link.NewInDomain(store.Conn(), store.Domain()), Names: layout.NamesOf(store.Namespace()),
+		Shape: layout.Shape{Replicas: store.Replicas(), MaxBytes: store.MaxBytes(), Embedded: store.Token() != ""},
 	}
 	l.Client = wakeup.New(l.Link, l.Names, l.Shape)
 	return l

@@ -34,11 +34,11 @@ func New(server *link.Link, names layout.Names, shape layout.Shape) *Client {
 
 // EnsureStream makes sure that the stream of timers and wake-ups exists.
 func (c *Client) EnsureStream(ctx context.Context) error {
-	return c.link.EnsureStream(ctx, layout.Derived(jetstream.StreamConfig{
+	return c.shape.EnsureDerived(ctx, c.link, jetstream.StreamConfig{
 		Name: c.names.WakeStream(), Description: "foldgraph: timers and wake-ups (derived)",
 		Subjects:  []string{c.names.Timer("*"), c.names.Wake("*", "*")},
 		Retention: jetstream.WorkQueuePolicy, MaxMsgsPerSubject: 1, AllowMsgSchedules: true, AllowRollup: true,
-	}, c.shape.Replicas))
+	}, layout.ShareOfWakes)
 }
 
 // WakeAt sets a thread's one timer, or with the zero time clears it. When it
