@@ -22,8 +22,6 @@ var (
 	}
 	deliveries = []string{"new", "all"}
 	ifExists   = []string{"wait", "skip"}
-
-	cronParser = cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor)
 )
 
 func (s section) readTrigger() {
@@ -96,12 +94,17 @@ func (s section) readSchedule(t *Trigger) {
 	} else if periodic {
 		spec = "@every " + period.String() // the library knows no days
 	}
-	schedule, err := cronParser.Parse(spec)
+	if endsInYear(spec) && !s.stored { // a stored one keeps the meaning that it had
+		s.fault(at, `cron %q is written as for AWS, but six fields here start with seconds; drop the year, `+
+			`and name the weekdays, as in "0 9 * * MON-FRI"`, t.Cron)
+		return
+	}
+	schedule, err := cronParser.Parse(sundayAsZero(spec))
 	if err != nil {
 		s.fault(at, `cron %q: %v; write minute, hour, day, month and weekday, as in "0 9 * * MON-FRI"`, t.Cron, err)
 		return
 	}
-	t.Next = func(after time.Time) time.Time { return schedule.Next(after.In(zone)) }
+	t.Next = zonedSchedule{readings: schedule, zone: zone, fixedTime: hasFixedTime(spec)}.next
 	if every, ok := schedule.(cron.ConstantDelaySchedule); ok {
 		// Ticks fall on multiples of the period, so that every instance agrees on them.
 		t.Next = func(after time.Time) time.Time { return after.Truncate(every.Delay).Add(every.Delay).In(zone) }
