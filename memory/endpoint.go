@@ -17,11 +17,15 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/leaf/httpclient"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/leaf/secret"
 )
 
 const (
 	maxInputs = 2048 // the API's limit for one request
+	// defaultBatchSize is Gemini's limit. Services that take fewer refuse a batch, and get smaller ones.
+	defaultBatchSize = 100
 	// maxInputBytes keeps a request under the API's 300,000 tokens, none of
 	// which is shorter than a byte.
 	maxInputBytes = 300_000
@@ -41,7 +45,7 @@ type Endpoint struct {
 	Model string
 	// APIKey is sent as a bearer token, if it is set. No error holds it.
 	APIKey    string
-	BatchSize int           // texts in one request; 0 means 128
+	BatchSize int           // texts in one request; 0 means 100
 	Timeout   time.Duration // of one request; 0 means a minute
 	Attempts  int           // at one request; 0 means 3
 }
@@ -54,8 +58,8 @@ type endpoint struct {
 }
 
 // OpenAI returns the [Embedder] of an OpenAI-compatible endpoint. It retries
-// failed connections, timeouts and the statuses 408, 409, 429 and 5xx, with
-// backoff or as Retry-After says.
+// failed connections, timeouts and the statuses 408, 409, 425, 429 and 5xx, with
+// backoff or as Retry-After says. A batch that is refused is sent again in halves.
 func OpenAI(config Endpoint) (Embedder, error) {
 	address, err := url.Parse(config.URL)
 	config.APIKey = strings.TrimSpace(config.APIKey)
@@ -72,11 +76,11 @@ func OpenAI(config Endpoint) (Embedder, error) {
 		return nil, refusal.WrongCall("the embedder's timeout and attempts cannot be negative")
 	}
 	address.Path = strings.TrimSuffix(cmp.Or(strings.TrimRight(address.Path, "/"), "/v1"), "/embeddings") + "/embeddings"
-	config.BatchSize = cmp.Or(config.BatchSize, 128)
+	config.BatchSize = cmp.Or(config.BatchSize, defaultBatchSize)
 	config.Attempts = cmp.Or(config.Attempts, 3)
 	client := &http.Client{
 		Timeout:   cmp.Or(config.Timeout, time.Minute),
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute},
+		Transport: httpclient.NewTransport(),
 	}
 	return &endpoint{config: config, url: address, client: client, backoff: firstBackoff}, nil
 }
@@ -85,12 +89,18 @@ func (e *endpoint) Model() string { return e.config.Model }
 
 func (e *endpoint) Embed(ctx context.Context, texts []string) ([][]float32, error) {
 	vectors := make([][]float32, 0, len(texts))
+	batchSize := e.config.BatchSize
 	for len(texts) > 0 {
 		n, size := 1, len(texts[0])
-		for ; n < min(len(texts), e.config.BatchSize) && size+len(texts[n]) <= maxInputBytes; n++ {
+		for ; n < min(len(texts), batchSize) && size+len(texts[n]) <= maxInputBytes; n++ {
 			size += len(texts[n])
 		}
 		batch, err := e.embedBatch(ctx, texts[:n])
+		if errors.Is(err, ErrWrongCall) && n > 1 {
+			// Each service has its own limits on texts and tokens, and its own words for them.
+			batchSize = n / 2
+			continue
+		}
 		if err != nil {
 			// The rest of the URL may hold a password or a key.
 			return nil, fmt.Errorf("%s://%s%s: %w", e.url.Scheme, e.url.Host, e.url.Path, err)
@@ -101,11 +111,11 @@ func (e *endpoint) Embed(ctx context.Context, texts []string) ([][]float32, erro
 }
 
 func (e *endpoint) embedBatch(ctx context.Context, texts []string) ([][]float32, error) {
+	// Floats are every service's default, and some refuse an encoding_format that asks for them.
 	request, err := events.Marshal(struct {
-		Model    string   `json:"model"`
-		Input    []string `json:"input"`
-		Encoding string   `json:"encoding_format"`
-	}{e.config.Model, texts, "float"})
+		Model string   `json:"model"`
+		Input []string `json:"input"`
+	}{e.config.Model, texts})
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +149,7 @@ type answer struct {
 }
 
 func (a answer) retryable() bool {
-	return a.status == http.StatusRequestTimeout || a.status == http.StatusConflict ||
+	return a.status == http.StatusRequestTimeout || a.status == http.StatusConflict || a.status == http.StatusTooEarly ||
 		a.status == http.StatusTooManyRequests || a.status >= http.StatusInternalServerError
 }
 
@@ -177,10 +187,10 @@ func (e *endpoint) refusal(a answer) error {
 	}
 	_ = events.Unmarshal(a.body, &body) // any other body is quoted as it is
 	reason := cmp.Or(body.Error.Message, strings.TrimSpace(string(a.body)))
-	if e.config.APIKey != "" {
-		reason = strings.ReplaceAll(reason, e.config.APIKey, "[key]")
-	}
-	err := fmt.Errorf("status %d: %.300q", a.status, reason)
+	var credentials secret.Set
+	credentials.AddCredential(e.config.APIKey, "[key]")
+	credentials.AddURL(e.url, "[key]")
+	err := fmt.Errorf("status %d: %.300q", a.status, credentials.Mask(reason))
 	switch a.status {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
 		return refusal.Mark(ErrWrongCall, err) // such as a text that is too long for the model

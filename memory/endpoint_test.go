@@ -70,6 +70,40 @@ func TestEndpointBatches(t *testing.T) {
 	}
 }
 
+func TestEndpointMeetsAStrictService(t *testing.T) {
+	t.Parallel()
+	var refusals atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		var request struct {
+			Input []string `json:"input"`
+		}
+		equal(t, events.Unmarshal(body, &request), nil)
+		if len(request.Input) > 10 || strings.Contains(string(body), "encoding_format") || slices.Contains(request.Input, "bad") {
+			refusals.Add(1)
+			user, password, _ := r.BasicAuth()
+			http.Error(w, fmt.Sprint("refused: ", r.Header.Get("Authorization"), " ", user, " ", password, " ", r.RequestURI), http.StatusBadRequest)
+			return
+		}
+		fmt.Fprintf(w, `{"data":[{"embedding":[%s]}]}`, strings.Join(request.Input, `]},{"embedding":[`))
+	}))
+	defer server.Close()
+	e, err := OpenAI(Endpoint{URL: strings.Replace(server.URL, "//", "//ann:made-up-password@", 1) + "?key=made-up-key", Model: "small"})
+	succeed(t, err)
+	var texts []string
+	var want [][]float32
+	for i := range 250 {
+		texts, want = append(texts, fmt.Sprint(i)), append(want, []float32{float32(i)})
+	}
+	vectors, err := e.Embed(t.Context(), texts)
+	succeed(t, err)
+	equal(t, vectors, want)
+	equal(t, refusals.Load(), 4) // of 100, 50, 25 and 12
+
+	_, err = e.Embed(t.Context(), append(texts, "bad"))
+	failed(t, err, ErrWrongCall, "refused: Basic [key] ann [key] /v1/embeddings?key=[key]")
+}
+
 func TestEndpointRetries(t *testing.T) {
 	t.Parallel()
 	drop := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
