@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
@@ -48,6 +49,7 @@ type stream struct {
 	state   *fold.Checkpoint // the thread's last
 	between int              // counts the frames that are no record's, to make their IDs differ
 	result  *events.Result   // once the run has stopped
+	sentAt  time.Time        // of the last byte
 }
 
 func (a *API) streamRun(x *exchange) error {
@@ -138,8 +140,10 @@ func (s *stream) open(greets bool) error {
 // follow sends events until the run stops.
 func (s *stream) follow(w *watch.Watcher) error {
 	s.started, s.state = w.Origin.Call == s.call, w.Origin.Checkpoint
+	s.sentAt = time.Now()
 	for {
-		ctx, cancel := context.WithTimeout(s.ctx, heartbeat)
+		// Most events of a busy run may be of modes that the client has not asked for.
+		ctx, cancel := context.WithDeadline(s.ctx, s.sentAt.Add(heartbeat))
 		event, err := w.Next(ctx)
 		quiet := err != nil && errors.Is(err, ctx.Err()) && s.ctx.Err() == nil
 		cancel()
@@ -259,4 +263,9 @@ func (s *stream) write(id, event string, data any) error {
 		return err
 	}
 	return s.send(fmt.Appendf(nil, "id: %s\nevent: %s\ndata: %s\n\n", id, event, text))
+}
+
+func (s *stream) send(data []byte) error {
+	s.sentAt = time.Now()
+	return s.exchange.send(data)
 }

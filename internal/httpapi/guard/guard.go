@@ -58,7 +58,7 @@ func (p Policy) Screen(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Add("Vary", "Origin")
-		if !p.allowsHost(r.Host) {
+		if !isProbe(r) && !p.allowsHost(r.Host) {
 			Fail(w, http.StatusForbidden, "forbidden_host",
 				fmt.Sprintf("this server does not answer to the host %q; allow it with --http-allow-host", r.Host))
 			return
@@ -74,6 +74,14 @@ func (p Policy) Screen(next http.Handler) http.Handler {
 		bounded.Body = http.MaxBytesReader(w, r.Body, p.MaxBody)
 		next.ServeHTTP(w, &bounded)
 	})
+}
+
+// isProbe reports whether a request only asks if the server is up. Load balancers and
+// orchestrators ask that by names of their own, and the answer holds no data.
+func isProbe(r *http.Request) bool {
+	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
+	path := r.URL.EscapedPath()
+	return reads && (path == "/healthz" || path == "/readyz")
 }
 
 // allowsHost stops DNS rebinding, which needs a name: any IP address may pass.

@@ -48,6 +48,18 @@ func TestToken(t *testing.T) {
 	}
 }
 
+func TestProbesAnswerOnAnyHost(t *testing.T) {
+	for line, want := range map[string]string{
+		"GET /healthz": "", "HEAD /healthz": "", "GET /readyz?verbose": "",
+		"POST /healthz": "forbidden_host", "GET /healthz/../threads/t": "forbidden_host", "GET /threads/healthz": "forbidden_host",
+	} {
+		method, path, _ := strings.Cut(line, " ")
+		if _, code := try(Policy{}.Screen(drain), httptest.NewRequest(method, "http://engine.example"+path, nil)); code != want {
+			t.Errorf("%s: got %q, want %q", line, code, want)
+		}
+	}
+}
+
 func TestHost(t *testing.T) {
 	screened := Policy{Hosts: []string{"API.example:443"}}.Screen(drain)
 	for host, want := range map[string]string{
