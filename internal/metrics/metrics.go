@@ -48,6 +48,9 @@ func Handler(s *service.Service, read Read) http.Handler {
 	for _, verdict := range []fold.Verdict{fold.Malformed, fold.Duplicate, fold.Late, fold.Unknown} {
 		o.ignored.WithLabelValues(string(verdict)) // so that the first one shows as a rise
 	}
+	for _, status := range []events.Status{events.Done, events.Interrupted, events.Failed, events.Cancelled} {
+		o.runs.WithLabelValues(string(status))
+	}
 	s.Observe(o)
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: 4})
 }

@@ -53,6 +53,7 @@ edges: [{from: START, to: a}]`))
 		`foldgraph_task_seconds_count{kind="script",outcome="failed"} 1`, `foldgraph_task_seconds_count{kind="script",outcome="done"} 1`,
 		`foldgraph_ignored_writes_total{reason="malformed"} 1`, `foldgraph_ignored_writes_total{reason="unknown"} 1`,
 		`foldgraph_ignored_writes_total{reason="late"} 0`, `foldgraph_queue_depth{queue="q000"} 3`, `foldgraph_queue_depth{queue="*"} 6`,
+		`foldgraph_runs_total{status="failed"} 0`, `foldgraph_runs_total{status="cancelled"} 0`,
 		`foldgraph_fold_lag_events 7`, `foldgraph_store_bytes 9`,
 	} {
 		if !strings.Contains(scrape.Body.String(), "\n"+line+"\n") {

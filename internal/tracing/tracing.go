@@ -8,8 +8,11 @@ package tracing
 import (
 	"context"
 	"crypto/sha256"
+	"fmt"
+	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/sdk/resource"
@@ -22,12 +25,15 @@ import (
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
 
+// shutdownTimeout is how long Close waits for an exporter that sends nothing.
 const shutdownTimeout = 5 * time.Second
 
 // Tracer is a [service.Tracer].
 type Tracer struct {
 	provider *sdk.TracerProvider
 	tracer   trace.Tracer
+	backlog  *backlog
+	dropped  atomic.Int64 // spans that found no room, and have not been told of
 }
 
 // New returns a tracer that sends its spans to exporter in batches. The standard
@@ -36,15 +42,27 @@ func New(exporter sdk.SpanExporter) *Tracer {
 	// A malformed variable leaves the rest of the resource usable.
 	described, _ := resource.New(context.Background(),
 		resource.WithAttributes(attribute.String("service.name", "foldgraph")), resource.WithTelemetrySDK(), resource.WithFromEnv())
-	provider := sdk.NewTracerProvider(sdk.WithBatcher(exporter), sdk.WithResource(described), sdk.WithIDGenerator(derivedIDs{}))
-	return &Tracer{provider, provider.Tracer("github.com/foldgraph/foldgraph")}
+	backlog := newBacklog(exporter)
+	provider := sdk.NewTracerProvider(sdk.WithBatcher(backlog, sdk.WithMaxQueueSize(int(backlog.size)+reserve)),
+		sdk.WithResource(described), sdk.WithIDGenerator(derivedIDs{}))
+	return &Tracer{provider: provider, tracer: provider.Tracer("github.com/foldgraph/foldgraph"), backlog: backlog}
 }
 
-// Close sends the spans that are left.
+// Close sends the spans that are left, for as long as the exporter takes them.
 func (t *Tracer) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
+	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	return t.provider.Shutdown(ctx)
+	done := make(chan error, 1)
+	go func() { done <- t.provider.Shutdown(ctx) }()
+	for {
+		select {
+		case err := <-done:
+			return err
+		case <-t.backlog.progress:
+		case <-time.After(shutdownTimeout):
+			return fmt.Errorf("%d spans were not sent: the exporter took none for %v", t.backlog.waiting.Load(), shutdownTimeout)
+		}
+	}
 }
 
 // Traceparent is the trace context of the span that the task will have.
@@ -74,7 +92,10 @@ func (t *Tracer) Committed(before, after *fold.Thread, _ time.Duration) {
 	}
 	if stopped {
 		run.SetAttributes(attribute.String("foldgraph.status", string(r.Status)))
-		end(run, r.Time, r.Error)
+		t.end(run, r.Time, r.Error, reserve)
+	}
+	if dropped := t.dropped.Swap(0); dropped > 0 {
+		otel.Handle(fmt.Errorf("%d spans were dropped, since the exporter is %d behind", dropped, t.backlog.waiting.Load()))
 	}
 }
 
@@ -95,10 +116,10 @@ func (t *Tracer) superstep(inRun context.Context, before *fold.Thread, r *events
 		_, task := t.start(inStep, attempt.Ticket, "task "+attempt.Node.Name, attempt.Began,
 			attribute.String("foldgraph.task", attempt.ID), attribute.Int("foldgraph.attempt", attempt.Failures+1),
 			attribute.Bool("foldgraph.interrupted", attempt.Interrupted))
-		end(task, attempt.Ended, attempt.Failure)
+		t.end(task, attempt.Ended, attempt.Failure, 0)
 	}
 	if r.Type == events.TypeBarrier || r.Status != events.Running {
-		end(step, r.Time, r.Error)
+		t.end(step, r.Time, r.Error, reserve)
 	}
 }
 
@@ -106,7 +127,15 @@ func (t *Tracer) start(ctx context.Context, seed, name string, at events.Time, a
 	return t.tracer.Start(context.WithValue(ctx, seedKey{}, seed), name, trace.WithTimestamp(at.Std()), trace.WithAttributes(attributes...))
 }
 
-func end(span trace.Span, at events.Time, failure *events.Error) {
+// end sends a span, if the queue with this much more room can hold it.
+func (t *Tracer) end(span trace.Span, at events.Time, failure *events.Error, more int64) {
+	if !span.SpanContext().IsSampled() {
+		return
+	}
+	if !t.backlog.admit(more) {
+		t.dropped.Add(1)
+		return
+	}
 	if failure != nil {
 		span.SetAttributes(attribute.String("error.type", string(failure.Code)))
 		span.SetStatus(codes.Error, failure.Message)
