@@ -24,7 +24,6 @@ linters:
           files: ["${config-path}/fold/*.go", "!$test"]
           allow:
             - github.com/foldgraph/foldgraph/internal/leaf/memo
-            - github.com/foldgraph/foldgraph/internal/leaf/number
             - github.com/foldgraph/foldgraph/internal/leaf/phrase
             - github.com/foldgraph/foldgraph/internal/leaf/refusal
             - github.com/foldgraph/foldgraph/events

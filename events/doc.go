@@ -10,7 +10,8 @@
 // # Values
 //
 // A JSON value is an any that holds nil, bool, string, int64, *big.Int (only
-// beyond int64), float64 (finite), []any or map[string]any. Values are shared
-// freely and never modified. [Marshal] and [Unmarshal] keep integers exact,
-// keep 1.0 apart from 1, and refuse invalid UTF-8 and duplicate keys.
+// beyond int64), float64 (finite), [Decimal] (only where a float64 would round),
+// []any or map[string]any. Values are shared freely and never modified. [Marshal]
+// and [Unmarshal] keep numbers exact, keep 1.0 apart from 1, and refuse invalid
+// UTF-8 and duplicate keys.
 package events

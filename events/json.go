@@ -159,6 +159,13 @@ func appendValue(dst []byte, v any, depth int) (_ []byte, err error) {
 		return v.Append(dst, 10), nil
 	case float64:
 		return appendFloat(dst, v)
+	case Decimal:
+		return append(dst, v.text...), nil
+	case Members:
+		if depth == 0 {
+			return dst, errTooDeep
+		}
+		return v.appendTo(dst, depth-1)
 	case []any:
 		if depth == 0 {
 			return dst, errTooDeep
@@ -278,11 +285,11 @@ func decodeValue(dec *jsontext.Decoder, depth int) (any, error) {
 
 func parseNumber(text string) (any, error) {
 	if strings.ContainsAny(text, ".eE") {
-		f, err := strconv.ParseFloat(text, 64)
+		number, err := ParseFloat(text)
 		if err != nil {
 			return nil, fmt.Errorf("the number %.40s is beyond a 64-bit float; write it as an integer or a string", text)
 		}
-		return f, nil
+		return number, nil
 	}
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return n, nil

@@ -43,6 +43,14 @@ func Measure(v any) Extent {
 		var digits [32]byte
 		text, _ := appendFloat(digits[:0], v) // what JSON cannot hold is refused elsewhere
 		return Extent{len(text), 8}
+	case Decimal:
+		return Extent{len(v.text), len(v.text) + boxBytes}
+	case Members:
+		total := Extent{1 + max(len(v), 1), boxBytes + entryBytes*len(v)}
+		for _, member := range v {
+			total = total.Plus(Extent{len(member.Key) + len(`"":`), len(member.Key)}).Plus(Measure(member.Value))
+		}
+		return total
 	case []any:
 		total := Extent{1 + max(len(v), 1), boxBytes + itemBytes*len(v)}
 		for _, item := range v {

@@ -50,11 +50,11 @@ func Kind(v any) string {
 		return "string"
 	case int64, *big.Int:
 		return "integer"
-	case float64:
+	case float64, Decimal:
 		return "number"
 	case []any:
 		return "list"
-	case map[string]any:
+	case map[string]any, Members:
 		return "object"
 	}
 	return fmt.Sprintf("%T", v)
@@ -65,7 +65,7 @@ func CheckValue(v any) error { return checkValue(v, MaxDepth) }
 
 func checkValue(v any, depth int) error {
 	switch v := v.(type) {
-	case nil, bool, int64, *big.Int:
+	case nil, bool, int64, *big.Int, Decimal:
 		return nil
 	case float64:
 		return checkFloat(v)

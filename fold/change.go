@@ -28,22 +28,25 @@ type Contribution struct {
 	tried   map[string]*fieldChange // the fields that its routers read with its writes applied
 }
 
-// contribute fills in the IDs that the updates' messages lack.
+// contribute puts the updates in the form in which they are folded.
 func (s *state) contribute(node, task string, updates ...map[string]any) *Contribution {
-	c := &Contribution{Node: node, Task: task, Updates: updates}
-	copied := false
+	c := &Contribution{Node: node, Task: task, Updates: slices.Clone(updates)}
 	for i, update := range updates {
+		var prepared map[string]any
 		for name, write := range update {
-			items, isList := write.([]any)
-			if field := s.graph.Fields[name]; !isList || field == nil || field.Reducer != graph.Messages {
+			field := s.graph.Fields[name]
+			if field == nil || field.Reducer != graph.Messages && !s.format1 {
 				continue
 			}
-			if filled := withIDs(items, fmt.Sprint(task, "/", i, "/", name)); filled != nil {
-				if !copied {
-					c.Updates, copied = slices.Clone(updates), true
-				}
-				c.Updates[i] = maps.Clone(c.Updates[i])
-				c.Updates[i][name] = filled
+			if prepared == nil {
+				prepared = maps.Clone(update)
+				c.Updates[i] = prepared
+			}
+			seed := fmt.Sprint(task, "/", i, "/", name)
+			if s.format1 {
+				prepared[name] = format1Write(field, write, seed)
+			} else {
+				prepared[name] = messagesWrite(write, seed)
 			}
 		}
 	}
@@ -84,7 +87,7 @@ func (s *state) fold(contributions []*Contribution, recorded map[string]events.P
 			}
 		}
 	}
-	next := &change{state: &state{s.layout, slices.Clone(s.contents)}}
+	next := &change{state: &state{layout: s.layout, contents: slices.Clone(s.contents)}}
 	described := newDigester()
 	for at, name := range s.names {
 		if writes[at] == nil {
@@ -115,7 +118,7 @@ func (s *state) foldField(name string, writes []fieldWrite, recorded map[string]
 	if first := writes[0].by; first == writes[len(writes)-1].by && first.tried[name] != nil {
 		return first.tried[name], nil
 	}
-	field, old := s.graph.Fields[name], s.contents[s.index[name]]
+	field, old := s.field(name), s.contents[s.index[name]]
 	if field.Reducer == graph.GoReducer && recorded != nil {
 		return replayPatch(field, old, recorded)
 	}
@@ -138,7 +141,7 @@ func (s *state) foldField(name string, writes []fieldWrite, recorded map[string]
 			continue
 		}
 		var err error
-		if now, err = reduce(field, now, v); err != nil {
+		if now, err = s.reduce(field, now, v); err != nil {
 			return nil, events.Errorf(reducerCode(field, err), "the reducer of %q failed on the write of %s: %v", name, w.by.author(), err)
 		}
 	}

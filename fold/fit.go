@@ -50,8 +50,13 @@ func fitsField(field *graph.Field, v any) error {
 func isNotObject(v any) bool { return events.Kind(v) != "object" }
 
 // fitsWrite reports why write cannot be applied to the field's content.
-func fitsWrite(field *graph.Field, old content, write any) error {
+func (s *state) fitsWrite(field *graph.Field, old content, write any) error {
 	v, overwrites := events.AsOverwrite(write)
+	if field.Reducer == graph.Messages && !s.format1 {
+		if _, err := messageList(v); err != nil {
+			return err
+		}
+	}
 	misfit := fitsField(field, v)
 	if overwrites || old == nil {
 		return misfit
@@ -60,7 +65,7 @@ func fitsWrite(field *graph.Field, old content, write any) error {
 	case graph.Scripted, graph.GoReducer:
 		// The type is the field's. Such a reducer may take another, as in old + [new].
 		if misfit != nil {
-			if _, err := reduce(field, old, v); err == nil {
+			if _, err := s.reduce(field, old, v); err == nil {
 				return nil
 			}
 		}
@@ -101,7 +106,7 @@ func (s *state) checkWrite(who *Contribution, name string, write any, allowed []
 		return events.Errorf(events.ForbiddenWrite, "%s writes %q, which is not in its writes (%s); add it there, or leave it out",
 			who.author(), name, listOf(allowed))
 	}
-	if err := fitsWrite(s.graph.Fields[name], s.contents[at], write); err != nil {
+	if err := s.fitsWrite(s.field(name), s.contents[at], write); err != nil {
 		return events.Errorf(events.BadValue, "%s writes a bad value to %q: %v", who.author(), name, err)
 	}
 	return nil

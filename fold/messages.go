@@ -11,6 +11,12 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 )
 
+// A message of removalType removes the one with its ID, or all for RemoveAllID.
+const (
+	removalType = "remove"
+	RemoveAllID = "__remove_all__"
+)
+
 // messages is the content of a field with the messages reducer. A message keeps
 // its slot when it is replaced, and slots are never reused.
 type messages struct {
@@ -31,7 +37,7 @@ func holdMessages(items []any) *messages {
 		bytes = bytes.Plus(itemExtent(item))
 		bySlot.Set(slot, item)
 		if id := messageID(item); id != nil {
-			slots.Set(identity(id), slot)
+			slots.Set(Identity(id), slot)
 		}
 	}
 	return &messages{bySlot: bySlot.Map(), slots: slots.Map(), used: len(items), bytes: bytes}
@@ -57,7 +63,7 @@ func (m *messages) add(write any) (collection, error) {
 	next := &messages{bySlot: m.bySlot, slots: m.slots, used: m.used, bytes: m.bytes}
 	removed := map[string]int{}
 	for _, message := range write.([]any) {
-		id := identity(messageID(message))
+		id := Identity(messageID(message))
 		slot, known := next.slots.Get(id)
 		switch {
 		case isRemoval(message) && !known:
@@ -96,24 +102,57 @@ func messageID(message any) any {
 func isRemoval(message any) bool {
 	object, _ := message.(map[string]any)
 	kind, _ := object["type"].(string)
-	return kind == "remove"
+	return kind == removalType
+}
+
+// afterRemoveAll returns what follows the last removal of all messages, if the
+// write has one. It leaves out removals of the messages that have gone with it.
+func afterRemoveAll(write []any) (kept []any, clears bool) {
+	for at, message := range slices.Backward(write) {
+		if isRemoval(message) && messageID(message) == RemoveAllID {
+			write, clears = write[at+1:], true
+			break
+		}
+	}
+	if !clears {
+		return nil, false
+	}
+	given := map[string]bool{}
+	for _, message := range write {
+		id := Identity(messageID(message))
+		if !isRemoval(message) || given[id] {
+			kept, given[id] = append(kept, message), true
+		}
+	}
+	return kept, true
+}
+
+// messagesWrite returns a write to a messages field as a list of objects with
+// IDs. It returns one that holds something else as it is, for the check to refuse.
+func messagesWrite(write any, seed string) any {
+	v, overwrites := events.AsOverwrite(write)
+	list, err := messageList(v)
+	if err != nil {
+		return write
+	}
+	list = withIDs(list, seed, func(id any) bool { return id == nil || id == "" })
+	if overwrites {
+		return events.Overwrite(list)
+	}
+	return list
 }
 
 // withIDs returns the messages with each missing ID derived from seed, so that
-// every replay fills in the same ones. It returns nil if none is missing.
-func withIDs(items []any, seed string) []any {
-	var filled []any
+// every replay fills in the same ones.
+func withIDs(items []any, seed string, isMissing func(id any) bool) []any {
+	filled := slices.Clone(items)
 	for i, item := range items {
 		message, isObject := item.(map[string]any)
-		if !isObject || message["id"] != nil || isRemoval(message) {
-			continue
+		if isObject && isMissing(message["id"]) && !isRemoval(message) {
+			message = maps.Clone(message)
+			message["id"] = shortHash(fmt.Sprint(seed, "/", i))
+			filled[i] = message
 		}
-		if filled == nil {
-			filled = slices.Clone(items)
-		}
-		message = maps.Clone(message)
-		message["id"] = shortHash(fmt.Sprint(seed, "/", i))
-		filled[i] = message
 	}
 	return filled
 }

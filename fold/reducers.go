@@ -9,11 +9,15 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/leaf/number"
 )
 
 // reduce applies one write that fits the field. old is nil if the field is absent.
-func reduce(field *graph.Field, old content, write any) (content, error) {
+func (s *state) reduce(field *graph.Field, old content, write any) (content, error) {
+	if field.Reducer == graph.Messages && !s.format1 {
+		if kept, clears := afterRemoveAll(write.([]any)); clears {
+			old, write = holdMessages(nil), kept
+		}
+	}
 	if growing, ok := old.(collection); ok {
 		return growing.add(write)
 	}
@@ -70,12 +74,10 @@ func add(a, b any) (any, error) {
 
 // asInteger keeps a sum exact after a write such as 2.0, which fits an integer field.
 func asInteger(v any) any {
-	f, isFloat := v.(float64)
-	if !isFloat {
+	if events.Kind(v) == "integer" {
 		return v
 	}
-	n, _ := big.NewFloat(f).Int(nil)
-	return events.Integer(n)
+	return events.Integer(events.WholeNumber(v))
 }
 
 func bigInteger(v any) *big.Int {
@@ -87,7 +89,7 @@ func bigInteger(v any) *big.Int {
 }
 
 func float(v any) float64 {
-	if f, ok := v.(float64); ok {
+	if f, ok := events.Rounded(v).(float64); ok {
 		return f
 	}
 	f, _ := bigInteger(v).Float64()
@@ -96,7 +98,7 @@ func float(v any) float64 {
 
 // compare orders numbers, strings, booleans and lists of them, as Python does.
 func compare(a, b any) (int, error) {
-	if order, ok := number.Compare(a, b); ok {
+	if order, ok := events.CompareNumbers(a, b); ok {
 		return order, nil
 	}
 	if events.Kind(a) == events.Kind(b) {
@@ -121,29 +123,34 @@ func compare(a, b any) (int, error) {
 	return 0, fmt.Errorf("%s cannot be compared with %s", describe(a), describe(b))
 }
 
-// identity is the same text for equal values. Here 1 equals 1.0.
-func identity(v any) string {
-	text, _ := events.AppendValue(nil, wholeAsInteger(v)) // stored values always encode
+// Identity is the same text for the values that the union and messages reducers
+// take for one. Here 1 equals 1.0.
+func Identity(v any) string {
+	text, _ := events.AppendValue(nil, inOneSpelling(v)) // stored values always encode
 	return string(text)
 }
 
-func wholeAsInteger(v any) any {
+func inOneSpelling(v any) any {
 	switch v := v.(type) {
 	case float64:
-		if v == math.Trunc(v) {
-			n, _ := big.NewFloat(v).Int(nil)
+		if n := events.WholeNumber(v); n != nil {
 			return n
 		}
+	case events.Decimal:
+		if n := v.Int(); n != nil {
+			return n
+		}
+		return v.Normalized()
 	case []any:
 		items := make([]any, len(v))
 		for i, item := range v {
-			items[i] = wholeAsInteger(item)
+			items[i] = inOneSpelling(item)
 		}
 		return items
 	case map[string]any:
 		keys := make(map[string]any, len(v))
 		for key, item := range v {
-			keys[key] = wholeAsInteger(item)
+			keys[key] = inOneSpelling(item)
 		}
 		return keys
 	}

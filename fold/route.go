@@ -15,11 +15,18 @@ import (
 func (s *state) route(c *Contribution) *events.Error {
 	c.targets, c.sent = nil, events.Extent{}
 	if c.Write != nil {
-		if failure := c.lead(c.Write.Goto, s.graph.Nodes[c.Node].Goto, "goto"); failure != nil {
+		targets := c.Write.Goto
+		if s.format1 {
+			targets = format1Targets(targets)
+		}
+		if failure := c.lead(targets, s.graph.Nodes[c.Node].Goto, "goto"); failure != nil {
 			return failure
 		}
 	}
 	for _, router := range s.routers[c.Node] {
+		if s.format1 {
+			router = router.InFormat1()
+		}
 		if router.Route == nil {
 			return events.Errorf(events.NodeError, "the router after %s is a Go function, which this process lacks", c.Node)
 		}

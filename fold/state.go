@@ -24,6 +24,7 @@ type layout struct {
 type state struct {
 	*layout
 	contents []content // nil where a field is absent
+	format1  bool      // it folds the next barrier by the rules of format 1
 }
 
 // newState gives each field its value, or else its starting value. It fails if

@@ -48,6 +48,7 @@ func (t *Trial) Try(recorded *Checkpoint) *Difference {
 	if err != nil {
 		return &Difference{Step: r.Step, Error: events.Errorf(events.BadValue, "%v", err)}
 	}
+	before = before.inFormat(r.Format)
 	contributions, failure := before.borrow(recorded.Contributions)
 	if failure != nil {
 		return &Difference{Step: r.Step, Error: failure}
@@ -94,7 +95,7 @@ func (s *state) borrow(recorded []*Contribution) ([]*Contribution, *events.Error
 		if node == nil && c.Node != "" && c.Node != graph.Start {
 			return nil, events.Errorf(events.BadRoute, "the node %q ran, and this definition lacks it", c.Node)
 		}
-		if c.Handled != nil && !handles(node, c.Handled) {
+		if c.Handled != nil && !s.handles(node, c.Handled) {
 			return nil, &events.Error{Code: c.Handled.Code, Node: c.Node,
 				Message: fmt.Sprintf("on_error no longer takes over this failure of %q: %s", c.Node, c.Handled.Message)}
 		}
@@ -104,11 +105,15 @@ func (s *state) borrow(recorded []*Contribution) ([]*Contribution, *events.Error
 	return contributions, nil
 }
 
-func handles(node *graph.Node, failure *events.Error) bool {
-	if node.OnError == nil || node.OnError.When == nil {
-		return node.OnError != nil
+func (s *state) handles(node *graph.Node, failure *events.Error) bool {
+	handler := node.OnError
+	if s.format1 {
+		handler = handler.InFormat1()
 	}
-	applies, err := node.OnError.When(errorValue(failure))
+	if handler == nil || handler.When == nil {
+		return handler != nil
+	}
+	applies, err := handler.When(errorValue(failure))
 	return applies && err == nil
 }
 

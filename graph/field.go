@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"math"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -36,8 +35,7 @@ func (t Type) Fits(v any) bool {
 	case "number":
 		return kind == "integer"
 	case "integer":
-		f, isFloat := v.(float64)
-		return isFloat && f == math.Trunc(f)
+		return events.WholeNumber(v) != nil
 	}
 	return false
 }

@@ -3,7 +3,6 @@ package graph
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -73,9 +72,9 @@ func parseLiteral(text string) (any, error) {
 }
 
 func parseFloat(text string) (any, error) {
-	f, err := strconv.ParseFloat(text, 64)
+	number, err := events.ParseFloat(text)
 	if err != nil {
 		return nil, fmt.Errorf("the number %.40s is beyond a 64-bit float; write it as an integer, or quote it", text)
 	}
-	return f, nil
+	return number, nil
 }

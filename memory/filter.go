@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/leaf/number"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
@@ -106,7 +105,7 @@ func compare(a, b any) (order int, ordered bool) {
 		y, ok := b.(string)
 		return strings.Compare(x, y), ok
 	}
-	return number.Compare(a, b)
+	return events.CompareNumbers(a, b)
 }
 
 // same is equality of JSON values, in which 1 is 1.0.

@@ -17,7 +17,7 @@ func VectorOf(value any) ([]float32, error) {
 	}
 	vector := make([]float32, len(list))
 	for i, element := range list {
-		switch n := element.(type) {
+		switch n := events.Rounded(element).(type) {
 		case int64:
 			vector[i] = float32(n)
 		case float64:

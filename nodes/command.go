@@ -32,7 +32,7 @@ func Command(argv []string) Handler {
 		if len(argv) == 0 {
 			return nil, errors.New("the worker has no command to run")
 		}
-		task, err := events.Marshal(job.Task)
+		task, err := job.encode()
 		if err != nil {
 			return nil, err
 		}
@@ -48,6 +48,14 @@ func Command(argv []string) Handler {
 		killWithChildren(cmd)
 		return commandResult(argv[0], cmd.Run(), stdout, stderr)
 	}
+}
+
+// encode returns the task as a command reads it.
+func (j *Job) encode() ([]byte, error) {
+	if j.sentState == nil {
+		return events.Marshal(j.Task)
+	}
+	return events.Marshal(sentTask{Task: j.Task, State: j.sentState})
 }
 
 func commandResult(name string, exit error, stdout *head, stderr *tail) (*events.Write, error) {

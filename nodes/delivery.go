@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 
@@ -29,7 +30,8 @@ var errUnusable = errors.New("the task cannot be used")
 // delivery is one task, from its arrival to its acknowledgement.
 type delivery struct {
 	*worker
-	task events.Task
+	task      events.Task
+	sentState jsontext.Value
 	// late is set if the handler was still running when its context ended.
 	late <-chan *events.Write
 }
@@ -107,26 +109,33 @@ func (d *delivery) finish(ctx context.Context, message []byte) error {
 	return d.persist(storing, func() error { return d.store.PublishWrite(storing, d.task.PublishTo, data) })
 }
 
+// sentTask is a task whose state is left as JSON.
+type sentTask struct {
+	events.Task
+	State jsontext.Value `json:"state,omitzero"`
+}
+
 func (d *delivery) read(ctx context.Context, message []byte) error {
-	if err := events.Unmarshal(message, &d.task); err != nil {
+	var sent sentTask
+	if err := events.Unmarshal(message, &sent); err != nil {
 		return fmt.Errorf("%w: %w", errUnusable, err)
 	}
+	d.task, d.sentState = sent.Task, sent.State
 	if d.task.Ticket == "" || d.task.PublishTo == "" {
 		return fmt.Errorf(`%w: it lacks "ticket" or "publish_to"`, errUnusable)
 	}
-	if d.task.StateRef == "" {
-		return nil
+	var err error
+	if d.task.StateRef != "" {
+		err = d.persist(ctx, func() (err error) {
+			d.sentState, err = d.store.Blob(ctx, d.task.StateRef)
+			return err
+		})
 	}
-	var state []byte
-	err := d.persist(ctx, func() (err error) {
-		state, err = d.store.Blob(ctx, d.task.StateRef)
-		return err
-	})
 	if err != nil && !errors.Is(err, streams.ErrNotFound) && !errors.Is(err, streams.ErrDamaged) {
 		return err
 	}
-	if err == nil {
-		err = d.task.State.UnmarshalJSON(state)
+	if err == nil && d.sentState != nil {
+		err = d.task.State.UnmarshalJSON(d.sentState)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: its state: %w", errUnusable, err)
@@ -145,7 +154,8 @@ func (d *delivery) run(jobs context.Context) (*events.Write, error) {
 	}
 	var write *events.Write
 	if ctx.Err() == nil {
-		write = d.await(ctx, jobs, start(func() (*events.Write, error) { return d.handler(ctx, &Job{Task: d.task, Emit: d.emit}) }))
+		job := &Job{Task: d.task, Emit: d.emit, sentState: d.sentState}
+		write = d.await(ctx, jobs, start(func() (*events.Write, error) { return d.handler(ctx, job) }))
 	}
 	switch {
 	case write != nil && (write.Error == nil || ctx.Err() == nil):

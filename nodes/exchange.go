@@ -55,7 +55,7 @@ func (c *Call) body(ctx context.Context) (any, error) {
 	if c.Node.Request == nil {
 		return c.env().Whole(), nil
 	}
-	return compiled(c.Node.Request).Eval(ctx, c.env())
+	return compiled(c.Node.Request).Body(ctx, c.env())
 }
 
 func (c *Call) key(ctx context.Context) (string, error) {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 
@@ -31,6 +32,8 @@ const (
 type Job struct {
 	Task events.Task     // its State is set, also if it came as a blob
 	Emit func(chunk any) // passes a value to live watchers, and may drop it
+
+	sentState jsontext.Value // the state as it came, with its keys in the sender's order
 }
 
 // Handler does a worker's task. Its result and its error are read as a [Func]'s.

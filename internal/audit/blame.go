@@ -33,10 +33,11 @@ type Cause struct {
 // lineage is a field's causes, newest first. The steps share their older ones,
 // so a rewind finds those of any step.
 type lineage struct {
-	cause   Cause
-	reducer graph.Reducer
-	rewind  bool // it only marks a rewind
-	older   *lineage
+	cause    Cause
+	reducer  graph.Reducer
+	rewind   bool // it only marks a rewind
+	replaces bool // it is a migration's whole value
+	older    *lineage
 }
 
 // Blame returns the writes that made a field's present value, oldest first. It
@@ -44,9 +45,13 @@ type lineage struct {
 func (l *Log) Blame(ctx context.Context, thread, field string) ([]Cause, error) {
 	var steps []*lineage
 	var last *fold.Checkpoint
+	var start events.Optional // the field's value before any write
 	for c, err := range l.reader.Checkpoints(ctx, thread) {
 		if err != nil {
 			return nil, err
+		}
+		if declared := c.Graph().Fields[field]; declared != nil && !start.Present {
+			start = declared.Start
 		}
 		steps, last = append(steps, descend(steps, last, c, field)), c
 	}
@@ -56,7 +61,7 @@ func (l *Log) Blame(ctx context.Context, thread, field string) ([]Cause, error) 
 	if g := last.Graph(); g.Fields[field] == nil {
 		return nil, refusal.WrongCall("the graph %q has no field %q%s", g.Name, field, phrase.Suggest(field, slices.Sorted(maps.Keys(g.Fields))))
 	}
-	return steps[len(steps)-1].causes(), nil
+	return steps[len(steps)-1].causes(start.Value), nil
 }
 
 // descend returns a field's lineage at the checkpoint c, given that of each earlier step.
@@ -76,7 +81,7 @@ func descend(steps []*lineage, before, c *fold.Checkpoint, name string) (line *l
 		return line
 	case patched && (r.Source == events.SourceMigrate || r.Source == events.SourceRewind):
 		if now := valueOf(c.State(), name); now.Present {
-			return &lineage{cause: causeOf(r, fieldWrite{value: now.Value})}
+			return &lineage{cause: causeOf(r, fieldWrite{value: now.Value}), reducer: field.Reducer, replaces: true}
 		}
 		return nil
 	}
@@ -128,7 +133,7 @@ func causeOf(r *events.Record, w fieldWrite) Cause {
 }
 
 // causes lists the lineage, oldest first, without the writes that left no trace.
-func (line *lineage) causes() []Cause {
+func (line *lineage) causes(start any) []Cause {
 	var writes []lineage
 	for restored := 0; line != nil; line = line.older {
 		if line.rewind {
@@ -139,7 +144,14 @@ func (line *lineage) causes() []Cause {
 		writes[len(writes)-1].cause.RestoredAt = restored
 	}
 	slices.Reverse(writes)
+	if len(writes) > 0 && (writes[0].cause.Overwrite || writes[0].replaces) {
+		start = nil
+	}
 	owners := map[string]int{}
+	members, _ := start.([]any)
+	for _, member := range members { // no write owns what a union starts with
+		owners[fold.Identity(member)] = -1
+	}
 	for at := range writes {
 		writes[at].claim(owners, at)
 	}
@@ -149,7 +161,7 @@ func (line *lineage) causes() []Cause {
 	}
 	causes := []Cause{}
 	for at, w := range writes {
-		if owns[at] || w.cause.Overwrite || !w.hasParts() {
+		if owns[at] || w.cause.Overwrite || w.replaces || !w.hasParts() {
 			causes = append(causes, w.cause)
 		}
 	}
@@ -179,16 +191,14 @@ func (line *lineage) claim(owners map[string]int, at int) {
 	for _, item := range items {
 		switch message, _ := item.(map[string]any); line.reducer {
 		case graph.Messages: // a removal stays, as the reason that a message is gone
-			owners[identity(message["id"])] = at
+			if message["type"] == "remove" && message["id"] == fold.RemoveAllID {
+				clear(owners)
+			}
+			owners[fold.Identity(message["id"])] = at
 		case graph.Union:
-			if _, known := owners[identity(item)]; !known {
-				owners[identity(item)] = at
+			if _, known := owners[fold.Identity(item)]; !known {
+				owners[fold.Identity(item)] = at
 			}
 		}
 	}
-}
-
-func identity(v any) string {
-	text, _ := events.AppendValue(nil, v) // stored values always encode
-	return string(text)
 }

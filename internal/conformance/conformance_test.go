@@ -16,7 +16,6 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/history"
-	"github.com/foldgraph/foldgraph/internal/leaf/number"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
@@ -186,7 +185,7 @@ func (p *player) same(what string, want, got any) {
 }
 
 func matches(want, got any) bool {
-	if order, numbers := number.Compare(want, got); numbers {
+	if order, numbers := events.CompareNumbers(want, got); numbers {
 		return order == 0
 	}
 	switch want := want.(type) {

@@ -2,6 +2,7 @@ package govalue
 
 import (
 	"encoding"
+	"encoding/json"
 	"fmt"
 	"math/big"
 	"reflect"
@@ -163,11 +164,14 @@ func (p *Plan) forInterface() {
 	}
 }
 
-// Clone returns a JSON value that shares nothing that can be changed.
+// Clone returns a JSON value as a Go program gets it: it shares nothing that can
+// be changed, and a number that a float64 would round is a [json.Number].
 func Clone(value any) any {
 	switch v := value.(type) {
 	case *big.Int:
 		return new(big.Int).Set(v)
+	case events.Decimal:
+		return json.Number(v.String())
 	case []any:
 		items := make([]any, len(v))
 		for i, item := range v {

@@ -51,7 +51,7 @@ func (p *Plan) forInteger() {
 			into.SetInt(n)
 			return nil
 		}
-		switch n := whole(value); {
+		switch n := events.WholeNumber(value); {
 		case n != nil && into.CanInt() && n.IsInt64() && !into.OverflowInt(n.Int64()):
 			into.SetInt(n.Int64())
 		case n != nil && into.CanUint() && n.IsUint64() && !into.OverflowUint(n.Uint64()):
@@ -63,23 +63,8 @@ func (p *Plan) forInteger() {
 	}
 }
 
-// whole returns a number that has no fraction, or nil.
-func whole(value any) (n *big.Int) {
-	switch v := value.(type) {
-	case int64:
-		return big.NewInt(v)
-	case *big.Int:
-		return v
-	case float64:
-		if v == math.Trunc(v) {
-			n, _ = big.NewFloat(v).Int(nil)
-		}
-	}
-	return n
-}
-
 func decodeBig(value any, into reflect.Value) error {
-	n := whole(value)
+	n := events.WholeNumber(value)
 	if n == nil {
 		return mismatch(value, bigType)
 	}
@@ -101,6 +86,8 @@ func (p *Plan) forFloat() {
 		switch v := value.(type) {
 		case float64:
 			f = v
+		case events.Decimal:
+			f = v.Float()
 		case int64:
 			f = float64(v)
 		case *big.Int:
@@ -116,18 +103,17 @@ func (p *Plan) forFloat() {
 // forNumberText is for json.Number.
 func (p *Plan) forNumberText() {
 	p.Kind = "number"
-	isNumber := func(value any) bool { return events.Kind(value) == "integer" || events.Kind(value) == "number" }
 	p.encode = func(v reflect.Value, _ int) (any, error) {
 		if v.String() == "" {
 			return int64(0), nil
 		}
-		if value, err := events.ParseValue([]byte(v.String())); err == nil && isNumber(value) {
+		if value, err := events.ParseValue([]byte(v.String())); err == nil && events.IsNumber(value) {
 			return value, nil
 		}
 		return nil, mismatch(v.String(), p.Type)
 	}
 	p.decode = func(value any, into reflect.Value) error {
-		if !isNumber(value) {
+		if !events.IsNumber(value) {
 			return mismatch(value, p.Type)
 		}
 		text, err := events.AppendValue(nil, value)

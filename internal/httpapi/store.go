@@ -27,7 +27,7 @@ func (o *options) namespace(key string) memory.Namespace {
 // minutes takes a number of minutes, as LangGraph's clients send, or a duration with a unit.
 func (o *options) minutes(key string) time.Duration {
 	var minutes float64
-	switch v := o.value(key).Value.(type) {
+	switch v := events.Rounded(o.value(key).Value).(type) {
 	case nil:
 		return 0
 	case int64:

@@ -31,6 +31,16 @@ type Script struct {
 	role   Role
 	start  syntax.Position // of its first statement
 	main   starlark.Value
+
+	format1 bool
+}
+
+// InFormat1 returns the script as format 1 ran it: with Starlark's own printing,
+// and with no decimals.
+func (s *Script) InFormat1() *Script {
+	old := *s
+	old.format1 = true
+	return &old
 }
 
 // Targets are the nodes that it names by a literal: in Send, in a Command's

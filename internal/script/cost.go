@@ -9,16 +9,19 @@ import (
 )
 
 // callee charges for a call, and returns what to call in place of fn.
-func (m *meter) callee(fn starlark.Value) (starlark.Value, error) {
-	if m.thread.CallStackDepth() > maxCallDepth {
+func (r *run) callee(fn starlark.Value) (starlark.Value, error) {
+	if r.thread.CallStackDepth() > maxCallDepth {
 		return nil, errCallDepth
 	}
 	if builtin, ok := fn.(*starlark.Builtin); ok {
+		if template, isText := builtin.Receiver().(starlark.String); isText && builtin.Name() == "format" && !r.script.format1 {
+			builtin = formatMethod.BindReceiver(template)
+		}
 		if charge := costOf(builtin); charge != nil {
-			fn = &metered{builtin, m, charge}
+			fn = &metered{builtin, &r.meter, charge}
 		}
 	}
-	return fn, m.work(callSteps)
+	return fn, r.work(callSteps)
 }
 
 // A cost charges for a built-in before it runs. It leaves arguments of the wrong
@@ -69,7 +72,7 @@ func functionCost(name string) cost {
 		return parsesInteger
 	case "float", "hash":
 		return parses
-	case "str", "repr", "print", "fail", "json.encode", "json.encode_indent":
+	case "str", "repr", "format", "print", "fail", "json.encode", "json.encode_indent":
 		return prints
 	}
 	return nil

@@ -23,7 +23,8 @@ const (
 // small heap of shared lists can stand for a huge document.
 type exporter struct {
 	limit   int
-	size    int // as JSON
+	ordered bool // dicts become [events.Members]
+	size    int  // as JSON
 	memory  int
 	deepest int
 	shared  map[starlark.Value]exported
@@ -62,6 +63,8 @@ func (e *exporter) value(v starlark.Value, depth int) (any, *events.Error) {
 			return nil, events.Errorf(events.BadValue, "JSON cannot hold the number %v", v)
 		}
 		return e.number(float64(v))
+	case decimal:
+		return e.number(v.exact)
 	case starlark.Tuple:
 		return e.list(v, depth+1)
 	case *starlark.List, *starlark.Dict:
@@ -178,7 +181,19 @@ func (e *exporter) object(dict *starlark.Dict, depth int) (_ any, failure *event
 			return nil, e.inside(key, failure)
 		}
 	}
+	if e.ordered {
+		return inOrder(object, dict.Keys()), nil
+	}
 	return object, nil
+}
+
+func inOrder(object map[string]any, keys []starlark.Value) events.Members {
+	members := make(events.Members, len(keys))
+	for i, key := range keys {
+		name := string(key.(starlark.String))
+		members[i] = events.Member{Key: name, Value: object[name]}
+	}
+	return members
 }
 
 // inside notes, on the way out, where a failure arose.

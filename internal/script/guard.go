@@ -22,20 +22,22 @@ type guard struct {
 type guardID int
 
 const (
-	guardWhole   guardID = iota // a use of state that needs all of it
-	guardMade                   // a value just made
-	guardSlice                  // a slice just made
-	guardItem                   // an item of a list comprehension
-	guardEntry                  // a key of a dict comprehension
-	guardStore                  // x in x[k] = v
-	guardCall                   // f in f(...)
-	guardOperand                // y in x * y
-	guardLinear                 // y in x + y, and the set operators
-	guardInPlace                // y in x += y and x |= y
-	guardPrint                  // y in x % y
-	guardCompare                // y in x == y
-	guardSearch                 // y in x in y
-	guardCount
+	guardWhole    guardID = iota // a use of state that needs all of it
+	guardMade                    // a value just made
+	guardSlice                   // a slice just made
+	guardItem                    // an item of a list comprehension
+	guardEntry                   // a key of a dict comprehension
+	guardStore                   // x in x[k] = v
+	guardCall                    // f in f(...)
+	guardOperand                 // y in x * y
+	guardLinear                  // y in x + y, and the set operators
+	guardInPlace                 // y in x += y and x |= y
+	guardPrint                   // y in x % y
+	guardCompare                 // y in x == y
+	guardSearch                  // y in x in y
+	guardDecimal                 // the text of a literal that a float would round
+	guardOperator                // y in x < y; there is one for each of [takenOver]
+	guardCount    = guardOperator + guardID(len(takenOver))
 )
 
 func (id guardID) name() string { return "$" + strconv.Itoa(int(id)) }
@@ -90,6 +92,17 @@ func (r *run) pass(id guardID, v starlark.Value) (_ starlark.Value, err error) {
 		}
 	case guardSearch:
 		err = r.work(searchSteps(v))
+		switch v.(type) {
+		case *starlark.List, starlark.Tuple:
+			v = searched{items: v.(starlark.Indexable)}
+		}
+	case guardDecimal:
+		r.thread.Steps -= guardSteps // as below
+		v = r.longDecimal(v.(starlark.String))
+	default:
+		r.thread.Steps -= guardSteps // format 1 had no such guard, and a bound is never lowered
+		r.operator.op, r.operator.right = takenOver[id-guardOperator], v
+		v = &r.operator
 	}
 	return v, err
 }
@@ -132,7 +145,7 @@ func searchSteps(in starlark.Value) int64 {
 
 func isSmallNumber(v starlark.Value) bool {
 	switch v := v.(type) {
-	case starlark.Float:
+	case starlark.Float, decimal:
 		return true
 	case starlark.Int:
 		_, small := v.Int64()

@@ -29,6 +29,8 @@ func toStarlark(v any) starlark.Value {
 		return starlark.MakeBigInt(v)
 	case float64:
 		return starlark.Float(v)
+	case events.Decimal:
+		return decimal{v}
 	case []any:
 		items := make([]starlark.Value, len(v))
 		for i, item := range v {

@@ -99,8 +99,9 @@ func roundExactly(x *big.Rat, digits int) *big.Rat {
 // jsonModule is Starlark's, with bounds on what it reads and valid JSON in what it writes.
 func jsonModule() *starlarkstruct.Module {
 	members := maps.Clone(json.Module.Members)
-	members["encode"] = mendingEscapes(members["encode"].(*starlark.Builtin))
-	members["decode"] = boundingText(members["decode"].(*starlark.Builtin))
+	members["encode"] = mendingEscapes(printing(members["encode"].(*starlark.Builtin)))
+	members["encode_indent"] = printing(members["encode_indent"].(*starlark.Builtin))
+	members["decode"] = boundingText(keepingDigits(members["decode"].(*starlark.Builtin)))
 	members["indent"] = boundingText(members["indent"].(*starlark.Builtin))
 	return &starlarkstruct.Module{Name: "json", Members: members}
 }

@@ -54,6 +54,11 @@ type meter struct {
 	heapBase int64 // the least that the heap has held at any look
 	glutted  bool  // the call was refused for what it holds
 
+	// pure is set for a script that the fold runs. Every replay must give its result
+	// again, so only its steps bound it, and never the heap.
+	pure      bool
+	runsAlone bool // it holds heavyTurn
+
 	turns    chan struct{}
 	hasTurn  bool
 	copyRoom int // what it may still copy without one
@@ -130,6 +135,10 @@ func (m *meter) release() {
 		m.glutted = false
 		runtime.GC()
 	}
+	if m.runsAlone {
+		m.runsAlone = false
+		<-heavyTurn
+	}
 	if m.hasTurn {
 		<-m.turns
 	}
@@ -155,11 +164,26 @@ func (m *meter) allocate(bytes int64) error {
 			return err
 		}
 	}
-	if m.made += bytes; m.made/heapCheckBytes != before/heapCheckBytes && m.holdsTooMuch(bytes) {
+	m.made += bytes
+	if m.pure {
+		m.runAloneIfHeavy()
+	} else if m.made/heapCheckBytes != before/heapCheckBytes && m.holdsTooMuch(bytes) {
 		m.glutted = true
 		return errHeld
 	}
 	return m.work(bytes / bytesPerStep)
+}
+
+// heavyTurn lets one pure call at a time make more than maxHeldBytes. Its steps
+// allow it six times that, which several runaways must not take at once. A pure
+// call waits for nothing else, so the turn always comes.
+var heavyTurn = make(chan struct{}, 1)
+
+func (m *meter) runAloneIfHeavy() {
+	if m.made > maxHeldBytes && !m.runsAlone {
+		heavyTurn <- struct{}{}
+		m.runsAlone = true
+	}
 }
 
 // holdsTooMuch needs two witnesses. The call's own count cannot tell garbage
@@ -205,6 +229,8 @@ func footprint(v starlark.Value) int64 {
 		return int64(len(v))
 	case starlark.Bytes:
 		return int64(len(v))
+	case decimal:
+		return int64(len(v.String()))
 	case starlark.Int:
 		if _, small := v.Int64(); small {
 			return 0
@@ -230,7 +256,7 @@ func (m *meter) traverse(v starlark.Value, depth int) (size int64, err error) {
 	case starlark.Int:
 		size = 4 + 3*footprint(v)
 		return size, m.work(2 + times(size, size)>>14) // decimal conversion is not linear
-	case starlark.String, starlark.Bytes:
+	case starlark.String, starlark.Bytes, decimal:
 		size = 2 + footprint(v)
 		return size, m.work(2 + size/(4*bytesPerStep))
 	case *starlark.Dict, *starlark.Set, *starlark.List, starlark.Tuple, *record:

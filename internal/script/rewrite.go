@@ -1,6 +1,10 @@
 package script
 
-import "go.starlark.net/syntax"
+import (
+	"slices"
+
+	"go.starlark.net/syntax"
+)
 
 // guardStatements rewrites statements in place, so that costly operations pass
 // through the guards.
@@ -15,6 +19,9 @@ func guardStatements(body []syntax.Stmt) {
 			}
 			guardTarget(stmt.LHS)
 			stmt.RHS = guardRight(stmt.Op, guardExpr(stmt.RHS), stmt.OpPos)
+			if stmt.Op == syntax.PERCENT_EQ {
+				stmt.Op, stmt.RHS = syntax.MINUS_EQ, takeOver(syntax.PERCENT, stmt.RHS, stmt.OpPos)
+			}
 		case *syntax.DefStmt:
 			guardArguments(stmt.Params, false)
 			guardStatements(stmt.Body)
@@ -63,6 +70,11 @@ func guardExpr(expr syntax.Expr) syntax.Expr {
 	case *syntax.Ident:
 		if e.Name == "state" {
 			return through(guardWhole, e, e.NamePos)
+		}
+	case *syntax.Literal:
+		if e.Token == syntax.FLOAT && isLongDecimal(e.Raw) {
+			e.Token, e.Value = syntax.STRING, e.Raw
+			return through(guardDecimal, e, e.TokenPos)
 		}
 	case *syntax.BinaryExpr:
 		return guardBinary(e)
@@ -138,10 +150,19 @@ func guardBinary(e *syntax.BinaryExpr) syntax.Expr {
 	default:
 		e.X, e.Y = guardExpr(e.X), guardRight(e.Op, guardExpr(e.Y), e.OpPos)
 	}
-	if e.Op == syntax.PERCENT && !isNumber(e.Y) || e.Op == syntax.LTLT {
+	makesValue := e.Op == syntax.PERCENT && !isNumber(e.Y) || e.Op == syntax.LTLT
+	if slices.Contains(takenOver[:], e.Op) {
+		e.Op, e.Y = syntax.MINUS, takeOver(e.Op, e.Y, e.OpPos)
+	}
+	if makesValue {
 		return through(guardMade, e, e.OpPos)
 	}
 	return e
+}
+
+// takeOver puts an [operator] in place of a right operand.
+func takeOver(op syntax.Token, right syntax.Expr, at syntax.Position) syntax.Expr {
+	return through(guardOperator+guardID(slices.Index(takenOver[:], op)), right, at)
 }
 
 // guardRight guards the right operand of an operator or an augmented assignment.

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"go.starlark.net/lib/math"
 	"go.starlark.net/starlark"
 )
 
@@ -33,12 +32,13 @@ type scope struct {
 }
 
 var (
-	commonNames = starlark.StringDict{
-		"sum":   starlark.NewBuiltin("sum", sum),
-		"round": starlark.NewBuiltin("round", round),
-		"json":  jsonModule(),
-		"math":  math.Module,
-	}
+	commonNames = merged(numberBuiltins(), starlark.StringDict{
+		"sum":    starlark.NewBuiltin("sum", sum),
+		"round":  computing(starlark.NewBuiltin("round", round)),
+		"format": starlark.NewBuiltin("format", format),
+		"json":   jsonModule(),
+		"math":   mathModule(),
+	})
 	flowNames = merged(commonNames, starlark.StringDict{
 		"Send":      starlark.NewBuiltin("Send", newSend),
 		"Command":   starlark.NewBuiltin("Command", newCommand),

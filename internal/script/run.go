@@ -30,14 +30,15 @@ type Env struct {
 // run is one call in progress. Runs are pooled, with their thread and guards.
 type run struct {
 	meter
-	script  *Script
-	env     Env
-	args    starlark.Tuple // the guards, then the role's parameters
-	operand operand
-	state   stateView
-	task    taskValue
-	asked   int           // calls of interrupt so far
-	paused  *events.Write // set by the interrupt that has no answer
+	script   *Script
+	env      Env
+	args     starlark.Tuple // the guards, then the role's parameters
+	operand  operand
+	operator operator
+	state    stateView
+	task     taskValue
+	asked    int           // calls of interrupt so far
+	paused   *events.Write // set by the interrupt that has no answer
 }
 
 const runKey = "run"
@@ -47,7 +48,7 @@ var runs = sync.Pool{New: func() any {
 	r.thread.OnMaxSteps = r.tick
 	r.thread.Print = func(*starlark.Thread, string) {}
 	r.thread.SetLocal(runKey, r)
-	r.operand.meter = &r.meter
+	r.operand.meter, r.operator.run = &r.meter, r
 	for id := range guardCount {
 		r.args = append(r.args, &guard{id: id, run: r})
 	}
@@ -60,13 +61,14 @@ func (s *Script) begin(ctx context.Context, env Env) *run {
 	r := runs.Get().(*run)
 	r.reset(ctx)
 	r.script, r.env, r.turns = s, env, env.Turns
+	r.pure = s.role == Reducer || s.role == Router || s.role == When
 	return r
 }
 
 func (r *run) end() {
 	clear(r.args[guardCount:])
 	r.args = r.args[:guardCount]
-	r.ctx, r.script, r.env, r.operand.value = nil, nil, Env{}, nil
+	r.ctx, r.script, r.env, r.operand.value, r.operator.right = nil, nil, Env{}, nil, nil
 	r.state, r.task, r.asked, r.paused = stateView{}, taskValue{}, 0, nil
 	r.release()
 	runs.Put(r)
@@ -122,6 +124,14 @@ func (s *Script) Eval(ctx context.Context, env Env) (any, error) {
 		return r.value(exporter{limit: events.MaxStateBytes}, toStarlark(env.Whole()))
 	}
 	return r.value(exporter{limit: events.MaxValueBytes}, r.parameters()...)
+}
+
+// Body is [Script.Eval] for the body of a request. Each dict in its result is an
+// [events.Members], in the dict's own order.
+func (s *Script) Body(ctx context.Context, env Env) (any, error) {
+	r := s.begin(ctx, env)
+	defer r.end()
+	return r.value(exporter{limit: events.MaxValueBytes, ordered: true}, r.parameters()...)
 }
 
 // Test runs a when script, and reports whether its result is true as an if

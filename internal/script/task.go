@@ -80,7 +80,7 @@ func interrupt(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple
 		if err != nil {
 			return nil, err
 		}
-		wait, err := clock.DurationOf(given)
+		wait, err := clock.DurationOf(events.Rounded(given))
 		if err != nil {
 			return nil, fmt.Errorf("interrupt: expires: %w", err)
 		}
