@@ -276,3 +276,18 @@ func TestStreamHasOnlyItsOwnRun(t *testing.T) {
 	}
 	natstest.Eventually(t, "the cancel", func() bool { return must(g.State(ctx, e, "t")).Status == foldgraph.Cancelled })
 }
+
+func TestStreamingUsesUpNoRequestIDs(t *testing.T) {
+	t.Parallel()
+	ctx, dir := t.Context(), t.TempDir()
+	for _, err := range single[logged]("g", returns(logs())).Stream(ctx, openDir(t, dir), "t", object{}) {
+		check(err)
+	}
+	store := natstest.Open(t, streams.Config{Dir: dir, Mode: streams.ReadOnly})
+	var origins []events.Origin
+	for event, err := range store.Read(ctx, events.KeyOf("t"), streams.Query{Want: streams.Records}) {
+		check(err)
+		origins = append(origins, must(events.ParseRecord(event.Data)).Origin)
+	}
+	same(t, origins, []events.Origin{{}, {}})
+}

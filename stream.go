@@ -41,8 +41,8 @@ func (g *Graph[S]) Stream(ctx context.Context, e *Engine, thread string, input a
 // runStream is a run, and a watcher that picks out its events.
 type runStream struct {
 	watcher *watcher
-	request string
-	call    string // known once the record with the request's ID is seen
+	record  string // the ID of the record that makes the call
+	call    string // known once that record is seen
 	ours    bool   // the thread is at that call, and so its subgraphs are
 
 	waiting context.Context // ends if the run will write nothing more for the watcher
@@ -65,12 +65,12 @@ func (e *Engine) stream(ctx context.Context, p *program, thread string, input an
 	case thread == "" && c.Origin.Request != "":
 		return nil, refusal.WrongCall("with a RequestID, Stream needs a thread")
 	}
-	thread, c.Origin.Request = cmp.Or(thread, events.NewID()), cmp.Or(c.Origin.Request, events.NewID())
+	thread, c.RecordID = cmp.Or(thread, events.NewID()), events.NewID()
 	w, err := e.watch(ctx, thread, c)
 	if err != nil {
 		return nil, err
 	}
-	s := &runStream{watcher: w, request: c.Origin.Request}
+	s := &runStream{watcher: w, record: c.RecordID}
 	running, cancel := context.WithCancel(ctx)
 	waiting, giveUp := context.WithCancel(ctx)
 	var over sync.WaitGroup
@@ -105,7 +105,7 @@ func (s *runStream) next() (watch.Event, error) {
 		switch {
 		case err != nil:
 			return s.finish(err)
-		case s.call == "" && event.Record != nil && event.Record.Origin.Request == s.request:
+		case s.call == "" && event.Record != nil && event.Record.ID == s.record:
 			if s.call = event.Call; event.Record.Type == events.TypeEnqueue {
 				s.call = event.Record.Run.ID
 			}

@@ -1,14 +1,6 @@
 package mesh
 
-import (
-	"errors"
-	"slices"
-
-	"github.com/foldgraph/foldgraph/memory"
-)
-
-// recentRevisions is how far back a repeated request_id is recognised.
-const recentRevisions = 100
+import "github.com/foldgraph/foldgraph/memory"
 
 var memoryEndpoints = []endpoint{
 	{"memory.put", "namespace* key* value* text vector model ttl if_revision" + callerKeys, (*call).put},
@@ -20,12 +12,13 @@ var memoryEndpoints = []endpoint{
 func (c *call) put() (any, error) {
 	namespace, key := c.namespace(), c.text("key")
 	options := memory.PutOptions{
-		Text: c.text("text"), Vector: c.vector(), Model: c.text("model"), TTL: c.duration("ttl"), IfRevision: c.revision(), Writer: c.writer(),
+		Text: c.text("text"), Vector: c.vector(), Model: c.text("model"), TTL: c.duration("ttl"), IfRevision: c.revision(),
+		Writer: c.caller().MemoryWriter(),
 	}
 	if c.err != nil {
 		return nil, c.err
 	}
-	if earlier, err := c.earlier(namespace, key); earlier != nil || err != nil {
+	if earlier, err := c.stack.RevisionBy(c.ctx, c.caller(), namespace, key); earlier != nil || err != nil {
 		return earlier, err
 	}
 	return c.stack.Memory.Put(c.ctx, namespace, key, c.body["value"], options)
@@ -51,11 +44,11 @@ func (c *call) search() (any, error) {
 }
 
 func (c *call) forget() (any, error) {
-	namespace, key, options := c.namespace(), c.text("key"), memory.DeleteOptions{IfRevision: c.revision(), Writer: c.writer()}
+	namespace, key, options := c.namespace(), c.text("key"), memory.DeleteOptions{IfRevision: c.revision(), Writer: c.caller().MemoryWriter()}
 	if c.err != nil {
 		return nil, c.err
 	}
-	if earlier, err := c.earlier(namespace, key); earlier != nil || err != nil {
+	if earlier, err := c.stack.RevisionBy(c.ctx, c.caller(), namespace, key); earlier != nil || err != nil {
 		return map[string]bool{"deleted": true}, err
 	}
 	existed, err := c.stack.Memory.Delete(c.ctx, namespace, key, options)
@@ -89,29 +82,4 @@ func (c *call) revision() *int64 {
 		return new(int64(revision))
 	}
 	return nil
-}
-
-func (c *call) writer() memory.Writer {
-	by := c.caller()
-	writer := memory.Writer{Actor: by.Actor, Reason: by.Reason}
-	if by.Origin.Request != "" {
-		writer.Task = "request:" + by.Origin.Request
-	}
-	return writer
-}
-
-// earlier returns the recent revision that this request has made already, or nil.
-func (c *call) earlier(namespace memory.Namespace, key string) (*memory.Item, error) {
-	task := c.writer().Task
-	if task == "" {
-		return nil, nil
-	}
-	revisions, err := c.stack.Memory.History(c.ctx, namespace, key, recentRevisions)
-	if at := slices.IndexFunc(revisions, func(item memory.Item) bool { return item.Writer.Task == task }); at >= 0 {
-		return &revisions[at], nil
-	}
-	if errors.Is(err, memory.ErrNotFound) {
-		err = nil
-	}
-	return nil, err
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,8 @@ import (
 type Caller struct {
 	Actor, Reason string
 	Origin        events.Origin
+	// RecordID, if set, is the ID of the call's record, by which a watcher knows it.
+	RecordID string
 }
 
 // Wait says whether a call waits for its run.
@@ -39,6 +42,8 @@ type Outcome struct {
 	Call string
 	// Changed is false if the operation had nothing to record, as for a repeat.
 	Changed bool
+	// Repeated means that the thread had taken a call of this origin already.
+	Repeated bool
 
 	updates []map[string]any // a subgraph's, for its owner
 	signals []string         // that it has used
@@ -169,7 +174,7 @@ func (a *actor) perform(op *operation) error {
 func (t *turn) propose() (*fold.Proposal, error) {
 	a, op := t.a, t.op
 	t.Thread, t.call = a.thread, ""
-	t.stamp = fold.Stamp{ID: a.s.NewID(), Now: now(), Thread: op.thread, Actor: op.Actor, Reason: op.Reason, Origin: op.Origin}
+	t.stamp = fold.Stamp{ID: cmp.Or(op.RecordID, a.s.NewID()), Now: now(), Thread: op.thread, Actor: op.Actor, Reason: op.Reason, Origin: op.Origin}
 	t.stamp.Traceparent, t.stamp.Stops = traceparent.From(op.ctx), op.stops
 	call, repeated := t.Repeats(op.Origin)
 	switch owner := t.Header().Owner; {
@@ -177,8 +182,8 @@ func (t *turn) propose() (*fold.Proposal, error) {
 		return nil, op.ctx.Err()
 	case a.damage != nil && !op.deletes:
 		return nil, fmt.Errorf("thread %q: %w", op.thread, a.damage)
-	case repeated:
-		t.call = call
+	case repeated && !op.deletes: // a deletion goes on to purge, so it must see a tombstone
+		t.call, op.waiter.repeated = call, true
 		return nil, nil
 	case !t.Exists() && !op.creates && !op.deletes:
 		return nil, history.NoThread(op.thread, t.Record())
@@ -222,7 +227,7 @@ func (t *turn) respond(changed bool) {
 }
 
 func (a *actor) outcome(w *waiter) *Outcome {
-	outcome := &Outcome{Result: a.thread.Result(now()), Call: w.call, Changed: w.changed, seq: a.thread.RecordSeq}
+	outcome := &Outcome{Result: a.thread.Result(now()), Call: w.call, Changed: w.changed, Repeated: w.repeated, seq: a.thread.RecordSeq}
 	if a.thread.Queued(w.call) {
 		outcome.Run = w.call
 	}

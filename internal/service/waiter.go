@@ -21,6 +21,7 @@ var errParked = errors.New("the subgraph is parked")
 type waiter struct {
 	call     string
 	changed  bool
+	repeated bool
 	parkable bool
 	done     chan waited
 }
@@ -142,7 +143,10 @@ func (s *Service) lookUp(ctx context.Context, thread string, w *waiter) (*Outcom
 		if t.Call() == w.call {
 			if seen = true; t.Header().Status != events.Running {
 				_, updates := t.Handover()
-				return &Outcome{Result: t.Result(t.Header().Time), Call: w.call, Changed: w.changed, updates: updates, signals: t.UsedSignals()}, nil
+				return &Outcome{
+					Result: t.Result(t.Header().Time), Call: w.call, Changed: w.changed, Repeated: w.repeated,
+					updates: updates, signals: t.UsedSignals(),
+				}, nil
 			}
 		}
 	}
