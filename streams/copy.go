@@ -22,7 +22,6 @@ type copying struct {
 	stream, barrier string
 	base            uint64 // the thread's head before the copy
 	head            uint64 // and now
-	sent            bool   // something may have been stored
 
 	pending []*outgoing
 	latest  int // the index in pending of the latest record, or -1
@@ -32,8 +31,8 @@ type copying struct {
 
 // Copy appends another thread's events, byte for byte, if the head is still
 // expect. It returns the last record's sequence. Until that record is stored
-// the head is staged, and the thread invisible. Writes may follow it. After a
-// failure, Copy removes what it stored. It first discards a staged head at expect.
+// the head is staged, and the thread invisible. Writes may follow it. What a
+// failure leaves is for a [Journal] to remove. It first discards a staged head at expect.
 func (s *Store) Copy(ctx context.Context, key events.Key, expect uint64, source iter.Seq2[events.Event, error]) (uint64, error) {
 	if err := s.mayChange(key); err != nil {
 		return 0, err
@@ -51,7 +50,7 @@ func (s *Store) Copy(ctx context.Context, key events.Key, expect uint64, source 
 	}
 	c.base, c.head = expect, expect
 	if err := c.run(ctx, source); err != nil {
-		return 0, errors.Join(err, c.undo(context.WithoutCancel(ctx), err))
+		return 0, err
 	}
 	return c.head, nil
 }
@@ -113,8 +112,11 @@ func (c *copying) send(ctx context.Context, batch []*outgoing) error {
 	batch[0].set(jetstream.ExpectedLastSubjSeqSubjHeader, c.barrier)
 	id, unsure := c.batchID(), false
 	err := c.link.Retry(ctx, func() error {
-		if unsure && !slices.ContainsFunc(batch, c.isRecord) { // so its fence would let it in twice
+		if unsure { // the fence would let a batch of writes in twice
 			if found, err := c.find(ctx, id, batch); found || err != nil {
+				return err
+			}
+			if err := c.checkRoom(ctx, map[string]int{c.stream: bytesOf(batch)}); err != nil {
 				return err
 			}
 		}
@@ -126,7 +128,7 @@ func (c *copying) send(ctx context.Context, batch []*outgoing) error {
 		}
 		return err
 	})
-	if c.sent = c.sent || unsure || err == nil; link.CodeOf(err) == link.CodeWrongLastSequence {
+	if link.CodeOf(err) == link.CodeWrongLastSequence {
 		return ErrConflict
 	}
 	for _, m := range batch {
@@ -135,6 +137,13 @@ func (c *copying) send(ctx context.Context, batch []*outgoing) error {
 		}
 	}
 	return err
+}
+
+func bytesOf(batch []*outgoing) (bytes int) {
+	for _, m := range batch {
+		bytes += len(m.data) + messageOverhead
+	}
+	return bytes
 }
 
 func (c *copying) isRecord(m *outgoing) bool { return m.subject == c.barrier }
@@ -150,27 +159,16 @@ func (c *copying) find(ctx context.Context, id string, batch []*outgoing) (bool,
 	if err != nil || m.Header.Get(headerBatchID) != id {
 		return false, err
 	}
-	placeBatch(batch, m.Seq+1-position)
+	first := m.Seq + 1 - position
+	last, err := c.link.Get(ctx, c.stream, link.Selector{Seq: first + uint64(len(batch)) - 1})
+	if err != nil {
+		return false, err
+	}
+	if last.Header.Get(headerBatchID) != id {
+		return false, fmt.Errorf("%w: the server stored only a part of a batch; delete or prune threads, or raise the limit", ErrFull)
+	}
+	placeBatch(batch, first)
 	return true, nil
-}
-
-func (c *copying) undo(ctx context.Context, cause error) error {
-	if errors.Is(cause, ErrClosed) || errors.Is(cause, ErrUnavailable) {
-		return nil // what is left stays invisible until it is discarded
-	}
-	for _, m := range c.pending {
-		if m.seq == 0 {
-			c.abandon(ctx, c.key, m)
-		}
-	}
-	if !c.sent {
-		return nil
-	}
-	err := c.discard(ctx, c.key, c.base, c.head)
-	if errors.Is(err, ErrConflict) { // whoever took the thread has discarded the copy
-		return nil
-	}
-	return err
 }
 
 // baseOf returns the head that a staged record's copy began from.
@@ -179,7 +177,7 @@ func baseOf(m link.Message) uint64 {
 	return seq
 }
 
-// Discard removes a copy that was cut short, and makes one that is under way
+// Discard erases a copy that was cut short, and makes one that is under way
 // fail. Staged is the sequence of its [Head]; if the head has moved since, the
 // error is [ErrConflict]. A record must never be committed on a staged head.
 func (s *Store) Discard(ctx context.Context, key events.Key, staged uint64) error {
@@ -193,12 +191,16 @@ func (s *Store) Discard(ctx context.Context, key events.Key, staged uint64) erro
 	if head.Seq != staged || !layout.IsStaged(head.Header) {
 		return ErrConflict
 	}
-	return s.discard(ctx, key, baseOf(head), head.Seq)
+	copied, err := s.fence(ctx, key, baseOf(head), head.Seq)
+	if err != nil {
+		return err
+	}
+	return s.removeEvents(ctx, key, copied, true)
 }
 
-// discard removes a thread's events after base. It first appends a staged
-// marker, which fences the copy, and which it removes last.
-func (s *Store) discard(ctx context.Context, key events.Key, base, head uint64) error {
+// fence appends a staged marker, which hides the thread and makes its copy fail. It
+// returns the span of the events after base, of which the marker is the last.
+func (s *Store) fence(ctx context.Context, key events.Key, base, head uint64) (span, error) {
 	stream := s.streamFor(key)
 	marker := &outgoing{subject: s.names.Barrier(key), data: fmt.Appendf(nil, `{"discard":%q}`, events.NewID())}
 	marker.set(layout.HeaderStaged, strconv.FormatUint(base, 10))
@@ -209,8 +211,5 @@ func (s *Store) discard(ctx context.Context, key events.Key, base, head uint64) 
 		state, err = s.link.State(ctx, stream)
 		below = state.LastSeq + 1
 	}
-	if err != nil {
-		return err
-	}
-	return s.removeEvents(ctx, key, span{after: base, below: below, copied: true}, false)
+	return span{after: base, below: below, copied: true}, err
 }

@@ -47,97 +47,80 @@ type Importer struct {
 	Time   events.Time `json:"time"`
 }
 
-// Import stores an export's events byte for byte, so the thread keeps its head.
-// It refuses a thread that exists. After a failure nothing of it is left.
+// Import stores an export's events byte for byte, so the thread keeps its head. It refuses
+// a thread that exists. A failure leaves nothing.
 func Import(ctx context.Context, stack *service.Stack, file *File, by service.Caller) (*events.Result, error) {
-	if err := file.Check(ctx); err != nil {
+	return (&importing{stack: stack, file: file}).run(ctx, by)
+}
+
+// importing is one import.
+type importing struct {
+	stack *service.Stack
+	file  *File
+}
+
+func (in *importing) run(ctx context.Context, by service.Caller) (*events.Result, error) {
+	if err := in.file.Check(ctx); err != nil {
 		return nil, err
 	}
 	note, err := events.Marshal(Importer{by.Actor, by.Reason, now()})
 	if err != nil {
 		return nil, refusal.WrongCall("the actor or the reason: %w", err)
 	}
-	copies, err := reserve(ctx, stack, file)
-	if err != nil {
-		return nil, err
-	}
-	if err := withDefinitions(ctx, stack, file.definitions, func() error { return copyAll(ctx, stack.Store, file, copies, string(note)) }); err != nil {
-		return nil, err
-	}
-	return stack.State(context.WithoutCancel(ctx), file.thread) // it is too late to stop
-}
-
-// copyAll stores the subgraphs first, so that a thread that is visible is whole.
-func copyAll(ctx context.Context, store *streams.Store, file *File, copies []*threadCopy, note string) (err error) {
-	for at, c := range slices.Backward(copies) {
-		if c.stored, err = store.Copy(ctx, c.key, c.vacancy.Seq, c.noted(file.Read(ctx, c.key, streams.Query{}), note)); err != nil {
-			if errors.Is(err, streams.ErrConflict) {
-				err = refusal.Refused("it %w", service.ErrExists)
-			}
-			return errors.Join(fmt.Errorf("importing the thread %q: %w", c.id, err), undo(context.WithoutCancel(ctx), store, file, copies[at+1:]))
-		}
-	}
-	return nil
-}
-
-// threadCopy is one thread of an import.
-type threadCopy struct {
-	*fileThread
-	vacancy streams.Entry // a tombstone, or nothing
-	stored  uint64        // the sequence of its head, once it is copied
-}
-
-// noted puts the import's note on the thread's last record.
-func (c *threadCopy) noted(all iter.Seq2[events.Event, error], note string) iter.Seq2[events.Event, error] {
-	return func(yield func(events.Event, error) bool) {
-		all(func(event events.Event, err error) bool {
-			if event.Seq == c.head.Seq {
-				event.Imported = note
-			}
-			return yield(event, err)
+	thread := in.file.thread
+	err = withDefinitions(ctx, in.stack, in.file.definitions, func() error {
+		return in.stack.StoreLog.CopyFamily(ctx, events.KeyOf(thread), func() ([]streams.ThreadCopy, error) {
+			return in.plan(ctx, string(note))
 		})
+	})
+	if errors.Is(err, streams.ErrConflict) {
+		return nil, taken(thread)
 	}
+	if err != nil {
+		return nil, fmt.Errorf("importing the thread %q: %w", thread, err)
+	}
+	return in.stack.State(context.WithoutCancel(ctx), thread) // it is too late to stop
 }
 
-// reserve checks that every ID is free. It leaves out the subgraphs that an
-// import has stored before it was killed.
-func reserve(ctx context.Context, stack *service.Stack, file *File) (copies []*threadCopy, err error) {
-	for _, t := range file.threads {
-		_, taken := stack.Vacancy(ctx, t.id)
-		if taken != nil && !errors.Is(taken, service.ErrExists) {
-			return nil, taken
+func taken(thread string) error {
+	return refusal.Refused("the thread %q %w; delete it first, or import into another store", thread, service.ErrExists)
+}
+
+// plan checks that every ID is free, and lists the subgraphs before their owners. It leaves
+// out a subgraph that the store has already, as after an import of that alone.
+func (in *importing) plan(ctx context.Context, note string) ([]streams.ThreadCopy, error) {
+	var copies []streams.ThreadCopy
+	for _, t := range in.file.threads {
+		if _, err := in.stack.Vacancy(ctx, t.id); err != nil && !errors.Is(err, service.ErrExists) {
+			return nil, err
 		}
-		head, err := stack.Store.Head(ctx, t.key)
+		head, err := in.stack.Store.Head(ctx, t.key)
 		if err != nil {
 			return nil, err
 		}
-		h, _ := events.ParseHeader(head.Data)
+		last, _ := events.ParseRecord(head.Data) // one that cannot be read is no tombstone
+		deleted := last != nil && last.Type == events.TypeDelete
 		switch {
-		case head.Seq == 0 || head.Staged || h != nil && h.Type == events.TypeDelete:
-			copies = append(copies, &threadCopy{fileThread: t, vacancy: head})
-		case t.id == file.thread || !slices.Equal(head.Data, t.head.Data):
-			return nil, refusal.Refused("the thread %q %w; delete it first, or import into another store", t.id, service.ErrExists)
+		case deleted || head.Seq == 0 || head.Staged:
+			copies = append(copies, streams.ThreadCopy{Thread: t.id, Expect: head.Seq, Events: in.noted(ctx, t, note)})
+		case t.id == in.file.thread || !slices.Equal(head.Data, t.head.Data):
+			return nil, taken(t.id)
 		}
 	}
+	slices.Reverse(copies)
 	return copies, nil
 }
 
-// undo removes the subgraphs of an import that has failed, and puts back the
-// tombstones that they followed.
-func undo(ctx context.Context, store *streams.Store, file *File, copies []*threadCopy) error {
-	// The same file may have come in after all, or from another process, and then needs them.
-	if head, err := store.Head(ctx, file.threads[0].key); err != nil || slices.Equal(head.Data, file.threads[0].head.Data) {
-		return err
-	}
-	for _, c := range copies {
-		trailing := uint64(len(c.events) - 1 - slices.IndexFunc(c.events, func(e events.Event) bool { return e.Seq == c.head.Seq }))
-		err := store.Purge(ctx, c.key, c.stored+trailing+1, false)
-		if err == nil && c.vacancy.Seq != 0 && !c.vacancy.Staged {
-			_, err = store.Commit(ctx, c.key, streams.Commit{Record: c.vacancy.Data})
-		}
-		if err != nil {
-			return fmt.Errorf("the subgraph %q remains; import the file again, or delete it: %w", c.id, err)
+// noted yields a thread's events, with the import's note on its last record.
+func (in *importing) noted(ctx context.Context, t *fileThread, note string) iter.Seq2[events.Event, error] {
+	return func(yield func(events.Event, error) bool) {
+		for event, err := range in.file.Read(ctx, t.key, streams.Query{}) {
+			if event.Seq == t.head.Seq {
+				event.Imported = note
+			}
+			if !yield(event, err) {
+				return
+			}
 		}
 	}
-	return nil
 }

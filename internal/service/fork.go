@@ -44,7 +44,13 @@ func (s *Service) Fork(ctx context.Context, by Caller, thread string, step int, 
 	if err := checkCall(to, by); err != nil {
 		return nil, err
 	}
-	if err := s.fork(ctx, by, thread, step, to, ""); err != nil {
+	err := s.Log.CopyFamily(ctx, events.KeyOf(to), func() ([]streams.ThreadCopy, error) {
+		return s.planFork(ctx, by, thread, step, to, "")
+	})
+	if errors.Is(err, streams.ErrConflict) {
+		return nil, exists(to)
+	}
+	if err != nil {
 		return nil, err
 	}
 	forked, err := s.reader.Open(ctx, to)
@@ -54,55 +60,56 @@ func (s *Service) Fork(ctx context.Context, by Caller, thread string, step int, 
 	return &Outcome{Result: forked.Result(now()), Call: forked.Call(), Changed: true}, nil
 }
 
-// fork copies the children first, so that a thread that is visible is whole.
-func (s *Service) fork(ctx context.Context, by Caller, thread string, step int, to, owner string) error {
+// planFork lists the children first, so that a thread that is visible is whole.
+func (s *Service) planFork(ctx context.Context, by Caller, thread string, step int, to, owner string) ([]streams.ThreadCopy, error) {
 	past, err := s.reader.At(ctx, thread, step)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	expect, err := s.Vacancy(ctx, to)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	subgraphs, err := s.reader.Subgraphs(ctx, past.Key, past.BarrierSeq)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	var copies []streams.ThreadCopy
 	for _, subgraph := range subgraphs {
-		if err := s.forkChild(ctx, by, subgraph.Thread(thread), subgraph.Thread(to), to); err != nil {
-			return fmt.Errorf("copying the subgraph %q: %w", subgraph.Thread(thread), err)
+		children, err := s.planChild(ctx, by, subgraph.Thread(thread), subgraph.Thread(to), to)
+		if err != nil {
+			return nil, fmt.Errorf("copying the subgraph %q: %w", subgraph.Thread(thread), err)
 		}
+		copies = append(copies, children...)
 	}
 	last, err := past.Fork(fold.Stamp{ID: s.NewID(), Now: now(), Thread: to, Owner: owner, Actor: by.Actor, Reason: by.Reason})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	_, err = s.Log.Copy(ctx, events.KeyOf(to), expect, s.historyThen(ctx, past, last.Data))
-	if errors.Is(err, streams.ErrConflict) {
-		return exists(to)
-	}
-	return err
+	copied := s.historyThen(ctx, past.Key, past.BarrierSeq, last.Data)
+	return append(copies, streams.ThreadCopy{Thread: to, Expect: expect, Events: copied}), nil
 }
 
-func (s *Service) forkChild(ctx context.Context, by Caller, child, to, owner string) error {
+func (s *Service) planChild(ctx context.Context, by Caller, child, to, owner string) ([]streams.ThreadCopy, error) {
 	header, err := s.reader.Header(ctx, child)
 	if errors.Is(err, history.ErrNoThread) || err == nil && header.Step < 0 {
-		return nil // it never started
+		return nil, nil // it never started
 	}
-	if err == nil {
-		err = s.fork(ctx, by, child, header.Step, to, owner)
+	if err != nil {
+		return nil, err
 	}
+	copies, err := s.planFork(ctx, by, child, header.Step, to, owner)
 	if errors.Is(err, ErrExists) {
-		return nil // an earlier try has copied it
+		return nil, nil // an earlier try has copied it
 	}
-	return err
+	return copies, err
 }
 
-// historyThen yields the events up to past's checkpoint, and then one more record.
-func (s *Service) historyThen(ctx context.Context, past *history.Thread, last []byte) iter.Seq2[events.Event, error] {
+// historyThen yields a thread's events up to the barrier at a sequence, and then one more record.
+func (s *Service) historyThen(ctx context.Context, key events.Key, barrier uint64, last []byte) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {
 		first := true
-		for event, err := range s.Log.Read(ctx, past.Key, streams.Query{Want: streams.Everything}) {
+		for event, err := range s.Log.Read(ctx, key, streams.Query{Want: streams.Everything}) {
 			if err != nil {
 				yield(event, err)
 				return
@@ -114,8 +121,8 @@ func (s *Service) historyThen(ctx context.Context, past *history.Thread, last []
 			if first = false; !yield(event, nil) {
 				return
 			}
-			if event.Seq == past.BarrierSeq {
-				yield(events.Event{Data: last}, s.reader.Outlived(ctx, past.Key, past.BarrierSeq))
+			if event.Seq == barrier {
+				yield(events.Event{Data: last}, s.reader.Outlived(ctx, key, barrier))
 				return
 			}
 		}

@@ -15,7 +15,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,7 +40,7 @@ type Log interface {
 	history.Source
 	Append(ctx context.Context, key events.Key, writes [][]byte) ([]uint64, error)
 	Commit(ctx context.Context, key events.Key, commit streams.Commit) (uint64, error)
-	Copy(ctx context.Context, key events.Key, expect uint64, copied iter.Seq2[events.Event, error]) (uint64, error)
+	CopyFamily(ctx context.Context, root events.Key, plan func() ([]streams.ThreadCopy, error)) error
 	Discard(ctx context.Context, key events.Key, staged uint64) error
 	Purge(ctx context.Context, key events.Key, below uint64, erase bool) error
 	PurgeWrites(ctx context.Context, key events.Key, below uint64) error

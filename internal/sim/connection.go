@@ -94,6 +94,20 @@ func (c connection) Commit(ctx context.Context, key events.Key, commit streams.C
 	})
 }
 
+// CopyFamily keeps no journal: what a failure leaves is found by the next copy to that thread.
+func (c connection) CopyFamily(ctx context.Context, _ events.Key, plan func() ([]streams.ThreadCopy, error)) error {
+	copies, err := plan()
+	if err != nil {
+		return err
+	}
+	for _, thread := range copies {
+		if _, err := c.Copy(ctx, events.KeyOf(thread.Thread), thread.Expect, thread.Events); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Copy stages all but the last record, and then stores that.
 func (c connection) Copy(ctx context.Context, key events.Key, expect uint64, source iter.Seq2[events.Event, error]) (uint64, error) {
 	head, err := c.head(ctx, key)
