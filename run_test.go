@@ -131,7 +131,7 @@ func TestInterrupts(t *testing.T) {
 		}
 		by := t.AnsweredBy
 		sure, err := foldgraph.InterruptFor(t, "sure?", time.Hour, false)
-		return logs(fmt.Sprint(count, sure), by), err
+		return logs(fmt.Sprint(count, sure), by, t.AnsweredBy), err
 	})
 	first := must(g.Run(ctx, e, "t", nil))
 	var question struct {
@@ -142,10 +142,10 @@ func TestInterrupts(t *testing.T) {
 	again := must(g.Resume(ctx, e, "t", foldgraph.Answer("three")))
 	same(t, again.Interrupts[0].Value, first.Interrupts[0].Value)
 	is(t, errorOf(g.Resume(ctx, e, "t", foldgraph.AnswerTo(first.Interrupts[0].ID, 3))), foldgraph.ErrWrongCall)
-	if second := must(g.Resume(ctx, e, "t", foldgraph.Answer(3))); second.Interrupts[0].Expires.IsZero() {
+	if second := must(g.Resume(ctx, e, "t", foldgraph.Answer(3), foldgraph.Actor("clerk"))); second.Interrupts[0].Expires.IsZero() {
 		t.Errorf("no deadline: %+v", second)
 	}
-	same(t, must(g.Resume(ctx, e, "t", foldgraph.Answer(true), foldgraph.Actor("desk"))).State, logs("3 true", "desk"))
+	same(t, must(g.Resume(ctx, e, "t", foldgraph.Answer(true), foldgraph.Actor("desk"))).State, logs("3 true", "clerk", "desk"))
 }
 
 func TestCancelAndResume(t *testing.T) {

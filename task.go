@@ -25,21 +25,22 @@ type Task struct {
 	Step       int       // that its superstep will write
 	Attempt    int       // from 1, across resumes
 	Time       time.Time // when its checkpoint was committed; the same on every retry
-	AnsweredBy string    // the actor of its latest answer
+	AnsweredBy string    // who gave the answer that [Interrupt] last returned; read it on that goroutine
 
 	engine  *Engine
 	context map[string]any
 	emit    func(any)
 
 	mutex    sync.Mutex
-	answers  []any // that Interrupt has not returned yet
+	answers  []any    // that Interrupt has not returned yet
+	givers   []string // of those answers
 	question *events.Write
 }
 
 func (e *Engine) newTask(m *events.Task, emit func(any)) *Task {
 	return &Task{
-		ID: m.ID, Key: m.Key, Thread: m.Thread, Node: m.Node, Step: m.Step, Attempt: m.Attempt, Time: m.Time.Std(), AnsweredBy: m.AnsweredBy,
-		engine: e, context: m.Context, emit: emit, answers: m.Answers,
+		ID: m.ID, Key: m.Key, Thread: m.Thread, Node: m.Node, Step: m.Step, Attempt: m.Attempt, Time: m.Time.Std(),
+		engine: e, context: m.Context, emit: emit, answers: m.Answers, givers: m.Givers(),
 	}
 }
 
@@ -105,7 +106,10 @@ func ask[T any](t *Task, question any, expire func(*events.Write) error) (none T
 	defer t.mutex.Unlock()
 	for len(t.answers) > 0 {
 		answer, err := govalue.Decode[T](t.answers[0])
-		if t.answers = t.answers[1:]; err == nil {
+		giver := t.givers[0]
+		t.answers, t.givers = t.answers[1:], t.givers[1:]
+		if err == nil {
+			t.AnsweredBy = giver
 			return answer, nil
 		}
 		if len(t.answers) == 0 {

@@ -127,18 +127,38 @@ type Record struct {
 	Joins    map[string][]string `json:"joins,omitzero"` // the sources that each has seen
 	Deferred []string            `json:"deferred,omitzero"`
 	From     *Place              `json:"from,omitzero"` // what a fork or a rewind copies
+	// Kept is set on a migration that leaves the open superstep open.
+	Kept *KeptSuperstep `json:"kept,omitzero"`
 
 	Failures []Failure `json:"failures,omitzero"`
 	Asks     []Ask     `json:"asks,omitzero"`
 	Answers  []Answer  `json:"answers,omitzero"`
 	Signal   *Signal   `json:"signal,omitzero"`
+	// Unused are the signals that no run can take from here on.
+	Unused []UnusedSignal `json:"unused,omitzero"`
 	// Ticket is that of the owner's task, when a subgraph starts or resumes.
 	Ticket string `json:"ticket,omitzero"`
 	// Positions are the triggers' highest sequences, carried over a deletion.
 	Positions map[string]uint64 `json:"positions,omitzero"`
+	// Erased, on a tombstone, means that this or an earlier deletion of the ID erased.
+	Erased bool `json:"erased,omitzero"`
+	// Residue, beside Erased, means that a deletion of the ID before that did not.
+	Residue bool `json:"residue,omitzero"`
 
 	Error    *Error   `json:"error,omitzero"` // why the run failed
 	Warnings []string `json:"warnings,omitzero"`
+}
+
+// OpensSuperstep reports whether the record ends the open superstep, and schedules new tasks.
+func (r *Record) OpensSuperstep() bool {
+	return r.Type == TypeFork || r.Type == TypeBarrier && r.Kept == nil
+}
+
+// KeptSuperstep is the superstep that a migration carries over to its definition.
+type KeptSuperstep struct {
+	Epoch string `json:"epoch"` // what the IDs of its tasks begin with
+	// Changed are the positions of the tasks that read a value which the migration changes.
+	Changed []int `json:"changed,omitzero"`
 }
 
 // Origin identifies a call that may come twice.
@@ -201,6 +221,13 @@ type Answer struct {
 type Signal struct {
 	Name  string `json:"name"`
 	Value any    `json:"value"`
+}
+
+// UnusedSignal names a signal that was accepted, and that no node took.
+type UnusedSignal struct {
+	ID    string `json:"id"` // of the record that holds it
+	Name  string `json:"name"`
+	Actor string `json:"actor,omitzero"`
 }
 
 // Patch turns one value into another. Exactly one of its forms is used.

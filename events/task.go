@@ -15,13 +15,24 @@ type Task struct {
 	State      Optional       `json:"state,omitzero"`
 	StateRef   string         `json:"state_ref,omitzero"` // a blob that holds the state
 	Context    map[string]any `json:"context"`
-	Answers    []any          `json:"answers"` // to its interrupts, in order
-	AnsweredBy string         `json:"answered_by,omitzero"`
-	Deadline   Time           `json:"deadline,omitzero"` // when this attempt times out
+	Answers    []any          `json:"answers"`              // to its interrupts, in order
+	Answerers  []string       `json:"answerers,omitzero"`   // who gave each of them
+	AnsweredBy string         `json:"answered_by,omitzero"` // who gave the last
+	Deadline   Time           `json:"deadline,omitzero"`    // when this attempt times out
 
 	Traceparent string `json:"traceparent,omitzero"` // W3C trace context
 
 	Ticket    string `json:"ticket"`
 	PublishTo string `json:"publish_to"`
 	StreamTo  string `json:"stream_to"`
+}
+
+// Givers returns who gave each answer. A task that format 1 queued names only the giver of its last.
+func (t *Task) Givers() []string {
+	givers := make([]string, len(t.Answers))
+	copy(givers, t.Answerers)
+	if len(givers) > 0 {
+		givers[len(givers)-1] = t.AnsweredBy
+	}
+	return givers
 }

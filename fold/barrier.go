@@ -16,16 +16,17 @@ func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 		}
 	}
 	t.noteMove(r, made.state.graph.Version)
-	switch r.Source {
-	case events.SourceLoop:
+	if r.Kept != nil {
+		return t.keepSuperstep(r, made)
+	}
+	if r.Source == events.SourceLoop {
 		t.ledger.Steps++
-		t.consumeSignals(made.Contributions)
-	case events.SourceInput:
-		if t.Header().Status != events.Done {
-			t.ledger.Signals = nil // they were for the run that this one drops
+		t.consumeSignals(r, made.Contributions)
+	} else {
+		if r.Format == 1 && r.Source == events.SourceInput && t.Header().Status != events.Done {
+			t.ledger.Signals = nil // format 1 dropped them with the run
 		}
-		t.begin(r)
-	default:
+		t.noteReplaced(r.Actor)
 		t.begin(r)
 	}
 	if r.Run != nil {
@@ -184,17 +185,20 @@ func (t *Thread) missingWrite(at int, digest events.Digest) error {
 // taskContribution is that of a finished task. fetched is the update that its
 // update_ref names.
 func (t *Thread) taskContribution(at int, w *events.Write, fetched map[string]any) *Contribution {
-	updates := w.Updates
-	switch {
-	case w.UpdateRef != "":
-		updates = []map[string]any{fetched}
-	case w.Update != nil:
-		updates = []map[string]any{w.Update}
-	}
 	task := &t.superstep.tasks[at]
-	c := t.state().contribute(task.node.Name, t.superstep.taskID(at), updates...)
+	c := t.state().contribute(task.node.Name, t.superstep.taskID(at), updatesOf(w, fetched)...)
 	c.Write, c.Attempt, c.Signal, c.Answers = w, task.failures+1, task.signal, task.answers
 	return c
+}
+
+func updatesOf(w *events.Write, fetched map[string]any) []map[string]any {
+	switch {
+	case w.UpdateRef != "":
+		return []map[string]any{fetched}
+	case w.Update != nil:
+		return []map[string]any{w.Update}
+	}
+	return w.Updates
 }
 
 func (t *Thread) handledContribution(at int) *Contribution {

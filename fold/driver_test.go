@@ -1,6 +1,7 @@
 package fold_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -22,11 +23,12 @@ type driver struct {
 	log    []events.Event
 	live   []string // each checkpoint, as the live run saw it
 	now    events.Time
+	actor  string     // of the calls that follow
 	chaos  *rand.Rand // if set, it shuffles and repeats writes
 }
 
 func newDriver(t *testing.T, yaml string) *driver {
-	d := &driver{T: t, graphs: map[string]*graph.Graph{}, now: 1_600_000_000_000}
+	d := &driver{T: t, graphs: map[string]*graph.Graph{}, now: 1_600_000_000_000, actor: "tester"}
 	d.graph, d.thread = d.parse(yaml), fold.New(d.definition)
 	return d
 }
@@ -51,7 +53,7 @@ func (d *driver) definition(version string) (*graph.Graph, error) {
 func noBlobs(name string) (map[string]any, error) { return nil, refusal.WrongCall("no blob %q", name) }
 
 func (d *driver) stamp() fold.Stamp {
-	return fold.Stamp{ID: fmt.Sprint("id", d.thread.Header().Index, "/", d.thread.Header().Step), Now: d.now, Thread: "t", Actor: "tester"}
+	return fold.Stamp{ID: fmt.Sprint("id", d.thread.Header().Index, "/", d.thread.Header().Step), Now: d.now, Thread: "t", Actor: d.actor}
 }
 
 func (d *driver) commit(p *fold.Proposal, err error) {
@@ -94,7 +96,9 @@ func (d *driver) resume(answers ...events.Answer) *events.Result {
 
 func (d *driver) decide() bool {
 	d.Helper()
-	p, err := d.thread.Decide(d.stamp(), noBlobs)
+	stamp := d.stamp()
+	stamp.Actor = ""
+	p, err := d.thread.Decide(stamp, noBlobs)
 	d.commit(p, err)
 	return p != nil
 }
@@ -132,7 +136,7 @@ func (d *driver) output(task *fold.Task) string {
 	} else if task.Signal != nil {
 		w.Update = task.Signal.(map[string]any)
 	}
-	w.Ticket = task.Message.Ticket
+	w.Ticket, w.Node = task.Message.Ticket, task.Node.Name
 	data, failure := w.Encode()
 	if failure != nil {
 		d.Fatal(failure)
@@ -224,4 +228,31 @@ func logging(nodes, rest string) string {
 		yaml += fmt.Sprintf("  %s: {script: '{\"log\": [%q]}', %s}\n", name, name, strings.ReplaceAll(options, "=", ": "))
 	}
 	return yaml + rest
+}
+
+// as makes the calls that follow an actor's.
+func (d *driver) as(actor string) *driver {
+	d.actor = actor
+	return d
+}
+
+// mentions checks that a text has all the words.
+func (d *driver) mentions(got string, words ...string) {
+	d.Helper()
+	for _, word := range words {
+		if !strings.Contains(got, word) {
+			d.Fatalf("want %q in %s", word, got)
+		}
+	}
+}
+
+// refuses checks that a call is refused, in these words.
+func (d *driver) refuses(words ...string) func(*fold.Proposal, error) {
+	return func(_ *fold.Proposal, err error) {
+		d.Helper()
+		if !errors.Is(err, fold.ErrRefused) && !errors.Is(err, fold.ErrWrongCall) {
+			d.Fatalf("want a refusal, got %v", err)
+		}
+		d.mentions(err.Error(), words...)
+	}
 }

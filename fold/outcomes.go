@@ -12,6 +12,7 @@ import (
 // pause record.
 func (t *Thread) applyOutcomes(r *events.Record) error {
 	if r.Run != nil { // the run failed before its first checkpoint
+		t.noteReplaced(r.Actor)
 		t.begin(r)
 		t.ledger.Unstarted = r.Run
 	}
@@ -25,6 +26,7 @@ func (t *Thread) applyOutcomes(r *events.Record) error {
 			return err
 		}
 	}
+	t.noteAsked(r.Asks)
 	return nil
 }
 
@@ -44,6 +46,12 @@ func (t *Thread) applyFailure(f *events.Failure) error {
 		return t.missingWrite(f.Task, f.Write)
 	case f.Handled && task.node.OnError == nil:
 		return fmt.Errorf("it hands a failure to on_error, which node %q lacks", task.node.Name)
+	}
+	if found := t.superstep.named(f.Task, f.Write); found != nil {
+		task.usedSignals = found.write.Signals
+	}
+	if len(task.asks) > 0 {
+		t.noteDropped(string(f.Error.Code))
 	}
 	task.voidTicket()
 	task.failures++
@@ -68,11 +76,15 @@ func (t *Thread) applyAsk(r *events.Record, ask events.Ask) error {
 	if found == nil || !found.write.Pauses() {
 		return t.missingWrite(ask.Task, ask.Write)
 	}
-	w := found.write
+	w, outdated := found.write, task.outdated
 	task.voidTicket()
+	if outdated { // its question may show values that a migration has changed since
+		task.reopen(r)
+		return nil
+	}
 	task.phase, task.since = asking, r.Time
 	if w.Interrupt.Present {
-		id := shortHash(fmt.Sprint(t.superstep.taskID(ask.Task), "/", len(task.answers)))
+		id := t.superstep.interruptID(r, ask.Task)
 		task.asks = []events.Interrupt{{ID: id, Node: task.node.Name, Value: w.Interrupt.Value, Expires: w.Expires, Default: w.Default}}
 		return nil
 	}
@@ -103,6 +115,7 @@ func (t *Thread) applyResume(r *events.Record) error {
 			delete(asker, answer.Interrupt)
 			task.answer(r, answer)
 		}
+		t.noteAnswered(r.Answers)
 	}
 	if t.Header().Status == events.Running {
 		return nil
@@ -125,14 +138,16 @@ func (t *task) answer(r *events.Record, answer events.Answer) {
 	}
 }
 
-// resume gives the task a new set of attempts, and a new timeout. A sleep that
-// had begun keeps its end.
+// resume gives the task a new set of attempts. One that had begun keeps its deadline, unless it has failed.
 func (t *task) resume(r *events.Record, started bool) {
-	t.tries, t.retryAt = 0, 0
 	switch {
 	case t.phase == failed, t.phase == asking && len(t.asks) == 0:
 		t.reopen(r)
-	case t.phase == open && (!started || t.node.Wait.Delay == 0):
+	case t.phase != open:
+	case !started, r.Format == 1 && t.node.Wait.Delay == 0: // format 1 kept only the end of a sleep
 		t.since = r.Time
+	case t.retryAt != 0 && t.node.Wait.Delay == 0: // its next attempt begins now, if it had not
+		t.since = min(t.retryAt, r.Time)
 	}
+	t.tries, t.retryAt = 0, 0
 }

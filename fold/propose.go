@@ -13,7 +13,7 @@ type Stamp struct {
 	ID          string // a new ULID
 	Now         events.Time
 	Thread      string
-	Actor       string // empty: that of the call in progress
+	Actor       string // empty for what nobody decided
 	Reason      string
 	Runner      string // the process that will drive the thread; empty leaves that as it is
 	Origin      events.Origin
@@ -36,7 +36,7 @@ func (t *Thread) draft(stamp Stamp, kind events.RecordType) *events.Record {
 	last := t.Header()
 	r := &events.Record{Origin: stamp.Origin, Traceparent: stamp.Traceparent, Stops: stamp.Stops, Ticket: stamp.Ticket, Header: events.Header{
 		Format: events.Format, Type: kind, ID: stamp.ID, Time: stamp.Now,
-		Actor: cmp.Or(stamp.Actor, t.ledger.Caller), Reason: stamp.Reason,
+		Actor: stamp.Actor, Reason: stamp.Reason,
 		Thread: stamp.Thread, Owner: stamp.Owner, Step: -1, Status: events.Done, Runner: stamp.Runner,
 	}}
 	if t.Exists() {
@@ -56,7 +56,7 @@ func (t *Thread) draft(stamp Stamp, kind events.RecordType) *events.Record {
 // copy and sets the status.
 func (t *Thread) propose(r *events.Record, made *Checkpoint, conclude func(next *Thread)) (*Proposal, error) {
 	next := *t
-	if r.Type == events.TypeBarrier {
+	if r.Type == events.TypeBarrier && r.Kept == nil {
 		shallow := *t.superstep // a barrier only reads the tasks that it replaces
 		next.superstep = &shallow
 	} else {
@@ -71,6 +71,7 @@ func (t *Thread) propose(r *events.Record, made *Checkpoint, conclude func(next 
 	if r.Status != events.Running {
 		r.Runner = ""
 	}
+	next.reportUnused(r)
 	r.Queued, r.Waiting, r.Due = len(next.ledger.Queue), next.waits(r.Status, r.Time), next.due(&r.Header)
 	data, err := events.Marshal(r)
 	if err != nil {

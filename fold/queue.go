@@ -13,13 +13,65 @@ type queuedRun struct {
 	Reason      string       `json:"reason,omitzero"`
 	Traceparent string       `json:"traceparent,omitzero"`
 	Stops       events.Stops `json:"stops,omitzero"`
+	Index       int          `json:"n"` // of the record that enqueued it
+	// BehindQuestion is set if a question has been open while the run waited.
+	BehindQuestion bool `json:"behind_question,omitzero"`
 	// What has moved the thread to a version since the run was queued: a migration, or a later run.
 	Migrated  bool `json:"migrated,omitzero"`
 	Overtaken bool `json:"overtaken,omitzero"`
 }
 
-// NextRun is the queued run that starts next, once the thread is not running.
-// One that waits for a done thread lets the others pass.
+func (t *Thread) applyQueueChange(r *events.Record) error {
+	if r.Run == nil {
+		return errors.New("it names no run")
+	}
+	if r.Type == events.TypeDequeue {
+		t.dequeue(r.Run.ID)
+		t.ledger.Overruled = t.ledger.Overruled && t.HasRunsAhead()
+		return nil
+	}
+	if t.overrules(r.Run) {
+		t.ledger.Overruled = true
+		t.noteReplaced(r.Actor)
+	}
+	t.ledger.Queue = append(slices.Clip(t.ledger.Queue), queuedRun{
+		Run: r.Run, Actor: r.Actor, Reason: r.Reason, Traceparent: r.Traceparent, Stops: r.Stops,
+		Index: r.Index, BehindQuestion: t.hasQuestion(),
+	})
+	return nil
+}
+
+// dequeue takes a run out of the queue, and returns nil if it was not there.
+func (t *Thread) dequeue(run string) *queuedRun {
+	at := slices.IndexFunc(t.ledger.Queue, func(q queuedRun) bool { return q.Run.ID == run })
+	if at < 0 {
+		return nil
+	}
+	queued := t.ledger.Queue[at]
+	t.ledger.Queue = slices.Concat(t.ledger.Queue[:at], t.ledger.Queue[at+1:])
+	return &queued
+}
+
+// paused reports whether the run waits for a person: at a question, at a breakpoint or after an edit.
+func (t *Thread) paused() bool {
+	status := t.Header().Status
+	return status == events.Interrupted || status == events.Failed && t.hasQuestion()
+}
+
+// overrules reports whether a run that comes now drops a paused one, as it does in LangGraph.
+func (t *Thread) overrules(run *events.Run) bool {
+	return run.Input != nil && !run.AfterDone && t.paused()
+}
+
+// HasRunsAhead reports whether a new run must go behind queued ones.
+func (t *Thread) HasRunsAhead() bool {
+	return slices.ContainsFunc(t.ledger.Queue, func(q queuedRun) bool {
+		return !q.Run.AfterDone || t.record.Status == events.Done
+	})
+}
+
+// NextRun is the queued run that starts next, once the thread is not running. Queued runs
+// wait while the thread is paused, and one that waits for a done thread lets the others pass.
 func (t *Thread) NextRun() *events.Run {
 	if at := t.nextQueued(); at >= 0 {
 		return t.versioned(t.ledger.Queue[at])
@@ -31,7 +83,16 @@ func (t *Thread) NextRun() *events.Run {
 func (t *Thread) FailedStart() *events.Run { return t.ledger.Unstarted }
 
 func (t *Thread) nextQueued() int {
-	return slices.IndexFunc(t.ledger.Queue, func(q queuedRun) bool { return !q.Run.AfterDone || t.record.Status == events.Done })
+	if len(t.ledger.Queue) == 0 {
+		return -1
+	}
+	waits := t.paused() && !t.ledger.Overruled
+	return slices.IndexFunc(t.ledger.Queue, func(q queuedRun) bool {
+		if q.Run.AfterDone {
+			return t.record.Status == events.Done
+		}
+		return !waits || q.Run.Input == nil // that one is a resume, and drops nothing
+	})
 }
 
 // versioned gives a queued run the thread's version after a migration, and otherwise leaves

@@ -2,7 +2,6 @@ package fold
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
@@ -106,6 +105,9 @@ func (t *Thread) Enqueue(stamp Stamp, run *events.Run) (*Proposal, error) {
 	}
 	r := t.draft(stamp, events.TypeEnqueue)
 	r.Run, r.Graph = run, before.graph.Name
+	if t.overrules(run) {
+		r.Warnings = t.dropsSuperstep()
+	}
 	return t.propose(r, nil, nil)
 }
 
@@ -136,8 +138,8 @@ func (t *Thread) startAccepted(stamp Stamp, run *events.Run) (*Proposal, error) 
 	return t.start(stamp, run, before, input)
 }
 
-// Resume goes on with an unfinished thread. An answer with no interrupt is for
-// the only one that is open. It returns nil if there is nothing to record.
+// Resume goes on with an unfinished thread. An answer with no interrupt is for the only one
+// that is open, or is a map; see [Thread.AnswersOf]. It returns nil if there is nothing to record.
 func (t *Thread) Resume(stamp Stamp, answers []events.Answer, metadata map[string]any) (*Proposal, error) {
 	answers, err := t.place(stamp, answers)
 	if err != nil {
@@ -175,94 +177,10 @@ func (s *superstep) onlyAsks() (asks bool) {
 	return asks
 }
 
-// place gives each answer its interrupt and its actor.
-func (t *Thread) place(stamp Stamp, answers []events.Answer) ([]events.Answer, error) {
-	if len(answers) == 0 {
-		return nil, nil
-	}
-	asks := t.interrupts()
-	if t.ledger.Unstarted != nil {
-		return nil, refusal.WrongCall("the thread %q has no open interrupt, since a later run has failed to start; resume it without an answer to try that again, or rewind it to be asked again", t.Header().Thread)
-	}
-	if len(asks) == 0 && t.Header().Status == events.Done {
-		return nil, refusal.WrongCall("the thread %q is done, and has no open interrupt to take an answer; fork or rewind it to answer again", t.Header().Thread)
-	}
-	if len(asks) == 0 {
-		return nil, refusal.WrongCall("the thread %q has no open interrupt to take an answer; resume it without one, which asks again after an update, fork or rewind", t.Header().Thread)
-	}
-	open := make(map[string]events.Interrupt, len(asks))
-	for _, ask := range asks {
-		open[ask.ID] = ask
-	}
-	placed := slices.Clone(answers)
-	for i := range placed {
-		answer := &placed[i]
-		if answer.Interrupt == "" && len(asks) > 1 {
-			return nil, refusal.WrongCall("%d interrupts are open, so name the one to answer, as with --interrupt ID: %s", len(asks), nameInterrupts(asks))
-		}
-		if answer.Interrupt == "" {
-			answer.Interrupt = asks[0].ID
-		}
-		ask, isOpen := open[answer.Interrupt]
-		if !isOpen {
-			return nil, refusal.WrongCall("the interrupt %q is not open; these are: %s", answer.Interrupt, nameInterrupts(asks))
-		}
-		delete(open, ask.ID)
-		if ask.Expires != 0 && ask.Expires <= stamp.Now && t.record.Owner == "" {
-			return nil, refusal.WrongCall("the interrupt %s expired at %v; resume without an answer to go on with its default", ask.ID, ask.Expires)
-		}
-		if err := checkArgument("answer", answer.Value); err != nil {
-			return nil, err
-		}
-		if answer.Actor == "" {
-			answer.Actor = stamp.Actor
-		}
-	}
-	return placed, nil
-}
-
-func nameInterrupts(asks []events.Interrupt) string {
-	names := make([]string, 0, 8)
-	for _, ask := range asks[:min(len(asks), cap(names))] {
-		names = append(names, ask.ID+" ("+ask.Node+")")
-	}
-	if len(asks) > len(names) {
-		names = append(names, "…")
-	}
-	return strings.Join(names, ", ")
-}
-
-// Cancel stops the run and keeps its finished tasks. It returns nil if there is
-// no run to stop.
-func (t *Thread) Cancel(stamp Stamp) (*Proposal, error) {
-	if status := t.Header().Status; status != events.Running && status != events.Interrupted {
-		return nil, nil
-	}
-	r := t.draft(stamp, events.TypeCancel)
-	r.Status = events.Cancelled
-	return t.propose(r, nil, nil)
-}
-
 // Dequeue cancels a run that waits for its turn, and leaves the thread as it is.
 func (t *Thread) Dequeue(stamp Stamp, run string) (*Proposal, error) {
 	r := t.draft(stamp, events.TypeDequeue)
 	r.Run = &events.Run{ID: run}
-	return t.propose(r, nil, nil)
-}
-
-// Signal keeps an outside event until a signal node takes it, or the run ends.
-func (t *Thread) Signal(stamp Stamp, signal events.Signal) (*Proposal, error) {
-	if err := checkArgument("signal's value", signal.Value); err != nil {
-		return nil, err
-	}
-	if t.record.Status == events.Done && len(t.ledger.Queue) == 0 {
-		return nil, refusal.Refused("the thread %q is done, so no run can take the signal %q", t.record.Thread, signal.Name)
-	}
-	if len(t.ledger.Signals) >= events.MaxTasks {
-		return nil, refusal.Refused("the thread %q holds %d signals that no node has taken, which is the limit", t.record.Thread, events.MaxTasks)
-	}
-	r := t.draft(stamp, events.TypeSignal)
-	r.Signal = &signal
 	return t.propose(r, nil, nil)
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 // Signal is one that has come, and that no barrier has folded yet.
@@ -13,17 +14,37 @@ type Signal struct {
 	Actor  string `json:"actor,omitzero"`
 	Reason string `json:"reason,omitzero"`
 	events.Signal
+
+	Index int `json:"n"` // of its record
+	// Forwarded marks a subgraph's copy of a signal that its owner still holds.
+	Forwarded bool `json:"forwarded,omitzero"`
+}
+
+// Signal keeps an outside event for the runs that the thread has now, until a signal node takes it.
+func (t *Thread) Signal(stamp Stamp, signal events.Signal) (*Proposal, error) {
+	if err := checkArgument("signal's value", signal.Value); err != nil {
+		return nil, err
+	}
+	if t.record.Status == events.Done && len(t.ledger.Queue) == 0 {
+		return nil, refusal.Refused("the thread %q is done, so no run can take the signal %q", t.record.Thread, signal.Name)
+	}
+	if len(t.ledger.Signals) >= events.MaxTasks {
+		return nil, refusal.Refused("the thread %q holds %d signals that no node has taken, which is the limit", t.record.Thread, events.MaxTasks)
+	}
+	r := t.draft(stamp, events.TypeSignal)
+	r.Signal = &signal
+	return t.propose(r, nil, nil)
 }
 
 func (t *Thread) applySignal(r *events.Record) error {
 	if r.Signal == nil {
 		return errors.New("it holds no signal")
 	}
-	id := r.ID
+	signal := &Signal{ID: r.ID, Actor: r.Actor, Reason: r.Reason, Signal: *r.Signal, Index: r.Index, Forwarded: r.Ticket != ""}
 	if r.Owner != "" && r.Origin.Request != "" {
-		id = r.Origin.Request
+		signal.ID = r.Origin.Request
 	}
-	t.ledger.Signals = append(slices.Clip(t.ledger.Signals), &Signal{id, r.Actor, r.Reason, *r.Signal})
+	t.ledger.Signals = append(slices.Clip(t.ledger.Signals), signal)
 	return nil
 }
 
@@ -72,6 +93,7 @@ func (s *superstep) subgraphFor(name string) (chosen *task) {
 	return chosen
 }
 
+// freeSignals are those that the current run may take, and that none of its tasks has.
 func (t *Thread) freeSignals() []*Signal {
 	taken := map[*Signal]bool{}
 	for i := range t.superstep.tasks {
@@ -81,13 +103,13 @@ func (t *Thread) freeSignals() []*Signal {
 			taken[s] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(t.ledger.Signals), func(s *Signal) bool { return taken[s] })
+	return slices.DeleteFunc(slices.Clone(t.ledger.Signals), func(s *Signal) bool { return taken[s] || s.Index < t.ledger.Accepted })
 }
 
 // consumeSignals forgets the signals that a finished superstep has used. Those
 // that a subgraph had no use for are kept, and so are all of a superstep that an
 // update or a rewind drops.
-func (t *Thread) consumeSignals(ran []*Contribution) {
+func (t *Thread) consumeSignals(r *events.Record, ran []*Contribution) {
 	if len(t.ledger.Signals) == 0 {
 		return
 	}
@@ -96,7 +118,11 @@ func (t *Thread) consumeSignals(ran []*Contribution) {
 		task := &t.superstep.tasks[at]
 		used[task.signal] = true
 		for _, s := range task.forwarded {
-			used[s] = ran[at].Write == nil || slices.Contains(ran[at].Write.Signals, s.ID)
+			if ran[at].Write != nil {
+				used[s] = slices.Contains(ran[at].Write.Signals, s.ID)
+			} else { // on_error took over; format 1 did not say which signals a failed subgraph had used
+				used[s] = r.Format == 1 || slices.Contains(task.usedSignals, s.ID)
+			}
 		}
 	}
 	t.forgetSignals(used)

@@ -10,7 +10,7 @@ import (
 
 // snapshotFormat changes whenever the ledger does. Older snapshots are then
 // ignored, which costs only time.
-const snapshotFormat = 2
+const snapshotFormat = 3
 
 // Snapshot is a thread at one of its barriers. It is a cache: the log has
 // everything that it holds.
@@ -31,8 +31,8 @@ type snapshotContent struct {
 // Snapshot returns the encoding of a thread whose last record is a barrier,
 // stored at seq. It begins with a line that holds the digest of the rest.
 func (t *Thread) Snapshot(seq uint64) ([]byte, error) {
-	if t.checkpoint == nil || t.checkpoint.Record != t.record {
-		return nil, errors.New("a snapshot is taken at a barrier")
+	if t.checkpoint == nil || t.checkpoint.Record != t.record || !t.record.OpensSuperstep() {
+		return nil, errors.New("a snapshot is taken at a barrier that opens a superstep")
 	}
 	// The digest's line is left open, so that a large state is encoded once, in place.
 	line := len(t.head) + 1
@@ -91,7 +91,8 @@ func (s *Snapshot) Restore(barrier []byte, definitions Definitions) (*Thread, er
 	if t.superstep, err = newSuperstep(t.checkpoint, r.Time); err != nil {
 		return nil, err
 	}
-	t.superstep.epoch, t.superstep.started = string(c.Barrier[:epochDigits]), r.Status == events.Running
+	t.superstep.openedBy(r, c.Barrier)
+	t.superstep.started = r.Status == events.Running
 	t.matchSignals()
 	return t, nil
 }

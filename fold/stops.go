@@ -31,7 +31,9 @@ func among(breakpoints []string, node *graph.Node) bool {
 // statusAfter is where the thread stands after the barrier r, which it has applied.
 func (t *Thread) statusAfter(r *events.Record) (events.Status, *events.Error) {
 	g, stops := t.state().graph, t.ledger.Stops
-	switch {
+	switch status := t.Header().Status; {
+	case r.Kept != nil && status == events.Running, r.Kept != nil && status == events.Cancelled:
+		return status, nil
 	case t.ledger.Unstarted != nil:
 		return events.Interrupted, nil
 	case len(r.Next) == 0:

@@ -1,7 +1,6 @@
 package fold
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,8 +10,11 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 )
 
-// epochDigits is how much of a record's digest names the superstep that it opens.
-const epochDigits = 24
+const (
+	// epochDigits is how much of a record's digest names the superstep that it opens.
+	epochDigits      = 24
+	ticketCodeDigits = 16
+)
 
 type phase uint8
 
@@ -41,6 +43,10 @@ type task struct {
 	failure   *events.Error
 	signal    *Signal   // the one that a signal node has taken
 	forwarded []*Signal // those for a subgraph
+
+	usedSignals []string // the IDs of those that a failed subgraph had taken
+	queued      bool     // it is or has been a worker's, under some definition
+	outdated    bool     // a migration has changed what its present attempt was given
 }
 
 // result is a valid write for an open ticket.
@@ -62,6 +68,7 @@ type superstep struct {
 	sent events.Extent // of the Sends of the results that it has judged
 
 	epoch   string
+	secret  string // makes its tickets; empty in format 1
 	time    events.Time
 	started bool // it has been running
 	tasks   []task
@@ -78,7 +85,7 @@ func newSuperstep(c *Checkpoint, at events.Time) (*superstep, error) {
 		if node == nil {
 			return nil, fmt.Errorf("it schedules %q, which is not a node", target.Node)
 		}
-		s.tasks[i] = task{node: node, input: target.Input, dispatch: 1, since: at}
+		s.tasks[i] = task{node: node, input: target.Input, dispatch: 1, since: at, queued: isQueue(node)}
 	}
 	return s, nil
 }
@@ -89,10 +96,25 @@ func (s *superstep) clone() *superstep {
 	return &copied
 }
 
+func isQueue(node *graph.Node) bool { return node.Wait.Remote && node.Subgraph == nil }
+
+// openedBy names the superstep after its barrier or fork record.
+func (s *superstep) openedBy(r *events.Record, digest events.Digest) {
+	s.epoch, s.secret = strings.Clone(string(digest[:epochDigits])), ""
+	if r.Format > 1 {
+		s.secret = r.ID + string(digest[epochDigits:]) // a task shows neither
+	}
+}
+
 func (s *superstep) taskID(at int) string { return s.epoch + "-" + strconv.Itoa(at) }
 
+// ticket is the task's ID, its dispatch number, and a code that only a reader of the log can work out.
 func (s *superstep) ticket(at int) string {
-	return s.epoch + "-" + strconv.Itoa(at) + "." + strconv.Itoa(s.tasks[at].dispatch)
+	attempt := s.taskID(at) + "." + strconv.Itoa(s.tasks[at].dispatch)
+	if s.secret == "" {
+		return attempt
+	}
+	return attempt + "." + shortHash(s.secret + attempt)[:ticketCodeDigits]
 }
 
 // Verdict says what became of an offered write.
@@ -115,6 +137,7 @@ func (s *superstep) find(ticket string) (int, Verdict) {
 	if !ours || err != nil || at < 0 || at >= len(s.tasks) {
 		return 0, Unknown
 	}
+	number, _, _ = strings.Cut(number, ".")
 	dispatch, err := strconv.Atoi(number)
 	switch t := &s.tasks[at]; {
 	case err != nil || dispatch < 1 || dispatch > t.dispatch:
@@ -136,7 +159,8 @@ func (t *Thread) Offer(event events.Event) (Verdict, error) {
 	}
 	verdict := t.OfferParsed(write, events.DigestOf(event.Data), event.Time)
 	if verdict == Malformed {
-		err = errors.New(`only a subgraph writes "interrupts"; write "interrupt"`)
+		at, _ := t.superstep.find(write.Ticket)
+		err = t.superstep.checkWrite(at, write)
 	}
 	return verdict, err
 }
@@ -155,7 +179,7 @@ func (t *Thread) OfferParsed(write *events.Write, digest events.Digest, at event
 		return verdict
 	}
 	task := &s.tasks[position]
-	if write.Interrupts != nil && task.node.Subgraph == nil {
+	if s.checkWrite(position, write) != nil {
 		return Malformed
 	}
 	if task.resultNamed(digest) != nil {
@@ -171,6 +195,18 @@ func (t *Thread) OfferParsed(write *events.Write, digest events.Digest, at event
 		s.agenda.unjudged = append(s.agenda.unjudged, position)
 	}
 	return Accepted
+}
+
+// checkWrite says why a write cannot be for the task at a position, though it has its ticket.
+func (s *superstep) checkWrite(at int, write *events.Write) error {
+	task := &s.tasks[at]
+	if err := CheckWrite(task.node, write); err != nil {
+		return err
+	}
+	if s.secret != "" && !task.queued && write.Node == "" { // a runner names the node in each write of its own
+		return fmt.Errorf("the task of %q was not sent to a worker", task.node.Name)
+	}
+	return nil
 }
 
 // Awaits reports whether the ticket is open and has no result.
@@ -212,7 +248,7 @@ func (s *superstep) named(at int, digest events.Digest) *result {
 // voidTicket ends the attempt, so that its writes are late from here on.
 func (t *task) voidTicket() {
 	t.dispatch++
-	t.results, t.retryAt = nil, 0
+	t.results, t.retryAt, t.outdated = nil, 0, false
 }
 
 func (t *task) reopen(r *events.Record) {

@@ -11,7 +11,6 @@ type Task struct {
 	Message events.Task
 	Graph   *graph.Graph
 	Node    *graph.Node
-	Actor   string       // of the run or resume that it is part of
 	State   events.State // nil for a Send
 	Input   any          // a Send's
 	Signal  any          // the value that a signal node has waited for
@@ -44,7 +43,7 @@ func (t *Thread) Reoffer() { t.superstep.agenda = nil }
 func (t *Thread) taskAt(at int) *Task {
 	s := t.superstep
 	task, g, id := &s.tasks[at], t.state().graph, s.taskID(at)
-	ready := &Task{Graph: g, Node: task.node, Actor: t.ledger.Caller, Input: task.input.Value, Answers: task.answers, Forward: task.forwarded, Message: events.Task{
+	ready := &Task{Graph: g, Node: task.node, Input: task.input.Value, Answers: task.answers, Forward: task.forwarded, Message: events.Task{
 		ID: id, Key: id, Ticket: s.ticket(at), Attempt: task.failures + 1,
 		Thread: t.record.Thread, Graph: g.Name, Version: g.Version, Node: task.node.Name,
 		Step: t.record.Step + 1, Time: s.time, Deadline: s.agenda.deadline(at),
@@ -52,6 +51,7 @@ func (t *Thread) taskAt(at int) *Task {
 	}}
 	for i, answer := range task.answers {
 		ready.Message.Answers[i], ready.Message.AnsweredBy = answer.Value, answer.Actor
+		ready.Message.Answerers = append(ready.Message.Answerers, answer.Actor)
 	}
 	if !task.input.Present {
 		ready.State = t.state().seenBy(task.node)
@@ -93,7 +93,8 @@ func earliest(a, b events.Time) events.Time {
 type Subgraph struct{ Node, Task string }
 
 // SubgraphsOf returns the subgraph tasks among next, which the barrier or fork
-// record with this digest has opened under the definition g.
+// record with this digest has opened under the definition g. A migration that
+// keeps its superstep opens none; see [events.Record.OpensSuperstep].
 func SubgraphsOf(g *graph.Graph, next events.Targets, opener events.Digest) (tasks []Subgraph) {
 	s := superstep{epoch: string(opener[:epochDigits])}
 	for at, target := range next {

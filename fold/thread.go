@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,6 +31,7 @@ type Thread struct {
 	checkpoint  *Checkpoint // nil before the first
 	superstep   *superstep
 	ledger      ledger
+	unused      []*Signal // those that the last record gave up
 }
 
 // ledger is what a thread remembers apart from its checkpoint and its tasks.
@@ -37,9 +39,8 @@ type Thread struct {
 type ledger struct {
 	Created     events.Time       `json:"created"`
 	Labels      map[string]any    `json:"labels,omitzero"`
-	Current     events.Run        `json:"run"`             // without its input
-	CallID      string            `json:"call"`            // of the run or resume in progress
-	Caller      string            `json:"caller,omitzero"` // its actor
+	Current     events.Run        `json:"run"`  // without its input
+	CallID      string            `json:"call"` // of the run or resume in progress
 	CallTime    events.Time       `json:"called"`
 	Traceparent string            `json:"traceparent,omitzero"`
 	Stops       events.Stops      `json:"stops,omitzero"`
@@ -54,6 +55,14 @@ type ledger struct {
 	Used        []string          `json:"used,omitzero"` // the signals that a subgraph has taken
 	Failure     *events.Error     `json:"failure,omitzero"`
 	Warnings    []string          `json:"warnings,omitzero"`
+
+	// Accepted is the index of the record that started or enqueued the current run.
+	Accepted int `json:"accepted,omitzero"`
+	// Overruled is set once a new run has come for a paused thread, which lets its queue go on.
+	Overruled bool `json:"overruled,omitzero"`
+	// Edited is set from an update, a rewind or a fork until the next run or resume.
+	Edited    bool      `json:"edited,omitzero"`
+	Questions questions `json:"questions,omitzero"`
 }
 
 type request struct {
@@ -116,7 +125,7 @@ func (t *Thread) ApplyParsed(r *events.Record, digest events.Digest) error {
 		err = t.advance(r, nil)
 	}
 	if err == nil && t.Audit {
-		err = t.auditStatus(r)
+		err = cmp.Or(t.auditStatus(r), t.auditUnused(r))
 	}
 	if err != nil {
 		return &Fault{Step: r.Step, Cause: err}
@@ -159,7 +168,7 @@ func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 		*t = Thread{Audit: t.Audit, definitions: t.definitions, superstep: &superstep{}}
 		t.ledger.Created, t.ledger.Positions = r.Time, r.Positions
 	}
-	t.superstep.agenda = nil
+	t.superstep.agenda, t.unused = nil, nil
 	var err error
 	switch r.Type {
 	case events.TypeBarrier:
@@ -191,8 +200,8 @@ func (t *Thread) seal(r *events.Record, digest events.Digest) {
 	if r.Type == events.TypeBarrier {
 		t.checkpoint.Digest = digest
 	}
-	if r.Type == events.TypeBarrier || r.Type == events.TypeFork {
-		t.superstep.epoch = string(digest[:epochDigits])
+	if r.OpensSuperstep() {
+		t.superstep.openedBy(r, digest)
 	}
 	t.ledger.Warnings = append(slices.Clip(t.ledger.Warnings), r.Warnings...)
 	if r.Error != nil || r.Status != events.Failed {
@@ -201,45 +210,50 @@ func (t *Thread) seal(r *events.Record, digest events.Digest) {
 	if r.Status == events.Running {
 		t.superstep.started = true
 	}
-	if r.Status == events.Done && r.Type == events.TypeBarrier {
-		t.ledger.Signals = nil
-	}
+	t.dropUnused(r)
 }
 
 // begin starts a call: a run, a resume or an edit.
 func (t *Thread) begin(r *events.Record) {
-	t.ledger.CallID, t.ledger.Caller, t.ledger.Steps, t.ledger.Warnings, t.ledger.Ticket = r.ID, r.Actor, 0, nil, r.Ticket
+	t.ledger.CallID, t.ledger.Steps, t.ledger.Warnings, t.ledger.Ticket = r.ID, 0, nil, r.Ticket
 	t.ledger.CallTime, t.ledger.Traceparent, t.ledger.Stops = r.Time, r.Traceparent, r.Stops
-	if r.Run == nil || r.Source == events.SourceRewind {
+	t.ledger.Overruled = false
+	if r.Source != events.SourceMigrate {
+		t.ledger.Edited = r.Type == events.TypeFork || r.Source == events.SourceUpdate || r.Source == events.SourceRewind
+	}
+	if r.Run == nil || r.Source == events.SourceRewind || t.retriesStart(r) {
 		return
 	}
-	if !t.retriesStart(r) {
-		t.ledger.CallID = r.Run.ID
+	t.ledger.CallID = r.Run.ID
+	queued := t.dequeue(r.Run.ID)
+	if r.Type != events.TypeResume { // a queued run without input goes on with the current one
+		t.beginRun(r, queued)
 	}
-	t.dequeue(r.Run.ID)
 }
 
-func (t *Thread) dequeue(run string) {
-	t.ledger.Queue = slices.DeleteFunc(slices.Clone(t.ledger.Queue), func(q queuedRun) bool { return q.Run.ID == run })
-}
-
-func (t *Thread) applyQueueChange(r *events.Record) error {
-	if r.Run == nil {
-		return errors.New("it names no run")
+// beginRun notes when the run that r starts was accepted. queued is nil if that is now.
+func (t *Thread) beginRun(r *events.Record, queued *queuedRun) {
+	accepted := r.Index
+	t.ledger.Questions.QueuedBy = nil
+	if queued != nil {
+		accepted = queued.Index
+		if queued.BehindQuestion {
+			t.ledger.Questions.QueuedBy = []string{queued.Actor}
+		}
 	}
-	if r.Type == events.TypeDequeue {
-		t.dequeue(r.Run.ID)
-		return nil
+	if r.Format > 1 { // in format 1, a run could take any signal that it found
+		t.ledger.Accepted = accepted
 	}
-	t.ledger.Queue = append(slices.Clip(t.ledger.Queue), queuedRun{Run: r.Run, Actor: r.Actor, Reason: r.Reason, Traceparent: r.Traceparent, Stops: r.Stops})
-	return nil
 }
 
 func (t *Thread) applyFork(r *events.Record) (err error) {
 	if t.checkpoint == nil || t.record != t.checkpoint.Record {
 		return errors.New("a fork does not follow a checkpoint")
 	}
-	t.ledger = ledger{Created: r.Time, Labels: t.ledger.Labels, Current: t.ledger.Current}
+	t.ledger = ledger{
+		Created: r.Time, Labels: t.ledger.Labels, Current: t.ledger.Current,
+		Questions: questions{Unmarked: t.ledger.Questions.Unmarked},
+	}
 	t.ledger.Current.Shares = nil
 	t.begin(r)
 	t.superstep, err = newSuperstep(t.checkpoint, r.Time)

@@ -19,14 +19,15 @@ func (t *Tickets) Apply(r *events.Record, digest events.Digest) {
 	if r.Type == events.TypeBarrier {
 		t.next = r.Next
 	}
-	if r.Type == events.TypeBarrier || r.Type == events.TypeFork {
+	if r.OpensSuperstep() {
 		if len(t.superstep.tasks) > 0 {
 			if t.past == nil {
 				t.past = map[string]bool{}
 			}
 			t.past[t.superstep.epoch] = true
 		}
-		t.superstep = superstep{epoch: strings.Clone(string(digest[:epochDigits])), tasks: make([]task, len(t.next))}
+		t.superstep = superstep{tasks: make([]task, len(t.next))}
+		t.superstep.openedBy(r, digest)
 		for at := range t.superstep.tasks {
 			t.superstep.tasks[at].dispatch = 1
 		}

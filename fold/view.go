@@ -91,27 +91,27 @@ func (t *Thread) Handover() (ticket string, updates []map[string]any) {
 	return t.ledger.Ticket, slices.Clip(t.ledger.Exports)
 }
 
-func (t *Thread) interrupts() []events.Interrupt {
+// Edited reports whether the thread has not run since an update, a rewind or a fork.
+func (t *Thread) Edited() bool { return t.ledger.Edited }
+
+func (t *Thread) runID() string {
 	if t.ledger.Unstarted != nil {
-		return nil
+		return t.ledger.Unstarted.ID
 	}
-	return t.superstep.interrupts()
+	return t.ledger.Current.ID
 }
 
 // Result says where the thread stands. It reads the whole state.
 func (t *Thread) Result(now events.Time) *events.Result {
 	h := t.Header()
 	result := &events.Result{
-		Thread: h.Thread, Graph: h.Graph, Run: t.ledger.Current.ID, Version: t.Version(), Head: t.head, Status: h.Status,
+		Thread: h.Thread, Graph: h.Graph, Run: t.runID(), Version: t.Version(), Head: t.head, Status: h.Status,
 		Checkpoint: events.Checkpoint{Step: -1, Values: map[string]any{}, Next: []string{}},
-		Interrupts: t.interrupts(), Error: t.ledger.Failure, Warnings: slices.Clone(t.ledger.Warnings),
+		Interrupts: t.Interrupts(), Error: t.ledger.Failure, Warnings: slices.Clone(t.ledger.Warnings),
 		Waiting: slices.DeleteFunc(t.waits(h.Status, now), func(w events.Wait) bool { return w.Kind == "interrupt" }),
 	}
 	if t.checkpoint != nil {
 		result.Checkpoint = t.checkpoint.Whole()
-	}
-	if t.ledger.Unstarted != nil {
-		result.Run = t.ledger.Unstarted.ID
 	}
 	for _, queued := range t.ledger.Queue {
 		result.Queued = append(result.Queued, queued.Run.ID)

@@ -56,10 +56,13 @@ func TestOnlyTheFirstValidWriteForAnOpenTicketCounts(t *testing.T) {
 }
 
 func TestAWriteThatCameBeforeItsTicketReplaysIfARunnerTookIt(t *testing.T) {
-	d := newDriver(t, remote)
+	rehearsal, d := newDriver(t, remote), newDriver(t, remote)
+	rehearsal.run(`{}`)
+	rehearsal.answerTask(rehearsal.only(), `"error":{"message":"down"}`)
+	rehearsal.decide()
 	d.run(`{}`)
 	first := d.only()
-	early := fmt.Sprintf(`{"ticket":"%s.2","update":{"x":"early"}}`, first.Message.ID)
+	early := fmt.Sprintf(`{"ticket":%q,"update":{"x":"early"}}`, rehearsal.thread.Tasks()[0].Ticket)
 	d.equal("the verdict", string(d.write(early)), string(fold.Unknown))
 	d.answerTask(first, `"error":{"message":"down"}`)
 	d.decide()

@@ -50,6 +50,11 @@ func advise(ctx context.Context, app *cli.App, stack *service.Stack, result *eve
 			app.Notef("That leaves %s to start. To withdraw the next:\n  %s", cli.Plural(len(result.Queued), "queued run"),
 				app.ThreadCommand("engine", "cancel", result.Thread, "--run", result.Queued[0]))
 		}
+	case events.Done:
+		if len(result.Queued) > 0 && !mesh.Running(ctx, stack.Store) {
+			app.Warnf("no fold service is up, so %s may wait. Start one, or drive the queue yourself:\n  %s\n  %s",
+				cli.Plural(len(result.Queued), "queued run"), app.CommandLine("engine", "serve"), resume)
+		}
 	case events.Running:
 		if !attended(ctx, stack, result.Thread) {
 			app.Warnf("no fold service is up, so the run waits. Start one, or drive the run yourself:\n  %s\n  %s", app.CommandLine("engine", "serve"), resume)
@@ -79,10 +84,7 @@ func adviseAnswers(app *cli.App, result *events.Result) {
 			app.Notef("The result lists %s.", cli.Plural(len(result.Interrupts)-i, "more interrupt"))
 			break
 		}
-		flags := []string{"--value", "JSON"}
-		if len(result.Interrupts) > 1 {
-			flags = append([]string{"--interrupt", ask.ID}, flags...)
-		}
+		flags := []string{"--interrupt", ask.ID, "--value", "JSON"}
 		app.Notef("%s waits for an answer. To give it:\n  %s", cli.Safe(ask.Node), app.ThreadCommand("engine", "resume", result.Thread, flags...))
 	}
 }

@@ -82,10 +82,6 @@ func (b *bulkResume) addFlags(cmd *cobra.Command) {
 	cmd.Flags().IntVar(&b.parallel, "parallel", defaultParallel, "with --status: resume `N` threads at a time")
 }
 
-func (b *bulkResume) matches(h *events.Header) bool {
-	return string(h.Status) == b.status && (b.graph == "" || h.Graph == b.graph)
-}
-
 func (b *bulkResume) run(ctx context.Context, app *cli.App, request service.ResumeRequest) error {
 	if b.parallel < 1 {
 		return refusal.WrongCall("--parallel must be at least 1, not %d", b.parallel)
@@ -102,8 +98,15 @@ func (b *bulkResume) run(ctx context.Context, app *cli.App, request service.Resu
 	if request.Wait == service.Detach && len(threads) > 0 && !mesh.Running(ctx, stack.Store) {
 		app.Warnf("no fold service is up, so the runs wait. Start one:\n  %s", app.CommandLine("engine", "serve"))
 	}
+	request.InBulk = events.Status(b.status)
 	err = forEachThread(ctx, app, threads, b.parallel, func(thread audit.Summary) (*events.Result, error) {
-		return b.resume(ctx, stack, request, thread.Thread)
+		result, err := resumeOneOfMany(ctx, stack, request, thread.Thread)
+		if errors.Is(err, service.ErrEdited) {
+			app.Notef("Skipped: %s, so its side effects could happen again. To run it:\n  %s",
+				cli.Safe(err.Error()), app.ThreadCommand("engine", "resume", thread.Thread))
+			return nil, nil
+		}
+		return result, err
 	})
 	if ctx.Err() != nil {
 		app.Notef("The runs that were under way are cancelled. To go on with those:\n  %s", app.CommandLine("engine", "resume", "--status", "cancelled"))
@@ -111,19 +114,19 @@ func (b *bulkResume) run(ctx context.Context, app *cli.App, request service.Resu
 	return err
 }
 
-// resume looks at the thread again, since someone may have cancelled or resumed
-// it while it waited in the list.
-func (b *bulkResume) resume(ctx context.Context, stack *service.Stack, request service.ResumeRequest, thread string) (*events.Result, error) {
-	header, err := stack.Reader().Header(ctx, thread)
-	if err != nil || !b.matches(header) {
-		return nil, err
-	}
-	if header.Status == events.Running && stack.Driven(ctx, events.KeyOf(thread), header.Runner, false) {
-		return nil, nil
+// resumeOneOfMany returns nil for a thread that someone has cancelled or resumed while it waited in the list.
+func resumeOneOfMany(ctx context.Context, stack *service.Stack, request service.ResumeRequest, thread string) (*events.Result, error) {
+	if request.InBulk == events.Running {
+		header, err := stack.Reader().Header(ctx, thread)
+		if err != nil || stack.Driven(ctx, events.KeyOf(thread), header.Runner, false) {
+			return nil, err
+		}
 	}
 	request.Thread = thread
 	outcome, err := stack.Resume(ctx, request)
 	switch {
+	case errors.Is(err, service.ErrMovedOn):
+		return nil, nil
 	case outcome == nil:
 		return nil, err
 	case outcome.Status == events.Failed && outcome.Error != nil:

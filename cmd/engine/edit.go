@@ -74,8 +74,9 @@ func cancelCommand(app *cli.App) *cobra.Command {
 		Use:   "cancel THREAD",
 		Short: "Stop a thread's run, and keep its finished tasks",
 		Long: `Stop a thread's run, in whichever process, and print the result. Finished tasks
-are kept for engine resume. Runs that are queued on the thread stay queued; --run
-withdraws one of them.`,
+are kept for engine resume, and the warnings name those whose outcome is unknown.
+A failed run can be cancelled too. The thread's next queued run then starts; --run
+withdraws one of those.`,
 		Example: `  engine cancel t1 --reason "wrong input"
   engine cancel t1 --run 01JGZ3…`,
 		Args:              threadArgs(),
@@ -94,15 +95,6 @@ withdraws one of them.`,
 }
 
 func cancel(ctx context.Context, app *cli.App, stack *service.Stack, thread, run string) (*service.Outcome, error) {
-	if run != "" {
-		t, err := stack.Reader().Open(ctx, thread)
-		if err != nil {
-			return nil, err
-		}
-		if t.Result(0).Run == run { // once it has been resumed, a run goes by the resume's ID
-			run = t.Call()
-		}
-	}
 	outcome, err := stack.Cancel(ctx, app.Caller(), thread, run)
 	if err == nil && !outcome.Changed {
 		app.Notef("There was no such run to cancel: the thread is %s.", outcome.Status)
@@ -116,7 +108,8 @@ func signalCommand(app *cli.App) *cobra.Command {
 		Use:   "signal THREAD NAME",
 		Short: "Deliver an outside event to a thread's run",
 		Long: `Deliver an outside event to a signal node, and print where the thread stands once
-the event is in the log. One that comes early is kept until the run ends.`,
+the event is in the log. One that comes early is kept for the runs that the thread has
+now, queued ones included.`,
 		Example:           `  engine signal order-17 payment --value '{"amount": 120}'`,
 		Args:              threadArgs("NAME"),
 		ValidArgsFunction: cli.Complete(app.CompleteThreads),

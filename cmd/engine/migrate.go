@@ -28,7 +28,8 @@ func migrateCommand(app *cli.App) *cobra.Command {
 		Use:   "migrate THREAD GRAPH",
 		Short: "Move a thread to another definition of its graph",
 		Long: `Move a thread to another definition in a new checkpoint, and print the result.
-Nothing runs until engine resume, and earlier checkpoints stay as they are.
+Its unfinished step keeps its tasks' IDs, results, answers, deadlines and
+subgraphs. A run that only waits goes on; any other waits for engine resume.
 
 The script sees the thread's values as state, and returns all the new values.`,
 		Example: `  engine migrate t1 report-v2.yaml

@@ -24,7 +24,8 @@ func resumeCommand(app *cli.App) *cobra.Command {
 finished run. Without --value, open interrupts stay open.
 
 With --status in place of THREAD, resume every such thread, and print an array of
-their results. The status running takes the threads that no live process drives.`,
+their results. The status running takes the threads that no live process drives.
+A thread that has not run since a fork, a rewind or an update is skipped.`,
 		Example: `  engine resume t1
   engine resume t1 --value '{"approved": true}' --actor alice
   engine resume t1 --interrupt 5f0c… --value false
@@ -49,7 +50,7 @@ their results. The status running takes the threads that no live process drives.
 		},
 	}
 	cmd.Flags().String("value", "", "the answer to an interrupt: any `JSON`, null too")
-	cmd.Flags().StringVar(&interrupt, "interrupt", "", "the `ID` of the interrupt to answer, if several are open")
+	cmd.Flags().StringVar(&interrupt, "interrupt", "", "the `ID` of the interrupt to answer")
 	how.addFlags(cmd)
 	all.addFlags(cmd)
 	return cmd

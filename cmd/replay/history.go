@@ -175,7 +175,7 @@ func describeAsk(ask events.Interrupt) string {
 }
 
 func describeAnswer(a audit.Answer) string {
-	return fmt.Sprintf("%s is answered %s%s", a.Node, preview(a.Value, longBytes), byWhom(a.Actor, a.Reason))
+	return fmt.Sprintf("%s is answered %s%s, to %s", a.Node, preview(a.Value, longBytes), byWhom(a.Actor, a.Reason), preview(a.Question, longBytes))
 }
 
 // decisions says what a record did, apart from its step, failures, questions and answers.

@@ -131,18 +131,18 @@ func TestVerifyOfAnEditedFileNamesThreadStepAndLine(t *testing.T) {
 		step  int
 		words []string
 	}{
-		withLine(lines, 8, "ok:a", "ok:x"):           {2, []string{"line 8", "edited", `"aggregate"`}},
-		withLine(lines, 7, "alice", "mallory"):       {1, []string{"line 7", "edited"}},
-		withLine(lines, 9, "alice", "mallory"):       {2, []string{"line 9", "edited"}},
-		withLine(lines, 3, "ok:", "no:"):             {0, []string{"definition", "edited"}},
-		withLine(lines, 3, lines[3], ""):             {0, []string{"definition", "not found"}},
-		withLine(lines, 5, lines[5], ""):             {1, []string{"line 6", "missing"}},
-		withLine(lines, 9, lines[9], ""):             {1, []string{"6 events were exported", "has 5"}},
-		withLine(lines, 5, "\n", "\n"+lines[5]):      {2, []string{"has 7"}},
-		strings.Join(swapped, ""):                    {2, []string{"out of order"}},
-		lines[1] + lines[10]:                         {-1, []string{"missing from the file"}},
-		lines[1] + lines[2] + `{"type": "end"}`:      {-1, []string{"last record"}},
-		withLine(lines, 10, `"head":"`, `"head":"0`): {2, []string{"last record"}},
+		withLine(lines, 8, "ok:a", "ok:x"):                             {2, []string{"line 8", "edited", `"aggregate"`}},
+		withLine(lines, 7, `"thread":`, `"actor":"mallory","thread":`): {1, []string{"line 7", "edited"}},
+		withLine(lines, 9, `"thread":`, `"actor":"mallory","thread":`): {2, []string{"line 9", "edited"}},
+		withLine(lines, 3, "ok:", "no:"):                               {0, []string{"definition", "edited"}},
+		withLine(lines, 3, lines[3], ""):                               {0, []string{"definition", "not found"}},
+		withLine(lines, 5, lines[5], ""):                               {1, []string{"line 6", "missing"}},
+		withLine(lines, 9, lines[9], ""):                               {1, []string{"6 events were exported", "has 5"}},
+		withLine(lines, 5, "\n", "\n"+lines[5]):                        {2, []string{"has 7"}},
+		strings.Join(swapped, ""):                                      {2, []string{"out of order"}},
+		lines[1] + lines[10]:                                           {-1, []string{"missing from the file"}},
+		lines[1] + lines[2] + `{"type": "end"}`:                        {-1, []string{"last record"}},
+		withLine(lines, 10, `"head":"`, `"head":"0`):                   {2, []string{"last record"}},
 	} {
 		file := must(readFile(text))(t)
 		wantFault(t, must(New(file).Verify(t.Context(), VerifyRequest{}))(t), "t", want.step, want.words...)

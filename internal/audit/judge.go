@@ -146,7 +146,7 @@ func (j *judge) takeRecord(r *events.Record) {
 	for at, digest := range r.Writes {
 		j.settle(at, digest)
 	}
-	if r.Type != events.TypeBarrier && r.Type != events.TypeFork {
+	if !r.OpensSuperstep() {
 		return
 	}
 	for _, candidates := range j.open {

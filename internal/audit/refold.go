@@ -161,6 +161,9 @@ func (r *refold) apply(e *decoded) {
 		r.fail(record.Step, e.Seq, "%v; the blob of a large write is missing or altered", err)
 	case err != nil:
 		r.fail(record.Step, e.Seq, "%v", err)
+	case record.Kept != nil:
+		r.keepChildren(record.Step)
+		r.noteStep(r.fold.Checkpoint())
 	case record.Type == events.TypeBarrier:
 		r.noteStep(r.fold.Checkpoint())
 		fallthrough
@@ -169,6 +172,13 @@ func (r *refold) apply(e *decoded) {
 		for _, subgraph := range fold.SubgraphsOf(c.Graph(), c.Record.Next, e.digest) {
 			r.children = append(r.children, child{Subgraph: subgraph, step: record.Step + 1})
 		}
+	}
+}
+
+// keepChildren follows a migration that has taken the step which was to fold the open subgraph tasks.
+func (r *refold) keepChildren(step int) {
+	for at := len(r.children) - 1; at >= 0 && r.children[at].step == step; at-- {
+		r.children[at].step++
 	}
 }
 

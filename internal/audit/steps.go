@@ -91,7 +91,7 @@ func (c *chronicle) take(ctx context.Context, r *events.Record, digest events.Di
 			return nil, err
 		}
 	}
-	if c.graph != nil && (r.Type == events.TypeBarrier || r.Type == events.TypeFork) {
+	if c.graph != nil && r.OpensSuperstep() {
 		c.open = append(c.open, fold.SubgraphsOf(c.graph, c.next, digest)...)
 	}
 	return step, nil
@@ -122,8 +122,11 @@ func (c *chronicle) takeBarrier(ctx context.Context, r *events.Record, digest ev
 			step.Replaces = &Deletion{Time: tombstone.Time, Actor: tombstone.Actor, Reason: tombstone.Reason, Head: tombstone.Parent}
 		}
 	}
-	step.Children, err = c.started(ctx)
-	c.next, c.open = r.Next, nil
+	c.next = r.Next
+	if r.OpensSuperstep() {
+		step.Children, err = c.started(ctx)
+		c.open = nil
+	}
 	return &step, err
 }
 

@@ -83,7 +83,7 @@ func (l *Log) Try(ctx context.Context, g *graph.Graph, thread string) (*Trial, e
 			}
 			result.Steps++
 		}
-		if kind == events.TypeBarrier || kind == events.TypeFork {
+		if t.Record().OpensSuperstep() {
 			if result.Difference, err = l.trySubgraphs(ctx, g, thread, t); result.Difference != nil || err != nil {
 				return result, err
 			}

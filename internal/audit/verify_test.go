@@ -64,7 +64,7 @@ func TestVerifyNamesThreadStepAndCauseOfEveryFaultyThread(t *testing.T) {
 	}{
 		"edited write":          {edit(4, "ok:a", "ok:x"), 2, `node "aggregate"`},
 		"write made unreadable": {edit(4, "{", "<"), 2, "missing, out of order or edited"},
-		"edited actor":          {edit(3, "alice", "mallory"), 2, "(step 1) has the digest"},
+		"edited actor":          {edit(3, `"thread":`, `"actor":"mallory","thread":`), 2, "(step 1) has the digest"},
 		"edited input":          {edit(0, `"topics":["a"`, `"topics":["z"`), 0, "no longer gives"},
 		"edited change":         {edit(5, `"change":"`, `"change":"0`), 2, "no longer gives the recorded change"},
 		"edited routing":        {edit(3, `"next":["aggregate"]`, `"next":["worker"]`), 1, "recorded routing"},
@@ -246,7 +246,7 @@ func TestVerifyAgainstEarlierHeads(t *testing.T) {
 	against := must(ReadHeads("heads.json", strings.NewReader("\uFEFF"+encoded(t, w.heads())+"\r\n")))(t)
 	w.report("grown")
 	w.rebuild("truncated", w.stored("truncated")[:4])
-	w.rebuild("last edited", edit(5, "alice", "mallory")(w.stored("last edited")))
+	w.rebuild("last edited", edit(5, `"thread":`, `"actor":"mallory","thread":`)(w.stored("last edited")))
 	w.rebuild("vanished", nil)
 	w.rebuild("rewritten", nil)
 	w.run(report, "rewritten", `{"topics": ["z"]}`)

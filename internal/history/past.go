@@ -155,7 +155,7 @@ func (r *Reader) Subgraphs(ctx context.Context, key events.Key, until uint64) (t
 				}
 			}
 		}
-		if g != nil && (record.Type == events.TypeBarrier || record.Type == events.TypeFork) {
+		if g != nil && record.OpensSuperstep() {
 			tasks = append(tasks, fold.SubgraphsOf(g, next, events.DigestOf(event.Data))...)
 		}
 	}

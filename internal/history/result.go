@@ -38,6 +38,20 @@ func (r *Reader) Result(ctx context.Context, id string, now events.Time) (*event
 	return result, nil
 }
 
+// RunningSubgraphs loads the first of the subgraphs that a thread waits for, at any depth.
+func (r *Reader) RunningSubgraphs(ctx context.Context, t *Thread) (loaded []*fold.Thread) {
+	children := runningSubgraphs(t.Header().Thread, t)
+	for at := 0; at < min(len(children), mostSubgraphs); at++ {
+		child, err := r.Open(ctx, children[at])
+		if err != nil {
+			continue // it has not started, or a read of it says what is wrong
+		}
+		loaded = append(loaded, child.Thread)
+		children = append(children, runningSubgraphs(children[at], child)...)
+	}
+	return loaded
+}
+
 func waitsForSubgraphs(h *events.Header) bool {
 	return slices.ContainsFunc(h.Waiting, func(w events.Wait) bool { return w.Kind == string(graph.GraphNode) })
 }

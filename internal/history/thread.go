@@ -24,7 +24,10 @@ type Thread struct {
 
 	RecordSeq  uint64 // of its head, which the next commit expects
 	BarrierSeq uint64 // of its checkpoint
-	Staged     bool   // an unfinished fork or import holds its subjects
+	// SuperstepSeq is that of the barrier which opened its superstep. After a
+	// migration that kept the superstep, it lies before the checkpoint.
+	SuperstepSeq uint64
+	Staged       bool // an unfinished fork or import holds its subjects
 	// WriteSeqs are those of the open superstep's writes, in order.
 	WriteSeqs []uint64
 	// Unsaved is the bytes of events since the last snapshot.
@@ -95,7 +98,7 @@ func (r *Reader) readOpenWrites(ctx context.Context, t *Thread) error {
 	if t.Header().Status == events.Done {
 		return nil
 	}
-	t.writeSeq, t.ahead = t.BarrierSeq, false
+	t.writeSeq, t.ahead = t.SuperstepSeq, false
 	return r.read(ctx, t, streams.Writes, nil)
 }
 
@@ -122,7 +125,7 @@ func (r *Reader) restore(ctx context.Context, blank *Thread, step int) *Thread {
 		if err != nil {
 			break
 		}
-		return &Thread{Thread: restored, Key: blank.Key, RecordSeq: event.Seq, BarrierSeq: event.Seq, writeSeq: event.Seq}
+		return &Thread{Thread: restored, Key: blank.Key, RecordSeq: event.Seq, BarrierSeq: event.Seq, SuperstepSeq: event.Seq, writeSeq: event.Seq}
 	}
 	return blank
 }
@@ -209,8 +212,12 @@ func (t *Thread) Stored(seq uint64, bytes int) {
 	t.Unsaved += bytes
 	switch t.Record().Type {
 	case events.TypeBarrier:
-		t.BarrierSeq, t.writeSeq, t.WriteSeqs, t.Written = seq, seq, nil, 0
+		t.BarrierSeq = seq
+		if t.Record().OpensSuperstep() {
+			t.SuperstepSeq, t.writeSeq, t.WriteSeqs, t.Written = seq, seq, nil, 0
+		}
 	case events.TypeDelete:
-		t.BarrierSeq, t.writeSeq, t.WriteSeqs, t.Unsaved, t.Written = 0, seq, nil, 0, 0
+		t.BarrierSeq, t.SuperstepSeq = 0, 0
+		t.writeSeq, t.WriteSeqs, t.Unsaved, t.Written = seq, nil, 0, 0
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/service"
 )
 
 // The multitask strategies: what a run does when its thread has another.
@@ -73,8 +72,8 @@ func (o *order) readCommand(in *options) {
 	if o.update = command.update("update"); len(o.update) == 0 {
 		o.update = nil
 	}
-	if resume := command.value("resume"); resume.Present {
-		o.answers = service.AnswersOf(resume.Value)
+	if resume := command.value("resume"); resume.Value != nil { // as in LangGraph, null is no answer
+		o.answers = []events.Answer{{Value: resume.Value}}
 	}
 	_ = command.done() // in reports it
 	if o.answers == nil && o.update == nil {

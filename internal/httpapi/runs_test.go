@@ -62,13 +62,14 @@ func TestARunHasItsOwnBreakpointsAndLimit(t *testing.T) {
 	f.ok("POST /runs/wait", `{"assistant_id":"count","input":{},"config":{"recursion_limit":1}}`).at("__error__.error").is(`"max_steps"`)
 }
 
-func TestEveryValueIsAnAnswer(t *testing.T) {
+func TestEveryValueButNullIsAnAnswer(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	for _, value := range []string{`false`, `0`, `null`, `""`, `{}`, `{"ok":true}`} {
+	for _, value := range []string{`false`, `0`, `""`, `{}`, `{"ok":true}`} {
 		thread := f.thread(value)
 		f.ok("POST "+thread+"/runs/wait", `{"assistant_id":"ask","input":{}}`).at("__interrupt__.*.value").is(`[{"question":"Publish?"}]`)
 		f.ok("POST "+thread+"/runs/wait", `{"assistant_id":"ask","command":{}}`).at("__interrupt__.0.value.question").is(`"Publish?"`)
+		f.ok("POST "+thread+"/runs/wait", `{"assistant_id":"ask","command":{"resume":null}}`).at("__interrupt__.0.value.question").is(`"Publish?"`)
 		f.ok("GET "+thread, "").at("status").is(`"interrupted"`)
 		f.ok("POST "+thread+"/runs/wait", `{"assistant_id":"ask","command":{"resume":`+value+`}}`).is(`{"draft":"v1","seen":"v1","answer":` + value + `}`)
 		f.ok("GET "+thread+"/runs", "").at("*.status").is(`["success","success"]`)

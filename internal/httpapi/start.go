@@ -110,18 +110,31 @@ func (s *start) checkResume(from *history.Thread) error {
 			return err
 		}
 	}
-	switch {
-	case s.answers == nil:
+	if s.answers == nil {
 		return nil
+	}
+	s.answers = from.AnswersOf(s.answers[0].Value)
+	switch {
 	case s.rewinds && (len(s.answers) > 1 || s.answers[0].Interrupt != ""):
 		return unsupported("command.resume", " as a map from an earlier checkpoint, where interrupts get new IDs; run from it, and then answer")
 	case s.rewinds:
 		return nil
 	}
-	if _, err := from.Resume(fold.Stamp{Now: from.Header().Time}, s.answers, nil); err != nil || s.update == nil {
+	if s.step == from.Header().Step { // to name the checkpoint is to name its question
+		s.nameQuestion(from.Interrupts())
+	}
+	stamp := fold.Stamp{Now: from.Header().Time, Actor: s.x.writer().Actor}
+	if _, err := from.Resume(stamp, s.answers, nil); err != nil || s.update == nil {
 		return err
 	}
 	return s.checkAsksAgain(from)
+}
+
+// nameQuestion gives an answer that names no interrupt to the only open one.
+func (s *start) nameQuestion(open []events.Interrupt) {
+	if len(open) == 1 && s.answers[0].Interrupt == "" {
+		s.answers[0].Interrupt = open[0].ID
+	}
 }
 
 // checkAsksAgain refuses an update with an answer where the update, which starts
@@ -131,7 +144,7 @@ func (s *start) checkAsksAgain(t *history.Thread) error {
 	if tasks := t.Tasks(); len(tasks) != 1 || len(tasks[0].Interrupts) != 1 || tasks[0].Node.Subgraph != nil {
 		return refusal
 	}
-	for event, err := range s.a.stack.Store.Read(s.x.ctx, t.Key, streams.Query{AfterRecord: t.BarrierSeq, Want: streams.Records}) {
+	for event, err := range s.a.stack.Store.Read(s.x.ctx, t.Key, streams.Query{AfterRecord: t.SuperstepSeq, Want: streams.Records}) {
 		if err != nil {
 			return err
 		}
@@ -219,6 +232,7 @@ func (s *start) askAgain() error {
 		s.ended = asked.Call
 	}
 	s.answers[0].Interrupt = ""
+	s.nameQuestion(asked.Interrupts)
 	return nil
 }
 

@@ -33,7 +33,7 @@ func (s *Service) Stop(ctx context.Context, by Caller, thread, call string) (*Ou
 			t.call = call
 			return t.Dequeue(t.stamp, call)
 		case t.Call() == call && t.Header().Status == events.Running:
-			return t.Cancel(t.stamp)
+			return t.cancel()
 		}
 		return nil, nil
 	}})

@@ -12,11 +12,19 @@ import (
 // edit runs an operation that makes a checkpoint by hand, and so refuses a running thread.
 func (s *Service) edit(ctx context.Context, by Caller, thread string, decide func(*turn) (*fold.Proposal, error)) (*Outcome, error) {
 	return s.do(ctx, &operation{Caller: by, thread: thread, decide: func(t *turn) (*fold.Proposal, error) {
-		if t.Header().Status == events.Running && (t.willGoOn() || t.askToYield(reconnectGrace) != gone) {
-			return nil, refusal.Refused("the thread %q %w: it is running; wait for it, or cancel it first", thread, ErrBusy)
+		if err := t.refuseIfRunning(); err != nil {
+			return nil, err
 		}
 		return decide(t)
 	}})
+}
+
+// refuseIfRunning lets a thread pass whose runner has crashed.
+func (t *turn) refuseIfRunning() error {
+	if t.Header().Status == events.Running && (t.willGoOn() || t.askToYield(reconnectGrace) != gone) {
+		return refusal.Refused("the thread %q %w: it is running; wait for it, or cancel it first", t.op.thread, ErrBusy)
+	}
+	return nil
 }
 
 // UpdateRequest edits a thread's state.
@@ -76,10 +84,17 @@ func (s *Service) Rewind(ctx context.Context, by Caller, thread string, step int
 	})
 }
 
-// Migrate moves a thread to another definition in a new checkpoint.
+// Migrate moves a thread to another definition in a new checkpoint. A run that only waits goes on under it.
 func (s *Service) Migrate(ctx context.Context, by Caller, thread string, migration fold.Migration) (*Outcome, error) {
 	s.reader.Know(migration.Graph)
-	return s.edit(ctx, by, thread, func(t *turn) (*fold.Proposal, error) { return t.Migrate(t.stamp, migration) })
+	return s.do(ctx, &operation{Caller: by, thread: thread, decide: func(t *turn) (*fold.Proposal, error) {
+		if !t.OnlyWaits(t.stamp.Now) {
+			if err := t.refuseIfRunning(); err != nil {
+				return nil, err
+			}
+		}
+		return t.Migrate(t.stamp, migration)
+	}})
 }
 
 // Create makes a thread that has had no run. It refuses one that exists.

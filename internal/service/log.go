@@ -107,7 +107,7 @@ func (a *actor) progress() { a.activeAt, a.settled = time.Now(), false }
 func (a *actor) overhear(heard []events.Event) {
 	for _, event := range heard {
 		switch {
-		case a.thread == nil || event.Seq <= a.thread.BarrierSeq || !event.Write && event.Seq <= a.thread.RecordSeq:
+		case a.thread == nil || event.Seq <= a.thread.SuperstepSeq || !event.Write && event.Seq <= a.thread.RecordSeq:
 		case !event.Write || event.Data == nil:
 			a.stale = true
 		default:
@@ -164,7 +164,7 @@ func (a *actor) commit(p *fold.Proposal) (bool, error) {
 	t.Thread, a.readAt, a.readSlowly = p.Thread, began, false
 	t.Stored(seq, len(p.Data))
 	a.warn("a definition may be missing", a.s.confirm(a.s.ctx, history.VersionOf(p.Record)))
-	if p.Record.Type == events.TypeBarrier {
+	if p.Record.Type == events.TypeBarrier && p.Record.OpensSuperstep() {
 		a.sure = true // nobody else can have dispatched these tasks
 		a.snapshot()
 	}

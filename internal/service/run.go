@@ -132,7 +132,7 @@ func (t *turn) run(request *RunRequest, run *events.Run) (resumes bool, _ *fold.
 		proposal, err := t.resume(nil, run.Metadata)
 		return true, proposal, err
 	}
-	busy := alive || t.willGoOn() || t.NextRun() != nil || run.AfterDone && (unfinished || h.Queued > 0)
+	busy := alive || t.willGoOn() || t.HasRunsAhead() || run.AfterDone && (unfinished || h.Queued > 0)
 	if busy && request.IfBusy == Reject {
 		return false, nil, refusal.Refused("the thread %q %w with another run; wait for it, cancel it, or use --if-busy enqueue", h.Thread, ErrBusy)
 	}
@@ -161,24 +161,46 @@ func (t *turn) willGoOn() bool {
 type ResumeRequest struct {
 	Caller
 	Thread string
-	// Answers are for open interrupts. One that names none is for the only one, or is a map; see [AnswersOf].
+	// Answers are for open interrupts. One that names none is for the only one, or is a map; see [fold.Thread.AnswersOf].
 	Answers  []events.Answer
 	Metadata map[string]any
 	Stops    events.Stops
 	Wait     Wait
+	// InBulk is the status by which the thread was picked among many. The resume is then
+	// refused with [ErrMovedOn] if it has another by now, and with [ErrEdited] after an edit.
+	InBulk events.Status
+}
+
+// The causes for which a thread is left out of a bulk resume.
+var (
+	ErrMovedOn = errors.New("has another status by now")
+	ErrEdited  = errors.New("has not run since a fork, a rewind or an update")
+)
+
+// checkBulk keeps a resume of many threads from running a what-if, whose side effects would happen again.
+func (t *turn) checkBulk(status events.Status) error {
+	switch {
+	case status == "":
+		return nil
+	case t.Header().Status != status:
+		return refusal.Refused("the thread %q %w", t.op.thread, ErrMovedOn)
+	case t.Edited():
+		return refusal.Refused("the thread %q %w", t.op.thread, ErrEdited)
+	}
+	return nil
 }
 
 // Resume goes on after an interrupt, a failure, a cancel, a crash or an edit. If it
 // has nothing to record, it waits for the queued runs too, which may have no other
 // driver, up to the first that is not done.
 func (s *Service) Resume(ctx context.Context, request ResumeRequest) (*Outcome, error) {
-	if len(request.Answers) == 1 && request.Answers[0].Interrupt == "" {
-		request.Answers = AnswersOf(request.Answers[0].Value)
-	}
 	var drivesQueue bool
 	outcome, err := s.do(ctx, &operation{
 		Caller: request.Caller, thread: request.Thread, stops: request.Stops, wait: request.Wait, slot: true,
 		decide: func(t *turn) (*fold.Proposal, error) {
+			if err := t.checkBulk(request.InBulk); err != nil {
+				return nil, err
+			}
 			proposal, err := t.resume(request.Answers, request.Metadata)
 			if drivesQueue = proposal == nil && request.Wait != Detach; drivesQueue {
 				t.attendNext()
@@ -223,21 +245,6 @@ func (s *Service) Await(ctx context.Context, thread, call string) (*Outcome, err
 	return s.do(ctx, &operation{thread: thread, wait: Attend, decide: func(t *turn) (*fold.Proposal, error) {
 		t.call = call
 		return nil, nil
-	}})
-}
-
-// Cancel stops a thread's run, in whichever process, and keeps its finished
-// tasks. If call is not empty, it stops only that run or resume.
-func (s *Service) Cancel(ctx context.Context, by Caller, thread, call string) (*Outcome, error) {
-	return s.do(ctx, &operation{Caller: by, thread: thread, decide: func(t *turn) (*fold.Proposal, error) {
-		if t.Queued(call) {
-			t.call = call
-			return t.Dequeue(t.stamp, call)
-		}
-		if call != "" && call != t.Call() {
-			return nil, nil
-		}
-		return t.Cancel(t.stamp)
 	}})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
 const (
@@ -32,8 +33,7 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 	run, child := s.subgraphRun(task), fold.Subgraph{Node: task.Node.Name, Task: task.Message.ID}.Thread(owner)
 	s.Handoff(events.KeyOf(child), task.Message.Ticket+"/"+strconv.Itoa(len(task.Forward))) // its actor may still be ending the last attempt
 	outcome, err := s.do(ctx, &operation{
-		Caller: Caller{Actor: task.Actor}, thread: child,
-		wait: Attend, creates: true, onSubgraph: true, parkable: true, repeats: true,
+		thread: child, wait: Attend, creates: true, onSubgraph: true, parkable: true, repeats: true,
 		decide: func(t *turn) (*fold.Proposal, error) { return t.ensureSubgraph(task, run) },
 	})
 	if refused, isCoded := errors.AsType[*events.Error](err); isCoded && errors.Is(err, fold.ErrWrongCall) {
@@ -65,11 +65,28 @@ func (t *turn) ensureSubgraph(task *fold.Task, run *events.Run) (*fold.Proposal,
 		return nil, nil
 	case status == events.Running || ranFor == task.Message.Ticket && status != events.Cancelled:
 		return t.forward(task.Forward)
+	case task.Message.Attempt > 1 && t.Version() != run.Version:
+		return t.mendSubgraph(task, run)
 	}
 	open := t.Result(t.stamp.Now).Interrupts
 	return t.resume(slices.DeleteFunc(slices.Clone(task.Answers), func(answer events.Answer) bool {
 		return !slices.ContainsFunc(open, func(ask events.Interrupt) bool { return ask.ID == answer.Interrupt })
 	}), nil)
+}
+
+// mendSubgraph moves a subgraph that has failed to the definition which its owner's migration has given it.
+func (t *turn) mendSubgraph(task *fold.Task, run *events.Run) (*fold.Proposal, error) {
+	if t.Checkpoint() == nil {
+		t.takeOver(run.Version)
+		return t.Start(t.stamp, run)
+	}
+	t.stamp.Ticket = "" // it has not run for that yet, so a resume follows
+	proposal, err := t.Migrate(t.stamp, fold.Migration{Graph: task.Node.Subgraph})
+	if err != nil {
+		return nil, refusal.WrongCall("%w", events.Errorf(events.BadValue,
+			"its thread cannot move to the new definition, so rewind the owner to start it anew: %v", err))
+	}
+	return proposal, nil
 }
 
 // mayReplaceTombstone lets a deleted subgraph start only if its owner waits for
@@ -144,7 +161,7 @@ func (a *actor) tellOwner() {
 func (a *actor) release(before *fold.Thread, r *events.Record) {
 	var tasks []fold.TaskStatus
 	switch {
-	case r.Type == events.TypeCancel || r.Type == events.TypeBarrier && r.Source != events.SourceLoop:
+	case r.Type == events.TypeCancel || r.OpensSuperstep() && r.Source != events.SourceLoop:
 		tasks = before.Tasks()
 	case slices.ContainsFunc(r.Failures, func(f events.Failure) bool { return f.Write == "" }):
 		all := before.Tasks()

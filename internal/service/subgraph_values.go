@@ -43,7 +43,7 @@ func subgraphWrite(child *Outcome) *events.Write {
 			where = fmt.Sprintf("node %q of %s", failure.Node, where)
 		}
 		failure.Message = where + ": " + failure.Message
-		return &events.Write{Error: &failure}
+		return &events.Write{Error: &failure, Signals: child.signals}
 	}
 	return &events.Write{Updates: append([]map[string]any{}, child.updates...), Signals: child.signals}
 }

@@ -48,7 +48,10 @@ func (cs *callers) plan() (at time.Duration) {
 	weights := []struct {
 		weight int
 		make   func(thread string)
-	}{{4, cs.run}, {3, cs.resume}, {3, cs.cancel}, {2, cs.update}, {2, cs.rewind}, {2, cs.fork}, {2, cs.signalAny}, {2, cs.delete}, {1, cs.state}}
+	}{
+		{4, cs.run}, {3, cs.resume}, {3, cs.cancel}, {2, cs.update}, {2, cs.rewind}, {2, cs.fork}, {2, cs.signalAny}, {2, cs.delete},
+		{2, cs.migrate}, {1, cs.state},
+	}
 	var kinds []func(string)
 	for i, kind := range weights {
 		if i == 0 || w.chance(0.7) {
@@ -76,9 +79,16 @@ func (cs *callers) attend() {
 		}
 		if name := t.missingSignal(); name != "" {
 			cs.signal(h.Thread, name, service.Detach)
-		} else if h.Owner == "" && h.Status != events.Done && t.unfinished() == "" && cs.resumes > 0 {
+			continue
+		}
+		if h.Owner != "" || h.Status == events.Done || t.unfinished() != "" {
+			continue
+		}
+		if cs.resumes > 0 {
 			cs.resumes--
 			cs.resume(h.Thread)
+		} else if t.paused() && t.replay.HasRunsAhead() { // their callers may be waiting
+			cs.cancel(h.Thread)
 		}
 	}
 }
@@ -130,7 +140,7 @@ func (cs *callers) attempt(c *call, delay time.Duration) {
 		w.note("%s calls%s on %s (%s), wait %d", p.name, name, c.thread, short(events.KeyOf(c.thread)), c.wait)
 		go func() {
 			defer cancel()
-			outcome, err := c.send(ctx, p, service.Caller{Actor: "user", Origin: events.Origin{Request: c.id}})
+			outcome, err := c.send(ctx, p, service.Caller{Actor: c.id, Origin: events.Origin{Request: c.id}})
 			w.arrive("return"+name, func() {
 				if p.down.Load() {
 					outcome, err = nil, service.ErrClosed

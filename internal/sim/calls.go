@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
@@ -33,10 +34,18 @@ func (cs *callers) run(thread string) {
 func (cs *callers) resume(thread string) {
 	c := cs.begin("resume", thread, cs.anyWait())
 	var answers []events.Answer
-	for _, ask := range cs.w.monitor.thread(events.KeyOf(thread)).now().Interrupts {
-		if cs.w.chance(0.8) {
-			answers = append(answers, events.Answer{Interrupt: ask.ID, Value: c.id + "-" + ask.ID[:6]})
+	t := cs.w.monitor.thread(events.KeyOf(thread))
+	asks := t.now().Interrupts
+	for _, ask := range asks {
+		if !cs.w.chance(0.8) {
+			continue
 		}
+		answer := events.Answer{Value: c.id + "-" + ask.ID[:6]}
+		if len(asks) > 1 || cs.w.chance(0.5) {
+			answer.Interrupt = ask.ID
+		}
+		cs.w.monitor.given[answer.Value] = givenAnswer{question: ask.ID, named: answer.Interrupt != "", settled: t.settled}
+		answers = append(answers, answer)
 	}
 	c.mustRecord = answers != nil
 	c.send = func(ctx context.Context, p *process, by service.Caller) (*service.Outcome, error) {
@@ -60,6 +69,15 @@ func (cs *callers) update(thread string) {
 	c.mustRecord = true
 	c.send = func(ctx context.Context, p *process, by service.Caller) (*service.Outcome, error) {
 		return p.service.Update(ctx, service.UpdateRequest{Caller: by, Thread: thread, Values: c.token(), AsNode: asNode})
+	}
+}
+
+// migrate keeps the definition, which is enough to show that a superstep outlives its checkpoint.
+func (cs *callers) migrate(thread string) {
+	c := cs.begin("migrate", thread, service.Detach)
+	c.mustRecord = true
+	c.send = func(ctx context.Context, p *process, by service.Caller) (*service.Outcome, error) {
+		return p.service.Migrate(ctx, by, thread, fold.Migration{Graph: p.graph})
 	}
 }
 

@@ -27,6 +27,8 @@ const (
 	checkEnds        = "everything ends"
 	checkIdle        = "a waiting thread writes nothing"
 	checkErrors      = "errors have a cause"
+	checkSignals     = "a signal is used or reported"
+	checkAnswers     = "an answer reaches the question that its giver saw"
 )
 
 // monitor sees each event as it is stored, each task as it starts, and what each caller is told.
@@ -36,6 +38,7 @@ type monitor struct {
 	byKey    map[events.Key]*thread
 	recorded map[string]bool // the request IDs that have a record
 	running  []started
+	given    map[any]givenAnswer // by the answer's value
 	// signalsUnsure is set once a subgraph may have used a signal that no token shows.
 	signalsUnsure bool
 }
@@ -46,7 +49,7 @@ type started struct {
 }
 
 func newMonitor(w *world) *monitor {
-	return &monitor{w: w, byKey: map[events.Key]*thread{}, recorded: map[string]bool{}}
+	return &monitor{w: w, byKey: map[events.Key]*thread{}, recorded: map[string]bool{}, given: map[any]givenAnswer{}}
 }
 
 func (m *monitor) definition(version string) (*graph.Graph, error) {

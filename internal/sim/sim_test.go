@@ -129,7 +129,7 @@ func requireVariety(t *testing.T, sum *tally) {
 	}
 	for what := range strings.SplitSeq("record barrier input,record barrier loop,record barrier update,record barrier rewind,"+
 		"record retry,record interrupt,record pause,record resume,record cancel,record enqueue,record dequeue,record signal,"+
-		"record claim,record fork,record delete,folded subgraph,queued task,timer,snapshot read,lost compare-and-set", ",") {
+		"record claim,record fork,record delete,folded subgraph,kept superstep,unused signal,queued task,timer,snapshot read,lost compare-and-set", ",") {
 		if sum.Seen[what] == 0 {
 			t.Errorf("no world had a %s", what)
 		}

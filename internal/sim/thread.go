@@ -21,21 +21,25 @@ type thread struct {
 	writes  map[events.Digest]*events.Write
 	results map[string]uint64 // the sequence of each ticket's first write
 	epochs  map[string]bool
+	// settled counts the records after which a question is rightly another: answers, forks and tombstones.
+	settled int
 	incarnation
 }
 
 // incarnation is the model of a thread from its first record to its tombstone.
 type incarnation struct {
-	last     *events.Record
-	head     events.Digest
-	epoch    string
-	next     events.Targets
-	logs     [][]any // the field log at each step
-	requests map[string]bool
-	queued   []*events.Run
-	signals  []*events.Signal // that no barrier has folded
-	answers  []events.Answer  // of the open superstep
-	handled  bool             // on_error has taken one of its tasks over
+	last      *events.Record
+	head      events.Digest
+	epoch     string
+	next      events.Targets
+	logs      [][]any // the field log at each step
+	requests  map[string]bool
+	queued    []*events.Run
+	signals   []*events.Record // of those that no barrier has folded
+	accepted  map[string]int   // the index of the first record of each run
+	overruled bool             // a new run has come since the thread last ran
+	answers   []events.Answer  // of the open superstep
+	handled   bool             // on_error has taken one of its tasks over
 
 	opened     map[string]bool // the epochs of its supersteps
 	ownerEpoch string          // that of the task that a subgraph runs for
@@ -112,20 +116,24 @@ func (t *thread) checkLink(r *events.Record, copied bool) {
 		t.violate(checkChain, "record %d of step %d is stored where record %d of step %d belongs", r.Index, r.Step, index, step)
 	case t.last != nil && !t.exists() && !copied && r.Origin.Request == "":
 		t.violate(checkDeleted, "a %s record that no caller asked for follows its tombstone", r.Type)
-	case t.m.w.calm && t.exists() && t.last.Status == events.Running && r.Type == events.TypeBarrier && r.Source != events.SourceLoop:
+	case t.m.w.calm && t.exists() && t.last.Status == events.Running && r.Type == events.TypeBarrier && r.Source != events.SourceLoop && r.Kept == nil:
 		t.violate(checkKept, "a barrier from %s drops a live run", r.Source)
 	}
 }
 
 func (t *thread) model(r *events.Record, digest events.Digest, copied bool) {
 	if !t.exists() || r.Type == events.TypeDelete {
-		t.incarnation = incarnation{requests: map[string]bool{}, opened: map[string]bool{}}
+		t.incarnation = incarnation{requests: map[string]bool{}, opened: map[string]bool{}, accepted: map[string]int{}}
 		t.ownerEpoch, _, _ = strings.Cut(r.Ticket, "-")
 	}
 	if !copied {
 		t.m.w.count("record " + strings.TrimSpace(string(r.Type)+" "+string(r.Source)))
 		t.noteRequest(r.Origin.Request)
 	}
+	if !copied {
+		t.checkAnswers(r)
+	}
+	t.checkQueue(r)
 	if r.Run != nil && r.Source != events.SourceRewind {
 		t.queued = slices.DeleteFunc(t.queued, func(run *events.Run) bool { return run.ID == r.Run.ID })
 	}
@@ -140,7 +148,11 @@ func (t *thread) model(r *events.Record, digest events.Digest, copied bool) {
 	switch r.Type {
 	case events.TypeBarrier:
 		t.modelBarrier(r)
-		t.open(digest)
+		if r.Kept == nil {
+			t.open(digest)
+		} else {
+			t.m.w.count("kept superstep")
+		}
 	case events.TypeFork:
 		t.m.w.count("record fork")
 		t.queued, t.signals, t.forked = nil, nil, true
@@ -148,8 +160,9 @@ func (t *thread) model(r *events.Record, digest events.Digest, copied bool) {
 	case events.TypeEnqueue:
 		t.queued = append(t.queued, r.Run)
 	case events.TypeSignal:
-		t.signals = append(t.signals, r.Signal)
+		t.signals = append(t.signals, r)
 	}
+	t.checkSignals(r)
 	t.last, t.head = r, digest
 }
 
@@ -188,9 +201,6 @@ func (t *thread) modelBarrier(r *events.Record) {
 	case events.SourceInput:
 		input, _ := events.AsOverwrite(r.Run.Input["log"]) // a subgraph's, whose log is empty
 		log = append(log, tokens(input)...)
-		if t.exists() && t.last.Status != events.Done {
-			t.signals = nil
-		}
 	case events.SourceUpdate:
 		log = append(log, tokens(r.Values["log"])...)
 	case events.SourceRewind:
@@ -198,9 +208,7 @@ func (t *thread) modelBarrier(r *events.Record) {
 	case events.SourceLoop:
 		log = append(log, t.folded(r)...)
 	}
-	if t.logs, t.next = append(t.logs, log), r.Next; r.Status == events.Done {
-		t.signals = nil
-	}
+	t.logs, t.next = append(t.logs, log), r.Next
 }
 
 // folded returns the tokens of the writes that a barrier names.
@@ -231,13 +239,6 @@ func (t *thread) folded(r *events.Record) (log []any) {
 	}
 	t.useSignals(log)
 	return log
-}
-
-// useSignals forgets the signals whose tokens are in log, and reports whether there were any.
-func (t *thread) useSignals(log []any) bool {
-	before := len(t.signals)
-	t.signals = slices.DeleteFunc(t.signals, func(s *events.Signal) bool { return slices.Contains(log, tokens(s.Value.(object)["log"])[0]) })
-	return len(t.signals) < before
 }
 
 // handedOver returns the tokens of a subgraph's write, which are all that its thread has added.
@@ -284,36 +285,6 @@ func (t *thread) compare(result *events.Result) {
 	}
 }
 
-// missingSignal names a signal that more tasks need than have been sent. If the
-// fold loses one, no other is sent, and the run does not end.
-func (t *thread) missingSignal() string {
-	if t.last.Status != events.Running {
-		return ""
-	}
-	spare := map[string]int{}
-	for _, s := range t.signals {
-		spare[s.Name]++
-	}
-	tasks := t.replay.Tasks()
-	if t.m.signalsUnsure || slices.ContainsFunc(tasks, func(task fold.TaskStatus) bool { return task.Node.Subgraph != nil }) {
-		// The model does not follow which signals are with a subgraph.
-		for _, wait := range t.now().Waiting {
-			if wait.Kind == "signal" {
-				return wait.Name
-			}
-		}
-		return ""
-	}
-	for _, task := range tasks {
-		if wait := task.Node.Wait; wait.Signal && (task.Write != nil || t.replay.Awaits(task.Ticket)) {
-			if spare[wait.Name]--; spare[wait.Name] < 0 {
-				return wait.Name
-			}
-		}
-	}
-	return ""
-}
-
 // unfinished says why the thread must still go on by itself, or is empty.
 func (t *thread) unfinished() string {
 	switch {
@@ -321,7 +292,7 @@ func (t *thread) unfinished() string {
 		return ""
 	case t.last.Status == events.Running:
 		return fmt.Sprintf("is running, and waits for %+v", t.now().Waiting)
-	case slices.ContainsFunc(t.queued, func(run *events.Run) bool { return !run.AfterDone || t.last.Status == events.Done }):
+	case slices.ContainsFunc(t.queued, t.mayStart):
 		return "has a queued run"
 	case t.last.Status == events.Interrupted && t.last.Owner == "" &&
 		slices.ContainsFunc(t.told[t.head].Interrupts, func(ask events.Interrupt) bool { return ask.Expires != 0 }):

@@ -149,7 +149,7 @@ func (m *follower) hear(event events.Event) error {
 		return nil
 	case event.Seq == 0:
 		return m.catchUp()
-	case event.Write && event.Seq <= max(t.BarrierSeq, m.writeSeq), !event.Write && event.Seq <= t.RecordSeq:
+	case event.Write && event.Seq <= max(t.SuperstepSeq, m.writeSeq), !event.Write && event.Seq <= t.RecordSeq:
 		return nil
 	case event.Data == nil:
 		return m.catchUp()
@@ -175,7 +175,7 @@ func (m *follower) follows(r *events.Record) bool {
 
 func (m *follower) read() iter.Seq2[events.Event, error] {
 	t := m.thread
-	return m.reader.Source().Read(m.ctx, t.Key, streams.Query{AfterRecord: t.RecordSeq, AfterWrite: max(t.BarrierSeq, m.writeSeq)})
+	return m.reader.Source().Read(m.ctx, t.Key, streams.Query{AfterRecord: t.RecordSeq, AfterWrite: max(t.SuperstepSeq, m.writeSeq)})
 }
 
 // catchUp reads the log to its end, or for a subgraph to its next stop.
@@ -230,7 +230,7 @@ func (m *follower) takeRecord(r *events.Record, event events.Event) error {
 	if err != nil {
 		return err
 	}
-	if r.Status != events.Running || r.Type == events.TypeBarrier {
+	if r.Status != events.Running || r.OpensSuperstep() {
 		m.abandonAttempts()
 	}
 	status, call := t.Header().Status, t.Call()
@@ -239,12 +239,11 @@ func (m *follower) takeRecord(r *events.Record, event events.Event) error {
 	}
 	t.Stored(event.Seq, 0)
 	told := Event{Kind: Record, Record: r}
-	switch r.Type {
-	case events.TypeBarrier:
+	if r.Type == events.TypeBarrier {
 		told.Kind, told.Checkpoint = Checkpoint, t.Checkpoint()
 		m.endUntold(untold, told.Checkpoint)
-		m.endSuperstep()
-	case events.TypeFork, events.TypeDelete:
+	}
+	if r.OpensSuperstep() || r.Type == events.TypeDelete {
 		m.endSuperstep()
 	}
 	stop := m.stopAt(r, status, call)
