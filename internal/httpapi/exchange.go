@@ -29,6 +29,8 @@ type exchange struct {
 	r   *http.Request
 	// in is the body's keys and the query's together.
 	in *options
+	// key is the Idempotency-Key, or empty.
+	key string
 
 	wrote bool // a change may have reached the store
 	begun bool // the status line has been sent
@@ -61,7 +63,7 @@ func (a *API) fail(x *exchange, err error) {
 		panic(http.ErrAbortHandler) // a clean end would pass for a whole answer
 	case errors.As(err, &tooLarge):
 		guard.TooLarge(x.w, tooLarge.Limit)
-	case x.wrote && p.status >= http.StatusInternalServerError:
+	case x.wrote && x.key == "" && p.status >= http.StatusInternalServerError:
 		// Clients repeat a request after a 5xx, which could start a run twice.
 		guard.Fail(x.w, http.StatusConflict, "outcome_unknown", p.message+"; the change may have been stored, so look before you repeat it")
 	default:
@@ -89,6 +91,9 @@ func (x *exchange) read() error {
 	if err != nil {
 		return badRequest("the query cannot be read: %v", err)
 	}
+	if err := x.readKey(); err != nil {
+		return err
+	}
 	x.in = newOptions(values)
 	return x.in.addQuery(query)
 }
@@ -101,7 +106,9 @@ func (x *exchange) thread() string {
 // writer is who the request claims to be. Asking for it means that a change follows.
 func (x *exchange) writer() service.Caller {
 	x.wrote = true
-	return service.Caller{Actor: cmp.Or(x.r.Header.Get("X-Actor"), "http"), Reason: x.r.Header.Get("X-Reason")}
+	return service.Caller{
+		Actor: cmp.Or(x.r.Header.Get("X-Actor"), "http"), Reason: x.r.Header.Get("X-Reason"), Origin: x.origin(wholeRequest),
+	}
 }
 
 // reply answers with JSON.

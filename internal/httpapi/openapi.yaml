@@ -73,7 +73,7 @@ paths:
     post:
       operationId: createThread
       summary: Create a thread
-      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}]
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
       requestBody:
         content:
           application/json:
@@ -125,13 +125,14 @@ paths:
         - {name: erase, in: query, schema: {type: boolean, description: Also overwrite its bytes on disk.}}
         - {$ref: "#/components/parameters/actor"}
         - {$ref: "#/components/parameters/reason"}
+        - {$ref: "#/components/parameters/idempotency_key"}
       responses: {"204": {description: Done.}, default: {$ref: "#/components/responses/Error"}}
   "/threads/{thread_id}/copy":
     parameters: [{$ref: "#/components/parameters/thread_id"}]
     post:
       operationId: copyThread
       summary: Fork a thread at its last checkpoint
-      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}]
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Thread"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -149,7 +150,7 @@ paths:
     post:
       operationId: updateState
       summary: "Edit the state, and run nothing"
-      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}]
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
       requestBody:
         content:
           application/json:
@@ -226,7 +227,7 @@ paths:
     post:
       operationId: createRun
       summary: Start a run in the background
-      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}]
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RunBody"}}}}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}}
@@ -249,7 +250,7 @@ paths:
     post:
       operationId: waitRun
       summary: "Start a run, and wait until it stops"
-      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}]
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RunBody"}}}}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Final"}}}}
@@ -259,7 +260,7 @@ paths:
     post:
       operationId: streamRun
       summary: "Start a run, and stream it"
-      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}]
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RunBody"}}}}
       responses: {"200": {$ref: "#/components/responses/Stream"}, default: {$ref: "#/components/responses/Error"}}
   "/threads/{thread_id}/runs/{run_id}/stream":
@@ -277,7 +278,7 @@ paths:
     post:
       operationId: createStatelessRun
       summary: Start a run on a new thread in the background
-      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}]
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RunBody"}}}}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}}
@@ -286,7 +287,7 @@ paths:
     post:
       operationId: waitStatelessRun
       summary: "Start a run on a new thread, and wait until it stops"
-      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}]
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RunBody"}}}}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Final"}}}}
@@ -295,7 +296,7 @@ paths:
     post:
       operationId: streamStatelessRun
       summary: "Start a run on a new thread, and stream it"
-      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}]
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RunBody"}}}}
       responses: {"200": {$ref: "#/components/responses/Stream"}, default: {$ref: "#/components/responses/Error"}}
   "/runs/{run_id}/stream":
@@ -337,6 +338,7 @@ paths:
         - {name: reason, in: query, schema: {type: string}}
         - {$ref: "#/components/parameters/actor"}
         - {$ref: "#/components/parameters/reason"}
+        - {$ref: "#/components/parameters/idempotency_key"}
       responses:
         "202": {description: Done.}
         "204": {description: "Done, when wait is set."}
@@ -345,7 +347,7 @@ paths:
     put:
       operationId: putItem
       summary: Store an item
-      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}]
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
       requestBody:
         content:
           application/json:
@@ -380,6 +382,7 @@ paths:
         - {name: key, in: query, schema: {type: string}}
         - {$ref: "#/components/parameters/actor"}
         - {$ref: "#/components/parameters/reason"}
+        - {$ref: "#/components/parameters/idempotency_key"}
       responses: {"204": {description: Done.}, default: {$ref: "#/components/responses/Error"}}
   /store/items/search:
     post:
@@ -552,7 +555,7 @@ paths:
     post:
       operationId: signal
       summary: Deliver an outside event
-      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}]
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
       requestBody:
         content:
           application/json:
@@ -611,6 +614,11 @@ components:
       description: Who makes the change. It is a claim.
       schema: {type: string, default: http}
     reason: {name: X-Reason, in: header, description: Why., schema: {type: string}}
+    idempotency_key:
+      name: Idempotency-Key
+      in: header
+      description: The request's ID. A repeat with a key that the thread or the item has seen lately changes nothing.
+      schema: {type: string, maxLength: 1024}
   responses:
     Error: {description: An error., content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
     Stream:

@@ -49,12 +49,12 @@ func readOrder(x *exchange, background bool) (*order, error) {
 		view:               in.view(view{modes: []string{modeValues}}),
 	}
 	if o.stateless {
-		o.thread = events.NewID()
+		o.thread = x.newThreadID(o.assistant)
 	}
 	o.readCommand(in)
 	o.stops.Before, o.stops.After = in.nodes("interrupt_before"), in.nodes("interrupt_after")
 	o.step = in.rootStep(o.readConfig(in))
-	o.readCompletion(in, background)
+	o.readCompletion(in, background, x.key != "")
 	o.readMetadata(in)
 	// Every run is as durable, resumable and strict as these can ask.
 	in.choice("durability", "sync", "async", "exit")
@@ -112,13 +112,14 @@ func (o *order) readConfig(in *options) (checkpointID string) {
 	return checkpointID
 }
 
-func (o *order) readCompletion(in *options, background bool) {
+// readCompletion keeps the thread of a request that may be repeated, since it holds the answer.
+func (o *order) readCompletion(in *options, background, keyed bool) {
 	choice := in.choice("on_completion", "", "delete", "keep", "complete", "continue")
 	can := o.stateless && !background
 	if choice == "delete" && !can {
 		in.fail(unsupported("on_completion", ` as "delete" here; only a stateless run that is waited for or streamed deletes its thread`))
 	}
-	o.deletesThread = can && choice != "keep" && choice != "continue"
+	o.deletesThread = choice == "delete" || can && !keyed && choice != "keep" && choice != "continue"
 }
 
 // readMetadata adds the settings that differ from their defaults.

@@ -35,6 +35,13 @@ func (a *API) createRun(x *exchange) error {
 	if err != nil {
 		return err
 	}
+	earlier, err := a.repeatedRun(x, outcome)
+	if err != nil {
+		return err
+	}
+	if earlier != nil {
+		return x.reply(earlier.json())
+	}
 	now := events.TimeOf(time.Now())
 	created := run{id: outcome.Call, thread: o.thread, graph: outcome.Graph, status: runStatus(outcome.Status), metadata: o.metadata, created: now, updated: now}
 	if slices.Contains(outcome.Queued, outcome.Call) {
@@ -50,7 +57,7 @@ func (a *API) waitRun(x *exchange) error {
 	}
 	defer a.cancelIfGone(x, o.cancelOnDisconnect, o.thread, outcome.Call)
 	result := outcome.Result
-	if stopped(outcome) {
+	if stopped(outcome) && !outcome.Repeated { // a repeat finds the thread as later runs have left it
 		err = x.reply(finalJSON(result))
 	} else {
 		result, err = a.await(x, o.thread, outcome.Call)
@@ -139,7 +146,7 @@ func (a *API) cancelIfGone(x *exchange, wanted bool, thread, call string) {
 	if !wanted || x.r.Context().Err() == nil || a.draining.Load() {
 		return
 	}
-	by := x.writer()
+	by := x.stopper()
 	by.Reason = "the client disconnected"
 	a.afterwards("cancelling the run of a client that left", func(ctx context.Context) error {
 		_, err := a.stack.Stop(ctx, by, thread, call)
@@ -153,7 +160,7 @@ func (a *API) complete(x *exchange, o *order, status events.Status, head events.
 		return
 	}
 	a.afterwards("deleting the thread of a stateless run", func(ctx context.Context) error {
-		_, err := a.stack.Delete(ctx, service.DeleteRequest{Caller: x.writer(), Thread: o.thread, IfHead: head})
+		_, err := a.stack.Delete(ctx, service.DeleteRequest{Caller: x.writerOf(deletion), Thread: o.thread, IfHead: head})
 		return err
 	})
 }

@@ -24,6 +24,10 @@ type start struct {
 	head  *events.Header // nil if the thread is new
 	// rewinds is set if the order starts from a checkpoint before the last.
 	rewinds bool
+	// begun is set if an earlier try of the request got past its checks, and made a record.
+	begun bool
+	// submitted is set if that try went all the way.
+	submitted bool
 	// ended is a call that has gone past the point where it was to be answered.
 	ended string
 	// release lets the next order preempt this one. [start.submit] calls it too.
@@ -37,7 +41,7 @@ func (a *API) prepare(x *exchange, o *order) (*start, error) {
 		return nil, err
 	}
 	s := &start{order: o, a: a, x: x, release: release}
-	for _, phase := range []func() error{s.find, s.check, s.preempt, s.edit} {
+	for _, phase := range []func() error{s.find, s.recall, s.check, s.preempt, s.edit} {
 		if err := phase(); err != nil {
 			release()
 			return nil, err
@@ -60,6 +64,29 @@ func (s *start) find() (err error) {
 	return err
 }
 
+// recall looks for an earlier try of the request. What that did must not be held
+// against this one: its run is no rival, and its question is answered.
+func (s *start) recall() error {
+	if s.x.key == "" || !s.stateless && s.isOneOperation() {
+		return nil
+	}
+	t, err := s.a.stack.Reader().Load(s.x.ctx, events.KeyOf(s.thread))
+	if err != nil {
+		return err
+	}
+	if s.stateless && t.Record() != nil && !t.Exists() {
+		return refusal.Refused("a request with this %s has run already, and its thread is deleted; use a new key to run again", keyHeader)
+	}
+	s.submitted, s.rewinds = s.x.did(t, wholeRequest), s.x.did(t, rewinding)
+	s.begun = s.submitted || s.rewinds || s.x.did(t, updating)
+	return nil
+}
+
+// isOneOperation reports whether one operation does it all, which checks for itself.
+func (s *start) isOneOperation() bool {
+	return s.head == nil || s.input != nil && s.step == latest && !s.busy()
+}
+
 func (s *start) busy() bool {
 	return s.head != nil && threadStatus(s.head.Status, s.head.Queued) == "busy"
 }
@@ -73,8 +100,8 @@ func (s *start) request() service.RunRequest {
 }
 
 func (s *start) check() error {
-	if s.head == nil || s.input != nil && s.step == latest && !s.busy() {
-		return nil // one operation does it all, and checks for itself
+	if s.begun || s.isOneOperation() {
+		return nil
 	}
 	if s.busy() && s.strategy == reject {
 		return refusal.Refused("the thread %q %w with another run; wait for it, or choose another multitask_strategy", s.thread, service.ErrBusy)
@@ -157,7 +184,7 @@ func (s *start) checkAsksAgain(t *history.Thread) error {
 
 // preempt stops the runs that are ahead, the queued ones first so that none starts.
 func (s *start) preempt() error {
-	if !s.busy() || !s.preempts() {
+	if s.begun || !s.busy() || !s.preempts() {
 		return nil
 	}
 	l, err := s.a.ledger(s.x.ctx, s.thread)
@@ -165,14 +192,14 @@ func (s *start) preempt() error {
 		return err
 	}
 	for _, queued := range slices.Backward(l.queued()) {
-		if _, err := s.a.stack.Stop(s.x.ctx, s.x.writer(), s.thread, queued.id); err != nil {
+		if _, err := s.a.stack.Stop(s.x.ctx, s.x.stopper(), s.thread, queued.id); err != nil {
 			return err
 		}
 	}
 	if l.current == nil || !l.current.active() {
 		return nil
 	}
-	return s.a.stop(s.x.ctx, s.x.writer(), l.current, s.strategy)
+	return s.a.stop(s.x.ctx, s.x.stopper(), l.current, s.strategy)
 }
 
 // stop cancels a run, and for a rollback also undoes what it did.
@@ -192,43 +219,47 @@ func (a *API) stop(ctx context.Context, by service.Caller, r *run, action string
 	if by.Reason == "" {
 		by.Reason = "rollback of the run " + r.id
 	}
+	if by.Origin.Request != "" {
+		by.Origin.Request += string(rollingBack)
+	}
 	_, err := a.stack.RollBack(ctx, by, r.thread, r.id, r.stepBefore)
 	return err
 }
 
-func (s *start) edit() error {
-	if s.rewinds {
-		if _, err := s.a.stack.Rewind(s.x.ctx, s.x.writer(), s.thread, s.step); err != nil {
-			return err
-		}
-	}
-	if s.update != nil {
-		request := service.UpdateRequest{Caller: s.x.writer(), Thread: s.thread, Values: s.update, Graph: s.graph}
-		if _, err := s.a.stack.Update(s.x.ctx, request); err != nil {
-			return err
-		}
-	}
-	if s.answers == nil || !s.rewinds && s.update == nil {
+func (s *start) edit() (err error) {
+	if s.submitted {
 		return nil
 	}
-	return s.askAgain()
+	var edited *service.Outcome
+	if s.rewinds {
+		edited, err = s.a.stack.Rewind(s.x.ctx, s.x.writerOf(rewinding), s.thread, s.step)
+	}
+	if err == nil && s.update != nil {
+		request := service.UpdateRequest{Caller: s.x.writerOf(updating), Thread: s.thread, Values: s.update, Graph: s.graph}
+		edited, err = s.a.stack.Update(s.x.ctx, request)
+	}
+	if err != nil || edited == nil || s.answers == nil {
+		return err
+	}
+	return s.askAgain(edited)
 }
 
 // askAgain runs a new checkpoint's tasks up to their question, since an edit drops
 // the open interrupts.
-func (s *start) askAgain() error {
-	h, err := s.a.stack.Reader().Header(s.x.ctx, s.thread)
+func (s *start) askAgain(edited *service.Outcome) error {
+	step, err := s.a.stepOf(s.x, edited)
 	if err != nil {
 		return err
 	}
-	asked, err := s.a.stack.Resume(s.x.ctx, service.ResumeRequest{Caller: s.x.writer(), Thread: s.thread, Metadata: s.metadata, Stops: s.stops})
+	request := service.ResumeRequest{Caller: s.x.writerOf(askingAgain), Thread: s.thread, Metadata: s.metadata, Stops: s.stops}
+	asked, err := s.a.stack.Resume(s.x.ctx, request)
 	if s.release(); err == nil { // the run has begun, and may not ask for a long time
 		asked, err = s.a.stack.Await(s.x.ctx, s.thread, asked.Call)
 	}
 	if err != nil {
 		return err
 	}
-	if asked.Step != h.Step || len(asked.Interrupts) == 0 {
+	if asked.Step != step || len(asked.Interrupts) == 0 {
 		s.ended = asked.Call
 	}
 	s.answers[0].Interrupt = ""

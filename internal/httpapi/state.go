@@ -266,10 +266,10 @@ func (a *API) updateState(x *exchange) error {
 		return err
 	}
 	past, err := a.past(x.ctx, t.Header(), step)
-	if err == nil && past != nil {
+	if err == nil && past != nil && !x.did(t, wholeRequest) {
 		err = tryUpdate(past, request.Values, request.AsNode)
 		if err == nil {
-			_, err = a.stack.Rewind(x.ctx, x.writer(), request.Thread, step)
+			_, err = a.stack.Rewind(x.ctx, x.writerOf(rewinding), request.Thread, step)
 		}
 	}
 	if err != nil {
@@ -280,7 +280,11 @@ func (a *API) updateState(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	made := scope{root: request.Thread}.checkpoint(outcome.Step)
+	step, err = a.stepOf(x, outcome)
+	if err != nil {
+		return err
+	}
+	made := scope{root: request.Thread}.checkpoint(step)
 	return x.reply(object{"checkpoint": made, "configurable": made})
 }
 

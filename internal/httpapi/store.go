@@ -77,11 +77,6 @@ func textAt(value any, path string) string {
 	return string(data)
 }
 
-func (x *exchange) memoryWriter() memory.Writer {
-	by := x.writer()
-	return memory.Writer{Actor: by.Actor, Reason: by.Reason}
-}
-
 func (a *API) putItem(x *exchange) error {
 	namespace, key, value := x.in.namespace("namespace"), x.in.required("key"), x.in.value("value")
 	if !value.Present {
@@ -92,8 +87,13 @@ func (a *API) putItem(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	put.Writer = x.memoryWriter()
-	if _, err := a.stack.Memory.Put(x.ctx, namespace, key, value.Value, put); err != nil {
+	by := x.writer()
+	put.Writer = by.MemoryWriter()
+	earlier, err := a.stack.RevisionBy(x.ctx, by, namespace, key)
+	if err == nil && earlier == nil {
+		_, err = a.stack.Memory.Put(x.ctx, namespace, key, value.Value, put)
+	}
+	if err != nil {
 		return err
 	}
 	return x.noContent()
@@ -119,7 +119,12 @@ func (a *API) deleteItem(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	if _, err := a.stack.Memory.Delete(x.ctx, namespace, key, memory.DeleteOptions{Writer: x.memoryWriter()}); err != nil {
+	by := x.writer()
+	earlier, err := a.stack.RevisionBy(x.ctx, by, namespace, key)
+	if err == nil && earlier == nil {
+		_, err = a.stack.Memory.Delete(x.ctx, namespace, key, memory.DeleteOptions{Writer: by.MemoryWriter()})
+	}
+	if err != nil {
 		return err
 	}
 	return x.noContent()

@@ -73,6 +73,14 @@ func (a *API) streamRun(x *exchange) error {
 	}
 	defer a.cancelIfGone(x, o.cancelOnDisconnect, o.thread, outcome.Call)
 	s := &stream{exchange: x, view: o.view, thread: o.thread, call: outcome.Call, at: position{cursor: w.Origin.Cursor}}
+	earlier, err := a.repeatedRun(x, outcome)
+	if err != nil {
+		return err
+	}
+	if earlier != nil {
+		s.at = position{cursor: earlier.from}
+		return a.followFrom(s, true)
+	}
 	if err := s.open(true); err != nil {
 		return err
 	}
@@ -103,14 +111,19 @@ func (a *API) joinStream(x *exchange) error {
 	if !r.active() && s.at.cursor.String() >= r.until.String() {
 		return errors.Join(s.open(false), s.end(r.status))
 	}
+	defer a.cancelIfGone(x, cancels, r.thread, r.id)
+	return a.followFrom(s, !resumes)
+}
+
+// followFrom sends a run's events from the stream's position on.
+func (a *API) followFrom(s *stream, greets bool) error {
 	from := s.at.cursor
-	w, err := watch.Open(x.ctx, a.stack.Store, a.stack.Reader(), r.thread, watch.Options{After: &from, Subgraphs: s.subgraphs})
+	w, err := watch.Open(s.ctx, a.stack.Store, a.stack.Reader(), s.thread, watch.Options{After: &from, Subgraphs: s.subgraphs})
 	if err != nil {
 		return err
 	}
 	defer w.Close()
-	defer a.cancelIfGone(x, cancels, r.thread, r.id)
-	if err := s.open(!resumes); err != nil {
+	if err := s.open(greets); err != nil {
 		return err
 	}
 	return s.follow(w)

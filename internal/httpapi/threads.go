@@ -90,7 +90,7 @@ func (a *API) replyThread(x *exchange, id string) error {
 }
 
 func (a *API) createThread(x *exchange) error {
-	id := events.NewID()
+	id := x.newThreadID(string(creation))
 	if x.in.values["thread_id"] != nil {
 		id = x.in.text("thread_id")
 	}
@@ -98,7 +98,7 @@ func (a *API) createThread(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	_, err := a.stack.Create(x.ctx, x.writer(), id, metadata)
+	_, err := a.stack.Create(x.ctx, x.writerOf(creation), id, metadata)
 	if err != nil && (ifExists == "raise" || !errors.Is(err, service.ErrExists)) {
 		return err
 	}
@@ -117,7 +117,11 @@ func (a *API) deleteThread(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	if _, err := a.stack.Delete(x.ctx, service.DeleteRequest{Caller: x.writer(), Thread: x.thread(), Erase: erase}); err != nil {
+	repeated, err := a.deletedBefore(x)
+	if err == nil && !repeated {
+		_, err = a.stack.Delete(x.ctx, service.DeleteRequest{Caller: x.writerOf(deletion), Thread: x.thread(), Erase: erase})
+	}
+	if err != nil {
 		return err
 	}
 	return x.noContent()
@@ -131,14 +135,14 @@ func (a *API) copyThread(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	id := events.NewID()
+	id := x.newThreadID("copy of " + x.thread())
 	if step := t.Header().Step; step >= 0 {
 		_, err = a.stack.Fork(x.ctx, x.writer(), x.thread(), step, id)
 	} else {
 		labels, _ := t.Metadata()
-		_, err = a.stack.Create(x.ctx, x.writer(), id, labels)
+		_, err = a.stack.Create(x.ctx, x.writerOf(creation), id, labels)
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, service.ErrExists) { // only an earlier try can have taken the ID
 		return err
 	}
 	return a.replyThread(x, id)
