@@ -124,7 +124,7 @@ func heavyCases(t *testing.T) []heavyCase {
 		{"steps over", fanOut("heavy", 1, "while True:\n  pass"), "100 million steps"},
 		{"script over", fanOut("heavy", 3, bomb), "256 MiB"},
 		{"requests under", calling(100, post("/sink")), ""},
-		{"requests over", calling(10_000, post("/silent")+", timeout: 3s"), "timeout of 3s"},
+		{"requests over", calling(200, post("/silent")+", timeout: 500ms"), "timeout of 500ms"},
 		{"replies under", calling(200, fetch+`, response: '{"out": [len(reply["out"][0])]}'`), ""},
 		{"replies over", calling(1000, fetch), "256 MiB"},
 	}

@@ -51,11 +51,26 @@ func (c *Call) outgoing(ctx context.Context) (body any, key string, err error) {
 	return body, key, err
 }
 
-func (c *Call) body(ctx context.Context) (any, error) {
+// body returns what a task sends, once there is room to encode it.
+func (c *Call) body(ctx context.Context) (body any, err error) {
 	if c.Node.Request == nil {
-		return c.env().Whole(), nil
+		body = c.env().Whole()
+	} else {
+		body, err = compiled(c.Node.Request).Body(ctx, c.env())
 	}
-	return compiled(c.Node.Request).Body(ctx, c.env())
+	if err != nil || c.share == nil {
+		return body, err
+	}
+	return body, c.share.grow(ctx, events.Size(body))
+}
+
+// readyToSend is called once a request is built.
+func (c *Call) readyToSend(ctx context.Context) error {
+	c.share.endTurn()
+	if c.Wanted == nil {
+		return nil
+	}
+	return c.Wanted(ctx)
 }
 
 func (c *Call) key(ctx context.Context) (string, error) {
@@ -114,11 +129,11 @@ func (c *Call) respondTo(ctx context.Context, data []byte, declared contentType,
 	if len(data) > events.MaxValueBytes {
 		return nil, events.Errorf(events.TooLarge, "%s is larger than the limit of %d MiB", what, events.MaxValueBytes>>20)
 	}
-	c, done, err := c.inTurn(ctx, len(data))
-	if err != nil {
-		return nil, err
+	if len(data) > lightReplyBytes {
+		if err := c.share.TakeTurn(ctx); err != nil {
+			return nil, err
+		}
 	}
-	defer done()
 	reply, notJSON, err := decodeReply(data, declared)
 	if c.Node.Response == nil && (err != nil || notJSON != nil) {
 		return nil, events.Errorf(events.BadValue, "%s is not valid JSON: %v; to ignore it, write response: None", what, cmp.Or(err, notJSON))

@@ -35,17 +35,17 @@ type httpCall struct {
 	secrets  secrets
 }
 
-func buildHTTP(ctx context.Context, call *Call) (request, error) {
+func runHTTP(ctx context.Context, call *Call) (*events.Write, error) {
 	endpoint := call.Node.HTTP
 	c := &httpCall{Call: call, endpoint: endpoint, name: endpoint.Method + " " + endpoint.URL}
-	built, bytes, err := c.newRequest(ctx)
-	if err != nil {
-		return request{}, fmt.Errorf("%s: %w", c.name, err)
+	request, err := c.newRequest(ctx)
+	if err == nil {
+		err = c.readyToSend(ctx)
 	}
-	return request{bytes, func(ctx context.Context, sender *Call) (*events.Write, error) {
-		c.Call = sender
-		return c.outlastConflict(ctx, func() (*events.Write, error) { return c.send(ctx, built) })
-	}}, nil
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.name, err)
+	}
+	return c.outlastConflict(ctx, func() (*events.Write, error) { return c.send(ctx, request) })
 }
 
 func (c *httpCall) send(ctx context.Context, request *http.Request) (*events.Write, error) {
@@ -57,14 +57,12 @@ func (c *httpCall) send(ctx context.Context, request *http.Request) (*events.Wri
 		return nil, c.networkFailure(err)
 	}
 	defer response.Body.Close()
-	held := holding{intake: c.Intake}
-	defer held.release()
 	read := func(limit int64) ([]byte, error) {
 		body, err := decompressed(response)
 		if err != nil {
 			return nil, err
 		}
-		return held.read(ctx, body, limit)
+		return io.ReadAll(roomReader{ctx, c.share, io.LimitReader(body, limit)})
 	}
 	if response.StatusCode/100 != 2 && !slices.Contains(c.endpoint.Accept, response.StatusCode) {
 		data, _ := read(maxRefusalBytes) // the status stands, however much comes
@@ -85,29 +83,29 @@ func (c *httpCall) send(ctx context.Context, request *http.Request) (*events.Wri
 	return write, nil
 }
 
-func (c *httpCall) newRequest(ctx context.Context) (_ *http.Request, size int, err error) {
+func (c *httpCall) newRequest(ctx context.Context) (*http.Request, error) {
 	address, err := c.address(ctx)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	headers, err := c.headers(ctx)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	body, err := c.requestBody(ctx, headers)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	request, err := http.NewRequestWithContext(ctx, c.endpoint.Method, address, bytes.NewReader(body))
 	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
 		// The parser's error would quote the URL.
-		return nil, 0, final("with its variables filled in, this is not a URL that starts with http:// or https:// and a host")
+		return nil, final("with its variables filled in, this is not a URL that starts with http:// or https:// and a host")
 	}
 	if login := userPattern.FindStringSubmatch(c.endpoint.URL); login != nil {
 		c.secrets.credentials.AddUser(request.URL.User, login[1])
 	}
 	request.Header, request.Host = headers, headers.Get("Host")
-	return request, len(address) + len(body), nil
+	return request, c.share.grow(ctx, len(address))
 }
 
 func (c *httpCall) address(ctx context.Context) (string, error) {

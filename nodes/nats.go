@@ -38,11 +38,9 @@ func (r *Runner) ask(ctx context.Context, call *Call, msg *nats.Msg) (*events.Wr
 	if err != nil {
 		return nil, r.sendFailure(msg, err)
 	}
-	read, err := call.Intake.admit(call.Node, len(reply.Data))
-	if err != nil {
+	if err := call.share.add(len(reply.Data)); err != nil {
 		return nil, err
 	}
-	defer read()
 	typeHeader, _ := header(reply, "Content-Type")
 	declared := parseContentType(typeHeader)
 	description, described := header(reply, micro.ErrorHeader)
@@ -101,18 +99,18 @@ func (r *Runner) noStreamTakes(ctx context.Context, subject string) bool {
 	return errors.Is(err, jetstream.ErrStreamNotFound)
 }
 
-// buildMessage makes the request of a service or a publish node.
-func (r *Runner) buildMessage(ctx context.Context, call *Call) (request, error) {
+// runMessage runs a service or a publish node.
+func (r *Runner) runMessage(ctx context.Context, call *Call) (*events.Write, error) {
 	subject := call.Node.Subject
 	if r.Store == nil {
-		return request{}, final("cannot reach %s: this process has no NATS connection", subject)
+		return nil, final("cannot reach %s: this process has no NATS connection", subject)
 	}
 	if tokens := strings.Split(subject, "."); len(tokens) > 1 && tokens[0] == r.Store.Namespace() && slices.Contains(ownSubjects, tokens[1]) {
-		return request{}, final("%s is among foldgraph's own subjects; use one that does not start with %s.%s", subject, tokens[0], tokens[1])
+		return nil, final("%s is among foldgraph's own subjects; use one that does not start with %s.%s", subject, tokens[0], tokens[1])
 	}
 	body, key, err := call.outgoing(ctx)
 	if err != nil {
-		return request{}, err
+		return nil, err
 	}
 	msg := nats.NewMsg(subject)
 	msg.Header.Set(keyHeader, headerSafe(key))
@@ -120,12 +118,16 @@ func (r *Runner) buildMessage(ctx context.Context, call *Call) (request, error) 
 		msg.Header.Set(traceHeader, parent)
 	}
 	msg.Data, err = events.AppendValue(nil, body)
-	return request{len(msg.Data), func(ctx context.Context, sender *Call) (*events.Write, error) {
-		if sender.Node.Kind == graph.PublishNode {
-			return r.publish(ctx, sender, msg)
-		}
-		return sender.outlastConflict(ctx, func() (*events.Write, error) { return r.ask(ctx, sender, msg) })
-	}}, err
+	if err == nil {
+		err = call.readyToSend(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if call.Node.Kind == graph.PublishNode {
+		return r.publish(ctx, call, msg)
+	}
+	return call.outlastConflict(ctx, func() (*events.Write, error) { return r.ask(ctx, call, msg) })
 }
 
 func (r *Runner) sendFailure(msg *nats.Msg, err error) error {

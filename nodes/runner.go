@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
@@ -12,9 +11,6 @@ import (
 	"github.com/foldgraph/foldgraph/memory"
 	"github.com/foldgraph/foldgraph/streams"
 )
-
-// defaultTimeout bounds a call to another system, where the node sets no timeout.
-const defaultTimeout = time.Minute
 
 // Call is one attempt at a task.
 type Call struct {
@@ -25,9 +21,12 @@ type Call struct {
 	Signal any             // the value that a signal node has waited for
 	Func   Func            // the code of a Go node
 	Emit   func(chunk any) // passes a JSON value to live watchers; may be nil
-	// Turns, if set, is a semaphore that a script holds once it proves long or large.
-	Turns  chan struct{}
-	Intake *Intake // of its thread, for an HTTP, a service or a publish node; may be nil
+
+	// Room, if set, is what the task shares with the others of its thread. A wait for it is no part of the timeout.
+	Room *Room
+	// Wanted, if set, is called before a request is sent, which may be long after the task began.
+	// It returns nil once it knows that the task is still wanted.
+	Wanted func(ctx context.Context) error
 
 	// Restarted says that a process may have begun this same attempt before, and then
 	// crashed or was cancelled.
@@ -36,6 +35,8 @@ type Call struct {
 	// Inline runs a Go function that has no timeout on the caller's goroutine, so
 	// the caller waits for it even after the context has ended.
 	Inline bool
+
+	share *share // of Room, during Run
 }
 
 // Func is the code of a Go node. A nil write changes nothing. An error that wraps
@@ -52,50 +53,28 @@ type Runner struct {
 // nil: a failure is its Error. The caller sets its ticket, and drops it if ctx
 // has ended. For a sleep or a signal the caller has done the waiting.
 func (r *Runner) Run(ctx context.Context, call *Call) *events.Write {
-	switch call.Node.Kind {
-	case graph.HTTPNode:
-		return call.runRequest(ctx, buildHTTP)
-	case graph.ServiceNode, graph.PublishNode:
-		return call.runRequest(ctx, r.buildMessage)
-	default:
-		return call.timed(ctx, 0, func(ctx context.Context) (*events.Write, error) { return r.runKind(ctx, call) })
-	}
-}
-
-// timed makes an attempt within what is left of the node's timeout.
-func (c *Call) timed(ctx context.Context, spent time.Duration, run func(context.Context) (*events.Write, error)) *events.Write {
-	limit := timeoutOf(c.Node)
+	var clock *taskClock
+	limit, isFunc := timeoutOf(call.Node), call.Node.Kind == graph.FuncNode
 	if limit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit-spent, errTimeout)
-		defer cancel()
+		var stop func()
+		if isFunc { // it never waits for room, and may want to know its deadline
+			ctx, stop = context.WithTimeoutCause(ctx, limit, errTimeout)
+		} else {
+			ctx, clock, stop = startClock(ctx, limit)
+		}
+		defer stop()
 	}
-	write := attempt(func() (*events.Write, error) { return run(ctx) })
+	if call.Room != nil && !isFunc {
+		own := *call
+		own.share = &share{room: call.Room, clock: clock}
+		defer own.share.leave()
+		call = &own
+	}
+	write := attempt(func() (*events.Write, error) { return r.runKind(ctx, call) })
 	if write.Error != nil && write.Error.Status == 0 && errors.Is(context.Cause(ctx), errTimeout) { // a status is an answer
-		return &events.Write{Error: timedOut(c.Node, limit)}
+		return &events.Write{Error: timedOut(call.Node, limit)}
 	}
 	return write
-}
-
-var errTimeout = errors.New("the task's time is up")
-
-func timeoutOf(node *graph.Node) time.Duration {
-	switch node.Kind {
-	case graph.SleepNode, graph.SignalNode:
-		return 0 // their timeout bounds the wait
-	case graph.ServiceNode, graph.HTTPNode, graph.PublishNode:
-		if node.Timeout == 0 {
-			return defaultTimeout
-		}
-	}
-	return node.Timeout
-}
-
-func timedOut(node *graph.Node, limit time.Duration) *events.Error {
-	if node.Timeout == 0 {
-		return events.Errorf(events.Timeout, "no answer within the default timeout of %v; set timeout on the node to wait longer", limit)
-	}
-	return events.Errorf(events.Timeout, "the task ran past its timeout of %v", limit)
 }
 
 func (r *Runner) runKind(ctx context.Context, call *Call) (*events.Write, error) {
@@ -106,6 +85,10 @@ func (r *Runner) runKind(ctx context.Context, call *Call) (*events.Write, error)
 			env.Memory = taskMemory{r.Memory, memory.Writer{Thread: call.Task.Thread, Task: call.Task.ID}}
 		}
 		return compiled(node.Script).Run(ctx, env), nil
+	case graph.HTTPNode:
+		return runHTTP(ctx, call)
+	case graph.ServiceNode, graph.PublishNode:
+		return r.runMessage(ctx, call)
 	case graph.FuncNode:
 		return runFunc(ctx, call)
 	case graph.SleepNode:
@@ -141,7 +124,7 @@ func runFunc(ctx context.Context, call *Call) (*events.Write, error) {
 }
 
 func (c *Call) env() script.Env {
-	return script.Env{State: c.State, Input: c.Input, Task: &c.Task, Emit: c.Emit, Turns: c.Turns}
+	return script.Env{State: c.State, Input: c.Input, Task: &c.Task, Emit: c.Emit, Turns: c.share}
 }
 
 func compiled(s *graph.Script) *script.Script { return (*script.Script)(s) }

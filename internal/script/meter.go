@@ -59,7 +59,7 @@ type meter struct {
 	pure      bool
 	runsAlone bool // it holds heavyTurn
 
-	turns    chan struct{}
+	turns    Turns
 	hasTurn  bool
 	copyRoom int // what it may still copy without one
 }
@@ -88,13 +88,9 @@ func (m *meter) takeTurn() error {
 	if m.turns == nil || m.hasTurn {
 		return nil
 	}
-	select {
-	case m.turns <- struct{}{}:
-		m.hasTurn = true
-		return nil
-	case <-m.ctx.Done():
-		return m.ctx.Err()
-	}
+	err := m.turns.TakeTurn(m.ctx)
+	m.hasTurn = err == nil
+	return err
 }
 
 // takeTurnToCopy takes a turn before a large JSON value is converted for this call
@@ -138,9 +134,6 @@ func (m *meter) release() {
 	if m.runsAlone {
 		m.runsAlone = false
 		<-heavyTurn
-	}
-	if m.hasTurn {
-		<-m.turns
 	}
 	m.turns, m.hasTurn = nil, false
 }

@@ -23,8 +23,13 @@ type Env struct {
 	Value  any             // reply or message
 	Emit   func(chunk any) // may be nil
 	Memory Memory          // may be nil
-	// Turns, if set, is a semaphore that the call holds once it proves long or large.
-	Turns chan struct{}
+	Turns  Turns           // may be nil
+}
+
+// Turns bounds how many calls that prove long or large run at once.
+type Turns interface {
+	// TakeTurn waits until the call may go on. The script's caller ends the turn.
+	TakeTurn(ctx context.Context) error
 }
 
 // run is one call in progress. Runs are pooled, with their thread and guards.

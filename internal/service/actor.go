@@ -11,6 +11,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/nodes"
 )
 
 const (
@@ -64,8 +65,8 @@ type actor struct {
 
 	readSlowly bool // its last read outlasted the lease
 
-	turns  chan struct{} // see heavyScripts
-	budget *budget       // of the local tasks
+	room   nodes.Room
+	budget *budget // of the local tasks
 
 	local   map[string]*localTask // in flight, by ticket
 	away    map[string]*fold.Task // in a queue, or a parked subgraph; by ticket
@@ -82,7 +83,7 @@ func newActor(s *Service, key events.Key) *actor {
 	rested := s.rested.take(key)
 	a := &actor{
 		s: s, key: key, bell: make(chan struct{}, 1), stale: true, activeAt: time.Now(),
-		thread: rested.thread, away: rested.away, awayAt: rested.awayAt, local: map[string]*localTask{}, turns: make(chan struct{}, heavyScripts),
+		thread: rested.thread, away: rested.away, awayAt: rested.awayAt, local: map[string]*localTask{},
 	}
 	if a.away == nil {
 		a.away = map[string]*fold.Task{}

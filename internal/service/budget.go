@@ -7,12 +7,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/nodes"
 )
-
-// heavyScripts is how many long or large scripts one thread runs at once. Its
-// others wait, so that a fan-out of runaways leaves time and memory to other threads.
-const heavyScripts = 2
 
 // maxDispatchMemory is how much of what request scripts make for workers is gathered before it is stored.
 const maxDispatchMemory = 16 << 20
@@ -62,7 +57,6 @@ type budget struct {
 	memory  atomic.Int64
 	within  context.Context // ends once the limit is passed
 	exhaust context.CancelFunc
-	intake  *nodes.Intake // made by the first task that sends a request
 }
 
 // taskContext returns the parent of a local task's context, and the budget for its result.
@@ -73,9 +67,6 @@ func (a *actor) taskContext(task *fold.Task) (context.Context, *budget) {
 		_, held := a.thread.Memory()
 		a.budget.memory.Store(int64(held))
 		a.budget.within, a.budget.exhaust = context.WithCancel(context.Background())
-	}
-	if a.budget.intake == nil && sendsRequest(task.Node) {
-		a.budget.intake = nodes.NewIntake()
 	}
 	if task.Node.Kind == graph.ScriptNode || sendsRequest(task.Node) {
 		return a.budget.within, a.budget

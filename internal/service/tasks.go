@@ -168,10 +168,7 @@ func (a *actor) runLocal(ctx context.Context, local *localTask, budget *budget) 
 		return
 	}
 	call := a.callFor(task)
-	call.Inline, call.Turns = true, a.turns // only here, since the actor itself must never wait for a turn
-	if sendsRequest(task.Node) {
-		call.Intake = budget.intake
-	}
+	call.Inline, call.Room = true, &a.room // only here, since the actor itself must never wait for room
 	out.write = a.s.Runner.Run(ctx, call)
 }
 
