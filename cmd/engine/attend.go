@@ -11,6 +11,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -43,11 +44,39 @@ func (at *attendance) wait() service.Wait {
 	return service.AttendOrCancel
 }
 
+// waitFor leaves the run of a deployed graph to a fold service, if one is up. That
+// has the environment which the graph's nodes need, and outlives this command.
+func waitFor(ctx context.Context, stack *service.Stack, wait service.Wait, graph string) (service.Wait, error) {
+	if wait == service.Detach || graph == "" || !mesh.Running(ctx, stack.Store) {
+		return wait, nil
+	}
+	_, err := stack.Store.Current(ctx, graph)
+	if errors.Is(err, streams.ErrNotFound) {
+		return wait, nil
+	}
+	return service.Follow, err
+}
+
 // call is a run or a resume.
 type call struct {
 	thread string
-	isRun  bool // it may create the store, and may wait for its turn
-	start  func(context.Context, *service.Stack) (*service.Outcome, error)
+	isRun  bool   // it may create the store, and may wait for its turn
+	graph  string // of a run
+	start  func(context.Context, *service.Stack, service.Wait) (*service.Outcome, error)
+
+	wait service.Wait
+}
+
+// graphName is empty if the thread cannot be read, which the call will then report.
+func (c call) graphName(ctx context.Context, stack *service.Stack) string {
+	if c.isRun {
+		return c.graph
+	}
+	header, err := stack.Reader().Header(ctx, c.thread)
+	if err != nil {
+		return ""
+	}
+	return header.Graph
 }
 
 // attend makes a call, shows how it goes, and prints its result and how to go on.
@@ -66,12 +95,16 @@ func (at *attendance) attend(ctx context.Context, app *cli.App, c call) error {
 	}
 	defer app.Close(stack)
 
+	c.wait, err = waitFor(ctx, stack, at.wait(), c.graphName(ctx, stack))
+	if err != nil {
+		return err
+	}
 	outcome, err := at.await(ctx, app, stack, c, progress)
 	if outcome == nil {
 		return err
 	}
 	if err != nil && ctx.Err() != nil {
-		outcome, err = stopped(ctx, app, stack, outcome, progress.enqueued())
+		outcome, err = c.stopped(ctx, app, stack, outcome, progress.enqueued())
 	}
 	show := app.Print
 	if at.stream {
@@ -94,14 +127,17 @@ func (at *attendance) attend(ctx context.Context, app *cli.App, c call) error {
 func (at *attendance) await(ctx context.Context, app *cli.App, stack *service.Stack, c call, progress *progress) (*service.Outcome, error) {
 	defer app.Progress(func() string { return progress.line(ctx, stack.Reader()) })()
 	defer warnIfStranded(ctx, app, stack, c.thread)()
+	if c.wait == service.Follow {
+		defer warnIfServiceStops(ctx, app, stack)()
+	}
 	if !at.stream {
-		return c.start(ctx, stack)
+		return c.start(ctx, stack, c.wait)
 	}
 	stream, err := openStream(ctx, app, stack, c, progress)
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := c.start(ctx, stack)
+	outcome, err := c.start(ctx, stack, c.wait)
 	if err := stream.finish(ctx, outcome); err != nil {
 		app.Warnf("the stream may be incomplete: %v", err)
 	}
@@ -110,10 +146,11 @@ func (at *attendance) await(ctx context.Context, app *cli.App, stack *service.St
 
 // stopped deals with a call that a signal has cut short. The service has
 // cancelled its run if this process drove it. One that waits for its turn is
-// cancelled here, so that it does not start later with nobody expecting it.
-func stopped(ctx context.Context, app *cli.App, stack *service.Stack, outcome *service.Outcome, enqueued string) (*service.Outcome, error) {
+// cancelled here, so that it does not start later with nobody expecting it,
+// unless it was left to a fold service.
+func (c call) stopped(ctx context.Context, app *cli.App, stack *service.Stack, outcome *service.Outcome, enqueued string) (*service.Outcome, error) {
 	cause := context.Cause(ctx)
-	if slices.Contains(outcome.Queued, enqueued) {
+	if slices.Contains(outcome.Queued, enqueued) && c.wait != service.Follow {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 		defer cancel()
 		by := service.Caller{Actor: app.Caller().Actor, Reason: cause.Error()}
@@ -123,6 +160,11 @@ func stopped(ctx context.Context, app *cli.App, stack *service.Stack, outcome *s
 		}
 		app.Notef("%s while it waited for its turn: this run is withdrawn, and the thread's other runs go on.", capital(cause.Error()))
 		return after, cli.ErrReported
+	}
+	if slices.Contains(outcome.Queued, enqueued) {
+		app.Notef("%s. The run stays queued for the fold service. To withdraw it:\n  %s",
+			capital(cause.Error()), app.ThreadCommand("engine", "cancel", outcome.Thread, "--run", enqueued))
+		return outcome, cli.ErrReported
 	}
 	if outcome.Status == events.Running {
 		app.Notef("%s. The run is another process's, and goes on. To cancel it:\n  %s", capital(cause.Error()), app.ThreadCommand("engine", "cancel", outcome.Thread))

@@ -99,7 +99,15 @@ func (b *bulkResume) run(ctx context.Context, app *cli.App, request service.Resu
 		app.Warnf("no fold service is up, so the runs wait. Start one:\n  %s", app.CommandLine("engine", "serve"))
 	}
 	request.InBulk = events.Status(b.status)
-	err = forEachThread(ctx, app, threads, b.parallel, func(thread audit.Summary) (*events.Result, error) {
+	var drove, followed atomic.Bool
+	err = forEachThread(ctx, app, threads, b.parallel, func(thread audit.Summary) (_ *events.Result, err error) {
+		request := request
+		request.Wait, err = waitFor(ctx, stack, request.Wait, thread.Graph)
+		if err != nil {
+			return nil, err
+		}
+		drove.CompareAndSwap(false, request.Wait == service.AttendOrCancel)
+		followed.CompareAndSwap(false, request.Wait == service.Follow)
 		result, err := resumeOneOfMany(ctx, stack, request, thread.Thread)
 		if errors.Is(err, service.ErrEdited) {
 			app.Notef("Skipped: %s, so its side effects could happen again. To run it:\n  %s",
@@ -108,8 +116,11 @@ func (b *bulkResume) run(ctx context.Context, app *cli.App, request service.Resu
 		}
 		return result, err
 	})
-	if ctx.Err() != nil {
-		app.Notef("The runs that were under way are cancelled. To go on with those:\n  %s", app.CommandLine("engine", "resume", "--status", "cancelled"))
+	if ctx.Err() != nil && followed.Load() {
+		app.Notef("The runs that were left to the fold service go on.")
+	}
+	if ctx.Err() != nil && drove.Load() {
+		app.Notef("The runs that were under way here are cancelled. To go on with those:\n  %s", app.CommandLine("engine", "resume", "--status", "cancelled"))
 	}
 	return err
 }

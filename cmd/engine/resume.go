@@ -21,7 +21,8 @@ func resumeCommand(app *cli.App) *cobra.Command {
 		Use:   "resume THREAD",
 		Short: "Go on after an interrupt, failure, cancel, crash or edit",
 		Long: `Go on with an unfinished thread, and print the result. Only tasks that have not
-finished run. Without --value, open interrupts stay open.
+finished run. Without --value, open interrupts stay open. If the graph is
+deployed and a fold service is up, that runs it, and Ctrl-C only stops following.
 
 With --status in place of THREAD, resume every such thread, and print an array of
 their results. The status running takes the threads that no live process drives.
@@ -45,7 +46,10 @@ A thread that has not run since a fork, a rewind or an update is skipped.`,
 			if answer.Present {
 				request.Answers = []events.Answer{{Interrupt: interrupt, Value: answer.Value}}
 			}
-			start := func(ctx context.Context, s *service.Stack) (*service.Outcome, error) { return s.Resume(ctx, request) }
+			start := func(ctx context.Context, s *service.Stack, wait service.Wait) (*service.Outcome, error) {
+				request.Wait = wait
+				return s.Resume(ctx, request)
+			}
 			return how.attend(cmd.Context(), app, call{thread: request.Thread, start: start})
 		},
 	}

@@ -24,22 +24,28 @@ func runCommand(app *cli.App) *cobra.Command {
 or the name of a deployed graph.
 
 On an unfinished thread, a run with no --input resumes it, and one with --input
-drops the unfinished superstep. Ctrl-C cancels the run and keeps finished tasks.`,
+drops the unfinished superstep. Ctrl-C cancels the run and keeps finished tasks.
+
+If the graph is deployed and a fold service is up, that runs it. The command then
+follows the run, and Ctrl-C only stops following.`,
 		Example: `  engine run examples/report.yaml --thread t1 --input '{"topics": ["a", "b"]}'
   engine run report --input @input.json --context '{"user": "alice"}' --stream
   engine run report --thread t1 --detach --request-id order-17`,
 		Args:              cli.Args("GRAPH"),
 		ValidArgsFunction: cli.Complete(cli.CompleteGraphs),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			request.Caller, request.Wait = how.caller(app), how.wait()
+			request.Caller = how.caller(app)
 			if ifBusy == "reject" {
 				request.IfBusy = service.Reject
 			}
 			if err := readRun(app, cmd, args[0], &request); err != nil {
 				return err
 			}
-			start := func(ctx context.Context, s *service.Stack) (*service.Outcome, error) { return s.Run(ctx, request) }
-			return how.attend(cmd.Context(), app, call{thread: request.Thread, isRun: true, start: start})
+			start := func(ctx context.Context, s *service.Stack, wait service.Wait) (*service.Outcome, error) {
+				request.Wait = wait
+				return s.Run(ctx, request)
+			}
+			return how.attend(cmd.Context(), app, call{thread: request.Thread, isRun: true, graph: request.Graph.Name, start: start})
 		},
 	}
 	flags := cmd.Flags()

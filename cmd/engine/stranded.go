@@ -7,6 +7,8 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
@@ -15,17 +17,30 @@ const strandedAfter = 2 * time.Second
 
 // warnIfStranded explains a wait that would otherwise look like a hang.
 func warnIfStranded(ctx context.Context, app *cli.App, stack *service.Stack, thread string) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var checking sync.WaitGroup
-	checking.Go(func() {
-		select {
-		case <-ctx.Done():
-		case <-time.After(strandedAfter):
-			if waitsForCode(ctx, stack, thread) && ctx.Err() == nil {
-				app.Warnf("this graph has Go code, which engine lacks. The call is in the log, and waits for a program that serves the graph, or resumes the thread.")
+	return beside(ctx, func(ctx context.Context) {
+		if clock.Sleep(ctx, strandedAfter) && waitsForCode(ctx, stack, thread) && ctx.Err() == nil {
+			app.Warnf("this graph has Go code, which engine lacks. The call is in the log, and waits for a program that serves the graph, or resumes the thread.")
+		}
+	})
+}
+
+// warnIfServiceStops does the same for a command that follows a fold service.
+func warnIfServiceStops(ctx context.Context, app *cli.App, stack *service.Stack) (stop func()) {
+	return beside(ctx, func(ctx context.Context) {
+		for clock.Sleep(ctx, strandedAfter) {
+			if !mesh.Running(ctx, stack.Store) && ctx.Err() == nil {
+				app.Warnf("no fold service answers any more, so the run waits for one. Start one:\n  %s", app.CommandLine("engine", "serve"))
+				return
 			}
 		}
 	})
+}
+
+// beside runs check until stop is called.
+func beside(ctx context.Context, check func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var checking sync.WaitGroup
+	checking.Go(func() { check(ctx) })
 	return func() {
 		cancel()
 		checking.Wait()

@@ -64,12 +64,21 @@ func (a *actor) afterDeletion() (pause, error) {
 // wanted reports whether this process has a reason to drive the thread.
 func (a *actor) wanted() bool { return a.s.serving.Load() || len(a.waiters) > 0 || len(a.wakes) > 0 }
 
+// onlyFollows reports whether all who wait here leave the thread to a fold service.
+func (a *actor) onlyFollows() bool {
+	drives := slices.ContainsFunc(a.waiters, func(w *waiter) bool { return !w.follows })
+	return !drives && !a.s.serving.Load() && len(a.wakes) == 0
+}
+
 // role says why this actor must leave the thread to another, if it must.
 func (a *actor) role(at events.Time) (Woken, error) {
 	t := a.thread
 	running, version := t.Header().Status == events.Running, t.Version()
 	if a.driving.Load() {
 		return Woken{}, nil
+	}
+	if a.onlyFollows() {
+		return Woken{Elsewhere: true}, nil
 	}
 	if due := t.Due(); !running && (due == 0 || due > at) {
 		next := t.NextRun()

@@ -33,7 +33,13 @@ const (
 	// AttendOrCancel is Attend, but if the context ends while this process drives
 	// the run, it is cancelled. The outcome then comes with the context's error.
 	AttendOrCancel
+	// Follow waits until the run stops, and leaves it to a fold service to drive. If the
+	// context ends first, the run goes on, and the outcome comes with the context's error.
+	Follow
 )
+
+// drives reports whether the caller's process runs the tasks, unless another does already.
+func (w Wait) drives() bool { return w == Attend || w == AttendOrCancel }
 
 // Outcome is the result of an operation.
 type Outcome struct {
@@ -93,7 +99,8 @@ func (s *Service) do(ctx context.Context, op *operation) (*Outcome, error) {
 			return nil, ctx.Err()
 		}
 	}
-	op.s, op.ctx, op.waiter = s, ctx, &waiter{parkable: op.parkable, done: make(chan waited, 1)}
+	op.s, op.ctx = s, ctx
+	op.waiter = &waiter{parkable: op.parkable, follows: op.wait == Follow, done: make(chan waited, 1)}
 	if err := s.post(events.KeyOf(op.thread), func(m *mail) { m.ops = append(m.ops, op) }); err != nil {
 		op.fail(err)
 		return nil, err
@@ -196,7 +203,7 @@ func (t *turn) propose() (*fold.Proposal, error) {
 // takeOver makes the proposal name this process as the runner, if it is going to drive.
 func (t *turn) takeOver(version string) {
 	s := t.a.s
-	if can, _ := s.canRun(version); can && (t.op.wait != Detach || s.serving.Load()) {
+	if can, _ := s.canRun(version); can && (t.op.wait.drives() || s.serving.Load()) {
 		t.stamp.Runner = s.runners.name()
 	}
 }

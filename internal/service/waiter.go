@@ -23,6 +23,7 @@ type waiter struct {
 	changed  bool
 	repeated bool
 	parkable bool
+	follows  bool // it leaves the run to a fold service
 	done     chan waited
 }
 
@@ -55,7 +56,7 @@ func (s *Service) abandon(ctx context.Context, gone *operation) *Outcome {
 	}
 	key := events.KeyOf(op.thread)
 	s.Handoff(key, "abandon")
-	if s.post(key, func(m *mail) { m.ops = append(m.ops, op) }) != nil || gone.wait != AttendOrCancel {
+	if s.post(key, func(m *mail) { m.ops = append(m.ops, op) }) != nil || gone.wait == Detach || gone.wait == Attend {
 		return nil
 	}
 	select {
