@@ -110,7 +110,7 @@ func (x *index) apply(msg *message) error {
 		s = &space{namespace: r.Namespace, position: map[string]int{}}
 		x.spaces[id] = s
 	}
-	if r.Deleted {
+	if !r.hasContent() {
 		s.remove(r.Key)
 	} else {
 		s.put(r)

@@ -17,6 +17,8 @@ type Item struct {
 	Score *float64 `json:"score,omitzero"`
 	// Deleted marks, in a history, the revision that deleted the item.
 	Deleted bool `json:"deleted,omitzero"`
+	// Erased marks, in a history, a revision whose value went when the item was deleted or expired.
+	Erased bool `json:"erased,omitzero"`
 
 	CreatedAt events.Time `json:"created_at"`
 	UpdatedAt events.Time `json:"updated_at"`

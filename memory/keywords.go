@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"errors"
 	"hash/maphash"
 	"math"
 	"slices"
@@ -102,7 +103,7 @@ func (m *Memory) wordsOf(ctx context.Context, e *entry) (*bag, error) {
 		return nil, err
 	}
 	c, err := m.log.content(ctx, e.record())
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrNotFound) { // one that was deleted meanwhile has no words
 		return nil, err
 	}
 	words := bagOf(c.searchText())

@@ -2,7 +2,6 @@ package memory
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -64,6 +63,7 @@ func (m *Memory) Get(ctx context.Context, ns Namespace, key string) (Item, error
 		return Item{}, err
 	}
 	if !head.live(m.now()) {
+		m.eraseIfExpired(ctx, head)
 		return Item{}, notFound(ns, key)
 	}
 	c, err := m.log.content(ctx, head)
@@ -86,39 +86,11 @@ func (m *Memory) head(ctx context.Context, subject string) (*record, uint64, err
 	return r, msg.Seq, err
 }
 
-// History returns a key's last revisions, newest first, with those that were
-// deleted or have expired. A limit of 0 returns them all. A key that was never
-// put is [ErrNotFound].
-func (m *Memory) History(ctx context.Context, ns Namespace, key string, limit int) ([]Item, error) {
-	if err := checkName(ns, key); err != nil {
-		return nil, err
+// eraseIfExpired erases an expired item that a read has met, if this process may write.
+func (m *Memory) eraseIfExpired(ctx context.Context, head *record) {
+	if head != nil && head.hasContent() && !head.live(m.now()) && m.log.store.Writable() {
+		_ = m.eraseIfEnded(ctx, m.log.subjects.item(head.Namespace, head.Key)) // the read does not depend on it
 	}
-	if err := checkPage(limit, 0); err != nil {
-		return nil, err
-	}
-	subject := m.log.subjects.item(ns, key)
-	head, end, err := m.head(ctx, subject)
-	if err != nil {
-		return nil, err
-	}
-	if head == nil {
-		return nil, notFound(ns, key)
-	}
-	var items []Item
-	err = m.log.scan(ctx, subject, 0, end, func(msg *message) error {
-		r, err := decodeRecord(msg)
-		if err != nil || msg.Seq > end || (limit > 0 && head.Revision-r.Revision >= int64(limit)) {
-			return err
-		}
-		c, err := m.log.content(ctx, r)
-		items = append(items, r.item(c))
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	slices.Reverse(items)
-	return items, nil
 }
 
 func notFound(ns Namespace, key string) error {

@@ -35,7 +35,7 @@ func TestRevisionsRecordWhoWroteThem(t *testing.T) {
 	mustPut(t, m, alice, "prefs", nil)
 
 	for limit, want := range map[int][]string{
-		0: {"4 <nil> false {   }", "3 <nil> true {  admin asked to}", "2 long false {  admin asked to}", "1 short false {t1 abc-0  }"},
+		0: {"4 <nil> false {   }", "3 <nil> true {  admin asked to}", "2 <nil> false {  admin asked to}", "1 <nil> false {t1 abc-0  }"},
 		1: {"4 <nil> false {   }"},
 	} {
 		history, err := m.History(ctx, alice, "prefs", limit)
@@ -152,8 +152,9 @@ func TestLargeItems(t *testing.T) {
 	report := object{"kind": "report", "body": strings.Repeat(" ", 600<<10) + "needle"}
 	mustPut(t, m, alice, "a", report)
 	before := streamEnd(t, m)
-	mustPut(t, m, alice, "b", report)
+	mustPut(t, m, alice, "a", report)
 	equal(t, streamEnd(t, m), before+1) // the blob is not stored again
+	mustPut(t, m, alice, "b", report)
 	equal(t, keys(mustSearch(t, open(t, store, nil), alice, Query{Text: "needle", Filter: object{"kind": "report"}})), "a b")
 }
 
@@ -199,12 +200,12 @@ func TestStoredFormat(t *testing.T) {
 		CreatedAt: 1893456000000, UpdatedAt: 1893456000000, Text: "hello", Model: "m",
 	}})
 
-	succeed(t, m.log.append(ctx, subject, 1, []byte(`{"revision":"eight","format":2}`)))
+	succeed(t, m.log.append(ctx, subject, 1, []byte(`{"revision":"eight","format":99}`)))
 	_, getErr := m.Get(ctx, alice, "k")
 	_, putErr := m.Put(ctx, alice, "k", 1, PutOptions{})
 	_, searchErr := m.Search(ctx, alice, Query{})
 	for _, err := range []error{getErr, putErr, searchErr} {
-		failed(t, err, nil, "format 2")
+		failed(t, err, nil, "format 99")
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // format is the version of the stored records. Readers refuse a later one.
-const format = 1
+const format = 2
 
 // record is one revision, as it is stored.
 type record struct {
@@ -22,6 +22,10 @@ type record struct {
 	Namespace Namespace `json:"namespace"`
 	Key       string    `json:"key"`
 	Revision  int64     `json:"revision"`
+	// Since is the first revision after the item's latest deletion or expiry. Format 1 has 0.
+	Since int64 `json:"since,omitzero"`
+	// Erased marks the copy without content that takes the place of an expired revision.
+	Erased bool `json:"erased,omitzero"`
 	// Nonce tells a write from an equal one by someone else.
 	Nonce     string      `json:"nonce"`
 	Deleted   bool        `json:"deleted,omitzero"`
@@ -73,12 +77,15 @@ func newerFormat(found int) error {
 
 // live reports whether there is an item at the given time. r may be nil.
 func (r *record) live(now events.Time) bool {
-	return r != nil && !r.Deleted && (r.ExpiresAt == 0 || now < r.ExpiresAt)
+	return r != nil && r.hasContent() && (r.ExpiresAt == 0 || now < r.ExpiresAt)
 }
+
+func (r *record) hasContent() bool { return !r.Deleted && !r.Erased }
 
 func (r *record) item(c content) Item {
 	return Item{
-		Namespace: slices.Clone(r.Namespace), Key: r.Key, Value: c.Value, Revision: r.Revision, Deleted: r.Deleted,
+		Namespace: slices.Clone(r.Namespace), Key: r.Key, Value: c.Value, Revision: r.Revision,
+		Deleted: r.Deleted, Erased: r.Erased,
 		CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt, ExpiresAt: r.ExpiresAt, Writer: r.Writer,
 		Text: c.Text, Model: r.Model,
 	}

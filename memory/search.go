@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"container/heap"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -127,6 +128,7 @@ func (m *Memory) page(ctx context.Context, r ranked, filter filter, limit, offse
 		}
 		c, err := m.log.content(ctx, best.entry.record())
 		switch {
+		case errors.Is(err, ErrNotFound): // deleted since the search began
 		case err != nil:
 			return nil, err
 		case !filter.matches(c.Value):

@@ -3,6 +3,7 @@ package memory
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -19,7 +20,14 @@ type subjects string
 func (s subjects) all() string { return string(s) + ".>" }
 
 func (s subjects) item(ns Namespace, key string) string {
-	return s.branch(ns) + token(append(slices.Clip(ns), key).id(), 32)
+	return s.branch(ns) + itemToken(ns, key)
+}
+
+func itemToken(ns Namespace, key string) string { return token(append(slices.Clip(ns), key).id(), 32) }
+
+// notes is what the subjects of an item's notes start with.
+func (s subjects) notes(ns Namespace, key string) string {
+	return string(s) + ".erased." + itemToken(ns, key) + "."
 }
 
 func (s subjects) under(prefix Namespace) string { return s.branch(prefix) + ">" }
@@ -37,8 +45,21 @@ func (s subjects) shape(ns Namespace, model string) string {
 	return string(s) + ".shape." + token(append(slices.Clip(ns), model).id(), 32)
 }
 
+// blobs is what the subjects of the blobs in a scope, or of all of an item's scopes, start with.
+func (s subjects) blobs(scope string) string {
+	if scope == "" {
+		return string(s) + ".blob."
+	}
+	return string(s) + ".blob." + scope + "."
+}
+
+// parts is what the subjects of a blob's parts start with.
+func (s subjects) parts(b *blob) string {
+	return fmt.Sprintf("%s%s.%d.", s.blobs(b.Scope), b.Digest, b.PartSize)
+}
+
 func (s subjects) part(b *blob, offset int) string {
-	return fmt.Sprintf("%s.blob.%s.%d.%d", s, b.Digest, b.PartSize, offset/b.PartSize)
+	return s.parts(b) + strconv.Itoa(offset/b.PartSize)
 }
 
 func token(text string, digits int) string { return string(events.DigestOf([]byte(text))[:digits]) }

@@ -3,6 +3,7 @@ package memory
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -25,6 +26,8 @@ type draft struct {
 	text       string // what the embedder has yet to embed
 	ifRevision *int64
 	ttl        time.Duration
+	spilled    *blob  // by an earlier attempt
+	seq        uint64 // once it is stored, a sequence that just its earlier revisions are below
 }
 
 // Put stores a value as the item's next revision and returns that revision. The
@@ -53,14 +56,26 @@ func (m *Memory) Put(ctx context.Context, ns Namespace, key string, value any, o
 	return d.item(content{Value: value, Text: options.Text}), nil
 }
 
-// Delete hides an item behind a revision that says who deleted it, and reports
-// whether there was one. Its history stays.
+// Delete ends an item with a revision that says who deleted it, and reports whether
+// there was one. It erases the contents and vectors of all its revisions, also if it
+// had been deleted before, or had expired. Its history keeps who wrote each, and when.
 func (m *Memory) Delete(ctx context.Context, ns Namespace, key string, options DeleteOptions) (existed bool, err error) {
 	d := &draft{record: record{Namespace: ns, Key: key, Deleted: true, Writer: options.Writer}, ifRevision: options.IfRevision}
 	if err := d.check(); err != nil {
 		return false, err
 	}
-	return m.commit(ctx, d)
+	if existed, err = m.commit(ctx, d); err != nil {
+		return false, err
+	}
+	if existed {
+		err = m.eraseBefore(ctx, &d.record, d.seq)
+	} else {
+		err = m.eraseIfEnded(ctx, m.log.subjects.item(ns, key))
+	}
+	if err != nil {
+		return existed, fmt.Errorf("the item is deleted, but not all erased; delete it again: %w", err)
+	}
+	return existed, nil
 }
 
 // draftPut makes every check that needs neither the store nor the embedder.
@@ -134,21 +149,32 @@ func (m *Memory) commit(ctx context.Context, d *draft) (stored bool, err error) 
 		if err := d.checkRevision(head, now); err != nil || (d.Deleted && !head.live(now)) {
 			return false, err
 		}
-		if err := m.log.spill(ctx, &d.record); err != nil {
-			return false, err
-		}
 		d.follow(head, now)
-		data, err := events.Marshal(d.record)
-		if err != nil {
-			return false, err
+		if err = m.store(ctx, d, subject, parent); err == nil && head != nil && !head.live(now) {
+			_ = m.eraseBefore(ctx, &d.record, d.seq) // the put has succeeded, and a sweep finishes this
 		}
-		if err := m.log.append(ctx, subject, parent, data); !errors.Is(err, errLost) {
+		if !errors.Is(err, errLost) {
 			return err == nil, err
 		}
 		if !clock.Sleep(ctx, rand.N(pause)) {
 			return false, ctx.Err()
 		}
 	}
+}
+
+// store makes one attempt to append d after the message at parent.
+func (m *Memory) store(ctx context.Context, d *draft, subject string, parent uint64) error {
+	r := d.record
+	if err := m.log.spill(ctx, &r, d.spilled); err != nil {
+		return err
+	}
+	d.spilled = r.Blob
+	data, err := events.Marshal(r)
+	if err != nil {
+		return err
+	}
+	d.seq = parent + 1
+	return m.log.append(ctx, subject, parent, data)
 }
 
 func (d *draft) checkRevision(head *record, now events.Time) error {
@@ -172,8 +198,13 @@ func (d *draft) follow(head *record, now events.Time) {
 	if head != nil {
 		d.Revision, d.UpdatedAt = head.Revision+1, max(now, head.UpdatedAt)
 	}
-	if head.live(now) {
-		d.CreatedAt = head.CreatedAt
+	switch {
+	case d.Deleted:
+		d.CreatedAt, d.Since = head.CreatedAt, d.Revision+1
+	case head.live(now):
+		d.CreatedAt, d.Since = head.CreatedAt, head.Since
+	default:
+		d.Since = d.Revision
 	}
 	if d.ttl > 0 {
 		d.ExpiresAt = now.Add(d.ttl)

@@ -34,6 +34,9 @@ func withMemory(ctx context.Context, app *cli.App, mode streams.Mode, do func(*m
 	if err != nil {
 		return err
 	}
+	if mode == streams.ReadOnly && cfg.Store.URL == "" {
+		cfg.Store.Mode = streams.MustExist // so a read erases an expired item; a server's user may not be allowed to
+	}
 	store, err := streams.Open(ctx, cfg.Store)
 	if err != nil {
 		return err
@@ -152,7 +155,7 @@ func getCommand(app *cli.App) *cobra.Command {
 func forgetCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "delete NS KEY",
-		Short:             "Delete an item, if there is one; its history stays",
+		Short:             "Delete an item, and erase the values of all its revisions",
 		Example:           `  engine memory delete users/alice prefs --reason "asked by mail"`,
 		Args:              cli.Args("NS", "KEY"),
 		ValidArgsFunction: cobra.NoFileCompletions,
