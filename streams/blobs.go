@@ -21,7 +21,6 @@ import (
 const (
 	maxBlobBytes     = 2 * events.MaxStateBytes
 	maxBlobNameBytes = 1024
-	blobChunkBytes   = 128 << 10
 	// maxUploads bounds the blobs that are stored at once, since each takes a subscription.
 	maxUploads = 4
 	// slowestUpload, in bytes a second, sets how long one attempt at a blob may take.
@@ -74,7 +73,7 @@ func (s *Store) PutBlob(ctx context.Context, name string, data []byte) error {
 		if err != nil {
 			return err
 		}
-		options := &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(blobChunkBytes, s.MaxMessage()))}
+		options := &jetstream.ObjectMetaOptions{ChunkSize: uint32(s.MaxMessage())} // each costs a block's rewrite to erase
 		_, err = bucket.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: options}, bytes.NewReader(data))
 		return err
 	})
@@ -139,20 +138,21 @@ func (s *Store) blobMeta(ctx context.Context, name string) (*jetstream.ObjectInf
 	return meta, link.UnlessNoStream(err)
 }
 
-// RemoveBlobs removes the objects of the bucket FG_BLOBS whose names doomed picks.
+// RemoveBlobs erases the objects of the bucket FG_BLOBS whose names doomed picks. Bytes
+// that were only removed would be out of the reach of their thread's erasure.
 func (s *Store) RemoveBlobs(ctx context.Context, doomed func(name string) bool) error {
 	if err := s.writable(); err != nil {
 		return err
 	}
-	return s.removeBlobs(ctx, false, doomed)
+	return s.removeBlobs(ctx, doomed)
 }
 
-func (s *Store) removeBlobs(ctx context.Context, erase bool, doomed func(name string) bool) error {
+func (s *Store) removeBlobs(ctx context.Context, doomed func(name string) bool) error {
 	subjects, err := s.link.Subjects(ctx, s.names.BlobStream(), s.names.BlobMeta("*"))
 	for _, subject := range subjects {
 		name, malformed := base64.URLEncoding.DecodeString(layout.LastToken(subject))
 		if err == nil && malformed == nil && doomed(string(name)) {
-			err = s.removeBlob(ctx, string(name), erase)
+			err = s.removeBlob(ctx, string(name), true)
 		}
 	}
 	return link.UnlessNoStream(err)
@@ -163,10 +163,9 @@ func (s *Store) removeBlob(ctx context.Context, name string, erase bool) error {
 	if meta == nil {
 		return err
 	}
-	for _, subject := range []string{s.names.BlobChunks(meta.NUID), s.blobSubject(name)} {
-		if err := s.removeSpan(ctx, s.names.BlobStream(), subject, span{below: link.Everything}, erase); err != nil {
-			return link.UnlessNoStream(err)
-		}
+	stream, whole := s.names.BlobStream(), span{below: link.Everything}
+	if err := s.removeSpan(ctx, stream, s.names.BlobChunks(meta.NUID), whole, erase); err != nil {
+		return link.UnlessNoStream(err)
 	}
-	return nil
+	return link.UnlessNoStream(s.removeSpan(ctx, stream, s.blobSubject(name), whole, false))
 }

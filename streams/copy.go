@@ -61,7 +61,7 @@ func (c *copying) run(ctx context.Context, source iter.Seq2[events.Event, error]
 		if err != nil {
 			return err
 		}
-		m, limit := &outgoing{subject: write, data: event.Data}, maxWriteBytes
+		m, limit := &outgoing{subject: write, data: event.Data, copied: true}, maxWriteBytes
 		if !event.Write {
 			m.subject, limit = c.barrier, maxRecordBytes
 			m.set(layout.HeaderWrites, noHints)

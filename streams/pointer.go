@@ -65,6 +65,10 @@ func parsePointer(header nats.Header, data []byte) (pointer, bool) {
 	return p, err == nil && word.IsPlain(p.Blob)
 }
 
+// copySuffix ends the name of a copied event's blob, which so can be told from that of
+// another event on its way, if the copy is cut short.
+const copySuffix = "-copy"
+
 // shrink replaces an event that is too large with a pointer.
 func (s *Store) shrink(ctx context.Context, key events.Key, m *outgoing, limit int) error {
 	switch {
@@ -75,9 +79,12 @@ func (s *Store) shrink(ctx context.Context, key events.Key, m *outgoing, limit i
 	}
 	digest := events.DigestOf(m.data)
 	p := pointer{Blob: string(digest[:16]) + "-" + events.NewID(), Digest: digest, Bytes: len(m.data)}
+	if m.copied {
+		p.Blob += copySuffix
+	}
 	if err := s.putParts(ctx, s.names.Large(key, p.Blob), m.data, digest); err != nil {
 		if !errors.Is(err, ErrUnavailable) { // else its first parts go with their thread
-			_ = s.link.Purge(context.WithoutCancel(ctx), s.names.DataStream(), s.names.Large(key, p.Blob), link.Everything)
+			s.eraseLarge(context.WithoutCancel(ctx), key, p)
 		}
 		return err
 	}
@@ -89,8 +96,14 @@ func (s *Store) shrink(ctx context.Context, key events.Key, m *outgoing, limit i
 // abandon removes the blob of an event that will never be stored.
 func (s *Store) abandon(ctx context.Context, key events.Key, m *outgoing) {
 	if p, ok := parsePointer(m.header, m.data); ok {
-		_ = s.link.Purge(ctx, s.names.DataStream(), s.names.Large(key, p.Blob), link.Everything) // or it goes with its thread
+		s.eraseLarge(ctx, key, p)
 	}
+}
+
+// eraseLarge does not just remove the parts, which would put them out of the reach of their thread's erasure.
+func (s *Store) eraseLarge(ctx context.Context, key events.Key, p pointer) {
+	whole := span{below: link.Everything}
+	_ = s.removeSpan(ctx, s.names.DataStream(), s.names.Large(key, p.Blob), whole, true) // or they go with their thread
 }
 
 // event returns a message as readers see it. A write's pointer may be a

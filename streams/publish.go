@@ -23,6 +23,7 @@ type outgoing struct {
 	subject string
 	header  nats.Header
 	data    []byte
+	copied  bool // it is an event of a fork or an import
 
 	seq uint64 // set once it is stored
 	err error  // why the last attempt failed

@@ -4,8 +4,14 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
+
+	"github.com/oklog/ulid/v2"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/layout"
@@ -18,29 +24,42 @@ const orphanAge = 10 * link.Patience
 // span is the sequences between two others.
 type span struct {
 	after, below uint64
-	// copied means that the events there do not own the blobs of their update_ref.
+	// copied means that the events there are of a copy that did not finish. They do not
+	// own the blobs of their update_ref.
 	copied bool
 }
 
 func (s span) holds(seq uint64) bool { return s.after < seq && seq < s.below }
 
-// Purge removes a thread's events below a sequence, with their blobs, and its
-// snapshot, queued tasks, timer and notices. One that was cut short may be repeated.
+// deletion is where and when a thread's tombstone was stored.
+type deletion struct {
+	seq  uint64
+	time time.Time
+}
+
+// Purge removes a thread's events below its tombstone's sequence, with their blobs, and
+// its snapshot, queued tasks, timer, notices and set-aside messages. One that was cut
+// short may be repeated.
 //
 // Without erase, the bytes stay in the server's files until it reuses the space.
 // With it they are overwritten, which costs a rewrite of one block for each
 // message. It also drops every thread's snapshot if this one has any, since the
-// files of snapshots keep those that were replaced.
+// files of snapshots keep those that were replaced. [Store.Scrub] must follow.
 func (s *Store) Purge(ctx context.Context, key events.Key, below uint64, erase bool) error {
-	if err := s.mayChange(key); err != nil {
+	if err := s.mayChange(key); err != nil || below == 0 {
 		return err
 	}
+	tombstone, err := s.link.Get(ctx, s.streamFor(key), link.Selector{Seq: below})
+	if err != nil {
+		return fmt.Errorf("purge a thread: %w", err)
+	}
+	end := deletion{seq: below, time: tombstone.Time}
 	for _, step := range []func() error{
 		func() error { return s.withdrawAll(ctx, key, erase) },
 		func() error { return s.dropTimer(ctx, key, below) },
 		func() error { return s.dropSnapshot(ctx, key, erase) },
-		func() error { return s.dropNotices(ctx, key, below, erase) },
-		func() error { return s.dropReplies(ctx, key, erase) },
+		func() error { return s.dropNotices(ctx, key, end, erase) },
+		func() error { return s.dropUnclaimedBlobs(ctx, key, end) },
 		func() error { return s.removeEvents(ctx, key, span{below: below}, erase) },
 	} {
 		if err := step(); err != nil {
@@ -48,6 +67,65 @@ func (s *Store) Purge(ctx context.Context, key events.Key, below uint64, erase b
 		}
 	}
 	return nil
+}
+
+// PurgeAgain is [Store.Purge] for all that a deleted thread has by now. It first stores the same
+// tombstone once more, so that an event that is on its way fails, and does not lose its blob.
+// It does nothing if the ID is in use again.
+func (s *Store) PurgeAgain(ctx context.Context, key events.Key, erase bool) error {
+	head, err := s.Head(ctx, key)
+	if err != nil || head.Staged || !layout.IsTombstone(head.Data) {
+		return err
+	}
+	seq, err := s.Commit(ctx, key, Commit{Expect: head.Seq, Record: head.Data})
+	if errors.Is(err, ErrConflict) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return s.Purge(ctx, key, seq, erase)
+}
+
+// Unpurged returns the tombstones of the threads that still have a write, a large value or a
+// notice, as a process leaves them that dies during or just after their deletion.
+func (s *Store) Unpurged(ctx context.Context) ([]Entry, error) {
+	var tombstones []Entry
+	var keys []events.Key
+	for head, err := range s.Heads(ctx) {
+		if !goesOn(err) {
+			return nil, err
+		}
+		if err == nil && layout.IsTombstone(head.Data) {
+			tombstones, keys = append(tombstones, head), append(keys, head.Key)
+		}
+	}
+	if len(tombstones) == 0 {
+		return nil, nil
+	}
+	having, err := s.withNotices(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	large, err := s.link.Subjects(ctx, s.names.DataStream(), s.names.Large("*", "*"))
+	if err != nil {
+		return nil, err
+	}
+	for _, subject := range large {
+		having[events.Key(layout.LastToken(subject[:strings.LastIndexByte(subject, '.')]))] = true
+	}
+	for partition, index := range s.names.StreamOf {
+		subjects, err := s.link.Subjects(ctx, s.streams[index], s.names.EventsIn(strconv.Itoa(partition)))
+		if err != nil {
+			return nil, err
+		}
+		for _, subject := range subjects {
+			if s.names.IsWrite(subject) {
+				having[events.Key(layout.LastToken(subject))] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(tombstones, func(e Entry) bool { return !having[e.Key] }), nil
 }
 
 // PurgeWrites removes a deleted thread's writes below a sequence, with their
@@ -63,8 +141,14 @@ func (s *Store) PurgeWrites(ctx context.Context, key events.Key, below uint64) e
 	return s.removeSpan(ctx, s.streamFor(key), s.names.Write(key), doomed, true)
 }
 
-func (s *Store) dropReplies(ctx context.Context, key events.Key, erase bool) error {
-	return s.removeBlobs(ctx, erase, func(name string) bool {
+// dropUnclaimedBlobs erases the replies about a thread, and the updates that our own
+// workers stored for it. The write that names one may never have come.
+func (s *Store) dropUnclaimedBlobs(ctx context.Context, key events.Key, end deletion) error {
+	return s.removeBlobs(ctx, func(name string) bool {
+		if id, isUpdate := strings.CutPrefix(name, "update/"+string(key)+"/"); isUpdate {
+			made, err := ulid.Parse(id)
+			return err == nil && made.Timestamp().Before(end.time)
+		}
 		thread, _, isReply := layout.ParseReply(name)
 		return isReply && thread == key
 	})
@@ -117,7 +201,7 @@ func (s *Store) removeSpan(ctx context.Context, stream, subject string, doomed s
 type blobUse struct {
 	large, updates map[string]bool
 	// A blob that no event names is an orphan if it is older than cut: than the
-	// thread's tombstone, or else than orphanAge.
+	// thread's tombstone, or than orphanAge.
 	cut time.Time
 }
 
@@ -145,7 +229,8 @@ func (s *Store) removeBlobsOf(ctx context.Context, key events.Key, doomed span, 
 	}
 	for _, subject := range large {
 		stays, named := use.large[layout.LastToken(subject)]
-		if !named { // left by a crash, unless its event is still on its way
+		ofTheCopy := doomed.copied && strings.HasSuffix(subject, copySuffix)
+		if !named && !ofTheCopy { // left by a crash, unless its event is still on its way
 			part, err := s.link.Last(ctx, data, subject)
 			if err != nil {
 				return err
@@ -171,7 +256,7 @@ func (s *Store) findBlobs(ctx context.Context, key events.Key, subject string, d
 		if p, ok := parsePointer(m.Header, m.Data); ok {
 			use.large[p.Blob] = use.large[p.Blob] || stays
 		}
-		if first && !isWrite && m.Seq >= doomed.below && layout.IsTombstone(m.Data) {
+		if first && !isWrite && m.Seq >= doomed.below && layout.IsTombstone(m.Data) && m.Time.After(use.cut) {
 			use.cut = m.Time
 		}
 		first = first && m.Seq < doomed.below

@@ -1,10 +1,6 @@
 package streams_test
 
 import (
-	"bytes"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -75,16 +71,6 @@ func TestPurge(t *testing.T) {
 	})
 }
 
-func filesHolding(t *testing.T, dir, word string) (paths []string) {
-	check(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
-		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(word)) {
-			paths = append(paths, path)
-		}
-		return nil
-	}))
-	return paths
-}
-
 func TestEraseLeavesNoBytesOnDisk(t *testing.T) {
 	t.Parallel()
 	for _, lazy := range []bool{false, true} {
@@ -93,11 +79,11 @@ func TestEraseLeavesNoBytesOnDisk(t *testing.T) {
 		populate(t, s, events.KeyOf("before"), "harmless")
 		head := populate(t, s, key, "a secret")
 		populate(t, s, events.KeyOf("after"), "harmless")
-		if found := filesHolding(t, dir, "a secret"); len(found) < 5 {
+		if found := natstest.FilesHolding(t, dir, "a secret"); len(found) < 5 {
 			t.Fatalf("the secret is only in %v", found)
 		}
 		check(t, s.Purge(t.Context(), key, commit(t, s, key, head, "r tombstone"), true))
-		same(t, filesHolding(t, dir, "a secret"))
+		same(t, natstest.FilesHolding(t, dir, "a secret"))
 		check(t, s.Close())
 
 		s = natstest.Open(t, streams.Config{Dir: dir})

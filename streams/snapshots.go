@@ -88,7 +88,15 @@ func (s *Store) dropSnapshot(ctx context.Context, key events.Key, erase bool) er
 		return link.UnlessNoStream(err)
 	}
 	if erase {
-		subject = "" // a purge of the whole stream removes its files
+		return s.DropSnapshots(ctx)
 	}
 	return link.UnlessNoStream(s.link.Purge(ctx, stream, subject, link.Everything))
+}
+
+// DropSnapshots removes every thread's snapshot, and the files that held them.
+func (s *Store) DropSnapshots(ctx context.Context) error {
+	if err := s.writable(); err != nil {
+		return err
+	}
+	return link.UnlessNoStream(s.purgeFiles(ctx, s.names.SnapshotStream(), link.Everything))
 }

@@ -174,7 +174,7 @@ func (d *dispatching) putState(ctx context.Context, task *events.Task, state eve
 			return err
 		}
 		// Nothing tells us when a worker takes a task off, so earlier states go now.
-		if err := d.removeStates(ctx, d.key, false, func(ticket string) bool { return !d.queued[ticket] }); err != nil {
+		if err := d.removeStates(ctx, d.key, func(ticket string) bool { return !d.queued[ticket] }); err != nil {
 			return err
 		}
 	}
@@ -226,9 +226,9 @@ func (s *Store) Withdraw(ctx context.Context, key events.Key, tickets ...string)
 		return err
 	}
 	if len(tickets) == 1 { // spares a listing of the bucket
-		return s.removeBlob(ctx, statePrefix(key)+layout.TicketToken(tickets[0]), false)
+		return s.removeBlob(ctx, statePrefix(key)+layout.TicketToken(tickets[0]), true)
 	}
-	return s.removeStates(ctx, key, false, func(ticket string) bool { return doomed[ticket] })
+	return s.removeStates(ctx, key, func(ticket string) bool { return doomed[ticket] })
 }
 
 func (s *Store) unqueue(ctx context.Context, key events.Key, doomed map[string]bool) error {
@@ -261,13 +261,13 @@ func (s *Store) withdrawAll(ctx context.Context, key events.Key, erase bool) err
 	if err := link.UnlessNoStream(err); err != nil {
 		return err
 	}
-	return s.removeStates(ctx, key, erase, func(string) bool { return true })
+	return s.removeStates(ctx, key, func(string) bool { return true })
 }
 
 func statePrefix(key events.Key) string { return "state/" + string(key) + "/" }
 
-func (s *Store) removeStates(ctx context.Context, key events.Key, erase bool, doomed func(ticket string) bool) error {
-	return s.removeBlobs(ctx, erase, func(name string) bool {
+func (s *Store) removeStates(ctx context.Context, key events.Key, doomed func(ticket string) bool) error {
+	return s.removeBlobs(ctx, func(name string) bool {
 		ticket, isState := strings.CutPrefix(name, statePrefix(key))
 		return isState && doomed(layout.TicketOf(ticket))
 	})
