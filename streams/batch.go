@@ -24,7 +24,6 @@ const (
 // with one fsync. The server stages them as they are added.
 type batch struct {
 	link     *link.Link
-	staging  *staging
 	box      *link.Mailbox
 	messages []*outgoing // the last is held back, since it must say that it is the last
 	err      error
@@ -48,8 +47,7 @@ func (s *Store) maxBatch() int {
 
 // newBatch returns a batch that must get a message, and then be committed.
 func (s *Store) newBatch(ctx context.Context, id string) *batch {
-	s.staging.active.RLock()
-	b := &batch{link: s.link, staging: &s.staging, msg: nats.Msg{Header: make(nats.Header, 6)}, id: []string{id}, position: []string{""}}
+	b := &batch{link: s.link, msg: nats.Msg{Header: make(nats.Header, 6)}, id: []string{id}, position: []string{""}}
 	b.box, b.err = s.link.Mailbox(ctx)
 	return b
 }
@@ -75,7 +73,6 @@ func (b *batch) last() *nats.Msg {
 
 // commit sets the messages' sequences, and not their errors.
 func (b *batch) commit(ctx context.Context) error {
-	defer b.staging.active.RUnlock()
 	if b.box == nil {
 		return b.err
 	}
@@ -85,9 +82,6 @@ func (b *batch) commit(ctx context.Context) error {
 		if b.err = b.box.Send(msg, 0); b.err == nil {
 			reply, b.err = b.box.Receive(ctx, msg.Subject)
 		}
-	}
-	if reply == nil {
-		b.staging.noteUnanswered(b.messages[0].subject)
 	}
 	if b.box.Release(reply != nil); b.err != nil {
 		return b.err

@@ -329,13 +329,6 @@ func (e *embedded) url() string {
 	return "nats://" + e.address
 }
 
-// serves reports whether the server runs in this process.
-func (e *embedded) serves() bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.server != nil
-}
-
 // close lets the lock go only once the server has closed its files.
 func (e *embedded) close() error {
 	defer e.tending.Wait()
@@ -350,8 +343,9 @@ func (e *embedded) close() error {
 
 // stop keeps the lock. The caller holds the mutex.
 func (e *embedded) stop() {
-	_ = os.Remove(e.dir.path(ownerFile)) // a stale one is harmless
+	_ = os.Remove(e.dir.path(ownerFile)) // so that no other process attaches again
 	close(e.stopped)
+	drain(e.server)
 	stopServer(e.server)
 	e.dir.seal()
 	e.server = nil

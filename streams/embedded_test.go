@@ -213,3 +213,15 @@ func TestCloseBehindABacklogLeavesNoGoroutine(t *testing.T) {
 		}
 	}
 }
+
+func TestCloseWhileStreamsAreCreatedLeavesNoGoroutine(t *testing.T) {
+	before := goleak.IgnoreCurrent()
+	for range 5 {
+		s := must(streams.Open(t.Context(), streams.Config{Dir: t.TempDir()}))
+		for _, name := range numbered("S", 4) {
+			check(t, s.Conn().PublishRequest("$JS.API.STREAM.CREATE."+name, "nobody", fmt.Appendf(nil, `{"name": %q}`, name)))
+		}
+		check(t, s.Close())
+		goleak.VerifyNone(t, before)
+	}
+}

@@ -35,7 +35,6 @@ type Store struct {
 	pacer       pacer
 	batchPrefix string
 	batches     atomic.Uint64
-	staging     staging
 	scans       chan struct{}
 	uploads     chan struct{}
 	warmth      warmth
@@ -138,9 +137,6 @@ func (s *Store) shutdown() error {
 	if s.link != nil {
 		s.link.Close()
 		if conn := s.link.Conn; s.cfg.Conn == nil {
-			if s.embedded != nil && s.embedded.serves() {
-				s.staging.settle(conn)
-			}
 			if conn.IsConnected() {
 				_ = conn.FlushTimeout(time.Second) // a last chance for chunks and acks, which may be lost
 			}
