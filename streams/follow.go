@@ -25,14 +25,16 @@ type Subscription struct {
 // An event with nil Data is a cue to Read: it is large, or its headers are
 // suspect, and then its Seq is 0. Events stored after the next Read began are
 // seen. The chunks that are sent under the key go to onChunk, each with the
-// ticket of its task. Either function may be nil.
+// ticket of its task. Either function may be nil, and neither may block.
 func (s *Store) Follow(key events.Key, onEvent func(events.Event), onChunk func(ticket string, data []byte)) (Subscription, error) {
 	if err := s.mayRead(key); err != nil {
 		return Subscription{}, err
 	}
-	handled, writes := new(atomic.Int64), s.names.LiveWrite(key)
-	sub, stop, err := s.subscribe(s.names.Live(key), func(msg *nats.Msg) {
-		defer handled.Add(1)
+	subject, writes := s.names.Live(key), s.names.LiveWrite(key)
+	if onChunk == nil { // so that the number of subscriptions does not grow with that of the threads
+		subject = s.names.LiveIn(s.names.Partition(key))
+	}
+	return s.listen(subject, key, func(msg *nats.Msg) {
 		switch ticket, isChunk := s.names.TicketOfChunk(msg.Subject); {
 		case isChunk && onChunk != nil:
 			onChunk(ticket, msg.Data)
@@ -50,10 +52,6 @@ func (s *Store) Follow(key events.Key, onEvent func(events.Event), onChunk func(
 			}
 		}
 	})
-	if err != nil {
-		return Subscription{}, err
-	}
-	return Subscription{Stop: stop, Settle: func() { settle(sub, handled) }}, nil
 }
 
 func settle(sub *nats.Subscription, handled *atomic.Int64) {

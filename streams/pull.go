@@ -61,7 +61,7 @@ func (p *pager) close() {
 // page returns up to most of the next messages. It stops at any that does not
 // follow the last, so a page that is empty means that the pager is of no more use.
 func (p *pager) page(ctx context.Context, most int) []link.Message {
-	box, err := p.link.Mailbox(ctx)
+	box, err := p.link.DeliveryMailbox(ctx)
 	if err != nil {
 		return nil
 	}

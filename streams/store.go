@@ -37,6 +37,7 @@ type Store struct {
 	batches     atomic.Uint64
 	scans       chan struct{}
 	uploads     chan struct{}
+	live        liveSubjects
 	warmth      warmth
 	notices     noticeIndex
 	aged        sync.Map // by stream; see CheckSince
@@ -54,6 +55,7 @@ func Open(ctx context.Context, asked Config) (*Store, error) {
 	s := &Store{cfg: cfg, names: layout.New(cfg.Namespace, cfg.Partitions, cfg.Streams), replicas: cfg.Replicas}
 	s.maxBytes, s.maxMsgSize = cfg.MaxBytes, maxMessageBytes
 	s.scans, s.uploads = make(chan struct{}, maxScans), make(chan struct{}, maxUploads)
+	s.live.subjects = map[string]*liveSubject{}
 	s.close = sync.OnceValue(s.shutdown)
 	err := s.connect(ctx)
 	if err == nil {

@@ -52,6 +52,11 @@ func (n Names) IsWrite(subject string) bool { return n.hasKind(subject, "write."
 // Live matches a thread's republished events, and its chunks.
 func (n Names) Live(key events.Key) string { return n.prefix + "live.*.*." + string(key) }
 
+// LiveIn matches the republished events of a partition.
+func (n Names) LiveIn(partition int) string {
+	return n.prefix + "live.*." + strconv.Itoa(partition) + ".*"
+}
+
 // Chunk takes any ticket. It stands where an event has its partition, so that one
 // subscription hears both, in order.
 func (n Names) Chunk(key events.Key, ticket string) string {

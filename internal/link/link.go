@@ -50,6 +50,7 @@ type Link struct {
 	session atomic.Pointer[Session]
 	running sync.WaitGroup
 
+	inbox     *inbox
 	mailboxes chan *Mailbox // idle ones
 	apiCalls  chan struct{} // holds one for each in flight
 }
@@ -70,7 +71,7 @@ func New(conn *nats.Conn) *Link { return NewInDomain(conn, "") }
 // NewInDomain is [New] for the streams of a JetStream domain, if that is not empty.
 func NewInDomain(conn *nats.Conn, domain string) *Link {
 	l := &Link{Conn: conn, API: jetstream.DefaultAPIPrefix, Attempt: serverAttempt, apiCalls: make(chan struct{}, maxAPICalls)}
-	l.mailboxes = make(chan *Mailbox, idleMailboxes)
+	l.inbox, l.mailboxes = newInbox(conn), make(chan *Mailbox, idleMailboxes)
 	if conn.ConnectedClusterName() != "" {
 		l.Attempt = clusterAttempt
 	}
@@ -261,12 +262,5 @@ func (l *Link) inDomain(subject string) string {
 func (l *Link) Close() {
 	l.end()
 	l.running.Wait()
-	for {
-		select {
-		case box := <-l.mailboxes:
-			box.discard()
-		default:
-			return
-		}
-	}
+	l.inbox.close()
 }

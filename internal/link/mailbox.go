@@ -19,9 +19,8 @@ const (
 	HeaderStatus = "Status"
 )
 
-// Mailbox receives the replies of one call at a time. The connection's reader
-// hands them straight to the caller, where the library's own requests pass
-// through a further goroutine, cannot be pipelined, and do not notice a reconnect.
+// Mailbox receives the replies of one call at a time. The library's own requests
+// cannot be pipelined, and do not notice a reconnect.
 //
 // No address is used twice, since a request may be answered twice: by a cluster's
 // leader, and by a server that has lost its peers.
@@ -29,7 +28,7 @@ type Mailbox struct {
 	link    *Link
 	prefix  string
 	replies chan *nats.Msg
-	sub     *nats.Subscription
+	discard func()
 	timer   *time.Timer
 	session *Session
 	// The call's addresses are the prefix and a number, from first to below next.
@@ -42,18 +41,39 @@ func (l *Link) Mailbox(ctx context.Context) (*Mailbox, error) {
 	if err != nil {
 		return nil, err
 	}
+	if l.inbox.err != nil {
+		return nil, l.inbox.err
+	}
 	var box *Mailbox
 	select {
 	case box = <-l.mailboxes:
 	default:
-		box = &Mailbox{link: l, prefix: l.Conn.NewInbox() + ".", replies: make(chan *nats.Msg, Window+1)}
-		if box.sub, err = l.Conn.ChanSubscribe(box.prefix+"*", box.replies); err != nil {
-			return nil, err
-		}
-		box.timer = time.NewTimer(l.Attempt)
+		box = l.newMailbox()
+		box.prefix, box.discard = l.inbox.open(box.replies)
 	}
 	box.session, box.first = current, box.next
 	return box, nil
+}
+
+// DeliveryMailbox is [Link.Mailbox] for a pull from a consumer. It takes a subscription of
+// its own, since what is delivered keeps its subject. The caller releases it as not drained.
+func (l *Link) DeliveryMailbox(ctx context.Context) (*Mailbox, error) {
+	current, err := l.Connected(ctx)
+	if err != nil {
+		return nil, err
+	}
+	box := l.newMailbox()
+	box.session, box.prefix = current, l.Conn.NewInbox()+"."
+	sub, err := l.Conn.ChanSubscribe(box.prefix+"*", box.replies)
+	if err != nil {
+		return nil, err
+	}
+	box.discard = func() { _ = sub.Unsubscribe() } // fails only if the connection is closed
+	return box, nil
+}
+
+func (l *Link) newMailbox() *Mailbox {
+	return &Mailbox{link: l, replies: make(chan *nats.Msg, Window+1), timer: time.NewTimer(l.Attempt)}
 }
 
 // Send publishes msg, and asks for its answer as reply number index.
@@ -120,7 +140,7 @@ func (b *Mailbox) receiveAny(ctx context.Context, subject string) (*nats.Msg, er
 // Release keeps the mailbox for another call, unless a reply may still come.
 func (b *Mailbox) Release(drained bool) {
 	b.timer.Stop()
-	if drained && b.link.Life.Err() == nil {
+	if drained {
 		select {
 		case b.link.mailboxes <- b:
 			return
@@ -129,8 +149,6 @@ func (b *Mailbox) Release(drained bool) {
 	}
 	b.discard()
 }
-
-func (b *Mailbox) discard() { _ = b.sub.Unsubscribe() } // fails only if the connection is closed
 
 // Exchange sends count requests back to back, at most a window of them, and
 // passes the first reply to each to answer. If it fails, some have had no answer.
