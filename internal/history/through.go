@@ -17,7 +17,9 @@ func (r *Reader) Through(ctx context.Context, t *Thread, record *events.Header, 
 	}
 	t = r.Blank(events.KeyOf(record.Thread))
 	if record.Index >= snapshotFromIndex {
-		if restored := r.restore(ctx, t, record.Step); restored.RecordSeq <= seq {
+		// A snapshot does not hold the signals that its own record left unused.
+		restored := r.restore(ctx, t, record.Step)
+		if restored.RecordSeq < seq || restored.RecordSeq == seq && len(restored.Record().Unused) == 0 {
 			t = restored
 		}
 	}

@@ -8,7 +8,8 @@
 //     is durably queued or timed. Older events are acknowledged at once.
 //   - A due timer, or a wake-up for Go code, is held in the same way.
 //   - A record that ends a run is held until its notice is stored.
-//   - A trigger's message is held until its action and its position are stored.
+//   - A trigger's message is held until its action and its position are stored. A signal
+//     or a cancel that comes before its thread is stored until that has taken it.
 //
 // What a dead service held goes to another. If a derived store is lost, a sweep
 // of the threads' last records takes the place of its messages. Which service

@@ -9,6 +9,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/feed"
 	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -44,10 +45,13 @@ func (s *Server) takeEvent(d feed.Delivery, data []byte) {
 }
 
 func (s *Server) takeStray(d feed.Delivery, data []byte) {
-	err := s.setAside(s.ctx, Rejection{
+	err := s.stack.SetAside(s.ctx, s.stack.Quote(service.Rejection{
 		Time: events.TimeOf(d.Time), Kind: "write", Subject: d.Subject, Sequence: d.Seq,
 		Reason: `no thread is read from this subject; a worker must publish to its task's "publish_to"`,
-	}, data)
+	}, data))
+	if outage(err) {
+		return // it comes again
+	}
 	s.warn("a stray write is only in the log", err)
 	d.Ack()
 }
@@ -64,12 +68,13 @@ func (s *Server) takeRecord(key events.Key, d feed.Delivery, data []byte) {
 		s.waker.wrote(key, d)
 		return
 	}
-	if !deservesNotice(record, data) {
+	notifies := deservesNotice(record, data)
+	if !notifies && !leavesSignals(data) {
 		s.waker.recorded(key, s.holds.take(d, 1), record)
 		return
 	}
 	held := s.holds.take(d, 2)
-	s.notifier.add(key, held, record)
+	s.notifier.add(key, owed{held: held, record: record, notifies: notifies})
 	s.waker.recorded(key, held, record)
 }
 

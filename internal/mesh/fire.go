@@ -49,20 +49,20 @@ func (t *trigger) fire(ctx context.Context, f firing, lastTry bool) error {
 		return errRetired
 	}
 	do, err := t.evaluate(ctx, definition, f)
-	if err == nil {
-		err = t.act(ctx, g, definition, f, do)
+	note := service.Rejection{
+		Time: events.TimeOf(f.time), Kind: "trigger", Graph: t.graph, Trigger: t.name, Thread: do.thread,
+		Stream: t.stream, Subject: f.subject, Sequence: f.sequence,
 	}
-	if errors.Is(err, history.ErrNoThread) {
-		t.awaitStarters(ctx, g, f.time)
-		err = t.act(ctx, g, definition, f, do)
+	if err == nil && startsRuns(definition) {
+		err = t.startRun(ctx, g, definition, f, do)
+	} else if err == nil {
+		err = t.command(ctx, definition, f, do, t.stack.Quote(note, f.data))
 	}
 	if err == nil || ctx.Err() != nil || outage(err) || !refused(err) && !lastTry {
 		return cmp.Or(err, ctx.Err())
 	}
-	return t.setAside(ctx, Rejection{
-		Time: events.TimeOf(f.time), Kind: "trigger", Reason: err.Error(), Graph: t.graph, Trigger: t.name, Thread: do.thread,
-		Stream: t.stream, Subject: f.subject, Sequence: f.sequence,
-	}, f.data)
+	note.Reason = err.Error()
+	return t.stack.SetAside(ctx, t.stack.Quote(note, f.data))
 }
 
 // refused reports whether the same call would be refused again.
@@ -72,24 +72,36 @@ func refused(err error) bool {
 		errors.Is(err, history.ErrNoThread) || errors.Is(err, streams.ErrTooLarge) || errors.Is(err, streams.ErrDamaged)
 }
 
-func (t *trigger) act(ctx context.Context, g *graph.Graph, definition *graph.Trigger, f firing, do action) (err error) {
-	by := service.Caller{Actor: "trigger:" + t.name, Origin: events.Origin{Trigger: t.graph + "/" + t.name, Sequence: f.sequence}}
+func (t *trigger) origin(f firing) events.Origin {
+	origin := events.Origin{Trigger: t.graph + "/" + t.name, Sequence: f.sequence}
 	if f.epoch > 0 {
-		by.Origin.Trigger += "/" + strconv.Itoa(f.epoch)
+		origin.Trigger += "/" + strconv.Itoa(f.epoch)
 	}
-	switch {
-	case definition.Cancel:
-		_, err = t.stack.Cancel(ctx, by, do.thread, "")
-	case definition.Signal != "":
-		_, err = t.stack.Signal(ctx, by, do.thread, events.Signal{Name: definition.Signal, Value: do.value}, service.Detach)
-	default:
-		request := service.RunRequest{Caller: by, Graph: g, Thread: do.thread, Input: do.input, Context: do.context, IfBusy: service.AfterDone}
-		if definition.SkipIfExists {
-			request.IfBusy = service.OnlyNew
-		}
-		_, err = t.stack.Run(ctx, request)
+	return origin
+}
+
+func (t *trigger) startRun(ctx context.Context, g *graph.Graph, definition *graph.Trigger, f firing, do action) error {
+	request := service.RunRequest{
+		Caller: service.Caller{Actor: "trigger:" + t.name, Origin: t.origin(f)},
+		Graph:  g, Thread: do.thread, Input: do.input, Context: do.context, IfBusy: service.AfterDone,
 	}
+	if definition.SkipIfExists {
+		request.IfBusy = service.OnlyNew
+	}
+	_, err := t.stack.Run(ctx, request)
 	return err
+}
+
+// command signals or cancels a thread, now or once it has begun.
+func (t *trigger) command(ctx context.Context, definition *graph.Trigger, f firing, do action, source service.Rejection) error {
+	if err := t.triggers.awaitStarters(ctx, t.graph, f.time); err != nil {
+		return err
+	}
+	c := command{Format: events.Format, Origin: t.origin(f), Source: source}
+	if !definition.Cancel {
+		c.Signal = &events.Signal{Name: definition.Signal, Value: do.value}
+	}
+	return t.early.take(ctx, c)
 }
 
 // evaluate runs the trigger's scripts. Its errors are wrong calls.

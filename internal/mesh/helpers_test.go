@@ -247,7 +247,7 @@ func (w *world) notices() (subjects []string, bodies []shortResult) {
 	return subjects, bodies
 }
 
-func (w *world) rejected(count int) (all []Rejection) {
+func (w *world) rejected(count int) (all []service.Rejection) {
 	w.t.Helper()
 	w.eventually("messages to be set aside", func() bool {
 		all = must(Rejections(w.t.Context(), w.client.Store, ""))

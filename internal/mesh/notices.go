@@ -1,11 +1,11 @@
 package mesh
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,13 +18,10 @@ import (
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
-	"github.com/foldgraph/foldgraph/internal/link"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
 const (
-	noticeAge       = 7 * 24 * time.Hour
-	noticeBytes     = 256 << 20
 	parallelNotices = 32
 	// faultTries is how often something is tried whose failure is no outage.
 	faultTries = 3
@@ -37,10 +34,12 @@ func deservesNotice(h *events.Header, data []byte) bool {
 	switch {
 	case h.Owner != "":
 		return false
-	case h.Type == events.TypePause || h.Type == events.TypeCancel:
+	case h.Type == events.TypePause || h.Type == events.TypeCancel || h.Type == events.TypeDequeue:
 		return true
 	case h.Type == events.TypeInterrupt: // the pause may be long in coming
-		return slices.ContainsFunc(h.Waiting, func(w events.Wait) bool { return w.Kind == "signal" || w.Kind == "sleep" })
+		return slices.ContainsFunc(h.Waiting, func(w events.Wait) bool {
+			return w.Kind == "signal" || w.Kind == "sleep" || w.Kind == "graph"
+		})
 	case h.Type != events.TypeBarrier || h.Status == events.Running:
 		return false
 	}
@@ -50,12 +49,22 @@ func deservesNotice(h *events.Header, data []byte) bool {
 	return events.Unmarshal(data, &barrier) == nil && (barrier.Source == events.SourceInput || barrier.Source == events.SourceLoop)
 }
 
-type owed struct {
-	held   *hold
-	record *events.Header
+// leavesSignals reports whether a record lists signals that no run can take.
+func leavesSignals(data []byte) bool {
+	var record struct {
+		Unused []struct{} `json:"unused"`
+	}
+	return bytes.Contains(data, []byte(`"unused"`)) && events.Unmarshal(data, &record) == nil && len(record.Unused) > 0
 }
 
-// notifier stores notices, each thread's in order.
+// owed is a record that is still to be told of.
+type owed struct {
+	held     *hold
+	record   *events.Header
+	notifies bool // or it only leaves signals unused
+}
+
+// notifier stores notices and lists unused signals, each thread's in order.
 type notifier struct {
 	*Server
 	places  chan struct{}
@@ -71,12 +80,12 @@ func newNotifier(s *Server) *notifier {
 }
 
 // add takes one use of a record's message.
-func (n *notifier) add(key events.Key, held *hold, record *events.Header) {
+func (n *notifier) add(key events.Key, notice owed) {
 	n.waiting.Add(1)
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
 	queue, busy := n.owed[key]
-	if n.owed[key] = append(queue, owed{held, record}); !busy {
+	if n.owed[key] = append(queue, notice); !busy {
 		n.sending.Go(func() { n.sendAll(key) })
 	}
 }
@@ -127,43 +136,47 @@ func (n *notifier) send(folded *history.Thread, notice owed) (*history.Thread, e
 	if err != nil {
 		return nil, err
 	}
-	data, err := encodeWithin(folded.Result(notice.record.Time), n.store.MaxMessage())
-	if err != nil {
-		return nil, err
+	if err := n.stack.SetAsideUnused(n.ctx, folded); err != nil || !notice.notifies {
+		return folded, err
 	}
-	return folded, putNotice(n.ctx, n.stack, notice.record, notice.held.Seq, data)
+	return folded, putNotice(n.ctx, n.stack, folded)
 }
 
 func (n *notifier) giveUp(notice owed, cause error) {
-	err := n.setAside(n.ctx, Rejection{
+	err := n.stack.SetAside(n.ctx, service.Rejection{
 		Time: notice.record.Time, Kind: "notice", Graph: notice.record.Graph, Thread: notice.record.Thread,
 		Subject: notice.held.Subject, Sequence: notice.held.Seq, Reason: "the run has no notice: " + cause.Error(),
-	}, nil)
+	})
 	n.warn("a run has no notice", err, zap.String("thread", notice.record.Thread))
 }
 
-func ensureNotices(ctx context.Context, store *service.StoreLog) error {
-	return ensureBounded(ctx, store, jetstream.StreamConfig{
-		Name: store.Names.NoticeStream(), Description: "foldgraph: run notices (derived)",
-		Subjects: []string{store.Names.Notice("*", "*")}, MaxAge: noticeAge,
-	}, noticeBytes)
-}
-
-// putNotice stores a notice about the record at seq. If the thread is deleted
-// meanwhile, it leaves none.
-func putNotice(ctx context.Context, stack *service.Stack, record *events.Header, seq uint64, notice []byte) error {
-	store, key := stack.StoreLog, events.KeyOf(record.Thread)
-	msg := &nats.Msg{Subject: store.Names.Notice(layout.Token(record.Graph), layout.Token(string(record.Status))), Data: notice, Header: nats.Header{
-		jetstream.MsgIDHeader: {layout.Token(record.ID)},
-		layout.HeaderRecord:   {string(key) + " " + strconv.FormatUint(seq, 10)},
-	}}
-	stored, err := store.Link.Put(ctx, msg, func(ctx context.Context) error { return ensureNotices(ctx, store) })
+// putNotice stores the notice of a thread's last record.
+func putNotice(ctx context.Context, stack *service.Stack, t *history.Thread) error {
+	result := stopOf(t)
+	data, err := encodeNotice(result, stack.Store.MaxMessage())
+	if err != nil {
+		return err
+	}
+	err = stack.Notices.PutAbout(ctx, t.Key, t.RecordSeq, &nats.Msg{
+		Subject: stack.StoreLog.Names.Notice(layout.Token(result.Graph), layout.Token(string(result.Status))),
+		Data:    data, Header: nats.Header{jetstream.MsgIDHeader: {layout.Token(t.Header().ID)}},
+	})
 	if err != nil {
 		return fmt.Errorf("store a notice: %w", err)
 	}
-	// A deletion commits its tombstone and then looks for notices, so one of us sees the other.
-	if err := stack.Reader().Outlived(ctx, key, seq); !errors.Is(err, history.ErrNoThread) {
-		return err
+	return nil
+}
+
+// stopOf is the result of the run that a thread's last record stops.
+func stopOf(t *history.Thread) *events.Result {
+	record := t.Record()
+	result := t.Result(record.Time)
+	if record.Type != events.TypeDequeue {
+		return result
 	}
-	return link.UnlessNoStream(store.Link.Remove(ctx, store.Names.NoticeStream(), stored, true))
+	// The thread's questions, waits and failure are those of another run.
+	result.Run, result.Status, result.Next = record.Run.ID, events.Cancelled, []string{}
+	result.Interrupts, result.Waiting, result.Error = nil, nil, nil
+	result.Warnings = append([]string{"this run was cancelled while it was queued, and never started"}, record.Warnings...)
+	return result
 }

@@ -10,13 +10,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
 func TestNoticesTellOfEachStopWithItsResult(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.ok(ensureNotices(t.Context(), w.client.StoreLog))
+		w.ok(w.client.Notices.Ensure(t.Context()))
 		g := w.deploy(chain("g", "", ask))
 		// Another process drives these before any service is up.
 		must(w.client.Run(t.Context(), service.RunRequest{Graph: g, Thread: "t", Wait: service.Attend}))
@@ -85,9 +87,9 @@ func TestErasingAThreadErasesItsNotices(t *testing.T) {
 func TestANoticeThatComesAfterItsThreadsDeletionIsRemoved(t *testing.T) {
 	w := newWorld(t)
 	must(w.client.Run(t.Context(), service.RunRequest{Graph: w.load(chain("g", "")), Thread: "t", Wait: service.Attend}))
-	head := must(w.client.Store.Head(t.Context(), events.KeyOf("t")))
+	done := must(w.client.Reader().Open(t.Context(), "t"))
 	must(w.client.Delete(t.Context(), service.DeleteRequest{Thread: "t"}))
-	w.ok(putNotice(t.Context(), w.client, must(events.ParseHeader(head.Data)), head.Seq, []byte("{}")))
+	w.ok(putNotice(t.Context(), w.client, done))
 	if subjects, _ := w.notices(); slices.Contains(subjects, "fg.run.g.done") {
 		t.Fatal("the notice is still there")
 	}
@@ -104,4 +106,94 @@ func TestARecordThatIsTooLargeForAMessageHasItsNotice(t *testing.T) {
 	w.settle(w.serve())
 	subjects, _ := w.notices()
 	w.equal(subjects, `["fg.run.g.interrupted"]`)
+}
+
+func TestANoticeLeavesOutLargeValues(t *testing.T) {
+	w := newWorld(t)
+	g := w.deploy(chain("g", ""))
+	input := map[string]any{"log": []any{strings.Repeat("x", maxNoticeValues*2/3)}}
+	for range 2 {
+		must(w.client.Run(t.Context(), service.RunRequest{Graph: g, Thread: "t", Input: input, Wait: service.Attend}))
+	}
+	w.settle(w.serve())
+	_, notices := w.notices()
+	w.equal([]any{len(notices), notices[0].Values["n"], notices[0].Omitted, notices[1].Values, notices[1].Omitted}, `[2,1,[],{},["values"]]`)
+}
+
+func TestABusyGraphDoesNotPushOutAnothersNotice(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		const runs = 40
+		// It is as format 1 made it, but small.
+		w.createStream(jetstream.StreamConfig{Name: "FG_RUNS", Subjects: []string{"fg.run.*.*"}, MaxBytes: 8 << 10})
+		s := w.serve()
+		w.detach(w.deploy(chain("quiet", `script: 'fail("no")'`)), "quiet")
+		w.await("quiet", events.Failed)
+		w.settle(s)
+		busy := w.deploy(chain("busy", ""))
+		for range runs {
+			must(w.client.Run(t.Context(), service.RunRequest{Graph: busy, Thread: "busy", Input: map[string]any{}, Wait: service.Attend}))
+		}
+		w.settle(s)
+		subjects, notices := w.notices()
+		if len(notices) >= runs {
+			t.Fatalf("the stream was never full: it has %d notices", len(notices))
+		}
+		w.equal(subjects[0], `"fg.run.quiet.failed"`)
+		for i, notice := range notices[1:] { // the latest, with no gap
+			w.equal(notice.Values["n"], fmt.Sprint(runs-len(notices[1:])+1+i))
+		}
+	})
+}
+
+func TestACancelledQueuedRunHasANotice(t *testing.T) {
+	w := newWorld(t)
+	g := w.deploy(chain("g", goSignal))
+	s := w.serve()
+	w.detach(g, "t")
+	w.detach(g, "t")
+	queued := must(w.client.State(t.Context(), "t")).Queued[0]
+	w.call("cancel", fmt.Sprintf(`{"thread": "t", "run": %q}`, queued))
+	w.settle(s)
+	subjects, notices := w.notices()
+	w.equal(subjects, `["fg.run.g.cancelled"]`)
+	w.equal([]any{notices[0].Run, notices[0].Status, notices[0].Waiting}, fmt.Sprintf(`[%q,"cancelled",[]]`, queued))
+}
+
+func TestAnUnusedSignalIsToldOnce(t *testing.T) {
+	w := newWorld(t)
+	g := w.deploy(chain("g", goSignal))
+	twoSignals := func(thread string) {
+		w.detach(g, thread)
+		for _, value := range []string{"used", "unused"} {
+			must(w.client.Signal(t.Context(), service.Caller{Actor: "ann"}, thread, events.Signal{Name: "go", Value: value}, service.Detach))
+		}
+	}
+	twoSignals("alone")
+	must(w.client.Await(t.Context(), "alone", ""))
+	first := w.rejected(1)[0] // with no fold service
+	w.equal([]any{first.Kind, first.Thread, first.Signal.Name, first.Signal.Actor, first.Message}, `["signal","alone","go","ann","\"unused\""]`)
+
+	// The service tells of the first one again, when the server no longer knows it for a repeat.
+	stream := must(w.js.Stream(t.Context(), "FG_REJECTED"))
+	must(w.js.Publish(t.Context(), "fg.rejected.signal", must(stream.GetMsg(t.Context(), 1)).Data))
+	twoSignals("served")
+	s := w.serve()
+	w.await("served", events.Done)
+	w.settle(s)
+	w.equal(w.rejected(2)[1].Thread, `"served"`)
+	_, notices := w.notices()
+	w.equal(len(notices), "2")
+	for _, notice := range notices {
+		w.holds(strings.Join(notice.Warnings, " "), `"go"`)
+	}
+}
+
+func TestASignalOfARunThatIsReplacedIsTold(t *testing.T) {
+	w := newWorld(t)
+	w.deploy(chain("g", ask, goSignal))
+	w.serve()
+	w.call("run", `{"graph": "g", "thread": "t", "input": {}, "wait": true}`)
+	w.call("signal", `{"thread": "t", "name": "go", "value": 7}`)
+	w.call("run", `{"graph": "g", "thread": "t", "input": {}}`)
+	w.equal(w.rejected(1)[0].Message, `"7"`)
 }

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ type Config struct {
 	Versions []string
 	// Release is what `nats micro ls` shows as the version, if it is a semantic one.
 	Release string
+	// EarlyWait is how long a trigger's signal or cancel waits for its thread, by default ten minutes.
+	EarlyWait time.Duration
 }
 
 // Server is a running fold service.
@@ -46,6 +49,7 @@ type Server struct {
 	notifier *notifier
 	peers    *peers
 	triggers *triggers
+	early    *early
 	api      *api
 
 	partitions []*feed.Feed
@@ -72,7 +76,7 @@ func Start(ctx context.Context, stack *service.Stack, cfg Config) (*Server, erro
 	}
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	s.stopped = sync.OnceFunc(s.withdraw)
-	s.holds = newHolds()
+	s.holds, s.early = newHolds(), &early{Server: s, wait: cmp.Or(cfg.EarlyWait, defaultEarlyWait)}
 	s.waker, s.notifier, s.peers, s.triggers, s.api = newWaker(s), newNotifier(s), newPeers(s), newTriggers(s), newAPI(s)
 	if err := s.start(ctx, cfg); err != nil {
 		s.stopped()
@@ -95,6 +99,10 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 	if err := s.watchDerived(s.ctx); err != nil {
 		return err
 	}
+	if err := errors.Join(s.stack.Notices.Upgrade(ctx), s.stack.Rejected.Upgrade(ctx)); err != nil {
+		return err
+	}
+	s.stack.ListenTo(s.triggers)
 	s.stack.Serve()
 	upkeep := newUpkeep(s)
 	if err := upkeep.round(ctx); err != nil {
@@ -105,7 +113,7 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 	}
 	s.AddVersions(cfg.Versions...)
 	s.requestSweep()
-	for _, loop := range []func(context.Context){s.holds.keepAlive, s.peers.run, s.sweepWhenAsked, upkeep.run} {
+	for _, loop := range []func(context.Context){s.holds.keepAlive, s.peers.run, s.sweepWhenAsked, s.early.run, upkeep.run} {
 		s.loops.Go(func() { loop(s.ctx) })
 	}
 	s.loops.Go(func() { s.readWakes(timers, "") })

@@ -6,6 +6,13 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 )
 
+// A notice is stored for each stop of each run, so it must not grow with its thread.
+const (
+	maxNoticeValues = 4 << 10
+	maxNoticeQueued = 100
+	maxNoticeBytes  = 64 << 10
+)
+
 // shortResult is a result without the parts that made it too large for a message.
 type shortResult struct {
 	events.Result
@@ -13,12 +20,20 @@ type shortResult struct {
 	ReplyRef string   `json:"reply_ref,omitzero"`
 }
 
-// encodeWithin encodes a result in at most limit bytes. Its last try keeps only
-// what is bounded, and may still be over a tiny limit.
-func encodeWithin(result *events.Result, limit int) ([]byte, error) {
-	return (&shortResult{Result: *result}).encode(limit)
+// encodeNotice encodes a result for a message of at most maxMessage bytes.
+func encodeNotice(result *events.Result, maxMessage int) ([]byte, error) {
+	r := &shortResult{Result: *result}
+	if events.Size(r.Values) > maxNoticeValues {
+		r.Values, r.Omitted = nil, append(r.Omitted, "values")
+	}
+	if len(r.Queued) > maxNoticeQueued {
+		r.Queued, r.Omitted = nil, append(r.Omitted, "queued")
+	}
+	return r.encode(min(maxMessage, maxNoticeBytes))
 }
 
+// encode takes at most limit bytes. Its last try keeps only what is bounded, and
+// may still be over a tiny limit.
 func (r *shortResult) encode(limit int) ([]byte, error) {
 	cuts := []struct {
 		keys []string
@@ -40,7 +55,11 @@ func (r *shortResult) encode(limit int) ([]byte, error) {
 			break
 		}
 		next.cut()
-		r.Omitted = append(r.Omitted, next.keys...)
+		for _, key := range next.keys {
+			if !slices.Contains(r.Omitted, key) {
+				r.Omitted = append(r.Omitted, key)
+			}
+		}
 		data, err = events.Marshal(r)
 	}
 	return data, err

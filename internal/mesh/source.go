@@ -10,7 +10,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/feed"
 	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
@@ -18,13 +17,8 @@ import (
 	"github.com/foldgraph/foldgraph/streams"
 )
 
-const (
-	// stallLimit bounds how long a signal waits for a trigger that does not move.
-	stallLimit  = 30 * time.Second
-	catchUpPoll = 20 * time.Millisecond
-	// clockSkew is how far a message's time may lie before that of the one it follows.
-	clockSkew = time.Minute
-)
+// clockSkew is how far a message's time may lie before that of the one it follows.
+const clockSkew = time.Minute
 
 // openSource makes the trigger's consumer now if it can, since a stream may keep
 // only what a consumer wants. If it cannot, reading tries again and says why.
@@ -132,30 +126,4 @@ func (t *trigger) take(ctx context.Context, d feed.Delivery, data []byte, lastTr
 		position.Time = d.Time
 	}
 	return t.setPosition(ctx, position)
-}
-
-// awaitStarters lets the triggers that start a graph's runs get past a time. Two
-// streams have no common order, so a signal can overtake the message that starts its thread.
-func (t *trigger) awaitStarters(ctx context.Context, g *graph.Graph, past time.Time) {
-	for _, starter := range t.triggers.startersOf(g) {
-		starter.catchUp(ctx, past)
-	}
-}
-
-// catchUp returns once the trigger is past a time, has nothing left, or has stalled.
-func (t *trigger) catchUp(ctx context.Context, past time.Time) {
-	var reached time.Time
-	for moved := time.Now(); time.Since(moved) < stallLimit; {
-		waiting, held, err := t.feed.Backlog(ctx)
-		if err != nil || waiting == 0 && held == 0 {
-			return
-		}
-		position, err := t.position(ctx)
-		if err != nil || !position.Time.Before(past) || !clock.Sleep(ctx, catchUpPoll) {
-			return
-		}
-		if position.Time.After(reached) {
-			reached, moved = position.Time, time.Now()
-		}
-	}
 }

@@ -49,6 +49,7 @@ type trigger struct {
 	triggerID
 	since time.Time  // when it was deployed
 	feed  *feed.Feed // nil for a schedule
+	last  lastLook
 	run   func(context.Context)
 	stop  func()
 }
@@ -58,14 +59,16 @@ type triggers struct {
 	*Server
 	mutex  sync.Mutex
 	served map[triggerID]*trigger
+	graphs map[string]*graph.Graph // as they are deployed, by name
 }
 
 func newTriggers(s *Server) *triggers { return &triggers{Server: s, served: map[triggerID]*trigger{}} }
 
 // follow starts and stops triggers, to match the graphs. One goroutine calls it.
 func (ts *triggers) follow(ctx context.Context, graphs []*graph.Graph) (err error) {
-	wanted := map[triggerID]*graph.Trigger{}
+	wanted, named := map[triggerID]*graph.Trigger{}, map[string]*graph.Graph{}
 	for _, g := range graphs {
+		named[g.Name] = g
 		for _, t := range g.Triggers {
 			wanted[idOf(g, t)] = t
 		}
@@ -80,6 +83,9 @@ func (ts *triggers) follow(ctx context.Context, graphs []*graph.Graph) (err erro
 			err = errors.Join(err, ts.prepare(ctx, id, definition))
 		}
 	}
+	ts.mutex.Lock()
+	ts.graphs = named
+	ts.mutex.Unlock()
 	// None runs before all are known, since a signal may have to wait for another trigger.
 	for _, t := range ts.served {
 		if t.stop == nil {
@@ -143,18 +149,6 @@ func (ts *triggers) deployedSince(ctx context.Context, id triggerID) (since time
 		since = m.Time
 	}
 	return since, nil
-}
-
-// startersOf returns the triggers of a graph that start runs from a stream.
-func (ts *triggers) startersOf(g *graph.Graph) (starters []*trigger) {
-	ts.mutex.Lock()
-	defer ts.mutex.Unlock()
-	for _, t := range g.Triggers {
-		if served := ts.served[idOf(g, t)]; served != nil && served.feed != nil && t.Signal == "" && !t.Cancel {
-			starters = append(starters, served)
-		}
-	}
-	return starters
 }
 
 // wait is called once the server's context has ended, and follow has returned.

@@ -121,7 +121,7 @@ func TestUnusableMessagesAreSetAside(t *testing.T) {
 	w.deploy(triggered(chain("g", goSignal),
 		`name: each, stream: IN, subject: in.run, thread: 'message["t"]', input: 'message["input"]'`,
 		`name: go, stream: IN, subject: in.go, thread: 'message["t"]', signal: go`))
-	w.serve()
+	w.serveOn(w.stack(), Config{EarlyWait: time.Millisecond})
 	bad := [][2]string{
 		{"\xff{", "not JSON"},
 		{"", "not JSON"},

@@ -54,7 +54,7 @@ func (u *upkeep) round(ctx context.Context) error {
 		u.expiredAt = time.Now()
 		u.warn("old replies remain in the bucket of blobs", u.expireReplies(ctx))
 	}
-	return errors.Join(ensureNotices(ctx, u.store), u.tendQueues(ctx, graphs), u.triggers.follow(ctx, graphs))
+	return errors.Join(u.stack.Notices.Ensure(ctx), u.tendQueues(ctx, graphs), u.triggers.follow(ctx, graphs))
 }
 
 // deployed leaves out a definition that cannot be read, which must not stop the others.

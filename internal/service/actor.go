@@ -73,6 +73,7 @@ type actor struct {
 	awayAt  time.Time             // when the last of them was sent or seen
 	again   []*fold.Task          // subgraphs to look at once more
 	sure    bool                  // away lists every task that is in a queue
+	catchUp catchUp
 	waiters []*waiter
 	wakes   []*wake
 	settled bool // its timer is set, and nothing has happened since

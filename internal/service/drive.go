@@ -30,6 +30,9 @@ func (a *actor) drive() (pause, error) {
 	if wait := time.Until(a.yielding); wait > 0 {
 		return pause{sleep: wait}, a.flush()
 	}
+	if next, waits, err := a.awaitCatchUp(at); waits {
+		return next, err
+	}
 	proposal, err := t.Decide(a.stamp(at), a.fetch)
 	if err != nil {
 		return pause{}, err

@@ -174,6 +174,9 @@ func (a *actor) commit(p *fold.Proposal) (bool, error) {
 	for _, observer := range a.s.observers() {
 		observer.Committed(before, t.Thread, time.Since(began))
 	}
+	if len(p.Record.Unused) > 0 && a.s.Unused != nil && !a.s.serving.Load() { // there may never be a fold service
+		a.warn("unused signals are not listed until a fold service is up", a.s.Unused(a.s.ctx, t))
+	}
 	a.answerStopped()
 	return true, nil
 }

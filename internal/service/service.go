@@ -71,6 +71,9 @@ type Config struct {
 	Runner *nodes.Runner
 	Logger *zap.Logger
 	NewID  func() string // of records, runs and writes; by default a ULID
+	// Unused, if set, is shown a thread whose last record has left signals unused. A
+	// service that serves does not call it, since it tells of those with its notices.
+	Unused func(context.Context, *history.Thread) error
 	// Handoff, if set, is called before a goroutine that no call of Log has just
 	// released writes to a thread's actor. A simulation blocks in it to order them.
 	Handoff func(key events.Key, sender string)
@@ -85,6 +88,7 @@ type Service struct {
 	code    code
 
 	watching watching
+	triggers atomic.Pointer[Triggers]
 
 	ctx      context.Context // ends when the service closes
 	stop     context.CancelFunc

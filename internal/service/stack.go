@@ -16,6 +16,8 @@ type Stack struct {
 	Store    *streams.Store
 	StoreLog *StoreLog // on Store
 	Memory   *memory.Memory
+	// Notices and Rejected are the streams of run notices, and of messages that could not be used.
+	Notices, Rejected *Bounded
 
 	observers []Observer
 }
@@ -36,9 +38,11 @@ func Open(ctx context.Context, cfg StackConfig) (*Stack, error) {
 		return nil, errors.Join(err, stack.closeObservers())
 	}
 	stack.StoreLog = NewStoreLog(stack.Store)
+	stack.Notices, stack.Rejected = newNotices(stack), newRejected(stack)
 	stack.Memory = memory.New(stack.Store, cfg.Memory)
 	runner := &nodes.Runner{Store: stack.Store, Memory: stack.Memory}
-	if stack.Service, err = New(Config{Log: stack.StoreLog, Runner: runner, Logger: cfg.Store.Logger}); err != nil {
+	stack.Service, err = New(Config{Log: stack.StoreLog, Runner: runner, Logger: cfg.Store.Logger, Unused: stack.SetAsideUnused})
+	if err != nil {
 		return nil, errors.Join(err, stack.StoreLog.Close(), stack.closeObservers())
 	}
 	for _, observer := range cfg.Observers {

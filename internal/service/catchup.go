@@ -1,0 +1,149 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
+)
+
+const (
+	// catchUpLimit is the longest that a timer waits for the messages from before it.
+	catchUpLimit = time.Minute
+	catchUpRetry = 100 * time.Millisecond
+)
+
+// Triggers are what brings signals and cancels to threads some time after they were stored.
+type Triggers interface {
+	// Reach reports at once whether any signals or cancels the threads of a graph.
+	Reach(graph string) bool
+	// CatchUp returns once a thread has had those that were stored up to a time. With
+	// the zero time, it gets only those that came before the thread did.
+	CatchUp(ctx context.Context, graph, thread string, upTo time.Time) error
+}
+
+// ListenTo makes each timer wait until the triggers have caught up with it.
+func (s *Service) ListenTo(triggers Triggers) { s.triggers.Store(&triggers) }
+
+// catchUp is how far a thread is known to have its signals and cancels.
+type catchUp struct {
+	early bool        // it has those that came before it
+	upTo  events.Time // and those that were stored up to then
+
+	pending chan error // the end of the round that is under way, or nil
+	target  events.Time
+}
+
+// awaitCatchUp reports whether the thread must wait for signals and cancels that
+// are on their way. A message that was stored before a timer is due must come
+// first, and so must one that came before the thread, or its first tasks would run.
+//
+// The actor itself cannot block, since those messages come to it as operations.
+func (a *actor) awaitCatchUp(at events.Time) (next pause, waits bool, _ error) {
+	triggers, h, c := a.s.triggers.Load(), a.thread.Header(), &a.catchUp
+	if triggers == nil {
+		return pause{}, false, nil
+	}
+	if c.pending != nil {
+		return a.finishCatchUp()
+	}
+	due := a.thread.Due()
+	timerFires := due != 0 && due <= at && due > c.upTo
+	begins := !c.early && h.Step == 0 && h.Owner == "" && h.Status == events.Running
+	if !timerFires && !begins || h.Owner == "" && !(*triggers).Reach(h.Graph) {
+		return pause{}, false, nil
+	}
+	if a.s.draining.Load() { // the next service fires it
+		return a.restFromCatchUp()
+	}
+	var upTo time.Time
+	if timerFires {
+		c.target, upTo = at, at.Std()
+	}
+	checkpoint := a.thread.Checkpoint()
+	round := catchUpRound{
+		Service: a.s, triggers: *triggers, upTo: upTo,
+		takesSignals: checkpoint != nil && len(checkpoint.Graph().Signals()) > 0,
+	}
+	done := make(chan error, 1)
+	c.pending = done
+	a.s.working.Go(func() {
+		ctx, cancel := context.WithTimeout(a.s.ctx, catchUpLimit)
+		defer cancel()
+		done <- round.reach(ctx, h)
+		a.post(func(*mail) {})
+	})
+	return pause{sleep: pollEvery}, true, a.flush()
+}
+
+func (a *actor) finishCatchUp() (next pause, waits bool, _ error) {
+	c := &a.catchUp
+	select {
+	case err := <-c.pending:
+		c.pending, a.stale = nil, true // another process may have recorded them
+		if !errors.Is(err, context.DeadlineExceeded) && (history.IsPassing(err) || errors.Is(err, ErrClosed)) {
+			return pause{sleep: catchUpRetry}, true, nil
+		}
+		a.warn("a thread goes on, though signals or cancels from before its timer may still be on their way", err)
+		c.early, c.upTo = true, c.target
+		return pause{}, true, nil
+	default:
+		return pause{sleep: pollEvery}, true, a.flush()
+	}
+}
+
+// restFromCatchUp lets the tasks in flight end, and stores their results.
+func (a *actor) restFromCatchUp() (next pause, waits bool, _ error) {
+	if err := a.flush(); err != nil || len(a.local) > 0 {
+		return pause{sleep: pollEvery}, true, err
+	}
+	next, err := a.rest()
+	return next, true, err
+}
+
+// catchUpRound is the work of catching up, apart from the actor.
+type catchUpRound struct {
+	*Service
+	triggers     Triggers
+	upTo         time.Time
+	takesSignals bool // or only a cancel can matter, which the owner passes down at once
+}
+
+// reach brings the messages to the outermost thread, and passes its signals down from there.
+func (r catchUpRound) reach(ctx context.Context, h *events.Header) error {
+	if h.Owner == "" {
+		return r.triggers.CatchUp(ctx, h.Graph, h.Thread, r.upTo)
+	}
+	owner, err := r.reader.Header(ctx, h.Owner)
+	if err != nil {
+		return err
+	}
+	if err := r.reach(ctx, owner); err != nil || !r.takesSignals {
+		return err
+	}
+	return r.passDown(ctx, h)
+}
+
+// passDown gives a subgraph the signals that its owner holds for it, as its task would in time.
+func (s *Service) passDown(ctx context.Context, child *events.Header) error {
+	var ticket string
+	var signals []*fold.Signal
+	_, err := s.do(ctx, &operation{thread: child.Owner, onSubgraph: true, decide: func(t *turn) (*fold.Proposal, error) {
+		ticket, signals = t.Forwarded(child.Thread)
+		return nil, nil
+	}})
+	if err != nil || len(signals) == 0 {
+		return err
+	}
+	_, err = s.do(ctx, &operation{thread: child.Thread, onSubgraph: true, repeats: true, decide: func(t *turn) (*fold.Proposal, error) {
+		if t.Header().Status != events.Running {
+			return nil, nil
+		}
+		t.stamp.Ticket = ticket
+		return t.forward(signals)
+	}})
+	return err
+}
