@@ -149,6 +149,18 @@ type Record struct {
 	Warnings []string `json:"warnings,omitzero"`
 }
 
+// Settled returns the positions of the tasks whose attempts the record ends with a
+// failure or a question. A subgraph that fails may have questions too.
+func (r *Record) Settled() (tasks []int) {
+	for _, failure := range r.Failures {
+		tasks = append(tasks, failure.Task)
+	}
+	for _, ask := range r.Asks {
+		tasks = append(tasks, ask.Task)
+	}
+	return tasks
+}
+
 // OpensSuperstep reports whether the record ends the open superstep, and schedules new tasks.
 func (r *Record) OpensSuperstep() bool {
 	return r.Type == TypeFork || r.Type == TypeBarrier && r.Kept == nil
@@ -187,6 +199,8 @@ type Run struct {
 	AfterDone bool `json:"after_done,omitzero"`
 	// Shares lists the fields whose writes a subgraph hands to its owner.
 	Shares []string `json:"shares,omitzero"`
+	// Inherits names the values that a subgraph starts with, before its input.
+	Inherits *Inheritance `json:"inherits,omitzero"`
 }
 
 // Place is a checkpoint.

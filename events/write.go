@@ -31,7 +31,8 @@ type Write struct {
 	Interrupt Optional `json:"interrupt,omitzero"`
 	Expires   Time     `json:"expires,omitzero"` // when Default becomes the answer
 	Default   any      `json:"default,omitzero"`
-	// Interrupts are a subgraph's; an empty list is one of its breakpoints.
+	// Interrupts are a subgraph's; an empty list is one of its breakpoints. Beside an
+	// Error, they are the questions that are open in a subgraph that has failed.
 	Interrupts []Interrupt `json:"interrupts,omitzero"`
 
 	Error *Error `json:"error,omitzero"`
@@ -47,7 +48,7 @@ type Interrupt struct {
 }
 
 // Pauses reports whether the write asks for an answer or a resume.
-func (w *Write) Pauses() bool { return w.Interrupt.Present || w.Interrupts != nil }
+func (w *Write) Pauses() bool { return w.Interrupt.Present || w.Interrupts != nil && w.Error == nil }
 
 // Extent is that of the values which the write holds.
 func (w *Write) Extent() Extent {

@@ -62,11 +62,11 @@ var hashPattern = regexp.MustCompile(`^[0-9a-f]{32}$`)
 
 func isMarked(id string) bool { return hashPattern.MatchString(id) && withChecksum(id) == id }
 
-// noteAsked follows a record in which tasks have asked.
-func (t *Thread) noteAsked(asks []events.Ask) {
+// noteAsked follows a record in which the tasks at these positions may have asked.
+func (t *Thread) noteAsked(settled []int) {
 	q, asked := &t.ledger.Questions, false
-	for _, ask := range asks {
-		for _, interrupt := range t.superstep.tasks[ask.Task].asks {
+	for _, at := range settled {
+		for _, interrupt := range t.superstep.tasks[at].asks {
 			asked = true
 			if !isMarked(interrupt.ID) {
 				q.Unmarked = append(q.Unmarked, interrupt.ID) // a dropped proposal leaves only unused room

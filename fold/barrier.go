@@ -40,6 +40,7 @@ func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 		t.ledger.Unstarted = nil
 	}
 	made.Record, made.run = r, t.ledger.Current
+	made.showInherited()
 	t.checkpoint = made
 	t.superstep, err = newSuperstep(made, r.Time)
 	return err
@@ -57,6 +58,9 @@ func (t *Thread) refold(r *events.Record) (*Checkpoint, error) {
 	}
 	if before, err = before.under(g); err != nil {
 		return nil, fmt.Errorf("the state does not fit the definition: %w", err)
+	}
+	if before, err = t.inherit(before, r.Run); err != nil {
+		return nil, err
 	}
 	contributions, err := t.namedBy(r, before)
 	if err != nil {

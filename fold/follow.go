@@ -32,6 +32,9 @@ func (t *Thread) TicketAt(at int) string {
 	return t.superstep.ticket(at)
 }
 
+// InterruptsAt returns the open questions of the task at a position.
+func (t *Thread) InterruptsAt(at int) []events.Interrupt { return t.superstep.tasks[at].asks }
+
 // TaskFor returns the attempt that an open ticket stands for, or nil.
 func (t *Thread) TaskFor(ticket string) *Task {
 	at, verdict := t.superstep.find(ticket)

@@ -26,7 +26,7 @@ func (t *Thread) applyOutcomes(r *events.Record) error {
 			return err
 		}
 	}
-	t.noteAsked(r.Asks)
+	t.noteAsked(r.Settled())
 	return nil
 }
 
@@ -47,16 +47,20 @@ func (t *Thread) applyFailure(f *events.Failure) error {
 	case f.Handled && task.node.OnError == nil:
 		return fmt.Errorf("it hands a failure to on_error, which node %q lacks", task.node.Name)
 	}
+	var stillOpen []events.Interrupt // the questions of a subgraph in which another task has failed
 	if found := t.superstep.named(f.Task, f.Write); found != nil {
 		task.usedSignals = found.write.Signals
+		if !f.Handled {
+			stillOpen = task.unanswered(found.write.Interrupts)
+		}
 	}
-	if len(task.asks) > 0 {
+	if len(task.asks) > 0 && len(stillOpen) == 0 {
 		t.noteDropped(string(f.Error.Code))
 	}
 	task.voidTicket()
 	task.failures++
 	task.tries++
-	task.failure, task.retryAt, task.asks = &f.Error, f.RetryAt, nil
+	task.failure, task.retryAt, task.asks = &f.Error, f.RetryAt, stillOpen
 	t.dropSignal(task)
 	switch {
 	case f.Handled:
@@ -88,14 +92,18 @@ func (t *Thread) applyAsk(r *events.Record, ask events.Ask) error {
 		task.asks = []events.Interrupt{{ID: id, Node: task.node.Name, Value: w.Interrupt.Value, Expires: w.Expires, Default: w.Default}}
 		return nil
 	}
-	// A subgraph may report an interrupt that was answered while it ran.
-	task.asks = slices.DeleteFunc(slices.Clone(w.Interrupts), func(asked events.Interrupt) bool {
-		return slices.ContainsFunc(task.answers, func(a events.Answer) bool { return a.Interrupt == asked.ID })
-	})
+	task.asks = task.unanswered(w.Interrupts)
 	if len(task.asks) < len(w.Interrupts) {
 		task.reopen(r)
 	}
 	return nil
+}
+
+// unanswered leaves out the interrupts that a subgraph reports, though they were answered while it ran.
+func (t *task) unanswered(reported []events.Interrupt) []events.Interrupt {
+	return slices.DeleteFunc(slices.Clone(reported), func(asked events.Interrupt) bool {
+		return slices.ContainsFunc(t.answers, func(a events.Answer) bool { return a.Interrupt == asked.ID })
+	})
 }
 
 func (t *Thread) applyResume(r *events.Record) error {

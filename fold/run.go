@@ -45,6 +45,9 @@ func (t *Thread) admit(run *events.Run, stops events.Stops) (*state, *Contributi
 		return nil, nil, refusal.Refused("the state of the thread %q does not fit this definition of %q: %v; move the thread with engine migrate",
 			t.record.Thread, g.Name, err)
 	}
+	if before, err = t.inherit(before, run); err != nil {
+		return nil, nil, err
+	}
 	input := before.contribute(graph.Start, run.ID, run.Input)
 	if failure := before.checkContribution(input); failure != nil {
 		return nil, nil, refusal.WrongCall("%w", failure)

@@ -16,6 +16,8 @@ type Task struct {
 	Signal  any          // the value that a signal node has waited for
 	Answers []events.Answer
 	Forward []*Signal // the signals for a subgraph
+
+	Checkpoint *Checkpoint // that State is of
 }
 
 // NextTask takes a task that may start now, or returns nil. After each record,
@@ -53,6 +55,7 @@ func (t *Thread) taskAt(at int) *Task {
 		ready.Message.Answers[i], ready.Message.AnsweredBy = answer.Value, answer.Actor
 		ready.Message.Answerers = append(ready.Message.Answerers, answer.Actor)
 	}
+	ready.Checkpoint = t.checkpoint
 	if !task.input.Present {
 		ready.State = t.state().seenBy(task.node)
 	}

@@ -24,6 +24,8 @@ type Thread struct {
 	// Audit makes Apply also run each barrier's routers again, and check every
 	// record against what the fold would have decided.
 	Audit bool
+	// Inherited is needed to fold a subgraph that starts from its owner's state.
+	Inherited Inherited
 
 	definitions Definitions
 	record      *events.Record // the last one; nil before the first
@@ -165,7 +167,7 @@ func (t *Thread) checkLink(r *events.Record) error {
 // live run has already worked out.
 func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 	if r.Index == 0 || r.Type == events.TypeDelete {
-		*t = Thread{Audit: t.Audit, definitions: t.definitions, superstep: &superstep{}}
+		*t = Thread{Audit: t.Audit, Inherited: t.Inherited, definitions: t.definitions, superstep: &superstep{}}
 		t.ledger.Created, t.ledger.Positions = r.Time, r.Positions
 	}
 	t.superstep.agenda, t.unused = nil, nil

@@ -49,7 +49,14 @@ func (t *Trial) Try(recorded *Checkpoint) *Difference {
 		return &Difference{Step: r.Step, Error: events.Errorf(events.BadValue, "%v", err)}
 	}
 	before = before.inFormat(r.Format)
-	contributions, failure := before.borrow(recorded.Contributions)
+	given := recorded.Contributions
+	if from := recorded.inheritance(); from != nil {
+		// Values that no longer fit stay writes of the input, which then says what is wrong.
+		if taken, err := before.take(recorded.state, from.Fields); err == nil {
+			before, given = taken, []*Contribution{taken.contribute(graph.Start, r.Run.ID, r.Run.Input)}
+		}
+	}
+	contributions, failure := before.borrow(given)
 	if failure != nil {
 		return &Difference{Step: r.Step, Error: failure}
 	}

@@ -49,6 +49,11 @@ type journalThread struct {
 	First events.Digest `json:"first"` // of the first record that is copied
 }
 
+// Lists reports whether a thread is part of the copy.
+func (j *Journal) Lists(key events.Key) bool {
+	return slices.ContainsFunc(j.threads, func(t journalThread) bool { return t.Key == key })
+}
+
 func (j *Journal) subject() string { return j.store.names.Large(journals, string(j.Root)) }
 
 func (j *Journal) append(ctx context.Context, threads []journalThread) error {

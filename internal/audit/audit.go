@@ -44,8 +44,12 @@ func now() events.Time { return events.TimeOf(time.Now()) }
 
 // entries yields a thread's events as [Source.Tail] would.
 func (l *Log) entries(ctx context.Context, key events.Key, query streams.Query) iter.Seq2[streams.Entry, error] {
+	return entriesOf(key, l.source.Read(ctx, key, query))
+}
+
+func entriesOf(key events.Key, stored iter.Seq2[events.Event, error]) iter.Seq2[streams.Entry, error] {
 	return func(yield func(streams.Entry, error) bool) {
-		for event, err := range l.source.Read(ctx, key, query) {
+		for event, err := range stored {
 			if !yield(streams.Entry{Event: event, Key: key}, err) {
 				return
 			}

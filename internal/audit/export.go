@@ -92,7 +92,12 @@ func (e *exporter) thread(ctx context.Context, id string) (children []string, er
 		return nil, err
 	}
 	written, c := extent{Thread: id}, &chronicle{log: e.log, thread: id}
-	for event, err := range decodeAhead(e.log.entries(ctx, events.KeyOf(id), streams.Query{})) {
+	key := events.KeyOf(id)
+	stored := e.log.source.Read(ctx, key, streams.Query{})
+	if len(e.extents) == 0 { // the first thread's owner, if it has one, is not in the file
+		stored = e.log.reader.WithoutOwner(key, stored)
+	}
+	for event, err := range decodeAhead(entriesOf(key, stored)) {
 		tombstone := event.record != nil && event.record.Type == events.TypeDelete
 		switch {
 		case err != nil:

@@ -103,16 +103,14 @@ func (n *narrator) tell(ctx context.Context, t *history.Thread) (_ *Moment, err 
 		}
 		m.Answers = append(m.Answers, Answer{answer.Interrupt, asked.Node, asked.Value, answer.Value, actor, r.Reason, r.Time})
 	}
-	if len(r.Asks) > 0 {
-		m.Asked = n.newlyAsked(r.Asks, t.Tasks())
-	}
+	m.Asked = n.newlyAsked(r.Settled(), t)
 	return m, nil
 }
 
 // newlyAsked leaves out the open interrupts that a subgraph reports again.
-func (n *narrator) newlyAsked(asks []events.Ask, tasks []fold.TaskStatus) (fresh []events.Interrupt) {
-	for _, ask := range asks {
-		for _, interrupt := range tasks[ask.Task].Interrupts {
+func (n *narrator) newlyAsked(settled []int, t *history.Thread) (fresh []events.Interrupt) {
+	for _, at := range settled {
+		for _, interrupt := range t.InterruptsAt(at) {
 			if _, known := n.asked[interrupt.ID]; !known {
 				n.asked[interrupt.ID] = interrupt
 				fresh = append(fresh, interrupt)

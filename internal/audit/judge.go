@@ -45,6 +45,7 @@ func ignored(reason Reason) Fate { return Fate{Ignored: reason, Why: explanation
 type judge struct {
 	definitions fold.Definitions
 	version     string // of the last barrier
+	inherits    *events.Inheritance
 
 	thread  string // as its latest record has it
 	tickets fold.Tickets
@@ -95,6 +96,9 @@ func (j *judge) takeWrite(e *decoded) string {
 		j.uncounted[e.Seq] = Fate{Ignored: Malformed, Why: e.unreadable.Error()}
 		return ""
 	}
+	if e.write.Ticket == events.InheritedTicket && j.inherits != nil && fold.IsInherited(j.inherits, e.write.Update) {
+		return "" // its first barrier names these values
+	}
 	at, node, verdict := j.tickets.Find(e.write.Ticket)
 	fate := Fate{Pending: true}
 	switch {
@@ -136,6 +140,9 @@ func (j *judge) checkWrite(node string, write *events.Write) error {
 func (j *judge) takeRecord(r *events.Record) {
 	if r.Type == events.TypeBarrier {
 		j.version = cmp.Or(history.VersionOf(r), j.version)
+	}
+	if r.Run != nil && r.Run.Inherits != nil {
+		j.inherits = r.Run.Inherits
 	}
 	for _, failure := range r.Failures {
 		j.settle(failure.Task, failure.Write)

@@ -31,6 +31,9 @@ type refold struct {
 	rewinds  []*fold.Checkpoint
 	unforked events.Digest // its result before its last fork record, which drops that
 
+	inheritor *events.Record // with which it began, if that inherits from an owner
+	ownerless bool           // its fault is that its owner is not there
+
 	tombstone *events.Header
 	leftovers bool // records remain below the tombstone
 	strays    int  // writes before any record
@@ -69,7 +72,7 @@ func (r *refold) result() events.Digest {
 
 func newRefold(reader *history.Reader, key events.Key, anchors []Summary) *refold {
 	r := &refold{key: key, reader: reader, anchors: slices.Clone(anchors), fold: fold.New(reader.Definition), step: -1}
-	r.fold.Audit = true
+	r.fold.Audit, r.fold.Inherited = true, reader.Inherited(key)
 	return r
 }
 
@@ -128,6 +131,7 @@ func (r *refold) restart(e *decoded) {
 	forged := r.fault == nil && r.fold.Exists() && e.record.Parent != r.fold.Head()
 	fresh := newRefold(r.reader, r.key, r.anchors)
 	fresh.thread, fresh.claimed, fresh.tombstone = r.thread, r.claimed, &e.record.Header
+	fresh.fold.Inherited = r.fold.Inherited
 	fresh.leftovers = r.fault != nil || r.fold.Exists()
 	fresh.totals = Totals{Events: r.totals.Events, Anchored: r.totals.Anchored}
 	if forged {
@@ -145,7 +149,11 @@ func (r *refold) apply(e *decoded) {
 	if record.Type == events.TypeFork {
 		r.unforked = r.result()
 	}
+	if record.Source == events.SourceInput && record.Run != nil && record.Run.Inherits != nil {
+		r.inheritor = record
+	}
 	err := r.fold.ApplyParsed(record, e.digest)
+	r.ownerless = errors.Is(err, history.ErrNoOwner)
 	if version := history.VersionOf(record); err == nil && version != "" {
 		_, err = r.reader.Definition(version) // a queued run names one that nothing has folded under
 	}

@@ -1,13 +1,16 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -23,7 +26,21 @@ type sweep struct {
 	bytes   int
 	budget  int
 	settled map[events.Key]*acquittal // nil for a thread in doubt
+	places  map[events.Key]place      // of the subgraphs that inherit
 }
+
+// place orders the subgraphs that are read alone, so that their owners are folded forward only.
+type place struct {
+	family events.Key
+	began  events.Time
+	step   int // of its owner
+}
+
+func (p place) compare(other place) int {
+	return cmp.Or(cmp.Compare(p.family, other.family), cmp.Compare(p.began, other.began), cmp.Compare(p.step, other.step))
+}
+
+var errNotAtHand = errors.New("the sweep is not at its owner's checkpoint")
 
 // acquittal is what is kept of a thread whose events were sound.
 type acquittal struct {
@@ -35,7 +52,7 @@ type acquittal struct {
 func (v *verifier) store(ctx context.Context) error { return v.sweep(ctx, sweepBytes) }
 
 func (v *verifier) sweep(ctx context.Context, budget int) error {
-	s := &sweep{verifier: v, budget: budget, settled: map[events.Key]*acquittal{}}
+	s := &sweep{verifier: v, budget: budget, settled: map[events.Key]*acquittal{}, places: map[events.Key]place{}}
 	s.active, _ = simplelru.NewLRU(math.MaxInt, s.settle) // only a size below 1 fails
 	for e, err := range decodeAhead(v.source.Tail(ctx, streams.TailQuery{})) {
 		if err != nil && !errors.Is(err, streams.ErrDamaged) {
@@ -50,10 +67,17 @@ func (v *verifier) sweep(ctx context.Context, budget int) error {
 			s.settled[key] = nil
 		}
 	}
+	var doubtful []events.Key
 	for key, a := range s.settled {
 		if a != nil && s.allGive(a.children) {
 			v.report.add(a.totals)
-		} else if _, err := v.one(ctx, key, ""); err != nil {
+		} else {
+			doubtful = append(doubtful, key)
+		}
+	}
+	slices.SortFunc(doubtful, func(a, b events.Key) int { return s.places[a].compare(s.places[b]) })
+	for _, key := range doubtful {
+		if _, err := v.one(ctx, key, ""); err != nil {
 			return err
 		}
 	}
@@ -70,6 +94,7 @@ func (s *sweep) take(e *decoded) {
 			return
 		}
 		r = newRefold(s.reader, e.Key, s.anchors[e.Key])
+		r.fold.Inherited = s.ownersState(r)
 		s.active.Add(e.Key, r)
 	}
 	if r.take(e); !e.Write {
@@ -80,7 +105,25 @@ func (s *sweep) take(e *decoded) {
 	}
 }
 
+// ownersState gives a subgraph the checkpoint at which the sweep has its owner. That is
+// the right one for a subgraph that ran here; a copy of one is left in doubt.
+func (s *sweep) ownersState(r *refold) fold.Inherited {
+	return func(from *events.Inheritance) (events.State, error) {
+		if r.inheritor == nil || r.inheritor.Thread != r.thread {
+			return nil, errNotAtHand
+		}
+		owner, active := s.active.Get(events.KeyOf(r.inheritor.Owner))
+		if !active || owner.fault != nil || owner.fold.Checkpoint() == nil || owner.fold.Checkpoint().Digest != from.Checkpoint {
+			return nil, errNotAtHand
+		}
+		return owner.fold.Checkpoint().State(), nil
+	}
+}
+
 func (s *sweep) settle(key events.Key, r *refold) {
+	if first := r.inheritor; first != nil {
+		s.places[key] = place{fold.ChunkKey(r.claimed), first.Time, first.Run.Inherits.Step}
+	}
 	s.bytes -= r.weight()
 	r.finish()
 	if r.fault != nil || r.staged || r.leftovers || r.headSeq == 0 || len(r.rewinds)+len(r.anchors) > 0 {

@@ -156,6 +156,10 @@ func (v *verifier) examine(ctx context.Context, key events.Key, id string) (r *r
 	if r, err = v.refold(ctx, key); err != nil {
 		return nil, nil, err
 	}
+	if r.ownerless && v.isBeingCopied(ctx, key) {
+		r.fault = nil
+		return r, []string{"it is part of a fork or an import that has not finished, and cannot be checked without its owner"}, nil
+	}
 	if err := cmp.Or(v.checkRewinds(ctx, r), v.checkChildren(ctx, r, cmp.Or(r.thread, id))); err != nil {
 		return nil, nil, err
 	}
@@ -166,6 +170,16 @@ func (v *verifier) examine(ctx context.Context, key events.Key, id string) (r *r
 		notes = append(notes, fmt.Sprintf("it has %d writes and no record: a worker wrote to a thread that does not exist, or its records were removed", r.strays))
 	}
 	return r, append(notes, r.checkAnchors()...), nil
+}
+
+// isBeingCopied reports whether a fork or an import that has not ended lists the thread.
+func (v *verifier) isBeingCopied(ctx context.Context, key events.Key) bool {
+	store, isStore := v.source.(*streams.Store)
+	if !isStore {
+		return false
+	}
+	journals, _ := store.Journals(ctx) // without them, the fault stands
+	return slices.ContainsFunc(journals, func(j *streams.Journal) bool { return j.Lists(key) })
 }
 
 // checkAnchors accounts for the earlier heads that are not in the chain.

@@ -55,6 +55,11 @@ var endings = []struct {
 		"queued behind a question", []move{answer("ask", "one"), await("second"), answer("ask", "two")},
 		`["first","one","second","two"]`,
 	},
+	{
+		"queued before a question",
+		[]move{signal("one"), answer("ask", "yes"), await("second"), signal("two"), answer("ask", "no")},
+		`["first","one","yes","second","two","no"]`,
+	},
 	{"failed", []move{resume}, `["kept","worked"]`},
 	{"cancelled", []move{resume, signal("late")}, `["kept","late"]`},
 	{

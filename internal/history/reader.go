@@ -39,12 +39,13 @@ type Reader struct {
 	source Source
 	known  *lru.Cache[string, *graph.Graph]
 	bound  sync.Map // version to *graph.Graph, for those that hold Go code
+	owners *owners
 }
 
 // NewReader returns a reader of source.
 func NewReader(source Source) *Reader {
 	known, _ := lru.New[string, *graph.Graph](cachedDefinitions) // only a size below 1 fails
-	return &Reader{source: source, known: known}
+	return &Reader{source: source, known: known, owners: newOwners()}
 }
 
 // Source is the log that r reads.

@@ -41,7 +41,9 @@ type Thread struct {
 
 // Blank returns a thread that has read nothing.
 func (r *Reader) Blank(key events.Key) *Thread {
-	return &Thread{Thread: fold.New(r.Definition), Key: key}
+	t := &Thread{Thread: fold.New(r.Definition), Key: key}
+	t.Inherited = r.Inherited(key)
+	return t
 }
 
 // Open loads a thread that must exist.
@@ -125,6 +127,7 @@ func (r *Reader) restore(ctx context.Context, blank *Thread, step int) *Thread {
 		if err != nil {
 			break
 		}
+		restored.Inherited = blank.Inherited // for the next thread of its ID
 		return &Thread{Thread: restored, Key: blank.Key, RecordSeq: event.Seq, BarrierSeq: event.Seq, SuperstepSeq: event.Seq, writeSeq: event.Seq}
 	}
 	return blank
@@ -163,7 +166,11 @@ func (t *Thread) Take(event events.Event) error {
 		t.TakeWrite(event)
 		return nil
 	}
-	if err := t.Apply(event); err != nil {
+	err := t.Apply(event)
+	if fault, isFault := errors.AsType[*fold.Fault](err); isFault && IsPassing(err) {
+		return fault.Cause // its definition or its owner is out of reach for now, which is no fault of the log
+	}
+	if err != nil {
 		return err
 	}
 	t.Stored(event.Seq, len(event.Data))

@@ -130,7 +130,7 @@ func (c *chronicle) moment(ctx context.Context, step int) (*moment, error) {
 }
 
 func (c *chronicle) refold(ctx context.Context, ch *chapter, steps int) ([]*moment, error) {
-	t := fold.New(c.reader.Definition)
+	t := c.reader.Blank(c.head.Key).Thread
 	if ch.snapshot != nil {
 		snapshot, err := fold.ParseSnapshot(ch.snapshot)
 		if err != nil {

@@ -45,7 +45,11 @@ func (s *Service) Fork(ctx context.Context, by Caller, thread string, step int, 
 		return nil, err
 	}
 	err := s.Log.CopyFamily(ctx, events.KeyOf(to), func() ([]streams.ThreadCopy, error) {
-		return s.planFork(ctx, by, thread, step, to, "")
+		past, err := s.reader.At(ctx, thread, step)
+		if err != nil {
+			return nil, err
+		}
+		return s.planFork(ctx, by, thread, past, to, "")
 	})
 	if errors.Is(err, streams.ErrConflict) {
 		return nil, exists(to)
@@ -61,11 +65,7 @@ func (s *Service) Fork(ctx context.Context, by Caller, thread string, step int, 
 }
 
 // planFork lists the children first, so that a thread that is visible is whole.
-func (s *Service) planFork(ctx context.Context, by Caller, thread string, step int, to, owner string) ([]streams.ThreadCopy, error) {
-	past, err := s.reader.At(ctx, thread, step)
-	if err != nil {
-		return nil, err
-	}
+func (s *Service) planFork(ctx context.Context, by Caller, thread string, past *history.Thread, to, owner string) ([]streams.ThreadCopy, error) {
 	expect, err := s.Vacancy(ctx, to)
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func (s *Service) planFork(ctx context.Context, by Caller, thread string, step i
 	}
 	var copies []streams.ThreadCopy
 	for _, subgraph := range subgraphs {
-		children, err := s.planChild(ctx, by, subgraph.Thread(thread), subgraph.Thread(to), to)
+		children, err := s.planChild(ctx, by, subgraph.Thread(thread), subgraph.Thread(to), to, past.Header().Step)
 		if err != nil {
 			return nil, fmt.Errorf("copying the subgraph %q: %w", subgraph.Thread(thread), err)
 		}
@@ -87,10 +87,13 @@ func (s *Service) planFork(ctx context.Context, by Caller, thread string, step i
 		return nil, err
 	}
 	copied := s.historyThen(ctx, past.Key, past.BarrierSeq, last.Data)
+	if owner == "" {
+		copied = s.reader.WithoutOwner(past.Key, copied)
+	}
 	return append(copies, streams.ThreadCopy{Thread: to, Expect: expect, Events: copied}), nil
 }
 
-func (s *Service) planChild(ctx context.Context, by Caller, child, to, owner string) ([]streams.ThreadCopy, error) {
+func (s *Service) planChild(ctx context.Context, by Caller, child, to, owner string, ownerStep int) ([]streams.ThreadCopy, error) {
 	header, err := s.reader.Header(ctx, child)
 	if errors.Is(err, history.ErrNoThread) || err == nil && header.Step < 0 {
 		return nil, nil // it never started
@@ -98,7 +101,14 @@ func (s *Service) planChild(ctx context.Context, by Caller, child, to, owner str
 	if err != nil {
 		return nil, err
 	}
-	copies, err := s.planFork(ctx, by, child, header.Step, to, owner)
+	past, err := s.reader.At(ctx, child, header.Step)
+	if err != nil {
+		return nil, err
+	}
+	if from := past.Inherits(); from != nil && from.Step > ownerStep {
+		return nil, nil // it started only after a later migration, which kept its task
+	}
+	copies, err := s.planFork(ctx, by, child, past, to, owner)
 	if errors.Is(err, ErrExists) {
 		return nil, nil // an earlier try has copied it
 	}

@@ -30,11 +30,13 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 		return &events.Write{Error: events.Errorf(events.BadValue,
 			"a Send to the subgraph %q needs an object as its input, not a value of type %s", g.Name, events.Kind(task.Input))}, nil
 	}
-	run, child := s.subgraphRun(task), fold.Subgraph{Node: task.Node.Name, Task: task.Message.ID}.Thread(owner)
+	takeBack := s.reader.Lend(task.Checkpoint)
+	defer takeBack()
+	child := fold.Subgraph{Node: task.Node.Name, Task: task.Message.ID}.Thread(owner)
 	s.Handoff(events.KeyOf(child), task.Message.Ticket+"/"+strconv.Itoa(len(task.Forward))) // its actor may still be ending the last attempt
 	outcome, err := s.do(ctx, &operation{
 		thread: child, wait: Attend, creates: true, onSubgraph: true, parkable: true, repeats: true,
-		decide: func(t *turn) (*fold.Proposal, error) { return t.ensureSubgraph(task, run) },
+		decide: func(t *turn) (*fold.Proposal, error) { return t.ensureSubgraph(task) },
 	})
 	if refused, isCoded := errors.AsType[*events.Error](err); isCoded && errors.Is(err, fold.ErrWrongCall) {
 		return &events.Write{Error: events.Errorf(refused.Code, "the subgraph %q: %s", g.Name, refused.Message)}, nil
@@ -51,7 +53,7 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 	return nil, err
 }
 
-func (t *turn) ensureSubgraph(task *fold.Task, run *events.Run) (*fold.Proposal, error) {
+func (t *turn) ensureSubgraph(task *fold.Task) (*fold.Proposal, error) {
 	t.stamp.Owner, t.stamp.Ticket = task.Message.Thread, task.Message.Ticket
 	ranFor, _ := t.Handover()
 	switch status := t.Header().Status; {
@@ -59,14 +61,13 @@ func (t *turn) ensureSubgraph(task *fold.Task, run *events.Run) (*fold.Proposal,
 		if err := t.mayReplaceTombstone(task); err != nil {
 			return nil, err
 		}
-		t.takeOver(run.Version)
-		return t.Start(t.stamp, run)
+		return t.startSubgraph(task)
 	case status == events.Done:
 		return nil, nil
 	case status == events.Running || ranFor == task.Message.Ticket && status != events.Cancelled:
 		return t.forward(task.Forward)
-	case task.Message.Attempt > 1 && t.Version() != run.Version:
-		return t.mendSubgraph(task, run)
+	case task.Message.Attempt > 1 && t.Version() != task.Node.Subgraph.Version:
+		return t.mendSubgraph(task)
 	}
 	open := t.Result(t.stamp.Now).Interrupts
 	return t.resume(slices.DeleteFunc(slices.Clone(task.Answers), func(answer events.Answer) bool {
@@ -74,11 +75,15 @@ func (t *turn) ensureSubgraph(task *fold.Task, run *events.Run) (*fold.Proposal,
 	}), nil)
 }
 
+func (t *turn) startSubgraph(task *fold.Task) (*fold.Proposal, error) {
+	t.takeOver(task.Node.Subgraph.Version)
+	return t.Start(t.stamp, task.SubgraphRun(t.a.s.NewID()))
+}
+
 // mendSubgraph moves a subgraph that has failed to the definition which its owner's migration has given it.
-func (t *turn) mendSubgraph(task *fold.Task, run *events.Run) (*fold.Proposal, error) {
+func (t *turn) mendSubgraph(task *fold.Task) (*fold.Proposal, error) {
 	if t.Checkpoint() == nil {
-		t.takeOver(run.Version)
-		return t.Start(t.stamp, run)
+		return t.startSubgraph(task)
 	}
 	t.stamp.Ticket = "" // it has not run for that yet, so a resume follows
 	proposal, err := t.Migrate(t.stamp, fold.Migration{Graph: task.Node.Subgraph})

@@ -10,6 +10,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -38,9 +39,16 @@ type monitor struct {
 	byKey    map[events.Key]*thread
 	recorded map[string]bool // the request IDs that have a record
 	running  []started
-	given    map[any]givenAnswer // by the answer's value
+	// checkpoints are those of every thread, by their barriers, for subgraphs to start from.
+	checkpoints map[events.Digest]checkpoint
+	given       map[any]givenAnswer // by the answer's value
 	// signalsUnsure is set once a subgraph may have used a signal that no token shows.
 	signalsUnsure bool
+}
+
+type checkpoint struct {
+	state events.State // by the replay
+	log   []any        // by the model
 }
 
 type started struct {
@@ -49,7 +57,10 @@ type started struct {
 }
 
 func newMonitor(w *world) *monitor {
-	return &monitor{w: w, byKey: map[events.Key]*thread{}, recorded: map[string]bool{}, given: map[any]givenAnswer{}}
+	return &monitor{
+		w: w, checkpoints: map[events.Digest]checkpoint{},
+		byKey: map[events.Key]*thread{}, recorded: map[string]bool{}, given: map[any]givenAnswer{},
+	}
 }
 
 func (m *monitor) definition(version string) (*graph.Graph, error) {
@@ -60,6 +71,14 @@ func (m *monitor) definition(version string) (*graph.Graph, error) {
 		}
 	}
 	return nil, fmt.Errorf("the definition %s is not stored", version)
+}
+
+func (m *monitor) inherited(from *events.Inheritance) (events.State, error) {
+	owner, stored := m.checkpoints[from.Checkpoint]
+	if !stored {
+		return nil, fmt.Errorf("the checkpoint %.12s is not stored", from.Checkpoint)
+	}
+	return owner.state, nil
 }
 
 func (m *monitor) thread(key events.Key) *thread {
@@ -156,6 +175,9 @@ func describe(result *events.Result) string {
 // checkError allows refusals, and the errors that a fault explains.
 func (m *monitor) checkError(who string, err error) {
 	if err == nil {
+		return
+	}
+	if errors.Is(err, history.ErrNoOwner) { // a fork stores its subgraphs first
 		return
 	}
 	_, damage := errors.AsType[*fold.Fault](err)

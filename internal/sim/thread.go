@@ -52,7 +52,7 @@ func newThread(m *monitor, key events.Key) *thread {
 		m: m, key: key, replay: fold.New(m.definition), told: map[events.Digest]*events.Result{},
 		writes: map[events.Digest]*events.Write{}, results: map[string]uint64{}, epochs: map[string]bool{},
 	}
-	t.replay.Audit = true
+	t.replay.Audit, t.replay.Inherited = true, m.inherited
 	return t
 }
 
@@ -87,6 +87,9 @@ func (t *thread) take(event events.Event, copied bool) {
 	if err := t.replay.ApplyParsed(r, digest); err != nil {
 		t.violate(checkReplay, "the replay fails: %v", err)
 		return
+	}
+	if r.Type == events.TypeBarrier {
+		t.m.checkpoints[digest] = checkpoint{t.replay.Checkpoint().State(), t.logs[len(t.logs)-1]}
 	}
 	t.told[digest] = t.now()
 	t.compare(t.told[digest])
@@ -199,8 +202,10 @@ func (t *thread) modelBarrier(r *events.Record) {
 	}
 	switch r.Source {
 	case events.SourceInput:
-		input, _ := events.AsOverwrite(r.Run.Input["log"]) // a subgraph's, whose log is empty
-		log = append(log, tokens(input)...)
+		if from := r.Run.Inherits; from != nil && slices.Contains(from.Fields, "log") {
+			log = slices.Clip(t.m.checkpoints[from.Checkpoint].log)
+		}
+		log = append(log, tokens(r.Run.Input["log"])...)
 	case events.SourceUpdate:
 		log = append(log, tokens(r.Values["log"])...)
 	case events.SourceRewind:

@@ -26,6 +26,7 @@ type follower struct {
 	attempts map[string]*attempt    // of the open superstep, by ticket
 	untold   map[string]bool        // the tickets whose write the fold has, and could not be told of
 	children map[string]*follower   // by task
+	takeBack func()                 // ends the loan of its owner's checkpoint
 	paused   bool                   // a subgraph that has stopped, until its owner runs it again
 }
 
@@ -62,6 +63,9 @@ func (f *family) follow(id string, path []fold.Subgraph) (_ *follower, err error
 
 func (m *follower) close() {
 	m.endSuperstep()
+	if m.takeBack != nil {
+		m.takeBack()
+	}
 	m.subscription.Stop()
 	if m.relay.users--; m.relay.users == 0 {
 		m.relay.Stop()
@@ -136,6 +140,7 @@ func (m *follower) child(node, task string) (child *follower, err error) {
 		if child, err = m.follow(step.Thread(m.id), append(slices.Clip(m.path), step)); err != nil {
 			return nil, err
 		}
+		child.takeBack = m.reader.Lend(m.thread.Checkpoint())
 		m.children[task] = child
 	}
 	return m.children[task], nil

@@ -1,0 +1,179 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+const (
+	// keptOwners and keptOwnersMemory bound the folds that a reader keeps, apart from the latest.
+	keptOwners       = 64
+	keptOwnersMemory = 64 << 20
+	// stepsAhead and aheadMemory bound the checkpoints that one read of an owner gathers.
+	stepsAhead  = 128
+	aheadMemory = 64 << 20
+)
+
+// owners has the checkpoints that subgraphs start from, so that reading an
+// owner's subgraphs in order folds the owner once, and not once for each.
+type owners struct {
+	mutex  sync.Mutex
+	loans  map[events.Digest]loan
+	folds  *simplelru.LRU[events.Key, *ownerFold]
+	memory int // of the folds
+}
+
+type loan struct {
+	checkpoint *fold.Checkpoint
+	lenders    int
+}
+
+// ownerFold is an owner that is folded up to some barrier.
+type ownerFold struct {
+	thread *Thread                            // nil if it could not be folded further
+	recent map[events.Digest]*fold.Checkpoint // those of its last read
+	memory int
+}
+
+func newOwners() *owners {
+	o := &owners{loans: map[events.Digest]loan{}}
+	onEvict := func(_ events.Key, gone *ownerFold) { o.memory -= gone.memory }
+	o.folds, _ = simplelru.NewLRU(keptOwners, onEvict) // only a size below 1 fails
+	return o
+}
+
+// Lend lets subgraphs start from a checkpoint that the caller holds, without a
+// read of their owner, until takeBack is called.
+func (r *Reader) Lend(checkpoint *fold.Checkpoint) (takeBack func()) {
+	r.owners.addLenders(checkpoint, 1)
+	return func() { r.owners.addLenders(checkpoint, -1) }
+}
+
+func (o *owners) addLenders(checkpoint *fold.Checkpoint, more int) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	lenders := o.loans[checkpoint.Digest].lenders + more
+	if lenders == 0 {
+		delete(o.loans, checkpoint.Digest)
+	} else {
+		o.loans[checkpoint.Digest] = loan{checkpoint, lenders}
+	}
+}
+
+func (o *owners) lent(barrier events.Digest) *fold.Checkpoint {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.loans[barrier].checkpoint
+}
+
+// find returns an owner's checkpoint if that is kept. Otherwise it hands over the
+// owner's thread, if it has one, for the caller to fold further.
+func (o *owners) find(key events.Key, barrier events.Digest) (*fold.Checkpoint, *Thread) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	kept, found := o.folds.Get(key)
+	if !found {
+		return nil, nil
+	}
+	if checkpoint := kept.recent[barrier]; checkpoint != nil {
+		return checkpoint, nil
+	}
+	o.folds.Remove(key)
+	return nil, kept.thread
+}
+
+func (o *owners) keep(key events.Key, f *ownerFold) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	o.folds.Remove(key)
+	o.folds.Add(key, f)
+	o.memory += f.memory
+	for o.memory > keptOwnersMemory && o.folds.Len() > 1 {
+		o.folds.RemoveOldest()
+	}
+}
+
+// ownerAt returns the checkpoint that a subgraph names. It also reads an owner
+// that has a tombstone, since its subgraphs are deleted before its events.
+func (r *Reader) ownerAt(ctx context.Context, key events.Key, from *events.Inheritance, depth int) (*fold.Checkpoint, error) {
+	checkpoint, t := r.owners.find(key, from.Checkpoint)
+	if checkpoint != nil {
+		return checkpoint, nil
+	}
+	if t != nil && t.Header().Step < from.Step {
+		if checkpoint, err := r.foldOwner(ctx, t, from); err == nil {
+			return checkpoint, nil
+		}
+		// Its ID may have been used again since.
+	}
+	head, err := r.source.Head(ctx, key)
+	switch {
+	case err != nil:
+		return nil, err
+	case head.Seq == 0 || head.Staged:
+		return nil, ErrNoOwner
+	}
+	t = r.Blank(key)
+	if from.Step >= snapshotFromIndex {
+		t = r.restore(ctx, t, from.Step-1)
+	}
+	t.Inherited = r.inherited(key, depth)
+	checkpoint, err = r.foldOwner(ctx, t, from)
+	err = r.explain(ctx, key, head.Seq, err)
+	if errors.Is(err, ErrNoThread) || err != nil && !IsPassing(err) && isTombstone(head.Data) {
+		return nil, ErrNoOwner // and not ErrNoThread, which would say that the subgraph is gone
+	}
+	return checkpoint, err
+}
+
+// foldOwner folds t up to the checkpoint, and some steps further for the subgraphs that follow.
+func (r *Reader) foldOwner(ctx context.Context, t *Thread, from *events.Inheritance) (*fold.Checkpoint, error) {
+	f := &ownerFold{thread: t, recent: map[events.Digest]*fold.Checkpoint{}}
+	gathered := 0
+	err := r.readWhile(ctx, t, func() bool {
+		if t.Record().Type != events.TypeBarrier || t.Header().Step < from.Step {
+			return true
+		}
+		f.recent[t.Head()] = t.Checkpoint()
+		memory, _ := t.Memory()
+		f.memory, gathered = max(f.memory, memory), gathered+memory
+		return len(f.recent) < stepsAhead && gathered < aheadMemory
+	})
+	checkpoint := f.recent[from.Checkpoint]
+	switch {
+	case checkpoint != nil:
+	case err != nil:
+		return nil, err
+	case len(f.recent) == 0:
+		return nil, errors.New("its log ends before that step")
+	default:
+		return nil, fmt.Errorf("that step is not the checkpoint %.12s: one of the two threads was rewritten", from.Checkpoint)
+	}
+	if err != nil {
+		f.thread = nil // what is wrong with its later steps is no fault of this subgraph
+	}
+	r.owners.keep(t.Key, f)
+	return checkpoint, nil
+}
+
+// readWhile folds t's next events, and asks after each record whether to go on.
+func (r *Reader) readWhile(ctx context.Context, t *Thread, more func() bool) error {
+	query := streams.Query{AfterRecord: t.RecordSeq, AfterWrite: t.writeSeq, Want: streams.Named}
+	for event, err := range r.source.Read(ctx, t.Key, query) {
+		if err == nil {
+			err = t.Take(event)
+		}
+		if err != nil || !event.Write && !more() {
+			return err
+		}
+	}
+	return nil
+}
