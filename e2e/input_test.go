@@ -47,9 +47,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	clean := site.withStdin(input).engine("run", site.write("clean.yaml", echoGraph), "--input", "-", "--context", `{"user": "al"}`).is(events.Done)
 	wantJSON(t, clean.Values, `{"文本": "é 🌊\r\n", "count": 18446744073709551617, "echo": ["é 🌊\r\n", {"user": "al"}]}`)
 	for name, save := range map[string]func(string) string{
-		"BOM and CRLF":          func(text string) string { return "\uFEFF" + crlf(text) },
-		"UTF-16LE":              utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE without mark": utf16(unicode.BigEndian, unicode.IgnoreBOM),
+		"BOM and CRLF": func(text string) string { return "\uFEFF" + crlf(text) },
+		"UTF-16LE":     utf16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":     utf16(unicode.BigEndian, unicode.UseBOM),
 	} {
 		got := site.withStdin(save(`{"user": "al"}`)).
 			engine("--context", "-", "run", "--input", "@"+site.write(name+".json", save(input)), site.write(name+".yaml", save(echoGraph))).is(events.Done)

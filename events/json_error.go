@@ -83,6 +83,14 @@ func syntaxFault(syntax *jsontext.SyntacticError, rest []byte) (fault, fix strin
 		return fmt.Sprintf("the key %.100q is given twice", syntax.JSONPointer.LastToken()), "remove one"
 	case strings.Contains(cause, "UTF-8"):
 		return cause, "encode the text as UTF-8"
+	case next("\x00"):
+		return "here is a zero byte, as in UTF-16 without a byte order mark", "save the text as UTF-8"
+	case next("```", "~~~"):
+		return "here is a Markdown code fence", "keep only the lines between the fences"
+	case next("\u00a0"):
+		return "here is a no-break space (U+00A0)", "replace each with a plain space"
+	case next("“", "”", "‘", "’"):
+		return "here is a curly quote", `JSON has straight double quotes (")`
 	case next("/", "#"):
 		return cause, "JSON has no comments"
 	case strings.Contains(cause, "after top-level value"):

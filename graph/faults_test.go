@@ -106,7 +106,7 @@ func TestFilesThatAreNotWellFormed(t *testing.T) {
 		{"g.yaml", "name: g\ndescription: caf\xe9\n", "g.yaml:2:17: the file is not valid UTF-8 text here; save it as UTF-8"},
 		{"g.yaml", "\xff\xfen\x00\n\x00\x00\xd8a\x00", "g.yaml:2:1: the file is not valid UTF-16"},
 		{"g.yaml", "name: g\ndescription: \x1b[31m", "g.yaml:2:14: YAML does not allow the character U+001B"},
-		{"g.yaml", "name:\u00a0g\nnodes: {}", "the U+00A0 at 1:6 looks like a space"},
+		{"g.yaml", "name:\u00a0g\nnodes: {}", "g.yaml:1:6: here is a no-break space (U+00A0)"},
 		{"g.yaml", "", "g.yaml:1:1: the file is empty"},
 		{"g.yaml", laughs, "with its aliases expanded, the graph is larger than the limit of 4 MiB"},
 		{"g.yaml", strings.Repeat("#", maxBytes+1), "g.yaml: the file is larger than the limit of 4 MiB"},

@@ -74,6 +74,10 @@ func (p *jsonParser) token() (jsontext.Token, position, error) {
 		hint = "; JSON has no comments, but a .yaml file may"
 	case p.doc.at(start) == ',' && (next == '}' || next == ']'):
 		hint = "; remove the comma after the last item"
+	case p.doc.hasAt(start, "NaN") || p.doc.hasAt(start, "Infinity") || p.doc.hasAt(start, "-Infinity"):
+		hint = "; JSON has only finite numbers"
+	case strings.ContainsRune("'“”‘’", p.doc.at(start)):
+		hint = `; JSON has straight double quotes (")`
 	}
 	return token, position{}, p.doc.errorAt(p.doc.position(start), "invalid JSON: %v%s", err, hint)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
 )
@@ -112,11 +113,27 @@ func (l *loader) parse(file string, data []byte, chain []link) (*Graph, Faults) 
 	if err != nil {
 		return nil, faultsOf(err)
 	}
+	g, faults := l.parseDocument(doc, chain)
+	if faults == nil {
+		return g, nil
+	}
+	if fence := doc.fenceError(); fence != nil {
+		return nil, faultsOf(fence)
+	}
+	if plain := doc.withPlainSpaces(); plain != nil {
+		if _, left := l.parseDocument(plain, chain); !slices.ContainsFunc(left, faults[0].samePlace) {
+			return nil, faultsOf(doc.oddSpaceError(doc.likelyOddSpace()))
+		}
+	}
+	return g, faults
+}
+
+func (l *loader) parseDocument(doc *document, chain []link) (*Graph, Faults) {
 	root, err := doc.parse()
 	if err != nil {
 		return nil, append(doc.duplicates, faultsOf(err)...)
 	}
-	g, faults := read(origin{loader: l, file: file, doc: doc, chain: chain}, root, "")
+	g, faults := read(origin{loader: l, file: doc.file, doc: doc, chain: chain}, root, "")
 	return g, append(doc.duplicates, faults...)
 }
 

@@ -26,8 +26,7 @@ var encodings = map[string]func(string) []byte{
 	"UTF-16LE and CRLF": func(s string) []byte {
 		return inUTF16(binary.LittleEndian, "\uFEFF"+strings.ReplaceAll(s, "\n", "\r\n"))
 	},
-	"UTF-16BE":         func(s string) []byte { return inUTF16(binary.BigEndian, "\uFEFF"+s) },
-	"UTF-16LE, no BOM": func(s string) []byte { return inUTF16(binary.LittleEndian, s) },
+	"UTF-16BE": func(s string) []byte { return inUTF16(binary.BigEndian, "\uFEFF"+s) },
 }
 
 func inUTF16(order binary.AppendByteOrder, s string) (data []byte) {

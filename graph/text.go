@@ -20,7 +20,7 @@ type document struct {
 // decodeText reads UTF-8 or UTF-16. Text that is neither is refused, never altered.
 func decodeText(file string, data []byte) (*document, error) {
 	d := &document{file: file, lines: []int{0}}
-	text, encoding, valid := charset.Decode(data)
+	text, invalidIn := charset.Decode(data)
 	text, _, hasZero := strings.Cut(text, "\x00")
 	var previous rune
 	for _, r := range text {
@@ -34,8 +34,12 @@ func decodeText(file string, data []byte) (*document, error) {
 		}
 		previous = r
 	}
-	if !valid || hasZero {
-		return nil, d.errorAt(d.position(len(d.text)), "the file is not valid %s text here; save it as UTF-8", encoding)
+	end := d.position(len(d.text))
+	switch {
+	case hasZero:
+		return nil, d.errorAt(end, "the file has a zero byte here, as UTF-16 without a byte order mark has; save it as UTF-8")
+	case invalidIn != "":
+		return nil, d.errorAt(end, "the file is not valid %s text here; save it as UTF-8", invalidIn)
 	}
 	return d, nil
 }
@@ -58,6 +62,11 @@ func (d *document) at(index int) rune {
 		return 0
 	}
 	return d.text[index]
+}
+
+// hasAt reports whether an ASCII word begins at an index.
+func (d *document) hasAt(index int, word string) bool {
+	return index+len(word) <= len(d.text) && string(d.text[index:index+len(word)]) == word
 }
 
 // skip returns the first index from the given one whose character is not passed over.

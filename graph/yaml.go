@@ -1,12 +1,11 @@
 package graph
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
 
 	"go.yaml.in/yaml/v4"
 
@@ -14,7 +13,7 @@ import (
 )
 
 func parseYAML(d *document, data []byte) (*item, error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(strings.NewReader(hideYAML12(string(data))))
 	var root *yaml.Node
 	for {
 		var next yaml.Node
@@ -22,6 +21,7 @@ func parseYAML(d *document, data []byte) (*item, error) {
 		case errors.Is(err, io.EOF) && root == nil:
 			return nil, d.errorAt(position{1, 1}, "the file is empty; a graph needs name, nodes and edges")
 		case errors.Is(err, io.EOF):
+			restorePairs(root)
 			return (&yamlExpander{doc: d, open: map[*yaml.Node]bool{}}).item(root, 0)
 		case err != nil:
 			return nil, d.yamlError(err)
@@ -60,18 +60,15 @@ func (d *document) yamlError(err error) error {
 	switch {
 	case strings.Contains(message, "max depth"):
 		return d.errorAt(at, tooDeep, events.MaxDepth)
+	case strings.Contains(message, "incompatible YAML document"):
+		message = "this version of YAML is not known; write %YAML 1.2, or leave the line out"
+	case strings.Contains(message, "invalid Unicode character escape"):
+		message += `; write the character itself, both halves of its surrogate pair, or \U and eight digits`
 	case strings.Contains(message, "mapping values are not allowed"), strings.Contains(message, "did not find expected"):
 		message += "; check the indentation, and put a script that holds a colon, brackets or quotes in a | block"
 	}
-	if odd := d.skip(d.lines[max(at.line-2, 0)], isNotOddSpace); odd < d.index(at) {
-		where := d.position(odd)
-		message += fmt.Sprintf("; the %U at %d:%d looks like a space, but YAML does not take it for one", d.at(odd), where.line, where.column)
-	}
 	return d.errorAt(at, "invalid YAML: %s", message)
 }
-
-// isNotOddSpace stops at the spaces that come with text pasted from a web page.
-func isNotOddSpace(r rune) bool { return r == ' ' || !unicode.Is(unicode.Zs, r) }
 
 func allowedInYAML(r rune) bool {
 	return isBlank(r) || r >= ' ' && r <= '~' || r == 0x85 || r >= 0xA0 && r != 0xFFFE && r != 0xFFFF
@@ -98,6 +95,7 @@ func (x *yamlExpander) item(n *yaml.Node, depth int) (*item, error) {
 		if it.scalar, err = yamlScalar(n); err != nil {
 			return nil, x.doc.errorAt(it.at, "%v", err)
 		}
+		err = x.doc.checkSpaces(n, false)
 	case depth >= events.MaxDepth:
 		err = x.doc.errorAt(it.at, tooDeep, events.MaxDepth)
 	case n.Tag != "!!seq" && n.Tag != "!!map" && n.Tag != "!":
@@ -151,7 +149,7 @@ func (x *yamlExpander) object(it *item, n *yaml.Node, depth int) error {
 		if key.Kind != yaml.ScalarNode {
 			return x.doc.errorAt(at, "a key must be text; if this is a script, put it in a | block")
 		}
-		if err := x.count(key); err != nil {
+		if err := cmp.Or(x.count(key), x.doc.checkSpaces(key, true)); err != nil {
 			return err
 		}
 		value, err := x.item(n.Content[i+1], depth)

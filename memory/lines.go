@@ -22,8 +22,17 @@ const maxLineBytes = 4 * events.MaxValueBytes
 
 // eachLine visits the lines of a file that are not blank, as UTF-8.
 func eachLine(ctx context.Context, file io.Reader, visit func(number int, line []byte) error) error {
+	err := scanLines(ctx, file, visit)
+	if errors.Is(err, charset.ErrInvalidUTF16) {
+		return refusal.WrongCall("%w", err)
+	}
+	return err
+}
+
+func scanLines(ctx context.Context, file io.Reader, visit func(number int, line []byte) error) error {
 	lines := bufio.NewScanner(charset.NewReader(file))
 	lines.Buffer(nil, maxLineBytes)
+	lines.Split(splitLines)
 	number := 1
 	for ; lines.Scan(); number++ {
 		if err := ctx.Err(); err != nil {
@@ -47,6 +56,19 @@ func eachLine(ctx context.Context, file io.Reader, visit func(number int, line [
 	return nil
 }
 
+// splitLines ends a line at LF, CRLF or CR.
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, _ error) {
+	end := bytes.IndexByte(data, '\n')
+	if end < 0 {
+		end = len(data)
+	}
+	// The last byte before end may be the first half of a CRLF.
+	if cr := bytes.IndexByte(data[:max(end-1, 0)], '\r'); cr >= 0 {
+		return cr + 1, data[:cr], nil
+	}
+	return bufio.ScanLines(data, atEOF)
+}
+
 // put is what a line asks for.
 type put struct {
 	namespace Namespace
@@ -57,7 +79,13 @@ type put struct {
 
 func (l *loader) parseLine(line []byte) (*draft, error) {
 	var parsed any
-	if err := events.Unmarshal(line, &parsed); err != nil {
+	err := events.Unmarshal(line, &parsed)
+	switch {
+	case line[0] == '[' && (len(line) == 1 || bytes.HasPrefix(bytes.TrimSpace(line[1:]), []byte("{"))):
+		return nil, refusal.WrongCall("a JSON array begins here, and JSON Lines has one object on each line; convert the file, as with jq -c '.[]'")
+	case string(line) == "{":
+		return nil, refusal.WrongCall("this object goes on over several lines, and JSON Lines has each on one; convert the file, as with jq -c '.'")
+	case err != nil:
 		return nil, refusal.WrongCall("want one JSON object on each line: %w", err)
 	}
 	fields, ok := parsed.(map[string]any)
@@ -95,7 +123,7 @@ func (p *put) set(name string, value any) (err error) {
 	case "model":
 		p.options.Model, err = stringOf(value)
 	case "ttl":
-		p.options.TTL, err = clock.DurationOf(value)
+		p.options.TTL, err = clock.DurationOf(events.Rounded(value))
 	case "revision", "score", "created_at", "updated_at", "expires_at", "writer":
 		// An item as a get or a search printed it can be loaded again.
 	default:

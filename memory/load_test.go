@@ -19,13 +19,11 @@ func TestLoadTakesFilesAsTheyAreSaved(t *testing.T) {
 	m := open(t, natstest.Store(t), nil)
 	const clean = `{"key":"a","value":"first"}` + "\n\n  \n" + `{"key":"a","value":"利率😀","ttl":"1h"}` + "\n" +
 		`{"key":"b","value":null,"text":null,"vector":[1,0.5],"ttl":90,"revision":9}`
-	files := []string{clean, "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n") + "\r\n"}
+	files := []string{clean, "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n") + "\r\n", strings.ReplaceAll(clean, "\n", "\r")}
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
-		for _, mark := range []unicode.BOMPolicy{unicode.UseBOM, unicode.IgnoreBOM} {
-			wide, err := unicode.UTF16(order, mark).NewEncoder().String(clean)
-			succeed(t, err)
-			files = append(files, wide)
-		}
+		wide, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(clean)
+		succeed(t, err)
+		files = append(files, wide)
 	}
 	for i, file := range files {
 		ns := Namespace{fmt.Sprint(i)}
@@ -50,6 +48,12 @@ func TestABadLineStoresNothing(t *testing.T) {
 	const good = `{"namespace":"users/alice","key":"a","value":1,"vector":[1,2]}` + "\n\n"
 	for line, words := range map[string]string{
 		`{"key":`:                "one JSON object",
+		"[\n  {\n":               "a JSON array begins here",
+		`[{"key":"k"}]`:          "a JSON array begins here",
+		"{\n  \"key\": 1\n}":     "over several lines",
+		"```json":                "Markdown code fence",
+		"{\"key\":\u00a01}":      "no-break space",
+		"{\x00}\x00":             "UTF-16 without a byte order mark",
 		`[1]`:                    "not list",
 		"{\"key\":\"\xff\"}":     "UTF-8",
 		`{"key":"k","value":1}`:  "needs a namespace",

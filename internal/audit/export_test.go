@@ -75,7 +75,7 @@ func TestAFileReadsAsTheStoreDoesHoweverItWasSaved(t *testing.T) {
 	for name, saved := range map[string]string{
 		"as it is": text, "no last newline": strings.TrimSpace(text), "blank lines": "\n" + text + "\n\n", "BOM and CRLF": "\uFEFF" + crlf,
 		"UTF-16": asUTF16("\uFEFF"+crlf, binary.LittleEndian), "UTF-16BE": asUTF16("\uFEFF"+text, binary.BigEndian),
-		"UTF-16 without a BOM": asUTF16(text, binary.LittleEndian), "respaced": respaced.String(),
+		"respaced": respaced.String(),
 	} {
 		file := must(readFile(saved))(t)
 		if got := answers(New(file)); got != want {

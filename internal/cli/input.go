@@ -30,9 +30,9 @@ func (a *App) ReadText(ctx context.Context, what, argument string) (string, erro
 			return "", err
 		}
 	}
-	text, encoding, valid := charset.Decode(data)
-	if !valid {
-		return "", refusal.WrongCall("%s%s: the text is not valid %s here; save it as UTF-8", sourceOf(what, argument), placeOf(text, len(text)), encoding)
+	text, invalidIn := charset.Decode(data)
+	if invalidIn != "" {
+		return "", refusal.WrongCall("%s%s: the text is not valid %s here; save it as UTF-8", sourceOf(what, argument), placeOf(text, len(text)), invalidIn)
 	}
 	return text, nil
 }
