@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/watch"
 )
 
@@ -58,8 +59,8 @@ type frame struct {
 
 func fixed(mode string, data any) frame { return frame{mode, func() any { return data }} }
 
-func valuesFrame(state events.State) frame {
-	return frame{modeValues, func() any { return events.Values(state) }}
+func valuesFrame(c *fold.Checkpoint) frame {
+	return frame{modeValues, func() any { return valuesAt(c) }}
 }
 
 // framesOf lists an event's frames in every mode, so that their numbers do not
@@ -90,10 +91,10 @@ func framesOf(e *watch.Event, s scope, run string) []frame {
 func checkpointFrames(e *watch.Event, s scope) (frames []frame) {
 	if e.Record.Source == events.SourceLoop {
 		for _, c := range e.Checkpoint.Contributions {
-			frames = append(frames, frame{modeUpdates, func() any { return object{c.Node: resultOf(c.Updates)} }})
+			frames = append(frames, frame{modeUpdates, func() any { return object{c.Node: updatesOf(e.Checkpoint.Graph(), c)} }})
 		}
 	}
-	return append(frames, valuesFrame(e.Checkpoint.State()), frame{modeCheckpoints, func() any {
+	return append(frames, valuesFrame(e.Checkpoint), frame{modeCheckpoints, func() any {
 		state := moment{Checkpoint: e.Checkpoint}.json(s)
 		state["config"] = object{"configurable": state["checkpoint"]}
 		delete(state, "tasks")

@@ -58,7 +58,7 @@ func (a *API) waitRun(x *exchange) error {
 	defer a.cancelIfGone(x, o.cancelOnDisconnect, o.thread, outcome.Call)
 	result := outcome.Result
 	if stopped(outcome) && !outcome.Repeated { // a repeat finds the thread as later runs have left it
-		err = x.reply(finalJSON(result))
+		err = a.replyFinal(x, result)
 	} else {
 		result, err = a.await(x, o.thread, outcome.Call)
 	}
@@ -104,7 +104,7 @@ func (a *API) await(x *exchange, thread, call string) (*events.Result, error) {
 			if err != nil {
 				return nil, a.replyUnfinished(x, thread, call, err)
 			}
-			return outcome.Result, x.reply(finalJSON(outcome.Result))
+			return outcome.Result, a.replyFinal(x, outcome.Result)
 		}
 	}
 }
@@ -128,16 +128,21 @@ func problemJSON(err error) object {
 
 func cancelledJSON() object { return object{"error": "cancelled", "message": "the run was cancelled"} }
 
-func finalJSON(result *events.Result) object {
+// replyFinal answers with how a run has stopped.
+func (a *API) replyFinal(x *exchange, result *events.Result) error {
 	switch {
 	case result.Status == events.Cancelled:
-		return object{"__error__": cancelledJSON()}
+		return x.reply(object{"__error__": cancelledJSON()})
 	case result.Error != nil:
-		return object{"__error__": errorJSON(result.Error)}
+		return x.reply(object{"__error__": errorJSON(result.Error)})
 	case len(result.Interrupts) > 0:
-		return object{"__interrupt__": interruptsJSON(result.Interrupts)}
+		return x.reply(object{"__interrupt__": interruptsJSON(result.Interrupts)})
 	}
-	return result.Values
+	values, err := a.valuesIn(result)
+	if err != nil {
+		return err
+	}
+	return x.reply(values)
 }
 
 // cancelIfGone stops a run whose client has left. A server that stops leaves the

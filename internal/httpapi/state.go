@@ -50,7 +50,7 @@ func (m moment) json(s scope) object {
 	}
 	whole := m.Whole()
 	state := object{
-		"values": whole.Values, "next": whole.Next, "tasks": tasks, "interrupts": interrupts, "metadata": m.metadata(),
+		"values": forClients(m.Graph(), whole.Values), "next": whole.Next, "tasks": tasks, "interrupts": interrupts, "metadata": m.metadata(),
 		"created_at": m.Record.Time, "checkpoint": s.checkpoint(whole.Step), "parent_checkpoint": nil,
 	}
 	if m.Record.From != nil {
@@ -69,7 +69,7 @@ func (m moment) taskJSON(s scope, at int) object {
 	}
 	switch {
 	case at < len(m.results) && m.results[at].Handled == nil:
-		out["result"] = resultOf(m.results[at].Updates)
+		out["result"] = updatesOf(m.Graph(), m.results[at])
 	case task.Write != nil:
 		out["result"] = resultOf(append(slices.Clip(task.Write.Updates), task.Write.Update))
 	case task.Error != nil:

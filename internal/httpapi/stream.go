@@ -85,7 +85,11 @@ func (a *API) streamRun(x *exchange) error {
 		return err
 	}
 	if stopped(outcome) && !outcome.Changed {
-		return s.restate(outcome.Result)
+		values, err := a.valuesIn(outcome.Result)
+		if err != nil {
+			return err
+		}
+		return s.restate(outcome.Result, values)
 	}
 	if err = s.follow(w); err == nil && s.result != nil {
 		a.complete(x, o, s.result.Status, s.result.Head)
@@ -189,7 +193,7 @@ func (s *stream) take(e *watch.Event) (over bool, _ error) {
 		s.pass(e.Cursor)
 		return false, nil
 	case !s.started && e.Kind == watch.Record && e.Record.Type == events.TypeResume:
-		frames = append(frames, valuesFrame(s.state.State()))
+		frames = append(frames, valuesFrame(s.state))
 	}
 	s.started = true
 	where := scope{root: s.thread}
@@ -247,8 +251,8 @@ func eventName(mode string, where scope) string {
 }
 
 // restate answers an order that had nothing to do with where the thread stands.
-func (s *stream) restate(result *events.Result) error {
-	frames := append([]frame{fixed(modeValues, result.Values)}, pauseFrames(result)...)
+func (s *stream) restate(result *events.Result, values object) error {
+	frames := append([]frame{fixed(modeValues, values)}, pauseFrames(result)...)
 	if err := s.sendFrames(frames, scope{root: s.thread}, s.at.cursor); err != nil {
 		return err
 	}

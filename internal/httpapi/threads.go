@@ -36,12 +36,7 @@ func threadMetadata(t *history.Thread) object {
 	return metadata
 }
 
-func valuesOf(t *history.Thread) object {
-	if t.Checkpoint() == nil {
-		return object{}
-	}
-	return events.Values(t.Checkpoint().State())
-}
+func valuesOf(t *history.Thread) object { return valuesAt(t.Checkpoint()) }
 
 func threadJSON(t *history.Thread) object {
 	h, interrupts := t.Header(), object{}
@@ -53,7 +48,7 @@ func threadJSON(t *history.Thread) object {
 	_, created := t.Metadata()
 	result := t.Result(h.Time)
 	thread := object{
-		"thread_id": h.Thread, "status": threadStatus(h.Status, h.Queued), "metadata": threadMetadata(t), "values": result.Values, "interrupts": interrupts,
+		"thread_id": h.Thread, "status": threadStatus(h.Status, h.Queued), "metadata": threadMetadata(t), "values": valuesOf(t), "interrupts": interrupts,
 		"config": object{}, "context": object{}, "error": nil, "created_at": created, "updated_at": h.Time, "state_updated_at": created,
 	}
 	if c := t.Checkpoint(); c != nil {
