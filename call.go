@@ -22,6 +22,7 @@ type call struct {
 	answers []events.Answer
 	wait    service.Wait
 	ifBusy  service.IfBusy
+	run     string
 	asNode  string
 	renames map[string]string
 	erase   bool
@@ -93,7 +94,8 @@ func RejectIfBusy() CallOption {
 	return optionOf("RejectIfBusy", starting, func(c *call) error { c.ifBusy = service.Reject; return nil })
 }
 
-// Answer gives Resume or Stream the answer to the only open interrupt.
+// Answer gives Resume or Stream the answer to the only open interrupt. It is refused if
+// another actor has replaced the last question; [AnswerTo] says which one is meant.
 func Answer(value any) CallOption { return AnswerTo("", value) }
 
 // AnswerTo is [Answer] for the interrupt with this ID. It may be given several times.
@@ -102,6 +104,17 @@ func AnswerTo(interrupt string, value any) CallOption {
 		answer, err := argument("the answer", value)
 		c.answers = append(c.answers, events.Answer{Interrupt: interrupt, Value: answer})
 		return err
+	})
+}
+
+// OnlyRun makes Cancel stop only the run with this ID, which may still be queued.
+func OnlyRun(id string) CallOption {
+	return optionOf("OnlyRun", []string{"Cancel"}, func(c *call) error {
+		if id == "" {
+			return refusal.WrongCall("OnlyRun needs the ID of a run, and is given none")
+		}
+		c.run = id
+		return nil
 	})
 }
 

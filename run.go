@@ -95,7 +95,7 @@ func (g *Graph[S]) Wait(ctx context.Context, e *Engine, thread string) (Result[S
 }
 
 // Signal delivers an outside event to a thread's signal node, and returns once it
-// is in the log. One that comes early is kept until the run ends.
+// is in the log. One that comes early is kept for the runs that the thread has now.
 func (e *Engine) Signal(ctx context.Context, thread, name string, value any, options ...CallOption) error {
 	c, err := newCall("Signal", options)
 	if err == nil {
@@ -107,11 +107,12 @@ func (e *Engine) Signal(ctx context.Context, thread, name string, value any, opt
 	return public(err)
 }
 
-// Cancel stops a thread's run, in whichever process. Finished tasks are kept for a resume.
+// Cancel stops a thread's run, in whichever process, also one that has failed. Finished tasks
+// are kept for a resume, and the thread's warnings name those whose outcome is unknown.
 func (e *Engine) Cancel(ctx context.Context, thread string, options ...CallOption) error {
 	c, err := newCall("Cancel", options)
 	if err == nil {
-		_, err = e.stack.Cancel(ctx, c.Caller, thread, "")
+		_, err = e.stack.Cancel(ctx, c.Caller, thread, c.run)
 	}
 	return public(err)
 }

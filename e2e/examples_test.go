@@ -47,7 +47,7 @@ func TestReviewExample(t *testing.T) {
 	t.Parallel()
 	site := newSite(t)
 	site.engine("run", repoPath("examples/review.yaml"), "--thread", "r1", "--input", `{"topic": "tides"}`).
-		exits(0, "engine resume r1 --value JSON").is(events.Interrupted)
+		exits(0, "engine resume r1 --interrupt ", "--value JSON").is(events.Interrupted)
 
 	var told []any
 	for _, line := range decodeLines[map[string]any](site.engine("resume", "r1", "--value", `"Mention the moon."`, "--stream").ok()) {

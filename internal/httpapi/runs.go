@@ -225,6 +225,11 @@ func (a *API) cancelRun(x *exchange) error {
 	if reason != "" {
 		by.Reason = reason
 	}
+	if r.status == failed { // or a resume of all failed threads would go on with it
+		if _, err := a.stack.Cancel(x.ctx, by, r.thread, r.id); err != nil {
+			return err
+		}
+	}
 	if err := a.stop(x.ctx, by, r, action); err != nil {
 		return err
 	}

@@ -166,6 +166,9 @@ func (r *run) parameters() []starlark.Value {
 	if r.task.task, r.task.meter = r.env.Task, &r.meter; r.task.task == nil {
 		r.task.task = new(events.Task)
 	}
+	if r.script.role != Node { // it cannot ask, and shapes a task that has all its answers
+		r.task.giver = r.task.task.AnsweredBy
+	}
 	if r.script.role == Response {
 		return []starlark.Value{r.stateValue(), &r.task, toStarlark(r.env.Value)}
 	}

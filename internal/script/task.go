@@ -16,6 +16,7 @@ type taskValue struct {
 	opaque
 	task    *events.Task
 	context starlark.Value
+	giver   string // of the answer that interrupt last returned
 	meter   *meter
 }
 
@@ -49,10 +50,10 @@ func (t *taskValue) Attr(name string) (starlark.Value, error) {
 		}
 		return t.context, nil
 	case "answered_by":
-		if t.task.AnsweredBy == "" {
+		if t.giver == "" {
 			return starlark.None, nil
 		}
-		return starlark.String(t.task.AnsweredBy), nil
+		return starlark.String(t.giver), nil
 	}
 	return nil, nil
 }
@@ -67,6 +68,7 @@ func interrupt(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple
 	}
 	r := runOf(thread)
 	if answers := r.task.task.Answers; r.asked < len(answers) {
+		r.task.giver = r.task.task.Givers()[r.asked]
 		r.asked++
 		return toStarlark(answers[r.asked-1]), nil
 	}
