@@ -62,6 +62,7 @@ func (t *Thread) refold(r *events.Record) (*Checkpoint, error) {
 	if before, err = t.inherit(before, r.Run); err != nil {
 		return nil, err
 	}
+	before = before.inFormat(r.Format)
 	contributions, err := t.namedBy(r, before)
 	if err != nil {
 		return nil, err
@@ -150,7 +151,7 @@ func (t *Thread) namedBy(r *events.Record, before *state) ([]*Contribution, erro
 		return []*Contribution{before.contribute(graph.Start, r.Run.ID, r.Run.Input)}, nil
 	case r.Source == events.SourceUpdate:
 		return []*Contribution{before.contribute(r.AsNode, r.ID, r.Values)}, nil
-	case r.Source != events.SourceLoop || before != t.state():
+	case r.Source != events.SourceLoop || t.checkpoint == nil || before.layout != t.state().layout:
 		return nil, fmt.Errorf("%q is not a source that this barrier can have", r.Source)
 	}
 	s := t.superstep
@@ -172,7 +173,7 @@ func (t *Thread) namedBy(r *events.Record, before *state) ([]*Contribution, erro
 		if w := found.write; w.Error != nil || w.Pauses() || fetched != (w.UpdateRef != "") {
 			return nil, fmt.Errorf("the write %.12s of node %q holds no update", digest, task.node.Name)
 		}
-		contributions[at] = t.taskContribution(at, found.write, update)
+		contributions[at] = t.contributionTo(before, at, found.write, update)
 	}
 	return contributions, nil
 }
@@ -189,8 +190,13 @@ func (t *Thread) missingWrite(at int, digest events.Digest) error {
 // taskContribution is that of a finished task. fetched is the update that its
 // update_ref names.
 func (t *Thread) taskContribution(at int, w *events.Write, fetched map[string]any) *Contribution {
+	return t.contributionTo(t.state(), at, w, fetched)
+}
+
+// contributionTo takes the thread's state, which may follow the rules of an earlier format.
+func (t *Thread) contributionTo(before *state, at int, w *events.Write, fetched map[string]any) *Contribution {
 	task := &t.superstep.tasks[at]
-	c := t.state().contribute(task.node.Name, t.superstep.taskID(at), updatesOf(w, fetched)...)
+	c := before.contribute(task.node.Name, t.superstep.taskID(at), updatesOf(w, fetched)...)
 	c.Write, c.Attempt, c.Signal, c.Answers = w, task.failures+1, task.signal, task.answers
 	return c
 }
