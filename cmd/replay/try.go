@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -27,7 +28,8 @@ its state or routing would differ. It exits with 1 if any would. By default it t
 all threads of that graph's name. Their subgraphs are tried too. It writes nothing.
 
 It tests reducers, defaults, types, edges, routers, joins and what a node may
-write. It cannot test a node's own script, since no node runs.`,
+write. Since no node runs, it cannot test a node's own script or call, and it
+names each node that is new or has changed in that way.`,
 		Example: `  replay try report.yaml
   replay try report.yaml t1 t2
   replay try report.yaml --file t1.jsonl --json`,
@@ -55,6 +57,8 @@ type trials struct {
 	Same    int            `json:"same"`
 	Differ  int            `json:"differ"`
 	Threads []*audit.Trial `json:"threads"`
+	// Untested are the nodes that any of the threads could not test.
+	Untested []string `json:"untested,omitempty"`
 }
 
 func (r *replay) try(ctx context.Context, log source, g *graph.Graph, threads []string) (err error) {
@@ -68,7 +72,10 @@ func (r *replay) try(ctx context.Context, log source, g *graph.Graph, threads []
 		} else {
 			all.Differ++
 		}
+		all.Untested = append(all.Untested, trial.Untested...)
 	}
+	slices.Sort(all.Untested)
+	all.Untested = slices.Compact(all.Untested)
 	if r.json {
 		err = r.Print(all)
 	} else {
@@ -118,10 +125,15 @@ func (all trials) print(p *page) error {
 	switch {
 	case len(all.Threads) == 0:
 		p.line("No thread of the graph %s is recorded, so nothing was tried. Name threads to try those of another graph.", all.Graph)
+	case all.Differ == 0 && len(all.Untested) > 0:
+		p.line("The recorded writes give the same states and routes in %s (%s).", cli.Plural(all.Same, "thread"), cli.Plural(steps, "step"))
 	case all.Differ == 0:
 		p.line("No difference in %s (%s).", cli.Plural(all.Same, "thread"), cli.Plural(steps, "step"))
 	default:
 		p.line("%d of %s would differ, and %d would not.", all.Differ, cli.Plural(len(all.Threads), "thread"), all.Same)
+	}
+	if len(all.Untested) > 0 {
+		p.line("New or changed, and not tested, since no node runs: %s", strings.Join(all.Untested, ", "))
 	}
 	return nil
 }

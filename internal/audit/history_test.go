@@ -283,7 +283,7 @@ func TestTryFindsTheFirstDifference(t *testing.T) {
 	w.run(nested, "other", `{}`)
 	wantJSON(t, must(w.ThreadsOf(t.Context(), "report"))(t), `["t"]`)
 	for _, c := range [][3]string{
-		{`"ok:"`, `"nodes do not run:"`, `{"thread": "t", "same": true, "steps": 3}`},
+		{`"ok:"`, `"nodes do not run:"`, `{"thread": "t", "same": true, "steps": 3, "untested": ["worker"]}`},
 		{"reducer: append", "reducer: last, default: []", `{"thread": "t", "same": false, "steps": 1, "difference": {"step": 1, "source": "loop",
 			"ran": [{"node": "worker", "tasks": 2}], "fields": [{"field": "results", "recorded": ["ok:a", "ok:b"], "tried": ["ok:b"]}]}}`},
 		{"to: aggregate}", "to: [aggregate, END], route: END}", `{"thread": "t", "same": false, "steps": 1, "difference": {"step": 1, "source": "loop",
@@ -318,7 +318,7 @@ func TestTryGoesIntoSubgraphs(t *testing.T) {
 	if d := try("verdict: {}", "verdict: {type: string}").Difference; d == nil || d.Subgraph != children[0] || d.Step != 1 || d.Error == nil {
 		t.Errorf("a finished subgraph with another type: %+v", d)
 	}
-	wantJSON(t, try("Pay?", "Pay now?"), `{"thread": "t", "same": true, "steps": 2}`)
+	wantJSON(t, try("Pay?", "Pay now?"), `{"thread": "t", "same": true, "steps": 2, "untested": ["review/approve"]}`)
 }
 
 func TestSnapshotsChangeNoAnswer(t *testing.T) {

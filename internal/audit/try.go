@@ -21,6 +21,8 @@ type Trial struct {
 	Steps  int    `json:"steps"` // how many came out the same
 	// Difference is the first one, unless Same.
 	Difference *Difference `json:"difference,omitzero"`
+	// Untested are the nodes that are new or have changed since those steps, in ways that only running them shows.
+	Untested []string `json:"untested,omitempty"`
 }
 
 // Difference is how a step would differ: it would fail, or give other values
@@ -71,12 +73,19 @@ func (l *Log) Try(ctx context.Context, g *graph.Graph, thread string) (*Trial, e
 		return nil, refusal.Refused("%s is Go code, which this process lacks; try the graph %q from a program that has it", part, g.Name)
 	}
 	result, trial := &Trial{Thread: thread}, fold.NewTrial(g)
+	compared := map[string]bool{} // the thread's versions
 	for t, err := range l.reader.Walk(ctx, thread) {
 		if err != nil {
 			return nil, err
 		}
 		kind := t.Record().Type
 		if kind == events.TypeBarrier {
+			if recorded := t.Checkpoint().Graph(); !compared[recorded.Version] {
+				compared[recorded.Version] = true
+				result.Untested = append(result.Untested, g.ChangedNodes(recorded)...)
+				slices.Sort(result.Untested)
+				result.Untested = slices.Compact(result.Untested)
+			}
 			if found := trial.Try(t.Checkpoint()); found != nil {
 				result.Difference = describeDifference(t.Checkpoint(), found)
 				return result, nil
