@@ -79,7 +79,7 @@ state:
   free: {}
 nodes:
   plan: {script: 'Command(goto="nap")', reads: [], writes: [tags], goto: [nap, END]}
-  price: {queue: pricing, request: 'state["total"]', key: task.thread, concurrency: 4, timeout: 90s, retry: {attempts: 3, backoff: 2s}, on_error: tidy}
+  price: {queue: pricing, request: 'state["total"]', key: task.thread, concurrency: 4, timeout: 90s, retry: {attempts: 3, backoff: 2s, max_backoff: 1m}, on_error: tidy}
   stock: {service: stock.check, response: '{"free": reply}'}
   fetch: {http: {url: "https://${HOST}/{sku}", method: GET, headers: {X-A: b}, params: '{"sku": "A"}', accept: [404]}}
   tell: {publish: orders.done}
@@ -109,7 +109,8 @@ triggers:
 	tidy, nap := b.Subgraph("tidy", must(inner.Build()), foldgraph.Defer()), b.Sleep("nap", time.Hour, foldgraph.InterruptAfter())
 	plan := b.Script("plan", `Command(goto="nap")`, foldgraph.Reads(), foldgraph.Writes("tags"), foldgraph.Goto(nap, foldgraph.End))
 	price := b.Queue("price", "pricing", foldgraph.Request(`state["total"]`), foldgraph.IdempotencyKey("task.thread"), foldgraph.Concurrency(4),
-		foldgraph.Timeout(90*time.Second), foldgraph.Retry(3, 2*time.Second), foldgraph.OnError(tidy, nil), foldgraph.InterruptBefore())
+		foldgraph.Timeout(90*time.Second), foldgraph.MaxBackoff(time.Minute), foldgraph.Retry(3, 2*time.Second),
+		foldgraph.OnError(tidy, nil), foldgraph.InterruptBefore())
 	stock, paid := b.Service("stock", "stock.check", foldgraph.Response(`{"free": reply}`)), b.Signal("paid", "payment")
 	fetch := b.HTTP("fetch", foldgraph.Endpoint{URL: "https://${HOST}/{sku}", Method: "GET", Headers: map[string]string{"X-A": "b"}, Params: `{"sku": "A"}`, Accept: []int{404}})
 	b.Edge(foldgraph.Start, plan, price, stock)

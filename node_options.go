@@ -1,6 +1,7 @@
 package foldgraph
 
 import (
+	"maps"
 	"time"
 
 	"github.com/foldgraph/foldgraph/internal/govalue"
@@ -12,9 +13,24 @@ type NodeOption func(*node)
 func setting(key string, value any) NodeOption { return func(n *node) { n.definition[key] = value } }
 
 // Retry gives a task this many attempts in all, for each run or resume. The wait
-// between them starts at backoff and doubles. See [Permanent].
+// between them starts at backoff and doubles, up to [MaxBackoff]. See [Permanent].
 func Retry(attempts int, backoff time.Duration) NodeOption {
-	return setting("retry", map[string]any{"attempts": attempts, "backoff": backoff.String()})
+	return retrySetting(map[string]any{"attempts": attempts, "backoff": backoff.String()})
+}
+
+// MaxBackoff is the longest wait between the attempts of [Retry]. By default that is an hour.
+func MaxBackoff(d time.Duration) NodeOption {
+	return retrySetting(map[string]any{"max_backoff": d.String()})
+}
+
+func retrySetting(keys map[string]any) NodeOption {
+	return func(n *node) {
+		retry := map[string]any{}
+		earlier, _ := n.definition["retry"].(map[string]any)
+		maps.Copy(retry, earlier)
+		maps.Copy(retry, keys)
+		n.definition["retry"] = retry
+	}
 }
 
 // Timeout bounds one attempt.

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	maxBackoff      = time.Hour
 	maxRetryAfter   = 24 * time.Hour
 	maxMessageBytes = 16 << 10
 	maxBodyBytes    = 256 << 10
@@ -229,16 +228,16 @@ func (t *Thread) failure(at int, write events.Digest, cause events.Error, now ev
 	return f
 }
 
-// backoff doubles with each try. Its jitter, of up to a quarter, comes from the
-// ticket, which spreads retries out and keeps the fold pure.
+// backoff doubles with each try, up to the node's ceiling. Its jitter, of up to a quarter,
+// comes from the ticket, which spreads retries out and keeps the fold pure.
 func backoff(t *task, ticket string) time.Duration {
-	wait := t.node.Backoff
-	for try := 0; try < t.tries && wait > 0 && wait < maxBackoff; try++ {
-		wait = min(2*wait, maxBackoff)
+	wait, ceiling := min(t.node.Backoff, t.node.MaxBackoff), t.node.MaxBackoff
+	for try := 0; try < t.tries && wait > 0 && wait < ceiling; try++ {
+		wait += min(wait, ceiling-wait)
 	}
 	hash := fnv.New32a()
 	hash.Write([]byte(ticket))
-	return wait + wait/4096*time.Duration(hash.Sum32()%1024)
+	return wait + min(wait/4096*time.Duration(hash.Sum32()%1024), ceiling-wait)
 }
 
 // finishSuperstep folds the finished tasks into the next checkpoint.

@@ -107,6 +107,7 @@ func (r *reader) canonicalNode(n *Node) object {
 	retry := object{}
 	put(retry, "attempts", int64(n.Attempts), 1)
 	put(retry, "backoff", n.Backoff.String(), defaultBackoff.String())
+	put(retry, "max_backoff", n.MaxBackoff.String(), impliedMaxBackoff(n.Backoff).String())
 	if len(retry) > 0 {
 		o["retry"] = retry
 	}

@@ -85,6 +85,7 @@ type Node struct {
 	InterruptAfter  bool
 	Attempts        int // at least 1
 	Backoff         time.Duration
+	MaxBackoff      time.Duration
 	Timeout         time.Duration
 	Concurrency     int // 0: no limit
 	OnError         *Handler

@@ -10,11 +10,14 @@ import (
 	"github.com/foldgraph/foldgraph/internal/script"
 )
 
-const defaultBackoff = time.Second
+const (
+	defaultBackoff    = time.Second
+	defaultMaxBackoff = time.Hour
+)
 
 var (
 	kinds       = []Kind{ScriptNode, GraphNode, QueueNode, ServiceNode, HTTPNode, PublishNode, SleepNode, SignalNode, FuncNode}
-	retryKeys   = []string{"attempts", "backoff"}
+	retryKeys   = []string{"attempts", "backoff", "max_backoff"}
 	onErrorKeys = []string{"to", "when"}
 	funcKeys    = []string{"func"}
 	nodeKeys    = append(stringsOf(kinds), "reads", "writes", "goto", "defer", "retry", "timeout",
@@ -66,14 +69,29 @@ func (s section) readNode(n *Node) {
 		s.lint(s.valueAt("timeout"), "timeout: must be more than 0; leave it out for no limit")
 	}
 	n.Timeout = max(n.Timeout, 0)
-	retry, _ := s.option("retry", retryKeys)
-	n.Attempts, n.Backoff = retry.count("attempts", 1), retry.duration("backoff", defaultBackoff)
+	s.readRetry(n)
 	n.OnError = s.readHandler()
 	if n.Kind = s.findKind(); n.Kind != "" {
 		s.readKind(n)
 		s.readMeshScripts(n)
 	}
 }
+
+func (s section) readRetry(n *Node) {
+	retry, _ := s.option("retry", retryKeys)
+	n.Attempts = retry.count("attempts", 1)
+	n.MaxBackoff = retry.duration("max_backoff", -1)
+	n.Backoff = retry.duration("backoff", defaultBackoff)
+	switch {
+	case n.MaxBackoff < 0:
+		n.MaxBackoff = impliedMaxBackoff(n.Backoff)
+	case n.MaxBackoff < n.Backoff && retry.body.has("backoff"):
+		retry.lint(retry.valueAt("max_backoff"), "max_backoff: must be at least backoff, which is %v", n.Backoff)
+	}
+}
+
+// impliedMaxBackoff is the ceiling of a node that sets none. It never shortens the first wait.
+func impliedMaxBackoff(backoff time.Duration) time.Duration { return max(defaultMaxBackoff, backoff) }
 
 func (s section) findKind() (found Kind) {
 	var entries []entry
