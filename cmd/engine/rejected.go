@@ -12,10 +12,11 @@ func rejectedCommand(app *cli.App) *cobra.Command {
 	var graphName string
 	cmd := &cobra.Command{
 		Use:   "rejected",
-		Short: "List the messages that a fold service has set aside",
-		Long: `List the messages that could not be used, oldest first, each with its reason: those
-of triggers, and writes on a subject that belongs to no thread. They are kept for 30
-days. A write that a thread ignored is shown by replay events.`,
+		Short: "List the messages and signals that could not be used",
+		Long: `List what could not be used, oldest first, each with its reason: triggers' messages
+and missed ticks, signals that no node took, failed calls that asked for no reply,
+and writes on a subject that belongs to no thread. They are kept for 30 days. A write
+that a thread ignored is shown by replay events.`,
 		Example: `  engine rejected --graph order`,
 		Args:    cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {

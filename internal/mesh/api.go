@@ -116,6 +116,9 @@ func (a *api) accept(e endpoint, failures *atomic.Int64, request micro.Request) 
 		a.running.Go(func() {
 			if reply, err := c.answer(e, body); err != nil {
 				fail(err)
+				if replyTo == "" {
+					a.setAsideUnanswered(request.Subject(), c.thread, body, err)
+				}
 			} else {
 				a.send(replyTo, &nats.Msg{Data: reply})
 			}
@@ -124,6 +127,14 @@ func (a *api) accept(e endpoint, failures *atomic.Int64, request micro.Request) 
 			a.inFlight--
 		})
 	}
+}
+
+// setAsideUnanswered tells of a call that failed, and was published with no subject for a reply.
+func (a *api) setAsideUnanswered(subject, thread string, body []byte, cause error) {
+	err := a.stack.SetAside(a.calls, a.stack.Quote(service.Rejection{
+		Time: events.TimeOf(time.Now()), Kind: "call", Reason: cause.Error(), Thread: thread, Subject: subject,
+	}, body))
+	a.warn("a call that asked for no reply has failed", err)
 }
 
 func (a *api) send(to string, reply *nats.Msg) {

@@ -26,7 +26,7 @@ func TestTheAPIDrivesAThread(t *testing.T) {
 	if again := w.call("run", run); string(again) != string(first) {
 		t.Fatalf("a repeated call gave\n%s\nafter\n%s", again, first)
 	}
-	w.equal(must(w.client.Reader().Header(t.Context(), "a.b *")).Actor, `"ann"`)
+	w.equal(must(w.client.Reader().At(t.Context(), "a.b *", 0)).Checkpoint().Record.Actor, `"ann"`)
 	w.call("resume", `{"thread": "a.b *", "value": null, "wait": true, "timeout": "1ms"}`, `"status":"running"`)
 	w.call("signal", "\uFEFF"+`{"thread": "a.b *", "name": "go", "value": 7, "wait": true}`, `"status":"done"`, `"log":[null,7]`)
 	w.call("update", `{"thread": "a.b *", "values": {"log": ["x"]}, "as_node": "n2"}`, `"log":[null,7,"x"]`)
@@ -146,4 +146,13 @@ func TestTheAPIReachesMemory(t *testing.T) {
 	for _, ttl := range []string{`"1w2d"`, `90`} {
 		w.call("memory.put", `{"namespace": "brief", "key": "k", "value": 1, "ttl": `+ttl+`}`, `"expires_at":`)
 	}
+}
+
+func TestACallThatFailsWithNobodyToTellIsSetAside(t *testing.T) {
+	w := newWorld(t)
+	w.serve()
+	w.ok(w.conn.Publish("fg.api.signal", []byte(`{"thread": "nobody", "name": "go"}`)))
+	note := w.rejected(1)[0]
+	w.equal([]any{note.Kind, note.Subject, note.Thread}, `["call","fg.api.signal","nobody"]`)
+	w.holds(note.Reason, "unknown thread")
 }

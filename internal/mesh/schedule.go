@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/service"
 )
 
 // clockCheck bounds a sleep, so that a jump of the clock is noticed.
@@ -69,6 +71,11 @@ func (t *trigger) fireLatest(ctx context.Context, next schedule, now time.Time, 
 	if tick.IsZero() {
 		return nil
 	}
+	if first := next(after); first.Before(tick) {
+		if err := t.setAsideMissed(ctx, first, tick); err != nil {
+			return err
+		}
+	}
 	if position.Stream != "" {
 		position.Stream, position.Sequence, position.Epoch = "", 0, position.Epoch+1
 	}
@@ -81,4 +88,13 @@ func (t *trigger) fireLatest(ctx context.Context, next schedule, now time.Time, 
 	}
 	position.Time = tick.UTC()
 	return t.setPosition(ctx, position)
+}
+
+// setAsideMissed tells of the ticks from first on that do not run, since a later one is due.
+func (t *trigger) setAsideMissed(ctx context.Context, first, runs time.Time) error {
+	return t.stack.SetAside(ctx, service.Rejection{
+		Time: events.TimeOf(first), Kind: "trigger", Graph: t.graph, Trigger: t.name,
+		Reason: fmt.Sprintf("no fold service could run the ticks from %s until %s, and only that last one runs",
+			first.Format(time.RFC3339), runs.Format(time.RFC3339)),
+	})
 }

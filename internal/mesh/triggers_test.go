@@ -171,6 +171,13 @@ func TestAScheduleTicksOnceAmongServices(t *testing.T) {
 			t.Fatalf("down from %v to %v, it ran the ticks %v", down, up, all)
 		}
 	}
+	missed := must(Rejections(t.Context(), w.client.Store, "g"))
+	inDowntime := func(r service.Rejection) bool {
+		return r.Time.Std().After(down.Add(-time.Second)) && r.Time.Std().Before(up)
+	}
+	if !slices.ContainsFunc(missed, inDowntime) {
+		t.Fatalf("down from %v to %v, it told of the missed ticks %+v", down, up, missed)
+	}
 }
 
 func TestOnlyTheLatestMissedTickCounts(t *testing.T) {

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -71,9 +72,7 @@ func (a *actor) awaitCatchUp(at events.Time) (next pause, waits bool, _ error) {
 	done := make(chan error, 1)
 	c.pending = done
 	a.s.working.Go(func() {
-		ctx, cancel := context.WithTimeout(a.s.ctx, catchUpLimit)
-		defer cancel()
-		done <- round.reach(ctx, h)
+		done <- round.run(h)
 		a.post(func(*mail) {})
 	})
 	return pause{sleep: pollEvery}, true, a.flush()
@@ -84,7 +83,7 @@ func (a *actor) finishCatchUp() (next pause, waits bool, _ error) {
 	select {
 	case err := <-c.pending:
 		c.pending, a.stale = nil, true // another process may have recorded them
-		if !errors.Is(err, context.DeadlineExceeded) && (history.IsPassing(err) || errors.Is(err, ErrClosed)) {
+		if history.IsPassing(err) || errors.Is(err, ErrClosed) {
 			return pause{sleep: catchUpRetry}, true, nil
 		}
 		a.warn("a thread goes on, though signals or cancels from before its timer may still be on their way", err)
@@ -110,6 +109,16 @@ type catchUpRound struct {
 	triggers     Triggers
 	upTo         time.Time
 	takesSignals bool // or only a cancel can matter, which the owner passes down at once
+}
+
+func (r catchUpRound) run(h *events.Header) error {
+	ctx, cancel := context.WithTimeout(r.ctx, catchUpLimit)
+	defer cancel()
+	err := r.reach(ctx, h)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("the triggers have not caught up within %v", catchUpLimit)
+	}
+	return err
 }
 
 // reach brings the messages to the outermost thread, and passes its signals down from there.

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -136,6 +137,6 @@ func (s *Service) historyThen(ctx context.Context, key events.Key, barrier uint6
 				return
 			}
 		}
-		yield(events.Event{}, fmt.Errorf("%w: it was deleted while it was being copied", history.ErrNoThread))
+		yield(events.Event{}, cmp.Or(s.reader.Outlived(ctx, key, barrier), history.ErrBehind))
 	}
 }

@@ -20,7 +20,7 @@ const excerptShare = 16
 // Rejection is a message that could not be used, and why.
 type Rejection struct {
 	Time   events.Time `json:"time"`
-	Kind   string      `json:"kind"` // trigger, signal, write or notice
+	Kind   string      `json:"kind"` // trigger, signal, call, write or notice
 	Reason string      `json:"reason"`
 
 	Graph   string `json:"graph,omitzero"`
@@ -41,7 +41,7 @@ func (r *Rejection) ID() string {
 	if r.Signal != nil {
 		return string(events.KeyOf(fmt.Sprint(r.Thread, " ", r.Signal.ID)))
 	}
-	return string(events.KeyOf(fmt.Sprint(r.Graph, " ", r.Trigger, " ", r.Subject, " ", r.Sequence, " ", r.Time)))
+	return string(events.KeyOf(fmt.Sprint(r.Graph, " ", r.Trigger, " ", r.Subject, " ", r.Sequence, " ", r.Time, " ", r.Message)))
 }
 
 // Quote gives a rejection the size and the start of its message.
