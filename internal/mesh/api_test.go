@@ -48,6 +48,16 @@ func TestTheAPIDrivesAThread(t *testing.T) {
 	w.call("cancel", fmt.Sprintf(`{"thread": %q}`, unnamed.Thread), `"status":"cancelled"`)
 }
 
+func TestTheAPICancelsOneRunAfterAResume(t *testing.T) {
+	w := newWorld(t)
+	w.deploy(chain("g", ask, "signal: go"))
+	w.serve()
+	var first events.Result
+	w.ok(events.Unmarshal(w.call("run", `{"graph": "g", "thread": "t", "wait": true}`), &first))
+	w.call("resume", `{"thread": "t", "value": true}`, `"status":"running"`)
+	w.call("cancel", fmt.Sprintf(`{"thread": "t", "run": %q}`, first.Run), `"status":"cancelled"`)
+}
+
 func TestTheAPIRefusesBadCalls(t *testing.T) {
 	w := newWorld(t)
 	w.deploy(chain("g", goSignal))
