@@ -78,6 +78,8 @@ type Header struct {
 	Queued  int    `json:"queued,omitzero"` // runs that wait for their turn
 	Waiting []Wait `json:"waiting,omitzero"`
 	Due     Time   `json:"due,omitzero"` // its earliest timer
+	// Abandons means that the record stops waiting for tasks in queues or in subgraphs, which are then to be freed.
+	Abandons bool `json:"abandons,omitzero"`
 }
 
 // Wait is something outside the engine that a node's tasks wait for.
@@ -136,6 +138,10 @@ type Record struct {
 	Signal   *Signal   `json:"signal,omitzero"`
 	// Unused are the signals that no run can take from here on.
 	Unused []UnusedSignal `json:"unused,omitzero"`
+	// Held and Sent, on a claim, are the positions of tasks that are kept out of their queue for
+	// now, and of held ones that are sent. The timeout of such a task starts when it is sent.
+	Held []int `json:"held,omitzero"`
+	Sent []int `json:"sent,omitzero"`
 	// Ticket is that of the owner's task, when a subgraph starts or resumes.
 	Ticket string `json:"ticket,omitzero"`
 	// Positions are the triggers' highest sequences, carried over a deletion.

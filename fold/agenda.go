@@ -65,8 +65,8 @@ func (a *agenda) fillSlots() {
 	}
 	freed := map[string]events.Time{}
 	for at := range a.tasks {
-		if t := &a.tasks[at]; t.finished() {
-			freed[t.node.Name] = max(freed[t.node.Name], t.results[0].time)
+		if t := &a.tasks[at]; t.node.Concurrency > 0 {
+			freed[t.node.Name] = max(freed[t.node.Name], t.leftSlotAt())
 		}
 	}
 	var admitted []int
@@ -81,11 +81,24 @@ func (a *agenda) fillSlots() {
 	}
 }
 
+// leftSlotAt is when the task finished, failed for good or asked, or else zero.
+func (t *task) leftSlotAt() events.Time {
+	switch {
+	case t.finished():
+		return t.results[0].time
+	case t.phase == failed || t.phase == handled:
+		return t.failedAt
+	case t.phase == asking:
+		return t.since
+	}
+	return 0
+}
+
 // admit starts the task's clock, no earlier than from.
 func (a *agenda) admit(at int, from events.Time) {
 	t := &a.tasks[at]
 	wait := t.node.Wait
-	a.startAt[at] = max(max(t.since, from).Add(wait.Delay), t.retryAt)
+	a.startAt[at] = max(max(t.since, from).Add(wait.Delay), t.retryAt, t.sentAt)
 	if deadline := a.deadline(at); deadline != 0 {
 		heap.Push(&a.timers, timer{deadline, at, timeout})
 	}
@@ -103,7 +116,7 @@ func (a *agenda) admit(at int, from events.Time) {
 func (a *agenda) deadline(at int) events.Time {
 	t, startAt := &a.tasks[at], a.startAt[at]
 	switch wait := t.node.Wait; {
-	case t.node.Timeout == 0 || startAt == 0:
+	case t.node.Timeout == 0 || startAt == 0 || t.held:
 	case wait.Remote || wait.Signal && t.signal == nil:
 		return startAt.Add(t.node.Timeout)
 	case wait.Delay > t.node.Timeout: // its attempt is the wait before its start

@@ -71,7 +71,7 @@ func (t *Thread) outcomeUnknown(at int, now events.Time) bool {
 		return false
 	case task.failure != nil && task.failure.Code == events.Timeout:
 		return true
-	case t.record.Status != events.Running || !task.awaits():
+	case t.record.Status != events.Running || !task.awaits() || task.held:
 		return false
 	}
 	startAt := t.superstep.plan().startAt[at]

@@ -177,7 +177,7 @@ func (t *Thread) keepSuperstep(r *events.Record, made *Checkpoint) error {
 // moveTo makes the task one of another definition's node, which judges its results anew.
 func (t *task) moveTo(node *graph.Node, r *events.Record) {
 	if !sameWait(t.node, node) {
-		t.since = r.Time
+		t.since, t.held = r.Time, false
 	}
 	t.node, t.queued = node, t.queued || isQueue(node)
 	results := make([]*result, len(t.results))

@@ -20,6 +20,7 @@ func (t *Thread) applyOutcomes(r *events.Record) error {
 		if err := t.applyFailure(&r.Failures[i]); err != nil {
 			return err
 		}
+		t.superstep.tasks[r.Failures[i].Task].failedAt = r.Time
 	}
 	for _, ask := range r.Asks {
 		if err := t.applyAsk(r, ask); err != nil {

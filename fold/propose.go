@@ -72,6 +72,7 @@ func (t *Thread) propose(r *events.Record, made *Checkpoint, conclude func(next 
 		r.Runner = ""
 	}
 	next.reportUnused(r)
+	r.Abandons = len(t.abandoned(r)) > 0
 	r.Queued, r.Waiting, r.Due = len(next.ledger.Queue), next.waits(r.Status, r.Time), next.due(&r.Header)
 	data, err := events.Marshal(r)
 	if err != nil {

@@ -44,6 +44,10 @@ type task struct {
 	signal    *Signal   // the one that a signal node has taken
 	forwarded []*Signal // those for a subgraph
 
+	held     bool        // it is kept out of its queue, so its timeout has not started
+	sentAt   events.Time // when it was last sent after being held
+	failedAt events.Time
+
 	usedSignals []string // the IDs of those that a failed subgraph had taken
 	queued      bool     // it is or has been a worker's, under some definition
 	outdated    bool     // a migration has changed what its present attempt was given
@@ -248,7 +252,7 @@ func (s *superstep) named(at int, digest events.Digest) *result {
 // voidTicket ends the attempt, so that its writes are late from here on.
 func (t *task) voidTicket() {
 	t.dispatch++
-	t.results, t.retryAt, t.outdated = nil, 0, false
+	t.results, t.retryAt, t.outdated, t.held = nil, 0, false, false
 }
 
 func (t *task) reopen(r *events.Record) {

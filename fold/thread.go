@@ -187,7 +187,9 @@ func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 		err = t.applyFork(r)
 	case events.TypeCreate:
 		t.ledger.Labels = r.Metadata
-	case events.TypeCancel, events.TypeClaim, events.TypeDelete:
+	case events.TypeClaim:
+		err = t.applyClaim(r)
+	case events.TypeCancel, events.TypeDelete:
 	default:
 		err = fmt.Errorf("%q is not a type of record", r.Type)
 	}

@@ -113,6 +113,9 @@ func (w *waker) recorded(key events.Key, held *hold, record *events.Header) {
 }
 
 func needsNothing(h *events.Header) bool {
+	if h.Abandons { // whoever wrote it may die before it has freed those tasks
+		return false
+	}
 	return h.Status == events.Deleted || h.Status != events.Running && h.Queued == 0 && h.Due == 0 && h.Owner == ""
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
-	"github.com/foldgraph/foldgraph/nodes"
 )
 
 const (
@@ -30,6 +29,7 @@ type mail struct {
 	heard   []events.Event
 	wakes   []*wake
 	stopped []string // the tickets of subgraphs
+	grants  []grant
 	refresh bool
 	yield   bool
 }
@@ -65,8 +65,21 @@ type actor struct {
 
 	readSlowly bool // its last read outlasted the lease
 
-	room   nodes.Room
-	budget *budget // of the local tasks
+	ownersAt      time.Time // when a subgraph's owners were last known to wait for it
+	renewedSlowly bool      // its last renewal of the lease outlasted the lease
+
+	family     *family // nil until it needs one
+	level      *level  // nil unless it is a subgraph
+	hasTurn    bool    // of its level
+	keepsTurn  bool    // for the next turn too, which must follow within the lease
+	place      *place  // among its level's tasks
+	lacksPlace bool    // and so has left tasks unstarted in this turn
+	budget     *budget // of the local tasks
+
+	held   map[string]*heldTasks // by queue
+	grants []grant
+	// mayHaveSentLate is set when another process gives up tasks that this one has sent.
+	mayHaveSentLate bool
 
 	local   map[string]*localTask // in flight, by ticket
 	away    map[string]*fold.Task // in a queue, or a parked subgraph; by ticket
@@ -84,7 +97,7 @@ func newActor(s *Service, key events.Key) *actor {
 	rested := s.rested.take(key)
 	a := &actor{
 		s: s, key: key, bell: make(chan struct{}, 1), stale: true, activeAt: time.Now(),
-		thread: rested.thread, away: rested.away, awayAt: rested.awayAt, local: map[string]*localTask{},
+		thread: rested.thread, away: rested.away, awayAt: rested.awayAt, held: rested.held, local: map[string]*localTask{},
 	}
 	if a.away == nil {
 		a.away = map[string]*fold.Task{}
@@ -132,7 +145,7 @@ func (a *actor) run() {
 	defer timer.Stop()
 	for {
 		m := a.collect()
-		next, err := a.safeTurn(&m)
+		next, err := a.takeTurn(&m)
 		if a.s.ctx.Err() != nil {
 			err = ErrClosed
 		}
@@ -155,6 +168,27 @@ func (a *actor) run() {
 			}
 		}
 	}
+}
+
+// takeTurn takes a turn within the limits of the thread's family.
+func (a *actor) takeTurn(m *mail) (pause, error) {
+	if a.staysInLine(m) {
+		return pause{sleep: maxRecheck}, nil
+	}
+	a.awaitTurn(m.ops)
+	a.lacksPlace = false
+	next, err := a.safeTurn(m)
+	waits := next != pause{}
+	if waits || !a.keepsTurn {
+		a.endTurn()
+	}
+	if waits {
+		a.returnGrants()
+	}
+	if waits && len(a.local) == 0 && !a.lacksPlace {
+		a.leavePlace()
+	}
+	return next, err
 }
 
 // safeTurn keeps a panic in one thread from the others.
@@ -189,6 +223,12 @@ func (a *actor) turn(m *mail) (pause, error) {
 		return pause{}, err
 	}
 	a.takeBack(m.stopped)
+	if err := a.finishRelease(); err != nil {
+		return pause{}, err
+	}
+	if givenUp, err := a.heedOwners(); givenUp || err != nil {
+		return pause{}, err
+	}
 	return a.drive()
 }
 
@@ -207,6 +247,7 @@ func (a *actor) note(m *mail) {
 		}
 	}
 	a.wakes, m.wakes = append(a.wakes, m.wakes...), nil
+	a.grants, m.grants = append(a.grants, m.grants...), nil
 }
 
 // abort fails everyone who waits on the actor, and forgets the thread.
@@ -234,6 +275,8 @@ func (m *mail) fail(err error) {
 func (a *actor) letGo() {
 	a.stopDriving()
 	a.freeSlot()
+	a.returnGrants()
+	a.leaveFamily()
 	if a.unfollow != nil {
 		a.unfollow()
 		a.unfollow = nil

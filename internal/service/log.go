@@ -95,6 +95,8 @@ func (a *actor) saw(event events.Event) {
 		return
 	}
 	a.sure = false
+	a.mayHaveSentLate = a.mayHaveSentLate || a.thread.Record().Abandons && a.awaitsQueue()
+	a.s.owners.changed(a.thread, a.readAt)
 	a.progress()
 	a.reconcile()
 	a.answerStopped()
@@ -170,6 +172,7 @@ func (a *actor) commit(p *fold.Proposal) (bool, error) {
 	}
 	a.progress()
 	a.reconcile()
+	a.s.owners.changed(t, a.readAt)
 	a.release(before, p.Record)
 	for _, observer := range a.s.observers() {
 		observer.Committed(before, t.Thread, time.Since(began))

@@ -63,6 +63,7 @@ type operation struct {
 	s      *Service
 	ctx    context.Context
 	thread string
+	owner  string // if the thread is known to be its subgraph
 	stops  events.Stops
 	wait   Wait
 	decide func(*turn) (*fold.Proposal, error)

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -13,17 +14,21 @@ const (
 	// A task in a queue is looked for again after as long as it has waited, within these bounds.
 	minRecheck = 5 * time.Second
 	maxRecheck = 10 * time.Minute
+	// wakePatience is how long a wake-up waits for a subgraph's local tasks.
+	wakePatience = 10 * time.Millisecond
 )
 
 // Woken says why a woken thread was left alone. Its zero value means that the
 // thread has stopped, or that all its work is durably queued or timed.
 type Woken struct {
-	Elsewhere bool   // another live process drives it
+	Elsewhere bool   // another live process drives it, or it is a subgraph that this one drives
 	NeedsCode string // the version whose Go code this process lacks
 }
 
 type wake struct {
 	recheck bool
+	at      time.Time
+	stopped string // the ticket of the subgraph that has passed it on to its owner, if one has
 	done    chan wakeResult
 }
 
@@ -36,7 +41,7 @@ type wakeResult struct {
 // if this process died. With recheck it also looks for lost tasks. It is for a
 // service that serves.
 func (s *Service) Wake(ctx context.Context, key events.Key, recheck bool) (Woken, error) {
-	w := &wake{recheck: recheck, done: make(chan wakeResult, 1)}
+	w := &wake{recheck: recheck, at: time.Now(), done: make(chan wakeResult, 1)}
 	if err := s.post(key, func(m *mail) { m.wakes = append(m.wakes, w) }); err != nil {
 		return Woken{}, err
 	}
@@ -55,14 +60,42 @@ func (a *actor) endWakes(woken Woken, err error) {
 	a.wakes = nil
 }
 
+func (a *actor) endWakesThat(ends func(*wake) bool, woken Woken) {
+	a.wakes = slices.DeleteFunc(a.wakes, func(w *wake) bool {
+		if !ends(w) {
+			return false
+		}
+		w.done <- wakeResult{Woken: woken}
+		return true
+	})
+}
+
+// endWakesEarly answers, while local tasks run, the wake-ups that need not wait for them. A wide fan-out
+// makes thousands, and other threads' wait behind them. It returns how soon to do so again.
+func (a *actor) endWakesEarly() time.Duration {
+	// A subgraph's result is stored by now, and that write wakes its owner.
+	a.endWakesThat(func(w *wake) bool { return w.stopped != "" && !a.thread.Awaits(w.stopped) }, Woken{})
+	if a.level == nil || !a.driving.Load() {
+		return pollEvery
+	}
+	a.endWakesThat(func(w *wake) bool { return w.stopped == "" && time.Since(w.at) >= wakePatience }, Woken{Elsewhere: true})
+	if slices.ContainsFunc(a.wakes, func(w *wake) bool { return w.stopped == "" }) {
+		return wakePatience
+	}
+	return pollEvery
+}
+
 // rest decides how to wait once nothing more can be started.
 func (a *actor) rest() (pause, error) {
+	if a.lacksPlace {
+		return a.awaitPlace()
+	}
 	sleep, due := max(pollEvery-time.Since(a.readAt), time.Millisecond), a.thread.Due()
 	if due != 0 {
 		sleep = max(0, min(sleep, time.Until(due.Std())))
 	}
 	if len(a.local) > 0 {
-		return pause{sleep: sleep}, nil
+		return pause{sleep: min(sleep, a.endWakesEarly())}, nil
 	}
 	if a.s.draining.Load() {
 		a.failWaiters(ErrClosed)

@@ -24,6 +24,7 @@ type resting struct {
 	thread *history.Thread
 	away   map[string]*fold.Task
 	awayAt time.Time
+	held   map[string]*heldTasks
 }
 
 func (r resting) bytes() int { return r.thread.Size() + r.thread.Unsaved + len(r.away)*taskBytes }

@@ -58,6 +58,8 @@ type Log interface {
 	EnsureQueue(ctx context.Context, queue string) error
 	Dispatch(ctx context.Context, key events.Key, tasks []streams.Dispatch) error
 	Queued(ctx context.Context, key events.Key) (map[string]bool, error)
+	QueuedThreads(ctx context.Context) ([]events.Key, error)
+	QueueLength(ctx context.Context, queue string) (waiting int, taken uint64, _ error)
 	Withdraw(ctx context.Context, key events.Key, tickets ...string) error
 	WakeAt(ctx context.Context, key events.Key, at time.Time) error
 
@@ -74,6 +76,7 @@ type Config struct {
 	// Unused, if set, is shown a thread whose last record has left signals unused. A
 	// service that serves does not call it, since it tells of those with its notices.
 	Unused func(context.Context, *history.Thread) error
+	Limits Limits
 	// Handoff, if set, is called before a goroutine that no call of Log has just
 	// released writes to a thread's actor. A simulation blocks in it to order them.
 	Handoff func(key events.Key, sender string)
@@ -88,6 +91,11 @@ type Service struct {
 	code    code
 
 	watching watching
+
+	families families
+	owners   *owners
+	backlogs *lru.Cache[backlogName, *backlog]
+	released *lru.Cache[events.Digest, struct{}] // the records whose abandoned tasks this process has freed
 	triggers atomic.Pointer[Triggers]
 
 	ctx      context.Context // ends when the service closes
@@ -114,11 +122,14 @@ func New(cfg Config) (*Service, error) {
 	if cfg.Handoff == nil {
 		cfg.Handoff = func(events.Key, string) {}
 	}
+	cfg.Limits = cfg.Limits.orDefaults()
 	s := &Service{
 		Config: cfg, reader: history.NewReader(cfg.Log), busy: make(chan struct{}, maxBusyRuns),
 		actors: map[events.Key]*actor{}, rested: newRestingThreads(),
 	}
 	s.watching.ignored, _ = lru.New[ignoredWrite, struct{}](rememberedIgnored) // only a size below 1 fails
+	s.released, _ = lru.New[events.Digest, struct{}](rememberedReleases)
+	s.families.byRoot, s.owners, s.backlogs = map[string]*family{}, newOwners(s), newBacklogs()
 	s.reader.Ignored = s.ignored
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.crew = newCrew(s.ctx)
@@ -177,6 +188,12 @@ func (s *Service) Active() int {
 	return len(s.actors)
 }
 
+func (s *Service) hasActor(key events.Key) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.actors[key] != nil
+}
+
 // post puts something in a thread's mailbox, and starts its actor if it has none.
 func (s *Service) post(key events.Key, put func(*mail)) error {
 	s.mutex.Lock()
@@ -204,7 +221,7 @@ func (s *Service) retire(a *actor) bool {
 	}
 	delete(s.actors, a.key)
 	if a.thread != nil {
-		s.rested.put(a.key, resting{a.thread, a.away, a.awayAt})
+		s.rested.put(a.key, resting{a.thread, a.away, a.awayAt, a.held})
 	}
 	if s.idle != nil && len(s.actors) == 0 {
 		close(s.idle)

@@ -7,19 +7,14 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
-const (
-	parallelCancels = 32
-	// subgraphRetry is the pause before a subgraph that could not be run is tried again.
-	subgraphRetry = 250 * time.Millisecond
-)
+// subgraphRetry is the pause before a subgraph that could not be run is tried again.
+const subgraphRetry = 250 * time.Millisecond
 
 // runSubgraph starts, resumes or finds the child thread that does a task, and
 // turns its outcome into the task's write. It may be called any number of times.
@@ -35,7 +30,7 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 	child := fold.Subgraph{Node: task.Node.Name, Task: task.Message.ID}.Thread(owner)
 	s.Handoff(events.KeyOf(child), task.Message.Ticket+"/"+strconv.Itoa(len(task.Forward))) // its actor may still be ending the last attempt
 	outcome, err := s.do(ctx, &operation{
-		thread: child, wait: Attend, creates: true, onSubgraph: true, parkable: true, repeats: true,
+		thread: child, owner: owner, wait: Attend, creates: true, onSubgraph: true, parkable: true, repeats: true,
 		decide: func(t *turn) (*fold.Proposal, error) { return t.ensureSubgraph(task) },
 	})
 	if refused, isCoded := errors.AsType[*events.Error](err); isCoded && errors.Is(err, fold.ErrWrongCall) {
@@ -154,57 +149,12 @@ func (a *actor) tellOwner() {
 	ticket, _ := a.thread.Handover()
 	a.s.Handoff(events.KeyOf(h.Owner), "stopped "+string(a.key)) // an answer may just have woken the owner too
 	wakes := a.wakes
+	for _, w := range wakes {
+		w.stopped, w.recheck = ticket, false // the owner need not look at its other subgraphs
+	}
 	if a.s.post(events.KeyOf(h.Owner), func(m *mail) {
 		m.stopped, m.wakes = append(m.stopped, ticket), append(m.wakes, wakes...)
 	}) == nil {
 		a.wakes = nil
 	}
-}
-
-// release frees the queued tasks and the subgraphs that a record of this actor's
-// has given up on. What it misses only does work that is then ignored.
-func (a *actor) release(before *fold.Thread, r *events.Record) {
-	var tasks []fold.TaskStatus
-	switch {
-	case r.Type == events.TypeCancel || r.OpensSuperstep() && r.Source != events.SourceLoop:
-		tasks = before.Tasks()
-	case slices.ContainsFunc(r.Failures, func(f events.Failure) bool { return f.Write == "" }):
-		all := before.Tasks()
-		for _, failure := range r.Failures {
-			if failure.Write == "" {
-				tasks = append(tasks, all[failure.Task])
-			}
-		}
-	}
-	if len(tasks) == 0 {
-		return
-	}
-	var tickets []string
-	var cancels errgroup.Group
-	cancels.SetLimit(parallelCancels)
-	for _, task := range tasks {
-		switch {
-		case task.Write != nil || !task.Node.Wait.Remote:
-		case task.Node.Subgraph == nil:
-			tickets = append(tickets, task.Ticket)
-		default:
-			child := fold.Subgraph{Node: task.Node.Name, Task: task.ID}.Thread(r.Thread)
-			cancels.Go(func() error { return a.s.cancelSubgraph(child, r) })
-		}
-	}
-	a.warn("a subgraph was not cancelled", cancels.Wait())
-	if len(tickets) > 0 {
-		a.warn("tasks were left in their queue", a.s.Log.Withdraw(a.s.ctx, a.key, tickets...))
-	}
-}
-
-func (s *Service) cancelSubgraph(child string, cause *events.Record) error {
-	_, err := s.do(s.ctx, &operation{
-		Caller: Caller{Actor: cause.Actor, Reason: cause.Reason}, thread: child, onSubgraph: true,
-		decide: func(t *turn) (*fold.Proposal, error) { return t.Cancel(t.stamp) },
-	})
-	if errors.Is(err, history.ErrNoThread) {
-		return nil
-	}
-	return err
 }

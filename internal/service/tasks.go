@@ -11,12 +11,9 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 	"github.com/foldgraph/foldgraph/nodes"
-	"github.com/foldgraph/foldgraph/streams"
 )
 
 const (
-	// maxLocalTasks bounds the goroutines of one thread. More tasks start as others end.
-	maxLocalTasks = 10_000
 	// tasksPerTurn lets quick tasks end before more start, so that few are alive at once.
 	tasksPerTurn = 128
 	// While more tasks wait to start, results gather for up to gatherFor, to be stored in fewer batches.
@@ -27,7 +24,9 @@ const (
 type localTask struct {
 	*fold.Task
 	cancel  context.CancelFunc
-	stopped bool // its subgraph has been heard to stop
+	room    *nodes.Room
+	owner   string // of its thread, if that is a subgraph
+	stopped bool   // its subgraph has been heard to stop
 }
 
 // output is how a local task ended: with a write, or for a subgraph, with err.
@@ -42,9 +41,10 @@ type output struct {
 // startTasks starts or dispatches what is ready. It reports whether the turn
 // must be taken again first.
 func (a *actor) startTasks(at events.Time) (again bool, err error) {
-	var queued []*fold.Task
+	var placeless []*fold.Task
+	defer func() { a.again = append(a.again, placeless...) }()
 	started, over := 0, a.overBudget()
-	for len(a.local) < maxLocalTasks && started < tasksPerTurn && !a.s.draining.Load() {
+	for len(a.local) < a.s.Limits.Tasks && started < tasksPerTurn && !a.s.draining.Load() {
 		task := a.nextTask(at)
 		if task == nil {
 			break
@@ -52,24 +52,33 @@ func (a *actor) startTasks(at events.Time) (again bool, err error) {
 		if a.hasStarted(task) || !a.thread.Awaits(task.Message.Ticket) {
 			continue
 		}
-		if ready, err := a.mayStart(task); !ready {
-			a.again = append(append(a.again, queued...), task)
+		holds, check := isQueued(task) && !over, a.mayStart
+		if holds {
+			check = a.mayHold
+		}
+		if ready, err := check(task); !ready {
+			a.again = append(a.again, task)
 			return true, err
 		}
-		task.Message.Traceparent = a.traceparent(task)
-		switch started++; {
+		switch {
+		case holds:
+			a.hold(task)
 		case over:
 			a.fail(task, resultsTooLarge())
-		case isQueued(task):
-			queued = append(queued, task)
+			started++
+		case a.lacksPlace || !a.takePlace():
+			a.lacksPlace, placeless = true, append(placeless, task)
 		default:
+			task.Message.Traceparent = a.traceparent(task)
 			a.startLocal(task)
+			started++
 		}
 	}
 	if started == tasksPerTurn {
 		runtime.Gosched()
 	}
-	return len(queued) > 0 || started == tasksPerTurn || over && started > 0, a.dispatch(queued)
+	again, err = a.sendHeld()
+	return again || started == tasksPerTurn || over && started > 0, err
 }
 
 // hasStarted reports whether the task is under way, with every signal that is for it.
@@ -93,21 +102,31 @@ func (a *actor) nextTask(at events.Time) *fold.Task {
 
 func isQueued(task *fold.Task) bool { return task.Node.Wait.Remote && task.Node.Subgraph == nil }
 
-// mayStart reports whether the task can start now, or else does what stands in its way.
-func (a *actor) mayStart(task *fold.Task) (bool, error) {
+// mayHold reports whether the task may wait for its start, or else does what stands in its way.
+func (a *actor) mayHold(task *fold.Task) (bool, error) {
 	switch {
 	case task.Node.Concurrency > 0 && len(a.unsent) > 0: // a slot is free once its result is durable
 		return false, a.flush()
 	case isQueued(task) && !a.sure:
 		return false, a.survey()
+	}
+	return true, nil
+}
+
+// mayStart reports whether the task can start now, or else does what stands in its way.
+func (a *actor) mayStart(task *fold.Task) (bool, error) {
+	if ready, err := a.mayHold(task); !ready {
+		return false, err
+	}
+	switch {
 	case a.needsClaim(task):
 		claim, err := a.thread.Claim(a.stamp(now()))
 		if err == nil {
 			_, err = a.commitAsRunner(claim)
 		}
 		return false, err
-	case time.Since(a.readAt) > lease:
-		return false, a.refresh()
+	case !a.holdsLease():
+		return false, a.renewLease()
 	}
 	return true, nil
 }
@@ -131,6 +150,10 @@ func (a *actor) startLocal(task *fold.Task) {
 	// The actor cancels it, also when the service closes.
 	ctx, cancel := context.WithCancel(traceparent.Into(parent, task.Message.Traceparent))
 	local := &localTask{Task: task, cancel: cancel}
+	local.room, local.owner = &a.ownFamily().room, a.thread.Header().Owner
+	if task.Node.Subgraph != nil {
+		a.s.owners.of(a.key).note(a.thread, a.readAt) // which spares the subgraph a read
+	}
 	if earlier := a.local[task.Message.Ticket]; earlier != nil {
 		// It goes on waiting, so that its subgraph is never without a reason to run.
 		local.cancel = func() { earlier.cancel(); cancel() }
@@ -168,7 +191,10 @@ func (a *actor) runLocal(ctx context.Context, local *localTask, budget *budget) 
 		return
 	}
 	call := a.callFor(task)
-	call.Inline, call.Room = true, &a.room // only here, since the actor itself must never wait for room
+	call.Inline, call.Room = true, local.room // only here, since the actor itself must never wait for room
+	if local.owner != "" {
+		call.Wanted = func(ctx context.Context) error { return a.s.owners.awaitWanted(ctx, task.Message.Thread, local.owner) }
+	}
 	out.write = a.s.Runner.Run(ctx, call)
 }
 
@@ -219,43 +245,12 @@ func (a *actor) offer(out output) {
 	}
 }
 
-func (a *actor) dispatch(tasks []*fold.Task) error {
-	if len(tasks) == 0 {
-		return nil
-	}
-	if err := a.follow(false); err != nil {
-		return err
-	}
-	dispatches, held := make([]streams.Dispatch, 0, len(tasks)), 0
-	for _, task := range tasks {
-		if held > maxDispatchMemory {
-			if err := a.s.Log.Dispatch(a.s.ctx, a.key, dispatches); err != nil {
-				return err
-			}
-			dispatches, held = nil, 0
-		}
-		message, failure := nodes.Message(a.s.ctx, a.callFor(task))
-		if failure != nil {
-			a.fail(task, failure)
-			continue
-		}
-		message.PublishTo, message.StreamTo = a.s.Log.WriteSubject(a.key), a.s.Log.ChunkSubject(fold.ChunkKey(message.Thread), message.Ticket)
-		dispatches = append(dispatches, streams.Dispatch{Queue: task.Node.Wait.Name, Task: message})
-		a.noteAway(task.Message.Ticket, task)
-		if task.Node.Request != nil {
-			held += events.Measure(message.State.Value).Memory
-		}
-	}
-	a.progress()
-	return a.s.Log.Dispatch(a.s.ctx, a.key, dispatches)
-}
-
 func (a *actor) noteAway(ticket string, task *fold.Task) { a.away[ticket], a.awayAt = task, time.Now() }
 
 // doubtAway makes the actor check that each task that is away really is.
 func (a *actor) doubtAway() {
 	clear(a.away)
-	a.sure = false
+	a.held, a.sure = nil, false
 	a.reoffer()
 }
 

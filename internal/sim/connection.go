@@ -209,6 +209,15 @@ func (c connection) Queued(ctx context.Context, key events.Key) (map[string]bool
 	return fetch(ctx, c, "queued", key, func() map[string]bool { return c.w.queues.tickets(key) })
 }
 
+func (c connection) QueuedThreads(ctx context.Context) ([]events.Key, error) {
+	return fetch(ctx, c, "queued threads", events.KeyOf(""), c.w.queues.threads)
+}
+
+func (c connection) QueueLength(ctx context.Context, queue string) (int, uint64, error) {
+	length, err := fetch(ctx, c, "queue length", events.KeyOf(queue), c.w.queues.length)
+	return length.waiting, length.taken, err
+}
+
 func (c connection) Withdraw(ctx context.Context, key events.Key, tickets ...string) error {
 	return c.apply(ctx, "withdraw", key, func() { c.w.queues.withdraw(key, tickets...) })
 }

@@ -37,7 +37,7 @@ func newMesh(w *world) *mesh {
 func (m *mesh) stored(key events.Key, event events.Event) {
 	if !event.Write {
 		h, err := events.ParseHeader(event.Data)
-		if err == nil && (h.Status == events.Deleted || h.Status != events.Running && h.Queued == 0 && h.Due == 0 && h.Owner == "") {
+		if err == nil && !h.Abandons && (h.Status == events.Deleted || h.Status != events.Running && h.Queued == 0 && h.Due == 0 && h.Owner == "") {
 			return
 		}
 	}

@@ -29,6 +29,7 @@ const (
 	checkIdle        = "a waiting thread writes nothing"
 	checkErrors      = "errors have a cause"
 	checkSignals     = "a signal is used or reported"
+	checkCancel      = "nothing starts after a cancel"
 	checkAnswers     = "an answer reaches the question that its giver saw"
 )
 
@@ -112,6 +113,9 @@ func (m *monitor) taskStarts(p *process, task started) {
 	}
 	if seq, finished := t.results[task.Ticket]; finished && seq <= p.read[reading{p.actors, t.key}] {
 		w.violate(checkStart, "%s starts %s, whose result is stored at %d", p.name, task.Ticket, seq)
+	}
+	if !w.storeIsSlow() {
+		m.checkNotCancelled(p.name, task.Task)
 	}
 	if w.calm {
 		m.checkConcurrency(t, task)

@@ -55,6 +55,7 @@ func (w *world) start(r role) *process {
 	var err error
 	p.service, err = service.New(service.Config{
 		Log: connection{p}, Runner: &nodes.Runner{}, Logger: zap.New(warnings{zapcore.NewNopCore(), p}), NewID: p.newID, Handoff: p.handoff,
+		Limits: w.limits,
 	})
 	if err != nil {
 		panic(err) // only Attend can fail it

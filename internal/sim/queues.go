@@ -15,6 +15,8 @@ type queues struct {
 	w       *world
 	tasks   map[events.Key]map[string]*events.Task // by ticket
 	working int
+	waiting int // tasks that no worker has come for
+	taken   uint64
 }
 
 func newQueues(w *world) *queues {
@@ -30,7 +32,12 @@ func (q *queues) add(key events.Key, task *events.Task) {
 	}
 	q.tasks[key][task.Ticket] = task
 	q.w.count("queued task")
-	q.later(q.w.spread(q.w.taskTime), func() { q.deliver(key, task) })
+	q.waiting++
+	q.later(q.w.spread(q.w.taskTime), func() {
+		q.waiting--
+		q.taken++
+		q.deliver(key, task)
+	})
 	if q.w.strikes(lostQueue) {
 		q.later(q.w.spread(q.w.taskTime), func() { clear(q.tasks) })
 	}
@@ -45,6 +52,9 @@ func (q *queues) deliver(key events.Key, task *events.Task) {
 	w := q.w
 	if q.tasks[key][task.Ticket] != task {
 		return
+	}
+	if w.calm { // a worker asks nobody, so a fault can delay the withdrawal of its task
+		w.monitor.checkNotCancelled("a worker", task)
 	}
 	if w.strikes(deadWorker) {
 		q.later(ackWait, func() { q.deliver(key, task) })
@@ -81,6 +91,23 @@ func (q *queues) tickets(key events.Key) map[string]bool {
 	}
 	return tickets
 }
+
+func (q *queues) threads() (keys []events.Key) {
+	for key, tasks := range q.tasks {
+		if len(tasks) > 0 {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+type queueLength struct {
+	waiting int
+	taken   uint64
+}
+
+func (q *queues) length() queueLength { return queueLength{q.waiting, q.taken} }
 
 // withdraw takes all of a thread's tasks if it is given no ticket.
 func (q *queues) withdraw(key events.Key, tickets ...string) {

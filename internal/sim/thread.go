@@ -45,6 +45,8 @@ type incarnation struct {
 	ownerEpoch string          // that of the task that a subgraph runs for
 	claims     int             // in a row, by one runner
 	forked     bool
+
+	cancelledAt time.Duration
 }
 
 func newThread(m *monitor, key events.Key) *thread {
@@ -160,6 +162,8 @@ func (t *thread) model(r *events.Record, digest events.Digest, copied bool) {
 		t.m.w.count("record fork")
 		t.queued, t.signals, t.forked = nil, nil, true
 		t.open(digest)
+	case events.TypeCancel:
+		t.cancelledAt = t.m.w.now()
 	case events.TypeEnqueue:
 		t.queued = append(t.queued, r.Run)
 	case events.TypeSignal:

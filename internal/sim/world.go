@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"testing/synctest"
 	"time"
+
+	"github.com/foldgraph/foldgraph/internal/service"
 )
 
 const (
@@ -45,6 +47,7 @@ type world struct {
 	rates    map[fault]float64
 	network  time.Duration // the longest ordinary latency
 	taskTime time.Duration
+	limits   service.Limits // low enough, in some worlds, for a few tasks to reach them
 
 	program   *program
 	store     *store
@@ -92,6 +95,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	}
 	w.network = pick(w.dice, time.Millisecond, 5*time.Millisecond, 30*time.Millisecond)
 	w.taskTime = pick(w.dice, 10*time.Millisecond, 300*time.Millisecond, 3*time.Second)
+	w.limits = service.Limits{Tasks: pick(w.dice, 0, 0, 2, 4), Backlog: pick(w.dice, 0, 0, 1, 2)}
 	w.program = newProgram(w)
 	w.store, w.mesh, w.queues, w.callers, w.monitor = newStore(w), newMesh(w), newQueues(w), newCallers(w), newMonitor(w)
 	for range 1 + w.IntN(3) {
