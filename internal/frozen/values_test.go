@@ -1,0 +1,96 @@
+package frozen
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// The archive has a graph, and exports of threads whose states depend on format 1's
+// rules for values: a worker's long decimals were rounded, scripts printed
+// 1.25000075e+06, and serialized messages replaced each other. Each waits at a question.
+const (
+	valuesArchive = "testdata/format-1-values.zip"
+	valuesDigest  = "0eef6132828de03402473df031389398de62fa177ecdfc2d8329224a0cc76ed8"
+)
+
+func TestTheValuesOfFormat1(t *testing.T) {
+	t.Parallel()
+	dir, stack := extract(t, valuesArchive, valuesDigest), open(t, t.TempDir())
+	g := must(graph.Load(filepath.Join(dir, "values.yaml")))(t)
+	log := audit.New(stack.Store)
+	for name, thread := range readJSON[map[string]frozenThread](t, dir, "threads.json") {
+		export := must(os.ReadFile(filepath.Join(dir, "exports", name)))(t)
+		file := must(audit.ReadFile(name, bytes.NewReader(export)))(t)
+		must(audit.Import(t.Context(), stack, file, service.Caller{}))(t)
+		readsAsItDid(t, log, thread)
+
+		want := goesOnInFormat2(t, stack, thread)
+		if report := must(log.Verify(t.Context(), audit.VerifyRequest{Thread: thread.ID}))(t); !report.OK {
+			t.Errorf("%s: %v", thread.ID, report.Faults)
+		}
+		if trial := must(log.Try(t.Context(), g, thread.ID))(t); !trial.Same {
+			t.Errorf("%s differs under its own definition: %s", thread.ID, text(t, trial))
+		}
+		foldsFromEverySnapshot(t, stack, thread.ID, want)
+	}
+}
+
+// goesOnInFormat2 answers the question, writes to the old fields, and returns the state.
+func goesOnInFormat2(t *testing.T, stack *service.Stack, thread frozenThread) map[string]any {
+	const long = "4.123456789012345678"
+	decimal := must(events.ParseFloat(long))(t)
+	ops := service.Caller{Actor: "ops"} // who edited the thread, and so need not name its question
+	resume := service.ResumeRequest{Caller: ops, Thread: thread.ID, Wait: service.Attend}
+	resume.Answers = []events.Answer{{Value: decimal}}
+	must(stack.Resume(t.Context(), resume))(t)
+	update := map[string]any{"seen": []any{decimal}, "printed": 1250000.75, "chat": "four"}
+	must(stack.Update(t.Context(), service.UpdateRequest{Thread: thread.ID, Values: update}))(t)
+
+	before := thread.History[len(thread.History)-1].Values
+	now := must(audit.New(stack.Store).Result(t.Context(), thread.ID))(t).Values
+	for field, added := range map[string]string{
+		"log":     "[" + long + "]",
+		"seen":    "[" + long + "]",
+		"printed": `["1250000.75","1250000.75","[1250000.75]","1250000.75",` + long + `,1.000000000000000001]`,
+		"chat":    `[{"content":"four","id":`,
+	} {
+		old, items := before[field].([]any), now[field].([]any)
+		if !events.Equal(items[:len(old)], old) || !strings.HasPrefix(text(t, items[len(old):]), added) {
+			t.Errorf("%s: %s went from %s to %s", thread.ID, field, text(t, old), text(t, items))
+		}
+	}
+	return now
+}
+
+// foldsFromEverySnapshot restores the thread at each of its barriers, and folds the rest.
+func foldsFromEverySnapshot(t *testing.T, stack *service.Stack, id string, want map[string]any) {
+	definitions := stack.Reader().Definition
+	threads := []*fold.Thread{fold.New(definitions)}
+	for event, err := range stack.Store.Read(t.Context(), events.KeyOf(id), streams.Query{}) {
+		event = must(event, err)(t)
+		for _, thread := range threads {
+			if err := thread.Apply(event); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if whole := threads[0]; !event.Write && whole.Record().Type == events.TypeBarrier {
+			snapshot := must(fold.ParseSnapshot(must(whole.Snapshot(event.Seq))(t)))(t)
+			threads = append(threads, must(snapshot.Restore(event.Data, definitions))(t))
+		}
+	}
+	for i, thread := range threads {
+		if got := events.Values(thread.Checkpoint().State()); !events.Equal(got, want) {
+			t.Errorf("%s from snapshot %d: got %s, want %s", id, i, text(t, got), text(t, want))
+		}
+	}
+}
