@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -41,9 +40,8 @@ func newLog(store *streams.Store) *log {
 }
 
 type message struct {
-	Seq  uint64    `json:"seq"`
-	Data []byte    `json:"data"`
-	Time time.Time `json:"time"`
+	Seq  uint64 `json:"seq"`
+	Data []byte `json:"data"`
 }
 
 // sequence is 0 for no message, as a compare-and-set wants it.
@@ -69,11 +67,7 @@ type apiReply struct {
 
 // last returns a subject's last message, or nil.
 func (l *log) last(ctx context.Context, subject string) (*message, error) {
-	found, err := l.askLeader(ctx, getRequest{LastFor: subject})
-	if err == nil && found != nil {
-		err = l.store.CheckSince(l.name, found.Time)
-	}
-	return found, err
+	return l.askLeader(ctx, getRequest{LastFor: subject})
 }
 
 // next returns the first message on a subject after a sequence, or nil.

@@ -1,8 +1,6 @@
 package streams
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -100,7 +98,7 @@ func (in *inspection) stream(name string, now streamFiles) error {
 	for _, index := range before.newestFirst() {
 		// A running server compacts and removes blocks, but its last one only grows.
 		mayShrink := !in.closed && len(blocks) > 0 && index < blocks[0]
-		if had, has := before.Blocks[index].Size, now.Blocks[index].Size; has < had && (!mayShrink || in.dir.wasCut(name, index, before)) {
+		if had, has := before.Blocks[index].Size, now.Blocks[index].Size; has < had && !mayShrink {
 			in.shortened(name, index, had, has)
 		}
 	}
@@ -200,9 +198,4 @@ func (d directory) mend(damage *Damage, originals string) error {
 		return err
 	}
 	return directory(filepath.Dir(damage.File)).write(name, sound)
-}
-
-// unreadable explains why a subject seems to have no last message, if that is damage.
-func (s *Store) unreadable(ctx context.Context, stream, subject string) error {
-	return cmp.Or(s.link.Unreadable(ctx, stream, subject), s.checkCuts(stream))
 }

@@ -5,11 +5,9 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/natstest"
@@ -152,62 +150,26 @@ func TestAHeadThatHasRottedIsNoUnknownThread(t *testing.T) {
 	wantError(t, s.CheckFiles(), streams.ErrDamaged)
 }
 
-func TestARottedHeadNeverShowsTheOneBefore(t *testing.T) {
+func TestCheckFilesFindsRotThatOpenDoesNot(t *testing.T) {
 	t.Parallel()
-	sound, key := closedStore(t), events.KeyOf("t")
-	sound.LazySync = true
-	s := natstest.Open(t, sound)
-	must(s.Append(t.Context(), events.KeyOf("later"), slices.Repeat(bodies(strings.Repeat("x", 100<<10)), 180)))
-	check(t, s.Close())
-	for name, fromSubject := range map[string]int{"subject": 20, "length": -21, "sequence": -17, "subject's length": -2} {
-		if runtime.GOOS != "linux" && name != "subject" { // the server cuts the block, which only a file's birth time shows
-			continue
-		}
-		// The files are put back for the next case, in place and with their times.
-		path := streamFile(sound.Dir, "FG_EVENTS", "msgs", "1.blk")
-		block, inventory := must(os.ReadFile(path)), must(os.ReadFile(filepath.Join(sound.Dir, "foldgraph.closed")))
-		index := streamFile(sound.Dir, "FG_EVENTS", "msgs", "index.db")
-		indexed, times := must(os.ReadFile(index)), []time.Time{must(os.Stat(path)).ModTime(), must(os.Stat(index)).ModTime()}
-		flipped := slices.Clone(block)
-		flipped[bytes.LastIndex(block, []byte("fg.barrier."))+fromSubject] ^= 1
-		overwrite(t, path, flipped)
-
-		cfg := sound
-		cfg.Mode = streams.MustExist
-		s := natstest.Open(t, cfg)
-		for range 2 {
-			if head, err := s.Head(t.Context(), key); !errors.Is(err, streams.ErrDamaged) {
-				t.Fatalf("a flip in the %s: got the head %q, %v", name, head.Data, err)
-			}
-		}
-		wantError(t, s.CheckFiles(), streams.ErrDamaged)
-		check(t, s.Close())
-		if s, err := streams.Open(t.Context(), cfg); err == nil {
-			_, err = s.Head(t.Context(), key)
-			check(t, s.Close())
-			wantError(t, err, streams.ErrDamaged)
-		} else {
-			wantError(t, err, streams.ErrDamaged)
-		}
-		check(t, errors.Join(os.WriteFile(path, block, 0o600), os.Chtimes(path, times[0], times[0]), os.WriteFile(index, indexed, 0o600),
-			os.Chtimes(index, times[1], times[1]), os.WriteFile(filepath.Join(sound.Dir, "foldgraph.closed"), inventory, 0o600)))
-	}
-}
-
-func TestPurgingACopyWithTimesAheadOfTheClockIsNoDamage(t *testing.T) {
-	t.Parallel()
-	cfg, key := closedStore(t), events.KeyOf("large")
+	cfg := closedStore(t)
 	cfg.LazySync = true
 	s := natstest.Open(t, cfg)
-	must(s.Append(t.Context(), key, slices.Repeat(bodies(strings.Repeat("x", 500<<10)), 20)))
+	must(s.Append(t.Context(), events.KeyOf("later"), slices.Repeat(bodies(strings.Repeat("x", 100<<10)), 180)))
 	check(t, s.Close())
-	ahead := time.Now().Add(5 * time.Hour)
-	check(t, os.Chtimes(streamFile(cfg.Dir, "FG_EVENTS", "msgs", "1.blk"), ahead, ahead))
-	check(t, natstest.Open(t, cfg).Close()) // which notes that time
-	s = natstest.Open(t, cfg)
-	check(t, s.Purge(t.Context(), key, commit(t, s, key, 0, "tombstone"), true))
-	check(t, s.Close())
-	check(t, natstest.Open(t, cfg).CheckFiles())
+	path := streamFile(cfg.Dir, "FG_EVENTS", "msgs", "1.blk")
+	sound := must(os.ReadFile(path))
+	for name, fromSubject := range map[string]int{"subject": 20, "length": -21, "sequence": -17, "subject's length": -2} {
+		flipped := slices.Clone(sound)
+		flipped[bytes.LastIndex(sound, []byte("fg.barrier."))+fromSubject] ^= 1
+		overwrite(t, path, flipped)
+		s := natstest.Open(t, cfg)
+		if err := s.CheckFiles(); !errors.Is(err, streams.ErrDamaged) {
+			t.Errorf("a flip in the %s: got %v", name, err)
+		}
+		check(t, s.Close())
+	}
+	same(t, []int{len(must(streams.Repair(cfg)))}, 1)
 }
 
 func TestErasingAndPurgingAreNoDamage(t *testing.T) {

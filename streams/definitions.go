@@ -89,8 +89,6 @@ func (s *Store) Current(ctx context.Context, graph string) (Deployment, error) {
 	m, err := s.link.Last(ctx, s.names.DataStream(), s.names.Deployment(layout.Token(graph)))
 	if err == nil && m.Seq == 0 {
 		err = ErrNotFound
-	} else if err == nil {
-		err = s.CheckSince(s.names.DataStream(), m.Time)
 	}
 	if err != nil {
 		return Deployment{}, fmt.Errorf("the deployment of %q: %w", graph, err)

@@ -127,7 +127,7 @@ func (d directory) reopen() error {
 // checks them as after a crash.
 func (d directory) seal() {
 	last, _ := d.lastInventory()
-	if files, err := d.takeInventory(last); err == nil && (d.keepCuts(files, last).equal(last) && last != nil || d.replace(openFile, files) == nil) {
+	if files, err := d.takeInventory(last); err == nil && (files.equal(last) && last != nil || d.replace(openFile, files) == nil) {
 		_ = os.Rename(d.path(openFile), d.path(closedFile))
 	}
 }

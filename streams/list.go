@@ -81,9 +81,7 @@ func (s *Store) lastOfEach(ctx context.Context, stream, filter string) iter.Seq2
 			for i, m := range page {
 				var damage error
 				if m.Seq == 0 {
-					m.Subject, damage = which[i].Last, s.unreadable(ctx, stream, which[i].Last)
-				} else {
-					damage = s.CheckSince(stream, m.Time)
+					m.Subject, damage = which[i].Last, s.link.Unreadable(ctx, stream, which[i].Last)
 				}
 				if (m.Seq != 0 || damage != nil) && !yield(m, damage) {
 					return

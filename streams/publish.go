@@ -155,7 +155,7 @@ func (s *Store) swap(ctx context.Context, stream string, m *outgoing, expect uin
 		return err
 	}
 	if expect == 0 { // the caller found no message, and would look again for ever
-		return cmp.Or(s.unreadable(ctx, stream, m.subject), ErrConflict)
+		return cmp.Or(s.link.Unreadable(ctx, stream, m.subject), ErrConflict)
 	}
 	return ErrConflict
 }

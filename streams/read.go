@@ -44,9 +44,9 @@ func (s *Store) Head(ctx context.Context, key events.Key) (Entry, error) {
 	if err := s.mayRead(key); err != nil {
 		return Entry{}, err
 	}
-	m, err := s.lastRecord(ctx, s.streamFor(key), s.names.Barrier(key))
+	m, err := s.link.Last(ctx, s.streamFor(key), s.names.Barrier(key))
 	if err == nil && m.Seq == 0 && s.cfg.Mode != Create { // which makes threads, and finds out when it commits
-		err = s.unreadable(ctx, s.streamFor(key), s.names.Barrier(key))
+		err = s.link.Unreadable(ctx, s.streamFor(key), s.names.Barrier(key))
 	}
 	if err != nil || m.Seq == 0 {
 		return Entry{Key: key}, err
@@ -95,7 +95,7 @@ func (s *Store) plan(ctx context.Context, key events.Key, q Query) (sources []pa
 			return nil, err
 		}
 	}
-	head, err := s.lastRecord(ctx, r.stream, r.barrier)
+	head, err := s.link.Last(ctx, r.stream, r.barrier)
 	if err != nil || layout.IsStaged(head.Header) {
 		return nil, err
 	}
@@ -211,14 +211,4 @@ func (r reading) bySequences(seqs []uint64) pages {
 		}
 		return page, err
 	}
-}
-
-// lastRecord is Last for a barrier subject, unless damage may hide a later record.
-// A direct get would not do, since its miss does not say whether a mirror has answered.
-func (s *Store) lastRecord(ctx context.Context, stream, subject string) (link.Message, error) {
-	m, err := s.link.Last(ctx, stream, subject)
-	if err == nil && m.Seq != 0 {
-		err = s.CheckSince(stream, m.Time)
-	}
-	return m, err
 }

@@ -69,7 +69,7 @@ func (e *embedded) noteFiles() {
 	if e.lazy.Load() {
 		return
 	}
-	if files, err := e.dir.takeInventory(e.files); err == nil && !e.dir.keepCuts(files, e.files).equal(e.files) && e.dir.replace(openFile, files) == nil {
+	if files, err := e.dir.takeInventory(e.files); err == nil && !files.equal(e.files) && e.dir.replace(openFile, files) == nil {
 		e.files = files
 	}
 }

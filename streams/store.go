@@ -40,7 +40,6 @@ type Store struct {
 	live        liveSubjects
 	warmth      warmth
 	notices     noticeIndex
-	aged        sync.Map // by stream; see CheckSince
 	queues      sync.Map // when each queue was last seen to exist
 
 	close func() error
