@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"go.uber.org/zap"
 )
 
 const (
@@ -51,6 +52,9 @@ type inspection struct {
 }
 
 func (d directory) inspect(whole bool) ([]*Damage, error) {
+	if err := d.mayInspect(); err != nil {
+		return nil, err
+	}
 	in := inspection{dir: d, whole: whole}
 	in.last, in.closed = d.lastInventory()
 	now, err := d.takeInventory(in.last)
@@ -70,11 +74,15 @@ func (d directory) inspect(whole bool) ([]*Damage, error) {
 	return in.found, nil
 }
 
-// check returns the first damage.
-func (d directory) check(whole bool) error {
+// check returns the first damage. Files that it cannot judge pass, with a warning.
+func (d directory) check(whole bool, log *zap.Logger) error {
 	found, err := d.inspect(whole)
 	if len(found) > 0 {
 		return found[0]
+	}
+	if errors.Is(err, errUnknownFiles) {
+		log.Warn("the store's files are not checked for damage", zap.Error(err))
+		return nil
 	}
 	return err
 }
@@ -132,10 +140,10 @@ func (s *Store) CheckFiles() error {
 	if s.embedded == nil {
 		return nil
 	}
-	if err := s.embedded.dir.check(true); err == nil {
+	if err := s.embedded.dir.check(true, s.cfg.Logger); err == nil {
 		return nil
 	}
-	return s.embedded.dir.check(true) // the server may have been rewriting a block
+	return s.embedded.dir.check(true, s.cfg.Logger) // the server may have been rewriting a block
 }
 
 // Repair makes a damaged embedded store usable again, without what it returns as

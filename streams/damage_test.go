@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/natstest"
 	"github.com/foldgraph/foldgraph/streams"
@@ -170,6 +173,23 @@ func TestCheckFilesFindsRotThatOpenDoesNot(t *testing.T) {
 		check(t, s.Close())
 	}
 	same(t, []int{len(must(streams.Repair(cfg)))}, 1)
+}
+
+func TestTheFilesOfAnUnknownServerAreNotJudged(t *testing.T) {
+	t.Parallel()
+	cfg := closedStore(t)
+	settings := filepath.Join(cfg.Dir, "foldgraph.json")
+	overwrite(t, settings, bytes.Replace(must(os.ReadFile(settings)), []byte("{"), []byte(`{"server":"2.99.0",`), 1))
+	path := streamFile(cfg.Dir, "FG_DATA", "msgs", "1.blk")
+	overwrite(t, path, []byte("the block of a later server, which may hold anything"))
+
+	if _, err := streams.Repair(cfg); err == nil || !strings.Contains(err.Error(), "nats-server 2.99.0") {
+		t.Errorf("the repair gave %v", err)
+	}
+	core, logged := observer.New(zap.WarnLevel)
+	cfg.Logger = zap.New(core)
+	natstest.Open(t, cfg)
+	same(t, []int{logged.FilterMessageSnippet("not checked for damage").Len()}, 1)
 }
 
 func TestErasingAndPurgingAreNoDamage(t *testing.T) {

@@ -35,6 +35,8 @@ type settings struct {
 	Port     int    `json:"port"`
 	LazySync bool   `json:"lazy_sync"`
 	MaxBytes int64  `json:"max_bytes,omitzero"`
+	// Server is the version of the last owner's nats-server, if that owner did not know its files.
+	Server string `json:"server,omitzero"`
 }
 
 // owner says how to reach, and recognise, the server that holds the lock.

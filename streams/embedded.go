@@ -231,7 +231,7 @@ func (e *embedded) serve() error {
 	e.dir.room()                         // which frees the ballast of a full disk
 	stored, err := e.dir.settingsOrNew(e.cfg.LazySync)
 	if err == nil {
-		err = e.dir.check(false)
+		err = e.dir.check(false, e.cfg.Logger)
 	}
 	if err == nil {
 		err = e.dir.reopen()
@@ -241,6 +241,7 @@ func (e *embedded) serve() error {
 	}
 	log := &serverLog{log: e.cfg.Logger.Named("nats").Sugar()}
 	next := e.chosen(stored)
+	next.Server = ownServer()
 	insist := e.port != 0 && !e.opened
 	if insist {
 		next.Port = e.port
