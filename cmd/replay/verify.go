@@ -84,7 +84,6 @@ func (r *replay) progress(describe func(n int) string) (advance func(n int), sto
 }
 
 func (r *replay) verify(ctx context.Context, log source, request audit.VerifyRequest) error {
-	defer cli.CollectSeldom()()
 	var stop func()
 	request.Progress, stop = r.progress(func(n int) string { return fmt.Sprintf("verifying: %d events so far", n) })
 	report, err := log.Verify(ctx, request)

@@ -63,7 +63,7 @@ func (a *App) SetStderr(w io.Writer) { a.console = newConsole(w) }
 // Main runs the process's arguments, and exits. The first Ctrl-C or SIGTERM ends
 // the command's context with a cause that matches [ErrStopped]; the second exits.
 func (a *App) Main() {
-	steerCollector()
+	keepToMemoryCaps()
 	os.Exit(a.Run(traceparent.Into(a.untilSignal(), os.Getenv("TRACEPARENT")), os.Args[1:]))
 }
 

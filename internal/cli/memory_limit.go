@@ -3,11 +3,20 @@ package cli
 import (
 	"math"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 )
 
 const uncapped = math.MaxInt64
+
+// keepToMemoryCaps tells the collector of the caps on this process, which it does not find
+// by itself. GOMEMLIMIT takes its place.
+func keepToMemoryCaps() {
+	if room := memoryRoom(); room != uncapped && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(room / 4 * 3)
+	}
+}
 
 // memoryRoom is what the caps on this process leave for the heap, or [uncapped].
 func memoryRoom() int64 {

@@ -2,6 +2,4 @@
 
 package cli
 
-func spareAddresses() {}
-
 func processRoom() int64 { return uncapped }
