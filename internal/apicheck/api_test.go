@@ -7,11 +7,8 @@ import (
 	"go/token"
 	"go/types"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
-	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,65 +22,75 @@ const (
 )
 
 var (
-	add = flag.Bool("add", false, "add the new names to api.txt; none is ever removed")
-	// private matches the directories that hold nothing for a user's program to import.
-	private = regexp.MustCompile(`^(internal|cmd|examples|e2e|bench|testdata|node_modules|[._].*)$`)
+	add = flag.Bool("add", false, "add the new names of the whole packages to api.txt; none is ever removed")
+	// whole are the packages that promise every name that they export.
+	whole = []string{module, module + "/foldgraphtest"}
+	// partial are those that promise only what api.txt lists.
+	partial = []string{module + "/events", module + "/fold", module + "/graph", module + "/streams"}
+	// ourName matches a name of one of those packages.
+	ourName = regexp.MustCompile(`\b(foldgraph|foldgraphtest|events|fold|graph|nodes|streams)\.[A-Z]\w*`)
 )
 
-func TestTheAPIIsTheRecordedOne(t *testing.T) {
-	data, err := os.ReadFile(record)
-	if err != nil {
-		t.Fatal(err)
-	}
-	recorded, present := strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' || r == '\r' }), features(t)
-	for _, line := range recorded {
+func TestEveryPromiseIsKept(t *testing.T) {
+	present := features(t, slices.Concat(whole, partial))
+	for _, line := range promised(t) {
 		if !slices.Contains(present, line) {
 			t.Errorf("this breaks programs that use: %s", line)
 		}
 	}
-	for _, line := range present {
-		if strings.Contains(line, "/internal/") {
-			t.Errorf("a user cannot name this internal type: %s", line)
-		}
-	}
-	if *add && !t.Failed() {
-		if err := os.WriteFile(record, []byte(strings.Join(present, "\n")+"\n"), 0o644); err != nil {
+}
+
+func TestTheWholePackagesAreRecorded(t *testing.T) {
+	recorded := promised(t)
+	added := slices.DeleteFunc(features(t, whole), func(line string) bool { return slices.Contains(recorded, line) })
+	if *add {
+		all := slices.Sorted(slices.Values(append(recorded, added...)))
+		if err := os.WriteFile(record, []byte(strings.Join(all, "\n")+"\n"), 0o644); err != nil {
 			t.Fatal(err)
 		}
 		return
 	}
-	for _, line := range present {
-		if !slices.Contains(recorded, line) {
-			t.Errorf("new, and a promise once it is released (go test ./internal/apicheck -add): %s", line)
+	for _, line := range added {
+		t.Errorf("new, and a promise once it is released (go test ./internal/apicheck -add): %s", line)
+	}
+}
+
+func TestAPromiseNamesOnlyPromisedTypes(t *testing.T) {
+	lines := promised(t)
+	declared := map[string]bool{}
+	for _, line := range lines {
+		declared[ourName.FindString(line)] = true
+	}
+	for _, line := range lines {
+		if strings.Contains(line, "/internal/") {
+			t.Errorf("a user cannot name this internal type: %s", line)
+		}
+		for _, name := range ourName.FindAllString(line, -1) {
+			if !declared[name] {
+				t.Errorf("%s is not promised, but this is: %s", name, line)
+			}
 		}
 	}
 }
 
-// publicPackages walks the tree itself, since the test cache knows of the
-// directories that a test reads, and not of those that go list does.
-func publicPackages(t *testing.T) (packages []string) {
-	err := fs.WalkDir(os.DirFS(filepath.FromSlash(root)), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && name != "." && private.MatchString(entry.Name()):
-			return fs.SkipDir
-		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go"):
-			packages = append(packages, path.Join(module, path.Dir(name)))
-		}
-		return nil
-	})
+func promised(t *testing.T) []string {
+	data, err := os.ReadFile(record)
 	if err != nil {
 		t.Fatal(err)
 	}
-	slices.Sort(packages)
-	return slices.Compact(packages)
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' || r == '\r' })
 }
 
 // features returns a line for each thing that a program can depend on.
-func features(t *testing.T) (lines []string) {
+func features(t *testing.T, packages []string) (lines []string) {
+	for _, importPath := range packages {
+		// The test cache knows of the directories that a test reads, and not of those that go list does.
+		if _, err := os.ReadDir(root + strings.TrimPrefix(importPath, module)); err != nil {
+			t.Fatal(err)
+		}
+	}
 	list := exec.CommandContext(t.Context(), "go", "list", "-export", "-f", "{{.ImportPath}} {{.Export}}")
-	list.Args, list.Stderr = append(list.Args, publicPackages(t)...), os.Stderr
+	list.Args, list.Stderr = append(list.Args, packages...), os.Stderr
 	listing, err := list.Output()
 	if err != nil {
 		t.Fatal(err)
