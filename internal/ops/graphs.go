@@ -1,0 +1,77 @@
+package ops
+
+import (
+	"context"
+	"errors"
+
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// Deployment says who made a definition the current one of its name, and when.
+type Deployment = streams.Deployment
+
+// DeployRequest makes a definition the current one of its name.
+type DeployRequest struct {
+	Caller
+	Graph *graph.Graph
+}
+
+// Deploy records a definition as the current one of its name, and makes its queues.
+func (e *Engine) Deploy(ctx context.Context, request DeployRequest) error {
+	if err := e.admitWrite(request.Caller); err != nil {
+		return err
+	}
+	return e.runner.Deploy(ctx, request.Caller, request.Graph)
+}
+
+// GraphRequest is a request that only names a graph.
+type GraphRequest struct {
+	Caller
+	Name string
+}
+
+// Deployment returns a graph's current deployment.
+func (e *Engine) Deployment(ctx context.Context, request GraphRequest) (Deployment, error) {
+	if err := e.admit(request.Caller); err != nil {
+		return Deployment{}, err
+	}
+	current, err := e.store.Current(ctx, request.Name)
+	if errors.Is(err, streams.ErrNotFound) {
+		err = refusal.WrongCall("%w %q: none of that name is deployed; deploy it with engine deploy FILE",
+			ErrNoGraph, request.Name)
+	}
+	return current, err
+}
+
+// Deployed returns a graph's current definition.
+func (e *Engine) Deployed(ctx context.Context, request GraphRequest) (*graph.Graph, error) {
+	current, err := e.Deployment(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return e.reader.Definition(current.Version)
+}
+
+// Deployments returns the current deployment of each graph.
+func (e *Engine) Deployments(ctx context.Context, by Caller) ([]Deployment, error) {
+	if err := e.admit(by); err != nil {
+		return nil, err
+	}
+	return e.store.Deployed(ctx)
+}
+
+// DefinitionRequest names a definition by its hash.
+type DefinitionRequest struct {
+	Caller
+	Version string
+}
+
+// Definition returns a stored definition.
+func (e *Engine) Definition(request DefinitionRequest) (*graph.Graph, error) {
+	if err := e.admit(request.Caller); err != nil {
+		return nil, err
+	}
+	return e.reader.Definition(request.Version)
+}

@@ -1,0 +1,153 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/foldgraph/foldgraph/memory"
+)
+
+// recentRevisions is how far back in a memory item a repeated request is recognised.
+const recentRevisions = 100
+
+// ItemRequest is a request that only names a memory item.
+type ItemRequest struct {
+	Caller
+	Namespace memory.Namespace
+	Key       string
+}
+
+// PutItemRequest stores a value as an item's next revision.
+type PutItemRequest struct {
+	Caller
+	Namespace memory.Namespace
+	Key       string
+	Value     any
+	// Options need a Writer only for the write of a task.
+	Options memory.PutOptions
+}
+
+// PutItem stores a value. A repeat of a request returns the revision that it made.
+func (e *Engine) PutItem(ctx context.Context, request PutItemRequest) (memory.Item, error) {
+	earlier, err := e.earlierRevision(ctx, ItemRequest{request.Caller, request.Namespace, request.Key})
+	if err != nil {
+		return memory.Item{}, err
+	}
+	if earlier != nil {
+		return *earlier, nil
+	}
+	request.Options.Writer = writerOf(request.Caller, request.Options.Writer)
+	return e.memory.Put(ctx, request.Namespace, request.Key, request.Value, request.Options)
+}
+
+// DeleteItemRequest deletes an item.
+type DeleteItemRequest struct {
+	Caller
+	Namespace memory.Namespace
+	Key       string
+	// Options need a Writer only for the write of a task.
+	Options memory.DeleteOptions
+}
+
+// DeleteItem deletes an item, and reports whether there was one.
+func (e *Engine) DeleteItem(ctx context.Context, request DeleteItemRequest) (existed bool, _ error) {
+	earlier, err := e.earlierRevision(ctx, ItemRequest{request.Caller, request.Namespace, request.Key})
+	if err != nil || earlier != nil {
+		return earlier != nil, err
+	}
+	request.Options.Writer = writerOf(request.Caller, request.Options.Writer)
+	return e.memory.Delete(ctx, request.Namespace, request.Key, request.Options)
+}
+
+// writerOf adds the caller to what is known of a write's task.
+func writerOf(by Caller, writer memory.Writer) memory.Writer {
+	writer.Actor, writer.Reason = by.Actor, by.Reason
+	if by.Origin.Request != "" {
+		writer.Task = "request:" + by.Origin.Request
+	}
+	return writer
+}
+
+// earlierRevision admits a write, and returns the recent revision that its request has made already, or nil.
+func (e *Engine) earlierRevision(ctx context.Context, request ItemRequest) (*memory.Item, error) {
+	if err := e.admit(request.Caller); err != nil {
+		return nil, err
+	}
+	task := writerOf(request.Caller, memory.Writer{}).Task
+	if task == "" {
+		return nil, nil
+	}
+	revisions, err := e.memory.History(ctx, request.Namespace, request.Key, recentRevisions)
+	at := slices.IndexFunc(revisions, func(item memory.Item) bool { return item.Writer.Task == task })
+	if at >= 0 {
+		return &revisions[at], nil
+	}
+	if errors.Is(err, memory.ErrNotFound) {
+		return nil, nil
+	}
+	return nil, err
+}
+
+// Item returns an item, or fails with the code [UnknownItem].
+func (e *Engine) Item(ctx context.Context, request ItemRequest) (memory.Item, error) {
+	if err := e.admit(request.Caller); err != nil {
+		return memory.Item{}, err
+	}
+	return e.memory.Get(ctx, request.Namespace, request.Key)
+}
+
+// Revisions returns at most limit of an item's revisions, or all for 0, newest first.
+func (e *Engine) Revisions(ctx context.Context, request ItemRequest, limit int) ([]memory.Item, error) {
+	if err := e.admit(request.Caller); err != nil {
+		return nil, err
+	}
+	return e.memory.History(ctx, request.Namespace, request.Key, limit)
+}
+
+// SearchRequest finds items under a prefix of namespaces.
+type SearchRequest struct {
+	Caller
+	Prefix memory.Namespace
+	Query  memory.Query
+}
+
+// SearchItems returns the items that match, best first.
+func (e *Engine) SearchItems(ctx context.Context, request SearchRequest) (memory.Results, error) {
+	if err := e.admit(request.Caller); err != nil {
+		return memory.Results{}, err
+	}
+	return e.memory.Search(ctx, request.Prefix, request.Query)
+}
+
+// NamespacesRequest lists namespaces.
+type NamespacesRequest struct {
+	Caller
+	Query memory.NamespaceQuery
+}
+
+// Namespaces lists, in order, the namespaces that hold an item.
+func (e *Engine) Namespaces(ctx context.Context, request NamespacesRequest) ([]memory.Namespace, error) {
+	if err := e.admit(request.Caller); err != nil {
+		return nil, err
+	}
+	return e.memory.Namespaces(ctx, request.Query)
+}
+
+// LoadItemsRequest puts the items of a JSON Lines file.
+type LoadItemsRequest struct {
+	Caller
+	Lines io.Reader
+	// Options need a Writer only for the write of a task.
+	Options memory.LoadOptions
+}
+
+// LoadItems returns how many items it stored. A bad line stores nothing.
+func (e *Engine) LoadItems(ctx context.Context, request LoadItemsRequest) (int, error) {
+	if err := e.admit(request.Caller); err != nil {
+		return 0, err
+	}
+	request.Options.Writer = writerOf(request.Caller, request.Options.Writer)
+	return e.memory.Load(ctx, request.Lines, request.Options)
+}

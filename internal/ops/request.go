@@ -1,0 +1,85 @@
+package ops
+
+import (
+	"context"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// maxCallerBytes bounds an actor, a reason and a request ID.
+const maxCallerBytes = 4 << 10
+
+type (
+	// Caller is who asks, and why. With a request ID in its Origin, a write is safe to repeat.
+	Caller = service.Caller
+	// Outcome is where a thread stands after an operation.
+	Outcome = service.Outcome
+	// Wait says whether an operation waits for its run.
+	Wait = service.Wait
+)
+
+// The ways to wait, as [service.Wait] describes them.
+const (
+	Detach         = service.Detach
+	Attend         = service.Attend
+	AttendOrCancel = service.AttendOrCancel
+	Follow         = service.Follow
+)
+
+// ThreadRequest is a request that only names a thread.
+type ThreadRequest struct {
+	Caller
+	Thread string
+	// OfGraph, here and in other requests, refuses a thread of another graph. Empty is any.
+	OfGraph string
+}
+
+// admit is the first step of every operation. It is given the threads that the request names.
+func (e *Engine) admit(by Caller, threads ...string) error {
+	for _, thread := range threads {
+		if err := events.CheckThreadID(thread); err != nil {
+			return refusal.WrongCall("%w", err)
+		}
+	}
+	return checkCaller(by)
+}
+
+func checkCaller(by Caller) error {
+	texts := []struct{ name, value string }{{"actor", by.Actor}, {"reason", by.Reason}, {"request ID", by.Origin.Request}}
+	for _, text := range texts {
+		if err := events.CheckValue(text.value); err != nil {
+			return refusal.WrongCall("the %s: %w", text.name, err)
+		}
+		if len(text.value) > maxCallerBytes {
+			return refusal.WrongCall("the %s has %d bytes, and the limit is %d", text.name, len(text.value), maxCallerBytes)
+		}
+	}
+	return nil
+}
+
+// admitWrite is [Engine.admit] for an operation that needs the runner.
+func (e *Engine) admitWrite(by Caller, threads ...string) error {
+	if e.runner == nil {
+		return streams.ErrReadOnly
+	}
+	return e.admit(by, threads...)
+}
+
+// do admits an operation, and runs it on the actor of its thread, which must be of the graph ofGraph.
+func (e *Engine) do(ctx context.Context, ofGraph string, op service.Operation) (*Outcome, error) {
+	if err := e.admitWrite(op.Caller, op.Thread); err != nil {
+		return nil, err
+	}
+	decide := op.Decide
+	op.Decide = func(t *service.Turn) (*fold.Proposal, error) {
+		if err := fold.CheckGraph(op.Thread, t.Header().Graph, ofGraph); err != nil {
+			return nil, err
+		}
+		return decide(t)
+	}
+	return e.runner.Do(ctx, op)
+}

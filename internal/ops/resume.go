@@ -1,0 +1,123 @@
+package ops
+
+import (
+	"context"
+	"errors"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/service"
+)
+
+// ResumeRequest goes on with an unfinished thread.
+type ResumeRequest struct {
+	Caller
+	Thread, OfGraph string
+	// Answers are for open interrupts. One that names none is for the only one, or is a
+	// map; see [fold.Thread.AnswersOf].
+	Answers  []events.Answer
+	Metadata map[string]any
+	Stops    events.Stops // breakpoints for this resume alone
+	Wait     Wait
+	// InBulk is the status by which the thread was picked among many. The resume is then
+	// refused with [ErrMovedOn] if it has another by now, and with [ErrEdited] after an edit.
+	InBulk events.Status
+}
+
+// The causes for which a thread is left out of a bulk resume.
+var (
+	ErrMovedOn = errors.New("has another status by now")
+	ErrEdited  = errors.New("has not run since a fork, a rewind or an update")
+)
+
+// Resume goes on after an interrupt, a failure, a cancel, a crash or an edit. If it
+// has nothing to record, it waits for the queued runs too, which may have no other
+// driver, up to the first that is not done.
+func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Outcome, error) {
+	var drivesQueue bool
+	outcome, err := e.do(ctx, request.OfGraph, service.Operation{
+		Caller: request.Caller, Thread: request.Thread, Stops: request.Stops, Wait: request.Wait, StartsWork: true,
+		Decide: func(t *service.Turn) (*fold.Proposal, error) {
+			if err := checkBulk(t, request.InBulk); err != nil {
+				return nil, err
+			}
+			proposal, err := t.ResumeRun(request.Answers, request.Metadata)
+			drivesQueue = proposal == nil && request.Wait != Detach
+			if drivesQueue {
+				waitForNext(t)
+			}
+			return proposal, err
+		},
+	})
+	if err != nil || !drivesQueue {
+		return outcome, err
+	}
+	return e.driveQueue(ctx, request, outcome)
+}
+
+// driveQueue waits in turn for the runs that were queued at an outcome, while each ends as done.
+func (e *Engine) driveQueue(ctx context.Context, request ResumeRequest, outcome *Outcome) (_ *Outcome, err error) {
+	for range len(outcome.Queued) {
+		if outcome.Status != events.Done || len(outcome.Queued) == 0 {
+			break
+		}
+		outcome, err = e.runner.Do(ctx, service.Operation{
+			Caller: Caller{Actor: request.Actor}, Thread: request.Thread, Wait: request.Wait, StartsWork: true,
+			Decide: func(t *service.Turn) (*fold.Proposal, error) {
+				waitForNext(t)
+				return nil, nil
+			},
+		})
+		if err != nil {
+			break
+		}
+	}
+	return outcome, err
+}
+
+// waitForNext makes the operation wait for the run that goes on, or else for the next in the queue.
+func waitForNext(t *service.Turn) {
+	next := t.NextRun()
+	if next != nil && t.Header().Status != events.Running {
+		t.WaitFor(next.ID)
+	}
+}
+
+// checkBulk keeps a resume of many threads from running a what-if, whose side effects would happen again.
+func checkBulk(t *service.Turn, status events.Status) error {
+	switch h := t.Header(); {
+	case status == "":
+		return nil
+	case h.Status != status:
+		return refusal.Refused("the thread %q %w", h.Thread, ErrMovedOn)
+	case t.Edited():
+		return refusal.Refused("the thread %q %w", h.Thread, ErrEdited)
+	}
+	return nil
+}
+
+// AwaitRequest waits for a call.
+type AwaitRequest struct {
+	Caller
+	Thread, OfGraph string
+	// Call is from an [Outcome]. By default it is the thread's latest, which may be queued.
+	Call string
+}
+
+// Await waits until a call has stopped, and returns the result at that point. It
+// drives the run if no other process does, and never cancels it.
+func (e *Engine) Await(ctx context.Context, request AwaitRequest) (*Outcome, error) {
+	request.Origin = events.Origin{} // it records nothing, so it is no repeat of the call that it waits for
+	return e.do(ctx, request.OfGraph, service.Operation{
+		Caller: request.Caller, Thread: request.Thread, Wait: Attend,
+		Decide: func(t *service.Turn) (*fold.Proposal, error) {
+			t.WaitFor(request.Call)
+			if request.Call == "" && t.NextRun() != nil {
+				queued := t.Result(0).Queued
+				t.WaitFor(queued[len(queued)-1])
+			}
+			return nil, nil
+		},
+	})
+}

@@ -1,0 +1,165 @@
+package ops
+
+import (
+	"context"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/service"
+)
+
+// IfBusy says what a run does when its thread has another.
+type IfBusy int
+
+const (
+	// Enqueue waits until the runs before it have stopped.
+	Enqueue IfBusy = iota
+	// Reject fails with [ErrBusy].
+	Reject
+	// AfterDone waits until the thread is done, so it never drops an unfinished superstep.
+	AfterDone
+	// OnlyNew does nothing unless the thread is new.
+	OnlyNew
+)
+
+// RunRequest starts a run.
+type RunRequest struct {
+	Caller
+	Graph  *graph.Graph
+	Thread string // by default a new ULID, or the same ID for the same request ID
+	// Input is nil for no input, which resumes an unfinished thread.
+	Input             map[string]any
+	Context, Metadata map[string]any
+	Stops             events.Stops // breakpoints for this run alone
+	IfBusy            IfBusy
+	Wait              Wait
+	// Alone needs a new thread, and gives the run that thread's ID, so that one ID finds both.
+	Alone bool
+}
+
+// ThreadID is the thread that the request names, or else its default.
+func (r *RunRequest) ThreadID(newID func() string) string {
+	switch {
+	case r.Thread != "":
+		return r.Thread
+	case r.Origin.Request != "":
+		return "request-" + string(events.KeyOf(r.Graph.Name+"\x00"+r.Origin.Request))
+	}
+	return newID()
+}
+
+// Check reports the faults of a request that need no store to be found.
+func (r RunRequest) Check() error {
+	thread := r.ThreadID(events.NewID)
+	if err := events.CheckThreadID(thread); err != nil {
+		return refusal.WrongCall("%w", err)
+	}
+	if err := checkCaller(r.Caller); err != nil {
+		return err
+	}
+	blank := fold.New(func(string) (*graph.Graph, error) { return r.Graph, nil })
+	_, err := blank.Enqueue(fold.Stamp{Thread: thread, Stops: r.Stops}, r.run(""))
+	return err
+}
+
+func (r *RunRequest) run(id string) *events.Run {
+	return &events.Run{
+		ID: id, Version: r.Graph.Version, Input: r.Input, Context: r.Context, Metadata: r.Metadata,
+		AfterDone: r.IfBusy == AfterDone,
+	}
+}
+
+// Run starts or enqueues a run. The run is durable once this returns without an
+// error; a run that fails is an outcome, not an error.
+func (e *Engine) Run(ctx context.Context, request RunRequest) (*Outcome, error) {
+	if err := e.admitWrite(request.Caller); err != nil {
+		return nil, err
+	}
+	request.Thread = request.ThreadID(e.runner.NewID)
+	e.reader.Know(request.Graph)
+	run := request.run(e.runner.NewID())
+	if request.Alone {
+		run.ID = request.Thread
+	}
+	var warnings []string
+	outcome, err := e.do(ctx, "", service.Operation{
+		Caller: request.Caller, Thread: request.Thread, Stops: request.Stops, Wait: request.Wait,
+		Creates: true, StartsWork: true,
+		Decide: func(t *service.Turn) (proposal *fold.Proposal, err error) {
+			proposal, warnings, err = e.decideRun(t, &request, run)
+			return proposal, err
+		},
+	})
+	if outcome != nil {
+		outcome.Warnings = append(outcome.Warnings, warnings...)
+	}
+	return outcome, err
+}
+
+// decideRun starts the run, enqueues it, or resumes the thread in its place.
+func (e *Engine) decideRun(
+	t *service.Turn, request *RunRequest, run *events.Run,
+) (_ *fold.Proposal, warnings []string, _ error) {
+	h := t.Header()
+	switch {
+	case t.Exists() && request.Alone:
+		return nil, nil, exists(request.Thread)
+	case t.Exists() && request.IfBusy == OnlyNew:
+		return nil, nil, nil
+	}
+	if err := fold.CheckGraph(h.Thread, h.Graph, request.Graph.Name); err != nil {
+		return nil, nil, err
+	}
+	unfinished := t.Exists() && h.Status != events.Done
+	alive := h.Status == events.Running && t.HasLiveRunner()
+	if unfinished && run.Input == nil && !run.AfterDone && !alive && t.NextRun() == nil {
+		proposal, err := t.ResumeRun(nil, run.Metadata)
+		return proposal, ignoredByResume(t, run), err
+	}
+	busy := alive || t.WillGoOn() || t.HasRunsAhead() || run.AfterDone && (unfinished || h.Queued > 0)
+	if busy && request.IfBusy == Reject {
+		err := refusal.Refused("the thread %q %w with another run", h.Thread, ErrBusy)
+		return nil, nil, refusal.WithFix(refusal.Enqueue, err)
+	}
+	proposal, err := e.startOrEnqueue(t, run, busy)
+	return proposal, nil, err
+}
+
+// startOrEnqueue also enqueues a run whose Go code this process lacks, for one that has it.
+func (e *Engine) startOrEnqueue(t *service.Turn, run *events.Run, busy bool) (*fold.Proposal, error) {
+	can, err := e.runner.CanRun(run.Version)
+	if err != nil {
+		return nil, err
+	}
+	t.WaitFor(run.ID)
+	if busy || !can {
+		return t.Enqueue(t.Stamp(), run)
+	}
+	t.TakeOver(run.Version)
+	return t.Start(t.Stamp(), run)
+}
+
+// ignoredByResume warns of what a run without input has asked for in vain.
+func ignoredByResume(t *service.Turn, run *events.Run) (warnings []string) {
+	const resumed = "this resumed an unfinished run, which keeps the "
+	c := t.Checkpoint()
+	switch {
+	case t.Version() == run.Version:
+	case c == nil:
+		warnings = append(warnings, resumed+"definition that it was given; give an input to start a new one")
+	default:
+		warnings = append(warnings, resumed+"definition that it started with; engine migrate moves it")
+	}
+	var kept map[string]any
+	if failed := t.FailedStart(); failed != nil {
+		kept = failed.Context
+	} else if c != nil {
+		kept = c.RunContext()
+	}
+	if len(run.Context) > 0 && !events.Equal(run.Context, kept) {
+		warnings = append(warnings, resumed+"context that it started with; give an input to start a new one")
+	}
+	return warnings
+}

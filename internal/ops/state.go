@@ -1,0 +1,96 @@
+package ops
+
+import (
+	"context"
+	"iter"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/audit"
+)
+
+type (
+	// Checkpoint is a thread after one step. Its state costs nothing until it is read.
+	Checkpoint = fold.Checkpoint
+	// Summary is where a thread stands, by its last record.
+	Summary = audit.Summary
+	// Filter picks threads.
+	Filter = audit.Filter
+)
+
+// Header returns the header of a thread's last record. It folds nothing, and fails
+// with [ErrNoThread] unless the thread exists.
+func (e *Engine) Header(ctx context.Context, request ThreadRequest) (*events.Header, error) {
+	if err := e.admit(request.Caller, request.Thread); err != nil {
+		return nil, err
+	}
+	header, err := e.reader.Header(ctx, request.Thread)
+	if err != nil {
+		return nil, err
+	}
+	return header, fold.CheckGraph(request.Thread, header.Graph, request.OfGraph)
+}
+
+// State says where a thread stands.
+func (e *Engine) State(ctx context.Context, request ThreadRequest) (*events.Result, error) {
+	if err := e.admit(request.Caller, request.Thread); err != nil {
+		return nil, err
+	}
+	result, err := e.reader.Result(ctx, request.Thread, now())
+	if err != nil {
+		return nil, err
+	}
+	return result, fold.CheckGraph(request.Thread, result.Graph, request.OfGraph)
+}
+
+// Checkpoint returns a thread as it was after a step.
+func (e *Engine) Checkpoint(ctx context.Context, request StepRequest) (*Checkpoint, error) {
+	if err := e.admit(request.Caller, request.Thread); err != nil {
+		return nil, err
+	}
+	past, err := e.reader.At(ctx, request.Thread, request.Step)
+	if err != nil {
+		return nil, err
+	}
+	return past.Checkpoint(), fold.CheckGraph(request.Thread, past.Header().Graph, request.OfGraph)
+}
+
+// History yields a thread's checkpoints, oldest first. It ends after an error.
+func (e *Engine) History(ctx context.Context, request ThreadRequest) iter.Seq2[*Checkpoint, error] {
+	return func(yield func(*Checkpoint, error) bool) {
+		if err := e.admit(request.Caller, request.Thread); err != nil {
+			yield(nil, err)
+			return
+		}
+		for checkpoint, err := range e.reader.Checkpoints(ctx, request.Thread) {
+			if err == nil {
+				err = fold.CheckGraph(request.Thread, checkpoint.Record.Graph, request.OfGraph)
+			}
+			if !yield(checkpoint, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// ThreadsRequest lists threads.
+type ThreadsRequest struct {
+	Caller
+	Filter Filter
+}
+
+// Threads lists threads in no useful order. It goes on after an error whose code is [Damaged].
+func (e *Engine) Threads(ctx context.Context, request ThreadsRequest) iter.Seq2[Summary, error] {
+	if err := e.admit(request.Caller); err != nil {
+		return failing[Summary](err)
+	}
+	return e.audit.Threads(ctx, request.Filter)
+}
+
+// failing yields only an error.
+func failing[T any](err error) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var none T
+		yield(none, err)
+	}
+}
