@@ -89,7 +89,7 @@ linters:
             - github.com/foldgraph/foldgraph/events
             - github.com/foldgraph/foldgraph/graph
             - github.com/foldgraph/foldgraph/streams
-            - github.com/foldgraph/foldgraph/memory
+            - github.com/foldgraph/foldgraph/internal/memory
             - github.com/foldgraph/foldgraph/internal/script
             - github.com/foldgraph/foldgraph/internal/traceparent
           deny:
@@ -105,7 +105,7 @@ linters:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
         memory:
           list-mode: lax
-          files: ["${config-path}/memory/*.go", "!$test"]
+          files: ["${config-path}/internal/memory/*.go", "!$test"]
           allow:
             - github.com/foldgraph/foldgraph/internal/leaf
             - github.com/foldgraph/foldgraph/events
@@ -141,7 +141,7 @@ linters:
             - github.com/foldgraph/foldgraph/graph
             - github.com/foldgraph/foldgraph/streams
             - github.com/foldgraph/foldgraph/nodes
-            - github.com/foldgraph/foldgraph/memory
+            - github.com/foldgraph/foldgraph/internal/memory
             - github.com/foldgraph/foldgraph/internal/history
             - github.com/foldgraph/foldgraph/internal/traceparent
             - github.com/foldgraph/foldgraph/internal/link

@@ -13,10 +13,10 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/memory"
 	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/internal/tracing"
-	"github.com/foldgraph/foldgraph/memory"
 	"github.com/foldgraph/foldgraph/nodes"
 )
 

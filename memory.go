@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/internal/govalue"
-	"github.com/foldgraph/foldgraph/memory"
+	"github.com/foldgraph/foldgraph/internal/memory"
 )
 
 // The errors of [Memory], for [errors.Is].

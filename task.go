@@ -10,7 +10,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/govalue"
-	"github.com/foldgraph/foldgraph/memory"
+	"github.com/foldgraph/foldgraph/internal/memory"
 )
 
 // ErrInterrupted is what [Interrupt] returns until it has an answer. Return it from the node.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/memory"
+	"github.com/foldgraph/foldgraph/internal/memory"
 )
 
 func foundKeys(out *exited) (keys []string) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/foldgraph/foldgraph/memory"
+	"github.com/foldgraph/foldgraph/internal/memory"
 )
 
 // taskMemory is memory in a script. It signs each revision with the task.

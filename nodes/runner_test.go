@@ -11,9 +11,9 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/memory"
 	"github.com/foldgraph/foldgraph/internal/natstest"
 	"github.com/foldgraph/foldgraph/internal/script"
-	"github.com/foldgraph/foldgraph/memory"
 	"github.com/foldgraph/foldgraph/nodes"
 )
 

@@ -1,6 +1,6 @@
 package mesh
 
-import "github.com/foldgraph/foldgraph/memory"
+import "github.com/foldgraph/foldgraph/internal/memory"
 
 var memoryEndpoints = []endpoint{
 	{"memory.put", "namespace* key* value* text vector model ttl if_revision" + callerKeys, (*call).put},

@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/memory"
+	"github.com/foldgraph/foldgraph/internal/memory"
 )
 
 // streamBackup is JetStream's own snapshot of a stream, as `nats stream backup` takes it.

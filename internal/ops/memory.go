@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/foldgraph/foldgraph/memory"
+	"github.com/foldgraph/foldgraph/internal/memory"
 )
 
 // recentRevisions is how far back in a memory item a repeated request is recognised.

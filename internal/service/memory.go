@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/foldgraph/foldgraph/memory"
+	"github.com/foldgraph/foldgraph/internal/memory"
 )
 
 // recentRevisions is how far back in a memory item a repeated request is recognised.

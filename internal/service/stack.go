@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/foldgraph/foldgraph/memory"
+	"github.com/foldgraph/foldgraph/internal/memory"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )

@@ -30,7 +30,7 @@ func benchVector(i int) []float32 {
 // BenchmarkRecall times whole searches for the top 5, on an embedded server in
 // the same process. Run it alone, as it reports the process's peak memory:
 //
-//	go test ./memory -run '^$' -bench Recall -benchtime 200x
+//	go test ./internal/memory -run '^$' -bench Recall -benchtime 200x
 func BenchmarkRecall(b *testing.B) {
 	m := open(b, natstest.Store(b), nil)
 	start := time.Now()
