@@ -23,6 +23,8 @@ type ResumeRequest struct {
 	// InBulk is the status by which the thread was picked among many. The resume is then
 	// refused with [ErrMovedOn] if it has another by now, and with [ErrEdited] after an edit.
 	InBulk events.Status
+
+	accepted func(call string) // for [Engine.Stream]
 }
 
 // The causes for which a thread is left out of a bulk resume.
@@ -37,7 +39,8 @@ var (
 func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Outcome, error) {
 	var drivesQueue bool
 	outcome, err := e.do(ctx, request.OfGraph, service.Operation{
-		Caller: request.Caller, Thread: request.Thread, Stops: request.Stops, Wait: request.Wait, StartsWork: true,
+		Caller: request.Caller, Thread: request.Thread, Stops: request.Stops, Wait: request.Wait,
+		StartsWork: true, Accepted: request.accepted,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
 			if err := checkBulk(t, request.InBulk); err != nil {
 				return nil, err
@@ -63,7 +66,8 @@ func (e *Engine) driveQueue(ctx context.Context, request ResumeRequest, outcome 
 			break
 		}
 		outcome, err = e.runner.Do(ctx, service.Operation{
-			Caller: Caller{Actor: request.Actor}, Thread: request.Thread, Wait: request.Wait, StartsWork: true,
+			Caller: Caller{Actor: request.Actor}, Thread: request.Thread, Wait: request.Wait,
+			StartsWork: true, Accepted: request.accepted,
 			Decide: func(t *service.Turn) (*fold.Proposal, error) {
 				waitForNext(t)
 				return nil, nil

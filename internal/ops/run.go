@@ -37,6 +37,8 @@ type RunRequest struct {
 	Wait              Wait
 	// Alone needs a new thread, and gives the run that thread's ID, so that one ID finds both.
 	Alone bool
+
+	accepted func(call string) // for [Engine.Stream]
 }
 
 // ThreadID is the thread that the request names, or else its default.
@@ -86,7 +88,7 @@ func (e *Engine) Run(ctx context.Context, request RunRequest) (*Outcome, error) 
 	var warnings []string
 	outcome, err := e.do(ctx, "", service.Operation{
 		Caller: request.Caller, Thread: request.Thread, Stops: request.Stops, Wait: request.Wait,
-		Creates: true, StartsWork: true,
+		Creates: true, StartsWork: true, Accepted: request.accepted,
 		Decide: func(t *service.Turn) (proposal *fold.Proposal, err error) {
 			proposal, warnings, err = e.decideRun(t, &request, run)
 			return proposal, err

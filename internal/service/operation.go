@@ -68,6 +68,8 @@ type operation struct {
 	wait   Wait
 	decide func(*turn) (*fold.Proposal, error)
 
+	accepted func(call string)
+
 	creates    bool // the thread need not exist
 	deletes    bool // it may be damaged, or not exist
 	onSubgraph bool // the thread may be a subgraph
@@ -226,6 +228,10 @@ func (t *turn) respond(changed bool) {
 	a, w := t.a, t.op.waiter
 	if w.call, w.changed = t.call, changed; w.call == "" {
 		w.call = a.thread.Call()
+	}
+	running := a.thread.Call() == w.call && a.thread.Header().Status == events.Running
+	if t.op.accepted != nil && (changed || running || a.thread.Queued(w.call)) {
+		t.op.accepted(w.call)
 	}
 	if t.op.wait == Detach || !a.thread.Exists() {
 		w.finish(a.outcome(w), nil)

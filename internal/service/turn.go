@@ -19,6 +19,9 @@ type Operation struct {
 	// Decide proposes the record to commit, or nil for none. It runs on the thread's
 	// actor, and runs again whenever another record was committed first.
 	Decide func(*Turn) (*fold.Proposal, error)
+	// Accepted, if set, is told the operation's call once that is in the log, unless it had
+	// stopped before the operation came. It runs on the actor, so it must not block.
+	Accepted func(call string)
 
 	Creates    bool // the thread need not exist
 	Deletes    bool // it may be damaged, or not exist
@@ -31,7 +34,7 @@ type Operation struct {
 // taken the caller's request already, Decide is not called, and the outcome is Repeated.
 func (s *Service) Do(ctx context.Context, op Operation) (*Outcome, error) {
 	return s.do(ctx, &operation{
-		Caller: op.Caller, thread: op.Thread, stops: op.Stops, wait: op.Wait, decide: op.Decide,
+		Caller: op.Caller, thread: op.Thread, stops: op.Stops, wait: op.Wait, decide: op.Decide, accepted: op.Accepted,
 		creates: op.Creates, deletes: op.Deletes, onSubgraph: op.OnSubgraph, repeats: op.Repeats, slot: op.StartsWork,
 	})
 }

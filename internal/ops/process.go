@@ -1,0 +1,48 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/nodes"
+)
+
+type (
+	// Observer follows what this process commits.
+	Observer = service.Observer
+	// TaskObserver is an [Observer] that also hears of each local task's write.
+	TaskObserver = service.TaskObserver
+)
+
+// Register gives this process a graph's Go code: g with its reducers and routers,
+// and the function of each Go node by name. Register its subgraphs too.
+func (e *Engine) Register(g *graph.Graph, funcs map[string]nodes.Func) { e.runner.Register(g, funcs) }
+
+// Work makes this process a worker of a queue, until ctx ends.
+func (e *Engine) Work(ctx context.Context, queue string, handler nodes.Handler, options nodes.WorkOptions) error {
+	options.Logger = e.logger
+	return nodes.Work(ctx, e.store, queue, handler, options)
+}
+
+// ActiveThreads is how many threads this process is at work on.
+func (e *Engine) ActiveThreads() int { return e.runner.Active() }
+
+// Address is the NATS server's URL, and the token that clients of an embedded one need.
+func (e *Engine) Address() (url, token string) { return e.store.URL(), e.store.Token() }
+
+// AwaitLoss returns nil when ctx ends, and an error if the connection closes for
+// good before that, as when its credentials are revoked.
+func (e *Engine) AwaitLoss(ctx context.Context) error {
+	conn := e.store.Conn()
+	for !conn.IsClosed() {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(time.Second):
+		}
+	}
+	return errors.Join(errors.New("the connection to NATS has closed for good"), conn.LastError())
+}
