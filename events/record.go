@@ -25,6 +25,12 @@ const (
 	TypeDelete    RecordType = "delete" // a tombstone
 )
 
+// RecordTypes lists them all. The fold's tests demand a story for each.
+var RecordTypes = []RecordType{
+	TypeBarrier, TypeRetry, TypeInterrupt, TypePause, TypeResume, TypeCancel, TypeEnqueue,
+	TypeDequeue, TypeSignal, TypeClaim, TypeCreate, TypeFork, TypeDelete,
+}
+
 // Source says what made a checkpoint.
 type Source string
 

@@ -25,11 +25,22 @@ type agenda struct {
 }
 
 func (s *superstep) plan() *agenda {
-	if s.agenda != nil {
-		return s.agenda
+	if s.agenda == nil {
+		s.agenda = s.newAgenda(false)
 	}
+	return s.agenda
+}
+
+// expected is the agenda of a reader, which runs no router and so cannot judge a result.
+func (s *superstep) expected() *agenda {
+	if s.forecast == nil {
+		s.forecast = s.newAgenda(true)
+	}
+	return s.forecast
+}
+
+func (s *superstep) newAgenda(trustResults bool) *agenda {
 	a := &agenda{tasks: s.tasks, startAt: make([]events.Time, len(s.tasks))}
-	s.agenda = a
 	for at := range s.tasks {
 		t := &s.tasks[at]
 		for _, ask := range t.asks {
@@ -37,7 +48,7 @@ func (s *superstep) plan() *agenda {
 				heap.Push(&a.timers, timer{ask.Expires, at, expiry})
 			}
 		}
-		if t.phase != open || t.finished() && t.results[0].judged {
+		if t.phase != open || t.finished() && (trustResults || t.results[0].judged) {
 			continue
 		}
 		a.pending++
@@ -152,6 +163,18 @@ func (a *agenda) tick(now events.Time) {
 			a.expired = true
 		}
 	}
+}
+
+// next takes the position of a task that may start now.
+func (a *agenda) next(now events.Time) (at int, found bool) {
+	a.tick(now)
+	for len(a.ready) > 0 {
+		at, a.ready = a.ready[0], a.ready[1:]
+		if a.tasks[at].awaits() {
+			return at, true
+		}
+	}
+	return 0, false
 }
 
 // due is the time of the first timer that still matters, or zero.

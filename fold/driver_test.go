@@ -21,7 +21,7 @@ type driver struct {
 	graph  *graph.Graph
 	thread *fold.Thread
 	log    []events.Event
-	live   []string // each checkpoint, as the live run saw it
+	live   []string // each record's effects and checkpoint, as the live run saw them
 	now    events.Time
 	actor  string     // of the calls that follow
 	chaos  *rand.Rand // if set, it shuffles and repeats writes
@@ -65,6 +65,7 @@ func (d *driver) commit(p *fold.Proposal, err error) {
 		return
 	}
 	d.thread, d.log = p.Thread, append(d.log, events.Event{Data: p.Data})
+	d.live = append(d.live, describeEffects(p.Effects()))
 	if p.Record.Type == events.TypeBarrier {
 		d.live = append(d.live, text(d.thread.Checkpoint().Whole()))
 	}
@@ -168,10 +169,14 @@ func (d *driver) replay(log []events.Event) (*fold.Thread, []string, error) {
 	thread.Audit = true
 	var checkpoints []string
 	for _, event := range log {
-		if err := thread.Apply(event); err != nil {
+		effects, err := thread.Step(events.Decode(event))
+		if err != nil {
 			return nil, nil, err
 		}
-		if !event.Write && thread.Record().Type == events.TypeBarrier {
+		if !event.Write {
+			checkpoints = append(checkpoints, describeEffects(effects))
+		}
+		if effects.Checkpoint != nil {
 			checkpoints = append(checkpoints, text(thread.Checkpoint().Whole()))
 		}
 	}

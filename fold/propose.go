@@ -29,6 +29,8 @@ type Proposal struct {
 	Record *events.Record
 	Data   []byte
 	Thread *Thread
+
+	proposer *Thread
 }
 
 // draft returns a record that follows the head, and leaves the status as it is.
@@ -79,7 +81,7 @@ func (t *Thread) propose(r *events.Record, made *Checkpoint, conclude func(next 
 		return nil, refusal.WrongCall("the %s record cannot be stored: %w", r.Type, err)
 	}
 	next.seal(r, events.DigestOf(data))
-	return &Proposal{Record: r, Data: data, Thread: &next}, nil
+	return &Proposal{Record: r, Data: data, Thread: &next, proposer: t}, nil
 }
 
 // proposeBarrier commits a change and a plan.

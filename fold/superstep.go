@@ -78,8 +78,10 @@ type superstep struct {
 	tasks   []task
 	// early are the writes that came before their tickets were issued. A runner
 	// that read one late may have taken it, so a replay must be able to.
-	early  map[events.Digest]*result
-	agenda *agenda // derived when it is needed
+	early map[events.Digest]*result
+
+	// These are derived when they are needed. The forecast takes each result at its word.
+	agenda, forecast *agenda
 }
 
 func newSuperstep(c *Checkpoint, at events.Time) (*superstep, error) {
@@ -96,7 +98,7 @@ func newSuperstep(c *Checkpoint, at events.Time) (*superstep, error) {
 
 func (s *superstep) clone() *superstep {
 	copied := *s
-	copied.tasks, copied.agenda = slices.Clone(s.tasks), nil
+	copied.tasks, copied.agenda, copied.forecast = slices.Clone(s.tasks), nil, nil
 	return &copied
 }
 
@@ -114,11 +116,15 @@ func (s *superstep) taskID(at int) string { return s.epoch + "-" + strconv.Itoa(
 
 // ticket is the task's ID, its dispatch number, and a code that only a reader of the log can work out.
 func (s *superstep) ticket(at int) string {
-	attempt := s.taskID(at) + "." + strconv.Itoa(s.tasks[at].dispatch)
-	if s.secret == "" {
+	return ticketOf(s.secret, s.taskID(at), s.tasks[at].dispatch)
+}
+
+func ticketOf(secret, task string, dispatch int) string {
+	attempt := task + "." + strconv.Itoa(dispatch)
+	if secret == "" {
 		return attempt
 	}
-	return attempt + "." + shortHash(s.secret + attempt)[:ticketCodeDigits]
+	return attempt + "." + shortHash(secret + attempt)[:ticketCodeDigits]
 }
 
 // Verdict says what became of an offered write.
@@ -197,6 +203,9 @@ func (t *Thread) OfferParsed(write *events.Write, digest events.Digest, at event
 	s.held += write.Extent().Memory
 	if s.agenda != nil {
 		s.agenda.unjudged = append(s.agenda.unjudged, position)
+	}
+	if s.forecast != nil && task.finished() {
+		s.forecast.finish(position)
 	}
 	return Accepted
 }

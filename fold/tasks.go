@@ -27,16 +27,11 @@ func (t *Thread) NextTask(now events.Time) *Task {
 	if t.Header().Status != events.Running {
 		return nil
 	}
-	a := t.superstep.plan()
-	a.tick(now)
-	for len(a.ready) > 0 {
-		at := a.ready[0]
-		a.ready = a.ready[1:]
-		if a.tasks[at].awaits() {
-			return t.taskAt(at)
-		}
+	at, found := t.superstep.plan().next(now)
+	if !found {
+		return nil
 	}
-	return nil
+	return t.taskAt(at)
 }
 
 // Reoffer makes [Thread.NextTask] give the unfinished tasks again.

@@ -170,7 +170,7 @@ func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 		*t = Thread{Audit: t.Audit, Inherited: t.Inherited, definitions: t.definitions, superstep: &superstep{}}
 		t.ledger.Created, t.ledger.Positions = r.Time, r.Positions
 	}
-	t.superstep.agenda, t.unused = nil, nil
+	t.superstep.agenda, t.superstep.forecast, t.unused = nil, nil, nil
 	var err error
 	switch r.Type {
 	case events.TypeBarrier:

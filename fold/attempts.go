@@ -1,0 +1,162 @@
+package fold
+
+import (
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+)
+
+// Outcome says how an attempt ended.
+type Outcome string
+
+// The outcomes of an attempt.
+const (
+	Finished  Outcome = "finished"  // a step has folded its write
+	Failed    Outcome = "failed"    // with its write's error, or the fold's refusal of that write
+	TimedOut  Outcome = "timed_out" // no write came in time
+	Asked     Outcome = "asked"     // it waits for an answer, or its subgraph for a resume
+	Abandoned Outcome = "abandoned" // the run stopped waiting for it; a resume may start it again
+	Discarded Outcome = "discarded" // it had finished, and its superstep was dropped
+)
+
+// Attempt is one try of a task.
+type Attempt struct {
+	Task     string // its task's ID
+	Position int    // of that task in its superstep
+	Node     *graph.Node
+	Step     int // that its superstep writes
+	Number   int // from 1
+	Began    events.Time
+
+	// The rest is set once it has ended.
+	Outcome Outcome
+	Ended   events.Time
+	// Write is the one that it ended with, or nil. If a step has folded one that
+	// has an UpdateRef, it has the Update that this names too.
+	Write *events.Write
+	// Failure is set if it failed or timed out, and says what follows.
+	Failure *events.Failure
+
+	secret   string
+	dispatch int
+	input    events.Optional
+	from     *state
+}
+
+// Ticket is what the attempt's write must carry.
+func (a *Attempt) Ticket() string { return ticketOf(a.secret, a.Task, a.dispatch) }
+
+// Given returns what the task works on: the state, or else the input of its Send.
+func (a *Attempt) Given() (state events.State, input any) {
+	if a.input.Present {
+		return nil, a.input.Value
+	}
+	return a.from.seenBy(a.Node), nil
+}
+
+func (t *Thread) attemptAt(at int) Attempt {
+	s := t.superstep
+	task := &s.tasks[at]
+	return Attempt{
+		Task: s.taskID(at), Position: at, Node: task.node, Step: t.record.Step + 1, Number: task.failures + 1,
+		Began:  max(task.since, task.retryAt, task.sentAt),
+		secret: s.secret, dispatch: task.dispatch, input: task.input, from: t.state(),
+	}
+}
+
+// endedBy lists the attempts that the thread's next record ends.
+func (t *Thread) endedBy(r *events.Record) (ended []Attempt) {
+	s := t.superstep
+	end := func(at int, outcome Outcome, write events.Digest, failure *events.Failure) {
+		if !s.has(at) {
+			return
+		}
+		a := t.attemptAt(at)
+		a.Outcome, a.Failure, a.Ended = outcome, failure, r.Time
+		if found := s.named(at, write); found != nil {
+			a.Write, a.Ended = withFetched(found.write, r.Fetched[write]), found.time
+		}
+		if a.Ended == 0 {
+			a.Ended = r.Time
+		}
+		a.Ended = max(a.Ended, a.Began) // the clocks may be of two machines
+		ended = append(ended, a)
+	}
+	for at, write := range r.Writes {
+		if write != "" { // a failure that on_error took over has ended before
+			end(at, Finished, write, nil)
+		}
+	}
+	for _, ask := range r.Asks {
+		end(ask.Task, Asked, ask.Write, nil)
+	}
+	for i, failure := range r.Failures {
+		outcome := Failed
+		if failure.Write == "" {
+			outcome = TimedOut
+		}
+		end(failure.Task, outcome, failure.Write, &r.Failures[i])
+	}
+	drops := dropsTasks(r)
+	if !drops && r.Type != events.TypeCancel {
+		return ended
+	}
+	for at := range s.tasks {
+		switch task := &s.tasks[at]; {
+		case task.finished() && drops:
+			end(at, Discarded, task.results[0].digest, nil)
+		case task.phase == open && !task.finished() && t.Header().Status == events.Running:
+			end(at, Abandoned, "", nil)
+		}
+	}
+	return ended
+}
+
+// dropsTasks reports whether a record ends the open superstep without folding it.
+// A fork does not: the tasks that it follows are another thread's.
+func dropsTasks(r *events.Record) bool {
+	return r.IsTombstone() || r.IsCheckpoint() && r.OpensSuperstep() && r.Source != events.SourceLoop
+}
+
+func withFetched(write *events.Write, update map[string]any) *events.Write {
+	if update == nil {
+		return write
+	}
+	whole := *write
+	whole.Update = update
+	return &whole
+}
+
+// startedSince lists the attempts that the thread's last record has started.
+func (t *Thread) startedSince(before priorState) (started []Attempt) {
+	r, s := t.record, t.superstep
+	if r.Status != events.Running {
+		return nil
+	}
+	all := r.OpensSuperstep() || before.status != events.Running
+	settled := map[int]bool{}
+	for _, at := range r.Settled() {
+		settled[at] = true
+	}
+	for at := range s.tasks {
+		task := &s.tasks[at]
+		if task.phase == open && !task.finished() && (all || settled[at] || task.reopened == r.Index) {
+			started = append(started, t.attemptAt(at))
+		}
+	}
+	return started
+}
+
+// NextDue is [Thread.NextTask] for a reader: it takes an attempt that nothing holds back
+// any more, as far as the writes show without being judged. After each record it gives
+// them all again. With none, it says when a timer may free one, or zero.
+func (t *Thread) NextDue(now events.Time) (due *Attempt, again events.Time) {
+	if t.Header().Status != events.Running {
+		return nil, 0
+	}
+	a := t.superstep.expected()
+	at, found := a.next(now)
+	if !found {
+		return nil, a.due()
+	}
+	return new(t.attemptAt(at)), 0
+}
