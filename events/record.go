@@ -135,6 +135,8 @@ type Record struct {
 	Joins    map[string][]string `json:"joins,omitzero"` // the sources that each has seen
 	Deferred []string            `json:"deferred,omitzero"`
 	From     *Place              `json:"from,omitzero"` // what a fork or a rewind copies
+	// Rollback, on a cancel, is the checkpoint that the next record rewinds to. Its step is -1 for the starting values.
+	Rollback *Place `json:"rollback,omitzero"`
 	// Kept is set on a migration that leaves the open superstep open.
 	Kept *KeptSuperstep `json:"kept,omitzero"`
 

@@ -15,11 +15,15 @@ const namedTasks = 16
 // stop. Its warnings name the tasks whose outcome is unknown, with those of any of the
 // thread's subgraphs that the caller has read.
 func (t *Thread) Cancel(stamp Stamp, subgraphs ...*Thread) (*Proposal, error) {
+	return t.cancel(stamp, nil, subgraphs)
+}
+
+func (t *Thread) cancel(stamp Stamp, rollback *events.Place, subgraphs []*Thread) (*Proposal, error) {
 	if status := t.Header().Status; status != events.Running && status != events.Interrupted && status != events.Failed {
 		return nil, nil
 	}
 	r := t.draft(stamp, events.TypeCancel)
-	r.Status = events.Cancelled
+	r.Status, r.Rollback = events.Cancelled, rollback
 	r.Warnings = t.unknownOutcomes(r.Time)
 	for _, subgraph := range subgraphs {
 		for _, warning := range subgraph.unknownOutcomes(r.Time) {

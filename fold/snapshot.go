@@ -10,7 +10,7 @@ import (
 
 // snapshotFormat changes whenever the ledger does. Older snapshots are then
 // ignored, which costs only time.
-const snapshotFormat = 3
+const snapshotFormat = 4
 
 // Snapshot is a thread at one of its barriers. It is a cache: the log has
 // everything that it holds.

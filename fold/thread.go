@@ -58,6 +58,8 @@ type ledger struct {
 	Failure     *events.Error     `json:"failure,omitzero"`
 	Warnings    []string          `json:"warnings,omitzero"`
 
+	// StepBefore is the checkpoint that the call in progress began from, or -1.
+	StepBefore int `json:"step_before"`
 	// Accepted is the index of the record that started or enqueued the current run.
 	Accepted int `json:"accepted,omitzero"`
 	// Overruled is set once a new run has come for a paused thread, which lets its queue go on.
@@ -221,7 +223,7 @@ func (t *Thread) seal(r *events.Record, digest events.Digest) {
 func (t *Thread) begin(r *events.Record) {
 	t.ledger.CallID, t.ledger.Steps, t.ledger.Warnings, t.ledger.Ticket = r.ID, 0, nil, r.Ticket
 	t.ledger.CallTime, t.ledger.Traceparent, t.ledger.Stops = r.Time, r.Traceparent, r.Stops
-	t.ledger.Overruled = false
+	t.ledger.Overruled, t.ledger.StepBefore = false, t.Header().Step
 	if r.Source != events.SourceMigrate {
 		t.ledger.Edited = r.Type == events.TypeFork || r.Source == events.SourceUpdate || r.Source == events.SourceRewind
 	}

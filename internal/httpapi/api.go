@@ -32,8 +32,6 @@ type API struct {
 	ctx      context.Context
 	close    context.CancelFunc
 	draining atomic.Bool
-
-	preemptions preemptions
 }
 
 type route struct {

@@ -76,7 +76,7 @@ func (a *API) searchAssistants(x *exchange) error {
 		if err != nil {
 			return err
 		}
-		if contains(found.metadata(), metadata) {
+		if events.Contains(found.metadata(), metadata) {
 			matches = append(matches, found)
 		}
 	}

@@ -29,22 +29,6 @@ func encodeNumber(enc *jsontext.Encoder, n any) error {
 // encode writes a nil list as [] and a nil object as {}.
 func encode(v any) ([]byte, error) { return json.Marshal(v, encodeOptions) }
 
-// contains reports whether have holds every key of want, at any depth.
-func contains(have, want object) bool {
-	for key, wanted := range want {
-		found, present := have[key]
-		inner, isObject := found.(object)
-		if part, wantsObject := wanted.(object); isObject && wantsObject {
-			if !contains(inner, part) {
-				return false
-			}
-		} else if !present || !events.Equal(found, wanted) {
-			return false
-		}
-	}
-	return true
-}
-
 // pick cuts each object down to the named keys, if any are named.
 func pick(objects []object, keys []string) []object {
 	if len(keys) == 0 {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/history"
@@ -30,9 +29,7 @@ type run struct {
 	id, thread, graph, status string
 	metadata                  object // with the settings
 	created, updated          events.Time
-	// stepBefore is the checkpoint that it started from.
-	stepBefore int
-	started    bool
+	started                   bool
 	// Its events lie after from, and up to until.
 	from, until watch.Cursor
 	// triggered marks a trigger's run, which waits until the thread is done.
@@ -104,7 +101,7 @@ func (l *ledger) observe(t *history.Thread) {
 		l.current = nil
 		if startsRun(r) {
 			l.current = l.add(t.Call(), r)
-			l.current.started, l.current.stepBefore, l.current.from = true, l.step, l.cursor
+			l.current.started, l.current.from = true, l.cursor
 		}
 	}
 	l.current.move(runStatus(r.Status), t)
@@ -132,11 +129,6 @@ func (r *run) move(status string, t *history.Thread) {
 	if r != nil && r.active() {
 		r.status, r.updated, r.until = status, t.Header().Time, watch.CursorOf(t)
 	}
-}
-
-// queued lists the waiting runs that no trigger made.
-func (l *ledger) queued() []*run {
-	return slices.DeleteFunc(slices.Clone(l.runs), func(r *run) bool { return r.status != pending || r.triggered })
 }
 
 // findRun returns the run that the path names.

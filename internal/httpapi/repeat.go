@@ -4,7 +4,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -22,10 +21,6 @@ const (
 	wholeRequest part = ""
 	creation     part = " (create)"
 	deletion     part = " (delete)"
-	rewinding    part = " (rewind)"
-	updating     part = " (update)"
-	askingAgain  part = " (ask again)"
-	rollingBack  part = " (rollback)"
 )
 
 func (x *exchange) readKey() error {
@@ -57,12 +52,6 @@ func (x *exchange) stopper() service.Caller {
 	by := x.writer()
 	by.Origin = events.Origin{}
 	return by
-}
-
-// did reports whether the thread has a part of this request from an earlier try.
-func (x *exchange) did(t *history.Thread, p part) bool {
-	_, repeated := t.Repeats(x.origin(p))
-	return repeated
 }
 
 // newThreadID is the same for each try of a request that has a key. The scope

@@ -11,6 +11,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
@@ -22,11 +23,7 @@ func (a *API) startRun(x *exchange, background bool) (*order, *service.Outcome, 
 	if err != nil {
 		return nil, nil, err
 	}
-	s, err := a.prepare(x, o)
-	if err != nil {
-		return nil, nil, err
-	}
-	outcome, err := s.submit()
+	outcome, err := a.submit(x, o)
 	return o, outcome, err
 }
 
@@ -154,7 +151,7 @@ func (a *API) cancelIfGone(x *exchange, wanted bool, thread, call string) {
 	by := x.stopper()
 	by.Reason = "the client disconnected"
 	a.afterwards("cancelling the run of a client that left", func(ctx context.Context) error {
-		_, err := a.stack.Stop(ctx, by, thread, call)
+		_, err := ops.On(a.stack).Cancel(ctx, ops.CancelRequest{Caller: by, Thread: thread, Run: call, OnlyIfActive: true})
 		return err
 	})
 }
@@ -214,23 +211,23 @@ func (a *API) cancelRun(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	l, r, err := a.findRun(x)
+	_, r, err := a.findRun(x)
 	if err != nil {
 		return err
-	}
-	if action == rollback && r.status == running && len(l.queued()) > 0 {
-		return &problem{http.StatusConflict, "busy", "runs are queued behind this one, and would start before it is rolled back; cancel them first"}
 	}
 	by := x.writer()
 	if reason != "" {
 		by.Reason = reason
 	}
-	if r.status == failed { // or a resume of all failed threads would go on with it
-		if _, err := a.stack.Cancel(x.ctx, by, r.thread, r.id); err != nil {
-			return err
-		}
+	switch {
+	case action == rollback && (r.started || r.active()):
+		_, err = ops.On(a.stack).RollBack(x.ctx, ops.CallRequest{Caller: by, Thread: r.thread, Call: r.id})
+	case r.status == failed: // or a resume of all failed threads would go on with it
+		_, err = a.stack.Cancel(x.ctx, by, r.thread, r.id)
+	default:
+		_, err = ops.On(a.stack).Cancel(x.ctx, ops.CancelRequest{Caller: by, Thread: r.thread, Run: r.id, OnlyIfActive: true})
 	}
-	if err := a.stop(x.ctx, by, r, action); err != nil {
+	if err != nil {
 		return err
 	}
 	if waits {

@@ -134,8 +134,8 @@ func (a *API) matches(ctx context.Context, q threadQuery, candidates []candidate
 }
 
 func (q threadQuery) admits(t *history.Thread) bool {
-	return (q.status == "" || q.status == threadStatus(t.Header().Status, t.Header().Queued)) && contains(threadMetadata(t), q.metadata) &&
-		(len(q.values) == 0 || contains(valuesOf(t), q.values))
+	return (q.status == "" || q.status == threadStatus(t.Header().Status, t.Header().Queued)) && events.Contains(threadMetadata(t), q.metadata) &&
+		(len(q.values) == 0 || events.Contains(valuesOf(t), q.values))
 }
 
 func inParallel(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {

@@ -10,7 +10,7 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/history"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 var stateKeys = []string{"values", "next", "tasks", "interrupts", "metadata", "created_at", "checkpoint", "parent_checkpoint"}
@@ -219,7 +219,7 @@ func (a *API) getHistory(x *exchange) error {
 	var kept []moment
 	if first <= last {
 		err = a.moments(x.ctx, s.thread(), first, last, func(m moment) {
-			if contains(m.metadata(), metadata) {
+			if events.Contains(m.metadata(), metadata) {
 				kept = append(kept[max(0, len(kept)+1-limit):], m)
 			}
 		})
@@ -253,7 +253,7 @@ func (x *exchange) replyHistory(s scope, oldestFirst []moment, keys []string) er
 }
 
 func (a *API) updateState(x *exchange) error {
-	request := service.UpdateRequest{Thread: x.thread(), Values: x.in.update("values"), AsNode: x.in.text("as_node")}
+	request := ops.UpdateRequest{Thread: x.thread(), Values: x.in.update("values"), AsNode: x.in.text("as_node")}
 	step := x.in.rootStep("")
 	if err := x.in.done(); err != nil {
 		return err
@@ -265,18 +265,12 @@ func (a *API) updateState(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	past, err := a.past(x.ctx, t.Header(), step)
-	if err == nil && past != nil && !x.did(t, wholeRequest) {
-		err = tryUpdate(past, request.Values, request.AsNode)
-		if err == nil {
-			_, err = a.stack.Rewind(x.ctx, x.writerOf(rewinding), request.Thread, step)
-		}
-	}
+	request.From, err = a.startingStep(x, step)
 	if err != nil {
 		return err
 	}
 	request.Caller = x.writer()
-	outcome, err := a.stack.Update(x.ctx, request)
+	outcome, err := ops.On(a.stack).Update(x.ctx, request)
 	if err != nil {
 		return err
 	}
@@ -298,24 +292,6 @@ func (a *API) firstGraph(ctx context.Context, t *history.Thread) (*graph.Graph, 
 		return nil, wrongCall("the thread %q has no graph yet; run one on it first, or create it with a graph_id in its metadata", t.Header().Thread)
 	}
 	return a.stack.Deployed(ctx, name)
-}
-
-// past folds a thread up to an earlier step. It returns nil for the last one,
-// which needs no rewind.
-func (a *API) past(ctx context.Context, h *events.Header, step int) (*history.Thread, error) {
-	if err := checkStep(h, step); err != nil || step == latest || step == h.Step {
-		return nil, err
-	}
-	return a.stack.Reader().At(ctx, h.Thread, step)
-}
-
-// tryUpdate finds a wrong update before the changes that must precede it are stored.
-func tryUpdate(t *history.Thread, values object, asNode string) error {
-	if c := t.Checkpoint(); c == nil || c.Graph().NeedsCode() {
-		return nil // only the service knows whether it has the code
-	}
-	_, err := t.Update(fold.Stamp{ID: events.NewID()}, values, asNode, nil)
-	return err
 }
 
 // update takes an object, or a list of pairs of a field and its write.

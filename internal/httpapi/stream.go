@@ -57,17 +57,12 @@ func (a *API) streamRun(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	start, err := a.prepare(x, o)
-	if err != nil {
-		return err
-	}
-	defer start.release()
 	w, err := watch.Open(x.ctx, a.stack.Store, a.stack.Reader(), o.thread, watch.Options{Subgraphs: o.view.subgraphs})
 	if err != nil {
 		return err
 	}
 	defer w.Close()
-	outcome, err := start.submit()
+	outcome, err := a.submit(x, o)
 	if err != nil {
 		return err
 	}

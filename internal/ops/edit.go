@@ -53,28 +53,32 @@ type UpdateRequest struct {
 	Graph *graph.Graph
 	// IfStep, if set, refuses a thread that has gone on from this step.
 	IfStep *int
+	// From, if set, is the checkpoint to update. Unless it is the last, a rewind comes first.
+	From *int
 }
 
 // Update folds values into a new checkpoint, and runs nothing.
 func (e *Engine) Update(ctx context.Context, request UpdateRequest) (*Outcome, error) {
+	update := func(t *service.Turn, _ bool) (*fold.Proposal, error) {
+		step := t.Header().Step
+		if request.IfStep != nil && *request.IfStep != step {
+			return nil, refusal.Refused(
+				"the thread has moved from step %d to step %d meanwhile; look at its state, and edit again",
+				*request.IfStep, step)
+		}
+		if err := refuseIfRunning(t); err != nil {
+			return nil, err
+		}
+		return e.proposeUpdate(t, t.Stamp(), request)
+	}
+	p := &prelude{engine: e, from: request.From, finish: update}
 	return e.do(ctx, request.OfGraph, service.Operation{
 		Caller: request.Caller, Thread: request.Thread,
-		Decide: func(t *service.Turn) (*fold.Proposal, error) {
-			step := t.Header().Step
-			if request.IfStep != nil && *request.IfStep != step {
-				return nil, refusal.Refused(
-					"the thread has moved from step %d to step %d meanwhile; look at its state, and edit again",
-					*request.IfStep, step)
-			}
-			if err := refuseIfRunning(t); err != nil {
-				return nil, err
-			}
-			return e.proposeUpdate(t, request)
-		},
+		Decide: func(t *service.Turn) (*fold.Proposal, error) { return p.decide(ctx, t) },
 	})
 }
 
-func (e *Engine) proposeUpdate(t *service.Turn, request UpdateRequest) (_ *fold.Proposal, err error) {
+func (e *Engine) proposeUpdate(t *service.Turn, stamp fold.Stamp, request UpdateRequest) (_ *fold.Proposal, err error) {
 	g := request.Graph
 	if t.Version() != "" {
 		g, err = e.reader.Definition(t.Version())
@@ -88,7 +92,7 @@ func (e *Engine) proposeUpdate(t *service.Turn, request UpdateRequest) (_ *fold.
 			return nil, e.runner.NeedCode(g.Version)
 		}
 	}
-	return t.Update(t.Stamp(), request.Values, request.AsNode, g)
+	return t.Update(stamp, request.Values, request.AsNode, g)
 }
 
 // lacksGoCode reports whether an update needs a Go reducer or router that g lacks.

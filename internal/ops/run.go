@@ -22,6 +22,10 @@ const (
 	AfterDone
 	// OnlyNew does nothing unless the thread is new.
 	OnlyNew
+	// Interrupt cancels the running and the queued runs, whose finished steps stay. It spares triggers' queued runs.
+	Interrupt
+	// Rollback is Interrupt, and also rewinds the thread to where the running one began.
+	Rollback
 )
 
 // RunRequest starts a run.
@@ -37,6 +41,18 @@ type RunRequest struct {
 	Wait              Wait
 	// Alone needs a new thread, and gives the run that thread's ID, so that one ID finds both.
 	Alone bool
+	// MustExist refuses a new thread.
+	MustExist bool
+
+	// From, if set, is the checkpoint to start from. Unless it is the last, a rewind comes first.
+	From *int
+	// Update is folded into a checkpoint of its own before the thread goes on. It excludes Input.
+	Update map[string]any
+	// Answers are as in a [ResumeRequest], and exclude Input. After a rewind or an
+	// update, a call of its own first runs the task up to its question again.
+	Answers []events.Answer
+	// Continue makes a request without input leave a done thread as it is, and refuse another context.
+	Continue bool
 
 	accepted func(call string) // for [Engine.Stream]
 }
@@ -81,22 +97,21 @@ func (e *Engine) Run(ctx context.Context, request RunRequest) (*Outcome, error) 
 	}
 	request.Thread = request.ThreadID(e.runner.NewID)
 	e.reader.Know(request.Graph)
-	run := request.run(e.runner.NewID())
-	if request.Alone {
-		run.ID = request.Thread
-	}
-	var warnings []string
+	st := e.newStarter(request)
+	needsState := request.From != nil || request.Update != nil || request.Answers != nil
 	outcome, err := e.do(ctx, "", service.Operation{
 		Caller: request.Caller, Thread: request.Thread, Stops: request.Stops, Wait: request.Wait,
-		Creates: true, StartsWork: true, Accepted: request.accepted,
-		Decide: func(t *service.Turn) (proposal *fold.Proposal, err error) {
-			proposal, warnings, err = e.decideRun(t, &request, run)
-			return proposal, err
-		},
+		Creates: !request.MustExist && !needsState, StartsWork: true,
+		Decide: func(t *service.Turn) (*fold.Proposal, error) { return st.decide(ctx, t) },
 	})
-	if outcome != nil {
-		outcome.Warnings = append(outcome.Warnings, warnings...)
+	if outcome == nil {
+		return nil, err
 	}
+	if err == nil && st.asksAgain {
+		return st.answerAgain(ctx, outcome.Call)
+	}
+	outcome.Warnings = append(outcome.Warnings, st.warnings...)
+	outcome.Repeated = outcome.Repeated || st.repeated
 	return outcome, err
 }
 
@@ -105,15 +120,6 @@ func (e *Engine) decideRun(
 	t *service.Turn, request *RunRequest, run *events.Run,
 ) (_ *fold.Proposal, warnings []string, _ error) {
 	h := t.Header()
-	switch {
-	case t.Exists() && request.Alone:
-		return nil, nil, exists(request.Thread)
-	case t.Exists() && request.IfBusy == OnlyNew:
-		return nil, nil, nil
-	}
-	if err := fold.CheckGraph(h.Thread, h.Graph, request.Graph.Name); err != nil {
-		return nil, nil, err
-	}
 	unfinished := t.Exists() && h.Status != events.Done
 	alive := h.Status == events.Running && t.HasLiveRunner()
 	if unfinished && run.Input == nil && !run.AfterDone && !alive && t.NextRun() == nil {
@@ -122,11 +128,14 @@ func (e *Engine) decideRun(
 	}
 	busy := alive || t.WillGoOn() || t.HasRunsAhead() || run.AfterDone && (unfinished || h.Queued > 0)
 	if busy && request.IfBusy == Reject {
-		err := refusal.Refused("the thread %q %w with another run", h.Thread, ErrBusy)
-		return nil, nil, refusal.WithFix(refusal.Enqueue, err)
+		return nil, nil, busyError(h.Thread)
 	}
 	proposal, err := e.startOrEnqueue(t, run, busy)
 	return proposal, nil, err
+}
+
+func busyError(thread string) error {
+	return refusal.WithFix(refusal.Enqueue, refusal.Refused("the thread %q %w with another run", thread, ErrBusy))
 }
 
 // startOrEnqueue also enqueues a run whose Go code this process lacks, for one that has it.

@@ -88,6 +88,8 @@ type turn struct {
 	// call is what to wait for, if not the thread's call after the proposal.
 	call   string
 	runner string // another process, which is told when the operation is over
+	// onStored, if decide sets it, is called once the proposal is stored. The operation then decides again.
+	onStored func()
 }
 
 // do runs an operation on its thread's actor, and waits as it says.
@@ -158,6 +160,11 @@ func (a *actor) perform(op *operation) error {
 				return err
 			}
 		}
+		if !op.deletes {
+			if err := a.finishRollback(); err != nil {
+				return err
+			}
+		}
 		proposal, refused := t.propose()
 		if refused != nil {
 			op.waiter.finish(nil, refused)
@@ -167,7 +174,17 @@ func (a *actor) perform(op *operation) error {
 		if err != nil {
 			return err
 		}
+		if stored && t.onStored != nil {
+			t.Thread = a.thread
+			t.onStored()
+			continue
+		}
 		if proposal == nil || stored && !op.repeats {
+			if stored {
+				if err := a.finishRollback(); err != nil {
+					return err
+				}
+			}
 			t.respond(stored)
 			return nil
 		}
@@ -183,7 +200,7 @@ func (a *actor) perform(op *operation) error {
 
 func (t *turn) propose() (*fold.Proposal, error) {
 	a, op := t.a, t.op
-	t.Thread, t.call = a.thread, ""
+	t.Thread, t.call, t.onStored = a.thread, "", nil
 	t.stamp = fold.Stamp{ID: cmp.Or(op.RecordID, a.s.NewID()), Now: now(), Thread: op.thread, Actor: op.Actor, Reason: op.Reason, Origin: op.Origin}
 	t.stamp.Traceparent, t.stamp.Stops = traceparent.From(op.ctx), op.stops
 	call, repeated := t.Repeats(op.Origin)

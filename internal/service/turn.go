@@ -5,6 +5,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
 )
 
 // Turn is a thread as an operation finds it on the thread's actor.
@@ -41,6 +42,30 @@ func (s *Service) Do(ctx context.Context, op Operation) (*Outcome, error) {
 
 // Stamp is who, why and when, for the record that the operation proposes.
 func (t *turn) Stamp() fold.Stamp { return t.stamp }
+
+// SetOrigin replaces the caller's origin in the stamp, for this proposal.
+func (t *turn) SetOrigin(origin events.Origin) { t.stamp.Origin = origin }
+
+// Then says that the proposal is not the operation's last. Once it is stored, stored
+// is called, and the operation decides again.
+func (t *turn) Then(stored func()) { t.onStored = stored }
+
+// HasMore reports whether [Turn.Then] has been called for this proposal.
+func (t *turn) HasMore() bool { return t.onStored != nil }
+
+// DryRun takes an operation's decisions up to its last on a copy of the thread, and stores none.
+func (t *turn) DryRun(decide func(*Turn) (*fold.Proposal, error)) error {
+	scratch := *t
+	for {
+		scratch.onStored = nil
+		proposal, err := decide(&scratch)
+		if err != nil || scratch.onStored == nil {
+			return err
+		}
+		scratch.Thread = &history.Thread{Thread: proposal.Thread, Key: t.Key}
+		scratch.onStored()
+	}
+}
 
 // WaitFor makes the operation wait for a call other than the thread's latest.
 func (t *turn) WaitFor(call string) { t.call = call }

@@ -1,0 +1,157 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/service"
+)
+
+// The wrong calls among requests that go on with a thread.
+var (
+	ErrOtherContext   = errors.New("a resume keeps the context that its run started with, and cannot take another")
+	ErrNamedAnswer    = errors.New("an answer from an earlier checkpoint cannot name its interrupt, which gets a new ID")
+	ErrCannotAskAgain = errors.New("an answer with an update needs a superstep of one task, at its first question")
+)
+
+// starter takes one [RunRequest] to its records.
+type starter struct {
+	RunRequest
+	engine   *Engine
+	run      *events.Run
+	prelude  prelude
+	warnings []string
+
+	// An edit drops the open interrupts. So a request with an answer first runs the task of the step
+	// askedAt up to its question again, and sets asksAgain. The answer follows in a second operation.
+	asksAgain bool
+	askedAt   int
+	answer    any
+	repeated  bool // an earlier try of the request got that far
+}
+
+func (e *Engine) newStarter(request RunRequest) *starter {
+	st := &starter{RunRequest: request, engine: e, run: request.run(e.runner.NewID())}
+	if request.Alone {
+		st.run.ID = request.Thread
+	}
+	st.prelude = prelude{
+		engine: e, ifBusy: request.IfBusy, from: request.From, joins: request.Answers != nil,
+		checkEdit: st.checkEdit, finish: st.finish,
+	}
+	if request.Update != nil {
+		st.prelude.update = &UpdateRequest{Values: request.Update, Graph: request.Graph}
+	}
+	return st
+}
+
+func (st *starter) decide(ctx context.Context, t *service.Turn) (*fold.Proposal, error) {
+	st.warnings, st.asksAgain = nil, false
+	switch {
+	case st.Alone && t.Exists():
+		return nil, exists(st.Thread)
+	case st.Alone && t.Record() != nil:
+		return nil, refusal.Refused(
+			"a request with this ID has run already, and its thread is deleted; use a new ID to run again")
+	case st.IfBusy == OnlyNew && t.Exists():
+		return nil, nil
+	}
+	if err := fold.CheckGraph(st.Thread, t.Header().Graph, st.Graph.Name); err != nil {
+		return nil, err
+	}
+	if st.Answers != nil {
+		st.answer = st.answers(t)[0].Value // without the ID of an interrupt that an edit may drop
+	}
+	if call, repeated := t.Repeats(partOrigin(t, askAgainSuffix)); repeated {
+		st.repeated, st.asksAgain, st.askedAt = true, t.Call() == call, t.StepBefore()
+		t.WaitFor(call)
+		return nil, nil
+	}
+	return st.prelude.decide(ctx, t)
+}
+
+// finish proposes the record that starts, enqueues or resumes the run.
+func (st *starter) finish(t *service.Turn, edited bool) (*fold.Proposal, error) {
+	h, c := t.Header(), t.Checkpoint()
+	continues := st.Continue && st.Input == nil && c != nil
+	if continues && !events.Contains(c.RunContext(), st.Context) {
+		return nil, refusal.WrongCall("%w", ErrOtherContext)
+	}
+	switch {
+	case st.Answers != nil && edited:
+		st.asksAgain, st.askedAt = true, h.Step
+		t.SetOrigin(partOrigin(t, askAgainSuffix))
+		return t.ResumeRun(nil, st.Metadata)
+	case st.Answers != nil && st.IfBusy == Reject && h.Status == events.Running:
+		return nil, busyError(h.Thread)
+	case st.Answers != nil:
+		return t.ResumeRun(st.answers(t), st.Metadata)
+	case st.Input == nil && edited, continues && h.Status == events.Done && h.Queued == 0:
+		return t.ResumeRun(nil, st.Metadata)
+	}
+	proposal, warnings, err := st.engine.decideRun(t, &st.RunRequest, st.run)
+	st.warnings = warnings
+	return proposal, err
+}
+
+// answers reads the request's answers. To name the last checkpoint is to name its only question.
+func (st *starter) answers(t *service.Turn) []events.Answer {
+	answers := st.Answers
+	if len(answers) == 1 && answers[0].Interrupt == "" {
+		answers = t.AnswersOf(answers[0].Value)
+	}
+	if st.From != nil && *st.From == t.Header().Step {
+		return forOnly(t.Interrupts(), answers)
+	}
+	return answers
+}
+
+// forOnly gives an answer that names no interrupt to the only open one, if there is just one.
+func forOnly(open []events.Interrupt, answers []events.Answer) []events.Answer {
+	if len(open) != 1 || answers[0].Interrupt != "" {
+		return answers
+	}
+	named := slices.Clone(answers)
+	named[0].Interrupt = open[0].ID
+	return named
+}
+
+// checkEdit refuses an edit after which the request's answer could reach another
+// question, or for which a task would run again in vain.
+func (st *starter) checkEdit(t *service.Turn, rewinds bool) error {
+	if st.Answers == nil {
+		return nil
+	}
+	answers := st.answers(t)
+	if rewinds {
+		if len(answers) > 1 || answers[0].Interrupt != "" {
+			return refusal.WrongCall("%w", ErrNamedAnswer)
+		}
+		return nil
+	}
+	if _, err := t.Resume(t.Stamp(), answers, nil); err != nil {
+		return err
+	}
+	tasks := t.Tasks()
+	if len(tasks) != 1 || len(tasks[0].Interrupts) != 1 || tasks[0].Answered || tasks[0].Node.Subgraph != nil {
+		return refusal.WrongCall("%w", ErrCannotAskAgain)
+	}
+	return nil
+}
+
+// answerAgain waits until the call asking has reached its question, and answers that.
+// If the call goes past its step, or stops without a question, its outcome is the request's.
+func (st *starter) answerAgain(ctx context.Context, asking string) (*Outcome, error) {
+	asked, err := st.engine.Await(ctx, AwaitRequest{Caller: st.Caller, Thread: st.Thread, Call: asking})
+	if err != nil || asked.Step != st.askedAt || len(asked.Interrupts) == 0 {
+		return asked, err
+	}
+	return st.engine.Resume(ctx, ResumeRequest{
+		Caller: st.Caller, Thread: st.Thread, Metadata: st.Metadata, Stops: st.Stops, Wait: st.Wait,
+		Answers: forOnly(asked.Interrupts, []events.Answer{{Value: st.answer}}),
+	})
+}
