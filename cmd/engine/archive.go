@@ -21,21 +21,24 @@ import (
 )
 
 func importCommand(app *cli.App) *cobra.Command {
-	return &cobra.Command{
+	var evenIfErased bool
+	cmd := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Restore a thread from an export",
 		Long: `Restore a thread from a file that replay export or engine prune --archive wrote, or
 from standard input for -, and print its result. The thread keeps its ID and its
-head, and replay events shows who imported it. A damaged file or a thread that
-exists is refused, and nothing is stored.`,
+head, and replay events shows who imported it. A damaged file, a thread that exists
+and one that was erased from this store are refused, and nothing is stored.`,
 		Example: `  engine import t1.jsonl
   replay export t1 --data old | engine import - --data new`,
 		Args: cli.Args("FILE"),
-		RunE: func(cmd *cobra.Command, args []string) error { return importFile(cmd.Context(), app, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return importFile(cmd.Context(), app, args[0], evenIfErased) },
 	}
+	cmd.Flags().BoolVar(&evenIfErased, "restore-erased", false, "import the thread even if it was erased from this store")
+	return cmd
 }
 
-func importFile(ctx context.Context, app *cli.App, path string) error {
+func importFile(ctx context.Context, app *cli.App, path string, evenIfErased bool) error {
 	input, err := app.OpenInput("the export", path)
 	if err != nil {
 		return err
@@ -55,7 +58,14 @@ func importFile(ctx context.Context, app *cli.App, path string) error {
 		return err
 	}
 	defer app.Close(stack)
-	result, err := audit.Import(ctx, stack, file, app.Caller())
+	restore := audit.Import
+	if evenIfErased {
+		restore = audit.ImportEvenIfErased
+	}
+	result, err := restore(ctx, stack, file, app.Caller())
+	if errors.Is(err, audit.ErrErased) {
+		return fmt.Errorf("%w; to bring it back all the same, add --restore-erased", err)
+	}
 	if err != nil {
 		return err
 	}

@@ -47,16 +47,25 @@ type Importer struct {
 	Time   events.Time `json:"time"`
 }
 
+// ErrErased means that a thread was erased from the store that it is to be imported into.
+var ErrErased = errors.New("was erased")
+
 // Import stores an export's events byte for byte, so the thread keeps its head. It refuses
-// a thread that exists. A failure leaves nothing.
+// a thread that exists, and with [ErrErased] one that was erased. A failure leaves nothing.
 func Import(ctx context.Context, stack *service.Stack, file *File, by service.Caller) (*events.Result, error) {
 	return (&importing{stack: stack, file: file}).run(ctx, by)
 }
 
+// ImportEvenIfErased is [Import] for a caller who means to undo an erasure.
+func ImportEvenIfErased(ctx context.Context, stack *service.Stack, file *File, by service.Caller) (*events.Result, error) {
+	return (&importing{stack: stack, file: file, evenIfErased: true}).run(ctx, by)
+}
+
 // importing is one import.
 type importing struct {
-	stack *service.Stack
-	file  *File
+	stack        *service.Stack
+	file         *File
+	evenIfErased bool
 }
 
 func (in *importing) run(ctx context.Context, by service.Caller) (*events.Result, error) {
@@ -101,6 +110,8 @@ func (in *importing) plan(ctx context.Context, note string) ([]streams.ThreadCop
 		last, _ := events.ParseRecord(head.Data) // one that cannot be read is no tombstone
 		deleted := last != nil && last.Type == events.TypeDelete
 		switch {
+		case deleted && last.Erased && !in.evenIfErased:
+			return nil, refusal.Refused("%q %w from this store by %q at %v", t.id, ErrErased, last.Actor, last.Time)
 		case deleted || head.Seq == 0 || head.Staged:
 			copies = append(copies, streams.ThreadCopy{Thread: t.id, Expect: head.Seq, Events: in.noted(ctx, t, note)})
 		case t.id == in.file.thread || !slices.Equal(head.Data, t.head.Data):
