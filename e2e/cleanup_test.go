@@ -55,7 +55,8 @@ func TestEraseLeavesNoByteOfAThread(t *testing.T) {
 			t.Errorf("%s is still in %v", secret, files)
 		}
 	}
-	site.engine("delete", "gone").exits(1, "deleted")
+	wantJSON(t, decode[any](site.engine("delete", "gone").ok()), `{"thread": "gone", "status": "deleted", "erased": true}`)
+	site.engine("delete", "never").exits(1, "unknown thread")
 	wantJSON(t, site.state("kept").Values["文本"], `"innocent"`)
 	site.replay("verify").ok()
 }

@@ -3,6 +3,8 @@ package streams
 import (
 	"context"
 
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/link"
 )
 
@@ -30,4 +32,21 @@ func (s *Store) EraseSubjects(ctx context.Context, stream, filter string, doomed
 		}
 	}
 	return nil
+}
+
+// FirstRecord returns a thread's first record that is no tombstone. Its Seq is 0 if there is none.
+func (s *Store) FirstRecord(ctx context.Context, key events.Key) (events.Event, error) {
+	if err := s.mayRead(key); err != nil {
+		return events.Event{}, err
+	}
+	for after := uint64(0); ; {
+		m, err := s.link.Next(ctx, s.streamFor(key), s.names.Barrier(key), after)
+		if err != nil || m.Seq == 0 {
+			return events.Event{}, err
+		}
+		if !layout.IsTombstone(m.Data) {
+			return s.event(ctx, &m)
+		}
+		after = m.Seq
+	}
 }

@@ -43,6 +43,12 @@ func listThreads(ctx context.Context, app *cli.App, store *streams.Store, filter
 // forEachThread works on several threads at a time, and prints the results that
 // are not nil as one array. An error is reported, and stops none of the others.
 func forEachThread[R any](ctx context.Context, app *cli.App, threads []audit.Summary, parallel int, work func(audit.Summary) (*R, error)) error {
+	results, failure := workOnEach(ctx, app, threads, parallel, work)
+	return cmp.Or(app.Print(results), failure)
+}
+
+// workOnEach is forEachThread without the printing.
+func workOnEach[R any](ctx context.Context, app *cli.App, threads []audit.Summary, parallel int, work func(audit.Summary) (*R, error)) ([]*R, error) {
 	var done, failed atomic.Int64
 	stopProgress := app.Progress(func() string { return fmt.Sprintf("%d of %s", done.Load(), cli.Plural(len(threads), "thread")) })
 	results := make([]*R, len(threads))
@@ -60,13 +66,11 @@ func forEachThread[R any](ctx context.Context, app *cli.App, threads []audit.Sum
 	}
 	_ = group.Wait() // no function returns an error
 	stopProgress()
-	if err := app.Print(slices.DeleteFunc(results, func(r *R) bool { return r == nil })); err != nil {
-		return err
-	}
+	results = slices.DeleteFunc(results, func(r *R) bool { return r == nil })
 	if ctx.Err() == nil && failed.Load() > 0 {
-		return fmt.Errorf("%d of %s failed", failed.Load(), cli.Plural(len(threads), "thread"))
+		return results, fmt.Errorf("%d of %s failed", failed.Load(), cli.Plural(len(threads), "thread"))
 	}
-	return ctx.Err()
+	return results, ctx.Err()
 }
 
 // bulkResume is resume --status.

@@ -3,19 +3,10 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
-
-// deletion is what delete and prune print of a thread.
-type deletion struct {
-	Thread  string        `json:"thread"`
-	Status  events.Status `json:"status"`
-	Erased  bool          `json:"erased,omitzero"`
-	Archive string        `json:"archive,omitzero"` // the file that holds its export
-}
 
 func deleteCommand(app *cli.App) *cobra.Command {
 	var erase bool
@@ -25,7 +16,10 @@ func deleteCommand(app *cli.App) *cobra.Command {
 		Long: `Remove a thread and its subgraphs, and stop its run. A tombstone keeps the thread's
 ID, the actor, the reason and the time. Its forks stay, and its ID can be used again.
 
-Without --erase, its bytes stay in the store's files until the space is reused.`,
+Without --erase, its bytes stay in the store's files until the space is reused, and a
+later --erase cannot reach them. With it, "unreached" names what remains, such as forks.
+
+Deleting a thread again succeeds, and finishes what the first deletion left.`,
 		Example: `  engine delete t1
   engine delete alice@example.com --erase --reason "asked to be forgotten"`,
 		Args:              threadArgs(),
@@ -36,12 +30,20 @@ Without --erase, its bytes stay in the store's files until the space is reused.`
 				return err
 			}
 			defer app.Close(stack)
-			if _, err := stack.Delete(cmd.Context(), service.DeleteRequest{Caller: app.Caller(), Thread: args[0], Erase: erase}); err != nil {
+			deletion, err := stack.Delete(cmd.Context(), service.DeleteRequest{Caller: app.Caller(), Thread: args[0], Erase: erase})
+			if err != nil {
 				return err
 			}
-			return app.Print(deletion{Thread: args[0], Status: events.Deleted, Erased: erase})
+			for _, remnant := range deletion.Unreached {
+				if remnant.Thread != "" {
+					app.Warnf("not erased: %q: %s", remnant.Thread, remnant.Detail)
+				} else {
+					app.Warnf("not erased: %s", remnant.Detail)
+				}
+			}
+			return app.Print(deletion)
 		},
 	}
-	cmd.Flags().BoolVar(&erase, "erase", false, "also overwrite its bytes in the log and the blobs")
+	cmd.Flags().BoolVar(&erase, "erase", false, "also overwrite its bytes in the store's files")
 	return cmd
 }

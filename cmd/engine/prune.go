@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -23,6 +24,12 @@ type pruning struct {
 	erase, dryRun  bool
 }
 
+// pruned is what prune prints of a thread.
+type pruned struct {
+	*service.Deletion
+	Archive string `json:"archive,omitzero"` // the file that holds its export
+}
+
 func pruneCommand(app *cli.App) *cobra.Command {
 	var p pruning
 	cmd := &cobra.Command{
@@ -30,7 +37,10 @@ func pruneCommand(app *cli.App) *cobra.Command {
 		Short: "Delete old threads that are done",
 		Long: `Delete the threads that are done and have had no activity for AGE, and print them as
 an array. With --archive each is first exported to a file, which engine import
-restores. A thread that changes meanwhile is kept.`,
+restores. A thread that changes meanwhile is kept.
+
+It also erases expired memory items, and removes what a process that died has left of a
+fork, an import or a deletion.`,
 		Example: `  engine prune --older-than 30d --dry-run
   engine prune --older-than 30d --archive archive/`,
 		Args:              cli.Args(),
@@ -47,7 +57,7 @@ restores. A thread that changes meanwhile is kept.`,
 	cli.DurationVar(cmd.Flags(), &p.olderThan, "older-than", 0, "the least `AGE` of a thread's last record, such as 12h or 30d")
 	cmd.Flags().StringVar(&p.archive, "archive", "", "export each thread to a file in `DIR` first")
 	cmd.Flags().StringVar(&p.graph, "graph", "", "only the threads of the graph with this `NAME`")
-	cmd.Flags().BoolVar(&p.erase, "erase", false, "also overwrite their bytes in the log and the blobs")
+	cmd.Flags().BoolVar(&p.erase, "erase", false, "also overwrite their bytes in the store's files")
 	cmd.Flags().BoolVar(&p.dryRun, "dry-run", false, "print the threads, and change nothing")
 	_ = cmd.MarkFlagRequired("older-than")
 	_ = cmd.MarkFlagDirname("archive")
@@ -71,19 +81,37 @@ func (p *pruning) run(ctx context.Context, app *cli.App) error {
 		}
 	}
 	log, by := audit.New(stack.Store), app.Caller()
-	return forEachThread(ctx, app, threads, defaultParallel, func(thread audit.Summary) (_ *deletion, err error) {
+	remove := func(thread audit.Summary) (_ *pruned, err error) {
+		result := &pruned{Deletion: &service.Deletion{Thread: thread.Thread, Status: thread.Status}}
 		if p.dryRun {
-			return &deletion{Thread: thread.Thread, Status: thread.Status}, nil
+			return result, nil
 		}
-		deleted := &deletion{Thread: thread.Thread, Status: events.Deleted, Erased: p.erase}
 		if p.archive != "" {
-			if deleted.Archive, err = archive(ctx, log, p.archive, thread); err != nil {
+			if result.Archive, err = archive(ctx, log, p.archive, thread); err != nil {
 				return nil, fmt.Errorf("not archived, and so not deleted: %w", err)
 			}
 		}
-		if _, err := stack.Delete(ctx, service.DeleteRequest{Caller: by, Thread: thread.Thread, Erase: p.erase, IfHead: thread.Head}); err != nil {
+		request := service.DeleteRequest{Caller: by, Thread: thread.Thread, Erase: p.erase, IfHead: thread.Head}
+		if result.Deletion, err = stack.Service.Delete(ctx, request); err != nil {
 			return nil, err
 		}
-		return deleted, nil
-	})
+		return result, nil
+	}
+	results, failure := workOnEach(ctx, app, threads, defaultParallel, remove)
+	if !p.dryRun && ctx.Err() == nil {
+		failure = errors.Join(failure, finishPruning(ctx, stack, results))
+	}
+	return errors.Join(app.Print(results), failure)
+}
+
+// finishPruning does what is done once for the whole store.
+func finishPruning(ctx context.Context, stack *service.Stack, results []*pruned) error {
+	if err := stack.CleanUp(ctx); err != nil {
+		return err
+	}
+	deletions := make([]*service.Deletion, len(results))
+	for i, result := range results {
+		deletions[i] = result.Deletion
+	}
+	return errors.Join(stack.FinishErasures(ctx, deletions...), stack.Memory.NewSweeper().Sweep(ctx))
 }

@@ -126,7 +126,24 @@ paths:
         - {$ref: "#/components/parameters/actor"}
         - {$ref: "#/components/parameters/reason"}
         - {$ref: "#/components/parameters/idempotency_key"}
-      responses: {"204": {description: Done.}, default: {$ref: "#/components/responses/Error"}}
+      responses:
+        "200":
+          description: It is deleted, and the erasure could not reach every copy.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  thread: {type: string}
+                  status: {type: string}
+                  erased: {type: boolean}
+                  unreached:
+                    type: array
+                    items:
+                      type: object
+                      properties: {kind: {type: string}, thread: {type: string}, detail: {type: string}}
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
   "/threads/{thread_id}/copy":
     parameters: [{$ref: "#/components/parameters/thread_id"}]
     post:

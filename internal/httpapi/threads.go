@@ -113,11 +113,19 @@ func (a *API) deleteThread(x *exchange) error {
 		return err
 	}
 	repeated, err := a.deletedBefore(x)
-	if err == nil && !repeated {
-		_, err = a.stack.Delete(x.ctx, service.DeleteRequest{Caller: x.writerOf(deletion), Thread: x.thread(), Erase: erase})
-	}
 	if err != nil {
 		return err
+	}
+	if repeated {
+		return x.noContent()
+	}
+	request := service.DeleteRequest{Caller: x.writerOf(deletion), Thread: x.thread(), Erase: erase}
+	result, err := a.stack.Delete(x.ctx, request)
+	if err != nil {
+		return err
+	}
+	if erase && len(result.Unreached) > 0 {
+		return x.reply(result)
 	}
 	return x.noContent()
 }

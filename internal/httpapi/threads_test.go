@@ -43,6 +43,16 @@ func TestThreads(t *testing.T) {
 	f.ok("DELETE /threads/a", "", "X-Actor", "ann")
 	f.fails("GET /threads/a", "", 404, "unknown_thread", `"ann" deleted it`)
 	f.ok("POST /threads/search", `{"ids":["a"]}`).is(`[]`)
+	f.ok("DELETE /threads/a", "")
+}
+
+func TestAnErasureNamesTheCopiesThatRemain(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.ok("POST /threads", `{"thread_id":"a"}`)
+	f.ok("POST /threads/a/runs/wait", `{"assistant_id":"count","input":{}}`)
+	copied := f.ok("POST /threads/a/copy", "").at("thread_id").text()
+	f.ok("DELETE /threads/a?erase=true", "").at("unreached.*.thread").is(`["` + copied + `"]`)
 }
 
 func TestSearch(t *testing.T) {

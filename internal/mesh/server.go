@@ -113,7 +113,7 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 	}
 	s.AddVersions(cfg.Versions...)
 	s.requestSweep()
-	for _, loop := range []func(context.Context){s.holds.keepAlive, s.peers.run, s.sweepWhenAsked, s.early.run, upkeep.run} {
+	for _, loop := range []func(context.Context){s.holds.keepAlive, s.peers.run, s.sweepWhenAsked, s.early.run, upkeep.run, s.cleanUp} {
 		s.loops.Go(func() { loop(s.ctx) })
 	}
 	s.loops.Go(func() { s.readWakes(timers, "") })

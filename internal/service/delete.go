@@ -22,31 +22,59 @@ type DeleteRequest struct {
 	IfHead events.Digest
 }
 
-// Delete commits a tombstone, and removes the thread's events and its subgraphs.
-// It returns the tombstone. Deleting a thread again finishes a deletion that a
-// crash has cut short, and then fails with [history.ErrNoThread].
-func (s *Service) Delete(ctx context.Context, request DeleteRequest) (*events.Record, error) {
-	return s.delete(ctx, request, false)
+// Deletion is the result of a deletion, as the fronts show it.
+type Deletion struct {
+	Thread string        `json:"thread"`
+	Status events.Status `json:"status"`
+	// Erased means that its bytes have been overwritten, apart from what Unreached names.
+	Erased    bool             `json:"erased,omitzero"`
+	Unreached []events.Remnant `json:"unreached,omitempty"`
+
+	tombstone *events.Record
+	created   events.Time // zero if that is no longer known
+	repeated  bool        // the thread had been deleted before
 }
 
-func (s *Service) delete(ctx context.Context, request DeleteRequest, isSubgraph bool) (*events.Record, error) {
-	var tombstone *events.Record
+// Delete commits a tombstone, and removes the thread's events and its subgraphs. Deleting
+// a thread again finishes what the first deletion left. An ID that has been erased once is
+// erased by every later deletion. An erasure ends with [Stack.FinishErasures].
+func (s *Service) Delete(ctx context.Context, request DeleteRequest) (*Deletion, error) {
+	if err := checkCall(request.Thread, request.Caller); err != nil {
+		return nil, err
+	}
+	predecessor, err := s.reader.Predecessor(ctx, events.KeyOf(request.Thread))
+	if history.IsPassing(err) { // a damaged thread can be deleted
+		return nil, err
+	}
+	request.Erase = request.Erase || predecessor != nil && predecessor.Erased
+	return s.delete(ctx, request, predecessor, false)
+}
+
+func (s *Service) delete(ctx context.Context, request DeleteRequest, predecessor *events.Record, isSubgraph bool) (*Deletion, error) {
+	d := &Deletion{Thread: request.Thread, Status: events.Deleted}
 	outcome, err := s.do(ctx, &operation{
 		Caller: request.Caller, thread: request.Thread, deletes: true, onSubgraph: isSubgraph || s.isOrphan(ctx, request.Thread),
-		decide: func(t *turn) (*fold.Proposal, error) {
-			switch tombstone = t.Record(); {
-			case tombstone == nil && (!isSubgraph || t.Staged):
+		decide: func(t *turn) (proposal *fold.Proposal, err error) {
+			last := t.Record()
+			d.tombstone, d.repeated, d.created = last, last != nil && !t.Exists(), 0
+			if t.Exists() && predecessor == nil {
+				_, d.created = t.Metadata()
+			}
+			switch {
+			case last == nil && (!isSubgraph || t.Staged):
+				// A subgraph that has not started gets a tombstone, which keeps a start from outliving its owner.
 				return nil, history.NoThread(request.Thread, nil)
-			case tombstone == nil: // its tombstone keeps a start that is under way from outliving its owner
-			case !t.Exists():
+			case d.repeated && (last.Erased || !request.Erase):
 				return nil, nil
-			}
-			if request.IfHead != "" && request.IfHead != t.Head() {
+			case t.Exists() && request.IfHead != "" && request.IfHead != t.Head():
 				return nil, refusal.Refused("the thread %q has changed meanwhile, and was not deleted", request.Thread)
+			case request.Erase:
+				proposal, err = t.Erase(t.stamp, predecessor)
+			default:
+				proposal, err = t.Delete(t.stamp)
 			}
-			proposal, err := t.Delete(t.stamp)
 			if err == nil {
-				tombstone = proposal.Record
+				d.tombstone = proposal.Record
 			}
 			return proposal, err
 		},
@@ -54,22 +82,23 @@ func (s *Service) delete(ctx context.Context, request DeleteRequest, isSubgraph 
 	if err != nil {
 		return nil, err
 	}
+	request.Erase = d.tombstone.Erased
 	if err := s.purge(ctx, request, outcome.seq); err != nil {
-		return nil, fmt.Errorf("the thread %q is deleted, but its events are not all removed; delete it again: %w", request.Thread, err)
+		return nil, unfinished(request.Thread, err)
 	}
-	if !outcome.Changed {
-		return nil, history.NoThread(request.Thread, tombstone)
-	}
-	return tombstone, nil
+	return d, nil
 }
 
-// isOrphan reports whether a thread is a subgraph whose owner is gone.
+func unfinished(thread string, cause error) error {
+	return fmt.Errorf("the thread %q is deleted, but its data is not all removed; delete it again: %w", thread, cause)
+}
+
+// isOrphan reports whether a thread is gone, or is a subgraph whose owner is.
 func (s *Service) isOrphan(ctx context.Context, thread string) bool {
 	header, err := s.reader.Header(ctx, thread)
-	if err != nil || header.Owner == "" {
-		return false
+	if err == nil && header.Owner != "" {
+		_, err = s.reader.Header(ctx, header.Owner)
 	}
-	_, err = s.reader.Header(ctx, header.Owner)
 	return errors.Is(err, history.ErrNoThread)
 }
 
@@ -85,7 +114,7 @@ func (s *Service) purge(ctx context.Context, request DeleteRequest, tombstone ui
 	}
 	for _, subgraph := range subgraphs {
 		child := DeleteRequest{Caller: Caller{Actor: request.Actor, Reason: request.Reason}, Thread: subgraph.Thread(request.Thread), Erase: request.Erase}
-		if _, err := s.delete(ctx, child, true); err != nil && !errors.Is(err, history.ErrNoThread) {
+		if _, err := s.delete(ctx, child, nil, true); err != nil && !errors.Is(err, history.ErrNoThread) {
 			return err
 		}
 	}
