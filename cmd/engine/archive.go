@@ -32,7 +32,9 @@ and one that was erased from this store are refused, and nothing is stored.`,
 		Example: `  engine import t1.jsonl
   replay export t1 --data old | engine import - --data new`,
 		Args: cli.Args("FILE"),
-		RunE: func(cmd *cobra.Command, args []string) error { return importFile(cmd.Context(), app, args[0], evenIfErased) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return importFile(cmd.Context(), app, args[0], evenIfErased)
+		},
 	}
 	cmd.Flags().BoolVar(&evenIfErased, "restore-erased", false, "import the thread even if it was erased from this store")
 	return cmd
