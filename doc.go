@@ -59,7 +59,8 @@
 // State is stored as JSON. Types convert as in encoding/json, with its tags and
 // its Marshaler interfaces, except that a nil slice or map is empty, names match
 // exactly, and integers stay exact at any size. In an any, a number is an int64,
-// a *big.Int or a float64. NaN, a cycle or invalid UTF-8 is the error "bad_value".
+// a *big.Int or a float64, or a [encoding/json.Number] if a float64 would round it.
+// NaN, a cycle or invalid UTF-8 is the error "bad_value".
 //
 // # Where to go next
 //
