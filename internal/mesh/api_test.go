@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/notice"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -125,7 +126,7 @@ func TestLargeResultsAreStoredAndGoWithTheirThread(t *testing.T) {
 	w := newWorld(t)
 	w.deploy(chain("g", `script: '{"log": ["x" * 1500000]}'`))
 	s := w.serve()
-	var short shortResult
+	var short notice.Result
 	w.ok(events.Unmarshal(w.call("run", `{"graph": "g", "thread": "t", "wait": true}`, `"status":"done"`, `"omitted":["values"]`), &short))
 	var whole events.Result
 	w.ok(events.Unmarshal(must(must(w.js.ObjectStore(t.Context(), "FG_BLOBS")).GetBytes(t.Context(), short.ReplyRef)), &whole))

@@ -19,6 +19,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/feed"
 	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/natstest"
+	"github.com/foldgraph/foldgraph/internal/notice"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -234,12 +235,12 @@ func (w *world) deleteConsumers(stream string) {
 }
 
 // notices returns the stored notices, by subject.
-func (w *world) notices() (subjects []string, bodies []shortResult) {
+func (w *world) notices() (subjects []string, bodies []notice.Result) {
 	w.t.Helper()
 	stream := must(w.js.Stream(w.t.Context(), "FG_RUNS"))
 	for seq := uint64(1); seq <= stream.CachedInfo().State.LastSeq; seq++ {
 		if m, err := stream.GetMsg(w.t.Context(), seq); err == nil {
-			var body shortResult
+			var body notice.Result
 			w.ok(events.Unmarshal(m.Data, &body))
 			subjects, bodies = append(subjects, m.Subject), append(bodies, body)
 		}

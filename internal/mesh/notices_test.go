@@ -111,7 +111,7 @@ func TestARecordThatIsTooLargeForAMessageHasItsNotice(t *testing.T) {
 func TestANoticeLeavesOutLargeValues(t *testing.T) {
 	w := newWorld(t)
 	g := w.deploy(chain("g", ""))
-	input := map[string]any{"log": []any{strings.Repeat("x", maxNoticeValues*2/3)}}
+	input := map[string]any{"log": []any{strings.Repeat("x", 3<<10)}}
 	for range 2 {
 		must(w.client.Run(t.Context(), service.RunRequest{Graph: g, Thread: "t", Input: input, Wait: service.Attend}))
 	}

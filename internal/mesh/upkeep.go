@@ -52,7 +52,7 @@ func (u *upkeep) round(ctx context.Context) error {
 	}
 	if time.Since(u.expiredAt) > expireEvery {
 		u.expiredAt = time.Now()
-		u.warn("old replies remain in the bucket of blobs", u.expireReplies(ctx))
+		u.warn("old replies remain in the bucket of blobs", u.store.ExpireReplies(ctx))
 	}
 	return errors.Join(u.stack.Notices.Ensure(ctx), u.tendQueues(ctx, graphs), u.triggers.follow(ctx, graphs))
 }

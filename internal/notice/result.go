@@ -1,4 +1,5 @@
-package mesh
+// Package notice tells the outside what became of a run, in messages of a bounded size.
+package notice
 
 import (
 	"slices"
@@ -13,28 +14,28 @@ const (
 	maxNoticeBytes  = 64 << 10
 )
 
-// shortResult is a result without the parts that made it too large for a message.
-type shortResult struct {
+// Result is a result without the parts that made it too large for a message.
+type Result struct {
 	events.Result
 	Omitted  []string `json:"omitted,omitempty"`
 	ReplyRef string   `json:"reply_ref,omitzero"`
 }
 
-// encodeNotice encodes a result for a message of at most maxMessage bytes.
-func encodeNotice(result *events.Result, maxMessage int) ([]byte, error) {
-	r := &shortResult{Result: *result}
+// Encode encodes a notice for a message of at most maxMessage bytes.
+func Encode(result *events.Result, maxMessage int) ([]byte, error) {
+	r := &Result{Result: *result}
 	if events.Size(r.Values) > maxNoticeValues {
 		r.Values, r.Omitted = nil, append(r.Omitted, "values")
 	}
 	if len(r.Queued) > maxNoticeQueued {
 		r.Queued, r.Omitted = nil, append(r.Omitted, "queued")
 	}
-	return r.encode(min(maxMessage, maxNoticeBytes))
+	return r.Encode(min(maxMessage, maxNoticeBytes))
 }
 
-// encode takes at most limit bytes. Its last try keeps only what is bounded, and
-// may still be over a tiny limit.
-func (r *shortResult) encode(limit int) ([]byte, error) {
+// Encode leaves out parts until the result has at most limit bytes. Its last try keeps
+// only what is bounded, and may still be over a tiny limit.
+func (r *Result) Encode(limit int) ([]byte, error) {
 	cuts := []struct {
 		keys []string
 		cut  func()
@@ -65,7 +66,7 @@ func (r *shortResult) encode(limit int) ([]byte, error) {
 	return data, err
 }
 
-func (r *shortResult) dropBodies() {
+func (r *Result) dropBodies() {
 	r.Interrupts = slices.Clone(r.Interrupts)
 	for i := range r.Interrupts {
 		r.Interrupts[i].Value, r.Interrupts[i].Default = nil, nil

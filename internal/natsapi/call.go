@@ -1,4 +1,4 @@
-package mesh
+package natsapi
 
 import (
 	"bytes"
@@ -26,7 +26,7 @@ var otherSpellings = map[string]string{
 // call is one request. Its readers return the zero value for a key that is
 // absent or null, and keep the first fault in err.
 type call struct {
-	*api
+	*Server
 	ctx    context.Context
 	body   map[string]any
 	thread string

@@ -1,4 +1,4 @@
-package mesh
+package natsapi
 
 import "github.com/foldgraph/foldgraph/internal/memory"
 
