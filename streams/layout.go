@@ -90,11 +90,6 @@ func (s *Store) loadTruth(ctx context.Context, first *jetstream.StreamInfo) ([]j
 	return truth, nil
 }
 
-// EnsureMemoryStream creates the stream of memory items, unless it exists.
-func (s *Store) EnsureMemoryStream(ctx context.Context) error {
-	return s.link.EnsureStream(ctx, s.names.MemoryConfig(s.shape()))
-}
-
 func (s *Store) place() string {
 	if s.embedded != nil {
 		return s.cfg.Dir

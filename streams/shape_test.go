@@ -53,7 +53,7 @@ func TestEveryStreamNeedsTheReplicasThatAreAskedFor(t *testing.T) {
 	t.Parallel()
 	cluster := natstest.NewCluster(t)
 	s := natstest.Open(t, streams.Config{URL: cluster.URL()})
-	check(t, s.EnsureMemoryStream(t.Context()))
+	must(s.MemoryKeys().Put(t.Context(), "fg.memory.item", 0, []byte("an item")))
 	check(t, s.PutSnapshot(t.Context(), events.KeyOf("t"), 0, []byte("s")))
 	three := streams.Config{URL: cluster.URL(), Replicas: 3}
 	for _, stream := range []string{"FG_EVENTS", "FG_DATA", "FG_MEMORY", "FG_SNAPSHOTS"} {
@@ -96,7 +96,7 @@ func TestTheStreamsShareTheSizeLimit(t *testing.T) {
 	limited := streams.Config{URL: url, MaxBytes: 100e6, Streams: 2}
 	natstest.Open(t, limited)
 	s := natstest.Open(t, streams.Config{URL: url}) // which learns the limit from the store
-	check(t, s.EnsureMemoryStream(t.Context()))
+	must(s.MemoryKeys().Put(t.Context(), "fg.memory.item", 0, []byte("an item")))
 	var limits []int64
 	for _, stream := range []string{"FG_EVENTS", "FG_EVENTS_1", "FG_DATA", "FG_MEMORY"} {
 		limits = append(limits, configOf(t, s, stream).MaxBytes)
@@ -118,7 +118,7 @@ func TestEveryStreamOfTheTruthIsChecked(t *testing.T) {
 	t.Parallel()
 	url := natstest.NewServer(t).URL()
 	s := natstest.Open(t, streams.Config{URL: url})
-	check(t, s.EnsureMemoryStream(t.Context()))
+	must(s.MemoryKeys().Put(t.Context(), "fg.memory.item", 0, []byte("an item")))
 	must(s.JetStream().CreateStream(t.Context(), layout.NamesOf("fg").PositionConfig(layout.Shape{Replicas: 1})))
 	for _, stream := range []string{"FG_EVENTS", "FG_DATA", "FG_MEMORY", "FG_TRIGGERS"} {
 		editStream(t, s, stream, func(c *jetstream.StreamConfig) { c.MaxAge = time.Hour })

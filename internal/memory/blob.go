@@ -69,7 +69,7 @@ func (l *log) content(ctx context.Context, r *record) (c content, err error) {
 // hasErased reports whether the life of a revision has ended in the log.
 func (l *log) hasErased(ctx context.Context, r *record) bool {
 	msg, err := l.last(ctx, l.subjects.item(r.Namespace, r.Key))
-	if err != nil || msg == nil {
+	if err != nil || msg.Seq == 0 {
 		return false
 	}
 	head, err := decodeRecord(msg)
@@ -83,7 +83,7 @@ func (l *log) readBlob(ctx context.Context, b *blob) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if part == nil {
+		if part.Seq == 0 {
 			break
 		}
 		data = append(data, part.Data...)

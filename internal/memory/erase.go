@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // An item's life runs from its first put to its deletion or expiry. When a life has
@@ -60,7 +61,7 @@ func (m *Memory) eraseIfEnded(ctx context.Context, subject string) error {
 		if err != nil {
 			return err
 		}
-		if err := m.log.append(ctx, subject, seq, data); err != nil && !errors.Is(err, errLost) {
+		if err := m.log.append(ctx, subject, seq, data); err != nil && !errors.Is(err, streams.ErrConflict) {
 			return err
 		}
 	}
@@ -71,12 +72,12 @@ func (m *Memory) eraseIfEnded(ctx context.Context, subject string) error {
 func (m *Memory) eraseBefore(ctx context.Context, boundary *record, seq uint64) error {
 	ns, key := boundary.Namespace, boundary.Key
 	var kept []note
-	var doomed []uint64
+	var toErase []uint64
 	var unscoped []*blob
 	anyContent := false
-	err := m.log.scan(ctx, m.log.subjects.item(ns, key), 0, seq, func(msg *message) error {
+	err := m.log.scan(ctx, m.log.subjects.item(ns, key), 0, seq-1, func(msg streams.Revision) error {
 		r, err := decodeRecord(msg)
-		if err != nil || msg.Seq >= seq {
+		if err != nil {
 			return err
 		}
 		if r.Revision != boundary.Revision {
@@ -85,7 +86,7 @@ func (m *Memory) eraseBefore(ctx context.Context, boundary *record, seq uint64) 
 		if r.Blob != nil && r.Blob.Scope == "" {
 			unscoped = append(unscoped, r.Blob)
 		}
-		doomed, anyContent = append(doomed, msg.Seq), anyContent || r.hasContent()
+		toErase, anyContent = append(toErase, msg.Seq), anyContent || r.hasContent()
 		return nil
 	})
 	if err != nil {
@@ -100,8 +101,8 @@ func (m *Memory) eraseBefore(ctx context.Context, boundary *record, seq uint64) 
 	if err := m.putNotes(ctx, ns, key, kept); err != nil {
 		return err
 	}
-	for _, seq := range doomed {
-		if err := m.log.store.EraseMessage(ctx, m.log.name, seq); err != nil {
+	for _, seq := range toErase {
+		if err := m.log.keys.Erase(ctx, seq); err != nil {
 			return classify(ctx, err)
 		}
 	}
@@ -115,7 +116,7 @@ func (m *Memory) eraseBlobs(ctx context.Context, boundary *record) error {
 		next++
 	}
 	prefix := m.log.subjects.blobs(itemToken(boundary.Namespace, boundary.Key))
-	return classify(ctx, m.log.store.EraseSubjects(ctx, m.log.name, prefix+">", func(subject string) bool {
+	return classify(ctx, m.log.keys.EraseKeys(ctx, prefix+">", func(subject string) bool {
 		digits, _, _ := strings.Cut(subject[len(prefix):], ".")
 		since, err := strconv.ParseInt(digits, 10, 64)
 		return err == nil && since < next
@@ -134,7 +135,7 @@ func (m *Memory) eraseUnscoped(ctx context.Context, blobs []*blob) error {
 	}
 	users := map[string][]blob{} // of each item's last life
 	var ends lifeEnds
-	err = m.log.scan(ctx, m.log.subjects.under(nil), 0, end, func(msg *message) error {
+	err = m.log.scan(ctx, m.log.subjects.under(nil), 0, end, func(msg streams.Revision) error {
 		r, err := decodeRecord(msg)
 		if err != nil {
 			return err
@@ -156,7 +157,7 @@ func (m *Memory) eraseUnscoped(ctx context.Context, blobs []*blob) error {
 		if slices.Contains(inUse, *b) {
 			continue
 		}
-		err := m.log.store.EraseSubjects(ctx, m.log.name, m.log.subjects.parts(b)+"*", func(string) bool { return true })
+		err := m.log.keys.EraseKeys(ctx, m.log.subjects.parts(b)+"*", func(string) bool { return true })
 		if err != nil {
 			return classify(ctx, err)
 		}
@@ -186,7 +187,7 @@ func (m *Memory) erased(ctx context.Context, ns Namespace, key string) (revision
 	if err != nil {
 		return nil, err
 	}
-	err = m.log.scan(ctx, m.log.subjects.notes(ns, key)+"*", 0, end, func(msg *message) error {
+	err = m.log.scan(ctx, m.log.subjects.notes(ns, key)+"*", 0, end, func(msg streams.Revision) error {
 		var found notes
 		err := events.Unmarshal(msg.Data, &found)
 		if found.Format > format {

@@ -91,22 +91,10 @@ func TestLeaderElection(t *testing.T) {
 	for _, node := range cluster.Nodes {
 		processes = append(processes, open(t, natstest.Open(t, streams.Config{URL: node.URL(), Replicas: 3}), nil))
 	}
-	stream := processes[0].log.name
 	writeThrough(t, func() {
-		cluster.Settle(stream)
-		cluster.Leader(stream).Stop()
+		cluster.Settle(streamName)
+		cluster.Leader(streamName).Stop()
 	}, processes...)
-}
-
-func TestAResentWriteIsStoredOnce(t *testing.T) {
-	t.Parallel()
-	m, ctx := open(t, natstest.Store(t), nil), t.Context()
-	subject := m.log.subjects.item(alice, "k")
-	succeed(t, m.log.append(ctx, subject, 0, []byte("mine")))
-	succeed(t, m.log.append(ctx, subject, 1, []byte("later")))
-	succeed(t, m.log.append(ctx, subject, 0, []byte("mine")))
-	equal(t, errors.Is(m.log.append(ctx, subject, 0, []byte("a rival's")), errLost), true)
-	equal(t, streamEnd(t, m), 2)
 }
 
 func TestOneRivalWinsACompareAndSet(t *testing.T) {

@@ -14,6 +14,8 @@ import (
 	"github.com/foldgraph/foldgraph/streams"
 )
 
+const streamName = "FG_MEMORY"
+
 type object = map[string]any
 
 var alice, bob = Namespace{"users", "alice"}, Namespace{"users", "bob"}

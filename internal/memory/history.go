@@ -6,6 +6,8 @@ import (
 	"errors"
 	"maps"
 	"slices"
+
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // History returns a key's last revisions, newest first. Those from before a deletion or an
@@ -55,7 +57,7 @@ func (m *Memory) revisions(ctx context.Context, ns Namespace, key string, limit 
 			byRevision[r.Revision] = r
 		}
 	}
-	err = m.log.scan(ctx, subject, 0, end, func(msg *message) error {
+	err = m.log.scan(ctx, subject, 0, end, func(msg streams.Revision) error {
 		r, err := decodeRecord(msg)
 		if err == nil {
 			add(r)

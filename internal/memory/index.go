@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // maxIndexes bounds how many prefixes a process keeps loaded.
@@ -95,7 +96,7 @@ func (x *index) catchUp(ctx context.Context, l *log, end uint64) (err error) {
 	return nil
 }
 
-func (x *index) apply(msg *message) error {
+func (x *index) apply(msg streams.Revision) error {
 	r, err := decodeRecord(msg)
 	if err != nil {
 		return err

@@ -79,7 +79,7 @@ func (m *Memory) head(ctx context.Context, subject string) (*record, uint64, err
 		return nil, 0, err
 	}
 	msg, err := m.log.last(ctx, subject)
-	if err != nil || msg == nil {
+	if err != nil || msg.Seq == 0 {
 		return nil, 0, err
 	}
 	r, err := decodeRecord(msg)

@@ -92,7 +92,7 @@ func TestReadingCreatesNothing(t *testing.T) {
 	_, err = m.Delete(ctx, alice, "k", DeleteOptions{})
 	succeed(t, err)
 	equal(t, keys(mustSearch(t, m, nil, Query{Text: "anything"})), "")
-	if _, err := store.JetStream().Stream(ctx, m.log.name); !errors.Is(err, jetstream.ErrStreamNotFound) {
+	if _, err := store.JetStream().Stream(ctx, streamName); !errors.Is(err, jetstream.ErrStreamNotFound) {
 		t.Errorf("looking for the stream gave %v", err)
 	}
 }

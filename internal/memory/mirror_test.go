@@ -16,10 +16,10 @@ func TestAMirrorOfSomeItemsHidesNoOthers(t *testing.T) {
 		mustPut(t, m, alice, key, key)
 	}
 	_, err := store.JetStream().CreateStream(t.Context(), jetstream.StreamConfig{
-		Name: "COPY", Mirror: &jetstream.StreamSource{Name: m.log.name, FilterSubject: m.log.subjects.item(alice, "c")},
+		Name: "COPY", Mirror: &jetstream.StreamSource{Name: streamName, FilterSubject: m.log.subjects.item(alice, "c")},
 	})
 	succeed(t, err)
-	natstest.AwaitMirror(t, store.Conn(), m.log.name, "COPY")
+	natstest.AwaitMirror(t, store.Conn(), streamName, "COPY")
 	for range 40 { // the server picks who answers at random
 		equal(t, len(mustSearch(t, open(t, store, nil), alice, Query{}).Items), 3)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // format is the version of the stored records. Readers refuse a later one.
@@ -48,7 +49,7 @@ type content struct {
 	Text  string `json:"text,omitzero"`
 }
 
-func decodeRecord(msg *message) (*record, error) {
+func decodeRecord(msg streams.Revision) (*record, error) {
 	var r record
 	err := events.Unmarshal(msg.Data, &r)
 	if err != nil {

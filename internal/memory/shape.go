@@ -8,6 +8,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // shape is the stored length of one model's vectors in one namespace. It lets a
@@ -29,7 +30,7 @@ func (m *Memory) claimShape(ctx context.Context, d *draft) error {
 		if err != nil {
 			return err
 		}
-		if err := m.log.append(ctx, m.log.subjects.shape(d.Namespace, d.Model), parent, data); !errors.Is(err, errLost) {
+		if err := m.log.append(ctx, m.log.subjects.shape(d.Namespace, d.Model), parent, data); !errors.Is(err, streams.ErrConflict) {
 			return err
 		}
 	}
@@ -42,7 +43,7 @@ func (m *Memory) checkShape(ctx context.Context, d *draft) (known bool, seq uint
 		return true, 0, nil
 	}
 	msg, err := m.log.last(ctx, m.log.subjects.shape(d.Namespace, d.Model))
-	if err != nil || msg == nil {
+	if err != nil || msg.Seq == 0 {
 		return false, 0, err
 	}
 	var stored shape

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // lifeEnds follows the revisions of items in order, and holds the expiry of each last one that has any.
@@ -40,7 +41,7 @@ func (s *Sweeper) Sweep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = m.log.scan(ctx, m.log.subjects.under(nil), s.seq, end, func(msg *message) error { return s.take(ctx, msg) })
+	err = m.log.scan(ctx, m.log.subjects.under(nil), s.seq, end, func(msg streams.Revision) error { return s.take(ctx, msg) })
 	if err != nil {
 		s.seq, s.ends = 0, nil // it has taken the revision that failed
 		return err
@@ -58,7 +59,7 @@ func (s *Sweeper) Sweep(ctx context.Context) error {
 	return nil
 }
 
-func (s *Sweeper) take(ctx context.Context, msg *message) error {
+func (s *Sweeper) take(ctx context.Context, msg streams.Revision) error {
 	r, err := decodeRecord(msg)
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 const (
@@ -153,7 +154,7 @@ func (m *Memory) commit(ctx context.Context, d *draft) (stored bool, err error) 
 		if err = m.store(ctx, d, subject, parent); err == nil && head != nil && !head.live(now) {
 			_ = m.eraseBefore(ctx, &d.record, d.seq) // the put has succeeded, and a sweep finishes this
 		}
-		if !errors.Is(err, errLost) {
+		if !errors.Is(err, streams.ErrConflict) {
 			return err == nil, err
 		}
 		if !clock.Sleep(ctx, rand.N(pause)) {
