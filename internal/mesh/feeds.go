@@ -9,6 +9,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/feed"
 	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/leaf/hold"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -20,7 +21,7 @@ const (
 )
 
 func (s *Server) pace(ctx context.Context) {
-	for s.waker.gate.waiting.Load()+s.notifier.waiting.Load() > maxBacklog && ctx.Err() == nil {
+	for s.waker.Waiting()+s.notifier.waiting.Load() > maxBacklog && ctx.Err() == nil {
 		clock.Sleep(ctx, pacePoll)
 	}
 }
@@ -38,7 +39,7 @@ func (s *Server) takeEvent(d feed.Delivery, data []byte) {
 	case key == "":
 		s.takeStray(d, data)
 	case s.layout.IsWrite(d.Subject), layout.IsStaged(d.Header): // the head will tell what a copy has come to
-		s.waker.wrote(key, d)
+		s.waker.OnWrite(key, s.hold(d, 1))
 	default:
 		s.takeRecord(key, d, data)
 	}
@@ -65,17 +66,17 @@ func (s *Server) takeRecord(key events.Key, d feed.Delivery, data []byte) {
 	}
 	record, err := events.ParseHeader(data)
 	if err != nil { // it is gone, or damaged, or of a later format; the head will tell
-		s.waker.wrote(key, d)
+		s.waker.OnWrite(key, s.hold(d, 1))
 		return
 	}
 	notifies := deservesNotice(record, data)
 	if !notifies && !leavesSignals(data) {
-		s.waker.recorded(key, s.holds.take(d, 1), record)
+		s.waker.OnRecord(key, s.hold(d, 1), record)
 		return
 	}
-	held := s.holds.take(d, 2)
-	s.notifier.add(key, owed{held: held, record: record, notifies: notifies})
-	s.waker.recorded(key, held, record)
+	held := s.hold(d, 2)
+	s.notifier.add(key, owed{held: held, subject: d.Subject, record: record, notifies: notifies})
+	s.waker.OnRecord(key, held, record)
 }
 
 func (s *Server) wakes(version string) *feed.Feed {
@@ -86,7 +87,7 @@ func (s *Server) wakes(version string) *feed.Feed {
 func (s *Server) readWakes(wakes *feed.Feed, version string) {
 	reader := feed.Reader{Pace: s.pace, Failed: s.feedFailed, Take: func(d feed.Delivery, _ []byte) {
 		if key := s.layout.ThreadOf(d.Subject); key != "" {
-			s.waker.recheck(cause{key: key, source: fromWake, version: version}, s.holds.take(d, 1))
+			s.waker.OnTimer(key, version, s.hold(d, 1))
 		} else {
 			d.Ack()
 		}
@@ -99,3 +100,9 @@ func (s *Server) readWakes(wakes *feed.Feed, version string) {
 	}
 	wakes.Read(s.ctx, reader)
 }
+
+func (s *Server) hold(d feed.Delivery, users int) *hold.Message {
+	return s.holds.Take(d, d.Seq, d.Again, users)
+}
+
+func (s *Server) keepHolding(ctx context.Context) { s.holds.KeepAlive(ctx, feed.HoldFor) }

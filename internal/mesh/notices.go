@@ -18,6 +18,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/leaf/hold"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
@@ -59,7 +60,8 @@ func leavesSignals(data []byte) bool {
 
 // owed is a record that is still to be told of.
 type owed struct {
-	held     *hold
+	held     *hold.Message
+	subject  string
 	record   *events.Header
 	notifies bool // or it only leaves signals unused
 }
@@ -120,7 +122,7 @@ func (n *notifier) sendAll(key events.Key) {
 				return
 			}
 		}
-		n.holds.release(notice.held)
+		n.holds.Release(notice.held)
 		n.waiting.Add(-1)
 	}
 }
@@ -145,7 +147,7 @@ func (n *notifier) send(folded *history.Thread, notice owed) (*history.Thread, e
 func (n *notifier) giveUp(notice owed, cause error) {
 	err := n.stack.SetAside(n.ctx, service.Rejection{
 		Time: notice.record.Time, Kind: "notice", Graph: notice.record.Graph, Thread: notice.record.Thread,
-		Subject: notice.held.Subject, Sequence: notice.held.Seq, Reason: "the run has no notice: " + cause.Error(),
+		Subject: notice.subject, Sequence: notice.held.Seq, Reason: "the run has no notice: " + cause.Error(),
 	})
 	n.warn("a run has no notice", err, zap.String("thread", notice.record.Thread))
 }

@@ -15,8 +15,10 @@ import (
 	"github.com/foldgraph/foldgraph/internal/feed"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/internal/leaf/hold"
 	"github.com/foldgraph/foldgraph/internal/link"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/waker"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -44,8 +46,8 @@ type Server struct {
 	loops   sync.WaitGroup
 	stopped func() // runs once
 
-	holds    *holds
-	waker    *waker
+	holds    hold.Set
+	waker    *waker.Waker
 	notifier *notifier
 	peers    *peers
 	triggers *triggers
@@ -76,8 +78,11 @@ func Start(ctx context.Context, stack *service.Stack, cfg Config) (*Server, erro
 	}
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	s.stopped = sync.OnceFunc(s.withdraw)
-	s.holds, s.early = newHolds(), &early{Server: s, wait: cmp.Or(cfg.EarlyWait, defaultEarlyWait)}
-	s.waker, s.notifier, s.peers, s.triggers, s.api = newWaker(s), newNotifier(s), newPeers(s), newTriggers(s), newAPI(s)
+	s.early = &early{Server: s, wait: cmp.Or(cfg.EarlyWait, defaultEarlyWait)}
+	s.waker = waker.New(s.ctx, waker.Config{
+		Runner: stack, Log: store, Shows: newLeaders(s).show, Holds: &s.holds, Logger: s.log,
+	})
+	s.notifier, s.peers, s.triggers, s.api = newNotifier(s), newPeers(s), newTriggers(s), newAPI(s)
 	if err := s.start(ctx, cfg); err != nil {
 		s.stopped()
 		s.api.end()
@@ -113,7 +118,7 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 	}
 	s.AddVersions(cfg.Versions...)
 	s.requestSweep()
-	for _, loop := range []func(context.Context){s.holds.keepAlive, s.peers.run, s.sweepWhenAsked, s.early.run, upkeep.run, s.cleanUp} {
+	for _, loop := range []func(context.Context){s.keepHolding, s.peers.run, s.sweepWhenAsked, s.early.run, upkeep.run, s.cleanUp} {
 		s.loops.Go(func() { loop(s.ctx) })
 	}
 	s.loops.Go(func() { s.readWakes(timers, "") })
@@ -151,9 +156,9 @@ func (s *Server) withdraw() {
 	s.loops.Wait()
 	s.peers.leave()
 	s.triggers.wait()
-	s.waker.stop()
+	s.waker.Stop()
 	s.notifier.wait()
-	s.holds.returnAll()
+	s.holds.ReturnAll()
 }
 
 func (s *Server) warn(message string, err error, fields ...zap.Field) {

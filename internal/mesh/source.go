@@ -68,11 +68,11 @@ func (t *trigger) consumer(ctx context.Context, since time.Time) (jetstream.Cons
 
 func (t *trigger) read(ctx context.Context) {
 	t.feed.Read(ctx, feed.Reader{Failed: t.feedFailed, Take: func(d feed.Delivery, data []byte) {
-		held := t.holds.take(d, 1)
+		held := t.hold(d, 1)
 		if t.persist(ctx, func(lastTry bool) error { return t.take(ctx, d, data, lastTry) }) {
-			t.holds.release(held)
+			t.holds.Release(held)
 		} else {
-			t.holds.forget(held)
+			t.holds.Forget(held)
 			d.Return()
 		}
 	}})

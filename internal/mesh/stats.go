@@ -20,7 +20,7 @@ type Stats struct {
 
 // Stats asks the server for the lag and the queues. If that fails, the rest is still set.
 func (s *Server) Stats(ctx context.Context) (Stats, error) {
-	stats := Stats{Services: s.peers.count(), Partitions: int(s.owned.Load()), Active: s.stack.Active(), Held: s.holds.count()}
+	stats := Stats{Services: s.peers.count(), Partitions: int(s.owned.Load()), Active: s.stack.Active(), Held: s.holds.Len()}
 	var lag atomic.Uint64
 	var requests errgroup.Group
 	requests.SetLimit(16)

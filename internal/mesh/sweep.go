@@ -69,7 +69,7 @@ func (s *Server) sweep(ctx context.Context) error {
 		if woken++; woken%sweepPage == 0 {
 			s.giveWay(ctx)
 		}
-		s.waker.recheck(cause{key: head.Key, source: fromSweep}, nil)
+		s.waker.Sweep(head.Key)
 	}
 	return ctx.Err()
 }
@@ -77,7 +77,7 @@ func (s *Server) sweep(ctx context.Context) error {
 // giveWay waits until few wakes are queued. It first lets the last page's begin.
 func (s *Server) giveWay(ctx context.Context) {
 	for clock.Sleep(ctx, time.Millisecond) {
-		if s.waker.gate.waiting.Load() <= sweepBacklog {
+		if s.waker.Waiting() <= sweepBacklog {
 			return
 		}
 	}

@@ -2,7 +2,6 @@ package mesh
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/feed"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -50,27 +48,6 @@ func TestParkedThreadsAreWokenByWritesSignalsAndTimers(t *testing.T) {
 		w.awaitValue("after", "n", "2")
 		w.settle(s)
 	})
-}
-
-func TestARepeatedMessageOfAStoppedThreadDoesNotLoadIt(t *testing.T) {
-	w := newWorld(t)
-	s := w.serve()
-	w.detach(w.deploy(chain("g", "")), "t")
-	w.awaitValue("t", "n", "1")
-	w.settle(s)
-	key := events.KeyOf("t")
-	head := must(s.store.Head(t.Context(), key))
-	s.stack.Service.Close() // so that a load fails
-	repeated := func(seq uint64) (bool, error) {
-		_, settled, err := s.waker.attend(&watch{cause: cause{key: key}, newest: seq, held: &hold{Delivery: feed.Delivery{Seq: seq, Again: true}}})
-		return settled, err
-	}
-	if settled, err := repeated(head.Seq - 1); !settled || err != nil {
-		t.Errorf("a message before the head: got %v, %v", settled, err)
-	}
-	if _, err := repeated(head.Seq + 1); !errors.Is(err, service.ErrClosed) {
-		t.Errorf("a message after the head that was read: got %v, want a load", err)
-	}
 }
 
 func TestServicesSharePartitionsAndTakeOver(t *testing.T) {
@@ -131,7 +108,7 @@ nodes: {each: {queue: q}}
 edges: [{from: START, to: [each], route: '[Send("each", {}) for i in range(1500)]'}]`)
 	s := w.serve()
 	w.work("q", func(ctx context.Context, job *nodes.Job) (*events.Write, error) {
-		if held := s.holds.count(); held > 3 {
+		if held := s.holds.Len(); held > 3 {
 			t.Errorf("%d messages are held for one thread", held)
 		}
 		return addOne(ctx, job)
@@ -256,21 +233,13 @@ func TestADamagedThreadBlocksNoOther(t *testing.T) {
 	w := newWorld(t)
 	g := w.deploy(chain("g", ""))
 	s := w.serve()
-	for i := range 2 * gateWidth {
+	const damaged = 128 // twice as many as are woken at once
+	for i := range damaged {
 		w.publish(strings.Replace(w.client.Store.WriteSubject(events.KeyOf(fmt.Sprint(i))), "write", "barrier", 1), "not a record")
 	}
 	w.detach(g, "sound")
 	w.awaitValue("sound", "n", "1")
-	w.eventually("each damaged thread to back off", func() bool {
-		s.waker.mutex.Lock()
-		defer s.waker.mutex.Unlock()
-		for _, watch := range s.waker.watches {
-			if watch.failures < 2 {
-				return false
-			}
-		}
-		return len(s.waker.watches) == 2*gateWidth
-	})
+	w.eventually("only their messages to be held", func() bool { return s.holds.Len() == damaged })
 }
 
 func TestALateWriteToADeletedThreadIsRemoved(t *testing.T) {
@@ -288,25 +257,4 @@ func TestALateWriteToADeletedThreadIsRemoved(t *testing.T) {
 		}
 		return true
 	})
-}
-
-func TestLongCallsDoNotShutTheGate(t *testing.T) {
-	t.Parallel()
-	g, entered := newGate(), make(chan struct{})
-	for range 3 * gateWidth {
-		go func() {
-			_ = g.pass(t.Context(), func() error {
-				entered <- struct{}{}
-				<-t.Context().Done()
-				return nil
-			})
-		}()
-	}
-	for range 3 * gateWidth {
-		<-entered
-	}
-	own := errors.New("its own")
-	if err := g.pass(t.Context(), func() error { return own }); !errors.Is(err, own) {
-		t.Fatal(err)
-	}
 }
