@@ -23,13 +23,13 @@ func TestSpansAreExportedAsTheStandardVariablesSay(t *testing.T) {
 	defer collector.Close()
 	run := []string{"run", repoPath("examples/report.yaml"), "--input", `{"topics":["a"]}`}
 	traced := s.withEnv("OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL, "OTEL_SERVICE_NAME=reports",
-		"TRACEPARENT=00-41414141414141414141414141414141-4242424242424242-01")
+		"TRACEPARENT=00-41414141414141414141414141414141-4242424242424242-01", "TRACESTATE=vendor=kept")
 	traced.engine(run...).is(events.Done)
 	var all []byte
 	for len(received) > 0 {
 		all = append(all, <-received...)
 	}
-	for _, want := range []string{"reports", "run report", "superstep", "task aggregate", "AAAAAAAAAAAAAAAA"} {
+	for _, want := range []string{"reports", "run report", "superstep", "task aggregate", "AAAAAAAAAAAAAAAA", "vendor=kept"} {
 		if !bytes.Contains(all, []byte(want)) {
 			t.Errorf("the collector did not receive %q", want)
 		}

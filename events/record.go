@@ -106,8 +106,8 @@ type Record struct {
 
 	// Origin makes the call that led to this record a no-op when it is repeated.
 	Origin Origin `json:"origin,omitzero"`
-	// Traceparent is the W3C trace context of that call.
-	Traceparent string `json:"traceparent,omitzero"`
+	// Trace is that call's.
+	Trace
 	// Stops are those of the run or resume that this record starts or enqueues.
 	Stops Stops `json:"stops,omitzero"`
 	// Metadata is the caller's, of a thread (create) or of a resume.

@@ -20,7 +20,7 @@ type Task struct {
 	AnsweredBy string         `json:"answered_by,omitzero"` // who gave the last
 	Deadline   Time           `json:"deadline,omitzero"`    // when this attempt times out
 
-	Traceparent string `json:"traceparent,omitzero"` // W3C trace context
+	Trace
 
 	Ticket    string `json:"ticket"`
 	PublishTo string `json:"publish_to"`

@@ -10,15 +10,15 @@ import (
 
 // Stamp is what a record takes from outside the fold.
 type Stamp struct {
-	ID          string // a new ULID
-	Now         events.Time
-	Thread      string
-	Actor       string // empty for what nobody decided
-	Reason      string
-	Runner      string // the process that will drive the thread; empty leaves that as it is
-	Origin      events.Origin
-	Traceparent string
-	Stops       events.Stops // of a run or a resume
+	ID     string // a new ULID
+	Now    events.Time
+	Thread string
+	Actor  string // empty for what nobody decided
+	Reason string
+	Runner string // the process that will drive the thread; empty leaves that as it is
+	Origin events.Origin
+	Trace  events.Trace
+	Stops  events.Stops // of a run or a resume
 	// Owner and Ticket are the thread and the ticket that a subgraph runs for.
 	Owner, Ticket string
 }
@@ -36,7 +36,7 @@ type Proposal struct {
 // draft returns a record that follows the head, and leaves the status as it is.
 func (t *Thread) draft(stamp Stamp, kind events.RecordType) *events.Record {
 	last := t.Header()
-	r := &events.Record{Origin: stamp.Origin, Traceparent: stamp.Traceparent, Stops: stamp.Stops, Ticket: stamp.Ticket, Header: events.Header{
+	r := &events.Record{Origin: stamp.Origin, Trace: stamp.Trace, Stops: stamp.Stops, Ticket: stamp.Ticket, Header: events.Header{
 		Format: events.Format, Type: kind, ID: stamp.ID, Time: stamp.Now,
 		Actor: stamp.Actor, Reason: stamp.Reason,
 		Thread: stamp.Thread, Owner: stamp.Owner, Step: -1, Status: events.Done, Runner: stamp.Runner,

@@ -8,12 +8,12 @@ import (
 )
 
 type queuedRun struct {
-	Run         *events.Run  `json:"run"`
-	Actor       string       `json:"actor,omitzero"`
-	Reason      string       `json:"reason,omitzero"`
-	Traceparent string       `json:"traceparent,omitzero"`
-	Stops       events.Stops `json:"stops,omitzero"`
-	Index       int          `json:"n"` // of the record that enqueued it
+	Run    *events.Run `json:"run"`
+	Actor  string      `json:"actor,omitzero"`
+	Reason string      `json:"reason,omitzero"`
+	events.Trace
+	Stops events.Stops `json:"stops,omitzero"`
+	Index int          `json:"n"` // of the record that enqueued it
 	// BehindQuestion is set if a question has been open while the run waited.
 	BehindQuestion bool `json:"behind_question,omitzero"`
 	// What has moved the thread to a version since the run was queued: a migration, or a later run.
@@ -35,7 +35,7 @@ func (t *Thread) applyQueueChange(r *events.Record) error {
 		t.noteReplaced(r.Actor)
 	}
 	t.ledger.Queue = append(slices.Clip(t.ledger.Queue), queuedRun{
-		Run: r.Run, Actor: r.Actor, Reason: r.Reason, Traceparent: r.Traceparent, Stops: r.Stops,
+		Run: r.Run, Actor: r.Actor, Reason: r.Reason, Trace: r.Trace, Stops: r.Stops,
 		Index: r.Index, BehindQuestion: t.hasQuestion(),
 	})
 	return nil

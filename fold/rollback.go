@@ -27,7 +27,7 @@ func (t *Thread) OwesRollback() bool { return t.record != nil && t.record.Rollba
 // A first run has no checkpoint to rewind to, so it is undone by a migration to the starting values.
 func (t *Thread) RollBack(stamp Stamp, past *Thread) (*Proposal, error) {
 	if t.OwesRollback() {
-		stamp.Actor, stamp.Reason, stamp.Traceparent = t.record.Actor, t.record.Reason, t.record.Traceparent
+		stamp.Actor, stamp.Reason, stamp.Trace = t.record.Actor, t.record.Reason, t.record.Trace
 	}
 	stamp.Reason = cmp.Or(stamp.Reason, "rollback of the run "+t.Call())
 	if past != nil {

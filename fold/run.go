@@ -120,7 +120,7 @@ func (t *Thread) startQueued(stamp Stamp) (*Proposal, error) {
 		return nil, nil
 	}
 	queued := t.ledger.Queue[at]
-	stamp.Actor, stamp.Reason, stamp.Traceparent, stamp.Stops = queued.Actor, queued.Reason, queued.Traceparent, queued.Stops
+	stamp.Actor, stamp.Reason, stamp.Trace, stamp.Stops = queued.Actor, queued.Reason, queued.Trace, queued.Stops
 	if queued.Run.Input == nil && len(t.superstep.tasks) > 0 && t.ledger.Unstarted == nil {
 		r := t.draft(stamp, events.TypeResume)
 		r.Run, r.Status = queued.Run, events.Running

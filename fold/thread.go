@@ -39,24 +39,24 @@ type Thread struct {
 // ledger is what a thread remembers apart from its checkpoint and its tasks.
 // Its slices and maps are shared between copies, and replaced to be changed.
 type ledger struct {
-	Created     events.Time       `json:"created"`
-	Labels      map[string]any    `json:"labels,omitzero"`
-	Current     events.Run        `json:"run"`  // without its input
-	CallID      string            `json:"call"` // of the run or resume in progress
-	CallTime    events.Time       `json:"called"`
-	Traceparent string            `json:"traceparent,omitzero"`
-	Stops       events.Stops      `json:"stops,omitzero"`
-	Steps       int               `json:"steps"` // its supersteps so far
-	Unstarted   *events.Run       `json:"unstarted,omitzero"`
-	Queue       []queuedRun       `json:"queue,omitzero"`
-	Signals     []*Signal         `json:"signals,omitzero"`
-	Requests    []request         `json:"requests,omitzero"`
-	Positions   map[string]uint64 `json:"positions,omitzero"`
-	Ticket      string            `json:"ticket,omitzero"`
-	Exports     []map[string]any  `json:"exports,omitzero"`
-	Used        []string          `json:"used,omitzero"` // the signals that a subgraph has taken
-	Failure     *events.Error     `json:"failure,omitzero"`
-	Warnings    []string          `json:"warnings,omitzero"`
+	Created  events.Time    `json:"created"`
+	Labels   map[string]any `json:"labels,omitzero"`
+	Current  events.Run     `json:"run"`  // without its input
+	CallID   string         `json:"call"` // of the run or resume in progress
+	CallTime events.Time    `json:"called"`
+	events.Trace
+	Stops     events.Stops      `json:"stops,omitzero"`
+	Steps     int               `json:"steps"` // its supersteps so far
+	Unstarted *events.Run       `json:"unstarted,omitzero"`
+	Queue     []queuedRun       `json:"queue,omitzero"`
+	Signals   []*Signal         `json:"signals,omitzero"`
+	Requests  []request         `json:"requests,omitzero"`
+	Positions map[string]uint64 `json:"positions,omitzero"`
+	Ticket    string            `json:"ticket,omitzero"`
+	Exports   []map[string]any  `json:"exports,omitzero"`
+	Used      []string          `json:"used,omitzero"` // the signals that a subgraph has taken
+	Failure   *events.Error     `json:"failure,omitzero"`
+	Warnings  []string          `json:"warnings,omitzero"`
 
 	// StepBefore is the checkpoint that the call in progress began from, or -1.
 	StepBefore int `json:"step_before"`
@@ -222,7 +222,7 @@ func (t *Thread) seal(r *events.Record, digest events.Digest) {
 // begin starts a call: a run, a resume or an edit.
 func (t *Thread) begin(r *events.Record) {
 	t.ledger.CallID, t.ledger.Steps, t.ledger.Warnings, t.ledger.Ticket = r.ID, 0, nil, r.Ticket
-	t.ledger.CallTime, t.ledger.Traceparent, t.ledger.Stops = r.Time, r.Traceparent, r.Stops
+	t.ledger.CallTime, t.ledger.Trace, t.ledger.Stops = r.Time, r.Trace, r.Stops
 	t.ledger.Overruled, t.ledger.StepBefore = false, t.Header().Step
 	if r.Source != events.SourceMigrate {
 		t.ledger.Edited = r.Type == events.TypeFork || r.Source == events.SourceUpdate || r.Source == events.SourceRewind

@@ -62,8 +62,8 @@ func (t *Thread) Memory() (state, writes int) {
 func (t *Thread) Call() string { return t.ledger.CallID }
 
 // Called is when that call began, and the W3C trace context that it came with.
-func (t *Thread) Called() (at events.Time, traceparent string) {
-	return t.ledger.CallTime, t.ledger.Traceparent
+func (t *Thread) Called() (at events.Time, trace events.Trace) {
+	return t.ledger.CallTime, t.ledger.Trace
 }
 
 // Queued reports whether the run still waits for its turn.

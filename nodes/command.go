@@ -41,8 +41,8 @@ func Command(argv []string) Handler {
 		stdout, stderr := &head{full: stop}, new(tail)
 		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append(task, '\n')), stdout, io.MultiWriter(stderr, lossy{os.Stderr})
-		if job.Task.Traceparent != "" {
-			cmd.Env = append(cmd.Environ(), "TRACEPARENT="+job.Task.Traceparent)
+		if trace := job.Task.Trace; trace.Traceparent != "" {
+			cmd.Env = append(cmd.Environ(), "TRACEPARENT="+trace.Traceparent, "TRACESTATE="+trace.Tracestate)
 		}
 		cmd.WaitDelay = pipeGrace
 		killWithChildren(cmd)

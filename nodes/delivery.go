@@ -146,7 +146,7 @@ func (d *delivery) read(ctx context.Context, message []byte) error {
 
 // run calls the handler. It fails only if the worker stops first.
 func (d *delivery) run(jobs context.Context) (*events.Write, error) {
-	ctx := traceparent.Into(jobs, d.task.Traceparent)
+	ctx := traceparent.Into(jobs, d.task.Trace)
 	if d.task.Deadline != 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, d.task.Deadline.Std())

@@ -12,12 +12,10 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
-	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
 
 const (
 	keyHeader   = "Idempotency-Key"
-	traceHeader = traceparent.Header
 	maxKeyBytes = 1 << 10
 
 	firstConflictPause = 250 * time.Millisecond

@@ -129,9 +129,7 @@ func (c *httpCall) headers(ctx context.Context) (http.Header, error) {
 		return nil, err
 	}
 	headers := http.Header{keyHeader: {headerSafe(key)}, "Accept": {"application/json, */*;q=0.5"}, "User-Agent": {"foldgraph"}}
-	if parent := c.Task.Traceparent; parent != "" {
-		headers.Set(traceHeader, parent)
-	}
+	c.Task.SetTraceHeaders(headers.Set)
 	for name, template := range c.endpoint.Headers {
 		value, err := c.secrets.expand(template, secret.NamesCredential(name))
 		if err != nil {

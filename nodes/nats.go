@@ -114,9 +114,7 @@ func (r *Runner) runMessage(ctx context.Context, call *Call) (*events.Write, err
 	}
 	msg := nats.NewMsg(subject)
 	msg.Header.Set(keyHeader, headerSafe(key))
-	if parent := call.Task.Traceparent; parent != "" {
-		msg.Header.Set(traceHeader, parent)
-	}
+	call.Task.SetTraceHeaders(msg.Header.Set)
 	msg.Data, err = events.AppendValue(nil, body)
 	if err == nil {
 		err = call.readyToSend(ctx)

@@ -227,9 +227,12 @@ func (s *Store) requeue(ctx context.Context, taken []jetstream.Msg) (fresh int, 
 
 func (s *Store) requeueOne(ctx context.Context, task jetstream.Msg, seq uint64) error {
 	again := &outgoing{subject: task.Subject(), data: task.Data()}
-	if traceparent := task.Headers().Get("traceparent"); traceparent != "" {
-		again.set("traceparent", traceparent)
+	headers := task.Headers()
+	trace := events.Trace{
+		Traceparent: headers.Get(events.TraceparentHeader),
+		Tracestate:  headers.Get(events.TracestateHeader),
 	}
+	trace.SetTraceHeaders(again.set)
 	again.expect(seq) // so one that has been withdrawn meanwhile stays so
 	if err := s.storeAll(ctx, []*outgoing{again}, nil); err != nil {
 		return err

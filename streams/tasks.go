@@ -138,9 +138,7 @@ func (d *dispatching) encodeSome(ctx context.Context, tasks []Dispatch) (message
 		}
 		m := &outgoing{subject: d.names.Task(next.Queue, d.key, layout.TicketToken(next.Task.Ticket)), data: data}
 		m.expect(0)
-		if next.Task.Traceparent != "" {
-			m.set("traceparent", next.Task.Traceparent)
-		}
+		next.Task.SetTraceHeaders(m.set)
 		messages, size = append(messages, m), size+len(data)
 	}
 	return messages, nil

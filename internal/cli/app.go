@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
+	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
@@ -64,7 +65,8 @@ func (a *App) SetStderr(w io.Writer) { a.console = newConsole(w) }
 // the command's context with a cause that matches [ErrStopped]; the second exits.
 func (a *App) Main() {
 	keepToMemoryCaps()
-	os.Exit(a.Run(traceparent.Into(a.untilSignal(), os.Getenv("TRACEPARENT")), os.Args[1:]))
+	parent := events.Trace{Traceparent: os.Getenv("TRACEPARENT"), Tracestate: os.Getenv("TRACESTATE")}
+	os.Exit(a.Run(traceparent.Into(a.untilSignal(), parent), os.Args[1:]))
 }
 
 // Run runs a command line, prints its error, and returns the exit status.

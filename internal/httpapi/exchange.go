@@ -38,7 +38,7 @@ type exchange struct {
 
 func (a *API) adapt(serve func(*exchange) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithCancel(traceparent.Into(r.Context(), r.Header.Get(traceparent.Header)))
+		ctx, cancel := context.WithCancel(traceparent.Into(r.Context(), traceparent.InHeaders(r.Header)))
 		defer cancel()
 		defer context.AfterFunc(a.ctx, cancel)()
 		x := &exchange{ctx: ctx, w: w, r: r}

@@ -14,6 +14,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/internal/traceparent"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -117,6 +118,7 @@ func (t *trigger) take(ctx context.Context, d feed.Delivery, data []byte, lastTr
 	if position.Epoch > 0 {
 		label = strconv.Itoa(position.Epoch) + "-" + label
 	}
+	ctx = traceparent.Into(ctx, traceparent.InHeaders(d.Header))
 	err = t.fire(ctx, firing{epoch: position.Epoch, sequence: d.Seq, label: label, time: d.Time, subject: d.Subject, data: data}, lastTry)
 	if err != nil {
 		return err

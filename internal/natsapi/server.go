@@ -105,7 +105,7 @@ func (a *Server) stats(e *micro.Endpoint) any {
 // accept gives a call its own goroutine, so that none waits for another.
 func (a *Server) accept(e endpoint, failures *atomic.Int64, request micro.Request) {
 	replyTo, body := request.Reply(), request.Data()
-	c := &call{Server: a, ctx: traceparent.Into(a.calls, request.Headers().Get(traceparent.Header))}
+	c := &call{Server: a, ctx: traceparent.Into(a.calls, traceparent.InHeaders(request.Headers()))}
 	fail := func(err error) {
 		failures.Add(1)
 		a.send(replyTo, errorReply(err, c.thread))

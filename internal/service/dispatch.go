@@ -130,7 +130,7 @@ func (a *actor) dispatch(tickets []string) error {
 			dispatches, bytes = nil, 0
 		}
 		task := a.thread.Task(ticket) // anew, since its deadline may have been set while it was held
-		task.Message.Traceparent = a.traceparent(task)
+		task.Message.Trace = a.taskTrace(task)
 		message, failure := nodes.Message(a.s.ctx, a.callFor(task))
 		if failure != nil {
 			delete(a.away, ticket)

@@ -27,7 +27,7 @@ type Observer interface {
 // Tracer is an [Observer] that gives each task a span of its own.
 type Tracer interface {
 	Observer
-	Traceparent(thread *fold.Thread, ticket string) string
+	TaskTrace(thread *fold.Thread, ticket string) events.Trace
 }
 
 // TaskObserver is an [Observer] that hears of each local task's write, before it is stored.
@@ -62,11 +62,11 @@ func (s *Service) observers() []Observer {
 	return nil
 }
 
-// traceparent is the task's span if one is traced here, and else the caller's.
-func (a *actor) traceparent(task *fold.Task) string {
+// taskTrace is the task's span if one is traced here, and else the caller's.
+func (a *actor) taskTrace(task *fold.Task) events.Trace {
 	for _, observer := range a.s.observers() {
 		if tracer, traces := observer.(Tracer); traces {
-			return tracer.Traceparent(a.thread.Thread, task.Message.Ticket)
+			return tracer.TaskTrace(a.thread.Thread, task.Message.Ticket)
 		}
 	}
 	_, callers := a.thread.Called()

@@ -202,7 +202,7 @@ func (t *turn) propose() (*fold.Proposal, error) {
 	a, op := t.a, t.op
 	t.Thread, t.call, t.onStored = a.thread, "", nil
 	t.stamp = fold.Stamp{ID: cmp.Or(op.RecordID, a.s.NewID()), Now: now(), Thread: op.thread, Actor: op.Actor, Reason: op.Reason, Origin: op.Origin}
-	t.stamp.Traceparent, t.stamp.Stops = traceparent.From(op.ctx), op.stops
+	t.stamp.Trace, t.stamp.Stops = traceparent.From(op.ctx), op.stops
 	call, repeated := t.Repeats(op.Origin)
 	switch owner := t.Header().Owner; {
 	case op.ctx.Err() != nil:

@@ -69,7 +69,7 @@ func (a *actor) startTasks(at events.Time) (again bool, err error) {
 		case a.lacksPlace || !a.takePlace():
 			a.lacksPlace, placeless = true, append(placeless, task)
 		default:
-			task.Message.Traceparent = a.traceparent(task)
+			task.Message.Trace = a.taskTrace(task)
 			a.startLocal(task)
 			started++
 		}
@@ -148,7 +148,7 @@ func (a *actor) callFor(task *fold.Task) *nodes.Call {
 func (a *actor) startLocal(task *fold.Task) {
 	parent, budget := a.taskContext(task)
 	// The actor cancels it, also when the service closes.
-	ctx, cancel := context.WithCancel(traceparent.Into(parent, task.Message.Traceparent))
+	ctx, cancel := context.WithCancel(traceparent.Into(parent, task.Message.Trace))
 	local := &localTask{Task: task, cancel: cancel}
 	local.room, local.owner = &a.ownFamily().room, a.thread.Header().Owner
 	if task.Node.Subgraph != nil {

@@ -65,8 +65,8 @@ func (t *Tracer) Close() error {
 	}
 }
 
-// Traceparent is the trace context of the span that the task will have.
-func (t *Tracer) Traceparent(thread *fold.Thread, ticket string) string {
+// TaskTrace is the trace context of the span that the task will have.
+func (t *Tracer) TaskTrace(thread *fold.Thread, ticket string) events.Trace {
 	inRun, _ := t.run(thread) // a span that is not ended is not sent
 	inTask, _ := t.start(inRun, ticket, "task", 0)
 	return traceparent.From(inTask)

@@ -37,14 +37,14 @@ edges: [{from: START, to: [web, rpc]}, {from: [web, rpc], to: job}]`
 func TestSpansNestAndReachEveryKindOfCallee(t *testing.T) {
 	var heard sync.Map
 	endpoint := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		heard.Store(r.Header.Get("traceparent"), "task web")
+		heard.Store(traceparent.InHeaders(r.Header), "task web")
 	}))
 	defer endpoint.Close()
 	stack, err := service.Open(t.Context(), service.StackConfig{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
 	must(t, err)
 	defer stack.Close()
 	_, err = stack.Store.Conn().Subscribe("echo", func(m *nats.Msg) {
-		heard.Store(m.Header.Get("traceparent"), "task rpc")
+		heard.Store(traceparent.InHeaders(m.Header), "task rpc")
 		_ = m.Respond(nil)
 	})
 	must(t, err)
@@ -67,7 +67,12 @@ func TestSpansNestAndReachEveryKindOfCallee(t *testing.T) {
 	stack.Observe(tracer)
 	g, err := graph.Parse("calls.yaml", fmt.Appendf(nil, calls, endpoint.URL))
 	must(t, err)
-	_, err = stack.Run(traceparent.Into(ctx, "00-"+traceID+"-"+callerSpan+"-01"), service.RunRequest{Graph: g, Wait: service.Attend})
+	const state = "vendor=a,other=b"
+	caller := traceparent.InHeaders(http.Header{
+		"Traceparent": {"00-" + traceID + "-" + callerSpan + "-01"},
+		"Tracestate":  strings.Split(state, ","),
+	})
+	_, err = stack.Run(traceparent.Into(ctx, caller), service.RunRequest{Graph: g, Wait: service.Attend})
 	must(t, err)
 	must(t, tracer.provider.ForceFlush(ctx))
 
@@ -78,7 +83,11 @@ func TestSpansNestAndReachEveryKindOfCallee(t *testing.T) {
 	var tree []string
 	for _, span := range exporter.GetSpans() {
 		tree = append(tree, fmt.Sprintf("%s in %s (%s)", span.Name, names[span.Parent.SpanID().String()], span.Status.Description))
-		callee, _ := heard.Load("00-" + traceID + "-" + span.SpanContext.SpanID().String() + "-01")
+		if got := span.SpanContext.TraceState().String(); got != state {
+			t.Errorf("the span %q has the trace state %q", span.Name, got)
+		}
+		parent := "00-" + traceID + "-" + span.SpanContext.SpanID().String() + "-01"
+		callee, _ := heard.Load(events.Trace{Traceparent: parent, Tracestate: state})
 		if strings.HasPrefix(span.Name, "task") && callee != span.Name {
 			t.Errorf("the span %q reached %v", span.Name, callee)
 		}
