@@ -11,7 +11,11 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph"
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/foldgraphtest"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 type Report struct {
@@ -176,6 +180,63 @@ func Example_memory() {
 	found, err := engine.Memory().Search(ctx, briefs, foldgraph.Query{Text: "oil supply", Limit: 3})
 	fmt.Println(found[0].Key, err)
 	// Output: monday <nil>
+}
+
+func printThreads(ctx context.Context, dir string) error {
+	store, err := streams.Open(ctx, streams.Config{Dir: dir, Mode: streams.ReadOnly})
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	definitions := func(version string) (*graph.Graph, error) {
+		data, err := store.Definition(ctx, version)
+		if err != nil {
+			return nil, err
+		}
+		return graph.Decode(data)
+	}
+	for head, err := range store.Heads(ctx) {
+		if err != nil {
+			return err
+		}
+		header, err := events.ParseHeader(head.Data)
+		if err != nil {
+			return err
+		}
+		if header.Status == events.Deleted || header.Owner != "" { // gone, or a subgraph
+			continue
+		}
+		thread := fold.New(definitions)
+		for event, err := range store.Read(ctx, head.Key, streams.Query{}) {
+			if err == nil {
+				err = thread.Apply(event)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		result := thread.Result(events.TimeOf(time.Now()))
+		fmt.Println(result.Thread, result.Status, result.Values)
+	}
+	return nil
+}
+
+func Example_tool() {
+	ctx := context.Background()
+	engine, err := foldgraph.Open(ctx, foldgraph.Data("reports"), foldgraph.LazySync())
+	check(err)
+	defer engine.Close()
+	b := foldgraph.New[Report]("report")
+	b.Edge(foldgraph.Start, foldgraph.Node(b, "search", func(ctx context.Context, t *foldgraph.Task, r Report) (Found, error) {
+		return search(ctx, t, r.Topics[0])
+	}))
+	g, err := b.Build()
+	check(err)
+	_, err = g.Run(ctx, engine, "monday", Report{Topics: []string{"gold"}})
+	check(err)
+
+	check(printThreads(ctx, "reports"))
+	// Output: monday done map[results:[gold is up] topics:[gold]]
 }
 
 func postGraph() *foldgraph.Graph[Post] {

@@ -14,4 +14,9 @@
 // []any or map[string]any. Values are shared freely and never modified. [Marshal]
 // and [Unmarshal] keep numbers exact, keep 1.0 apart from 1, and refuse invalid
 // UTF-8 and duplicate keys.
+//
+// # Stability
+//
+// Only the names that api.txt lists are stable: the stored types and their parsers.
+// The rest are exported for the engine's other packages, and change without notice.
 package events

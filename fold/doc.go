@@ -18,4 +18,9 @@
 // write and its record loses nothing: the write is found in the log, and the
 // same decision follows. A crash after a barrier leaves its tasks open for the
 // next runner.
+//
+// # Stability
+//
+// Only the names that api.txt lists are stable: those that read a thread.
+// The rest are exported for the engine's other packages, and change without notice.
 package fold

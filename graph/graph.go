@@ -1,5 +1,10 @@
 // Package graph holds graph definitions: it parses, validates, hashes and draws
 // them. A [Graph] is never modified once it has been made.
+//
+// # Stability
+//
+// Only the names that api.txt lists are stable: [Decode], [Faults], and [Graph] as an opaque type.
+// The rest are exported for the engine's other packages, and change without notice.
 package graph
 
 import (

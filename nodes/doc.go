@@ -5,4 +5,6 @@
 // functions, and calls to existing services. For a queue node, [Message] makes the
 // task's message, and [Work] is the loop of a worker that answers such messages.
 // [Command] makes any program the handler of that loop.
+//
+// This package is not stable: its names are for the engine, and change without notice.
 package nodes

@@ -61,4 +61,9 @@
 // [Worker] needs those three for OBJ_FG_BLOBS alone, with
 // $JS.API.DIRECT.GET.OBJ_FG_BLOBS.>, $O.FG_BLOBS.>, fg.write.>, fg.live.chunk.>,
 // $JS.ACK.>, and $JS.API.CONSUMER.INFO and MSG.NEXT for its queue in FG_TASKS.
+//
+// # Stability
+//
+// Only the names that api.txt lists are stable: those that open a store and read its log.
+// The rest are exported for the engine's other packages, and change without notice.
 package streams

@@ -9,7 +9,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/foldgraph/foldgraph/examples/order/shop"
-	"github.com/foldgraph/foldgraph/streams"
 )
 
 var orders = []shop.Order{
@@ -30,17 +29,17 @@ type notice struct {
 }
 
 // placeOrders needs only a NATS client: it publishes orders, reads notices, and calls the API.
-func placeOrders(ctx context.Context, out io.Writer, server *streams.Store) error {
-	notices, err := server.Conn().SubscribeSync("fg.run.order.*")
+func placeOrders(ctx context.Context, out io.Writer, b *broker) error {
+	notices, err := b.conn.SubscribeSync("fg.run.order.*")
 	if err != nil {
 		return err
 	}
 	for _, order := range orders {
 		fmt.Fprintf(out, "order-%s: a %s for %d cents\n", order.ID, order.SKU, order.Cents)
-		if err := shop.Place(ctx, server.JetStream(), order); err != nil {
+		if err := shop.Place(ctx, b.js, order); err != nil {
 			return err
 		}
-		if err := follow(ctx, out, server.Conn(), notices, "order-"+order.ID); err != nil {
+		if err := follow(ctx, out, b.conn, notices, "order-"+order.ID); err != nil {
 			return err
 		}
 	}

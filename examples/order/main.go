@@ -21,7 +21,6 @@ import (
 
 	"github.com/foldgraph/foldgraph"
 	"github.com/foldgraph/foldgraph/examples/order/shop"
-	"github.com/foldgraph/foldgraph/streams"
 )
 
 //go:embed order.yaml
@@ -46,23 +45,23 @@ func run(ctx context.Context, out io.Writer, script string) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	server, err := streams.Open(ctx, streams.Config{Dir: dir}) // stands in for your NATS cluster
+	b, err := startBroker(dir)
 	if err != nil {
 		return err
 	}
-	defer server.Close()
+	defer b.stop()
 
 	// The shop's own services, which know nothing of the saga.
 	token := rand.Text()
-	provider := httptest.NewServer(shop.NewPayments(server.JetStream(), token))
+	provider := httptest.NewServer(shop.NewPayments(b.js, token))
 	defer provider.Close()
-	_, err = shop.ServeInventory(server.Conn(), map[string]int{"lamp": 10})
-	err = errors.Join(err, shop.CreateStreams(ctx, server.JetStream(), 1), os.Setenv("PAY_URL", provider.URL), os.Setenv("PAY_TOKEN", token))
+	_, err = shop.ServeInventory(b.conn, map[string]int{"lamp": 10})
+	err = errors.Join(err, shop.CreateStreams(ctx, b.js, 1), os.Setenv("PAY_URL", provider.URL), os.Setenv("PAY_TOKEN", token))
 	if err != nil {
 		return err
 	}
 
-	engine, err := foldgraph.Open(ctx, foldgraph.Conn(server.Conn()))
+	engine, err := foldgraph.Open(ctx, foldgraph.Conn(b.conn))
 	if err != nil {
 		return err
 	}
@@ -70,7 +69,7 @@ func run(ctx context.Context, out io.Writer, script string) error {
 	if err := serve(ctx, engine); err != nil {
 		return err
 	}
-	return whileShipping(ctx, server, script, func(ctx context.Context) error { return placeOrders(ctx, out, server) })
+	return whileShipping(ctx, b, script, func(ctx context.Context) error { return placeOrders(ctx, out, b) })
 }
 
 // serve does what `engine serve order.yaml` does.
@@ -83,12 +82,12 @@ func serve(ctx context.Context, engine *foldgraph.Engine) error {
 }
 
 // whileShipping runs the shipping worker for as long as do takes.
-func whileShipping(ctx context.Context, server *streams.Store, script string, do func(context.Context) error) error {
+func whileShipping(ctx context.Context, b *broker, script string, do func(context.Context) error) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		stop(errors.Join(errors.New("the shipping worker has stopped"), ship(ctx, server, script)))
+		stop(errors.Join(errors.New("the shipping worker has stopped"), ship(ctx, b, script)))
 	}()
 	err := do(ctx)
 	if ctx.Err() != nil {
@@ -99,11 +98,11 @@ func whileShipping(ctx context.Context, server *streams.Store, script string, do
 	return err
 }
 
-func ship(ctx context.Context, server *streams.Store, script string) error {
+func ship(ctx context.Context, b *broker, script string) error {
 	if script == "" {
-		return shop.Ship(ctx, server.JetStream())
+		return shop.Ship(ctx, b.js)
 	}
 	node := exec.CommandContext(ctx, "node", script)
-	node.Env, node.Stderr = append(os.Environ(), "NATS_URL="+server.URL(), "NATS_TOKEN="+server.Token()), os.Stderr
+	node.Env, node.Stderr = append(os.Environ(), "NATS_URL="+b.server.ClientURL(), "NATS_TOKEN="+b.token), os.Stderr
 	return node.Run()
 }
