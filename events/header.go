@@ -59,3 +59,11 @@ func (r *Record) ForkedFrom() *Place {
 	}
 	return r.From
 }
+
+// Definition is the version that the record names, or empty.
+func (r *Record) Definition() string {
+	if r.Version == "" && r.Run != nil {
+		return r.Run.Version
+	}
+	return r.Version
+}

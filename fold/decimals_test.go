@@ -29,7 +29,7 @@ func TestDigitsSurviveEveryWayIntoTheState(t *testing.T) {
 	d.resume(events.Answer{Value: object(digits(`{"answer": <A>}`))})
 	d.commit(d.thread.Signal(d.stamp(), events.Signal{Name: "go", Value: object(digits(`{"log": [<A>]}`))}))
 	d.settle()
-	d.write(digits(`{"ticket": "` + d.thread.TicketAt(0) + `", "update": {"log": [1e-400, -<A>e+3]}}`))
+	d.write(digits(`{"ticket": "` + d.thread.Tasks()[0].Ticket + `", "update": {"log": [1e-400, -<A>e+3]}}`))
 	want := digits(`{"filed":<A>,"given":<B>,"log":[<B>,{"answer":<A>},<A>,1e-400,-<A>e+3],"own":[<B>,-<B>]}`)
 	d.expect(d.settle(), "done", want)
 

@@ -7,43 +7,26 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 )
 
-// Presume takes the results that have come at their word, so that
-// [Thread.NextTask] gives the tasks that waited for their slots. It runs no
-// router, and so is for a follower, who must never call [Thread.Decide] after it.
-func (t *Thread) Presume() {
-	a := t.superstep.plan()
-	for _, at := range a.unjudged {
-		task := &a.tasks[at]
-		if task.results[0].judged = true; task.finished() {
-			a.finish(at)
-		}
+// IsReadyFor reports whether the thread has a record's parent, and the writes that it names.
+func (t *Thread) IsReadyFor(r *events.Record) bool {
+	ready := r.Parent == t.head
+	needs := func(at int, write events.Digest) {
+		ready = ready && (write == "" || t.superstep.has(at) && t.superstep.named(at, write) != nil)
 	}
-	a.unjudged = nil
-}
-
-// NextStart is when [Thread.NextTask] may next have more without a new event, or zero.
-func (t *Thread) NextStart() events.Time { return t.superstep.plan().due() }
-
-// TicketAt returns the ticket of the task at a position, or "" if that is not open.
-func (t *Thread) TicketAt(at int) string {
-	if _, err := t.openTask(at); err != nil {
-		return ""
+	for at, write := range r.Writes {
+		needs(at, write)
 	}
-	return t.superstep.ticket(at)
+	for _, failure := range r.Failures {
+		needs(failure.Task, failure.Write)
+	}
+	for _, ask := range r.Asks {
+		needs(ask.Task, ask.Write)
+	}
+	return ready
 }
 
 // InterruptsAt returns the open questions of the task at a position.
 func (t *Thread) InterruptsAt(at int) []events.Interrupt { return t.superstep.tasks[at].asks }
-
-// TaskFor returns the attempt that an open ticket stands for, or nil.
-func (t *Thread) TaskFor(ticket string) *Task {
-	at, verdict := t.superstep.find(ticket)
-	if verdict != Accepted {
-		return nil
-	}
-	t.superstep.plan()
-	return t.taskAt(at)
-}
 
 // The two forms of [Subgraph.Thread].
 var (

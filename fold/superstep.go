@@ -89,11 +89,15 @@ func newSuperstep(c *Checkpoint, at events.Time) (*superstep, error) {
 	for i, target := range c.Record.Next {
 		node := c.state.graph.Nodes[target.Node]
 		if node == nil {
-			return nil, fmt.Errorf("it schedules %q, which is not a node", target.Node)
+			return &superstep{}, fmt.Errorf("it schedules %q, which is not a node", target.Node)
 		}
-		s.tasks[i] = task{node: node, input: target.Input, dispatch: 1, since: at, queued: isQueue(node)}
+		s.tasks[i] = newTask(node, target.Input, at)
 	}
 	return s, nil
+}
+
+func newTask(node *graph.Node, input events.Optional, at events.Time) task {
+	return task{node: node, input: input, dispatch: 1, since: at, queued: isQueue(node)}
 }
 
 func (s *superstep) clone() *superstep {

@@ -28,12 +28,12 @@ type Source interface {
 type Log struct {
 	source Source
 	reader *history.Reader
-	pages  *lru.Cache[pageEnd, *court] // see [Log.EventPage]
+	pages  *lru.Cache[pageEnd, *eventReader] // see [Log.EventPage]
 }
 
 // New returns a reader of source.
 func New(source Source) *Log {
-	pages, _ := lru.New[pageEnd, *court](keptPages) // only a size below 1 fails
+	pages, _ := lru.New[pageEnd, *eventReader](keptPages) // only a size below 1 fails
 	return &Log{source: source, reader: history.NewReader(source), pages: pages}
 }
 

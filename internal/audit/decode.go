@@ -14,25 +14,20 @@ const (
 	batchesAhead = 8
 )
 
-// decoded is an event with its digest, and one of record, write and unreadable.
+// decoded is an entry of a source, with its bytes decoded.
 type decoded struct {
-	streams.Entry
-	digest     events.Digest
-	record     *events.Record
-	write      *events.Write
-	unreadable error
+	events.Decoded
+	Key    events.Key
+	Staged bool
 
 	failure error // of the source
 }
 
-func (d *decoded) decode() {
-	d.digest = events.DigestOf(d.Data)
-	if d.Write {
-		d.write, d.unreadable = events.ParseWrite(d.Data)
-	} else {
-		d.record, d.unreadable = events.ParseRecord(d.Data)
-	}
+func newDecoded(entry streams.Entry, failure error) decoded {
+	return decoded{Decoded: events.Decoded{Event: entry.Event}, Key: entry.Key, Staged: entry.Staged, failure: failure}
 }
+
+func (d *decoded) decode() { d.Decoded = events.Decode(d.Event) }
 
 // batch is events that one goroutine decodes.
 type batch struct {
@@ -76,7 +71,7 @@ func gather(source iter.Seq2[streams.Entry, error], batches chan<- *batch, stop 
 	defer close(batches)
 	b := &batch{done: make(chan struct{})}
 	for entry, err := range source {
-		b.events, b.bytes = append(b.events, decoded{Entry: entry, failure: err}), b.bytes+len(entry.Data)
+		b.events, b.bytes = append(b.events, newDecoded(entry, err)), b.bytes+len(entry.Data)
 		if len(b.events) < batchEvents && b.bytes < batchBytes {
 			continue
 		}

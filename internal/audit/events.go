@@ -109,7 +109,7 @@ func (l *Log) Events(ctx context.Context, query EventQuery) iter.Seq2[*Event, er
 				return l.tailOf(ctx, events.KeyOf(query.Thread), 0, follow)
 			}
 		}
-		c := l.newCourt(query.Thread)
+		c := l.newEventReader(query.Thread)
 		if err := c.readAhead(read(false)); err != nil {
 			return err
 		}
@@ -120,7 +120,7 @@ func (l *Log) Events(ctx context.Context, query EventQuery) iter.Seq2[*Event, er
 			if err != nil && !errors.Is(err, streams.ErrDamaged) {
 				return err
 			}
-			if event := c.hear(entry, err); event != nil && !emit(l.checkReference(ctx, event)) {
+			if event := c.next(entry, err); event != nil && !emit(l.checkReference(ctx, event)) {
 				break
 			}
 		}
@@ -169,60 +169,62 @@ func (l *Log) tailOf(ctx context.Context, key events.Key, start uint64, follow b
 	}
 }
 
-type judges map[events.Key]*judge
+type writeTrackers map[events.Key]*writeTracker
 
-// court has each thread's judge as at the end of the first reading, and as at
+// eventReader has each thread's tracker as at the end of the first reading, and as at
 // the event that the second has reached.
-type court struct {
+type eventReader struct {
 	thread         string
 	definitions    fold.Definitions
-	final, current judges
+	final, current writeTrackers
 }
 
-func (l *Log) newCourt(thread string) *court {
-	return &court{thread: thread, definitions: l.reader.Definition, final: judges{}, current: judges{}}
+func (l *Log) newEventReader(thread string) *eventReader {
+	return &eventReader{thread: thread, definitions: l.reader.Definition, final: writeTrackers{}, current: writeTrackers{}}
 }
 
-func (c *court) judgeOf(among judges, key events.Key) *judge {
+func (c *eventReader) trackerOf(among writeTrackers, key events.Key) *writeTracker {
 	if among[key] == nil {
-		among[key] = &judge{definitions: c.definitions}
+		among[key] = &writeTracker{Outline: fold.NewOutline(c.definitions)}
 	}
 	return among[key]
 }
 
 // readAhead is the first reading.
-func (c *court) readAhead(entries iter.Seq2[streams.Entry, error]) error {
+func (c *eventReader) readAhead(entries iter.Seq2[streams.Entry, error]) error {
 	for e, err := range decodeAhead(entries) {
 		if err != nil && !errors.Is(err, streams.ErrDamaged) {
 			return err
 		}
-		c.judgeOf(c.final, e.Key).take(e)
+		c.trackerOf(c.final, e.Key).take(e)
 	}
 	return nil
 }
 
-// hear returns nil for an event that is not to be shown.
-func (c *court) hear(entry streams.Entry, damage error) *Event {
-	e := &decoded{Entry: entry}
-	if e.decode(); damage != nil {
-		e.unreadable = damage
+// next returns nil for an event that is not to be shown.
+func (c *eventReader) next(entry streams.Entry, damage error) *Event {
+	e := new(newDecoded(entry, damage))
+	e.decode()
+	if damage != nil {
+		e.Err = damage
 	}
-	current := c.judgeOf(c.current, e.Key)
-	event := &Event{Entry: entry, Digest: e.digest, Record: e.record, Output: e.write, Node: current.take(e)}
+	current := c.trackerOf(c.current, e.Key)
+	event := &Event{Entry: entry, Digest: e.Digest, Record: e.Record, Output: e.Output, Node: current.take(e)}
 	final := c.final[e.Key]
 	if final == nil || e.Seq > final.last {
 		final = current
 	}
-	late := e.Write && current.tombstone != 0 && !current.exists
+	late := e.Write && current.tombstone != 0 && !current.Exists()
 	abandoned := final != current && final.staged != 0 && e.Seq >= final.staged
 	if e.Seq < final.tombstone || late || abandoned {
 		return nil
 	}
-	if event.Thread, event.Fate = final.thread, final.uncounted[e.Seq]; c.thread != "" {
+	event.Thread, event.Fate = final.thread, final.uncounted[e.Seq]
+	if c.thread != "" {
 		event.Thread = c.thread
 	}
-	if !e.Write && e.record == nil {
-		event.Fate = Fate{Ignored: Malformed, Why: e.unreadable.Error()}
+	if !e.Write && e.Record == nil {
+		event.Fate = Fate{Ignored: Malformed, Why: e.Err.Error()}
 	}
 	if !current.uncounted[e.Seq].Pending {
 		delete(current.uncounted, e.Seq) // so that a follower does not grow

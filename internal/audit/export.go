@@ -98,7 +98,7 @@ func (e *exporter) thread(ctx context.Context, id string) (children []string, er
 		stored = e.log.reader.WithoutOwner(key, stored)
 	}
 	for event, err := range decodeAhead(entriesOf(key, stored)) {
-		tombstone := event.record != nil && event.record.Type == events.TypeDelete
+		tombstone := event.Record != nil && event.Record.Type == events.TypeDelete
 		switch {
 		case err != nil:
 			return nil, err
@@ -106,11 +106,11 @@ func (e *exporter) thread(ctx context.Context, id string) (children []string, er
 			continue // left of an earlier thread of that ID
 		case tombstone:
 			return nil, errDeletedMeanwhile
-		case event.record != nil:
-			if err := e.define(ctx, history.VersionOf(event.record)); err != nil {
+		case event.Record != nil:
+			if err := e.define(ctx, history.VersionOf(event.Record)); err != nil {
 				return nil, err
 			}
-			step, err := c.take(ctx, event.record, event.digest)
+			step, err := c.take(ctx, event.Record, event.Digest)
 			if history.IsPassing(err) {
 				return nil, err
 			}
@@ -132,9 +132,9 @@ func (e *exporter) thread(ctx context.Context, id string) (children []string, er
 }
 
 func (e *exporter) event(event *decoded, written *extent) error {
-	l := line{Type: lineWrite, Time: event.Time, Digest: event.digest}
+	l := line{Type: lineWrite, Time: event.Time, Digest: event.Digest}
 	if written.Events++; !event.Write {
-		l.Type, written.Head = recordLineType(event.record), event.digest
+		l.Type, written.Head = recordLineType(event.Record), event.Digest
 	}
 	return e.write(l, event.Data)
 }

@@ -21,12 +21,12 @@ type pageEnd struct {
 // after, and whether there are more. It ends early past [events.MaxValueBytes].
 // A page that follows one of this Log's costs only its own events.
 func (l *Log) EventPage(ctx context.Context, thread string, after uint64, limit int) (page []*Event, more bool, _ error) {
-	c, key := l.courtAt(pageEnd{thread, after}), events.KeyOf(thread)
-	if err := c.readAhead(l.tailOf(ctx, key, c.judgeOf(c.final, key).last, false)); err != nil {
+	c, key := l.eventReaderAt(pageEnd{thread, after}), events.KeyOf(thread)
+	if err := c.readAhead(l.tailOf(ctx, key, c.trackerOf(c.final, key).last, false)); err != nil {
 		return nil, false, err
 	}
 	bytes := 0
-	for entry, err := range l.tailOf(ctx, key, c.judgeOf(c.current, key).last, false) {
+	for entry, err := range l.tailOf(ctx, key, c.trackerOf(c.current, key).last, false) {
 		if err != nil && !errors.Is(err, streams.ErrDamaged) {
 			return nil, false, err
 		}
@@ -34,7 +34,7 @@ func (l *Log) EventPage(ctx context.Context, thread string, after uint64, limit 
 			l.pages.Add(pageEnd{thread, page[len(page)-1].Seq}, c)
 			return page, true, nil
 		}
-		event := c.hear(entry, err)
+		event := c.next(entry, err)
 		if event != nil && event.Seq > after {
 			page = append(page, l.checkReference(ctx, event))
 			bytes += len(event.Data)
@@ -43,11 +43,11 @@ func (l *Log) EventPage(ctx context.Context, thread string, after uint64, limit 
 	return page, false, nil
 }
 
-// courtAt takes the court that an earlier page has left there, or makes a new one.
-func (l *Log) courtAt(end pageEnd) *court {
+// eventReaderAt takes the eventReader that an earlier page has left there, or makes a new one.
+func (l *Log) eventReaderAt(end pageEnd) *eventReader {
 	c, kept := l.pages.Get(end)
 	if kept && l.pages.Remove(end) { // of two readers, only one removes it
 		return c
 	}
-	return l.newCourt(end.thread)
+	return l.newEventReader(end.thread)
 }

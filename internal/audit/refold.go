@@ -88,11 +88,11 @@ func (r *refold) take(e *decoded) {
 		r.takeWrite(e)
 		return
 	}
-	if err := cmp.Or(e.failure, e.unreadable); err != nil {
+	if err := cmp.Or(e.failure, e.Err); err != nil {
 		r.fail(r.step+1, e.Seq, "%v", err)
 		return
 	}
-	record := e.record
+	record := e.Record
 	if r.claimed != record.Thread {
 		if r.claimed = record.Thread; events.KeyOf(r.claimed) == r.key {
 			r.thread = r.claimed
@@ -105,8 +105,8 @@ func (r *refold) take(e *decoded) {
 		r.apply(e)
 	}
 	r.step, r.headSeq = record.Step, e.Seq
-	if at := slices.IndexFunc(r.anchors, func(a Summary) bool { return a.Head == e.digest }); at >= 0 {
-		r.anchors = slices.DeleteFunc(r.anchors, func(a Summary) bool { return a.Head == e.digest })
+	if at := slices.IndexFunc(r.anchors, func(a Summary) bool { return a.Head == e.Digest }); at >= 0 {
+		r.anchors = slices.DeleteFunc(r.anchors, func(a Summary) bool { return a.Head == e.Digest })
 		r.totals.Anchored++
 	}
 }
@@ -115,11 +115,11 @@ func (r *refold) takeWrite(e *decoded) {
 	switch {
 	case r.fault != nil:
 	case r.headSeq == 0:
-		if r.strays++; e.write != nil && e.write.Format != 0 && e.write.Node != "" {
-			r.strayNode = e.write.Node
+		if r.strays++; e.Output != nil && e.Output.Format != 0 && e.Output.Node != "" {
+			r.strayNode = e.Output.Node
 		}
-	case e.write != nil:
-		r.fold.OfferParsed(e.write, e.digest, e.Time)
+	case e.Output != nil:
+		r.fold.OfferParsed(e.Output, e.Digest, e.Time)
 		r.unsettled += len(e.Data)
 	case bytes.HasPrefix(e.Data, []byte(`{"blob":`)):
 		r.lostBlob = true
@@ -128,20 +128,20 @@ func (r *refold) takeWrite(e *decoded) {
 
 // restart forgets what a tombstone follows, which a deletion may be half way through.
 func (r *refold) restart(e *decoded) {
-	forged := r.fault == nil && r.fold.Exists() && e.record.Parent != r.fold.Head()
+	forged := r.fault == nil && r.fold.Exists() && e.Record.Parent != r.fold.Head()
 	fresh := newRefold(r.reader, r.key, r.anchors)
-	fresh.thread, fresh.claimed, fresh.tombstone = r.thread, r.claimed, &e.record.Header
+	fresh.thread, fresh.claimed, fresh.tombstone = r.thread, r.claimed, &e.Record.Header
 	fresh.fold.Inherited = r.fold.Inherited
 	fresh.leftovers = r.fault != nil || r.fold.Exists()
 	fresh.totals = Totals{Events: r.totals.Events, Anchored: r.totals.Anchored}
 	if forged {
-		fresh.fail(r.step, e.Seq, "its tombstone names the parent %.12s, and follows %.12s: it was forged, or records are missing", e.record.Parent, r.fold.Head())
+		fresh.fail(r.step, e.Seq, "its tombstone names the parent %.12s, and follows %.12s: it was forged, or records are missing", e.Record.Parent, r.fold.Head())
 	}
 	*r = *fresh
 }
 
 func (r *refold) apply(e *decoded) {
-	record := e.record
+	record := e.Record
 	if record.Index == 0 && r.fold.Exists() {
 		r.fail(r.step, e.Seq, "the chain starts again with a record 0, and no tombstone: it is repeated, out of order or forged")
 		return
@@ -152,7 +152,7 @@ func (r *refold) apply(e *decoded) {
 	if record.Source == events.SourceInput && record.Run != nil && record.Run.Inherits != nil {
 		r.inheritor = record
 	}
-	err := r.fold.ApplyParsed(record, e.digest)
+	err := r.fold.ApplyParsed(record, e.Digest)
 	r.ownerless = errors.Is(err, history.ErrNoOwner)
 	if version := history.VersionOf(record); err == nil && version != "" {
 		_, err = r.reader.Definition(version) // a queued run names one that nothing has folded under
@@ -177,7 +177,7 @@ func (r *refold) apply(e *decoded) {
 		fallthrough
 	case record.Type == events.TypeFork:
 		c := r.fold.Checkpoint()
-		for _, subgraph := range fold.SubgraphsOf(c.Graph(), c.Record.Next, e.digest) {
+		for _, subgraph := range fold.SubgraphsOf(c.Graph(), c.Record.Next, e.Digest) {
 			r.children = append(r.children, child{Subgraph: subgraph, step: record.Step + 1})
 		}
 	}

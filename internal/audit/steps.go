@@ -157,10 +157,10 @@ func (l *Log) Steps(ctx context.Context, thread string) iter.Seq2[*StepInfo, err
 		for event, err := range decodeAhead(l.entries(ctx, events.KeyOf(thread), streams.Query{Want: streams.Records})) {
 			var step *StepInfo
 			if err == nil {
-				err = event.unreadable
+				err = event.Err
 			}
 			if err == nil {
-				step, err = c.take(ctx, event.record, event.digest)
+				step, err = c.take(ctx, event.Record, event.Digest)
 			}
 			switch {
 			case err != nil:

@@ -58,7 +58,7 @@ func isVacant(head streams.Entry) bool { return head.Staged || isTombstone(head.
 
 func isTombstone(record []byte) bool {
 	header, err := events.ParseHeader(record)
-	return err == nil && header.Type == events.TypeDelete
+	return err == nil && header.IsTombstone()
 }
 
 // notShown says why a read did not yield a record that is known to have been stored.

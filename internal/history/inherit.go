@@ -94,7 +94,7 @@ func (r *Reader) WithoutOwner(key events.Key, all iter.Seq2[events.Event, error]
 				continue
 			}
 			record, err := events.ParseRecord(event.Data)
-			if err != nil || record.Type != events.TypeBarrier {
+			if err != nil || !record.IsCheckpoint() {
 				continue
 			}
 			begun = true

@@ -138,15 +138,15 @@ func (r *Reader) ownerAt(ctx context.Context, key events.Key, from *events.Inher
 func (r *Reader) foldOwner(ctx context.Context, t *Thread, from *events.Inheritance) (*fold.Checkpoint, error) {
 	f := &ownerFold{thread: t, recent: map[events.Digest]*fold.Checkpoint{}}
 	gathered := 0
-	err := r.readWhile(ctx, t, func() bool {
-		if t.Record().Type != events.TypeBarrier || t.Header().Step < from.Step {
-			return true
+	gather := func(event events.Event) {
+		if !event.Write && t.Record().IsCheckpoint() && t.Header().Step >= from.Step {
+			f.recent[t.Head()] = t.Checkpoint()
+			memory, _ := t.Memory()
+			f.memory, gathered = max(f.memory, memory), gathered+memory
 		}
-		f.recent[t.Head()] = t.Checkpoint()
-		memory, _ := t.Memory()
-		f.memory, gathered = max(f.memory, memory), gathered+memory
-		return len(f.recent) < stepsAhead && gathered < aheadMemory
-	})
+	}
+	full := func(events.Event) bool { return len(f.recent) >= stepsAhead || gathered >= aheadMemory }
+	err := r.read(ctx, t, pass{want: streams.Named, stopBefore: full, after: gather})
 	checkpoint := f.recent[from.Checkpoint]
 	switch {
 	case checkpoint != nil:
@@ -162,18 +162,4 @@ func (r *Reader) foldOwner(ctx context.Context, t *Thread, from *events.Inherita
 	}
 	r.owners.keep(t.Key, f)
 	return checkpoint, nil
-}
-
-// readWhile folds t's next events, and asks after each record whether to go on.
-func (r *Reader) readWhile(ctx context.Context, t *Thread, more func() bool) error {
-	query := streams.Query{AfterRecord: t.RecordSeq, AfterWrite: t.writeSeq, Want: streams.Named}
-	for event, err := range r.source.Read(ctx, t.Key, query) {
-		if err == nil {
-			err = t.Take(event)
-		}
-		if err != nil || !event.Write && !more() {
-			return err
-		}
-	}
-	return nil
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -33,36 +32,47 @@ func (r *Reader) head(ctx context.Context, id string) (*events.Header, uint64, e
 	if err != nil {
 		return nil, 0, fmt.Errorf("thread %q: its last record: %w", id, err)
 	}
-	if header.Type == events.TypeDelete {
+	if header.IsTombstone() {
 		return nil, 0, NoThread(id, &events.Record{Header: *header})
 	}
 	return header, head.Seq, nil
 }
 
-// Walk folds a thread from its first event, and yields it after each record. It
-// is the same Thread every time; its checkpoints may be kept.
-func (r *Reader) Walk(ctx context.Context, id string) iter.Seq2[*Thread, error] {
-	return func(yield func(*Thread, error) bool) {
+// Records folds a thread that must exist from its first event, and yields each of its records.
+func (r *Reader) Records(ctx context.Context, id string) iter.Seq2[*Event, error] {
+	return func(yield func(*Event, error) bool) {
 		last, seq, err := r.head(ctx, id)
 		if err != nil {
 			yield(nil, err)
 			return
 		}
-		t := r.Blank(events.KeyOf(id))
-		for event, err := range r.source.Read(ctx, t.Key, streams.Query{Want: streams.Named}) {
-			if err == nil {
-				err = t.Take(event)
+		t, more := r.Blank(events.KeyOf(id)), true
+		err = r.read(ctx, t, pass{want: streams.Named, each: func(e *Event) bool {
+			if e.Record != nil && t.Exists() {
+				more = yield(e, nil)
 			}
-			if err != nil {
-				yield(nil, fmt.Errorf("thread %q: %w", id, r.explain(ctx, t.Key, seq, err)))
-				return
-			}
-			if !event.Write && t.Exists() && !yield(t, nil) {
-				return
-			}
+			return more
+		}})
+		if err == nil && (!t.Exists() || t.Header().Index < last.Index) {
+			err = errUnreadable
 		}
-		if !t.Exists() || t.Header().Index < last.Index {
-			yield(nil, fmt.Errorf("thread %q: %w", id, r.explain(ctx, t.Key, seq, errUnreadable)))
+		if err != nil && more {
+			yield(nil, fmt.Errorf("thread %q: %w", id, r.explain(ctx, t.Key, seq, err)))
+		}
+	}
+}
+
+// Walk yields the thread after each of its [Reader.Records].
+func (r *Reader) Walk(ctx context.Context, id string) iter.Seq2[*Thread, error] {
+	return func(yield func(*Thread, error) bool) {
+		for e, err := range r.Records(ctx, id) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if !yield(e.Thread, nil) {
+				return
+			}
 		}
 	}
 }
@@ -70,12 +80,12 @@ func (r *Reader) Walk(ctx context.Context, id string) iter.Seq2[*Thread, error] 
 // Checkpoints yields a thread's checkpoints, oldest first.
 func (r *Reader) Checkpoints(ctx context.Context, id string) iter.Seq2[*fold.Checkpoint, error] {
 	return func(yield func(*fold.Checkpoint, error) bool) {
-		for t, err := range r.Walk(ctx, id) {
+		for e, err := range r.Records(ctx, id) {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if t.Record().Type == events.TypeBarrier && !yield(t.Checkpoint(), nil) {
+			if e.Checkpoint != nil && !yield(e.Checkpoint, nil) {
 				return
 			}
 		}
@@ -99,7 +109,15 @@ func (r *Reader) At(ctx context.Context, id string, step int) (*Thread, error) {
 	if step >= snapshotFromIndex {
 		t = r.restore(ctx, t, step)
 	}
-	reached, err := r.readThrough(ctx, t, step)
+	reached := false // a later step
+	err = r.read(ctx, t, pass{want: streams.Named, stopBefore: func(next events.Event) bool {
+		if !next.Write && t.Header().Step == step {
+			header, err := events.ParseHeader(next.Data)
+			reached = err == nil && header.Step != step
+		}
+		return reached
+	}})
+	t.writeSeq = t.SuperstepSeq // the writes that no record names may have been left out
 	if err == nil && !reached {
 		err = r.readOpenWrites(ctx, t)
 	}
@@ -112,60 +130,63 @@ func (r *Reader) At(ctx context.Context, id string, step int) (*Thread, error) {
 	return t, nil
 }
 
-// readThrough reports whether it stopped at a later barrier, and not at the end.
-func (r *Reader) readThrough(ctx context.Context, t *Thread, step int) (bool, error) {
-	for event, err := range r.source.Read(ctx, t.Key, streams.Query{AfterRecord: t.RecordSeq, AfterWrite: t.writeSeq, Want: streams.Named}) {
-		if err != nil {
-			return false, err
-		}
-		if !event.Write && t.Header().Step == step {
-			if next, err := events.ParseHeader(event.Data); err == nil && next.Step != step {
-				return true, nil
-			}
-		}
-		if err := t.Take(event); err != nil {
-			return false, err
+// EventAt folds a thread up to the record at seq, which has the given header, and returns that
+// record's event. It goes on from t, if that is the thread of an earlier result. It fails with
+// [ErrNoThread] if the record has been deleted, and with [ErrBehind] if the log does not show it yet.
+func (r *Reader) EventAt(ctx context.Context, t *Thread, record *events.Header, seq uint64) (*Event, error) {
+	if t != nil && t.RecordSeq < seq {
+		if e, _ := r.readTo(ctx, t, seq); e != nil { // otherwise its ID may have been used again
+			return e, nil
 		}
 	}
-	return false, nil
+	t = r.Blank(events.KeyOf(record.Thread))
+	if record.Index >= snapshotFromIndex {
+		step := record.Step
+		if record.IsCheckpoint() {
+			step-- // a snapshot does not hold the effects of its own record
+		}
+		t = r.restore(ctx, t, step)
+	}
+	e, err := r.readTo(ctx, t, seq)
+	switch {
+	case err != nil:
+		return nil, r.explain(ctx, t.Key, seq, err)
+	case e == nil:
+		return nil, r.notShown(ctx, t.Key, seq)
+	}
+	return e, nil
+}
+
+// readTo returns nil if the log does not show the record at seq.
+func (r *Reader) readTo(ctx context.Context, t *Thread, seq uint64) (*Event, error) {
+	var last events.Event
+	err := r.read(ctx, t, pass{want: streams.Named, stopBefore: func(next events.Event) bool {
+		last = next
+		return next.Seq >= seq
+	}})
+	if err != nil || last.Seq != seq {
+		return nil, err
+	}
+	return t.step(events.Decode(last))
 }
 
 // Subgraphs lists the subgraph tasks that a thread's records before the sequence
 // until have scheduled. A task's child thread exists only if it has started. It
 // folds nothing, so it also serves a thread that is damaged or half deleted.
 func (r *Reader) Subgraphs(ctx context.Context, key events.Key, until uint64) (tasks []fold.Subgraph, err error) {
-	var g *graph.Graph
-	var next events.Targets
+	outline := fold.NewOutline(r.Definition)
 	for event, err := range r.source.Read(ctx, key, streams.Query{Want: streams.Records}) {
+		if err != nil || event.Seq >= until {
+			return tasks, err
+		}
+		effects, err := outline.Step(events.Decode(event))
 		if err != nil {
 			return tasks, err
 		}
-		if event.Seq >= until {
-			break
-		}
-		record, err := events.ParseRecord(event.Data)
-		if err != nil {
-			return tasks, err
-		}
-		if record.Type == events.TypeBarrier {
-			next = record.Next
-			if version := VersionOf(record); version != "" {
-				if g, err = r.Definition(version); err != nil {
-					return tasks, err
-				}
-			}
-		}
-		if g != nil && record.OpensSuperstep() {
-			tasks = append(tasks, fold.SubgraphsOf(g, next, events.DigestOf(event.Data))...)
-		}
+		tasks = append(tasks, effects.Children...)
 	}
 	return tasks, nil
 }
 
 // VersionOf is the definition that a record names, or empty.
-func VersionOf(record *events.Record) string {
-	if record.Version == "" && record.Run != nil {
-		return record.Run.Version
-	}
-	return record.Version
-}
+func VersionOf(record *events.Record) string { return record.Definition() }

@@ -14,8 +14,7 @@ func (r *Reader) Predecessor(ctx context.Context, key events.Key) (*events.Recor
 		if err != nil {
 			return nil, err
 		}
-		header, _ := events.ParseHeader(first.Data) // damage shows when the thread is folded
-		if header == nil || header.Type != events.TypeDelete {
+		if !isTombstone(first.Data) { // damage shows when the thread is folded
 			break
 		}
 		return events.ParseRecord(first.Data)

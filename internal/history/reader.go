@@ -91,7 +91,7 @@ func (r *Reader) Definition(version string) (*graph.Graph, error) {
 // NoThread returns an error that matches [ErrNoThread], and tells of a
 // tombstone if last is one.
 func NoThread(id string, last *events.Record) error {
-	if last != nil && last.Type == events.TypeDelete {
+	if last != nil && last.IsTombstone() {
 		return fmt.Errorf("%w %q: %q deleted it at %v", ErrNoThread, id, last.Actor, last.Time)
 	}
 	return fmt.Errorf("%w %q; replay threads lists them", ErrNoThread, id)

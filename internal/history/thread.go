@@ -1,21 +1,12 @@
 package history
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/streams"
 )
-
-// A shorter thread is read whole sooner than its snapshot is looked for.
-const snapshotFromIndex = 32
-
-var errUnreadable = errors.New("its last records cannot be read: it is damaged")
 
 // Thread is a folded thread, and how far its log has been read.
 type Thread struct {
@@ -39,166 +30,83 @@ type Thread struct {
 	ahead    bool   // a write after writeSeq may belong to a record not read yet
 }
 
-// Blank returns a thread that has read nothing.
-func (r *Reader) Blank(key events.Key) *Thread {
-	t := &Thread{Thread: fold.New(r.Definition), Key: key}
-	t.Inherited = r.Inherited(key)
-	return t
+// StepLive folds an event that came on a live subject, where some may be lost or
+// out of order. It returns nil for one that t has read. With gap set, the log
+// may have events that t lacks, and the caller must follow it.
+func (t *Thread) StepLive(event events.Event) (e *Event, gap bool, err error) {
+	switch {
+	case event.Write && (event.Seq <= t.writeSeq || t.hasWrite(event.Seq)), !event.Write && event.Seq <= t.RecordSeq:
+		return nil, false, nil
+	case event.Data == nil: // it was too large to come along
+		return nil, true, nil
+	}
+	decoded := events.Decode(event)
+	if !event.Write && (decoded.Err != nil || !t.IsReadyFor(decoded.Record)) {
+		return nil, true, nil
+	}
+	e, err = t.step(decoded)
+	return e, event.Write && e.Write.Verdict == fold.Unknown, err
 }
 
-// Open loads a thread that must exist.
-func (r *Reader) Open(ctx context.Context, id string) (*Thread, error) {
-	if err := events.CheckThreadID(id); err != nil {
-		return nil, refusal.WrongCall("%w", err)
+// ApplyLiveWrite folds a write that may have come out of turn, so others may lie before it.
+func (t *Thread) ApplyLiveWrite(event events.Event) fold.Verdict {
+	if t.hasWrite(event.Seq) {
+		return fold.Accepted
 	}
-	t, err := r.Load(ctx, events.KeyOf(id))
-	if err != nil {
-		return nil, fmt.Errorf("thread %q: %w", id, err)
-	}
-	if !t.Exists() {
-		return nil, NoThread(id, t.Record())
-	}
-	return t, nil
+	verdict, _ := t.Offer(event) // the verdict says enough
+	t.noteWrite(event, verdict)
+	return verdict
 }
 
-// Load folds a thread up to its head, with the writes that its open tasks have.
-// The thread need not exist.
-func (r *Reader) Load(ctx context.Context, key events.Key) (*Thread, error) {
-	t := r.Blank(key)
-	head, err := r.source.Head(ctx, key)
-	if err != nil || head.Seq == 0 || head.Staged {
-		t.RecordSeq, t.Staged = head.Seq, head.Staged
-		return t, err
+// step never fails for a write.
+func (t *Thread) step(event events.Decoded) (*Event, error) {
+	effects, err := t.Step(event)
+	switch {
+	case err != nil:
+		return nil, withoutFalseFault(err)
+	case event.Write:
+		t.noteWrite(event.Event, effects.Write.Verdict)
+	default:
+		t.Stored(event.Seq, len(event.Data))
 	}
-	header, err := events.ParseHeader(head.Data)
-	if err != nil {
-		return nil, &fold.Fault{Step: -1, Cause: fmt.Errorf("its last record: %w", err)}
-	}
-	if header.Type == events.TypeDelete {
-		return t, t.Take(head.Event)
-	}
-	if header.Index >= snapshotFromIndex {
-		t = r.restore(ctx, t, header.Step)
-	}
-	if t.RecordSeq < head.Seq {
-		err = r.read(ctx, t, streams.Named, nil)
-	}
-	if err == nil && t.RecordSeq < head.Seq {
-		err = &fold.Fault{Step: header.Step, Cause: errUnreadable}
-	}
-	if err = r.explain(ctx, key, head.Seq, err); errors.Is(err, ErrNoThread) {
-		return r.Load(ctx, key)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return t, r.readOpenWrites(ctx, t)
+	return &Event{Effects: effects, Seq: event.Seq, Data: event.Data, Thread: t}, nil
 }
 
-// readOpenWrites reads the writes that no record names yet.
-func (r *Reader) readOpenWrites(ctx context.Context, t *Thread) error {
-	if t.Header().Status == events.Done {
-		return nil
-	}
-	t.writeSeq, t.ahead = t.SuperstepSeq, false
-	return r.read(ctx, t, streams.Writes, nil)
-}
-
-// restore returns the thread at its snapshot, if it has a sound one that is not
-// past the step. Otherwise it returns blank.
-func (r *Reader) restore(ctx context.Context, blank *Thread, step int) *Thread {
-	data, err := r.source.Snapshot(ctx, blank.Key)
-	if err != nil || data == nil {
-		return blank
-	}
-	snapshot, err := fold.ParseSnapshot(data)
-	if err != nil {
-		return blank
-	}
-	seq, taken := snapshot.Barrier()
-	if taken > step || seq == 0 {
-		return blank
-	}
-	for event, err := range r.source.Read(ctx, blank.Key, streams.Query{AfterRecord: seq - 1, Want: streams.Records}) {
-		if err != nil {
-			break
-		}
-		restored, err := snapshot.Restore(event.Data, r.Definition)
-		if err != nil {
-			break
-		}
-		restored.Inherited = blank.Inherited // for the next thread of its ID
-		return &Thread{Thread: restored, Key: blank.Key, RecordSeq: event.Seq, BarrierSeq: event.Seq, SuperstepSeq: event.Seq, writeSeq: event.Seq}
-	}
-	return blank
-}
-
-// CatchUp folds the events that have come since t was read, and calls after with
-// each of them. If it fails, t is unfit for use; [Reader.Load] may still succeed,
-// since a thread can be deleted and made again.
-func (r *Reader) CatchUp(ctx context.Context, t *Thread, after func(events.Event)) error {
-	t.ahead = false
-	return r.read(ctx, t, streams.Everything, after)
-}
-
-func (r *Reader) read(ctx context.Context, t *Thread, want streams.Want, after func(events.Event)) error {
-	for event, err := range r.source.Read(ctx, t.Key, streams.Query{AfterRecord: t.RecordSeq, AfterWrite: t.writeSeq, Want: want}) {
-		if err != nil {
-			return err
-		}
-		if event.Write {
-			if verdict := t.TakeWrite(event); verdict != fold.Accepted && event.Seq > t.RecordSeq && r.Ignored != nil && want != streams.Named {
-				r.Ignored(t.Key, event, verdict)
-			}
-		} else if err := t.Take(event); err != nil {
-			return err
-		}
-		if after != nil {
-			after(event)
-		}
-	}
-	return nil
-}
-
-// Take folds the next event of the log.
-func (t *Thread) Take(event events.Event) error {
-	if event.Write {
-		t.TakeWrite(event)
-		return nil
-	}
-	err := t.Apply(event)
-	if fault, isFault := errors.AsType[*fold.Fault](err); isFault && IsPassing(err) {
-		return fault.Cause // its definition or its owner is out of reach for now, which is no fault of the log
-	}
-	if err != nil {
-		return err
+func (t *Thread) applyRecord(event events.Event) error {
+	if err := t.Apply(event); err != nil {
+		return withoutFalseFault(err)
 	}
 	t.Stored(event.Seq, len(event.Data))
 	return nil
 }
 
-// TakeWrite folds the next event of the log, which is a write.
-func (t *Thread) TakeWrite(event events.Event) fold.Verdict {
-	verdict := t.Overhear(event)
-	t.ahead = t.ahead || verdict == fold.Unknown
-	if !t.ahead {
-		t.writeSeq = event.Seq
+// withoutFalseFault does not blame the log for a definition or an owner that is out of reach for now.
+func withoutFalseFault(err error) error {
+	if fault, isFault := errors.AsType[*fold.Fault](err); isFault && IsPassing(err) {
+		return fault.Cause
 	}
-	return verdict
+	return err
 }
 
-// Overhear folds a write that was seen out of turn, so others may lie before it.
-func (t *Thread) Overhear(event events.Event) fold.Verdict {
-	if _, seen := slices.BinarySearch(t.WriteSeqs, event.Seq); seen {
-		return fold.Accepted
-	}
-	verdict, _ := t.Offer(event) // the verdict says enough
+func (t *Thread) hasWrite(seq uint64) bool {
+	_, found := slices.BinarySearch(t.WriteSeqs, seq)
+	return found
+}
+
+func (t *Thread) noteWrite(event events.Event, verdict fold.Verdict) {
 	if verdict == fold.Accepted || verdict == fold.Duplicate {
 		t.Wrote(event.Seq)
 		t.Unsaved += len(event.Data)
 		t.Written += len(event.Data)
 	}
-	return verdict
+}
+
+// passWrite notes that the log has been read up to a write.
+func (t *Thread) passWrite(seq uint64, verdict fold.Verdict) {
+	t.ahead = t.ahead || verdict == fold.Unknown
+	if !t.ahead {
+		t.writeSeq = seq
+	}
 }
 
 // Wrote notes where writes that the fold has are stored.
@@ -217,13 +125,13 @@ func (t *Thread) Wrote(seqs ...uint64) {
 func (t *Thread) Stored(seq uint64, bytes int) {
 	t.RecordSeq, t.Staged, t.ahead = seq, false, false
 	t.Unsaved += bytes
-	switch t.Record().Type {
-	case events.TypeBarrier:
+	switch r := t.Record(); {
+	case r.IsCheckpoint():
 		t.BarrierSeq = seq
-		if t.Record().OpensSuperstep() {
+		if r.OpensSuperstep() {
 			t.SuperstepSeq, t.writeSeq, t.WriteSeqs, t.Written = seq, seq, nil, 0
 		}
-	case events.TypeDelete:
+	case r.IsTombstone():
 		t.BarrierSeq, t.SuperstepSeq = 0, 0
 		t.writeSeq, t.WriteSeqs, t.Unsaved, t.Written = seq, nil, 0, 0
 	}

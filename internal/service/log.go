@@ -114,7 +114,7 @@ func (a *actor) overhear(heard []events.Event) {
 			a.stale = true
 		default:
 			a.progress()
-			a.stale = a.thread.Overhear(event) != fold.Accepted || a.stale
+			a.stale = a.thread.ApplyLiveWrite(event) != fold.Accepted || a.stale
 		}
 	}
 }

@@ -47,6 +47,7 @@ type Event struct {
 	// updates by node in fold order, as its Contributions.
 	Checkpoint *fold.Checkpoint
 	Record     *events.Record
+	Effects    *fold.Effects // of that record
 
 	Task  Task
 	Value any
@@ -70,7 +71,7 @@ type Task struct {
 // Cursor is a place in a thread's events. The zero Cursor is before the first.
 // A thread's cursors sort as text, and several events may share one.
 type Cursor struct {
-	seq      uint64 // of the last record that has been told of
+	seq      uint64 // of the last record that has been reported
 	step     int    // of the checkpoint at that record
 	stopping bool   // that record's Stop is still to come
 }

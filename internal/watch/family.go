@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -35,9 +34,9 @@ type family struct {
 	running map[string]*attempt       // by ticket
 	relays  map[events.Key]*relay
 	cursor  Cursor
-	quiet   bool   // it is only folding up to where it starts
-	owed    *Event // a stop that it starts just before
-	busy    bool   // it has told of something since the last poll
+	busy    bool // it has emitted something since the last poll
+
+	pendingStop *Event // a stop that it starts just before
 }
 
 // relay listens for the chunks that are sent under another thread's key.
@@ -48,8 +47,9 @@ type relay struct {
 
 func newFamily(live Live, reader *history.Reader, subgraphs bool, out chan<- Event) *family {
 	return &family{
-		live: live, reader: reader, subgraphs: subgraphs, inbox: newInbox(), out: out, quiet: true,
-		members: map[*follower]bool{}, timed: map[*follower]events.Time{}, running: map[string]*attempt{}, relays: map[events.Key]*relay{},
+		live: live, reader: reader, subgraphs: subgraphs, inbox: newInbox(), out: out,
+		members: map[*follower]bool{}, timed: map[*follower]events.Time{},
+		running: map[string]*attempt{}, relays: map[events.Key]*relay{},
 	}
 }
 
@@ -60,7 +60,7 @@ func (f *family) open(ctx context.Context, id string, after *Cursor) (err error)
 	}
 	if after == nil {
 		err = f.root.load()
-		f.cursor = Cursor{seq: f.root.thread.RecordSeq, step: f.root.thread.Header().Step}
+		f.cursor = CursorOf(f.root.thread)
 		return err
 	}
 	err = f.root.seek(*after)
@@ -74,39 +74,36 @@ func (f *family) close() {
 	}
 }
 
-// run tells of events until ctx ends, or the log cannot be read.
+// run emits events until ctx ends, or the log cannot be read.
 func (f *family) run(ctx context.Context) error {
-	f.ctx, f.quiet = ctx, false
-	if f.owed != nil {
+	f.ctx = ctx
+	if f.pendingStop != nil {
 		f.cursor.stopping = false
-		f.tell(f.root, *f.owed)
+		f.emit(f.root, *f.pendingStop)
 	}
 	err := f.root.startTasks()
 	pollAt, interval := time.Now(), minPoll
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for ctx.Err() == nil && (err == nil || passing(err)) {
+	for ctx.Err() == nil && (err == nil || errors.Is(err, streams.ErrUnavailable)) {
 		timer.Reset(time.Until(f.wakeAt(pollAt)))
 		select {
-		case <-f.inbox.bell:
+		case <-f.inbox.ready:
 		case <-timer.C:
 		case <-ctx.Done():
 		}
-		if err = f.turn(); err != nil || time.Now().Before(pollAt) && !f.inbox.crowded() {
+		err = f.turn()
+		if err != nil || time.Now().Before(pollAt) && !f.inbox.crowded() {
 			continue
 		}
-		if err, interval = f.poll(), min(2*interval, maxPoll); f.busy {
+		err = f.poll()
+		interval = min(2*interval, maxPoll)
+		if f.busy {
 			interval = minPoll
 		}
 		pollAt, f.busy = time.Now().Add(interval), false
 	}
 	return errors.Join(err, ctx.Err())
-}
-
-// passing reports whether a later poll may succeed.
-func passing(err error) bool {
-	_, unfit := errors.AsType[*fold.Fault](err)
-	return !unfit && errors.Is(err, streams.ErrUnavailable)
 }
 
 func (f *family) wakeAt(at time.Time) time.Time {
@@ -122,7 +119,7 @@ func (f *family) wakeAt(at time.Time) time.Time {
 func (f *family) turn() error {
 	for _, h := range f.inbox.takeEvents() {
 		if f.members[h.by] {
-			if err := h.by.hear(h.event); err != nil {
+			if err := h.by.onLive(h.event); err != nil {
 				return err
 			}
 		}
@@ -136,7 +133,7 @@ func (f *family) turn() error {
 	}
 	for _, ticket := range f.inbox.takeFresh() {
 		if a := f.running[ticket]; a != nil {
-			f.tellChunks(a)
+			f.emitChunks(a)
 		}
 	}
 	return nil
@@ -152,7 +149,8 @@ func (f *family) poll() error {
 		if member == f.root || member.paused {
 			continue
 		}
-		if left--; left < 0 {
+		left--
+		if left < 0 {
 			break
 		}
 		if err := member.catchUp(); err != nil {
@@ -161,13 +159,13 @@ func (f *family) poll() error {
 	}
 	f.inbox.endRound(func(ticket string) bool { return f.running[ticket] != nil })
 	_, dropped := f.inbox.takeChunks("")
-	f.tellDropped(dropped)
+	f.emitDropped(dropped)
 	return nil
 }
 
-// tell waits until the reader takes the event.
-func (f *family) tell(by *follower, event Event) {
-	if f.quiet || f.ctx.Err() != nil {
+// emit waits until the reader takes the event.
+func (f *family) emit(by *follower, event Event) {
+	if f.ctx.Err() != nil {
 		return
 	}
 	event.Cursor, event.Thread, event.Path, f.busy = f.cursor, by.id, by.path, true
@@ -180,17 +178,17 @@ func (f *family) tell(by *follower, event Event) {
 	}
 }
 
-func (f *family) tellChunks(a *attempt) {
+func (f *family) emitChunks(a *attempt) {
 	chunks, dropped := f.inbox.takeChunks(a.ticket)
 	for _, data := range chunks {
-		f.tell(a.of, Event{Kind: Chunk, Task: a.Task, Value: chunkValue(data)})
+		f.emit(a.of, Event{Kind: Chunk, Task: a.Task, Value: chunkValue(data)})
 	}
-	f.tellDropped(dropped)
+	f.emitDropped(dropped)
 }
 
-func (f *family) tellDropped(count int) {
+func (f *family) emitDropped(count int) {
 	if count > 0 {
-		f.tell(f.root, Event{Kind: Dropped, Count: count})
+		f.emit(f.root, Event{Kind: Dropped, Count: count})
 	}
 }
 

@@ -1,8 +1,6 @@
 package watch
 
 import (
-	"errors"
-	"iter"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -21,28 +19,28 @@ type follower struct {
 	subscription streams.Subscription
 	relay        *relay
 
-	writeSeq uint64                 // the log's writes have been read up to here
-	writes   map[events.Digest]bool // those of the open superstep that the fold has
-	attempts map[string]*attempt    // of the open superstep, by ticket
-	untold   map[string]bool        // the tickets whose write the fold has, and could not be told of
-	children map[string]*follower   // by task
-	takeBack func()                 // ends the loan of its owner's checkpoint
-	paused   bool                   // a subgraph that has stopped, until its owner runs it again
+	attempts map[string]*attempt  // of the open superstep, by ticket
+	children map[string]*follower // by task
+	release  func()               // ends the loan of its owner's checkpoint
+	paused   bool                 // a subgraph that has stopped, until its owner runs it again
+	// unreported is an event that is folded, and that an outage has kept from being reported whole.
+	unreported *history.Event
 }
 
 // follow subscribes to a thread, and reads nothing yet.
 func (f *family) follow(id string, path []fold.Subgraph) (_ *follower, err error) {
 	m := &follower{
 		family: f, id: id, path: path, thread: f.reader.Blank(events.KeyOf(id)),
-		writes: map[events.Digest]bool{}, attempts: map[string]*attempt{}, children: map[string]*follower{},
-		untold: map[string]bool{},
+		attempts: map[string]*attempt{}, children: map[string]*follower{},
 	}
 	chunkKey, onChunk := fold.ChunkKey(id), f.inbox.putChunk
 	own := path == nil && chunkKey == m.thread.Key
 	if !own {
 		onChunk = nil
 	}
-	if m.subscription, err = f.live.Follow(m.thread.Key, func(event events.Event) { f.inbox.putEvent(m, event) }, onChunk); err != nil {
+	onEvent := func(event events.Event) { f.inbox.putEvent(m, event) }
+	m.subscription, err = f.live.Follow(m.thread.Key, onEvent, onChunk)
+	if err != nil {
 		return nil, err
 	}
 	switch {
@@ -63,11 +61,12 @@ func (f *family) follow(id string, path []fold.Subgraph) (_ *follower, err error
 
 func (m *follower) close() {
 	m.endSuperstep()
-	if m.takeBack != nil {
-		m.takeBack()
+	if m.release != nil {
+		m.release()
 	}
 	m.subscription.Stop()
-	if m.relay.users--; m.relay.users == 0 {
+	m.relay.users--
+	if m.relay.users == 0 {
 		m.relay.Stop()
 		delete(m.relays, fold.ChunkKey(m.id))
 	}
@@ -92,10 +91,11 @@ func (m *follower) load() error {
 			continue
 		}
 		child, err := m.child(task.Node.Name, task.ID)
-		if err == nil {
-			child.paused, err = true, child.load()
-		}
 		if err != nil {
+			return err
+		}
+		child.paused = true
+		if err := child.load(); err != nil {
 			return err
 		}
 	}
@@ -113,84 +113,66 @@ func (m *follower) seek(to Cursor) error {
 			m.thread = t
 		}
 	}
-	beyond := false
-	for event, err := range m.read() {
-		if beyond = event.Seq > to.seq; beyond {
-			break
-		}
-		if err == nil {
-			err = m.take(event)
-		}
+	for e, err := range m.reader.Follow(m.ctx, m.thread, history.Range{Last: to.seq}) {
 		if err != nil {
 			return err
 		}
-	}
-	if !to.stopping || m.thread.RecordSeq != to.seq {
-		m.owed = nil
-	}
-	if m.thread.RecordSeq != to.seq && (!beyond || m.thread.Exists()) {
-		return refusal.WrongCall("the cursor %s is not one of this thread's", to)
-	}
-	return nil
-}
-
-func (m *follower) child(node, task string) (child *follower, err error) {
-	if m.children[task] == nil {
-		step := fold.Subgraph{Node: node, Task: task}
-		if child, err = m.follow(step.Thread(m.id), append(slices.Clip(m.path), step)); err != nil {
-			return nil, err
+		if to.stopping && e.Seq == to.seq {
+			m.pendingStop = stopOf(e)
 		}
-		child.takeBack = m.reader.Lend(m.thread.Checkpoint())
-		m.children[task] = child
 	}
-	return m.children[task], nil
+	if m.thread.RecordSeq == to.seq {
+		return nil
+	}
+	head, err := m.reader.Source().Head(m.ctx, m.thread.Key)
+	if deleted := !m.thread.Exists() && head.Seq > to.seq; deleted || err != nil {
+		return err
+	}
+	return refusal.WrongCall("the cursor %s is not one of this thread's", to)
 }
 
-// hear takes a live event if it follows from what the fold has, and else reads the log.
-func (m *follower) hear(event events.Event) error {
-	t := m.thread
+func (m *follower) child(node, task string) (*follower, error) {
+	if child := m.children[task]; child != nil {
+		return child, nil
+	}
+	step := fold.Subgraph{Node: node, Task: task}
+	child, err := m.follow(step.Thread(m.id), append(slices.Clip(m.path), step))
+	if err != nil {
+		return nil, err
+	}
+	child.release = m.reader.Lend(m.thread.Checkpoint())
+	m.children[task] = child
+	return child, nil
+}
+
+// onLive takes a live event if it follows from what the fold has, and else reads the log.
+func (m *follower) onLive(event events.Event) error {
 	switch {
 	case m.paused:
 		return nil
-	case event.Seq == 0:
+	case event.Seq == 0 || m.unreported != nil:
 		return m.catchUp()
-	case event.Write && event.Seq <= max(t.SuperstepSeq, m.writeSeq), !event.Write && event.Seq <= t.RecordSeq:
-		return nil
-	case event.Data == nil:
-		return m.catchUp()
-	case event.Write:
-		if verdict, err := m.takeWrite(event); verdict != fold.Unknown || err != nil {
-			return err
-		}
-	default:
-		if r, err := events.ParseRecord(event.Data); err == nil && m.follows(r) {
-			return m.takeRecord(r, event)
-		}
 	}
-	return m.catchUp()
-}
-
-// follows reports whether the fold has a record's parent, and the writes that it names.
-func (m *follower) follows(r *events.Record) bool {
-	lacks := func(write events.Digest) bool { return write != "" && !m.writes[write] }
-	return r.Parent == m.thread.Head() && !slices.ContainsFunc(r.Writes, lacks) &&
-		!slices.ContainsFunc(r.Failures, func(f events.Failure) bool { return lacks(f.Write) }) &&
-		!slices.ContainsFunc(r.Asks, func(a events.Ask) bool { return lacks(a.Write) })
-}
-
-func (m *follower) read() iter.Seq2[events.Event, error] {
-	t := m.thread
-	return m.reader.Source().Read(m.ctx, t.Key, streams.Query{AfterRecord: t.RecordSeq, AfterWrite: max(t.SuperstepSeq, m.writeSeq)})
+	e, gap, err := m.thread.StepLive(event)
+	switch {
+	case gap:
+		return m.catchUp()
+	case e == nil:
+		return err
+	}
+	return m.report(e)
 }
 
 // catchUp reads the log to its end, or for a subgraph to its next stop.
 func (m *follower) catchUp() error {
-	for event, err := range m.read() {
-		if err == nil {
-			err = m.take(event)
+	if m.unreported != nil {
+		if err := m.report(m.unreported); err != nil || m.paused {
+			return err
 		}
-		if _, faulty := errors.AsType[*fold.Fault](err); faulty || errors.Is(err, streams.ErrDamaged) {
-			return m.skipToTombstone(err)
+	}
+	for e, err := range m.reader.Follow(m.ctx, m.thread, history.Range{}) {
+		if err == nil {
+			err = m.report(e)
 		}
 		if err != nil || m.paused {
 			return err
@@ -199,85 +181,54 @@ func (m *follower) catchUp() error {
 	return nil
 }
 
-// skipToTombstone goes on past a gap that a deletion has left, and else returns the damage.
-func (m *follower) skipToTombstone(damage error) error {
-	query := streams.Query{AfterRecord: m.thread.RecordSeq, Want: streams.Records}
-	for event, err := range m.reader.Source().Read(m.ctx, m.thread.Key, query) {
-		if err != nil {
-			break
-		}
-		if r, err := events.ParseRecord(event.Data); err == nil && r.Type == events.TypeDelete {
-			return m.takeRecord(r, event)
-		}
-	}
-	return damage
-}
-
-func (m *follower) take(event events.Event) error {
-	if event.Write {
-		_, err := m.takeWrite(event)
-		m.writeSeq = event.Seq
+// report emits all that an event meant. Ending an attempt may need a read of its
+// subgraph; if that fails, report may be called again, and repeats nothing.
+func (m *follower) report(e *history.Event) error {
+	m.unreported = e
+	if err := m.endAttempts(e); err != nil {
 		return err
 	}
-	r, err := events.ParseRecord(event.Data)
-	if err != nil {
-		return &fold.Fault{Step: m.thread.Header().Step + 1, Cause: err}
-	}
-	return m.takeRecord(r, event)
-}
-
-func (m *follower) takeRecord(r *events.Record, event events.Event) error {
-	t := m.thread
-	if err := m.endFailed(r.Failures); err != nil {
-		return err
-	}
-	untold, err := m.untoldAttempts(r)
-	if err != nil {
-		return err
-	}
-	if r.Status != events.Running || r.OpensSuperstep() {
-		m.abandonAttempts()
-	}
-	status, call := t.Header().Status, t.Call()
-	if err := t.ApplyParsed(r, events.DigestOf(event.Data)); err != nil {
-		return err
-	}
-	t.Stored(event.Seq, 0)
-	told := Event{Kind: Record, Record: r}
-	if r.Type == events.TypeBarrier {
-		told.Kind, told.Checkpoint = Checkpoint, t.Checkpoint()
-		m.endUntold(untold, told.Checkpoint)
-	}
-	if r.OpensSuperstep() || r.Type == events.TypeDelete {
-		m.endSuperstep()
-	}
-	stop := m.stopAt(r, status, call)
-	if m.path == nil {
-		m.cursor = Cursor{seq: event.Seq, step: t.Header().Step, stopping: stop != nil}
-	}
-	m.tell(m, told)
-	if m.quiet {
-		m.owed = stop
-	} else if stop != nil {
-		m.cursor.stopping, m.paused = false, m.path != nil
-		m.tell(m, *stop)
+	m.unreported = nil
+	if e.Record != nil {
+		m.reportRecord(e)
 	}
 	return m.startTasks()
 }
 
-// stopAt returns the stop that a record makes, given the status and call before it.
-func (m *follower) stopAt(r *events.Record, status events.Status, call string) *Event {
-	t := m.thread
-	stop := Event{Kind: Stop, Record: r, Status: r.Status, Call: t.Call()}
-	switch {
-	case r.Type == events.TypeDelete:
-		stop.Call = call
-		return &stop
-	case r.Type == events.TypeDequeue:
-		stop.Status, stop.Call = events.Cancelled, r.Run.ID
-	case r.Status == events.Running || t.Call() == "" || r.Status == status && t.Call() == call:
-		return nil
+func (m *follower) reportRecord(e *history.Event) {
+	if e.Record.Status != events.Running || e.NewSuperstep {
+		m.abandonAttempts()
 	}
-	stop.Result = t.Result(r.Time)
-	return &stop
+	if e.NewSuperstep {
+		m.endSuperstep()
+	}
+	stop := stopOf(e)
+	if m.path == nil {
+		m.cursor = CursorOf(m.thread)
+		m.cursor.stopping = stop != nil
+	}
+	event := Event{Kind: Record, Record: e.Record, Effects: &e.Effects, Checkpoint: e.Checkpoint}
+	if e.Checkpoint != nil {
+		event.Kind = Checkpoint
+	}
+	m.emit(m, event)
+	if stop != nil {
+		m.cursor.stopping, m.paused = false, m.path != nil
+		m.emit(m, *stop)
+	}
+}
+
+// stopOf returns the stop that the thread's last record makes, or nil.
+func stopOf(e *history.Event) *Event {
+	stop := Event{Kind: Stop, Record: e.Record, Effects: &e.Effects, Status: events.Deleted, Call: e.Call}
+	if e.Decision.Kind == fold.DecidedDelete {
+		return &stop
+	}
+	for _, change := range e.Runs {
+		if change.EndsCall() {
+			stop.Status, stop.Call, stop.Result = change.Status, change.Call, e.Thread.ResultOf(change)
+			return &stop
+		}
+	}
+	return nil
 }

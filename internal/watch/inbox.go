@@ -8,19 +8,19 @@ import (
 
 // What a watcher holds for a reader who has fallen behind.
 const (
-	maxHeardBytes = 2 << 20
+	maxLiveBytes  = 2 << 20
 	maxChunkBytes = 4 << 20
 	itemBytes     = 128 // counted for each, beside its data
 )
 
 // inbox takes what the live subjects bring, and never makes them wait.
 type inbox struct {
-	bell chan struct{}
+	ready chan struct{}
 
-	mutex      sync.Mutex
-	heard      []heard
-	heardBytes int
-	missed     map[*follower]bool // events of theirs did not fit
+	mutex     sync.Mutex
+	live      []liveEvent
+	liveBytes int
+	missed    map[*follower]bool // events of theirs did not fit
 
 	chunks     map[string]*backlog // by ticket
 	fresh      []string            // the tickets that have new chunks
@@ -29,7 +29,7 @@ type inbox struct {
 	round      int
 }
 
-type heard struct {
+type liveEvent struct {
 	by    *follower
 	event events.Event
 }
@@ -43,12 +43,12 @@ type backlog struct {
 }
 
 func newInbox() *inbox {
-	return &inbox{bell: make(chan struct{}, 1), missed: map[*follower]bool{}, chunks: map[string]*backlog{}}
+	return &inbox{ready: make(chan struct{}, 1), missed: map[*follower]bool{}, chunks: map[string]*backlog{}}
 }
 
-func (in *inbox) ring() {
+func (in *inbox) notify() {
 	select {
-	case in.bell <- struct{}{}:
+	case in.ready <- struct{}{}:
 	default:
 	}
 }
@@ -56,24 +56,24 @@ func (in *inbox) ring() {
 func (in *inbox) putEvent(by *follower, event events.Event) {
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
-	defer in.ring()
+	defer in.notify()
 	size := len(event.Data) + itemBytes
-	if in.heardBytes+size > maxHeardBytes {
+	if in.liveBytes+size > maxLiveBytes {
 		in.missed[by] = true
 		return
 	}
-	in.heard, in.heardBytes = append(in.heard, heard{by, event}), in.heardBytes+size
+	in.live, in.liveBytes = append(in.live, liveEvent{by, event}), in.liveBytes+size
 }
 
 // takeEvents returns what was heard, and then a cue to read for whoever missed some.
-func (in *inbox) takeEvents() []heard {
+func (in *inbox) takeEvents() []liveEvent {
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
-	taken := in.heard
+	taken := in.live
 	for by := range in.missed {
-		taken = append(taken, heard{by: by})
+		taken = append(taken, liveEvent{by: by})
 	}
-	in.heard, in.heardBytes = nil, 0
+	in.live, in.liveBytes = nil, 0
 	clear(in.missed)
 	return taken
 }
@@ -81,7 +81,7 @@ func (in *inbox) takeEvents() []heard {
 func (in *inbox) putChunk(ticket string, data []byte) {
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
-	defer in.ring()
+	defer in.notify()
 	size := len(ticket) + len(data) + itemBytes
 	if in.chunkBytes+size > maxChunkBytes {
 		in.dropped++

@@ -76,13 +76,15 @@ func Open(ctx context.Context, live Live, reader *history.Reader, thread string,
 		return nil, fmt.Errorf("watching the thread %q: %w", thread, err)
 	}
 	t := f.root.thread
-	w := &Watcher{out: out, Origin: Origin{Cursor: f.cursor, Status: t.Header().Status, Call: t.Call(), Checkpoint: t.Checkpoint()}}
+	origin := Origin{Cursor: f.cursor, Status: t.Header().Status, Call: t.Call(), Checkpoint: t.Checkpoint()}
+	w := &Watcher{out: out, Origin: origin}
 	life, cancel := context.WithCancel(context.Background())
 	w.cancel = cancel
 	go func() {
 		defer close(out)
 		defer f.close()
-		if w.err = fmt.Errorf("watching the thread %q: %w", thread, f.run(life)); life.Err() != nil {
+		w.err = fmt.Errorf("watching the thread %q: %w", thread, f.run(life))
+		if life.Err() != nil {
 			w.err = ErrClosed
 		}
 	}()
