@@ -161,7 +161,7 @@ func (c connection) Purge(ctx context.Context, key events.Key, below uint64, _ b
 			w.queues.withdraw(key)
 			delete(w.store.snapshots, key)
 			if w.store.head(key).Seq <= below {
-				w.mesh.setTimer(key, time.Time{})
+				w.consumer.setTimer(key, time.Time{})
 			}
 		},
 		func() { w.store.remove(key, true, 0, below) },
@@ -223,7 +223,7 @@ func (c connection) Withdraw(ctx context.Context, key events.Key, tickets ...str
 }
 
 func (c connection) WakeAt(ctx context.Context, key events.Key, at time.Time) error {
-	return c.apply(ctx, "wake at", key, func() { c.w.mesh.setTimer(key, at) })
+	return c.apply(ctx, "wake at", key, func() { c.w.consumer.setTimer(key, at) })
 }
 
 func (c connection) Attend(name string, answer func([]byte) []byte) (func(), error) {

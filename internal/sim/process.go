@@ -13,7 +13,9 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/hold"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/waker"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -35,6 +37,11 @@ type process struct {
 	end  context.CancelFunc
 	down atomic.Bool
 
+	waker      *waker.Waker // of a fold service
+	holds      hold.Set
+	waking     context.Context // ends when it takes no more messages
+	stopWaking context.CancelFunc
+
 	leaving     bool
 	pausedUntil time.Duration
 	// actors is the context of its actors' calls, and read the log's last
@@ -52,9 +59,10 @@ func (w *world) start(r role) *process {
 	w.started++
 	p := &process{role: r, w: w, name: fmt.Sprintf("process-%04d", w.started), read: map[reading]uint64{}}
 	p.ctx, p.end = context.WithCancel(context.Background())
+	p.waking, p.stopWaking = context.WithCancel(p.ctx)
 	var err error
 	p.service, err = service.New(service.Config{
-		Log: connection{p}, Runner: &nodes.Runner{}, Logger: zap.New(warnings{zapcore.NewNopCore(), p}), NewID: p.newID, Handoff: p.handoff,
+		Log: connection{p}, Runner: &nodes.Runner{}, Logger: zap.New(warnings{zapcore.NewNopCore(), p}), NewID: p.newID,
 		Limits: w.limits,
 	})
 	if err != nil {
@@ -64,7 +72,7 @@ func (w *world) start(r role) *process {
 		w.program.register(p)
 	}
 	if r.serves {
-		p.service.Serve()
+		p.startWaker()
 	}
 	w.note("%s starts %+v", p.name, r)
 	return p
@@ -73,17 +81,6 @@ func (w *world) start(r role) *process {
 // newID cannot count, since goroutines call it in any order. An instant has one
 // action, and two records of a thread always have an action between them.
 func (p *process) newID() string { return fmt.Sprintf("%013d-%s", p.w.now(), p.name) }
-
-func (p *process) handoff(key events.Key, sender string) {
-	released := make(chan struct{})
-	p.arrive("handoff "+short(key)+" "+sender, func() {
-		p.deliver(p.w.spread(p.w.network), func() { close(released) })
-	})
-	select {
-	case <-released:
-	case <-p.ctx.Done():
-	}
-}
 
 // arrive drops what a process asks while it dies, which it does in any order.
 func (p *process) arrive(name string, admit func()) {
@@ -127,6 +124,7 @@ func (p *process) tempt() {
 
 func (p *process) drain() {
 	p.w.note("%s drains", p.name)
+	p.stopWaking()
 	go func() {
 		ctx, cancel := context.WithTimeout(p.ctx, 5*time.Second)
 		defer cancel()

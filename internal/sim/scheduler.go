@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"container/heap"
 	"fmt"
-	"hash"
-	"hash/fnv"
-	"io"
 	"slices"
 	"sync"
 	"testing/synctest"
@@ -21,8 +18,7 @@ type scheduler struct {
 	ranAt   time.Duration
 	steps   int
 
-	digest hash.Hash64
-	trace  io.Writer
+	story []byte
 
 	mutex    sync.Mutex // guards arrivals
 	arrivals []arrival
@@ -42,8 +38,8 @@ type action struct {
 	run   func()
 }
 
-func newScheduler(trace io.Writer) *scheduler {
-	return &scheduler{began: time.Now(), digest: fnv.New64a(), trace: trace, bell: make(chan struct{}, 1)}
+func newScheduler() *scheduler {
+	return &scheduler{began: time.Now(), bell: make(chan struct{}, 1)}
 }
 
 func (s *scheduler) now() time.Duration { return time.Since(s.began) }
@@ -106,13 +102,10 @@ func (s *scheduler) admitArrivals() bool {
 	return len(arrivals) > 0
 }
 
-// note adds a line to the trace.
+// note adds a line to the story.
 func (s *scheduler) note(format string, args ...any) {
-	line := fmt.Appendf(fmt.Appendf(nil, "%12d ", s.now().Microseconds()), format+"\n", args...)
-	s.digest.Write(line)
-	if s.trace != nil {
-		_, _ = s.trace.Write(line) // a trace is only for reading along
-	}
+	s.story = fmt.Appendf(s.story, "%12d ", s.now().Microseconds())
+	s.story = fmt.Appendf(s.story, format+"\n", args...)
 }
 
 type agenda []action

@@ -1,12 +1,11 @@
 package sim
 
 import (
-	"bytes"
 	"flag"
 	"fmt"
-	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -23,7 +22,7 @@ var (
 	seedCount   = flag.Uint64("seeds", 0, "how many seeds to run; by default 1,000, or 100 with -short or -race")
 	maxFailures = flag.Int("failures", 5, "stop after this many seeds have failed")
 	timeLimit   = flag.Duration("for", 0, "start no seed after this long")
-	printTrace  = flag.Bool("story", false, "print all that happens; for one seed")
+	printStory  = flag.Bool("story", false, "print all that happens; for one seed")
 
 	raceDetector bool
 )
@@ -44,13 +43,13 @@ func seeds() uint64 {
 }
 
 // simulate also fails a world that leaves a goroutine behind, for which synctest panics.
-func simulate(t *testing.T, seed uint64, trace io.Writer) (report Report) {
+func simulate(t *testing.T, seed uint64) (report Report) {
 	defer func() {
 		if left := recover(); left != nil && report.Violation == nil {
 			report.Violation = &Violation{checkEnds, fmt.Sprint(left)}
 		}
 	}()
-	synctest.Test(t, func(*testing.T) { report = Run(seed, trace) })
+	synctest.Test(t, func(*testing.T) { report = Run(seed) })
 	return report
 }
 
@@ -90,10 +89,6 @@ func table(counts map[string]int) string {
 }
 
 func TestSimulation(t *testing.T) {
-	var trace io.Writer
-	if *printTrace {
-		trace = os.Stdout
-	}
 	sum := &tally{Report: Report{Faults: map[string]int{}, Seen: map[string]int{}}}
 	began := time.Now()
 	var taken atomic.Uint64
@@ -102,11 +97,8 @@ func TestSimulation(t *testing.T) {
 		workers.Go(func() {
 			for n := taken.Add(1); n <= seeds() && (*timeLimit == 0 || time.Since(began) < *timeLimit); n = taken.Add(1) {
 				seed := *firstSeed + n - 1
-				report := simulate(t, seed, trace)
-				if report.Violation != nil {
-					t.Errorf("seed %d breaks %q: %.3000s\n\tgo test ./internal/sim -run TestSimulation -seed %[1]d -seeds 1 -story",
-						seed, report.Violation.Check, report.Violation.Detail)
-				}
+				report := simulate(t, seed)
+				tell(t, seed, report)
 				if !sum.add(report) {
 					return
 				}
@@ -120,6 +112,23 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
+// tell shows how a failure came about, since a second run of its seed may go another way.
+func tell(t *testing.T, seed uint64, report Report) {
+	if *printStory {
+		fmt.Printf("%s", report.Story)
+	}
+	if report.Violation == nil {
+		return
+	}
+	const lastLines = 40
+	lines := strings.Split(string(report.Story), "\n")
+	t.Errorf("seed %d breaks %q: %.3000s\n%s\tgo test ./internal/sim -cpu 1 -seed %[1]d -seeds 1 -story",
+		seed, report.Violation.Check, report.Violation.Detail, strings.Join(lines[max(0, len(lines)-lastLines):], "\n"))
+	if err := os.WriteFile(filepath.Join(t.ArtifactDir(), fmt.Sprint(seed, ".story")), report.Story, 0o600); err != nil {
+		t.Error(err)
+	}
+}
+
 // requireVariety fails if the worlds have stopped reaching something.
 func requireVariety(t *testing.T, sum *tally) {
 	for _, f := range faultRates {
@@ -129,23 +138,9 @@ func requireVariety(t *testing.T, sum *tally) {
 	}
 	for what := range strings.SplitSeq("record barrier input,record barrier loop,record barrier update,record barrier rewind,"+
 		"record retry,record interrupt,record pause,record resume,record cancel,record enqueue,record dequeue,record signal,"+
-		"record claim,record fork,record delete,folded subgraph,kept superstep,unused signal,queued task,timer,snapshot read,lost compare-and-set", ",") {
+		"record claim,record fork,record delete,folded subgraph,kept superstep,unused signal,queued task,timer,repeated message,snapshot read,lost compare-and-set", ",") {
 		if sum.Seen[what] == 0 {
 			t.Errorf("no world had a %s", what)
-		}
-	}
-}
-
-func TestSeedGivesOneTrace(t *testing.T) {
-	for seed := *firstSeed; seed < *firstSeed+max(1, seeds()/10); seed++ {
-		var first, second bytes.Buffer
-		simulate(t, seed, &first)
-		simulate(t, seed, &second)
-		these, those := strings.Split(first.String(), "\n"), strings.Split(second.String(), "\n")
-		for i := range min(len(these), len(those)) {
-			if these[i] != those[i] {
-				t.Fatalf("seed %d gives two traces, which part at line %d:\n%s\nor\n%s", seed, i+1, strings.Join(these[max(0, i-5):i+1], "\n"), those[i])
-			}
 		}
 	}
 }

@@ -64,7 +64,7 @@ func (s *store) add(key events.Key, m message) message {
 	s.threads[key] = append(s.threads[key], m)
 	if !m.staged {
 		s.republish(key, m.Event)
-		s.w.mesh.stored(key, m.Event)
+		s.w.consumer.stored(key, m.Event)
 	}
 	return m
 }

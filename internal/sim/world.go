@@ -2,7 +2,6 @@ package sim
 
 import (
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"testing/synctest"
 	"time"
@@ -20,7 +19,7 @@ const (
 // Report is what happened in one world.
 type Report struct {
 	Violation *Violation // the first; nil if every check held
-	Trace     uint64     // a digest of everything that happened, and when
+	Story     []byte     // all that happened, a line each
 	Steps     int
 	Simulated time.Duration
 	Faults    map[string]int // by kind
@@ -51,7 +50,7 @@ type world struct {
 
 	program   *program
 	store     *store
-	mesh      *mesh
+	consumer  *consumer
 	queues    *queues
 	callers   *callers
 	monitor   *monitor
@@ -59,14 +58,16 @@ type world struct {
 	started   int
 }
 
-// Run simulates the world of a seed, and writes what happens to trace unless that
-// is nil. It must be called in a bubble of [synctest.Test].
-func Run(seed uint64, trace io.Writer) Report {
-	w := newWorld(seed, trace)
+// Run simulates the world of a seed. It must be called in a bubble of [synctest.Test].
+func Run(seed uint64) Report {
+	w := newWorld(seed)
 	lastCall := w.callers.plan()
 	w.after(lastCall+w.upTo(5*time.Second), w.heal)
 	ended := false
-	w.every(time.Second, func() { w.callers.attend(); ended = w.healed && w.unfinished() == "" })
+	w.every(time.Second, func() {
+		w.callers.attend()
+		ended = w.healed && w.unfinished() == ""
+	})
 	w.runUntil(func() bool {
 		if w.steps > maxSteps || w.now() > lastCall+patience {
 			w.violate(checkEnds, "%s", w.unfinished())
@@ -76,7 +77,7 @@ func Run(seed uint64, trace io.Writer) Report {
 	if w.report.Violation == nil {
 		w.monitor.checkAtRest()
 	}
-	w.report.Trace, w.report.Steps, w.report.Simulated = w.digest.Sum64(), w.steps, w.now()
+	w.report.Story, w.report.Steps, w.report.Simulated = w.story, w.steps, w.now()
 	for _, p := range w.processes {
 		p.kill()
 	}
@@ -84,20 +85,22 @@ func Run(seed uint64, trace io.Writer) Report {
 	return w.report
 }
 
-func newWorld(seed uint64, trace io.Writer) *world {
-	w := &world{scheduler: newScheduler(trace), dice: dice{rand.New(rand.NewPCG(seed, 0x666f6c64))}}
+func newWorld(seed uint64) *world {
+	w := &world{scheduler: newScheduler(), dice: dice{rand.New(rand.NewPCG(seed, 0x666f6c64))}}
 	w.report = Report{Faults: map[string]int{}, Seen: map[string]int{}}
-	if w.calm = w.chance(0.15); !w.calm {
+	w.calm, w.long = w.chance(0.15), w.chance(0.02)
+	if !w.calm {
 		w.rates = chooseFaults(w.dice)
 	}
-	if w.long = w.chance(0.02); w.long && !w.calm {
-		w.rates[lostSnapshot], w.rates[corruptSnapshot] = 0.1, 0.1
+	if w.long && !w.calm {
+		w.rates[lostSnapshot], w.rates[corruptSnapshot] = 0.2, 0.2
 	}
 	w.network = pick(w.dice, time.Millisecond, 5*time.Millisecond, 30*time.Millisecond)
 	w.taskTime = pick(w.dice, 10*time.Millisecond, 300*time.Millisecond, 3*time.Second)
 	w.limits = service.Limits{Tasks: pick(w.dice, 0, 0, 2, 4), Backlog: pick(w.dice, 0, 0, 1, 2)}
 	w.program = newProgram(w)
-	w.store, w.mesh, w.queues, w.callers, w.monitor = newStore(w), newMesh(w), newQueues(w), newCallers(w), newMonitor(w)
+	w.store, w.consumer, w.queues = newStore(w), newConsumer(w), newQueues(w)
+	w.callers, w.monitor = newCallers(w), newMonitor(w)
 	for range 1 + w.IntN(3) {
 		w.processes = append(w.processes, w.start(role{serves: true, hasCode: true}))
 	}
@@ -132,7 +135,7 @@ func (w *world) unfinished() string {
 			return p.name + " still has an actor"
 		}
 	}
-	if w.mesh.unacked > 0 {
+	if w.consumer.unacked > 0 {
 		return "a wake-up is never acknowledged"
 	}
 	if w.store.inFlight+w.queues.working > 0 {
