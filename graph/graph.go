@@ -114,22 +114,6 @@ type Script script.Script
 
 func (s *Script) code() *script.Script { return (*script.Script)(s) }
 
-// Kind says what runs a node's task. It is the key that the graph file uses.
-type Kind string
-
-// The kinds of node.
-const (
-	ScriptNode  Kind = "script"
-	FuncNode    Kind = "func"
-	GraphNode   Kind = "graph"
-	QueueNode   Kind = "queue"
-	ServiceNode Kind = "service"
-	HTTPNode    Kind = "http"
-	PublishNode Kind = "publish"
-	SleepNode   Kind = "sleep"
-	SignalNode  Kind = "signal"
-)
-
 // HTTP is the endpoint that an HTTP node calls. URL and Headers are as written:
 // ${NAME} and {name} are filled in at call time.
 type HTTP struct {

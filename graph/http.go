@@ -23,10 +23,10 @@ var (
 	headerNamePattern  = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
 )
 
-func (s section) readHTTP() *HTTP {
+func (s section) readHTTP(n *Node) {
 	s, ok := s.option("http", httpKeys)
 	if !ok {
-		return nil
+		return
 	}
 	s.require("url", "give the address to call")
 	h := &HTTP{URL: s.name("url", checkURL), Method: strings.ToUpper(cmp.Or(s.text("method"), defaultMethod))}
@@ -46,7 +46,26 @@ func (s section) readHTTP() *HTTP {
 	}
 	slices.Sort(h.Accept)
 	h.Accept = slices.Compact(h.Accept)
-	return h
+	n.HTTP = h
+}
+
+func (r *reader) canonicalHTTP(n *Node) any {
+	h := n.HTTP
+	o, headers := object{"url": h.URL}, object{}
+	put(o, "method", h.Method, defaultMethod)
+	for name, value := range h.Headers {
+		headers[name] = value
+	}
+	if len(headers) > 0 {
+		o["headers"] = headers
+	}
+	var accept []any
+	for _, status := range h.Accept {
+		accept = append(accept, int64(status))
+	}
+	putList(o, "accept", accept)
+	r.putScripts(o, map[string]*Script{"params": h.Params})
+	return o
 }
 
 func (s section) readHeaders() map[string]string {

@@ -57,23 +57,16 @@ func (d *drawing) node(n *Node) {
 		lines[i] = mermaidText(line)
 	}
 	shape := `%s["%s"]`
-	if n.Kind == GraphNode {
+	if n.Subgraph != nil {
 		shape = `%s[["%s"]]`
 	}
 	d.line(shape, d.ids[n.Name], strings.Join(lines, "<br>"))
 }
 
-// captions says what a node is, beyond its name. It leaves out URLs, which are
-// long and may hold secrets.
+// captions says what a node is, beyond its name. A bare kind, such as "script", is left out.
 func (n *Node) captions() (lines []string) {
-	switch n.Kind {
-	case ScriptNode, FuncNode:
-	case HTTPNode:
-		lines = append(lines, "http "+n.HTTP.Method)
-	case SleepNode:
-		lines = append(lines, "sleep "+n.Wait.Delay.String())
-	default:
-		lines = append(lines, string(n.Kind)+" "+n.Subject+n.Wait.Name)
+	if caption := n.Caption(); caption != string(n.Kind) {
+		lines = append(lines, caption)
 	}
 	if n.Defer {
 		lines = append(lines, "deferred")

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/foldgraph/foldgraph/internal/leaf/word"
 	"github.com/foldgraph/foldgraph/internal/script"
 )
 
@@ -16,19 +15,24 @@ const (
 )
 
 var (
-	kinds       = []Kind{ScriptNode, GraphNode, QueueNode, ServiceNode, HTTPNode, PublishNode, SleepNode, SignalNode, FuncNode}
+	// commonKeys are those that a node of any kind takes.
+	commonKeys  = []string{"reads", "writes", "goto", "defer", "retry", "timeout", "concurrency", "on_error"}
 	retryKeys   = []string{"attempts", "backoff", "max_backoff"}
 	onErrorKeys = []string{"to", "when"}
 	funcKeys    = []string{"func"}
-	nodeKeys    = append(stringsOf(kinds), "reads", "writes", "goto", "defer", "retry", "timeout",
-		"concurrency", "on_error", "request", "response", "key")
 )
 
-// takenBy lists the kinds of node that run each of these scripts.
-var takenBy = map[string][]Kind{
-	"request":  {QueueNode, ServiceNode, HTTPNode, PublishNode},
-	"key":      {QueueNode, ServiceNode, HTTPNode, PublishNode},
-	"response": {ServiceNode, HTTPNode, PublishNode, SignalNode},
+// nodeKeys lists every key that some node may have.
+func nodeKeys() []string {
+	keys := append(stringsOf(Kinds()), commonKeys...)
+	for _, row := range kinds {
+		for _, key := range row.keys {
+			if !slices.Contains(keys, key) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys
 }
 
 func (s section) readNodes() {
@@ -38,8 +42,9 @@ func (s section) readNodes() {
 		s.graph.Nodes[e.key] = &Node{Name: e.key}
 		s.nodeNames = append(s.nodeNames, e.key)
 	}
+	keys := nodeKeys()
 	for _, e := range entries {
-		if node, ok := s.enter(e, label("node", e.key), "nodes/"+e.key, nodeKeys); ok {
+		if node, ok := s.enter(e, label("node", e.key), "nodes/"+e.key, keys); ok {
 			s.nodes[e.key] = node
 			node.readNode(s.graph.Nodes[e.key])
 		}
@@ -65,16 +70,56 @@ func (s section) readNode(n *Node) {
 	}
 	n.Defer = s.flag("defer")
 	n.Concurrency = s.count("concurrency", 0)
-	if n.Timeout = s.duration("timeout", -1); n.Timeout == 0 {
+	n.Timeout = s.duration("timeout", -1)
+	if n.Timeout == 0 {
 		s.lint(s.valueAt("timeout"), "timeout: must be more than 0; leave it out for no limit")
 	}
 	n.Timeout = max(n.Timeout, 0)
 	s.readRetry(n)
 	n.OnError = s.readHandler()
-	if n.Kind = s.findKind(); n.Kind != "" {
-		s.readKind(n)
-		s.readMeshScripts(n)
+	n.Kind = s.findKind()
+	if n.Kind == "" {
+		return
 	}
+	s.readKind(n)
+	if s.takes(n, "request") {
+		n.Request = s.compile("request", script.Request)
+	}
+	if s.takes(n, "response") {
+		n.Response = s.compileUpdate("response", script.Response, n)
+	}
+	if s.body.has("key") && s.takes(n, "key") { // unlike the other two, a null here is not the script None
+		n.Key = s.compile("key", script.Request)
+	}
+}
+
+// canonicalNode writes back all that readNode has read. A stored graph has nothing else.
+func (r *reader) canonicalNode(n *Node) object {
+	o := object{string(n.Kind): n.Kind.row().canonical(r, n)}
+	if n.Reads != nil {
+		o["reads"] = valuesOf(n.Reads)
+	}
+	if n.Writes != nil {
+		o["writes"] = valuesOf(n.Writes)
+	}
+	putList(o, "goto", valuesOf(n.Goto))
+	put(o, "defer", n.Defer, false)
+	put(o, "timeout", n.Timeout.String(), "0s")
+	put(o, "concurrency", int64(n.Concurrency), 0)
+	retry := object{}
+	put(retry, "attempts", int64(n.Attempts), 1)
+	put(retry, "backoff", n.Backoff.String(), defaultBackoff.String())
+	put(retry, "max_backoff", n.MaxBackoff.String(), impliedMaxBackoff(n.Backoff).String())
+	if len(retry) > 0 {
+		o["retry"] = retry
+	}
+	if h := n.OnError; h != nil {
+		handler := object{"to": h.To}
+		r.putCallable(handler, "when", h.script, h.funcName)
+		o["on_error"] = handler
+	}
+	r.putScripts(o, map[string]*Script{"request": n.Request, "response": n.Response, "key": n.Key})
+	return o
 }
 
 func (s section) readRetry(n *Node) {
@@ -100,69 +145,49 @@ func (s section) findKind() (found Kind) {
 	}
 	for _, e := range entries {
 		switch kind := Kind(e.key); {
-		case !slices.Contains(kinds, kind):
+		case kind.Work() == 0:
 		case found != "":
 			s.fault(e.at, "it has both %s and %s, but a node is of one kind; split it in two", found, kind)
 		default:
 			found = kind
 		}
 	}
-	if fileKinds := kinds[:len(kinds)-1]; found == "" && !s.misspelt(stringsOf(fileKinds)...) {
-		s.fault(s.at, "nothing says what it does; give it one of %s", oneOf(fileKinds))
+	if found == "" && !s.misspelt(stringsOf(fileKinds())...) {
+		s.fault(s.at, "nothing says what it does; give it one of %s", oneOf(fileKinds()))
 	}
 	return found
 }
 
+// fileKinds are those that a graph file may use.
+func fileKinds() []Kind { return kindsWhere(func(row kindRow) bool { return row.work != RunsGo }) }
+
 func (s section) readKind(n *Node) {
 	key := string(n.Kind)
-	if it := s.body.get(key); it.absent() && (n.Kind != ScriptNode || it.text == "") {
+	it := s.body.get(key)
+	isNone := n.Kind == ScriptNode && it.text != "" // YAML's null, spelt out, is the script None
+	if it.absent() && !isNone {
 		s.fault(s.body.entry(key).at, "%q is empty; give it a value", key)
 		return
 	}
-	switch n.Kind {
-	case ScriptNode:
-		n.Script = s.compileUpdate(key, script.Node, n)
-	case FuncNode:
-		n.Func = s.function()
-	case GraphNode:
-		s.readSubgraph(n)
-	case QueueNode:
-		n.Wait = Wait{Kind: key, Name: s.name(key, word.CheckQueue), Remote: true}
-	case ServiceNode, PublishNode:
-		n.Subject = s.name(key, checkLiteralSubject)
-	case HTTPNode:
-		n.HTTP = s.readHTTP()
-	case SleepNode:
-		n.Wait = Wait{Kind: key, Delay: s.duration(key, 0)}
-	case SignalNode:
-		n.Wait = Wait{Kind: key, Name: s.name(key, checkName), Signal: true}
-	}
+	n.Kind.row().read(s, n)
 }
 
-func (s section) readMeshScripts(n *Node) {
-	takes := func(key string) bool {
-		e := s.body.entry(key)
-		switch {
-		case e.value == nil:
-			return false
-		case slices.Contains(takenBy[key], n.Kind):
-			return true
-		case n.Kind == QueueNode:
-			s.lint(e.at, "a queue node has no %q, since its worker publishes the update itself; shape the update there", key)
-		default:
-			s.lint(e.at, "a %s node has no %q; it belongs to a %s node", n.Kind, key, oneOf(takenBy[key]))
-		}
+// takes reports whether the node has a key that only some kinds take. It is a fault if its kind is not one.
+func (s section) takes(n *Node, key string) bool {
+	e := s.body.entry(key)
+	if e.value == nil {
 		return false
 	}
-	if takes("request") {
-		n.Request = s.compile("request", script.Request)
+	takers := kindsWhere(func(row kindRow) bool { return slices.Contains(row.keys, key) })
+	switch {
+	case slices.Contains(takers, n.Kind):
+		return true
+	case n.Kind == QueueNode && key == "response":
+		s.lint(e.at, "a queue node has no %q, since its worker publishes the update itself; shape the update there", key)
+	default:
+		s.lint(e.at, "a %s node has no %q; it belongs to a %s node", n.Kind, key, oneOf(takers))
 	}
-	if takes("response") {
-		n.Response = s.compileUpdate("response", script.Response, n)
-	}
-	if s.body.has("key") && takes("key") {
-		n.Key = s.compile("key", script.Request)
-	}
+	return false
 }
 
 func (s section) readHandler() *Handler {

@@ -62,7 +62,7 @@ func TestSchemaHasTheParsersKeysAndWords(t *testing.T) {
 		return slices.DeleteFunc(slices.Sorted(slices.Values(words)), func(w string) bool { return w == "func" || w == "code_version" })
 	}
 	for name, keys := range map[string][]string{
-		"graph": graphKeys, "field": fieldKeys, "customReducer": reducerKeys, "node": nodeKeys, "retry": retryKeys,
+		"graph": graphKeys, "field": fieldKeys, "customReducer": reducerKeys, "node": nodeKeys(), "retry": retryKeys,
 		"handler": onErrorKeys, "http": httpKeys, "edge": edgeKeys, "trigger": triggerKeys,
 	} {
 		equal(t, sortedKeys(defs[name].Properties), inFiles(keys))
@@ -76,4 +76,12 @@ func TestSchemaHasTheParsersKeysAndWords(t *testing.T) {
 	} {
 		equal(t, schema.Enum, valuesOf(words))
 	}
+}
+
+func TestSchemaAsksForOneOfTheKinds(t *testing.T) {
+	var required []string
+	for _, choice := range editorSchema(t).Defs["node"].OneOf {
+		required = append(required, choice.Required...)
+	}
+	equal(t, required, stringsOf(fileKinds()))
 }

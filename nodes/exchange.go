@@ -62,15 +62,6 @@ func (c *Call) body(ctx context.Context) (body any, err error) {
 	return body, c.share.grow(ctx, events.Size(body))
 }
 
-// readyToSend is called once a request is built.
-func (c *Call) readyToSend(ctx context.Context) error {
-	c.share.endTurn()
-	if c.Wanted == nil {
-		return nil
-	}
-	return c.Wanted(ctx)
-}
-
 func (c *Call) key(ctx context.Context) (string, error) {
 	if c.Node.Key == nil {
 		return cmp.Or(c.Task.Key, c.Task.ID), nil
@@ -154,7 +145,7 @@ func (c *Call) mayRepeatKey() bool {
 // outlastConflict sends a request. The one that a crash or a cancel left behind may still be
 // at work, and then the answer is 409. That is no failure of this attempt, which may be the
 // task's only one, so it asks again until its time is up.
-func (c *Call) outlastConflict(ctx context.Context, send func() (*events.Write, error)) (*events.Write, error) {
+func (c *Call) outlastConflict(ctx context.Context, send sender) (*events.Write, error) {
 	for pause := firstConflictPause; ; pause = min(2*pause, lastConflictPause) {
 		write, err := send()
 		refused, ok := errors.AsType[*events.Error](err)

@@ -35,17 +35,14 @@ type httpCall struct {
 	secrets  secrets
 }
 
-func runHTTP(ctx context.Context, call *Call) (*events.Write, error) {
+func (*Runner) prepareHTTP(ctx context.Context, call *Call) (sender, error) {
 	endpoint := call.Node.HTTP
 	c := &httpCall{Call: call, endpoint: endpoint, name: endpoint.Method + " " + endpoint.URL}
 	request, err := c.newRequest(ctx)
-	if err == nil {
-		err = c.readyToSend(ctx)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.name, err)
 	}
-	return c.outlastConflict(ctx, func() (*events.Write, error) { return c.send(ctx, request) })
+	return func() (*events.Write, error) { return c.send(ctx, request) }, nil
 }
 
 func (c *httpCall) send(ctx context.Context, request *http.Request) (*events.Write, error) {

@@ -16,7 +16,6 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -29,7 +28,17 @@ var ownSubjects = []string{
 	"large", "live", "runner", "run", "memory", "trigger", "rejected", "services",
 }
 
-// ask runs a service node.
+func (r *Runner) prepareService(ctx context.Context, call *Call) (sender, error) {
+	msg, err := r.newMessage(ctx, call)
+	return func() (*events.Write, error) { return r.ask(ctx, call, msg) }, err
+}
+
+func (r *Runner) preparePublish(ctx context.Context, call *Call) (sender, error) {
+	msg, err := r.newMessage(ctx, call)
+	return func() (*events.Write, error) { return r.publish(ctx, call, msg) }, err
+}
+
+// ask sends the request of a service node.
 func (r *Runner) ask(ctx context.Context, call *Call, msg *nats.Msg) (*events.Write, error) {
 	reply, err := r.Store.Conn().RequestMsgWithContext(ctx, msg)
 	if errors.Is(err, nats.ErrNoResponders) {
@@ -99,8 +108,8 @@ func (r *Runner) noStreamTakes(ctx context.Context, subject string) bool {
 	return errors.Is(err, jetstream.ErrStreamNotFound)
 }
 
-// runMessage runs a service or a publish node.
-func (r *Runner) runMessage(ctx context.Context, call *Call) (*events.Write, error) {
+// newMessage builds what a service or a publish node sends.
+func (r *Runner) newMessage(ctx context.Context, call *Call) (*nats.Msg, error) {
 	subject := call.Node.Subject
 	if r.Store == nil {
 		return nil, final("cannot reach %s: this process has no NATS connection", subject)
@@ -116,16 +125,7 @@ func (r *Runner) runMessage(ctx context.Context, call *Call) (*events.Write, err
 	msg.Header.Set(keyHeader, headerSafe(key))
 	call.Task.SetTraceHeaders(msg.Header.Set)
 	msg.Data, err = events.AppendValue(nil, body)
-	if err == nil {
-		err = call.readyToSend(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if call.Node.Kind == graph.PublishNode {
-		return r.publish(ctx, call, msg)
-	}
-	return call.outlastConflict(ctx, func() (*events.Write, error) { return r.ask(ctx, call, msg) })
+	return msg, err
 }
 
 func (r *Runner) sendFailure(msg *nats.Msg, err error) error {

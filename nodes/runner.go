@@ -3,7 +3,6 @@ package nodes
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
@@ -54,7 +53,7 @@ type Runner struct {
 // has ended. For a sleep or a signal the caller has done the waiting.
 func (r *Runner) Run(ctx context.Context, call *Call) *events.Write {
 	var clock *taskClock
-	limit, isFunc := timeoutOf(call.Node), call.Node.Kind == graph.FuncNode
+	limit, isFunc := call.Node.RunTimeout(), call.Node.Kind.Work() == graph.RunsGo
 	if limit > 0 {
 		var stop func()
 		if isFunc { // it never waits for room, and may want to know its deadline
@@ -71,56 +70,19 @@ func (r *Runner) Run(ctx context.Context, call *Call) *events.Write {
 		call = &own
 	}
 	write := attempt(func() (*events.Write, error) { return r.runKind(ctx, call) })
-	if write.Error != nil && write.Error.Status == 0 && errors.Is(context.Cause(ctx), errTimeout) { // a status is an answer
+	unanswered := write.Error != nil && write.Error.Status == 0
+	if unanswered && errors.Is(context.Cause(ctx), errTimeout) {
 		return &events.Write{Error: timedOut(call.Node, limit)}
 	}
 	return write
 }
 
 func (r *Runner) runKind(ctx context.Context, call *Call) (*events.Write, error) {
-	switch node := call.Node; node.Kind {
-	case graph.ScriptNode:
-		env := call.env()
-		if r.Memory != nil {
-			env.Memory = taskMemory{r.Memory, memory.Writer{Thread: call.Task.Thread, Task: call.Task.ID}}
-		}
-		return compiled(node.Script).Run(ctx, env), nil
-	case graph.HTTPNode:
-		return runHTTP(ctx, call)
-	case graph.ServiceNode, graph.PublishNode:
-		return r.runMessage(ctx, call)
-	case graph.FuncNode:
-		return runFunc(ctx, call)
-	case graph.SleepNode:
-		return nil, nil
-	case graph.SignalNode:
-		return call.respond(ctx, call.Signal, "the signal's value")
-	default:
-		return nil, final("a %s node is not run in the process that drives its thread", node.Kind)
+	handle := handlers[call.Node.Kind]
+	if handle == nil {
+		return nil, final("a %s node is not run in the process that drives its thread", call.Node.Kind)
 	}
-}
-
-// runFunc returns when ctx ends, even if the function does not.
-func runFunc(ctx context.Context, call *Call) (*events.Write, error) {
-	if call.Func == nil {
-		return nil, final("this process lacks the Go function %q; run the thread from the program that defines it", call.Node.Func)
-	}
-	own := *call // the function may outlive the caller's
-	own.Emit = func(chunk any) {
-		if call.Emit != nil && ctx.Err() == nil {
-			call.Emit(chunk)
-		}
-	}
-	run := func() (*events.Write, error) { return own.Func(ctx, &own) }
-	if call.Inline && call.Node.Timeout == 0 {
-		return new(*attempt(run)), nil // the function may return the same write for every task
-	}
-	select {
-	case write := <-start(run):
-		return write, nil
-	case <-ctx.Done():
-		return nil, fmt.Errorf("the task was stopped: %w", ctx.Err())
-	}
+	return handle(r, ctx, call)
 }
 
 func (c *Call) env() script.Env {

@@ -9,9 +9,6 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 )
 
-// defaultTimeout bounds a call to another system, where the node sets no timeout.
-const defaultTimeout = time.Minute
-
 var errTimeout = errors.New("the task's time is up")
 
 // taskClock is a timeout that can stand still. A nil one never runs out.
@@ -43,18 +40,6 @@ func (c *taskClock) resume() {
 		c.paused, c.ends = false, time.Now().Add(c.left)
 		c.timer.Reset(c.left)
 	}
-}
-
-func timeoutOf(node *graph.Node) time.Duration {
-	switch node.Kind {
-	case graph.SleepNode, graph.SignalNode:
-		return 0 // their timeout bounds the wait
-	case graph.ServiceNode, graph.HTTPNode, graph.PublishNode:
-		if node.Timeout == 0 {
-			return defaultTimeout
-		}
-	}
-	return node.Timeout
 }
 
 func timedOut(node *graph.Node, limit time.Duration) *events.Error {

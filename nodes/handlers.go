@@ -1,0 +1,83 @@
+package nodes
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/memory"
+)
+
+// handler makes one attempt at a task. A nil write changes nothing. [Runner.Run] has set
+// the timeout and contains a panic, and the fold decides on retries.
+type handler func(r *Runner, ctx context.Context, call *Call) (*events.Write, error)
+
+// handlers has every kind whose work is not [graph.Delegates].
+var handlers = map[graph.Kind]handler{
+	graph.ScriptNode:  (*Runner).runScript,
+	graph.FuncNode:    (*Runner).runFunc,
+	graph.HTTPNode:    callingOut((*Runner).prepareHTTP),
+	graph.ServiceNode: callingOut((*Runner).prepareService),
+	graph.PublishNode: callingOut((*Runner).preparePublish),
+	graph.SleepNode:   (*Runner).afterWait,
+	graph.SignalNode:  (*Runner).afterWait,
+}
+
+// sender sends a request that has been built, and makes the write from its answer. It may be called again.
+type sender func() (*events.Write, error)
+
+// callingOut is the handler of a kind whose work is [graph.CallsOut]. Building a request may mean a long
+// wait for the thread's semaphore, so it is sent only if the task is still wanted after that.
+func callingOut(prepare func(*Runner, context.Context, *Call) (sender, error)) handler {
+	return func(r *Runner, ctx context.Context, call *Call) (*events.Write, error) {
+		send, err := prepare(r, ctx, call)
+		if err != nil {
+			return nil, err
+		}
+		call.share.endTurn()
+		if call.Wanted != nil {
+			if err := call.Wanted(ctx); err != nil {
+				return nil, err
+			}
+		}
+		return call.outlastConflict(ctx, send)
+	}
+}
+
+func (r *Runner) runScript(ctx context.Context, call *Call) (*events.Write, error) {
+	env := call.env()
+	if r.Memory != nil {
+		env.Memory = taskMemory{r.Memory, memory.Writer{Thread: call.Task.Thread, Task: call.Task.ID}}
+	}
+	return compiled(call.Node.Script).Run(ctx, env), nil
+}
+
+// afterWait makes the write of a task whose wait is over. A sleep has no value.
+func (*Runner) afterWait(ctx context.Context, call *Call) (*events.Write, error) {
+	return call.respond(ctx, call.Signal, "the signal's value")
+}
+
+// runFunc returns when ctx ends, even if the function does not.
+func (*Runner) runFunc(ctx context.Context, call *Call) (*events.Write, error) {
+	if call.Func == nil {
+		return nil, final("this process lacks the Go function %q; run the thread from the program that defines it",
+			call.Node.Func)
+	}
+	own := *call // the function may outlive the caller's
+	own.Emit = func(chunk any) {
+		if call.Emit != nil && ctx.Err() == nil {
+			call.Emit(chunk)
+		}
+	}
+	run := func() (*events.Write, error) { return own.Func(ctx, &own) }
+	if call.Inline && call.Node.Timeout == 0 {
+		return new(*attempt(run)), nil // the function may return the same write for every task
+	}
+	select {
+	case write := <-start(run):
+		return write, nil
+	case <-ctx.Done():
+		return nil, fmt.Errorf("the task was stopped: %w", ctx.Err())
+	}
+}
