@@ -148,15 +148,10 @@ func box(n *graph.Node) drawnNode {
 	return drawnNode{Name: n.Name, Label: label, Caption: caption, Kind: string(n.Kind), W: max(104, float64(int(text/2)*2+32)), H: 46}
 }
 
-// captionOf says what runs a node. It leaves out URLs, which may hold secrets.
+// captionOf says what runs a node, and how it is scheduled.
 func captionOf(n *graph.Node) string {
-	parts := []string{strings.TrimSpace(string(n.Kind) + " " + n.Subject + n.Wait.Name)}
-	switch n.Kind {
-	case graph.HTTPNode:
-		parts[0] = "http " + n.HTTP.Method
-	case graph.SleepNode:
-		parts[0] = "sleep " + n.Wait.Delay.String()
-	case graph.GraphNode:
+	parts := []string{n.Caption()}
+	if n.Subgraph != nil {
 		parts[0] = "subgraph " + n.Subgraph.Name
 	}
 	if n.Defer {

@@ -128,14 +128,12 @@ func (a *actor) taskContext(task *fold.Task) (context.Context, *budget) {
 			a.budget.shared.add(a.budget.bytes, a.budget.memory)
 		}
 	}
-	if task.Node.Kind == graph.ScriptNode || sendsRequest(task.Node) {
+	switch task.Node.Kind.Work() {
+	case graph.RunsGo, graph.Delegates: // the engine cannot stop these
+		return context.Background(), a.budget
+	default:
 		return a.budget.within, a.budget
 	}
-	return context.Background(), a.budget
-}
-
-func sendsRequest(node *graph.Node) bool {
-	return node.Kind == graph.HTTPNode || node.Kind == graph.ServiceNode || node.Kind == graph.PublishNode
 }
 
 // encodeWithin is encode, for a result that the budget has room for.
