@@ -3,13 +3,15 @@
 package e2e
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	jslink "github.com/foldgraph/foldgraph/internal/link"
 	"github.com/foldgraph/foldgraph/streams"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // checkNotices requires a notice for each record at which a run stopped.
@@ -19,19 +21,27 @@ func (c *faultCluster) checkNotices(leastRuns int) {
 	if total < leastRuns {
 		c.t.Errorf("the log has %d stops, and there were at least %d runs", total, leastRuns)
 	}
-	server := jslink.New(c.store.Conn())
-	defer server.Close()
-	var after uint64
-	for deadline := time.Now().Add(patience); len(owed) > 0 && time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		for m, err := range server.Messages(c.t.Context(), "FG_RUNS", "fg.run.>", after) {
-			c.check(err)
-			var notice events.Result
-			c.check(events.Unmarshal(m.Data, &notice))
-			if owed[notice.Head] == fmt.Sprint(notice.Thread, " ", notice.Status) {
-				delete(owed, notice.Head)
+	next := uint64(1)
+	for deadline := time.Now().Add(patience); len(owed) > 0 && time.Now().Before(deadline); {
+		var m *jetstream.RawStreamMsg
+		err := c.store.Retry(c.t.Context(), func(ctx context.Context) error {
+			stream, err := c.store.JetStream().Stream(ctx, "FG_RUNS")
+			if err == nil {
+				m, err = stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject("fg.run.>"))
 			}
-			after = m.Seq
+			return err
+		})
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			time.Sleep(100 * time.Millisecond)
+			continue
 		}
+		c.check(err)
+		var notice events.Result
+		c.check(events.Unmarshal(m.Data, &notice))
+		if owed[notice.Head] == fmt.Sprint(notice.Thread, " ", notice.Status) {
+			delete(owed, notice.Head)
+		}
+		next = m.Sequence + 1
 	}
 	for stop := range maps.Values(owed) {
 		c.t.Errorf("no notice came for %s", stop)

@@ -10,10 +10,6 @@ import (
 	"testing"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/foldgraph/foldgraph/internal/feed"
-	"github.com/foldgraph/foldgraph/internal/layout"
-	"github.com/foldgraph/foldgraph/internal/service"
 )
 
 // TestWaitingThreadsCostNoMemory measures a fold service beside a NATS server of
@@ -36,12 +32,8 @@ func TestWaitingThreadsCostNoMemory(t *testing.T) {
 		})
 	}
 	d.check(calls.Wait())
-	store := service.NewStoreLog(d.store)
-	defer store.Link.Close()
-	log, err := layout.Load(t.Context(), store.Link, store.Names)
-	d.check(err)
 	d.poll("every thread to be parked", func() bool {
-		for _, partition := range feed.Partitions(store.Link, log) {
+		for _, partition := range d.store.Partitions() {
 			if waiting, held, err := partition.Backlog(t.Context()); err != nil || waiting > 0 || held > 0 {
 				return false
 			}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -36,7 +35,7 @@ type delivery struct {
 	late <-chan *events.Write
 }
 
-func (w *worker) serve(ctx context.Context, msg jetstream.Msg, heartbeat time.Duration) {
+func (w *worker) serve(ctx context.Context, msg streams.TaskMessage, heartbeat time.Duration) {
 	d := &delivery{worker: w}
 	stop := keepAlive(msg, heartbeat)
 	err := d.finish(ctx, msg.Data())
@@ -66,7 +65,7 @@ func (w *worker) serve(ctx context.Context, msg jetstream.Msg, heartbeat time.Du
 }
 
 // keepAlive tells the server that the task is in hand, until it is stopped.
-func keepAlive(msg jetstream.Msg, every time.Duration) (stop func()) {
+func keepAlive(msg streams.TaskMessage, every time.Duration) (stop func()) {
 	var beating sync.WaitGroup
 	ctx, cancel := context.WithCancel(context.Background())
 	beating.Go(func() {
@@ -228,7 +227,7 @@ func (d *delivery) encode(ctx context.Context, write *events.Write) ([]byte, err
 func (d *delivery) persist(ctx context.Context, op func() error) error {
 	for warned := false; ; warned = true {
 		err := op()
-		if !passing(err) || !clock.Sleep(ctx, retryPause) {
+		if !streams.IsTransient(err) || errors.Is(err, streams.ErrClosed) || !clock.Sleep(ctx, retryPause) {
 			return err
 		}
 		if !warned {

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -86,7 +83,7 @@ type worker struct {
 
 // pullAll pulls until ctx ends. The tasks run under jobs.
 func (w *worker) pullAll(ctx, jobs context.Context) error {
-	var consumer jetstream.Consumer
+	var consumer *streams.QueueReader
 	for began := false; ctx.Err() == nil; began = true {
 		if consumer == nil {
 			var err error
@@ -94,7 +91,7 @@ func (w *worker) pullAll(ctx, jobs context.Context) error {
 				return err
 			}
 		}
-		asked := w.takeFreeSlots(ctx, cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, cap(w.slots)))
+		asked := w.takeFreeSlots(ctx, cmp.Or(consumer.MaxBatch, cap(w.slots)))
 		if asked == 0 {
 			break
 		}
@@ -113,10 +110,10 @@ func (w *worker) pullAll(ctx, jobs context.Context) error {
 	return nil
 }
 
-// awaitQueue returns the queue's consumer once it exists, or nil if ctx ends first.
-func (w *worker) awaitQueue(ctx context.Context, began bool) (jetstream.Consumer, error) {
+// awaitQueue returns the queue once it exists, or nil if ctx ends first.
+func (w *worker) awaitQueue(ctx context.Context, began bool) (*streams.QueueReader, error) {
 	for warned := false; ; warned = true {
-		consumer, err := w.findQueue(ctx)
+		consumer, err := w.store.ReadQueue(ctx, w.queue)
 		switch {
 		case ctx.Err() != nil:
 			return nil, nil //nolint:nilerr // stopping is no failure
@@ -125,32 +122,13 @@ func (w *worker) awaitQueue(ctx context.Context, began bool) (jetstream.Consumer
 				w.log.Info("serving the queue")
 			}
 			return consumer, nil
-		case errors.Is(err, streams.ErrClosed), !began && !errors.Is(err, streams.ErrNotFound) && !passing(err):
+		case errors.Is(err, streams.ErrClosed), !began && !errors.Is(err, streams.ErrNotFound) && !streams.IsTransient(err):
 			return nil, err
 		case !warned:
 			w.log.Warn("waiting for the queue; a fold service makes it for a graph that names it", zap.Error(err))
 		}
 		clock.Sleep(ctx, retryPause)
 	}
-}
-
-func (w *worker) findQueue(ctx context.Context) (consumer jetstream.Consumer, _ error) {
-	if err := w.store.EnsureQueue(ctx, w.queue); err != nil {
-		return nil, err
-	}
-	err := w.store.Retry(ctx, func(ctx context.Context) (err error) {
-		consumer, err = w.store.JetStream().Consumer(ctx, strings.ToUpper(w.store.Namespace())+"_TASKS", w.queue)
-		return err
-	})
-	if errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrConsumerNotFound) {
-		err = fmt.Errorf("the queue %s: %w", w.queue, streams.ErrNotFound)
-	}
-	return consumer, err
-}
-
-// passing reports whether an operator's or the cluster's work may mend a failure.
-func passing(err error) bool {
-	return errors.Is(err, streams.ErrUnavailable) || errors.Is(err, streams.ErrFull)
 }
 
 // takeFreeSlots waits for one slot, and takes up to most that are free. It takes none if ctx ends.
@@ -171,21 +149,17 @@ func (w *worker) takeFreeSlots(ctx context.Context, most int) int {
 }
 
 // pull asks for tasks, starts each as it comes, and returns how many came.
-func (w *worker) pull(ctx, jobs context.Context, consumer jetstream.Consumer, most int) (got int, _ error) {
+func (w *worker) pull(ctx, jobs context.Context, consumer *streams.QueueReader, most int) (got int, _ error) {
 	if ctx.Err() != nil {
 		return 0, nil //nolint:nilerr // stopping is no failure
 	}
 	open, end := context.WithTimeout(jobs, pullExpiry)
 	defer end()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(pullGrace, end) })()
-	batch, err := consumer.Fetch(most, jetstream.FetchContext(open))
-	if err != nil {
-		return 0, err
-	}
-	heartbeat := min(max(consumer.CachedInfo().Config.AckWait/3, time.Millisecond), maxHeartbeat)
-	for msg := range batch.Messages() {
+	heartbeat := min(max(consumer.AckWait/3, time.Millisecond), maxHeartbeat)
+	err := consumer.Fetch(open, most, func(msg streams.TaskMessage) {
 		got++
 		w.running.Go(func() { w.serve(jobs, msg, heartbeat) })
-	}
-	return got, batch.Error()
+	})
+	return got, err
 }

@@ -49,6 +49,8 @@ type Deployment struct {
 	Actor   string      `json:"actor,omitzero"`
 	Reason  string      `json:"reason,omitzero"`
 	Time    events.Time `json:"time"`
+	// StoredAt is by the server's clock, and is set in what the store returns.
+	StoredAt time.Time `json:"-"`
 }
 
 // Deploy records a deployment, exactly once. A zero Time is now.
@@ -131,5 +133,6 @@ func parseDeployment(m link.Message) (d Deployment, _ error) {
 	if err := events.Unmarshal(m.Data, &d); err != nil {
 		return d, fmt.Errorf("%w: the deployment at sequence %d: %w", ErrDamaged, m.Seq, err)
 	}
+	d.StoredAt = m.Time
 	return d, nil
 }

@@ -89,8 +89,8 @@ func TestTakeover(t *testing.T) {
 			leave := own(t, dir)
 			stores := []*streams.Store{natstest.Open(t, streams.Config{Dir: dir}), natstest.Open(t, streams.Config{Dir: dir})}
 			url, token := stores[0].URL(), stores[0].Token()
-			asker := natstest.Wakes(t, stores[1])
-			must(natstest.Wakes(t, stores[0]).Attend("runner", func(request []byte) []byte { return request }))
+			asker := stores[1]
+			must(stores[0].Attend("runner", func(request []byte) []byte { return request }))
 
 			const threads, steps = 40, 8
 			var running, midway sync.WaitGroup

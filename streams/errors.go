@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"context"
 	"errors"
 
 	"github.com/foldgraph/foldgraph/internal/link"
@@ -29,3 +30,11 @@ var (
 	// ErrClosed means that the store or its connection has been closed.
 	ErrClosed = link.ErrClosed
 )
+
+// IsTransient reports whether an error says nothing of the call or of the stored data, so that
+// the same call may succeed later or in another process. The store is out of reach, full or
+// closed, or the caller's context has ended.
+func IsTransient(err error) bool {
+	return errors.Is(err, ErrUnavailable) || errors.Is(err, ErrFull) || errors.Is(err, ErrClosed) ||
+		errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}

@@ -31,11 +31,6 @@ func (s *Store) MemoryKeys() *Keyspace {
 	return &Keyspace{store: s, config: s.names.MemoryConfig(s.shape())}
 }
 
-// PositionKeys returns the keyspace of the triggers, which keeps each key's last revision.
-func (s *Store) PositionKeys() *Keyspace {
-	return &Keyspace{store: s, config: s.names.PositionConfig(s.shape())}
-}
-
 // Last returns the last revision of the keys that match filter, from the stream's leader.
 func (k *Keyspace) Last(ctx context.Context, filter string) (Revision, error) {
 	m, err := k.store.link.Last(ctx, k.config.Name, filter)

@@ -18,7 +18,7 @@ func populate(t *testing.T, s *streams.Store, key events.Key, word string) uint6
 	check(t, s.PutSnapshot(t.Context(), key, head, []byte("replaced"+word)))
 	check(t, s.PutSnapshot(t.Context(), key, head, []byte(word)))
 	check(t, s.Dispatch(t.Context(), key, append(tasksFor("q", word, "small"), tasksFor("q", big, "big")...)))
-	check(t, natstest.Wakes(t, s).WakeAt(t.Context(), key, time.Now().Add(time.Hour)))
+	check(t, s.WakeAt(t.Context(), key, time.Now().Add(time.Hour)))
 	return commit(t, s, key, head, "r"+big)
 }
 
@@ -62,7 +62,7 @@ func TestPurge(t *testing.T) {
 
 		// A second purge leaves what the thread's next life has stored.
 		commit(t, s, key, tombstone, large("r"), large("w"))
-		check(t, natstest.Wakes(t, s).WakeAt(t.Context(), key, time.Now().Add(time.Hour)))
+		check(t, s.WakeAt(t.Context(), key, time.Now().Add(time.Hour)))
 		for _, below := range []uint64{0, 1, tombstone} {
 			check(t, s.Purge(t.Context(), key, below, true))
 		}

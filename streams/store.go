@@ -39,6 +39,9 @@ type Store struct {
 	uploads     chan struct{}
 	live        liveSubjects
 	warmth      warmth
+	positions   *Keyspace       // of the triggers; it keeps only each key's last revision
+	trimming    sync.Mutex      // of the bounded streams
+	shown       []atomic.Uint64 // for each event stream, a sequence that its leader has reached
 	notices     noticeIndex
 	queues      sync.Map // when each queue was last seen to exist
 
@@ -64,11 +67,13 @@ func Open(ctx context.Context, asked Config) (*Store, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.prepareAppends()
+	s.positions = &Keyspace{store: s, config: s.names.PositionConfig(s.shape())}
 	return s, nil
 }
 
 func (s *Store) prepareAppends() {
 	s.streams = s.names.EventStreams()
+	s.shown = make([]atomic.Uint64, len(s.streams))
 	for range s.streams {
 		s.groups = append(s.groups, newGroup(s))
 	}
@@ -163,12 +168,6 @@ func (s *Store) Retry(ctx context.Context, op func(context.Context) error) error
 	return s.link.Do(ctx, op)
 }
 
-// Domain returns the JetStream domain that was named, or "".
-func (s *Store) Domain() string { return s.cfg.Domain }
-
-// APIPrefix returns what the subjects of the JetStream API start with, such as "$JS.API.".
-func (s *Store) APIPrefix() string { return s.link.API }
-
 // Namespace returns the first token of every subject, such as "fg".
 func (s *Store) Namespace() string { return s.cfg.Namespace }
 
@@ -196,3 +195,6 @@ func (s *Store) Token() string {
 
 // WriteSubject returns the subject of a thread's write events.
 func (s *Store) WriteSubject(key events.Key) string { return s.names.Write(key) }
+
+// ChunkSubject returns the subject of a task's live chunks. Each is JSON, or else text.
+func (s *Store) ChunkSubject(key events.Key, ticket string) string { return s.names.Chunk(key, ticket) }

@@ -222,35 +222,6 @@ func TestADamagedFileImportsNothing(t *testing.T) {
 	}
 }
 
-func TestAFailedImportTakesBackTheDefinitionsThatNothingElseNames(t *testing.T) {
-	t.Parallel()
-	from, to := newWorld(t), newWorld(t)
-	ctx, store := t.Context(), to.stack.Store
-	from.run(nested, "t", `{}`)
-	from.publish("t", strings.Repeat("x", 20000))
-	config := must(store.JetStream().Stream(ctx, "FG_EVENTS"))(t).CachedInfo().Config
-	config.MaxMsgSize = 10000
-	must(store.JetStream().UpdateStream(ctx, config))(t)
-	held := func() uint64 { return must(store.JetStream().Stream(ctx, "FG_DATA"))(t).CachedInfo().State.Msgs }
-	before := held()
-	_, err := Import(ctx, to.stack, must(readFile(from.export("t")))(t), service.Caller{})
-	if wantError(t, err, "importing the thread"); held() != before || len(to.entries()) > 0 {
-		t.Fatalf("%d messages of data and %d events are left", held()-before, len(to.entries()))
-	}
-
-	run, deployed, unused := parse(t, report), parse(t, remote), parse(t, approval)
-	failure := errors.New("the import fails")
-	err = withDefinitions(ctx, to.stack, map[string][]byte{run.Version: run.Encode(), deployed.Version: deployed.Encode(), unused.Version: unused.Encode()}, func() error {
-		to.report("meanwhile")
-		return errors.Join(failure, to.stack.Deploy(ctx, alice, deployed))
-	})
-	if _, gone := store.Definition(ctx, unused.Version); !errors.Is(err, failure) || !errors.Is(gone, streams.ErrNotFound) {
-		t.Fatalf("got %v, and for the unused definition %v", err, gone)
-	}
-	must(store.Definition(ctx, deployed.Version))(t)
-	wantSound(t, to.verify(VerifyRequest{}))
-}
-
 func TestAnImportThatFailsHalfWayRemovesItsSubgraphs(t *testing.T) {
 	t.Parallel()
 	from, to := newWorld(t), newWorld(t)

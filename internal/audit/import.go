@@ -77,10 +77,18 @@ func (in *importing) run(ctx context.Context, by service.Caller) (*events.Result
 		return nil, refusal.WrongCall("the actor or the reason: %w", err)
 	}
 	thread := in.file.thread
-	err = withDefinitions(ctx, in.stack, in.file.definitions, func() error {
-		return in.stack.StoreLog.CopyFamily(ctx, events.KeyOf(thread), func() ([]streams.ThreadCopy, error) {
-			return in.plan(ctx, string(note))
-		})
+	err = in.stack.Store.CopyFamily(ctx, events.KeyOf(thread), func() ([]streams.ThreadCopy, error) {
+		copies, err := in.plan(ctx, string(note))
+		if err != nil {
+			return nil, err
+		}
+		// If the copy fails these stay, which does no harm: each is addressed by its hash.
+		for version, definition := range in.file.definitions {
+			if err := in.stack.Store.PutDefinition(ctx, version, definition); err != nil {
+				return nil, err
+			}
+		}
+		return copies, nil
 	})
 	if errors.Is(err, streams.ErrConflict) {
 		return nil, taken(thread)

@@ -12,7 +12,6 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/memory"
-	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -66,7 +65,8 @@ func TestTheStoreOfFormat1(t *testing.T) {
 	if g := must(stack.Deployed(t.Context(), "story"))(t); len(g.Nodes) != 9 {
 		t.Errorf("the deployed graph has the nodes %v", g.Nodes)
 	}
-	if position := must(mesh.PositionOf(t.Context(), stack.StoreLog, "story", "created"))(t); position.Sequence != 7 {
+	position := must(stack.Store.Position(t.Context(), streams.Trigger{Graph: "story", Name: "created"}))(t)
+	if position.Sequence != 7 {
 		t.Errorf("the trigger is at %+v", position)
 	}
 	remembers(t, stack.Memory)

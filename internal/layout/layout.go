@@ -3,8 +3,6 @@
 package layout
 
 import (
-	"context"
-	"fmt"
 	"hash/fnv"
 	"slices"
 	"strconv"
@@ -13,7 +11,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/link"
 )
 
 // MaxPartitions bounds a store's partitions, and so its event streams.
@@ -33,19 +30,6 @@ func New(namespace string, partitions, streams int) Layout {
 		l.StreamOf[partition] = partition % streams
 	}
 	return l
-}
-
-// Load reads the layout of a store that exists.
-func Load(ctx context.Context, server *link.Link, names Names) (Layout, error) {
-	first, err := server.FindStream(ctx, jetstream.StreamConfig{Name: names.EventStream(0)}, false)
-	if err != nil {
-		return Layout{}, err
-	}
-	l, ok := Parse(names, first.Config)
-	if !ok {
-		return l, fmt.Errorf("the metadata of the stream %s has been changed; put it back, or restore the stream from a backup", first.Config.Name)
-	}
-	return l, nil
 }
 
 // Parse takes a layout from the metadata of the first event stream.

@@ -75,6 +75,9 @@ func (n Names) TicketOfChunk(subject string) (ticket string, isChunk bool) {
 // Runner is where a process answers for the threads that it drives. Nothing stores it.
 func (n Names) Runner(id string) string { return n.prefix + "runner." + id }
 
+// Services is where fold services send their heartbeats. Nothing stores it.
+func (n Names) Services() string { return n.prefix + "services" }
+
 // DataStream holds definitions, deployments and large events.
 func (n Names) DataStream() string { return n.upper + "DATA" }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/memory"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // streamBackup is JetStream's own snapshot of a stream, as `nats stream backup` takes it.
@@ -69,7 +70,7 @@ func TestTheDocumentedBackupOfARunningStore(t *testing.T) {
 		sent = append(sent, len(sent))
 		w.send(len(sent) - 1)
 		w.eventually("the trigger's position", func() bool {
-			return must(PositionOf(t.Context(), w.client.StoreLog, "g", "each")).Sequence == uint64(len(sent))
+			return must(w.client.Store.Position(t.Context(), streams.Trigger{Graph: "g", Name: "each"})).Sequence == uint64(len(sent))
 		})
 	}
 	sendNext()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 const (
@@ -20,10 +21,14 @@ const (
 
 func (w *world) awaitWaiting(thread string, count int) {
 	w.t.Helper()
-	store := w.client.StoreLog
 	w.eventually(fmt.Sprint(count, " messages that wait for ", thread), func() bool {
-		subjects, _ := store.Link.Subjects(w.t.Context(), store.Names.PositionStream(), store.Names.Waiting(events.KeyOf(thread), "*"))
-		return len(subjects) == count
+		var found int
+		for last := (streams.Waiting{}); ; found++ {
+			last = must(w.client.Store.NextWaiting(w.t.Context(), events.KeyOf(thread), last.Seq))
+			if last.Seq == 0 {
+				return found == count
+			}
+		}
 	})
 }
 

@@ -16,8 +16,6 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/feed"
-	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/natstest"
 	"github.com/foldgraph/foldgraph/internal/notice"
 	"github.com/foldgraph/foldgraph/internal/service"
@@ -96,7 +94,7 @@ func (w *world) serveOn(stack *service.Stack, cfg Config) *Server {
 
 // crash ends a service with no word to anyone.
 func crash(s *Server) {
-	s.store.Conn().Close()
+	s.stack.Store.Conn().Close()
 	_ = s.stack.Close()
 }
 
@@ -164,8 +162,7 @@ func (w *world) awaitValue(thread, field, value string) {
 // settle waits until the services hold nothing, and have read everything.
 func (w *world) settle(servers ...*Server) {
 	w.t.Helper()
-	store := w.client.StoreLog
-	partitions := feed.Partitions(store.Link, must(layout.Load(w.t.Context(), store.Link, store.Names)))
+	partitions := w.client.Store.Partitions()
 	w.eventually("the services to settle", func() bool {
 		for _, partition := range partitions {
 			if waiting, held, err := partition.Backlog(w.t.Context()); err != nil || waiting > 0 || held > 0 {
@@ -173,7 +170,7 @@ func (w *world) settle(servers ...*Server) {
 			}
 		}
 		for _, s := range servers {
-			if stats, err := s.Stats(w.t.Context()); err != nil || stats.Held+stats.Active > 0 || stats.Lag > 0 || s.sweeping.Load() {
+			if status := s.daemon.Status(); status.Held > 0 || status.Sweeping || s.stack.Active() > 0 {
 				return false
 			}
 		}
@@ -183,10 +180,11 @@ func (w *world) settle(servers ...*Server) {
 
 func (w *world) work(queue string, handler nodes.Handler) {
 	store := natstest.Open(w.t, streams.Config{URL: w.cfg.URL, Mode: streams.Worker})
-	stop := background(w.t.Context(), func(ctx context.Context) {
-		_ = nodes.Work(ctx, store, queue, handler, nodes.WorkOptions{Concurrency: 64, Drain: time.Millisecond})
+	var working sync.WaitGroup
+	working.Go(func() {
+		_ = nodes.Work(w.t.Context(), store, queue, handler, nodes.WorkOptions{Concurrency: 64, Drain: time.Millisecond})
 	})
-	w.t.Cleanup(stop)
+	w.t.Cleanup(working.Wait)
 }
 
 func addOne(context.Context, *nodes.Job) (*events.Write, error) {
@@ -248,10 +246,10 @@ func (w *world) notices() (subjects []string, bodies []notice.Result) {
 	return subjects, bodies
 }
 
-func (w *world) rejected(count int) (all []service.Rejection) {
+func (w *world) rejected(count int) (all []streams.Rejection) {
 	w.t.Helper()
 	w.eventually("messages to be set aside", func() bool {
-		all = must(Rejections(w.t.Context(), w.client.Store, ""))
+		all = must(w.client.Store.Rejections(w.t.Context(), ""))
 		return len(all) >= count
 	})
 	if len(all) != count {

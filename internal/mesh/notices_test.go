@@ -13,12 +13,13 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/notice"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
 func TestNoticesTellOfEachStopWithItsResult(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.ok(w.client.Notices.Ensure(t.Context()))
+		w.ok(w.client.Store.EnsureNotices(t.Context()))
 		g := w.deploy(chain("g", "", ask))
 		// Another process drives these before any service is up.
 		must(w.client.Run(t.Context(), service.RunRequest{Graph: g, Thread: "t", Wait: service.Attend}))
@@ -87,9 +88,10 @@ func TestErasingAThreadErasesItsNotices(t *testing.T) {
 func TestANoticeThatComesAfterItsThreadsDeletionIsRemoved(t *testing.T) {
 	w := newWorld(t)
 	must(w.client.Run(t.Context(), service.RunRequest{Graph: w.load(chain("g", "")), Thread: "t", Wait: service.Attend}))
-	done := must(w.client.Reader().Open(t.Context(), "t"))
+	thread := must(w.client.Reader().Open(t.Context(), "t"))
+	done := must(w.client.Reader().EventAt(t.Context(), nil, thread.Header(), thread.RecordSeq))
 	must(w.client.Delete(t.Context(), service.DeleteRequest{Thread: "t"}))
-	w.ok(putNotice(t.Context(), w.client, done))
+	w.ok(notice.Publisher{Store: w.client.Store, Reader: w.client.Reader()}.Publish(t.Context(), done))
 	if subjects, _ := w.notices(); slices.Contains(subjects, "fg.run.g.done") {
 		t.Fatal("the notice is still there")
 	}

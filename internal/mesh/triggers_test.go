@@ -14,6 +14,7 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 var inbound = jetstream.StreamConfig{Name: "IN", Subjects: []string{"in.>"}}
@@ -171,28 +172,12 @@ func TestAScheduleTicksOnceAmongServices(t *testing.T) {
 			t.Fatalf("down from %v to %v, it ran the ticks %v", down, up, all)
 		}
 	}
-	missed := must(Rejections(t.Context(), w.client.Store, "g"))
-	inDowntime := func(r service.Rejection) bool {
+	missed := must(w.client.Store.Rejections(t.Context(), "g"))
+	inDowntime := func(r streams.Rejection) bool {
 		return r.Time.Std().After(down.Add(-time.Second)) && r.Time.Std().Before(up)
 	}
 	if !slices.ContainsFunc(missed, inDowntime) {
 		t.Fatalf("down from %v to %v, it told of the missed ticks %+v", down, up, missed)
-	}
-}
-
-func TestOnlyTheLatestMissedTickCounts(t *testing.T) {
-	t.Parallel()
-	day := schedule(func(after time.Time) time.Time { return after.Truncate(24 * time.Hour).Add(24 * time.Hour) })
-	midnight := time.Date(2030, 5, 1, 0, 0, 0, 0, time.UTC)
-	for _, c := range []struct{ after, upTo, want time.Time }{
-		{midnight.AddDate(-20, 0, 0), midnight.Add(23 * time.Hour), midnight},
-		{midnight.Add(-time.Second), midnight, midnight},
-		{midnight, midnight.Add(23 * time.Hour), time.Time{}},
-		{midnight.AddDate(0, 0, 3), midnight, time.Time{}},
-	} {
-		if got := day.latest(c.after, c.upTo); !got.Equal(c.want) {
-			t.Errorf("after %v and up to %v: got %v, want %v", c.after, c.upTo, got, c.want)
-		}
 	}
 }
 

@@ -28,13 +28,13 @@ func (w *world) signal(thread string) {
 func TestParkedThreadsAreWokenByWritesSignalsAndTimers(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		g := w.deploy(chain("g", "queue: q", goSignal, "sleep: 1500ms", ""))
-		if Running(t.Context(), w.client.Store) {
+		if w.client.Store.ServiceIsUp(t.Context()) {
 			t.Fatal("a service is said to run before any does")
 		}
 		w.detach(g, "before")
 		s := w.serve()
 		// A subscription takes a moment to reach a cluster's other servers.
-		w.eventually("the service to be up", func() bool { return Running(t.Context(), w.client.Store) })
+		w.eventually("the service to be up", func() bool { return w.client.Store.ServiceIsUp(t.Context()) })
 		w.detach(g, "after")
 		w.settle(s)
 		w.work("q", addOne)
@@ -66,7 +66,7 @@ func TestServicesSharePartitionsAndTakeOver(t *testing.T) {
 		}))
 		w.ok(w.conn.Flush())
 		first, second := w.serve(), w.serve()
-		w.eventually("an even share", func() bool { return first.owned.Load() == 2 && second.owned.Load() == 2 })
+		w.eventually("an even share", func() bool { return first.daemon.Status().Partitions == 2 && second.daemon.Status().Partitions == 2 })
 		for i := range 8 {
 			must(first.stack.Run(t.Context(), service.RunRequest{Graph: g, Thread: fmt.Sprint(i), Input: map[string]any{}}))
 			<-begun
@@ -75,7 +75,7 @@ func TestServicesSharePartitionsAndTakeOver(t *testing.T) {
 		for i := range 8 {
 			w.awaitValue(fmt.Sprint(i), "n", "2")
 		}
-		w.eventually("all partitions", func() bool { return second.owned.Load() == 4 })
+		w.eventually("all partitions", func() bool { return second.daemon.Status().Partitions == 4 })
 	})
 }
 
@@ -90,7 +90,7 @@ func TestAStoppingServiceFinishesItsTasksAndHandsOver(t *testing.T) {
 	w.serve()
 	stopped := make(chan error, 1)
 	go func() { stopped <- first.Stop(t.Context()) }()
-	w.eventually("the stop to begin", func() bool { return first.ctx.Err() != nil })
+	w.eventually("the stop to begin", func() bool { return first.daemon.Status().Partitions == 0 })
 	w.ok(request.Respond([]byte(`{"n": 5}`)))
 	w.ok(<-stopped)
 	w.awaitValue("t", "n", "6")
@@ -108,7 +108,7 @@ nodes: {each: {queue: q}}
 edges: [{from: START, to: [each], route: '[Send("each", {}) for i in range(1500)]'}]`)
 	s := w.serve()
 	w.work("q", func(ctx context.Context, job *nodes.Job) (*events.Write, error) {
-		if held := s.holds.Len(); held > 3 {
+		if held := s.daemon.Status().Held; held > 3 {
 			t.Errorf("%d messages are held for one thread", held)
 		}
 		return addOne(ctx, job)
@@ -166,11 +166,11 @@ func TestAServiceRidesOutARestartOfNATS(t *testing.T) {
 	w.detach(g, "t")
 	w.settle(s)
 	w.server.Stop()
-	w.eventually("the service to notice", func() bool { return !s.store.Conn().IsConnected() })
+	w.eventually("the service to notice", func() bool { return !s.stack.Store.Conn().IsConnected() })
 	w.server.Start()
 	w.signal("t")
 	w.awaitValue("t", "n", "1")
-	w.eventually("the service to reconnect", s.store.Conn().IsConnected)
+	w.eventually("the service to reconnect", s.stack.Store.Conn().IsConnected)
 	w.call("state", `{"thread": "t"}`, `"status":"done"`)
 }
 
@@ -179,7 +179,7 @@ func TestATaskFailsAfterItsDeliveries(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			g := w.deploy(chain("g", "queue: q"))
-			w.ok(SetAckWait(t.Context(), w.client.StoreLog, 200*time.Millisecond))
+			w.ok(w.client.Store.SetAckWait(t.Context(), 200*time.Millisecond))
 			s := w.serve()
 			w.detach(g, "t")
 			const deliveries = 5 // as the protocol states
@@ -195,7 +195,7 @@ func TestATaskFailsAfterItsDeliveries(t *testing.T) {
 				if msg, err := must(w.js.Consumer(t.Context(), "FG_TASKS", "q")).Next(jetstream.FetchMaxWait(100 * time.Millisecond)); err == nil {
 					t.Fatalf("delivered once more: %s", msg.Data())
 				}
-				return must(listQueues(t.Context(), w.client.StoreLog))[0].Running == 0
+				return must(w.client.Store.Queues(t.Context()))[0].Running == 0
 			})
 			if !serviceIsUp {
 				w.serve()
@@ -239,7 +239,7 @@ func TestADamagedThreadBlocksNoOther(t *testing.T) {
 	}
 	w.detach(g, "sound")
 	w.awaitValue("sound", "n", "1")
-	w.eventually("only their messages to be held", func() bool { return s.holds.Len() == damaged })
+	w.eventually("only their messages to be held", func() bool { return s.daemon.Status().Held == damaged })
 }
 
 func TestALateWriteToADeletedThreadIsRemoved(t *testing.T) {

@@ -137,7 +137,7 @@ func (a *Server) accept(e endpoint, failures *atomic.Int64, request micro.Reques
 
 // setAsideUnanswered tells of a call that failed, and was published with no subject for a reply.
 func (a *Server) setAsideUnanswered(subject, thread string, body []byte, cause error) {
-	err := a.stack.SetAside(a.calls, a.stack.Quote(service.Rejection{
+	err := a.store.SetAside(a.calls, a.store.Quote(streams.Rejection{
 		Time: events.TimeOf(time.Now()), Kind: "call", Reason: cause.Error(), Thread: thread, Subject: subject,
 	}, body))
 	a.warn("a call that asked for no reply has failed", err)
@@ -223,7 +223,7 @@ func classify(err error) (status int, code string) {
 			return known.status, known.code
 		}
 	}
-	if history.IsPassing(err) || errors.Is(err, service.ErrClosed) {
+	if streams.IsTransient(err) {
 		return 503, "unavailable"
 	}
 	return 500, "internal"

@@ -10,9 +10,6 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
-	"github.com/foldgraph/foldgraph/internal/layout"
-	"github.com/foldgraph/foldgraph/internal/link"
-	"github.com/foldgraph/foldgraph/internal/wakeup"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -43,13 +40,6 @@ func Open(t testing.TB, cfg streams.Config) *streams.Store {
 		}
 	})
 	return store
-}
-
-// Wakes returns a client for the timers and runners of a store.
-func Wakes(t testing.TB, store *streams.Store) *wakeup.Client {
-	server := link.New(store.Conn())
-	t.Cleanup(server.Close)
-	return wakeup.New(server, layout.NamesOf(store.Namespace()), layout.Shape{Replicas: store.Replicas(), Embedded: store.Token() != ""})
 }
 
 // Connect returns a plain client that reconnects for ever.

@@ -1,4 +1,3 @@
-// Package notice tells the outside what became of a run, in messages of a bounded size.
 package notice
 
 import (
@@ -21,8 +20,8 @@ type Result struct {
 	ReplyRef string   `json:"reply_ref,omitzero"`
 }
 
-// Encode encodes a notice for a message of at most maxMessage bytes.
-func Encode(result *events.Result, maxMessage int) ([]byte, error) {
+// encodeNotice encodes a result for a message of at most maxMessage bytes.
+func encodeNotice(result *events.Result, maxMessage int) ([]byte, error) {
 	r := &Result{Result: *result}
 	if events.Size(r.Values) > maxNoticeValues {
 		r.Values, r.Omitted = nil, append(r.Omitted, "values")

@@ -28,7 +28,7 @@ func (d *dispatchCounter) Dispatch(_ context.Context, _ events.Key, tasks []stre
 func TestLargeRequestsForWorkersAreStoredAFewAtATime(t *testing.T) {
 	r := newRig(t, logState+`'nodes':{'w':{'queue':'q','request':'‹x› * (6 << 20)'}},
 		'edges':[{'from':'START','to':['w'],'route':'[Send(‹w›, i) for i in range(10)]'}]`, nil)
-	log := &dispatchCounter{Log: r.log}
+	log := &dispatchCounter{Log: r.store}
 	s, err := service.New(service.Config{Log: log, Runner: new(nodes.Runner), Logger: zap.NewNop()})
 	if err != nil {
 		t.Fatal(err)
@@ -58,7 +58,7 @@ func TestHeavyScriptsDoNotHoldUpTheirThreadsActor(t *testing.T) {
 		'heavy':{'script':'emit(len(‹x› * (1 << 20)))'},
 		'w':{'queue':'q','request':'‹x› * (1 << 20)','timeout':'20ms','retry':{'attempts':100,'backoff':'1ms'}}},
 		'edges':[{'from':'START','to':['heavy','w'],'route':'[Send(‹heavy›, 1), Send(‹heavy›, 2), ‹w›]'}]`, nil)
-	log := &stuckEmitter{dispatchCounter: dispatchCounter{Log: r.log}, test: t.Context()}
+	log := &stuckEmitter{dispatchCounter: dispatchCounter{Log: r.store}, test: t.Context()}
 	s, err := service.New(service.Config{Log: log, Runner: new(nodes.Runner), Logger: zap.NewNop()})
 	if err != nil {
 		t.Fatal(err)

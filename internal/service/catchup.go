@@ -8,7 +8,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 const (
@@ -83,7 +83,7 @@ func (a *actor) finishCatchUp() (next pause, waits bool, _ error) {
 	select {
 	case err := <-c.pending:
 		c.pending, a.stale = nil, true // another process may have recorded them
-		if history.IsPassing(err) || errors.Is(err, ErrClosed) {
+		if streams.IsTransient(err) {
 			return pause{sleep: catchUpRetry}, true, nil
 		}
 		a.warn("a thread goes on, though signals or cancels from before its timer may still be on their way", err)

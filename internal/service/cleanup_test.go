@@ -9,7 +9,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -26,19 +25,21 @@ func (r *rig) ok(errs ...error) {
 func TestWhatComesAfterADeletionIsRemoved(t *testing.T) {
 	r := newRig(t, parallel("a"), map[string]nodes.Func{"a": logs})
 	ctx, js, key := t.Context(), r.store.JetStream(), string(events.KeyOf("t"))
-	stack := &service.Stack{Service: r.Service, Store: r.store, StoreLog: r.log}
+	stack := &service.Stack{Service: r.Service, Store: r.store, StoreLog: r.store}
 	_, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: "FG_RUNS", Subjects: []string{"fg.run.>"}, AllowDirect: true})
 	r.ok(err)
 	r.run("t", "")
 	_, err = stack.Delete(ctx, service.DeleteRequest{Thread: "t", Erase: true})
 	r.ok(err)
 	holds := func(name, subject string) bool {
-		subjects, err := r.log.Link.Subjects(ctx, name, subject)
+		stream, err := js.Stream(ctx, name)
 		r.ok(err)
-		return len(subjects) > 0
+		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(subject))
+		r.ok(err)
+		return len(info.State.Subjects) > 0
 	}
 
-	notice := &nats.Msg{Subject: "fg.run.test.done", Header: nats.Header{layout.HeaderRecord: {key + " 1"}}}
+	notice := &nats.Msg{Subject: "fg.run.test.done", Header: nats.Header{"Fg-Record": {key + " 1"}}}
 	_, err = js.PublishMsg(ctx, notice)
 	r.ok(err, stack.CleanUp(ctx))
 	if holds("FG_RUNS", notice.Subject) {
@@ -65,7 +66,7 @@ func TestACleanupSparesACopyThatIsUnderWay(t *testing.T) {
 	ctx, root := t.Context(), events.KeyOf("copy")
 	record := func(thread string) streams.ThreadCopy {
 		return streams.ThreadCopy{Thread: thread, Events: func(yield func(events.Event, error) bool) {
-			removed, err := r.log.RemoveUnfinishedCopies(ctx)
+			removed, err := r.store.RemoveUnfinishedCopies(ctx)
 			if r.ok(err); removed != nil {
 				t.Errorf("it removed %v", removed)
 			}
@@ -76,7 +77,7 @@ func TestACleanupSparesACopyThatIsUnderWay(t *testing.T) {
 		}}
 	}
 	r.run("t", "")
-	r.ok(r.log.CopyFamily(ctx, root, func() ([]streams.ThreadCopy, error) {
+	r.ok(r.store.CopyFamily(ctx, root, func() ([]streams.ThreadCopy, error) {
 		return []streams.ThreadCopy{record("copy/sub"), record("copy")}, nil
 	}))
 	if head, err := r.store.Head(ctx, events.KeyOf("copy/sub")); err != nil || head.Seq == 0 {

@@ -24,7 +24,7 @@ func (s slowSnapshots) PutSnapshot(ctx context.Context, key events.Key, seq uint
 func TestASnapshotThatADeletionOvertakesIsNotStored(t *testing.T) {
 	r := newRig(t, logState+`'nodes':{'hear':{'signal':'go'}},'edges':[{'from':'START','to':'hear'}]`, nil)
 	deleted := make(chan error, 1)
-	slow, err := service.New(service.Config{Runner: &nodes.Runner{}, Log: slowSnapshots{r.log, func() {
+	slow, err := service.New(service.Config{Runner: &nodes.Runner{}, Log: slowSnapshots{r.store, func() {
 		_, err := r.Delete(t.Context(), service.DeleteRequest{Thread: "t"})
 		deleted <- err
 	}}})

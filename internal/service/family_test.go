@@ -79,7 +79,7 @@ func TestANestedFanOutSharesOneLimitAlsoAfterARestart(t *testing.T) {
 	r.must(r.Service.Run(t.Context(), r.request("t", "", service.Detach)))
 	r.await("every leaf, under the default limit", runs(outer*inner))
 
-	r.restartWith(r.log, service.Limits{Tasks: limit})
+	r.restartWith(r.store, service.Limits{Tasks: limit})
 	r.await("the crash", runs(0))
 	running = gauge{}
 	r.Serve()
@@ -108,7 +108,7 @@ func TestSubgraphsAreNotStartedBeyondTheLimit(t *testing.T) {
 	gate := make(chan struct{})
 	r := newRig(t, fanOutTo(outer, subgraphNode("inner", fanOutTo(inner, subgraphNode("leaf", parallel("a"))))),
 		map[string]nodes.Func{"a": gated(gate)})
-	r.restartWith(r.log, service.Limits{Tasks: limit})
+	r.restartWith(r.store, service.Limits{Tasks: limit})
 	done := r.background(r.Service, r.request("t", "", service.Attend))
 	r.await("the limit to be reached", func() bool { return r.count("a") == limit && r.statuses()[events.Running] == 1+outer+limit })
 
@@ -128,7 +128,7 @@ func TestNestingCannotDeadlockOnTheLimit(t *testing.T) {
 		definition = fanOutTo(2, subgraphNode(fmt.Sprint("depth", depth), definition))
 	}
 	r := newRig(t, definition, map[string]nodes.Func{"a": logs})
-	r.restartWith(r.log, service.Limits{Tasks: 1})
+	r.restartWith(r.store, service.Limits{Tasks: 1})
 	if outcome := r.run("t", ""); outcome.Status != events.Done || r.count("a") != 16 {
 		t.Errorf("the run is %s after %d leaves", outcome.Status, r.count("a"))
 	}
@@ -143,7 +143,7 @@ func TestSubgraphsThatOnlyWaitHoldNoneBack(t *testing.T) {
 	}{{"in a fold service", true, 20}, {"in a command", false, 3}} {
 		t.Run(c.name, func(t *testing.T) {
 			r := newRig(t, fanOutTo(c.width, subgraphNode("sleeper", sleeper)), map[string]nodes.Func{"a": logs, "b": logs})
-			r.restartWith(r.log, service.Limits{Tasks: 3})
+			r.restartWith(r.store, service.Limits{Tasks: 3})
 			if c.serves {
 				r.Serve()
 			}
@@ -172,7 +172,7 @@ func (e *heavyEmitter) Emit(_ events.Key, _ string, chunk []byte) {
 func TestHeavyScriptsInSubgraphsShareTheirThreadsTurns(t *testing.T) {
 	const width, turns = 20, 2
 	r := newRig(t, fanOutTo(width, subgraphNode("busy", fanOutTo(1, `'script':'emit(0)\nemit(len(‹x› * (1 << 20)))'`))), nil)
-	log := &heavyEmitter{Log: r.log, test: t.Context()}
+	log := &heavyEmitter{Log: r.store, test: t.Context()}
 	r.restartWith(log, service.Limits{})
 	for i, thread := range []string{"one", "another"} {
 		r.background(r.Service, r.request(thread, "", service.Attend))
@@ -192,7 +192,7 @@ func TestATaskThatIsHeldBackTimesOutOnlyAfterItIsSent(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, definition, nil)
-			log := &sentCounter{Log: r.log}
+			log := &sentCounter{Log: r.store}
 			r.restartWith(log, service.Limits{Backlog: 1})
 			outcome := r.run("t", "")
 			r.expect(outcome, events.Failed, `{'log':[]}`)

@@ -10,7 +10,6 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
-	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -126,7 +125,7 @@ func (s *Service) historyThen(ctx context.Context, key events.Key, barrier uint6
 				return
 			}
 			// What precedes the first record is left of an earlier thread of that ID.
-			if first && (event.Write || layout.IsTombstone(event.Data)) {
+			if first && (event.Write || isTombstone(event.Data)) {
 				continue
 			}
 			if first = false; !yield(event, nil) {
@@ -139,4 +138,9 @@ func (s *Service) historyThen(ctx context.Context, key events.Key, barrier uint6
 		}
 		yield(events.Event{}, cmp.Or(s.reader.Outlived(ctx, key, barrier), history.ErrBehind))
 	}
+}
+
+func isTombstone(record []byte) bool {
+	header, err := events.ParseHeader(record)
+	return err == nil && header.IsTombstone()
 }

@@ -28,7 +28,6 @@ type rig struct {
 	*testing.T
 	*service.Service
 	store *streams.Store
-	log   *service.StoreLog // on store
 	graph *graph.Graph
 	funcs map[string]nodes.Func
 
@@ -48,9 +47,7 @@ func rigOn(t *testing.T, store *streams.Store, definition string, funcs map[stri
 	if err != nil {
 		t.Fatal(err)
 	}
-	log := service.NewStoreLog(store)
-	t.Cleanup(log.Link.Close)
-	r := &rig{T: t, store: store, log: log, graph: g, funcs: map[string]nodes.Func{}, calls: map[string]int{}}
+	r := &rig{T: t, store: store, graph: g, funcs: map[string]nodes.Func{}, calls: map[string]int{}}
 	for name, run := range funcs {
 		r.funcs[name] = func(ctx context.Context, call *nodes.Call) (*events.Write, error) {
 			r.mutex.Lock()
@@ -66,7 +63,7 @@ func rigOn(t *testing.T, store *streams.Store, definition string, funcs map[stri
 // another starts a service, as another process would.
 func (r *rig) another() *service.Service {
 	s, err := service.New(service.Config{
-		Log: r.log, Runner: &nodes.Runner{Store: r.store}, Logger: zaptest.NewLogger(r.T, zaptest.Level(zap.WarnLevel)),
+		Log: r.store, Runner: &nodes.Runner{Store: r.store}, Logger: zaptest.NewLogger(r.T, zaptest.Level(zap.WarnLevel)),
 	})
 	if err != nil {
 		r.Fatal(err)

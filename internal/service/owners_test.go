@@ -126,7 +126,7 @@ func (s stuckCancels) Commit(ctx context.Context, key events.Key, commit streams
 func TestQueuedTasksAreWithdrawnBeforeACancelReachesTheirSubgraph(t *testing.T) {
 	r := newRig(t, twoDeep(fanOutTo(2, `'queue':'nobody'`)), nil)
 	r.parkTwoDeep()
-	canceller, err := service.New(service.Config{Log: stuckCancels{r.log, t.Context()}, Runner: new(nodes.Runner)})
+	canceller, err := service.New(service.Config{Log: stuckCancels{r.store, t.Context()}, Runner: new(nodes.Runner)})
 	if err != nil {
 		t.Fatal(err)
 	}

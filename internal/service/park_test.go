@@ -24,7 +24,7 @@ func (w watchedTimers) WakeAt(ctx context.Context, key events.Key, at time.Time)
 
 func TestALookAtAParkedThreadDoesNotPutOffTheSearchForItsLostTasks(t *testing.T) {
 	r := newRig(t, logState+`'nodes':{'work':{'queue':'jobs'}},'edges':[{'from':'START','to':'work'}]`, nil)
-	timers := watchedTimers{r.log, make(chan time.Time, 16)}
+	timers := watchedTimers{r.store, make(chan time.Time, 16)}
 	s, err := service.New(service.Config{Runner: &nodes.Runner{}, Log: timers})
 	if err != nil {
 		t.Fatal(err)

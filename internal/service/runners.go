@@ -9,7 +9,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/wakeup"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 const (
@@ -122,7 +122,7 @@ func (r *runners) ask(ctx context.Context, runner string, q question, patience t
 			return liveness(answer)
 		case patience == 0:
 			return gone
-		case time.Since(began) >= answerTimeout || errors.Is(err, wakeup.ErrNoRunner) && time.Since(began) >= patience:
+		case time.Since(began) >= answerTimeout || errors.Is(err, streams.ErrNoRunner) && time.Since(began) >= patience:
 			r.gone.Add(id, time.Now())
 			return gone
 		}

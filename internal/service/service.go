@@ -13,7 +13,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -32,10 +31,15 @@ import (
 // callers wait, which is the back-pressure.
 const maxBusyRuns = 2048
 
-// ErrClosed is the error of a call that the service's end cut short.
-var ErrClosed = errors.New("the fold service has stopped")
+// ErrClosed is the error of a call that the service's end cut short. It is also a [streams.ErrClosed].
+var ErrClosed error = closedError{}
 
-// Log is what the service needs of a store. A [*StoreLog] is one.
+type closedError struct{}
+
+func (closedError) Error() string { return "the fold service has stopped" }
+func (closedError) Unwrap() error { return streams.ErrClosed }
+
+// Log is what the service needs of a store. A [*streams.Store] is one.
 type Log interface {
 	history.Source
 	Append(ctx context.Context, key events.Key, writes [][]byte) ([]uint64, error)

@@ -24,7 +24,7 @@ func (l slowLog) Read(ctx context.Context, key events.Key, q streams.Query) iter
 func TestCallsDoNotStarveARunOnASlowStore(t *testing.T) {
 	r := newRig(t, `'state':{'n':{}},'nodes':{'a':{'script':'None'},'b':{'script':'None'}},
 		'edges':[{'from':'START','to':'a'},{'from':'a','to':'b'}]`, nil)
-	s, err := service.New(service.Config{Log: slowLog{r.log}, Runner: &nodes.Runner{Store: r.store}})
+	s, err := service.New(service.Config{Log: slowLog{r.store}, Runner: &nodes.Runner{Store: r.store}})
 	if err != nil {
 		t.Fatal(err)
 	}

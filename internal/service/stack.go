@@ -4,20 +4,24 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
+	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/memory"
+	"github.com/foldgraph/foldgraph/internal/notice"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
+
+// cleanupPatience is how long a deletion spends on removing copies that did not finish.
+const cleanupPatience = 5 * time.Second
 
 // Stack is a store with its memory and a service on it: all that a front needs.
 type Stack struct {
 	*Service
 	Store    *streams.Store
-	StoreLog *StoreLog // on Store
+	StoreLog *streams.Store // the same
 	Memory   *memory.Memory
-	// Notices and Rejected are the streams of run notices, and of messages that could not be used.
-	Notices, Rejected *Bounded
 
 	observers []Observer
 }
@@ -37,13 +41,15 @@ func Open(ctx context.Context, cfg StackConfig) (*Stack, error) {
 	if stack.Store, err = streams.Open(ctx, cfg.Store); err != nil {
 		return nil, errors.Join(err, stack.closeObservers())
 	}
-	stack.StoreLog = NewStoreLog(stack.Store)
-	stack.Notices, stack.Rejected = newNotices(stack), newRejected(stack)
+	stack.StoreLog = stack.Store
 	stack.Memory = memory.New(stack.Store, cfg.Memory)
 	runner := &nodes.Runner{Store: stack.Store, Memory: stack.Memory}
-	stack.Service, err = New(Config{Log: stack.StoreLog, Runner: runner, Logger: cfg.Store.Logger, Unused: stack.SetAsideUnused})
+	unused := func(ctx context.Context, t *history.Thread) error {
+		return notice.Publisher{Store: stack.Store, Reader: stack.reader}.SetAsideUnused(ctx, t)
+	}
+	stack.Service, err = New(Config{Log: stack.Store, Runner: runner, Logger: cfg.Store.Logger, Unused: unused})
 	if err != nil {
-		return nil, errors.Join(err, stack.StoreLog.Close(), stack.closeObservers())
+		return nil, errors.Join(err, stack.Store.Close(), stack.closeObservers())
 	}
 	for _, observer := range cfg.Observers {
 		stack.Observe(observer)
@@ -55,7 +61,7 @@ func Open(ctx context.Context, cfg StackConfig) (*Stack, error) {
 func (s *Stack) Close() error {
 	s.Service.Close()
 	s.Memory.Close()
-	return errors.Join(s.StoreLog.Close(), s.closeObservers())
+	return errors.Join(s.Store.Close(), s.closeObservers())
 }
 
 func (s *Stack) closeObservers() (err error) {

@@ -9,7 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -17,7 +17,6 @@ import (
 const (
 	askTimeout = 500 * time.Millisecond
 
-	firstBackoff = 250 * time.Millisecond
 	// The pause after a failed look doubles up to these: for a failure of the store, and for one of the thread.
 	maxOutageBackoff = 2 * time.Second
 	maxFaultBackoff  = 5 * time.Minute
@@ -58,10 +57,10 @@ func (w *Waker) look(t *watch) {
 
 func retryAfter(failures int, err error) time.Duration {
 	most := maxFaultBackoff
-	if history.IsPassing(err) || errors.Is(err, streams.ErrFull) || errors.Is(err, service.ErrClosed) {
+	if streams.IsTransient(err) {
 		most = maxOutageBackoff
 	}
-	return min(firstBackoff<<min(failures, 16), most)
+	return clock.Backoff(failures, most)
 }
 
 // wake reports whether the thread has stopped or parked, or else who drives it.

@@ -14,3 +14,8 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	}
 	return ctx.Err() == nil
 }
+
+// Backoff is the pause after a number of failures in a row. It doubles from a quarter of a second up to most.
+func Backoff(failures int, most time.Duration) time.Duration {
+	return min(250*time.Millisecond<<min(failures, 16), most)
+}

@@ -1,0 +1,319 @@
+package streams
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/link"
+)
+
+// HoldFor is how long a [Delivery] stays with its holder after the last sign of life.
+const HoldFor = 3 * time.Second
+
+const (
+	pullBatch  = 256
+	pullBytes  = 2 << 20
+	pullExpiry = time.Second
+	pullPause  = 250 * time.Millisecond
+	pinGroup   = "services"
+	headerPin  = "Nats-Pin-Id"
+)
+
+// Delivery is a message of a [Feed]. It comes again, here or elsewhere, until it
+// is acknowledged, so a lost Ack, Hold or Return costs only time.
+type Delivery struct {
+	Subject string
+	Seq     uint64
+	Header  map[string][]string
+	Time    time.Time // when it was stored
+	Again   bool      // it has been delivered before
+
+	// Key is the thread of an event or a wake-up. It is empty for a subject that no thread is read from.
+	Key events.Key
+	// IsRecord is false for a write, and for a record of a copy that may not have finished.
+	IsRecord bool
+	// IsPointer means that the message only names an event which is too large for one.
+	IsPointer bool
+
+	conn  *nats.Conn
+	reply string
+}
+
+// Ack says that the message needs nothing more.
+func (d Delivery) Ack() { d.answer("+ACK") }
+
+// Hold keeps the message for another [HoldFor].
+func (d Delivery) Hold() { d.answer("+WPI") }
+
+// Return hands the message to whoever pulls next.
+func (d Delivery) Return() { d.answer("-NAK") }
+
+func (d Delivery) answer(verb string) {
+	if d.conn.IsConnected() {
+		_ = d.conn.Publish(d.reply, []byte(verb))
+	}
+}
+
+// Feed is a durable consumer that makes itself again when it is lost. One
+// goroutine at a time may use it.
+//
+// It pulls by hand, because the client library would take a worker's message
+// that has a Status header for the server's own, and never hand it over.
+type Feed struct {
+	store        *Store
+	stream, name string
+	// configure readies the consumer's stream and describes the consumer, whenever that is missing.
+	configure func(context.Context) (jetstream.ConsumerConfig, error)
+	pinned    bool
+	pin       string
+	maxBatch  int // the consumer's bound on one pull, which a server's limits may set; 0 is none
+}
+
+// FeedReader takes what a [Feed] delivers. Take and Failed are needed.
+type FeedReader struct {
+	// Take is called with one message at a time.
+	Take func(d Delivery, data []byte)
+	// Failed is told why the consumer cannot be read for now, once for each cause in a row.
+	Failed func(error)
+	// Pace may block, to put off the next pull.
+	Pace func(context.Context)
+	// Remade is called after the consumer was found missing.
+	Remade func()
+}
+
+// Ensure creates the consumer if it is missing.
+func (f *Feed) Ensure(ctx context.Context) error {
+	_, err := f.ensure(ctx)
+	return err
+}
+
+func (f *Feed) ensure(ctx context.Context) (missing bool, _ error) {
+	info, err := f.info(ctx)
+	missing = isNoConsumer(err)
+	if missing {
+		info, err = f.create(ctx)
+	}
+	if info != nil {
+		f.maxBatch = info.Config.MaxRequestBatch
+	}
+	if err != nil {
+		return missing, fmt.Errorf("the consumer %s of the stream %s: %w", f.name, f.stream, err)
+	}
+	return missing, nil
+}
+
+func (f *Feed) info(ctx context.Context) (info *jetstream.ConsumerInfo, _ error) {
+	err := f.store.link.Do(ctx, func(ctx context.Context) error {
+		consumer, err := f.store.link.JS.Consumer(ctx, f.stream, f.name)
+		if err == nil {
+			info = consumer.CachedInfo()
+		} else if errors.Is(err, context.DeadlineExceeded) {
+			return f.store.link.Silence("$JS.API.CONSUMER.INFO." + f.stream + "." + f.name)
+		}
+		return err
+	})
+	return info, err
+}
+
+// create describes the consumer, unless another process has made it first.
+func (f *Feed) create(ctx context.Context) (info *jetstream.ConsumerInfo, _ error) {
+	config, err := f.configure(ctx)
+	if err != nil {
+		return nil, err
+	}
+	config.Durable, config.AckPolicy, config.AckWait = f.name, jetstream.AckExplicitPolicy, HoldFor
+	if f.pinned {
+		config.PriorityPolicy, config.PriorityGroups = jetstream.PriorityPolicyPinned, []string{pinGroup}
+		config.PinnedTTL = HoldFor
+	}
+	err = f.store.link.Do(ctx, func(ctx context.Context) error {
+		consumer, err := f.store.link.JS.CreateConsumer(ctx, f.stream, config)
+		if err == nil {
+			info = consumer.CachedInfo()
+		} else if errors.Is(err, jetstream.ErrConsumerExists) {
+			return nil
+		}
+		return err
+	})
+	return info, err
+}
+
+// Backlog returns how many messages wait to be delivered, and how many are held.
+func (f *Feed) Backlog(ctx context.Context) (waiting uint64, held int, _ error) {
+	info, err := f.info(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
+	return info.NumPending, info.NumAckPending, nil
+}
+
+// Remove deletes the consumer, if there is one.
+func (f *Feed) Remove(ctx context.Context) error {
+	err := f.store.link.Do(ctx, func(ctx context.Context) error {
+		return f.store.link.JS.DeleteConsumer(ctx, f.stream, f.name)
+	})
+	if isNoConsumer(err) {
+		return nil
+	}
+	return err
+}
+
+// Read pulls until ctx ends or the store closes. It rides out every other failure.
+func (f *Feed) Read(ctx context.Context, reader FeedReader) {
+	p := &puller{Feed: f, FeedReader: reader, link: f.store.link, arrivals: make(chan *nats.Msg, 2*pullBatch)}
+	p.inbox = p.link.Conn.NewInbox()
+	sub, err := p.link.Conn.ChanSubscribe(p.inbox+".*", p.arrivals)
+	if err != nil {
+		return // the connection is closed
+	}
+	f.unpin()
+	defer f.unpin()
+	defer p.returnUnread(sub)
+	for reported := ""; ctx.Err() == nil; {
+		if reader.Pace != nil {
+			reader.Pace(ctx)
+		}
+		err := p.pull(ctx)
+		if err != nil && clock.Sleep(ctx, pullPause) {
+			err = p.recreate(ctx)
+		}
+		switch {
+		case err == nil:
+			reported = ""
+		case ctx.Err() != nil || errors.Is(err, link.ErrClosed):
+			return
+		case err.Error() != reported:
+			reported = err.Error()
+			reader.Failed(err)
+		}
+	}
+}
+
+// unpin spares the next reader the wait for the last one's pin to run out.
+func (f *Feed) unpin() {
+	if conn := f.store.link.Conn; f.pinned && conn.IsConnected() {
+		f.pin = ""
+		_ = conn.PublishRequest(f.api("UNPIN"), conn.NewInbox(), []byte(`{"group":"`+pinGroup+`"}`))
+	}
+}
+
+// api returns the subject of a call about the consumer.
+func (f *Feed) api(call string) string {
+	return f.store.link.API + "CONSUMER." + call + "." + f.stream + "." + f.name
+}
+
+// puller is one call of [Feed.Read].
+type puller struct {
+	*Feed
+	FeedReader
+	link     *link.Link
+	inbox    string
+	arrivals chan *nats.Msg
+	pulls    int
+}
+
+func (p *puller) recreate(ctx context.Context) error {
+	missing, err := p.ensure(ctx)
+	if missing && err == nil && p.Remade != nil {
+		p.Remade()
+	}
+	return err
+}
+
+// pull takes one batch. An error means that the consumer may be gone.
+func (p *puller) pull(ctx context.Context) error {
+	session, err := p.link.Connected(ctx)
+	if err != nil {
+		return err
+	}
+	p.pulls++
+	reply := p.inbox + "." + strconv.Itoa(p.pulls)
+	if err := p.link.Conn.PublishRequest(p.api("MSG.NEXT"), reply, p.request()); err != nil {
+		return err
+	}
+	silence := time.NewTimer(2 * pullExpiry)
+	defer silence.Stop()
+	for left := p.batch(); left > 0; {
+		select {
+		case msg := <-p.arrivals:
+			if msg.Reply != "" {
+				left--
+				p.deliver(msg)
+			} else if msg.Subject == reply {
+				return p.ended(msg)
+			}
+		case <-silence.C:
+			return link.ErrNoAnswer
+		case <-session.Done():
+			return link.ErrNoAnswer
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (p *puller) batch() int { return min(pullBatch, cmp.Or(p.maxBatch, pullBatch)) }
+
+func (p *puller) request() []byte {
+	request := struct {
+		Batch    int    `json:"batch"`
+		MaxBytes int64  `json:"max_bytes"`
+		Expires  int64  `json:"expires"`
+		Group    string `json:"group,omitzero"`
+		Pin      string `json:"id,omitzero"`
+	}{Batch: p.batch(), Expires: int64(pullExpiry), Pin: p.pin}
+	request.MaxBytes = max(pullBytes, 2*p.link.Conn.MaxPayload())
+	if p.pinned {
+		request.Group = pinGroup
+	}
+	return link.Encode(request)
+}
+
+// ended reads the status that closes a pull.
+func (p *puller) ended(status *nats.Msg) error {
+	switch code, why := status.Header.Get(link.HeaderStatus), status.Header.Get("Description"); {
+	case code == "423":
+		p.pin = ""
+	case code != "408" && why != "Batch Completed" && why != "Message Size Exceeds MaxBytes":
+		return fmt.Errorf("a pull was answered with %s %s", code, why)
+	}
+	return nil
+}
+
+func (p *puller) deliver(msg *nats.Msg) {
+	meta, err := msg.Metadata()
+	if err != nil {
+		return
+	}
+	if pins := msg.Header[headerPin]; p.pinned && len(pins) > 0 {
+		p.pin = pins[len(pins)-1] // the server's follows any that the message has
+	}
+	p.Take(Delivery{
+		Subject: msg.Subject, Seq: meta.Sequence.Stream, Header: msg.Header,
+		Time: meta.Timestamp, Again: meta.NumDelivered > 1,
+		Key:       p.store.names.ThreadOf(msg.Subject),
+		IsRecord:  !p.store.names.IsWrite(msg.Subject) && !layout.IsStaged(msg.Header),
+		IsPointer: layout.IsPointer(msg.Header),
+		conn:      p.link.Conn, reply: msg.Reply,
+	}, msg.Data)
+}
+
+func (p *puller) returnUnread(sub *nats.Subscription) {
+	_ = sub.Unsubscribe() // fails only if it has ended already
+	for len(p.arrivals) > 0 {
+		if msg := <-p.arrivals; msg.Reply != "" {
+			Delivery{conn: p.link.Conn, reply: msg.Reply}.Return()
+		}
+	}
+}
