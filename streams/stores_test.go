@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -49,9 +50,16 @@ func testDeployments(t *testing.T, s *streams.Store, _ events.Key) {
 		rivals.Wait()
 		latest := streams.Deployment{Graph: graph, Version: "2", Time: 2000}
 		check(t, s.Deploy(t.Context(), latest))
-		same(t, must(s.Deployments(t.Context(), graph)), old, old, old, latest)
+		all := must(s.Deployments(t.Context(), graph))
 		current = append(current, must(s.Current(t.Context(), graph)))
-		same(t, current[len(current)-1:], latest)
+		same(t, current[len(current)-1:], all[len(all)-1])
+		for i := range all {
+			if all[i].StoredAt.Year() < 2000 {
+				t.Fatalf("the time of storing is not the server's: %+v", all[i])
+			}
+			all[i].StoredAt = time.Time{}
+		}
+		same(t, all, old, old, old, latest)
 	}
 	same(t, must(s.Deployed(t.Context())), current...)
 }
