@@ -275,7 +275,8 @@ func decodeValue(dec *jsontext.Decoder, depth int) (any, error) {
 			return nil, err
 		}
 		key := name.String()
-		if object[key], err = decodeValue(dec, depth-1); err != nil {
+		object[key], err = decodeValue(dec, depth-1)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -287,7 +288,8 @@ func parseNumber(text string) (any, error) {
 	if strings.ContainsAny(text, ".eE") {
 		number, err := ParseFloat(text)
 		if err != nil {
-			return nil, fmt.Errorf("the number %.40s is beyond a 64-bit float; write it as an integer or a string", text)
+			return nil, fmt.Errorf("the number %.40s is beyond a 64-bit float; write it as an integer or a string",
+				text)
 		}
 		return number, nil
 	}

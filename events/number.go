@@ -112,7 +112,9 @@ func scientificOf(text string) scientific {
 	}
 	// No exponent reads as 0, and an absurd one as the nearest that fits.
 	power, _ := strconv.ParseInt(strings.TrimLeft(exponent, "eE"), 10, 48)
-	s := scientific{sign: 1, digits: strings.TrimRight(significant, "0"), exponent: power + int64(len(significant)-len(fraction))}
+	s := scientific{
+		sign: 1, digits: strings.TrimRight(significant, "0"), exponent: power + int64(len(significant)-len(fraction)),
+	}
 	if negative {
 		s.sign = -1
 	}

@@ -68,8 +68,8 @@ func Measure(v any) Extent {
 }
 
 func decimalLength(n int64) (length int) {
-	size := uint64(n)
-	if length = 1; n < 0 {
+	size, length := uint64(n), 1
+	if n < 0 {
 		size, length = -size, 2
 	}
 	for power := uint64(10); power <= size; power *= 10 { // 10^19 still fits

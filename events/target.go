@@ -29,7 +29,8 @@ func (ts Targets) MarshalJSON() ([]byte, error) { return ts.appendTo(nil) }
 func (ts Targets) room() int {
 	size := len("[]}")
 	for _, t := range ts {
-		if size += len(`"",`) + len(t.Node); t.IsSend() {
+		size += len(`"",`) + len(t.Node)
+		if t.IsSend() {
 			size += len(`{"node":,"input":}`) + Size(t.Input.Value)
 		}
 	}

@@ -23,7 +23,8 @@ func Overwrite(v any) map[string]any { return map[string]any{OverwriteKey: v} }
 // AsOverwrite unwraps a write made by [Overwrite]. It returns any other write as it is.
 func AsOverwrite(write any) (value any, ok bool) {
 	if object, isObject := write.(map[string]any); isObject && len(object) == 1 {
-		if value, ok = object[OverwriteKey]; ok {
+		value, ok = object[OverwriteKey]
+		if ok {
 			return value, true
 		}
 	}

@@ -82,7 +82,8 @@ func (w *Write) Encode() ([]byte, *Error) {
 		return nil, Errorf(BadValue, "%v", err)
 	}
 	if len(data) > MaxValueBytes+envelopeBytes {
-		return nil, Errorf(TooLarge, "the write has %d bytes, and the limit is %d MiB; store it elsewhere and write a reference",
+		return nil, Errorf(TooLarge,
+			"the write has %d bytes, and the limit is %d MiB; store it elsewhere and write a reference",
 			len(data), MaxValueBytes>>20)
 	}
 	return data, nil

@@ -3,8 +3,6 @@ package graph
 import (
 	"fmt"
 	"slices"
-
-	"github.com/foldgraph/foldgraph/events"
 )
 
 var (
@@ -97,7 +95,7 @@ func (s section) readRouter(e *Edge) {
 		return
 	}
 	e.funcName = name
-	e.Route = bind(s, name, "router", func(c *Code) map[string]func(events.State) (events.Targets, error) { return c.Routers })
+	e.Route = bind(s, name, "router", s.functions().Routers)
 }
 
 func (e *Edge) plain() bool { return !e.Routed && len(e.From) == 1 }

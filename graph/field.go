@@ -15,6 +15,9 @@ var (
 	builtins    = []Reducer{Last, Append, Union, Sum, Max, Min, Merge, Messages}
 )
 
+// BuiltinReducers names the reducers that need no code.
+func BuiltinReducers() []string { return stringsOf(builtins) }
+
 // reduces lists the types that a reducer works on, where that is not all of them.
 var reduces = map[Reducer][]Type{
 	Append:   {"list"},
@@ -85,7 +88,8 @@ func (s section) readField(f *Field) {
 	f.description = s.prose("description")
 	s.readReducer(f)
 	if works := reduces[f.Reducer]; works != nil && f.Type != anyType && !slices.Contains(works, f.Type) {
-		s.lint(s.valueAt("reducer"), "the reducer %s does not work on type %s; use type %s, or another reducer", f.Reducer, f.Type, oneOf(works))
+		s.lint(s.valueAt("reducer"), "the reducer %s does not work on type %s; use type %s, or another reducer",
+			f.Reducer, f.Type, oneOf(works))
 	}
 	f.Start = f.Reducer.start()
 	if it := s.body.get("default"); it != nil {
@@ -107,11 +111,12 @@ func (s section) readReducer(f *Field) {
 	if it.has("func") {
 		custom.refuse("and func exclude each other", "script")
 		f.Reducer, f.funcName = GoReducer, custom.function()
-		f.Reduce = bind(s, f.funcName, "reducer", func(c *Code) map[string]func(old, next any) (any, error) { return c.Reducers })
-		if s.code != nil {
-			f.ReduceAll = s.code.Batches[f.funcName]
-		}
-	} else if f.Reducer = Scripted; custom.require("script", "write {script: ...}, a function of old and new") {
+		f.Reduce = bind(s, f.funcName, "reducer", s.functions().Reducers)
+		f.ReduceAll = s.functions().Batches[f.funcName]
+		return
+	}
+	f.Reducer = Scripted
+	if custom.require("script", "write {script: ...}, a function of old and new") {
 		custom.compileReducer(f)
 	}
 }
@@ -126,7 +131,8 @@ func (s section) checkDefault(f *Field, it *item) {
 	case !f.Type.Fits(v):
 		s.lint(it.at, "the default, %s, does not fit type %s", it, f.Type)
 	case works != nil && !slices.ContainsFunc(works, fits):
-		s.lint(it.at, "the default, %s, does not fit the reducer %s, which works on type %s", it, f.Reducer, oneOf(works))
+		s.lint(it.at, "the default, %s, does not fit the reducer %s, which works on type %s",
+			it, f.Reducer, oneOf(works))
 	case f.Reducer == Messages:
 		for _, message := range it.items {
 			if message.shape != objectShape {

@@ -34,10 +34,12 @@ func (s section) readHTTP(n *Node) {
 		s.lint(s.valueAt("method"), "unknown method %q%s", s.text("method"), s.hint(h.Method, methods))
 	}
 	h.Headers = s.readHeaders()
+	name := placeholderPattern.FindString(variablePattern.ReplaceAllString(h.URL, ""))
 	if s.body.has("params") {
 		h.Params = s.compile("params", script.Request)
-	} else if name := placeholderPattern.FindString(variablePattern.ReplaceAllString(h.URL, "")); name != "" && !s.misspelt("params") {
-		s.lint(s.valueAt("url"), "nothing fills %s in the url; add a params script, or write $%[1]s for an environment variable", name)
+	} else if name != "" && !s.misspelt("params") {
+		s.lint(s.valueAt("url"),
+			"nothing fills %s in the url; add a params script, or write $%[1]s for an environment variable", name)
 	}
 	for _, it := range s.body.get("accept").each() {
 		if status, ok := s.integerOf(it, "accept", 100, 599); ok {

@@ -6,7 +6,8 @@ import "slices"
 // in this process or not.
 func (g *Graph) NeedsCode() bool {
 	for _, n := range g.Nodes {
-		if n.Kind == FuncNode || n.OnError != nil && n.OnError.funcName != "" || n.Subgraph != nil && n.Subgraph.NeedsCode() {
+		hasGoCondition := n.OnError != nil && n.OnError.funcName != ""
+		if n.Kind == FuncNode || hasGoCondition || n.Subgraph != nil && n.Subgraph.NeedsCode() {
 			return true
 		}
 	}

@@ -58,7 +58,8 @@ func (p *jsonParser) index(offset int64) int {
 }
 
 func (p *jsonParser) token() (jsontext.Token, position, error) {
-	start := p.doc.skip(p.index(p.decoder.InputOffset()), func(r rune) bool { return isBlank(r) || r == ',' || r == ':' })
+	isSeparator := func(r rune) bool { return isBlank(r) || r == ',' || r == ':' }
+	start := p.doc.skip(p.index(p.decoder.InputOffset()), isSeparator)
 	token, err := p.decoder.ReadToken()
 	if err == nil {
 		return token, p.doc.position(start), nil
@@ -92,7 +93,8 @@ func (p *jsonParser) item(depth int) (*item, error) {
 	case kind == '"':
 		it.scalar = it.text
 	case kind != '[' && kind != '{':
-		if it.scalar, err = parseLiteral(it.text); err != nil {
+		it.scalar, err = parseLiteral(it.text)
+		if err != nil {
 			return nil, p.doc.errorAt(at, "%v", err)
 		}
 	case depth == events.MaxDepth:
@@ -130,7 +132,8 @@ func (p *jsonParser) object(it *item, depth int) error {
 		if line, seen := lines[e.key]; seen {
 			p.doc.duplicates = append(p.doc.duplicates, at.fault(p.doc.file, duplicateKey, e.key, line))
 		}
-		if e.value, err = p.item(depth); err != nil {
+		e.value, err = p.item(depth)
+		if err != nil {
 			return err
 		}
 		if lines[e.key] == 0 {

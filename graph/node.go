@@ -183,7 +183,8 @@ func (s section) takes(n *Node, key string) bool {
 	case slices.Contains(takers, n.Kind):
 		return true
 	case n.Kind == QueueNode && key == "response":
-		s.lint(e.at, "a queue node has no %q, since its worker publishes the update itself; shape the update there", key)
+		s.lint(e.at, "a queue node has no %q, since its worker publishes the update itself; shape the update there",
+			key)
 	default:
 		s.lint(e.at, "a %s node has no %q; it belongs to a %s node", n.Kind, key, oneOf(takers))
 	}
@@ -206,7 +207,7 @@ func (s section) readHandler() *Handler {
 	}
 	if name, isFunc := handler.functionAt("when"); isFunc {
 		h.funcName = name
-		h.When = bind(handler, name, "condition", func(c *Code) map[string]func(map[string]any) (bool, error) { return c.Conditions })
+		h.When = bind(handler, name, "condition", s.functions().Conditions)
 		if h.When == nil {
 			h.When = missingCondition(name)
 		}

@@ -23,7 +23,8 @@ func (d *document) oddSpaceError(index int) error {
 		name = "a no-break space (U+00A0)"
 	}
 	return d.errorAt(d.position(index),
-		"here is %s, which looks like a space and is not one; replace each with a plain space, or put a text that needs it in quotes", name)
+		"here is %s, which looks like a space and is not one; "+
+			"replace each with a plain space, or put a text that needs it in quotes", name)
 }
 
 // withPlainSpaces returns the document with its odd spaces replaced, or nil if it has none.
@@ -77,7 +78,8 @@ func (d *document) checkSpaces(n *yaml.Node, isKey bool) error {
 func (d *document) fenceError() error {
 	for _, start := range d.lines {
 		if d.hasAt(start, "```") || d.hasAt(start, "~~~") {
-			return d.errorAt(d.position(start), "this line is a Markdown code fence; keep only the lines between the fences")
+			return d.errorAt(d.position(start),
+				"this line is a Markdown code fence; keep only the lines between the fences")
 		}
 	}
 	return nil

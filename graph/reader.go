@@ -100,10 +100,11 @@ var ourWords = map[string]string{
 	"add": "append sum", "operator.add": "append sum", "recursion_limit": "max_steps", "source": "from", "target": "to",
 }
 
-// hint follows the word "unknown" with the nearest known word, or all of a few.
+// hint ends a message about an unknown word. It suggests the nearest known one, or lists them if they are few.
 func (r *reader) hint(word string, among []string) string {
 	const few = 12
-	if r.comparisons += len(among); r.comparisons > maxComparisons {
+	r.comparisons += len(among)
+	if r.comparisons > maxComparisons {
 		return ""
 	}
 	if ours := strings.Fields(ourWords[word]); len(ours) > 0 && slices.Contains(among, ours[0]) {
@@ -119,7 +120,8 @@ func (r *reader) hint(word string, among []string) string {
 func (s section) fieldName(it *item, key string) (string, bool) {
 	name, ok := s.textOf(it, key)
 	if ok && s.graph.Fields[name] == nil {
-		s.fault(it.at, "%s: unknown field %q%s", key, name, cmp.Or(s.hint(name, s.fieldNames), "; declare it under state"))
+		s.fault(it.at, "%s: unknown field %q%s",
+			key, name, cmp.Or(s.hint(name, s.fieldNames), "; declare it under state"))
 		return "", false
 	}
 	return name, ok
@@ -130,7 +132,8 @@ func (s section) fieldName(it *item, key string) (string, bool) {
 func (s section) nodeName(end string) func(it *item, key string) (string, bool) {
 	return func(it *item, key string) (string, bool) {
 		name, ok := s.textOf(it, key)
-		switch name = endName(name); {
+		name = endName(name)
+		switch {
 		case !ok:
 		case s.graph.Nodes[name] != nil, name == end && end != "":
 			return name, true
@@ -144,8 +147,9 @@ func (s section) nodeName(end string) func(it *item, key string) (string, bool) 
 }
 
 func (s section) nodeHint(name, end string) string {
-	if near := phrase.Suggest(name, []string{end}); near != "" && phrase.Suggest(name, s.nodeNames[:min(len(s.nodeNames), 100)]) == "" {
-		return near
+	nearEnd, someNodes := phrase.Suggest(name, []string{end}), s.nodeNames[:min(len(s.nodeNames), 100)]
+	if nearEnd != "" && phrase.Suggest(name, someNodes) == "" {
+		return nearEnd
 	}
 	return cmp.Or(s.hint(name, s.nodeNames), "; declare it under nodes")
 }
@@ -164,7 +168,8 @@ func endName(name string) string {
 // function reads the name under the key func, which only Go code may use.
 func (s section) function() string {
 	if s.doc != nil {
-		s.fault(s.body.entry("func").at, "a file cannot name a Go function; use a script, or a queue that Go code serves")
+		s.fault(s.body.entry("func").at,
+			"a file cannot name a Go function; use a script, or a queue that Go code serves")
 		return "func"
 	}
 	if !s.require("func", "name the Go function") {
@@ -173,16 +178,24 @@ func (s section) function() string {
 	return s.name("func", checkName)
 }
 
-// bind finds a Go function. A stored definition has none.
-func bind[F any](s section, name, noun string, among func(*Code) map[string]F) (f F) {
+// bind finds a Go function in one of the maps of [Code]. A stored definition has none.
+func bind[F any](s section, name, noun string, among map[string]F) (f F) {
 	if s.code == nil || name == "" {
 		return f
 	}
-	f, found := among(s.code)[name]
+	f, found := among[name]
 	if !found {
-		s.fault(s.at, "no Go %s is registered as %q%s", noun, name, phrase.Suggest(name, sortedKeys(among(s.code))))
+		s.fault(s.at, "no Go %s is registered as %q%s", noun, name, phrase.Suggest(name, sortedKeys(among)))
 	}
 	return f
+}
+
+// functions returns the Go code that the definition may name.
+func (o origin) functions() Code {
+	if o.code == nil {
+		return Code{}
+	}
+	return *o.code
 }
 
 func label(noun, name string) string { return fmt.Sprintf("%s %q", noun, name) }

@@ -29,7 +29,8 @@ func yamlScalar(n *yaml.Node) (any, error) {
 	if n.Style&yaml.TaggedStyle == 0 || n.Tag == "!!str" || n.Tag == "!!timestamp" {
 		return n.Value, nil
 	}
-	kind, known := map[string]string{"!!null": "null", "!!bool": "boolean", "!!int": "integer", "!!float": "number"}[n.Tag]
+	tagKinds := map[string]string{"!!null": "null", "!!bool": "boolean", "!!int": "integer", "!!float": "number"}
+	kind, known := tagKinds[n.Tag]
 	if !known {
 		return nil, fmt.Errorf(unknownTag, n.Tag)
 	}

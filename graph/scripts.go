@@ -31,7 +31,8 @@ func (s section) scriptText(it *item, key string) (string, bool) {
 			return string(text), err == nil
 		}
 	}
-	s.fault(it.at, "%s: want a script, got %s; a script that starts with { or [ goes in single quotes or a | block", key, it)
+	s.fault(it.at, "%s: want a script, got %s; a script that starts with { or [ goes in single quotes or a | block",
+		key, it)
 	return "", false
 }
 
@@ -87,19 +88,22 @@ func (s section) inScript(key string, p script.Position) (at position, where str
 }
 
 func (s section) compileReducer(f *Field) {
-	if f.script = s.compile("script", script.Reducer); f.script != nil {
+	f.script = s.compile("script", script.Reducer)
+	if f.script != nil {
 		f.Reduce = f.script.code().Reduce
 	}
 }
 
 func (s section) compileCondition(h *Handler) {
-	if h.script = s.compile("when", script.When); h.script != nil {
+	h.script = s.compile("when", script.When)
+	if h.script != nil {
 		h.When = h.script.code().Test
 	}
 }
 
 func (s section) compileRouter(e *Edge) {
-	if e.script = s.compile("route", script.Router); e.script == nil {
+	e.script = s.compile("route", script.Router)
+	if e.script == nil {
 		return
 	}
 	e.Route = e.script.code().Route

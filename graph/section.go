@@ -62,7 +62,7 @@ func (s section) fault(at position, format string, args ...any) {
 	s.faults = append(s.faults, s.report(at, format, args...))
 }
 
-// lint reports what no new definition may hold. A stored one is spared, so that
+// lint reports a fault only in a new definition. A stored one is not held to it, so that
 // a stricter release still opens every log.
 func (s section) lint(at position, format string, args ...any) {
 	if !s.stored {

@@ -25,11 +25,14 @@ func (p placement) implies(next script.Anchor) bool {
 		return false
 	}
 	last := p[len(p)-1]
-	return next.FileLine-next.Line == last.FileLine-last.Line && next.FileColumn-next.Column == last.FileColumn-last.Column
+	return next.FileLine-next.Line == last.FileLine-last.Line &&
+		next.FileColumn-next.Column == last.FileColumn-last.Column
 }
 
 func (r *reader) sourceMap() *sourceMap {
-	m := &sourceMap{File: strings.ToValidUTF8(r.file, "\uFFFD"), Scripts: r.placements, Subgraphs: map[string]*sourceMap{}}
+	m := &sourceMap{
+		File: strings.ToValidUTF8(r.file, "\uFFFD"), Scripts: r.placements, Subgraphs: map[string]*sourceMap{},
+	}
 	for name, n := range r.graph.Nodes {
 		if n.Subgraph != nil && n.Subgraph.sources != nil {
 			m.Subgraphs[name] = n.Subgraph.sources
@@ -48,7 +51,8 @@ func (d *document) place(text string, start position) placement {
 	var anchors placement
 	at := position{1, 0}
 	for _, r := range text {
-		if at.column++; r == '\n' {
+		at.column++
+		if r == '\n' {
 			at = position{at.line + 1, 0}
 		}
 		if isBlank(r) {

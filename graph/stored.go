@@ -70,7 +70,8 @@ func decode(data []byte) (*Graph, error) {
 	case err != nil:
 		return nil, err
 	case head.Format > format:
-		return nil, fmt.Errorf("it has format %d, and this release reads up to %d; upgrade foldgraph", head.Format, format)
+		return nil, fmt.Errorf("it has format %d, and this release reads up to %d; upgrade foldgraph",
+			head.Format, format)
 	case head.Format < 1:
 		return nil, errors.New("it names no format")
 	}

@@ -49,7 +49,8 @@ func (s section) embed(n *Node, sub *Graph, at position) {
 	n.Subgraph, n.Wait = sub, Wait{Kind: string(GraphNode), Name: sub.Name, Remote: true}
 	s.graph.height = max(s.graph.height, sub.height+1)
 	if s.embedded <= maxBytes {
-		if s.embedded += len(sub.canonical); s.embedded > maxBytes {
+		s.embedded += len(sub.canonical)
+		if s.embedded > maxBytes {
 			s.lint(at, "with its subgraphs, the graph is "+tooLarge)
 		}
 	}
@@ -60,8 +61,10 @@ func (s section) embed(n *Node, sub *Graph, at position) {
 			continue
 		}
 		here, there := s.graph.Fields[name].holds(), theirs.holds()
-		if here != nil && there != nil && !slices.ContainsFunc(here, func(t Type) bool { return slices.Contains(there, t) }) {
-			s.lint(at, "the shared field %q holds %s here, but %s in the subgraph %q; give both one type, or rename one",
+		overlap := slices.ContainsFunc(here, func(t Type) bool { return slices.Contains(there, t) })
+		if here != nil && there != nil && !overlap {
+			s.lint(at,
+				"the shared field %q holds %s here, but %s in the subgraph %q; give both one type, or rename one",
 				name, s.graph.Fields[name].typeName(), theirs.typeName(), sub.Name)
 		}
 	}
@@ -75,7 +78,8 @@ func (f *Field) typeName() string {
 }
 
 func isFileName(text string) bool {
-	return strings.ContainsAny(text, `/\`) || slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(text)))
+	extension := strings.ToLower(filepath.Ext(text))
+	return strings.ContainsAny(text, `/\`) || slices.Contains([]string{".yaml", ".yml", ".json"}, extension)
 }
 
 // lineage is the chain that ends with the graph being read.
@@ -122,7 +126,8 @@ func (s section) includeFile(it *item) *Graph {
 	if !known {
 		data, err := readFile(path)
 		if err != nil {
-			s.fault(it.at, "cannot read the subgraph file %q: %v; the path is relative to the file that names it", path, err)
+			s.fault(it.at, "cannot read the subgraph file %q: %v; the path is relative to the file that names it",
+				path, err)
 			return nil
 		}
 		found.graph, found.faults = s.parse(path, data, chain)
@@ -143,7 +148,9 @@ func (s section) includeDeployed(it *item) *Graph {
 		return nil
 	}
 	if s.deployed == nil {
-		s.fault(it.at, "graph: %q names a deployed graph, and no store is at hand to find it in; for a file, write %s.yaml", name, name)
+		s.fault(it.at,
+			"graph: %q names a deployed graph, and no store is at hand to find it in; for a file, write %s.yaml",
+			name, name)
 		return nil
 	}
 	sub := s.included[link{name: name}].graph

@@ -37,7 +37,8 @@ func decodeText(file string, data []byte) (*document, error) {
 	end := d.position(len(d.text))
 	switch {
 	case hasZero:
-		return nil, d.errorAt(end, "the file has a zero byte here, as UTF-16 without a byte order mark has; save it as UTF-8")
+		return nil, d.errorAt(end,
+			"the file has a zero byte here, as UTF-16 without a byte order mark has; save it as UTF-8")
 	case invalidIn != "":
 		return nil, d.errorAt(end, "the file is not valid %s text here; save it as UTF-8", invalidIn)
 	}

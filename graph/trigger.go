@@ -28,7 +28,8 @@ func (s section) readTrigger() {
 	s.require("name", "a trigger keeps its position under its name")
 	t := &Trigger{Name: s.name("name", checkName)}
 	s.path = "triggers/" + t.Name
-	if t.Name != "" && slices.ContainsFunc(s.graph.Triggers, func(other *Trigger) bool { return other.Name == t.Name }) {
+	sameName := func(other *Trigger) bool { return other.Name == t.Name }
+	if t.Name != "" && slices.ContainsFunc(s.graph.Triggers, sameName) {
 		s.fault(s.valueAt("name"), "another trigger has this name; each needs its own")
 	}
 	switch {
@@ -55,7 +56,8 @@ func (s section) readAction(t *Trigger) {
 	}
 	if signals || t.Cancel {
 		s.require("thread", "a script over message must say which thread to signal or cancel")
-		s.refuse("belongs to a trigger that starts a run, not one that signals or cancels", "input", "context", "if_exists")
+		s.refuse("belongs to a trigger that starts a run, not one that signals or cancels",
+			"input", "context", "if_exists")
 	}
 	if !signals && !s.misspelt("signal") {
 		s.refuse("is what a signal carries; add signal: NAME, or use input to start a run", "value")

@@ -115,7 +115,8 @@ func (a *analysis) warnUneven(late hop, early string) {
 	}
 	s := a.edges[late.edge]
 	a.found = append(a.found, s.report(s.valueAt("to"),
-		"plain edges meet at uneven depth: %q runs after %q, and again in a later superstep after %q; to run it once, %s",
+		"plain edges meet at uneven depth: %q runs after %q, and again in a later superstep after %q; "+
+			"to run it once, %s",
 		late.to, early, late.from, fix))
 }
 
@@ -142,7 +143,8 @@ func (a *analysis) checkTogether(nodes []string) {
 				writers[field] = node
 			} else if s := a.nodes[node]; other != node && a.first(node, field) {
 				a.found = append(a.found, s.report(s.valueAt("writes"),
-					"possible conflict: it runs in the same superstep as %q, and both write %q; "+conflictFix, other, field))
+					"possible conflict: it runs in the same superstep as %q, and both write %q; "+conflictFix,
+					other, field))
 			}
 		}
 	}
@@ -152,7 +154,8 @@ func (a *analysis) checkFanOut(node string) {
 	for _, field := range a.unguarded(node) {
 		if s := a.nodes[node]; a.first(node, field) {
 			a.found = append(a.found, s.report(s.valueAt("writes"),
-				"possible conflict: Send may run it several times in one superstep, and each writes %q; "+conflictFix, field))
+				"possible conflict: Send may run it several times in one superstep, and each writes %q; "+conflictFix,
+				field))
 		}
 	}
 }

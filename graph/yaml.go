@@ -27,7 +27,8 @@ func parseYAML(d *document, data []byte) (*item, error) {
 			return nil, d.yamlError(err)
 		case len(next.Content) == 0 || isEmpty(next.Content[0]): // a stray ---
 		case root != nil:
-			return nil, d.errorAt(positionOf(&next), "a second YAML document starts here; give each graph a file of its own")
+			return nil, d.errorAt(positionOf(&next),
+				"a second YAML document starts here; give each graph a file of its own")
 		default:
 			root = next.Content[0]
 		}
@@ -47,7 +48,8 @@ func (d *document) yamlError(err error) error {
 	at := position{problem.Mark.Line, problem.Mark.Column}
 	if problem.Stage == yaml.ReaderStage {
 		index := d.skip(0, allowedInYAML)
-		return d.errorAt(d.position(index), "YAML does not allow the character %U; remove it, or escape it in double quotes", d.at(index))
+		return d.errorAt(d.position(index),
+			"YAML does not allow the character %U; remove it, or escape it in double quotes", d.at(index))
 	}
 	at = d.position(d.index(at))
 	if indent := d.skip(d.lines[at.line-1], func(r rune) bool { return r == ' ' }); d.at(indent) == '\t' {
@@ -64,7 +66,8 @@ func (d *document) yamlError(err error) error {
 		message = "this version of YAML is not known; write %YAML 1.2, or leave the line out"
 	case strings.Contains(message, "invalid Unicode character escape"):
 		message += `; write the character itself, both halves of its surrogate pair, or \U and eight digits`
-	case strings.Contains(message, "mapping values are not allowed"), strings.Contains(message, "did not find expected"):
+	case strings.Contains(message, "mapping values are not allowed"),
+		strings.Contains(message, "did not find expected"):
 		message += "; check the indentation, and put a script that holds a colon, brackets or quotes in a | block"
 	}
 	return d.errorAt(at, "invalid YAML: %s", message)
@@ -92,7 +95,8 @@ func (x *yamlExpander) item(n *yaml.Node, depth int) (*item, error) {
 	var err error
 	switch {
 	case n.Kind == yaml.ScalarNode:
-		if it.scalar, err = yamlScalar(n); err != nil {
+		it.scalar, err = yamlScalar(n)
+		if err != nil {
 			return nil, x.doc.errorAt(it.at, "%v", err)
 		}
 		err = x.doc.checkSpaces(n, false)
@@ -110,7 +114,8 @@ func (x *yamlExpander) item(n *yaml.Node, depth int) (*item, error) {
 
 func (x *yamlExpander) count(n *yaml.Node) error {
 	const punctuation = 3
-	if x.size += len(n.Value) + punctuation; x.size > maxBytes {
+	x.size += len(n.Value) + punctuation
+	if x.size > maxBytes {
 		return x.doc.errorAt(positionOf(n), "with its aliases expanded, the graph is "+tooLarge)
 	}
 	return nil

@@ -27,7 +27,8 @@ func encodeBody(value any, headers http.Header) ([]byte, error) {
 		return declared.fromUTF8([]byte(text))
 	}
 	if strings.HasSuffix(declared.media, "xml") {
-		return nil, events.Errorf(events.BadValue, "a body of the type %s must be a string; make one with request", declared.media)
+		return nil, events.Errorf(events.BadValue, "a body of the type %s must be a string; make one with request",
+			declared.media)
 	}
 	data, err := events.AppendValue(nil, value)
 	if err != nil {

@@ -40,7 +40,8 @@ func Command(argv []string) Handler {
 		defer stop()
 		stdout, stderr := &head{full: stop}, new(tail)
 		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append(task, '\n')), stdout, io.MultiWriter(stderr, lossy{os.Stderr})
+		cmd.Stdin = bytes.NewReader(append(task, '\n'))
+		cmd.Stdout, cmd.Stderr = stdout, io.MultiWriter(stderr, lossy{os.Stderr})
 		if trace := job.Task.Trace; trace.Traceparent != "" {
 			cmd.Env = append(cmd.Environ(), "TRACEPARENT="+trace.Traceparent, "TRACESTATE="+trace.Tracestate)
 		}
@@ -60,7 +61,8 @@ func (j *Job) encode() ([]byte, error) {
 
 func commandResult(name string, exit error, stdout *head, stderr *tail) (*events.Write, error) {
 	if stdout.overflowed {
-		return nil, events.Errorf(events.TooLarge, "%s printed more than the limit of %d MiB", name, events.MaxValueBytes>>20)
+		return nil, events.Errorf(events.TooLarge, "%s printed more than the limit of %d MiB",
+			name, events.MaxValueBytes>>20)
 	}
 	output := trimJSON(stdout.data)
 	write, malformed := events.ParseOutput(output)
@@ -72,7 +74,8 @@ func commandResult(name string, exit error, stdout *head, stderr *tail) (*events
 	case len(output) == 0:
 		return nil, fmt.Errorf(`%s printed nothing; it must print a write, such as {"update": {}}%s`, name, stderr)
 	case malformed != nil:
-		return nil, fmt.Errorf(`%s printed %q, which is not one write such as {"update": {}} (logs belong on standard error): %w`,
+		return nil, fmt.Errorf(
+			`%s printed %q, which is not one write such as {"update": {}} (logs belong on standard error): %w`,
 			name, excerpt(string(output)), malformed)
 	}
 	return write, nil
@@ -86,7 +89,8 @@ type head struct {
 }
 
 func (h *head) Write(p []byte) (int, error) {
-	if h.overflowed = h.overflowed || len(h.data)+len(p) > maxOutputBytes; h.overflowed {
+	h.overflowed = h.overflowed || len(h.data)+len(p) > maxOutputBytes
+	if h.overflowed {
 		h.full()
 	} else {
 		h.data = append(h.data, p...)

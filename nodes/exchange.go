@@ -72,7 +72,8 @@ func (c *Call) key(ctx context.Context) (string, error) {
 	}
 	text := textOf(key)
 	if kind := events.Kind(key); kind != "string" && kind != "integer" || text == "" || len(text) > maxKeyBytes {
-		return "", events.Errorf(events.BadValue, "the key script must return a string of 1 to %d bytes, and it returned %q", maxKeyBytes, excerpt(text))
+		return "", events.Errorf(events.BadValue,
+			"the key script must return a string of 1 to %d bytes, and it returned %q", maxKeyBytes, excerpt(text))
 	}
 	return text, nil
 }
@@ -99,7 +100,8 @@ func (c *Call) respond(ctx context.Context, reply any, what string) (*events.Wri
 	update, ok := reply.(map[string]any)
 	if !ok {
 		return nil, events.Errorf(events.BadValue,
-			`%s is the update, so it must be a JSON object, and it is of type %s; make the update with a response script, such as {"field": reply}`,
+			`%s is the update, so it must be a JSON object, and it is of type %s; `+
+				`make the update with a response script, such as {"field": reply}`,
 			what, events.Kind(reply))
 	}
 	return &events.Write{Update: update}, nil
@@ -111,12 +113,15 @@ func (c *Call) wantsReply() bool {
 }
 
 // respondTo makes the write from the bytes of a reply. mask, if not nil, sees the reply first.
-func (c *Call) respondTo(ctx context.Context, data []byte, declared contentType, what string, mask func(any) any) (*events.Write, error) {
+func (c *Call) respondTo(
+	ctx context.Context, data []byte, declared contentType, what string, mask func(any) any,
+) (*events.Write, error) {
 	if !c.wantsReply() {
 		return c.respond(ctx, nil, what)
 	}
 	if len(data) > events.MaxValueBytes {
-		return nil, events.Errorf(events.TooLarge, "%s is larger than the limit of %d MiB", what, events.MaxValueBytes>>20)
+		return nil, events.Errorf(events.TooLarge, "%s is larger than the limit of %d MiB",
+			what, events.MaxValueBytes>>20)
 	}
 	if len(data) > lightReplyBytes {
 		if err := c.share.TakeTurn(ctx); err != nil {
@@ -125,7 +130,8 @@ func (c *Call) respondTo(ctx context.Context, data []byte, declared contentType,
 	}
 	reply, notJSON, err := decodeReply(data, declared)
 	if c.Node.Response == nil && (err != nil || notJSON != nil) {
-		return nil, events.Errorf(events.BadValue, "%s is not valid JSON: %v; to ignore it, write response: None", what, cmp.Or(err, notJSON))
+		return nil, events.Errorf(events.BadValue, "%s is not valid JSON: %v; to ignore it, write response: None",
+			what, cmp.Or(err, notJSON))
 	}
 	if err != nil {
 		return nil, events.Errorf(events.BadValue, "%s is not valid JSON: %v", what, err)

@@ -66,13 +66,17 @@ func (c *httpCall) send(ctx context.Context, request *http.Request) (*events.Wri
 		return nil, c.refused(response, data)
 	}
 	var data []byte
-	if !c.wantsReply() {
+	if c.wantsReply() {
+		data, err = read(events.MaxValueBytes + 1)
+	} else {
 		_, _ = io.CopyN(io.Discard, response.Body, events.MaxValueBytes) // only to keep the connection
-	} else if data, err = read(events.MaxValueBytes + 1); err != nil {
+	}
+	if err != nil {
 		return nil, c.networkFailure(err)
 	}
+	declared := parseContentType(response.Header.Get("Content-Type"))
 	write := attempt(func() (*events.Write, error) {
-		return c.respondTo(ctx, data, parseContentType(response.Header.Get("Content-Type")), "the reply", c.secrets.maskReply)
+		return c.respondTo(ctx, data, declared, "the reply", c.secrets.maskReply)
 	})
 	if write.Error != nil {
 		write.Error.Message = c.name + ": " + c.secrets.maskError(write.Error.Message)
@@ -96,7 +100,8 @@ func (c *httpCall) newRequest(ctx context.Context) (*http.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, c.endpoint.Method, address, bytes.NewReader(body))
 	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
 		// The parser's error would quote the URL.
-		return nil, final("with its variables filled in, this is not a URL that starts with http:// or https:// and a host")
+		return nil, final(
+			"with its variables filled in, this is not a URL that starts with http:// or https:// and a host")
 	}
 	if login := userPattern.FindStringSubmatch(c.endpoint.URL); login != nil {
 		c.secrets.credentials.AddUser(request.URL.User, login[1])
@@ -113,8 +118,10 @@ func (c *httpCall) address(ctx context.Context) (string, error) {
 			return "", err
 		}
 		var ok bool
-		if params, ok = value.(map[string]any); !ok {
-			return "", events.Errorf(events.BadValue, "the params script must return a dict, not a value of type %s", events.Kind(value))
+		params, ok = value.(map[string]any)
+		if !ok {
+			return "", events.Errorf(events.BadValue, "the params script must return a dict, not a value of type %s",
+				events.Kind(value))
 		}
 	}
 	return fillURL(c.endpoint.URL, params, &c.secrets)
@@ -125,7 +132,9 @@ func (c *httpCall) headers(ctx context.Context) (http.Header, error) {
 	if err != nil {
 		return nil, err
 	}
-	headers := http.Header{keyHeader: {headerSafe(key)}, "Accept": {"application/json, */*;q=0.5"}, "User-Agent": {"foldgraph"}}
+	headers := http.Header{
+		keyHeader: {headerSafe(key)}, "Accept": {"application/json, */*;q=0.5"}, "User-Agent": {"foldgraph"},
+	}
 	c.Task.SetTraceHeaders(headers.Set)
 	for name, template := range c.endpoint.Headers {
 		value, err := c.secrets.expand(template, secret.NamesCredential(name))
@@ -177,7 +186,8 @@ func (c *httpCall) refused(response *http.Response, data []byte) error {
 	status := response.StatusCode
 	message := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", c.name, status, http.StatusText(status)))
 	if response.Header.Get("Location") != "" {
-		message += " (a redirect is followed only within one host, and with the same method; put the final address in url)"
+		message += " (a redirect is followed only within one host, and with the same method; " +
+			"put the final address in url)"
 	}
 	body := errorBody(data, parseContentType(response.Header.Get("Content-Type")))
 	return c.refusal(message, status, maskValue(body, c.secrets.maskError), response.Header.Get("Retry-After"))

@@ -33,7 +33,9 @@ func (m taskMemory) Get(ctx context.Context, namespace any, key string) (any, er
 	return item.Value, err
 }
 
-func (m taskMemory) Search(ctx context.Context, namespace any, query string, filter map[string]any, limit int) ([]any, error) {
+func (m taskMemory) Search(
+	ctx context.Context, namespace any, query string, filter map[string]any, limit int,
+) ([]any, error) {
 	ns, err := memory.NamespaceOf(namespace)
 	if err != nil || limit == 0 {
 		return nil, err
@@ -62,7 +64,9 @@ func itemValue(item memory.Item) map[string]any {
 	for i, segment := range item.Namespace {
 		namespace[i] = segment
 	}
-	value := map[string]any{"namespace": namespace, "key": item.Key, "value": item.Value, "revision": item.Revision, "score": nil}
+	value := map[string]any{
+		"namespace": namespace, "key": item.Key, "value": item.Value, "revision": item.Revision, "score": nil,
+	}
 	if item.Score != nil {
 		value["score"] = *item.Score
 	}

@@ -42,7 +42,8 @@ func (r *Runner) preparePublish(ctx context.Context, call *Call) (sender, error)
 func (r *Runner) ask(ctx context.Context, call *Call, msg *nats.Msg) (*events.Write, error) {
 	reply, err := r.Store.Conn().RequestMsgWithContext(ctx, msg)
 	if errors.Is(err, nats.ErrNoResponders) {
-		return nil, call.refusal(fmt.Sprintf("no responders on %s; is the service running?", msg.Subject), http.StatusServiceUnavailable, nil, "")
+		message := fmt.Sprintf("no responders on %s; is the service running?", msg.Subject)
+		return nil, call.refusal(message, http.StatusServiceUnavailable, nil, "")
 	}
 	if err != nil {
 		return nil, r.sendFailure(msg, err)
@@ -96,7 +97,8 @@ func (r *Runner) publish(ctx context.Context, call *Call, msg *nats.Msg) (*event
 	if call.Node.Response == nil {
 		return nil, nil
 	}
-	return call.respond(ctx, map[string]any{"stream": ack.Stream, "seq": int64(ack.Sequence), "duplicate": ack.Duplicate}, "")
+	reply := map[string]any{"stream": ack.Stream, "seq": int64(ack.Sequence), "duplicate": ack.Duplicate}
+	return call.respond(ctx, reply, "")
 }
 
 var errNoStream = errors.New("no stream takes this subject; create a JetStream stream that does")
@@ -114,8 +116,10 @@ func (r *Runner) newMessage(ctx context.Context, call *Call) (*nats.Msg, error) 
 	if r.Store == nil {
 		return nil, final("cannot reach %s: this process has no NATS connection", subject)
 	}
-	if tokens := strings.Split(subject, "."); len(tokens) > 1 && tokens[0] == r.Store.Namespace() && slices.Contains(ownSubjects, tokens[1]) {
-		return nil, final("%s is among foldgraph's own subjects; use one that does not start with %s.%s", subject, tokens[0], tokens[1])
+	tokens := strings.Split(subject, ".")
+	if len(tokens) > 1 && tokens[0] == r.Store.Namespace() && slices.Contains(ownSubjects, tokens[1]) {
+		return nil, final("%s is among foldgraph's own subjects; use one that does not start with %s.%s",
+			subject, tokens[0], tokens[1])
 	}
 	body, key, err := call.outgoing(ctx)
 	if err != nil {
@@ -130,7 +134,8 @@ func (r *Runner) newMessage(ctx context.Context, call *Call) (*nats.Msg, error) 
 
 func (r *Runner) sendFailure(msg *nats.Msg, err error) error {
 	if errors.Is(err, nats.ErrMaxPayload) {
-		return events.Errorf(events.TooLarge, "the body for %s has %d bytes, and the NATS server's limit is %d; send less, with reads or request",
+		return events.Errorf(events.TooLarge,
+			"the body for %s has %d bytes, and the NATS server's limit is %d; send less, with reads or request",
 			msg.Subject, len(msg.Data), r.Store.Conn().MaxPayload())
 	}
 	return fmt.Errorf("send to %s: %w", msg.Subject, err)

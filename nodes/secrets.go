@@ -29,7 +29,9 @@ func (s *secrets) expand(template string, isCredential bool) (text string, err e
 		name := blank[2 : len(blank)-1]
 		value, set := os.LookupEnv(name)
 		if !set && err == nil {
-			err = final("the environment variable %s is not set; set it for the process that runs this graph, which is engine run or resume itself unless --detach leaves that to a fold service", name)
+			err = final("the environment variable %s is not set; "+
+				"set it for the process that runs this graph: the fold service if it is deployed to one, "+
+				"and else your command or program", name)
 		}
 		value = strings.TrimSpace(value) // one that was read from a file ends in a line break
 		s.note(value, blank, isCredential || secret.NamesCredential(name))

@@ -44,7 +44,8 @@ func (c *taskClock) resume() {
 
 func timedOut(node *graph.Node, limit time.Duration) *events.Error {
 	if node.Timeout == 0 {
-		return events.Errorf(events.Timeout, "no answer within the default timeout of %v; set timeout on the node to wait longer", limit)
+		return events.Errorf(events.Timeout,
+			"no answer within the default timeout of %v; set timeout on the node to wait longer", limit)
 	}
 	return events.Errorf(events.Timeout, "the task ran past its timeout of %v", limit)
 }

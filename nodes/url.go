@@ -43,7 +43,8 @@ func fillURL(template string, params map[string]any, env *secrets) (string, erro
 		case !originPattern.MatchString(address):
 			err = final("%s would change the URL's host; a param may stand only in the path or the query", blank)
 		default:
-			if value, err = paramText(blank, params); !inQuery {
+			value, err = paramText(blank, params)
+			if !inQuery {
 				inPath[len(address)] = blank
 			}
 		}
@@ -55,7 +56,8 @@ func fillURL(template string, params map[string]any, env *secrets) (string, erro
 	address += template[done:]
 	for offset, blank := range inPath {
 		if segment := segmentAt(address, offset); segment == "" || segment == "." || segment == ".." {
-			return "", events.Errorf(events.BadValue, "%s makes the path segment %q, which would lead to another path", blank, segment)
+			return "", events.Errorf(events.BadValue, "%s makes the path segment %q, which would lead to another path",
+				blank, segment)
 		}
 	}
 	origin := originPattern.FindString(address)
@@ -82,7 +84,8 @@ func paramText(blank string, params map[string]any) (string, error) {
 		return "", events.Errorf(events.BadValue, "the params script gave nothing for %s", blank)
 	}
 	if kind := events.Kind(value); kind == "null" || kind == "list" || kind == "object" {
-		return "", events.Errorf(events.BadValue, "the param for %s must be a string, a number or a boolean, and it is of type %s", blank, kind)
+		return "", events.Errorf(events.BadValue,
+			"the param for %s must be a string, a number or a boolean, and it is of type %s", blank, kind)
 	}
 	return escapeAll(textOf(value)), nil
 }

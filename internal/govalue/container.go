@@ -30,7 +30,8 @@ func (p *Plan) forList(made planner) {
 		}
 		items := make([]any, v.Len())
 		for i := range items {
-			if items[i], err = elem.encode(v.Index(i), depth+level); err != nil {
+			items[i], err = elem.encode(v.Index(i), depth+level)
+			if err != nil {
 				return nil, within(index(i), err)
 			}
 		}
@@ -58,7 +59,8 @@ func (p *Plan) forMap(made planner) {
 	keyType, elem := p.Type.Key(), made.plan(p.Type.Elem())
 	p.Elem, p.Unfit = elem, elem.Unfit
 	kind := keyType.Kind()
-	if kind != reflect.String && (kind < reflect.Int || kind > reflect.Uintptr) && !has[encoding.TextMarshaler](keyType) {
+	isInteger := reflect.Int <= kind && kind <= reflect.Uintptr
+	if kind != reflect.String && !isInteger && !has[encoding.TextMarshaler](keyType) {
 		p.refuse(fmt.Errorf("JSON cannot hold a %v: its keys are neither strings nor integers", p.Type))
 		return
 	}
@@ -72,7 +74,8 @@ func (p *Plan) forMap(made planner) {
 			if err != nil {
 				return nil, err
 			}
-			if object[key], err = elem.encode(entry.Value(), depth+level); err != nil {
+			object[key], err = elem.encode(entry.Value(), depth+level)
+			if err != nil {
 				return nil, within("."+key, err)
 			}
 		}

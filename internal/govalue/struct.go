@@ -85,13 +85,17 @@ func (made planner) fields(t reflect.Type, at []int, outer []reflect.Type) (fiel
 				fields = append(fields, made.fields(inner, place, append(slices.Clip(outer), t))...)
 			}
 		case declared.IsExported():
-			f := Field{Name: name, GoName: declared.Name, Tag: declared.Tag, Plan: made.plan(declared.Type), index: place, named: name != ""}
+			f := Field{
+				Name: name, GoName: declared.Name, Tag: declared.Tag, Plan: made.plan(declared.Type), index: place,
+				named: name != "",
+			}
 			if !f.named {
 				f.Name = declared.Name
 			}
 			f.omitEmpty, f.omitZero = slices.Contains(options, "omitempty"), slices.Contains(options, "omitzero")
 			f.Optional = f.omitEmpty || f.omitZero
-			f.quoted = slices.Contains(options, "string") && !marshals(inner) && (inner.Kind() <= reflect.Float64 || inner.Kind() == reflect.String)
+			isScalar := inner.Kind() <= reflect.Float64 || inner.Kind() == reflect.String
+			f.quoted = slices.Contains(options, "string") && !marshals(inner) && isScalar
 			fields = append(fields, f)
 		}
 	}

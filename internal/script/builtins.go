@@ -9,6 +9,37 @@ import (
 	"go.starlark.net/starlarkstruct"
 )
 
+// invocation is one call of a built-in.
+type invocation struct {
+	run     *run
+	builtin *starlark.Builtin
+	args    starlark.Tuple
+	kwargs  []starlark.Tuple
+}
+
+type builtinFunc func(in invocation) (starlark.Value, error)
+
+func newBuiltin(name string, f builtinFunc) *starlark.Builtin {
+	return starlark.NewBuiltin(name, func(
+		thread *starlark.Thread, builtin *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple,
+	) (starlark.Value, error) {
+		return f(invocation{runOf(thread), builtin, args, kwargs})
+	})
+}
+
+func (in invocation) unpack(pairs ...any) error {
+	return starlark.UnpackArgs(in.builtin.Name(), in.args, in.kwargs, pairs...)
+}
+
+func (in invocation) unpackPositional(least int, into ...any) error {
+	return starlark.UnpackPositionalArgs(in.builtin.Name(), in.args, in.kwargs, least, into...)
+}
+
+// forward calls another built-in with the same arguments.
+func (in invocation) forward(to *starlark.Builtin) (starlark.Value, error) {
+	return to.CallInternal(&in.run.thread, in.args, in.kwargs)
+}
+
 // numberBuiltins replace those of Starlark's built-ins that compute with numbers,
 // order them or print them.
 func numberBuiltins() starlark.StringDict {
@@ -34,28 +65,25 @@ func mathModule() *starlarkstruct.Module {
 	return &starlarkstruct.Module{Name: "math", Members: members}
 }
 
-type builtinCall func(r *run, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error)
-
 // wrapBuiltin returns a built-in of the same name that calls wrapper. Under
 // format 1 it calls the original.
-func wrapBuiltin(original *starlark.Builtin, wrapper builtinCall) *starlark.Builtin {
-	call := func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-		if r := runOf(thread); !r.script.format1 {
-			return wrapper(r, args, kwargs)
+func wrapBuiltin(original *starlark.Builtin, wrapper builtinFunc) *starlark.Builtin {
+	return newBuiltin(original.Name(), func(in invocation) (starlark.Value, error) {
+		if in.run.script.format1 {
+			return in.forward(original)
 		}
-		return original.CallInternal(thread, args, kwargs)
-	}
-	return starlark.NewBuiltin(original.Name(), call)
+		return wrapper(in)
+	})
 }
 
 // converting passes each argument of a built-in through convert.
 func converting(builtin *starlark.Builtin, convert func(starlark.Value) starlark.Value) *starlark.Builtin {
-	return wrapBuiltin(builtin, func(r *run, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-		named := make([]starlark.Tuple, len(kwargs))
-		for i, pair := range kwargs {
+	return wrapBuiltin(builtin, func(in invocation) (starlark.Value, error) {
+		named := make([]starlark.Tuple, len(in.kwargs))
+		for i, pair := range in.kwargs {
 			named[i] = starlark.Tuple{pair[0], convert(pair[1])}
 		}
-		return builtin.CallInternal(&r.thread, convertEach(args, convert), named)
+		return builtin.CallInternal(&in.run.thread, convertEach(in.args, convert), named)
 	})
 }
 
@@ -74,8 +102,8 @@ func printing(builtin *starlark.Builtin) *starlark.Builtin { return converting(b
 // ordering gives sorted, min or max a key that orders decimals among other
 // numbers. The items themselves come back, with their digits.
 func ordering(builtin *starlark.Builtin) *starlark.Builtin {
-	return wrapBuiltin(builtin, func(r *run, args starlark.Tuple, kwargs []starlark.Tuple) (_ starlark.Value, err error) {
-		args, kwargs = slices.Clone(args), slices.Clone(kwargs)
+	return wrapBuiltin(builtin, func(in invocation) (_ starlark.Value, err error) {
+		r, args, kwargs := in.run, slices.Clone(in.args), slices.Clone(in.kwargs)
 		named := slices.IndexFunc(kwargs, func(pair starlark.Tuple) bool { return pair[0] == keyName })
 		switch {
 		case builtin.Name() == "sorted" && len(args) > 1:
@@ -96,8 +124,8 @@ func ordering(builtin *starlark.Builtin) *starlark.Builtin {
 
 const keyName = starlark.String("key")
 
-var itemAsKey = starlark.NewBuiltin("key", func(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
-	return sortKeyOf(args[0]), nil
+var itemAsKey = newBuiltin("key", func(in invocation) (starlark.Value, error) {
+	return sortKeyOf(in.args[0]), nil
 })
 
 // orderingKey wraps a script's own key function. It leaves what is no function
@@ -107,9 +135,9 @@ func (r *run) orderingKey(key starlark.Value) (starlark.Value, error) {
 		return key, nil
 	}
 	key, err := r.callee(key)
-	call := func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
-		v, err := starlark.Call(thread, key, args, nil)
+	call := func(in invocation) (starlark.Value, error) {
+		v, err := starlark.Call(&r.thread, key, in.args, nil)
 		return sortKeyOf(v), err
 	}
-	return starlark.NewBuiltin("key", call), err
+	return newBuiltin("key", call), err
 }

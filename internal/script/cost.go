@@ -14,7 +14,8 @@ func (r *run) callee(fn starlark.Value) (starlark.Value, error) {
 		return nil, errCallDepth
 	}
 	if builtin, ok := fn.(*starlark.Builtin); ok {
-		if template, isText := builtin.Receiver().(starlark.String); isText && builtin.Name() == "format" && !r.script.format1 {
+		template, isText := builtin.Receiver().(starlark.String)
+		if isText && builtin.Name() == "format" && !r.script.format1 {
 			builtin = formatMethod.BindReceiver(template)
 		}
 		if charge := costOf(builtin); charge != nil {
@@ -35,7 +36,9 @@ type metered struct {
 }
 
 // CallInternal implements [starlark.Callable].
-func (b *metered) CallInternal(thread *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+func (b *metered) CallInternal(
+	thread *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple,
+) (starlark.Value, error) {
 	all := args[:len(args):len(args)]
 	for _, pair := range kwargs {
 		all = append(all, pair[1])

@@ -84,12 +84,12 @@ func (r *run) longDecimal(text starlark.String) starlark.Value {
 // keepingDigits wraps json.decode, which rounds. A document with long decimals is
 // decoded again with those in quotes, and the two results are laid over each other.
 func keepingDigits(decode *starlark.Builtin) *starlark.Builtin {
-	return wrapBuiltin(decode, func(r *run, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-		rounded, err := decode.CallInternal(&r.thread, args, kwargs)
+	return wrapBuiltin(decode, func(in invocation) (starlark.Value, error) {
+		rounded, err := in.forward(decode)
 		if err != nil {
 			return nil, err
 		}
-		document := text(args, 0)
+		r, document := in.run, text(in.args, 0)
 		quoted := quoteLongDecimals(document)
 		if quoted == document {
 			return rounded, nil

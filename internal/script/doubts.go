@@ -10,14 +10,16 @@ import (
 // Doubts are what is valid in a script, but probably not meant.
 func Doubts(s *Script) []Fault { return s.doubts }
 
-// doubt notes a resolved body that makes its result and then drops it. That is
-// valid, and returns None, so nothing else would tell its author.
+// doubt warns of a body that computes its result and lacks the return. That is
+// valid and gives None, so nothing else would tell its author.
 func (s *Script) doubt(body []syntax.Stmt) {
 	var message string
 	last := body[len(body)-1]
 	switch last := last.(type) {
 	case *syntax.DefStmt:
-		message = fmt.Sprintf("%s is defined and never called; a script is the body of a function, so leave out the def line", last.Name.Name)
+		message = fmt.Sprintf(
+			"%s is defined and never called; a script is the body of a function, so leave out the def line",
+			last.Name.Name)
 	case *syntax.ExprStmt:
 		if slices.ContainsFunc(outcomes(last.X), func(expr syntax.Expr) bool { return isResult(expr, body) }) {
 			message = "this value is dropped; in a script of several statements, put return before it"

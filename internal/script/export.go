@@ -99,7 +99,8 @@ func (e *exporter) text(s string) *events.Error {
 }
 
 func (e *exporter) count(bytes int) *events.Error {
-	if e.size += bytes; e.size > e.limit {
+	e.size += bytes
+	if e.size > e.limit {
 		return events.Errorf(events.TooLarge,
 			"the value is larger than the limit of %d MiB; store it elsewhere and write a reference", e.limit>>20)
 	}
@@ -108,11 +109,14 @@ func (e *exporter) count(bytes int) *events.Error {
 
 // open accounts for a list or an object at that depth.
 func (e *exporter) open(depth, items, memory int) *events.Error {
-	if e.deepest = max(e.deepest, depth); depth > events.MaxDepth {
+	e.deepest = max(e.deepest, depth)
+	if depth > events.MaxDepth {
 		return events.Errorf(events.BadValue, "%v", errNesting)
 	}
-	if e.memory += memory; e.memory > maxExportBytes {
-		return events.Errorf(events.TooLarge, "the value needs more than the limit of %d MiB of memory", maxExportBytes>>20)
+	e.memory += memory
+	if e.memory > maxExportBytes {
+		return events.Errorf(events.TooLarge, "the value needs more than the limit of %d MiB of memory",
+			maxExportBytes>>20)
 	}
 	return e.count(1 + max(items, 1))
 }
@@ -146,11 +150,13 @@ func (e *exporter) list(list starlark.Indexable, depth int) (_ any, failure *eve
 	for i := range items {
 		if depth == 1 && e.kept != nil {
 			var unchanged bool
-			if items[i], unchanged = e.kept.itemAt(i, list.Index(i)); unchanged {
+			items[i], unchanged = e.kept.itemAt(i, list.Index(i))
+			if unchanged {
 				continue
 			}
 		}
-		if items[i], failure = e.value(list.Index(i), depth); failure != nil {
+		items[i], failure = e.value(list.Index(i), depth)
+		if failure != nil {
 			return nil, e.inside(starlark.MakeInt(i), failure)
 		}
 	}
@@ -166,7 +172,8 @@ func (e *exporter) object(dict *starlark.Dict, depth int) (_ any, failure *event
 		key, item := entry[0], entry[1]
 		name, ok := key.(starlark.String)
 		if !ok {
-			return nil, events.Errorf(events.BadValue, "a JSON key is a string, and this one has type %s; write str(key)", key.Type())
+			return nil, events.Errorf(events.BadValue,
+				"a JSON key is a string, and this one has type %s; write str(key)", key.Type())
 		}
 		if failure = e.text(string(name)); failure != nil {
 			return nil, failure
@@ -177,7 +184,8 @@ func (e *exporter) object(dict *starlark.Dict, depth int) (_ any, failure *event
 				continue
 			}
 		}
-		if object[string(name)], failure = e.value(item, depth); failure != nil {
+		object[string(name)], failure = e.value(item, depth)
+		if failure != nil {
 			return nil, e.inside(key, failure)
 		}
 	}
@@ -198,7 +206,8 @@ func inOrder(object map[string]any, keys []starlark.Value) events.Members {
 
 // inside notes, on the way out, where a failure arose.
 func (e *exporter) inside(key starlark.Value, failure *events.Error) *events.Error {
-	if e.path = fmt.Sprintf("[%.60s]%s", key.String(), e.path); len(e.path) > maxPathBytes {
+	e.path = fmt.Sprintf("[%.60s]%s", key.String(), e.path)
+	if len(e.path) > maxPathBytes {
 		e.path = e.path[:maxPathBytes] + "…"
 	}
 	return failure

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"errors"
 	"fmt"
 
 	"go.starlark.net/starlark"
@@ -50,35 +51,35 @@ func (r *record) CompareSameType(op syntax.Token, other starlark.Value, depth in
 	return starlark.CompareDepth(op, starlark.Tuple(r.values[:]), starlark.Tuple(other.(*record).values[:]), depth-1)
 }
 
-func newSend(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+func newSend(in invocation) (starlark.Value, error) {
 	send := &record{kind: sendKind}
 	// LangGraph calls the input arg.
-	err := starlark.UnpackArgs(b.Name(), args, kwargs, "node", &send.values[0], "input?", &send.values[1], "arg?", &send.values[1])
+	err := in.unpack("node", &send.values[0], "input?", &send.values[1], "arg?", &send.values[1])
 	if err != nil {
 		return nil, err
 	}
-	if send.values[1] == nil || len(args)+len(kwargs) > 2 {
-		return nil, fmt.Errorf(`%s takes a node and its input, as in Send("worker", {"item": item})`, b.Name())
+	if send.values[1] == nil || len(in.args)+len(in.kwargs) > 2 {
+		return nil, errors.New(`Send takes a node and its input, as in Send("worker", {"item": item})`)
 	}
-	return send, runOf(thread).allocate(2 * boxBytes)
+	return send, in.run.allocate(2 * boxBytes)
 }
 
-func newCommand(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+func newCommand(in invocation) (starlark.Value, error) {
 	command := &record{kind: commandKind, values: [2]starlark.Value{starlark.None, starlark.None}}
-	if err := starlark.UnpackArgs(b.Name(), args, kwargs, "update?", &command.values[0], "goto?", &command.values[1]); err != nil {
+	if err := in.unpack("update?", &command.values[0], "goto?", &command.values[1]); err != nil {
 		return nil, err
 	}
-	return command, runOf(thread).allocate(2 * boxBytes)
+	return command, in.run.allocate(2 * boxBytes)
 }
 
-func newOverwrite(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+func newOverwrite(in invocation) (starlark.Value, error) {
 	var value starlark.Value
-	if err := starlark.UnpackArgs(b.Name(), args, kwargs, "value", &value); err != nil {
+	if err := in.unpack("value", &value); err != nil {
 		return nil, err
 	}
 	wrapper := new(starlark.Dict)
 	put(wrapper, events.OverwriteKey, value)
-	return wrapper, runOf(thread).allocate(tableBytes)
+	return wrapper, in.run.allocate(tableBytes)
 }
 
 func nodeName(name string) string {
@@ -93,7 +94,8 @@ func toWrite(result starlark.Value) (_ *events.Write, failure *events.Error) {
 	write, out := new(events.Write), exporter{limit: events.MaxValueBytes}
 	update, rule := result, "a node returns a dict of updates, None or a Command"
 	if command, ok := result.(*record); ok && command.kind == commandKind {
-		if write.Goto, failure = out.targets(command.values[1]); failure != nil {
+		write.Goto, failure = out.targets(command.values[1])
+		if failure != nil {
 			return nil, failure
 		}
 		update, rule = command.values[0], "the update of a Command is a dict or None"
@@ -139,7 +141,8 @@ func (e *exporter) targets(v starlark.Value) (targets events.Targets, _ *events.
 		}
 		if max(sends, len(named)) > events.MaxTasks {
 			return nil, events.Errorf(events.TooLarge,
-				"these %d targets are more than the limit of %d tasks in a superstep; send them in batches", items.Len(), events.MaxTasks)
+				"these %d targets are more than the limit of %d tasks in a superstep; send them in batches",
+				items.Len(), events.MaxTasks)
 		}
 		targets = append(targets, target)
 	}
@@ -155,7 +158,8 @@ func (e *exporter) target(v starlark.Value) (target events.Target, failure *even
 			return target, failure
 		}
 		if e.size-before > events.MaxValueBytes {
-			return target, events.Errorf(events.TooLarge, "the input of a Send is larger than the limit of %d MiB", events.MaxValueBytes>>20)
+			return target, events.Errorf(events.TooLarge, "the input of a Send is larger than the limit of %d MiB",
+				events.MaxValueBytes>>20)
 		}
 		target.Input, v, rule = events.Some(input), send.values[0], "a Send names its node by a string"
 	}

@@ -10,12 +10,12 @@ import (
 )
 
 // formatMethod is Python's str.format. Starlark's own takes no format specification.
-var formatMethod = starlark.NewBuiltin("format", func(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-	f := &formatter{args: args, kwargs: kwargs}
-	template := string(b.Receiver().(starlark.String))
+var formatMethod = newBuiltin("format", func(in invocation) (starlark.Value, error) {
+	f := &formatter{args: in.args, kwargs: in.kwargs}
+	template := string(in.builtin.Receiver().(starlark.String))
 	text, err := f.expand(template)
 	if err == nil && strings.Contains(template, ":") {
-		err = runOf(thread).allocate(int64(len(text))) // its cost could not foresee the widths
+		err = in.run.allocate(int64(len(text))) // its cost could not foresee the widths
 	}
 	if err != nil {
 		return nil, fmt.Errorf("format: %w", err)
@@ -24,17 +24,17 @@ var formatMethod = starlark.NewBuiltin("format", func(thread *starlark.Thread, b
 })
 
 // format is Python's built-in function.
-func format(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+func format(in invocation) (starlark.Value, error) {
 	var value starlark.Value
 	var specText string
-	if err := starlark.UnpackPositionalArgs(b.Name(), args, kwargs, 1, &value, &specText); err != nil {
+	if err := in.unpackPositional(1, &value, &specText); err != nil {
 		return nil, err
 	}
 	text, err := formatValue(value, specText)
 	if err != nil {
 		return nil, fmt.Errorf("format: %w", err)
 	}
-	return starlark.String(text), runOf(thread).allocate(int64(len(text)))
+	return starlark.String(text), in.run.allocate(int64(len(text)))
 }
 
 // formatter fills the fields of a template.

@@ -97,10 +97,10 @@ func (r *run) pass(id guardID, v starlark.Value) (_ starlark.Value, err error) {
 			v = searched{items: v.(starlark.Indexable)}
 		}
 	case guardDecimal:
-		r.thread.Steps -= guardSteps // as below
+		r.thread.Steps -= guardSteps // format 1 had no such guard either
 		v = r.longDecimal(v.(starlark.String))
 	default:
-		r.thread.Steps -= guardSteps // format 1 had no such guard, and a bound is never lowered
+		r.thread.Steps -= guardSteps // format 1 had no such guard, and its scripts must still fit the limit
 		r.operator.op, r.operator.right = takenOver[id-guardOperator], v
 		v = &r.operator
 	}

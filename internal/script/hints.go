@@ -39,24 +39,39 @@ func lazily(table ...hint) func() hints {
 // the parser stopped: at the token that it refused, or just after it.
 var syntaxHints = lazily(
 	hint{`\b(?i:f|rf|fr)‸?["']`, `Starlark has no f-strings; write "hello %s" % name or "hello {}".format(name)`},
-	hint{`^[\s‸]*(try|except|finally)\b`, `Starlark has no try or except; test first, as in d.get(key), or give the node on_error or retry`},
+	hint{
+		`^[\s‸]*(try|except|finally)\b`,
+		`Starlark has no try or except; test first, as in d.get(key), or give the node on_error or retry`,
+	},
 	hint{`(^|:)[\s‸]*raise\b`, `Starlark has no raise; write fail("message")`},
 	hint{`(^|:)[\s‸]*assert\b`, `Starlark has no assert; write if not condition: fail("message")`},
-	hint{`^[\s‸]*(import|from)\b`, `scripts cannot import; json and math are there already, and other work belongs in a worker`},
+	hint{
+		`^[\s‸]*(import|from)\b`,
+		`scripts cannot import; json and math are there already, and other work belongs in a worker`,
+	},
 	hint{`^[\s‸]*class\b`, `Starlark has no classes; use a dict and functions`},
 	hint{`(^|:)[\s‸]*del\b`, `Starlark has no del; write d.pop(key) or items.pop(index)`},
 	hint{`^[\s‸]*with\b`, `Starlark has no with, and scripts do no I/O; use an http, service or queue node`},
-	hint{`^[\s‸]*(global|nonlocal)\b`, `Starlark has no global or nonlocal; keep the value in a dict or list, and change that`},
+	hint{
+		`^[\s‸]*(global|nonlocal)\b`,
+		`Starlark has no global or nonlocal; keep the value in a dict or list, and change that`,
+	},
 	hint{`\b(yield|async|await)\b`, `Starlark has no yield, async or await; build a list and return it`},
 	hint{`\bis\b`, `Starlark has no "is"; write x == None or x != None`},
 	hint{`[\w)\]][\s‸]*\*\*`, `Starlark has no **; write x * x, 1 << n or math.pow(x, y)`},
 	hint{`[{,]\s*(‸\*\*|\*\*‸)`, `Starlark has no ** in a dict; write a | b or dict(a, key=value)`},
-	hint{`[\[(,]\s*(‸\*|\*‸)|^\s*‸?\*`, `Starlark has no * in a list or an assignment; write a + b, or first, rest = x[0], x[1:]`},
+	hint{
+		`[\[(,]\s*(‸\*|\*‸)|^\s*‸?\*`,
+		`Starlark has no * in a list or an assignment; write a + b, or first, rest = x[0], x[1:]`,
+	},
 	hint{`^\s*\w+\s*(‸:|:‸)[^=]*=[^=]`, `Starlark has no type annotations; write x = value`},
 	hint{`:‸?=`, `Starlark has no :=; assign on a line of its own`},
 	hint{`\b\d+‸?_\d`, `Starlark numbers have no underscores; write 1000000`},
 	hint{`&‸?&|\|‸?\||!‸?[^=‸]`, `write and, or and not in place of &&, || and !`},
-	hint{`["'][\s‸]*["'] *["']‸|["']\s*‸["']`, `Starlark does not join adjacent strings; put + or a comma between them`},
+	hint{
+		`["'][\s‸]*["'] *["']‸|["']\s*‸["']`,
+		`Starlark does not join adjacent strings; put + or a comma between them`,
+	},
 )
 
 // parserHints match the parser's message.
@@ -68,8 +83,14 @@ var parserHints = lazily(
 )
 
 var runtimeHints = lazily(
-	hint{`frozen (list|hash table)`, `state and task.context are read-only: change a copy, made by list(x) or dict(x), and return it`},
-	hint{`string (value is )?not iterable|got string, want iterable`, `to loop over the characters of a string, write s.codepoints()`},
+	hint{
+		`frozen (list|hash table)`,
+		`state and task.context are read-only: change a copy, made by list(x) or dict(x), and return it`,
+	},
+	hint{
+		`string (value is )?not iterable|got string, want iterable`,
+		`to loop over the characters of a string, write s.codepoints()`,
+	},
 	hint{`list has no \.sort `, `write items = sorted(items)`},
 	hint{`list has no \.reverse `, `write items = reversed(items)`},
 	hint{`list has no \.count `, `write len([x for x in items if x == value])`},
@@ -83,7 +104,10 @@ var runtimeHints = lazily(
 	hint{`unknown binary op: (string \+ (int|float)|(int|float) \+ string)`, `write str(x) to join a number to text`},
 	hint{`unknown binary op: (bool . (int|bool)|int . bool)`, `True and False are not numbers here; write int(x)`},
 	hint{`^m(ax|in): unexpected keyword argument "?default`, `write max(items) if items else default`},
-	hint{`(unexpected|does not accept) keyword argument`, `most of Starlark's own functions take arguments by position only`},
+	hint{
+		`(unexpected|does not accept) keyword argument`,
+		`most of Starlark's own functions take arguments by position only`,
+	},
 	hint{`during iteration`, `loop over a copy, as in for key in list(d)`},
 	hint{`^key .* not in dict$`, `where it may be absent, write x.get(key, default)`},
 )
@@ -203,7 +227,8 @@ func nameAdvice(name string, known []string, role Role) string {
 		return "; " + advice
 	}
 	if scopes[Node].has(name) || scopes[Response].has(name) {
-		return fmt.Sprintf("; a %s script does not see it, and is given %s", role, strings.Join(scopes[role].params, ", "))
+		return fmt.Sprintf("; a %s script does not see it, and is given %s",
+			role, strings.Join(scopes[role].params, ", "))
 	}
 	best, least := "", min(utf8.RuneCountInString(name)/3+1, 3)+1
 	for _, candidate := range known {

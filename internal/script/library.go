@@ -21,13 +21,13 @@ func init() {
 	starlark.CompareLimit = max(starlark.CompareLimit, events.MaxDepth+10)
 }
 
-func sum(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (_ starlark.Value, err error) {
+func sum(in invocation) (_ starlark.Value, err error) {
 	var items starlark.Iterable
 	var total starlark.Value = starlark.MakeInt(0)
-	if err := starlark.UnpackArgs(b.Name(), args, kwargs, "iterable", &items, "start?", &total); err != nil {
+	if err := in.unpack("iterable", &items, "start?", &total); err != nil {
 		return nil, err
 	}
-	r := runOf(thread)
+	r := in.run
 	for item := range starlark.Elements(items) {
 		if total, err = r.binary(syntax.PLUS, total, boolAsInt(item)); err != nil {
 			return nil, fmt.Errorf("sum: %w", err)
@@ -53,9 +53,9 @@ const (
 
 // round is Python's: halves go to the even neighbour, judged on the exact value,
 // and the result is an int unless digits are asked of a float.
-func round(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+func round(in invocation) (starlark.Value, error) {
 	var number, places starlark.Value = nil, starlark.None
-	if err := starlark.UnpackArgs(b.Name(), args, kwargs, "number", &number, "ndigits?", &places); err != nil {
+	if err := in.unpack("number", &number, "ndigits?", &places); err != nil {
 		return nil, err
 	}
 	digits := 0
@@ -68,7 +68,8 @@ func round(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kw
 	case starlark.Int:
 		exact := number.BigInt()
 		digits = max(min(digits, 0), -exact.BitLen()-1)
-		return starlark.MakeBigInt(roundExactly(new(big.Rat).SetInt(exact), digits).Num()), runOf(thread).work(exactSteps + footprint(number))
+		rounded := roundExactly(new(big.Rat).SetInt(exact), digits).Num()
+		return starlark.MakeBigInt(rounded), in.run.work(exactSteps + footprint(number))
 	case starlark.Float:
 		f := float64(number)
 		if places == starlark.None {
@@ -77,8 +78,9 @@ func round(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kw
 		if math.IsNaN(f) || math.IsInf(f, 0) {
 			return number, nil
 		}
-		rounded, _ := roundExactly(new(big.Rat).SetFloat64(f), max(min(digits, maxRoundDigits), -maxRoundDigits)).Float64()
-		return starlark.Float(math.Copysign(rounded, f)), runOf(thread).work(exactSteps)
+		digits = max(min(digits, maxRoundDigits), -maxRoundDigits)
+		rounded, _ := roundExactly(new(big.Rat).SetFloat64(f), digits).Float64()
+		return starlark.Float(math.Copysign(rounded, f)), in.run.work(exactSteps)
 	}
 	return nil, fmt.Errorf("round: got %s, want a number", number.Type())
 }
@@ -110,8 +112,8 @@ func jsonModule() *starlarkstruct.Module {
 var escapeMender = strings.NewReplacer(`\\`, `\\`, `\x7f`, `\u007f`)
 
 func mendingEscapes(encode *starlark.Builtin) *starlark.Builtin {
-	return starlark.NewBuiltin(encode.Name(), func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-		result, err := encode.CallInternal(thread, args, kwargs)
+	return newBuiltin(encode.Name(), func(in invocation) (starlark.Value, error) {
+		result, err := in.forward(encode)
 		if encoded, ok := result.(starlark.String); ok && strings.Contains(string(encoded), `\x7f`) {
 			return starlark.String(escapeMender.Replace(string(encoded))), nil
 		}
@@ -120,13 +122,13 @@ func mendingEscapes(encode *starlark.Builtin) *starlark.Builtin {
 }
 
 func boundingText(read *starlark.Builtin) *starlark.Builtin {
-	return starlark.NewBuiltin(read.Name(), func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-		r, document := runOf(thread), text(args, 0)
+	return newBuiltin(read.Name(), func(in invocation) (starlark.Value, error) {
+		r, document := in.run, text(in.args, 0)
 		memory, err := decodedSize(document)
 		if err := cmp.Or(err, r.allocate(memory), r.work(int64(len(document))/2)); err != nil {
 			return nil, fmt.Errorf("%s: %w", read.Name(), err)
 		}
-		return read.CallInternal(thread, args, kwargs)
+		return in.forward(read)
 	})
 }
 
@@ -143,10 +145,12 @@ func decodedSize(document string) (memory int64, _ error) {
 		case c == ',':
 			memory += boxBytes
 		case c == '[' || c == '{':
-			if depth++; depth > events.MaxDepth {
+			depth++
+			if depth > events.MaxDepth {
 				return 0, fmt.Errorf("lists and objects nest deeper than the limit of %d", events.MaxDepth)
 			}
-			if memory += boxBytes; c == '{' {
+			memory += boxBytes
+			if c == '{' {
 				memory += tableBytes
 			}
 		case c == ']' || c == '}':

@@ -39,18 +39,18 @@ var memoryModule = &starlarkstruct.Module{Name: "memory", Members: starlark.Stri
 type unpacker func(pairs ...any) error
 
 func memoryCall(name string, call func(*run, unpacker) (any, error)) *starlark.Builtin {
-	return starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-		r := runOf(thread)
+	return newBuiltin(name, func(in invocation) (starlark.Value, error) {
+		r := in.run
 		if r.env.Memory == nil {
 			return nil, fmt.Errorf("%s: this process has no memory store", name)
 		}
-		var wrongCall error
+		var badArguments error
 		result, err := call(r, func(pairs ...any) error {
-			wrongCall = starlark.UnpackArgs(name, args, kwargs, pairs...)
-			return wrongCall
+			badArguments = in.unpack(pairs...)
+			return badArguments
 		})
-		if wrongCall != nil {
-			return nil, wrongCall
+		if badArguments != nil {
+			return nil, badArguments
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/metrics"
+	"sync"
 
 	"go.starlark.net/starlark"
 
@@ -36,12 +37,16 @@ const (
 )
 
 var (
-	errSteps = fmt.Errorf("the script went past its limit of %d million steps; look for an endless loop, or move the work to a worker",
+	errSteps = fmt.Errorf(
+		"the script went past its limit of %d million steps; look for an endless loop, or move the work to a worker",
 		maxSteps/1_000_000)
-	errCallDepth = fmt.Errorf("calls nest deeper than the recursion limit of %d; look for an endless recursion", maxCallDepth)
-	errValueSize = events.Errorf(events.TooLarge, "this would make a value too large for a script: the limit is %d MiB of memory", maxValueBytes>>20)
-	errHeld      = events.Errorf(events.TooLarge, "the script holds more than its memory limit of %d MiB; look for an endless loop", maxHeldBytes>>20)
-	errNesting   = fmt.Errorf("lists and dicts nest deeper than the limit of %d, or hold themselves", events.MaxDepth)
+	errCallDepth = fmt.Errorf("calls nest deeper than the recursion limit of %d; look for an endless recursion",
+		maxCallDepth)
+	errValueSize = events.Errorf(events.TooLarge,
+		"this would make a value too large for a script: the limit is %d MiB of memory", maxValueBytes>>20)
+	errHeld = events.Errorf(events.TooLarge,
+		"the script holds more than its memory limit of %d MiB; look for an endless loop", maxHeldBytes>>20)
+	errNesting = fmt.Errorf("lists and dicts nest deeper than the limit of %d, or hold themselves", events.MaxDepth)
 )
 
 // meter keeps one call within its bounds.
@@ -50,14 +55,14 @@ type meter struct {
 	ctx    context.Context
 	halted error // why the meter cancelled the thread
 
-	made     int64 // bytes allocated so far, garbage included
-	heapBase int64 // the least that the heap has held at any look
-	glutted  bool  // the call was refused for what it holds
+	made      int64 // bytes allocated so far, garbage included
+	heapBase  int64 // the least that the heap has held at any look
+	overLimit bool  // the call was refused for what it holds
 
 	// pure is set for a script that the fold runs. Every replay must give its result
 	// again, so only its steps bound it, and never the heap.
 	pure      bool
-	runsAlone bool // it holds heavyTurn
+	runsAlone bool // it holds heavyMutex
 
 	turns    Turns
 	hasTurn  bool
@@ -74,7 +79,8 @@ func (m *meter) reset(ctx context.Context) {
 // tick runs between instructions. Polling here spares each call the cost of
 // registering with its context.
 func (m *meter) tick(thread *starlark.Thread) {
-	if m.halted = cmp.Or(m.takeTurn(), m.ctx.Err()); m.halted == nil && thread.Steps >= maxSteps {
+	m.halted = cmp.Or(m.takeTurn(), m.ctx.Err())
+	if m.halted == nil && thread.Steps >= maxSteps {
 		m.halted = errSteps
 	}
 	if m.halted != nil {
@@ -99,7 +105,8 @@ func (m *meter) takeTurnToCopy(v any) error {
 	if m.turns == nil || m.hasTurn {
 		return nil
 	}
-	if m.copyRoom = roomAfterCopy(v, m.copyRoom); m.copyRoom >= 0 {
+	m.copyRoom = roomAfterCopy(v, m.copyRoom)
+	if m.copyRoom >= 0 {
 		return nil
 	}
 	return m.takeTurn()
@@ -127,20 +134,21 @@ func roomAfterCopy(v any, room int) int {
 
 // release gives back what the call has taken.
 func (m *meter) release() {
-	if m.glutted { // or the next runaway would start counting on top of this one
-		m.glutted = false
+	if m.overLimit { // free its garbage, or the next call would take that for the heap's baseline
+		m.overLimit = false
 		runtime.GC()
 	}
 	if m.runsAlone {
 		m.runsAlone = false
-		<-heavyTurn
+		heavyMutex.Unlock()
 	}
 	m.turns, m.hasTurn = nil, false
 }
 
 // work charges for steps that are about to be done inside one instruction.
 func (m *meter) work(steps int64) error {
-	if m.thread.Steps += uint64(min(steps, maxSteps)); m.thread.Steps >= maxSteps {
+	m.thread.Steps += uint64(min(steps, maxSteps))
+	if m.thread.Steps >= maxSteps {
 		return errSteps
 	}
 	return nil
@@ -161,26 +169,26 @@ func (m *meter) allocate(bytes int64) error {
 	if m.pure {
 		m.runAloneIfHeavy()
 	} else if m.made/heapCheckBytes != before/heapCheckBytes && m.holdsTooMuch(bytes) {
-		m.glutted = true
+		m.overLimit = true
 		return errHeld
 	}
 	return m.work(bytes / bytesPerStep)
 }
 
-// heavyTurn lets one pure call at a time make more than maxHeldBytes. Its steps
-// allow it six times that, which several runaways must not take at once. A pure
-// call waits for nothing else, so the turn always comes.
-var heavyTurn = make(chan struct{}, 1)
+// heavyMutex lets one pure call at a time allocate more than maxHeldBytes. The step limit
+// allows each six times that, which several must not take at once. It only delays a call,
+// and never changes its result.
+var heavyMutex sync.Mutex
 
 func (m *meter) runAloneIfHeavy() {
 	if m.made > maxHeldBytes && !m.runsAlone {
-		heavyTurn <- struct{}{}
+		heavyMutex.Lock()
 		m.runsAlone = true
 	}
 }
 
-// holdsTooMuch needs two witnesses. The call's own count cannot tell garbage
-// from what is kept, and the heap cannot tell this call from its neighbours.
+// holdsTooMuch is true only if both the call's own count and the heap's growth are over the limit.
+// The count alone includes garbage, and the heap alone includes other calls.
 func (m *meter) holdsTooMuch(coming int64) bool {
 	if live := heapMetric("/gc/heap/live:bytes") + 1; m.heapBase == 0 || live < m.heapBase {
 		m.heapBase = live
@@ -261,7 +269,8 @@ func (m *meter) traverse(v starlark.Value, depth int) (size int64, err error) {
 func (m *meter) traverseParts(v starlark.Value, depth int) (size int64, err error) {
 	visit := func(part starlark.Value) bool {
 		var more int64
-		if more, err = m.traverse(part, depth+1); err == nil && size+more > maxValueBytes {
+		more, err = m.traverse(part, depth+1)
+		if err == nil && size+more > maxValueBytes {
 			err = errValueSize
 		}
 		size += more + 2

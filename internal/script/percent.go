@@ -107,11 +107,13 @@ func (p *percent) named() (starlark.Value, error) {
 func (p *percent) spec() (s spec, err error) {
 	flags := p.takeAll("-+ #0")
 	s = spec{align: ">", alternate: strings.Contains(flags, "#"), precision: noPrecision}
-	if s.width, err = p.size(); err != nil {
+	s.width, err = p.size()
+	if err != nil {
 		return s, err
 	}
 	if p.take(".") {
-		if s.precision, err = p.size(); err != nil {
+		s.precision, err = p.size()
+		if err != nil {
 			return s, err
 		}
 		s.precision = max(s.precision, 0)

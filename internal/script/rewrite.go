@@ -15,7 +15,8 @@ func guardStatements(body []syntax.Stmt) {
 			if name, ok := stmt.LHS.(*syntax.Ident); ok && stmt.Op == syntax.LTLT_EQ {
 				// A shift takes no stand-in, so only its result can be charged.
 				left := &syntax.Ident{NamePos: name.NamePos, Name: name.Name}
-				stmt.Op, stmt.RHS = syntax.EQ, &syntax.BinaryExpr{X: left, OpPos: stmt.OpPos, Op: syntax.LTLT, Y: stmt.RHS}
+				stmt.Op = syntax.EQ
+				stmt.RHS = &syntax.BinaryExpr{X: left, OpPos: stmt.OpPos, Op: syntax.LTLT, Y: stmt.RHS}
 			}
 			guardTarget(stmt.LHS)
 			stmt.RHS = guardRight(stmt.Op, guardExpr(stmt.RHS), stmt.OpPos)
@@ -139,12 +140,14 @@ func guardBinary(e *syntax.BinaryExpr) syntax.Expr {
 	switch e.Op {
 	case syntax.IN, syntax.NOT_IN:
 		cheap := isConstant(e.X)
-		if e.X, e.Y = guardExpr(e.X), through(guardSearch, guardLazy(e.Y), e.OpPos); !cheap {
+		e.X, e.Y = guardExpr(e.X), through(guardSearch, guardLazy(e.Y), e.OpPos)
+		if !cheap {
 			e.X = through(guardCompare, e.X, e.OpPos)
 		}
 	case syntax.EQL, syntax.NEQ, syntax.LT, syntax.LE, syntax.GT, syntax.GE:
 		cheap := isConstant(e.X) || isConstant(e.Y)
-		if e.X, e.Y = guardExpr(e.X), guardExpr(e.Y); !cheap {
+		e.X, e.Y = guardExpr(e.X), guardExpr(e.Y)
+		if !cheap {
 			e.Y = through(guardCompare, e.Y, e.OpPos)
 		}
 	default:
@@ -174,7 +177,8 @@ func guardRight(op syntax.Token, right syntax.Expr, at syntax.Position) syntax.E
 		return right
 	}
 	switch op {
-	case syntax.PLUS, syntax.MINUS, syntax.MINUS_EQ, syntax.PIPE, syntax.AMP, syntax.AMP_EQ, syntax.CIRCUMFLEX, syntax.CIRCUMFLEX_EQ:
+	case syntax.PLUS, syntax.MINUS, syntax.MINUS_EQ, syntax.PIPE, syntax.AMP, syntax.AMP_EQ, syntax.CIRCUMFLEX,
+		syntax.CIRCUMFLEX_EQ:
 		return through(guardLinear, right, at)
 	case syntax.PLUS_EQ, syntax.PIPE_EQ:
 		return through(guardInPlace, right, at)
@@ -194,15 +198,18 @@ func guardCallExpr(call *syntax.CallExpr) {
 // guardArguments rewrites a call's arguments, or the defaults among parameters.
 func guardArguments(args []syntax.Expr, isCall bool) {
 	for i, arg := range args {
-		if named, ok := arg.(*syntax.BinaryExpr); ok && named.Op == syntax.EQ {
-			if named.Y = guardExpr(named.Y); isCall && named.X.(*syntax.Ident).Name == "key" {
+		named, isBinary := arg.(*syntax.BinaryExpr)
+		spread, isUnary := arg.(*syntax.UnaryExpr)
+		switch {
+		case isBinary && named.Op == syntax.EQ:
+			named.Y = guardExpr(named.Y)
+			if isCall && named.X.(*syntax.Ident).Name == "key" {
 				named.Y = through(guardCall, named.Y, named.OpPos)
 			}
-		} else if !isCall {
-			continue
-		} else if spread, ok := arg.(*syntax.UnaryExpr); ok && (spread.Op == syntax.STAR || spread.Op == syntax.STARSTAR) {
+		case !isCall:
+		case isUnary && (spread.Op == syntax.STAR || spread.Op == syntax.STARSTAR):
 			spread.X = through(guardMade, guardExpr(spread.X), spread.OpPos)
-		} else {
+		default:
 			args[i] = guardExpr(arg)
 		}
 	}

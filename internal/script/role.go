@@ -33,21 +33,21 @@ type scope struct {
 
 var (
 	commonNames = merged(numberBuiltins(), starlark.StringDict{
-		"sum":    starlark.NewBuiltin("sum", sum),
-		"round":  computing(starlark.NewBuiltin("round", round)),
-		"format": starlark.NewBuiltin("format", format),
+		"sum":    newBuiltin("sum", sum),
+		"round":  computing(newBuiltin("round", round)),
+		"format": newBuiltin("format", format),
 		"json":   jsonModule(),
 		"math":   mathModule(),
 	})
 	flowNames = merged(commonNames, starlark.StringDict{
-		"Send":      starlark.NewBuiltin("Send", newSend),
-		"Command":   starlark.NewBuiltin("Command", newCommand),
-		"Overwrite": starlark.NewBuiltin("Overwrite", newOverwrite),
+		"Send":      newBuiltin("Send", newSend),
+		"Command":   newBuiltin("Command", newCommand),
+		"Overwrite": newBuiltin("Overwrite", newOverwrite),
 		"END":       starlark.String(end),
 	})
 	nodeNames = merged(flowNames, starlark.StringDict{
-		"interrupt": starlark.NewBuiltin("interrupt", interrupt),
-		"emit":      starlark.NewBuiltin("emit", emit),
+		"interrupt": newBuiltin("interrupt", interrupt),
+		"emit":      newBuiltin("emit", emit),
 		"memory":    memoryModule,
 	})
 )

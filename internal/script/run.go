@@ -163,10 +163,11 @@ func (r *run) parameters() []starlark.Value {
 	if r.script.role == Trigger {
 		return []starlark.Value{toStarlark(r.env.Value)}
 	}
-	if r.task.task, r.task.meter = r.env.Task, &r.meter; r.task.task == nil {
+	r.task.task, r.task.meter = r.env.Task, &r.meter
+	if r.task.task == nil {
 		r.task.task = new(events.Task)
 	}
-	if r.script.role != Node { // it cannot ask, and shapes a task that has all its answers
+	if r.script.role != Node { // only a node calls interrupt, so the others see the last giver from the start
 		r.task.giver = r.task.task.AnsweredBy
 	}
 	if r.script.role == Response {
@@ -176,7 +177,8 @@ func (r *run) parameters() []starlark.Value {
 }
 
 func (r *run) stateValue() starlark.Value {
-	if r.state.fields = r.env.State; r.state.fields == nil {
+	r.state.fields = r.env.State
+	if r.state.fields == nil {
 		object, ok := r.env.Input.(map[string]any)
 		if !ok {
 			return toFrozen(r.env.Input)
@@ -232,7 +234,8 @@ func (r *run) explain(err error) *events.Error {
 	} else if errors.Is(err, context.DeadlineExceeded) && r.ctx.Err() != nil {
 		code, message = events.Timeout, "the script ran past its timeout"
 	}
-	return events.Errorf(code, "%s: %s", r.script.source.locate(at), withHint(phrase.Clip(message, maxMessageBytes), r.env.Input != nil))
+	message = withHint(phrase.Clip(message, maxMessageBytes), r.env.Input != nil)
+	return events.Errorf(code, "%s: %s", r.script.source.locate(at), message)
 }
 
 func (s *Script) failureCode() events.Code {
@@ -244,5 +247,6 @@ func (s *Script) failureCode() events.Code {
 
 // aboutResult places a failure that no one instruction caused at the script's start.
 func (s *Script) aboutResult(failure *events.Error) *events.Error {
-	return events.Errorf(failure.Code, "%s: %s", s.source.locate(s.start), phrase.Clip(failure.Message, maxMessageBytes))
+	message := phrase.Clip(failure.Message, maxMessageBytes)
+	return events.Errorf(failure.Code, "%s: %s", s.source.locate(s.start), message)
 }

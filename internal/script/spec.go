@@ -48,12 +48,14 @@ func parseSpec(text string) (s spec, err error) {
 	}
 	s = spec{
 		fill: parts[1], align: parts[2], sign: strings.TrimPrefix(parts[3], "-"), noNegativeZero: parts[4] != "",
-		alternate: parts[5] != "", zeroPadded: parts[6] != "", separator: parts[8], precision: noPrecision, verb: parts[10],
+		alternate: parts[5] != "", zeroPadded: parts[6] != "", separator: parts[8],
+		precision: noPrecision, verb: parts[10],
 	}
 	if s.zeroPadded {
 		s.fill = cmp.Or(s.fill, "0")
 	}
-	if s.width, err = fieldSize(parts[7]); err == nil && parts[9] != "" {
+	s.width, err = fieldSize(parts[7])
+	if err == nil && parts[9] != "" {
 		s.precision, err = fieldSize(parts[9])
 	}
 	return s, err
@@ -133,7 +135,9 @@ type radix struct {
 	prefix string
 }
 
-var radixes = map[string]radix{"": {10, ""}, "d": {10, ""}, "b": {2, "0b"}, "o": {8, "0o"}, "x": {16, "0x"}, "X": {16, "0X"}}
+var radixes = map[string]radix{
+	"": {10, ""}, "d": {10, ""}, "b": {2, "0b"}, "o": {8, "0o"}, "x": {16, "0x"}, "X": {16, "0X"},
+}
 
 // integer takes a precision, which only the % operator allows, as the least number of digits.
 func (s spec) integer(n *big.Int) string {

@@ -63,22 +63,22 @@ func (s *stateView) Attr(name string) (starlark.Value, error) {
 	return nil, nil
 }
 
-var stateGet = starlark.NewBuiltin("get", func(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+var stateGet = newBuiltin("get", func(in invocation) (starlark.Value, error) {
 	var key, fallback starlark.Value = nil, starlark.None
-	if err := starlark.UnpackPositionalArgs(b.Name(), args, kwargs, 1, &key, &fallback); err != nil {
+	if err := in.unpackPositional(1, &key, &fallback); err != nil {
 		return nil, err
 	}
-	if value, found, err := b.Receiver().(*stateView).Get(key); found || err != nil {
+	if value, found, err := in.builtin.Receiver().(*stateView).Get(key); found || err != nil {
 		return value, err
 	}
 	return fallback, nil
 })
 
-var stateKeys = starlark.NewBuiltin("keys", func(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-	if err := starlark.UnpackPositionalArgs(b.Name(), args, kwargs, 0); err != nil {
+var stateKeys = newBuiltin("keys", func(in invocation) (starlark.Value, error) {
+	if err := in.unpackPositional(0); err != nil {
 		return nil, err
 	}
-	return b.Receiver().(*stateView).keys(), nil
+	return in.builtin.Receiver().(*stateView).keys(), nil
 })
 
 func (s *stateView) keys() *starlark.List {

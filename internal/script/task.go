@@ -61,12 +61,12 @@ func (t *taskValue) Attr(name string) (starlark.Value, error) {
 // errPaused unwinds a script at an interrupt; Starlark cannot catch an error.
 var errPaused = errors.New("interrupted")
 
-func interrupt(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+func interrupt(in invocation) (starlark.Value, error) {
 	var question, expires, fallback starlark.Value = nil, starlark.None, starlark.None
-	if err := starlark.UnpackArgs(b.Name(), args, kwargs, "value", &question, "expires?", &expires, "default?", &fallback); err != nil {
+	if err := in.unpack("value", &question, "expires?", &expires, "default?", &fallback); err != nil {
 		return nil, err
 	}
-	r := runOf(thread)
+	r := in.run
 	if answers := r.task.task.Answers; r.asked < len(answers) {
 		r.task.giver = r.task.task.Givers()[r.asked]
 		r.asked++
@@ -86,7 +86,8 @@ func interrupt(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple
 		if err != nil {
 			return nil, fmt.Errorf("interrupt: expires: %w", err)
 		}
-		if write.Default, err = r.exportArgument(fallback); err != nil {
+		write.Default, err = r.exportArgument(fallback)
+		if err != nil {
 			return nil, err
 		}
 		write.Expires = events.TimeOf(time.Now()).Add(wait)
@@ -98,12 +99,12 @@ func interrupt(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple
 // emitSteps is the charge for sending a chunk, so that an endless loop of them ends soon.
 const emitSteps = 200
 
-func emit(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+func emit(in invocation) (starlark.Value, error) {
 	var chunk starlark.Value
-	if err := starlark.UnpackArgs(b.Name(), args, kwargs, "chunk", &chunk); err != nil {
+	if err := in.unpack("chunk", &chunk); err != nil {
 		return nil, err
 	}
-	r := runOf(thread)
+	r := in.run
 	value, err := r.exportArgument(chunk)
 	if err != nil {
 		return nil, fmt.Errorf("emit: %w", err)
