@@ -55,8 +55,10 @@ func TestAThreadPastALimitHarmsNoOther(t *testing.T) {
 	failing := []struct{ name, graph, limit string }{
 		{"endless", fanOut("endless", 1, endless), "100 million steps"},
 		{"node", fanOut("node", 3, bomb), "256 MiB"},
-		{"router", fmt.Sprintf(simple, "router", "new", bomb), "256 MiB"},
-		{"reducer", fmt.Sprintf(simple, "reducer", bomb, `"work"`), "256 MiB"},
+		// What the fold runs is bounded by its steps, which also pay for what it allocates.
+		{"router", fmt.Sprintf(simple, "router", "new", bomb), "100 million steps"},
+		{"reducer", fmt.Sprintf(simple, "reducer", bomb, `"work"`), "100 million steps"},
+		{"sends", fmt.Sprintf(simple, "sends", "new", `[Send("work", "x" * (15 << 20))] * 20`), "256 MiB"},
 		{"write", fanOut("write", 1, `{"out": ["x" * (16 << 20)]}`), "16 MiB"},
 		{"tasks", fanOut("tasks", events.MaxTasks+1, `{}`), "100000"},
 		{"results", fanOut("results", 2000, `{"out": ["x" * (15 << 20)]}`), "256 MiB"},
