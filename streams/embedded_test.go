@@ -90,7 +90,7 @@ func TestTakeover(t *testing.T) {
 			stores := []*streams.Store{natstest.Open(t, streams.Config{Dir: dir}), natstest.Open(t, streams.Config{Dir: dir})}
 			url, token := stores[0].URL(), stores[0].Token()
 			asker := stores[1]
-			must(stores[0].Attend("runner", func(request []byte) []byte { return request }))
+			must(stores[0].ServePings("runner", func(request []byte) []byte { return request }))
 
 			const threads, steps = 40, 8
 			var running, midway sync.WaitGroup

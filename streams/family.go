@@ -23,7 +23,8 @@ func (s *Store) CopyFamily(ctx context.Context, root events.Key, plan func() ([]
 	defer stop()
 	journal, err := s.BeginCopy(ctx, root, runner)
 	if errors.Is(err, ErrConflict) {
-		if _, err = s.RemoveUnfinishedCopies(ctx); err == nil {
+		_, err = s.RemoveUnfinishedCopies(ctx)
+		if err == nil {
 			journal, err = s.BeginCopy(ctx, root, runner)
 		}
 	}
@@ -50,7 +51,7 @@ func (s *Store) CopyFamily(ctx context.Context, root events.Key, plan func() ([]
 // announceCopy lets other processes see that this one is at work on a copy, until stop is called.
 func (s *Store) announceCopy() (runner string, stop func(), err error) {
 	runner = events.NewID()
-	stop, err = s.Attend(runner, func([]byte) []byte { return nil })
+	stop, err = s.ServePings(runner, func([]byte) []byte { return nil })
 	return runner, stop, err
 }
 

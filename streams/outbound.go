@@ -35,7 +35,8 @@ func (s *Store) Publish(ctx context.Context, msg *nats.Msg, id string) (Publishe
 		return refusal
 	})
 	if errors.Is(err, ErrFull) { // whose advice is for foldgraph's own store
-		err = fmt.Errorf("the stream that takes this subject is full (%w); raise its limit, or remove messages", refusal)
+		err = fmt.Errorf("the stream that takes this subject is full (%w); raise its limit, or remove messages",
+			refusal)
 	}
 	if err != nil {
 		return Published{}, err

@@ -23,8 +23,8 @@ const (
 // ErrNoRunner means that no process answers as that runner.
 var ErrNoRunner = errors.New("the runner is gone")
 
-// Attend answers what [Store.Ask] sends to a runner, each request on its own goroutine, until stop is called.
-func (s *Store) Attend(runner string, answer func(request []byte) []byte) (stop func(), err error) {
+// ServePings answers what [Store.Ask] sends to a runner, each request on its own goroutine, until stop is called.
+func (s *Store) ServePings(runner string, answer func(request []byte) []byte) (stop func(), err error) {
 	stop, err = s.handle(s.names.Runner(layout.Token(runner)), "", func(msg *nats.Msg) {
 		go func() { _ = msg.Respond(answer(msg.Data)) }() // the asker tries again, or gives up
 	})

@@ -53,7 +53,7 @@ func testTimers(t *testing.T, s *streams.Store, js jetstream.JetStream) {
 func testRunners(t *testing.T, s *streams.Store) {
 	release := make(chan struct{})
 	defer close(release)
-	stop := must(s.Attend("host.1 *", func(request []byte) []byte {
+	stop := must(s.ServePings("host.1 *", func(request []byte) []byte {
 		if string(request) == "hang" {
 			<-release
 		}

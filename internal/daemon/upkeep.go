@@ -31,7 +31,10 @@ type upkeep struct {
 }
 
 func newUpkeep(cfg Config, sweeper *sweeper, log logger) *upkeep {
-	return &upkeep{Config: cfg, sweeper: sweeper, log: log, unreadable: map[string]bool{}, reconnects: cfg.Store.Reconnects()}
+	return &upkeep{
+		Config: cfg, sweeper: sweeper, log: log,
+		unreadable: map[string]bool{}, reconnects: cfg.Store.Reconnects(),
+	}
 }
 
 func (u *upkeep) run(ctx context.Context) {

@@ -64,17 +64,8 @@ func (s *Service) store(ctx context.Context, version string) error {
 	if err := s.Log.PutDefinition(ctx, version, g.Encode()); err != nil {
 		return fmt.Errorf("storing the definition of %q: %w", g.Name, err)
 	}
+	s.code.stored.Store(version, true)
 	return nil
-}
-
-// confirm stores a definition again once the log names it. An import that fails takes back
-// its definitions and then looks for what names them, so one of the two sees the other.
-func (s *Service) confirm(ctx context.Context, version string) error {
-	err := s.store(ctx, version)
-	if err == nil && version != "" {
-		s.code.stored.LoadOrStore(version, true)
-	}
-	return err
 }
 
 // Deploy records g as the current definition of its name, and makes its queues.
@@ -88,10 +79,9 @@ func (s *Service) Deploy(ctx context.Context, by Caller, g *graph.Graph) error {
 			return err
 		}
 	}
-	if err := s.Log.Deploy(ctx, streams.Deployment{Graph: g.Name, Version: g.Version, Actor: by.Actor, Reason: by.Reason, Time: now()}); err != nil {
-		return err
-	}
-	return s.confirm(ctx, g.Version)
+	return s.Log.Deploy(ctx, streams.Deployment{
+		Graph: g.Name, Version: g.Version, Actor: by.Actor, Reason: by.Reason, Time: now(),
+	})
 }
 
 // DeployUnseen deploys, in order, the definitions that are new since their graph was last

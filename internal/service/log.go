@@ -165,7 +165,6 @@ func (a *actor) commit(p *fold.Proposal) (bool, error) {
 	before := t.Thread
 	t.Thread, a.readAt, a.readSlowly = p.Thread, began, false
 	t.Stored(seq, len(p.Data))
-	a.warn("a definition may be missing", a.s.confirm(a.s.ctx, history.VersionOf(p.Record)))
 	if p.Record.Type == events.TypeBarrier && p.Record.OpensSuperstep() {
 		a.sure = true // nobody else can have dispatched these tasks
 		a.snapshot()

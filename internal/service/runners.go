@@ -62,7 +62,7 @@ func attend(s *Service) (*runners, error) {
 	r := &runners{s: s, id: id[max(0, len(id)-12):]}
 	r.gone, _ = lru.New[string, time.Time](256)
 	var err error
-	r.stop, err = s.Log.Attend(r.id, r.answer)
+	r.stop, err = s.Log.ServePings(r.id, r.answer)
 	return r, err
 }
 

@@ -67,7 +67,7 @@ type Log interface {
 	Withdraw(ctx context.Context, key events.Key, tickets ...string) error
 	WakeAt(ctx context.Context, key events.Key, at time.Time) error
 
-	Attend(runner string, answer func(request []byte) []byte) (stop func(), err error)
+	ServePings(runner string, answer func(request []byte) []byte) (stop func(), err error)
 	Ask(ctx context.Context, runner string, request []byte) ([]byte, error)
 }
 

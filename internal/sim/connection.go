@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/wakeup"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -226,7 +225,7 @@ func (c connection) WakeAt(ctx context.Context, key events.Key, at time.Time) er
 	return c.apply(ctx, "wake at", key, func() { c.w.consumer.setTimer(key, at) })
 }
 
-func (c connection) Attend(name string, answer func([]byte) []byte) (func(), error) {
+func (c connection) ServePings(name string, answer func([]byte) []byte) (func(), error) {
 	c.w.store.runners[name] = runner{c.process, answer} // a process starts on the scheduler's goroutine
 	return func() {}, nil
 }
@@ -242,7 +241,7 @@ func (c connection) Ask(ctx context.Context, name string, question []byte) ([]by
 		c.deliver(w.latency(), func() {
 			switch asked := w.store.runners[name]; {
 			case asked.p.down.Load():
-				respond(reply[[]byte]{err: wakeup.ErrNoRunner})
+				respond(reply[[]byte]{err: streams.ErrNoRunner})
 			case !w.strikes(lostCall):
 				asked.p.whenAwake(func() { respond(reply[[]byte]{value: asked.answer(question)}) })
 			}

@@ -30,7 +30,8 @@ type triggerID struct {
 }
 
 func idOf(g *graph.Graph, t *graph.Trigger) triggerID {
-	return triggerID{streams.Trigger{Graph: g.Name, Name: t.Name, Stream: t.Stream, Subject: t.Subject}, t.Cron, t.Timezone}
+	source := streams.Trigger{Graph: g.Name, Name: t.Name, Stream: t.Stream, Subject: t.Subject}
+	return triggerID{source, t.Cron, t.Timezone}
 }
 
 // in returns the trigger as g defines it, or nil.
