@@ -13,12 +13,15 @@ import (
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
-var screenshot = flag.String("screenshot", "", "write the README's picture to this `file`")
+var screenshot = flag.String("screenshot", "", "also write the README's picture to this `file`")
 
 // TestPage needs Chromium on PATH, and npm ci in this directory.
 func TestPage(t *testing.T) {
 	s := newSite(t)
 	s.showcase()
+	if *screenshot != "" {
+		s.node([]string{"INSPECTOR=" + s.url}, "browser/screenshot.js", *screenshot)
+	}
 	s.run("markup", markup, fmt.Sprintf(`{"note": %q, "big": %s}`, markup+"</pre><script>alert(2)</script>", bigNumber))
 	s.run("markup", "large", fmt.Sprintf(`{"note": "%sthe end"}`, strings.Repeat("words ", 300_000)))
 	s.run("research", "edited", `{}`)
@@ -32,20 +35,12 @@ func TestPage(t *testing.T) {
 	}, "--test", "--test-reporter=spec", "browser/page.test.js")
 }
 
-func TestScreenshot(t *testing.T) {
-	if *screenshot == "" {
-		t.Skip("it runs with -screenshot FILE")
-	}
-	s := newSite(t)
-	s.showcase()
-	s.node([]string{"INSPECTOR=" + s.url}, "browser/screenshot.js", *screenshot)
-}
-
 func (s *site) node(env []string, args ...string) {
 	node := exec.CommandContext(s.Context(), "node", args...)
 	node.Env = append(append(os.Environ(), "TOKEN="+testToken), env...)
 	output, err := node.CombinedOutput()
-	if s.Logf("%s", output); err != nil {
+	s.Logf("%s", output)
+	if err != nil {
 		s.Fatal(err)
 	}
 }

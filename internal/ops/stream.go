@@ -89,22 +89,17 @@ func (e *Engine) prepareStream(
 func emitCall(
 	ctx context.Context, watcher *watch.Watcher, call string, emit func(watch.Event, error) bool,
 ) (wanted bool, _ error) {
-	started := false // a subgraph's events name only its own calls, so they count from the call's first event
+	filter := watch.CallFilter{Call: call}
 	for {
 		event, err := watcher.Next(ctx)
 		if err != nil {
 			return true, err
 		}
-		namesCall := len(event.Path) == 0 && event.Kind != watch.Dropped
-		if namesCall && event.Call != call {
-			continue
-		}
-		started = started || namesCall
-		if !started || event.Kind == watch.Record {
+		if !filter.Admits(&event) || event.Kind == watch.Record {
 			continue
 		}
 		wanted = emit(event, nil)
-		if !wanted || namesCall && event.Kind == watch.Stop {
+		if !wanted || len(event.Path) == 0 && event.Kind == watch.Stop {
 			return wanted, nil
 		}
 	}

@@ -1,4 +1,4 @@
-// Takes the README's picture. TestScreenshot runs it.
+// Takes the README's picture. The flag -screenshot of TestPage runs it.
 import { launch, link } from "./chromium.js";
 
 const browser = await launch();
