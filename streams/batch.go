@@ -8,16 +8,13 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/embedded"
 )
 
 const (
 	headerBatchID     = "Nats-Batch-Id"
 	headerBatchSeq    = "Nats-Batch-Sequence"
 	headerBatchCommit = "Nats-Batch-Commit"
-
-	// embeddedBatch is the most messages in a batch on the embedded server. Each
-	// batch costs it a temporary store, and other appends wait while it is applied.
-	embeddedBatch = 4 * link.Window
 )
 
 // batch is one attempt to store messages together, at adjacent sequences and
@@ -40,7 +37,7 @@ func (s *Store) batchID() string {
 // maxBatch is the most messages that the server takes in a batch.
 func (s *Store) maxBatch() int {
 	if s.embedded != nil {
-		return embeddedBatch
+		return embedded.MaxBatch
 	}
 	return link.Window
 }

@@ -2,6 +2,7 @@ package streams
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -14,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
+	"github.com/foldgraph/foldgraph/streams/internal/embedded"
 )
 
 const (
@@ -63,6 +65,19 @@ func (c *complaints) tell(err error) {
 func refusesCredentials(err error) bool {
 	return errors.Is(err, nats.ErrAuthorization) || errors.Is(err, nats.ErrAuthExpired) ||
 		errors.Is(err, nats.ErrAuthRevoked) || errors.Is(err, nats.ErrAccountAuthExpired)
+}
+
+// dialEmbedded serves the store's directory, or connects to the process that does.
+func (s *Store) dialEmbedded(ctx context.Context) (*nats.Conn, error) {
+	supervisor, err := embedded.New(embedded.Config{
+		Dir: s.cfg.Dir, Listen: s.cfg.Listen, Create: s.cfg.Mode == Create, Writer: s.cfg.Mode < ReadOnly,
+		LazySync: s.cfg.LazySync, MustSync: s.cfg.MustSync, MaxBytes: s.cfg.MaxBytes, Logger: s.cfg.Logger,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.embedded = supervisor
+	return supervisor.Connect(ctx, commonOptions(s.cfg.Logger)...)
 }
 
 // dial connects to an existing server.

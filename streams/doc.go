@@ -1,5 +1,5 @@
 // Package streams keeps foldgraph's log, and all that is derived from it, in
-// NATS JetStream: on a server embedded in the process, or on an existing one.
+// NATS JetStream: on an existing server, or on one that streams/internal/embedded runs.
 // It stores and finds bytes; what they mean is the fold's business.
 //
 // # What is stored
@@ -48,11 +48,6 @@
 // a minute, or until their context ends. So a write may be stored twice, and a
 // record never is. Reads take their bounds from the stream's leader, so a
 // replica that lags can slow one down but not leave a gap in it.
-//
-// # The embedded server
-//
-// The process that holds the directory's lock serves it, on loopback and behind
-// a token. Others attach to it, and one of them takes over when it exits or dies.
 //
 // # Permissions
 //

@@ -9,9 +9,9 @@ import (
 
 var (
 	// ErrNoStore means that Open found no store, in a mode that creates none.
-	ErrNoStore = errors.New("no foldgraph store")
+	ErrNoStore = link.ErrNoStore
 	// ErrUnfit means that Open refused a directory, a server or a stream.
-	ErrUnfit = errors.New("cannot hold a foldgraph store")
+	ErrUnfit = link.ErrUnfit
 	// ErrConflict means that a compare-and-set lost: the thread has another head.
 	ErrConflict = errors.New("another record was committed first")
 	// ErrNotFound means that there is no such definition, deployment, queue or blob.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/link"
 )
@@ -144,8 +143,8 @@ func (s *Store) findAtOpen(ctx context.Context, want jetstream.StreamConfig, cre
 // adoptLayout takes the store's shape from its first stream, and returns its format.
 func (s *Store) adoptLayout(first jetstream.StreamConfig) (int, error) {
 	format, err := strconv.Atoi(first.Metadata[layout.MetaFormat])
-	if err == nil && format > events.Format {
-		return 0, newerStore(s.place(), format)
+	if err := layout.CheckFormat(s.place(), format); err != nil {
+		return 0, err
 	}
 	found, ok := layout.Parse(s.names.Names, first)
 	if err != nil || !ok {

@@ -182,7 +182,7 @@ func (s *Store) removeEvents(ctx context.Context, key events.Key, doomed span, e
 }
 
 func (s *Store) removeSpan(ctx context.Context, stream, subject string, doomed span, erase bool) error {
-	if !erase && doomed.after == 0 && (s.embedded == nil || !s.embedded.dir.compactsAtOnce()) {
+	if !erase && doomed.after == 0 && (s.embedded == nil || !s.embedded.ShouldCompact()) {
 		return s.link.Purge(ctx, stream, subject, doomed.below)
 	}
 	for m, err := range s.messages(ctx, stream, subject, doomed.after) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/filestore"
 )
 
 // A message that was acknowledged, purged or expired can no longer be erased: the server
@@ -61,10 +62,8 @@ func (s *Store) Scrub(ctx context.Context, since time.Time) ([]events.Remnant, e
 	if s.replicas > 1 {
 		add(events.RemnantReplicationLog, "the servers' own replication logs hold recent messages, until they compact those logs")
 	}
-	if s.embedded != nil {
-		if kept, _ := readDirIfAny(s.embedded.dir.path(damagedDir)); len(kept) > 0 { // what cannot be listed was never written
-			add(events.RemnantRepair, "a repair has kept the originals of files in %s; remove them", s.embedded.dir.path(damagedDir))
-		}
+	if s.embedded != nil && s.embedded.Originals() != "" {
+		add(events.RemnantRepair, "a repair has kept the originals of files in %s; remove them", s.embedded.Originals())
 	}
 	return remnants, nil
 }
@@ -134,7 +133,7 @@ func (s *Store) rewriteTasks(ctx context.Context) (err error) {
 		defer func() { err = errors.Join(err, s.link.Remove(context.WithoutCancel(ctx), stream, anchors[i], false)) }()
 	}
 	padding := &nats.Msg{Subject: subject, Data: make([]byte, min(paddingBytes, s.MaxMessage()))}
-	for written := 0; written <= blockBytes; written += len(padding.Data) {
+	for written := 0; written <= filestore.BlockBytes; written += len(padding.Data) {
 		seq, err := s.link.Put(ctx, padding, nil)
 		if err == nil {
 			err = s.link.Remove(ctx, stream, seq, false) // so it takes up the file, and none of the store's limit

@@ -18,7 +18,7 @@ const limitSlack = 16 * tombstoneBytes
 // MaxBytes returns the store's size limit, or 0 if it has none.
 func (s *Store) MaxBytes() int64 {
 	if s.embedded != nil {
-		return s.embedded.maxBytes.Load()
+		return s.embedded.MaxBytes()
 	}
 	return s.maxBytes
 }

@@ -17,13 +17,14 @@ import (
 	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/embedded"
 )
 
 // Store is an open foldgraph store. It is safe for concurrent use.
 type Store struct {
 	cfg      Config
 	link     *link.Link
-	embedded *embedded // nil on an existing server
+	embedded *embedded.Supervisor // nil on an existing server
 	names    layout.Layout
 	replicas int
 	streams  []string
@@ -80,7 +81,7 @@ func (s *Store) prepareAppends() {
 	s.batchPrefix = rand.Text()[:8]
 	s.pacer = pacer{replicated: s.replicas > 1, lazy: func() bool { return s.cfg.LazySync }}
 	if s.embedded != nil {
-		s.pacer = pacer{known: true, lazy: func() bool { return s.embedded.lazy.Load() || s.embedded.tight.Load() }}
+		s.pacer = pacer{known: true, lazy: func() bool { return s.embedded.Lazy() || s.embedded.NearlyFull() }}
 	}
 }
 
@@ -112,24 +113,17 @@ func (s *Store) writable() error {
 	return nil
 }
 
-func (s *Store) connect(ctx context.Context) (err error) {
+func (s *Store) connect(ctx context.Context) error {
 	conn := s.cfg.Conn
+	var err error
 	switch {
 	case s.cfg.embedded():
-		if s.embedded, err = newEmbedded(s.cfg); err != nil {
-			return err
-		}
-		if conn, err = s.embedded.connect(ctx); err != nil {
-			return err
-		}
-		if _, err = conn.Subscribe(subjectRoom, s.embedded.grantRoom); err != nil {
-			conn.Close()
-			return err
-		}
+		conn, err = s.dialEmbedded(ctx)
 	case conn == nil:
-		if conn, err = s.dial(); err != nil {
-			return err
-		}
+		conn, err = s.dial()
+	}
+	if err != nil {
+		return err
 	}
 	s.link = link.NewInDomain(conn, s.cfg.Domain)
 	return nil
@@ -150,7 +144,7 @@ func (s *Store) shutdown() error {
 		}
 	}
 	if s.embedded != nil {
-		return s.embedded.close()
+		return s.embedded.Close()
 	}
 	return nil
 }
@@ -178,7 +172,7 @@ func (s *Store) Replicas() int { return s.replicas }
 func (s *Store) URL() string {
 	switch {
 	case s.embedded != nil:
-		return s.embedded.url()
+		return s.embedded.URL()
 	case s.cfg.Conn != nil:
 		return phrase.WithoutCredentials(s.cfg.Conn.ConnectedUrl())
 	}
@@ -190,7 +184,7 @@ func (s *Store) Token() string {
 	if s.embedded == nil {
 		return ""
 	}
-	return s.embedded.currentToken()
+	return s.embedded.Token()
 }
 
 // WriteSubject returns the subject of a thread's write events.

@@ -20,7 +20,7 @@ func (s *Store) markFormat(ctx context.Context, found int) error {
 		return nil
 	}
 	if s.embedded != nil {
-		if err := s.embedded.dir.markFormat(); err != nil {
+		if err := s.embedded.MarkFormat(); err != nil {
 			return fmt.Errorf("mark %s as format %d: %w", s.place(), events.Format, err)
 		}
 	}
@@ -49,13 +49,4 @@ func (s *Store) markFormat(ctx context.Context, found int) error {
 		return fmt.Errorf("mark the stream %s as format %d: %w", name, events.Format, err)
 	}
 	return nil
-}
-
-func (d directory) markFormat() error {
-	stored, err := d.settings()
-	if err != nil || stored.Format == events.Format {
-		return err
-	}
-	stored.Format = events.Format
-	return d.save(stored)
 }

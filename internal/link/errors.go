@@ -12,6 +12,8 @@ import (
 
 // Package streams hands these on to its callers, and says what each means.
 var (
+	ErrNoStore     = errors.New("no foldgraph store")
+	ErrUnfit       = errors.New("cannot hold a foldgraph store")
 	ErrFull        = errors.New("the store is full")
 	ErrTooLarge    = errors.New("too large")
 	ErrDamaged     = errors.New("stored data is damaged")

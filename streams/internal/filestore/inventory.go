@@ -1,4 +1,4 @@
-package streams
+package filestore
 
 import (
 	"bytes"
@@ -13,15 +13,24 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/foldgraph/foldgraph/streams/internal/atomicfile"
 )
 
-// An inventory is kept outside the server's files, to tell what has gone missing
-// from them. Its name says whether a server may have changed them since.
 const (
-	closedFile = filePrefix + "closed"
-	openFile   = filePrefix + "open"
-	indexName  = "index.db"
+	// ServerDir is the server's own directory within a store's.
+	ServerDir = "jetstream"
+	indexName = "index.db"
+
+	// The inventory's file has one name while a server may change the files, and another after.
+	openFile   = "foldgraph.open"
+	closedFile = "foldgraph.closed"
 )
+
+// Dir is the directory of an embedded store. Only the holder of its lock may change it.
+type Dir string
+
+func (d Dir) path(name string) string { return filepath.Join(string(d), name) }
 
 var truthName = regexp.MustCompile(`_(EVENTS(_\d+)?|DATA|MEMORY|TRIGGERS)$`)
 
@@ -46,15 +55,17 @@ func (f streamFiles) newestFirst() []int {
 }
 
 func (i inventory) equal(other inventory) bool {
-	return maps.EqualFunc(i, other, func(a, b streamFiles) bool { return a.Index == b.Index && maps.Equal(a.Blocks, b.Blocks) })
+	return maps.EqualFunc(i, other, func(a, b streamFiles) bool {
+		return a.Index == b.Index && maps.Equal(a.Blocks, b.Blocks)
+	})
 }
 
-func (d directory) streamPath(name string) string {
-	return filepath.Join(string(d), serverDir, "$G", "streams", name)
+func (d Dir) streamPath(name string) string {
+	return filepath.Join(string(d), ServerDir, "$G", "streams", name)
 }
 
 // takeInventory leaves out the streams of other programs, whose files may shrink.
-func (d directory) takeInventory(earlier inventory) (inventory, error) {
+func (d Dir) takeInventory(earlier inventory) (inventory, error) {
 	streams, err := readDirIfAny(d.streamPath(""))
 	found := inventory{}
 	for _, stream := range streams {
@@ -68,7 +79,8 @@ func (d directory) takeInventory(earlier inventory) (inventory, error) {
 				continue
 			}
 		}
-		if found[name], err = listFiles(d.streamPath(name)); err != nil {
+		found[name], err = listFiles(d.streamPath(name))
+		if err != nil {
 			break
 		}
 	}
@@ -82,12 +94,14 @@ func listFiles(stream string) (streamFiles, error) {
 		info, err := entry.Info()
 		if errors.Is(err, fs.ErrNotExist) { // a running server has removed it
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return files, err
 		}
 		mark := fileMark{Size: info.Size(), Modified: info.ModTime().UnixNano()}
 		number, isBlock := strings.CutSuffix(entry.Name(), ".blk")
-		if index, err := strconv.Atoi(number); isBlock && err == nil {
+		index, err := strconv.Atoi(number)
+		if isBlock && err == nil {
 			files.Blocks[index] = mark
 		} else if entry.Name() == indexName {
 			files.Index = mark
@@ -104,30 +118,49 @@ func readDirIfAny(path string) ([]os.DirEntry, error) {
 	return entries, err
 }
 
-// lastInventory returns none if there is none that can be read.
-func (d directory) lastInventory() (last inventory, closed bool) {
+// lastInventory returns the stored inventory, or nil if none can be read. It is closed if no server has run since.
+func (d Dir) lastInventory() (last inventory, closed bool) {
 	for _, name := range []string{closedFile, openFile} {
 		var found inventory
-		if data, err := os.ReadFile(d.path(name)); err == nil && json.Unmarshal(data, &found) == nil {
+		data, err := os.ReadFile(d.path(name))
+		if err == nil && json.Unmarshal(data, &found) == nil {
 			return found, name == closedFile
 		}
 	}
 	return nil, false
 }
 
-// reopen notes that a server is about to change the files. It needs no free space.
-func (d directory) reopen() error {
-	if err := d.rename(closedFile, openFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+func (d Dir) saveInventory(name string, files inventory) error {
+	data, err := json.Marshal(files)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(d.path(name), data)
+}
+
+// MarkOpen records that a server is about to change the files. It needs no free space.
+func (d Dir) MarkOpen() error {
+	err := atomicfile.Rename(d.path(closedFile), d.path(openFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("mark the store as open: %w", err)
 	}
 	return nil
 }
 
-// seal records the files that a server has closed. If it cannot, the next owner
-// checks them as after a crash.
-func (d directory) seal() {
+// UpdateInventory records the files as they are now, for the check after a crash.
+func (d Dir) UpdateInventory() error {
 	last, _ := d.lastInventory()
-	if files, err := d.takeInventory(last); err == nil && (files.equal(last) && last != nil || d.replace(openFile, files) == nil) {
-		_ = os.Rename(d.path(openFile), d.path(closedFile))
+	files, err := d.takeInventory(last)
+	if err != nil || last != nil && files.equal(last) {
+		return err
 	}
+	return d.saveInventory(openFile, files)
+}
+
+// MarkClosed records the files that a server has closed.
+func (d Dir) MarkClosed() error {
+	if err := d.UpdateInventory(); err != nil {
+		return err
+	}
+	return os.Rename(d.path(openFile), d.path(closedFile))
 }

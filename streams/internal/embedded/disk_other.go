@@ -1,6 +1,6 @@
 //go:build !linux && !darwin
 
-package streams
+package embedded
 
 // diskSpace is not known here, so a full disk shows only when a write fails.
 func diskSpace(string) (free, size int64, known bool) { return 0, 0, false }

@@ -1,4 +1,4 @@
-package streams
+package embedded
 
 import (
 	"math"

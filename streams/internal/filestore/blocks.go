@@ -1,4 +1,4 @@
-package streams
+package filestore
 
 import (
 	"bytes"
@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"github.com/minio/highwayhash"
 
@@ -18,9 +17,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/layout"
 )
 
-// The server keeps a stream as block files of checksummed messages. When it meets
-// a bad one, it cuts the block off there and goes on as if the rest had never been
-// stored. So we read the blocks before it does. A message is its length (4 bytes),
+// The server keeps a stream as block files of checksummed messages. A message is its length (4 bytes),
 // sequence (8), time (8), the subject's length (2), the subject, the headers'
 // length (4, if it has any), the headers, the body and a checksum (8).
 const (
@@ -30,8 +27,8 @@ const (
 	frameNotLive  = 3 << 62 // flags in the sequence of an erased message or a deletion
 )
 
-// blockBytes is the size at which the server begins another block.
-const blockBytes = 8 << 20
+// BlockBytes is the size at which the server begins another block.
+const BlockBytes = 8 << 20
 
 // block is the content of one block file.
 type block struct {
@@ -39,14 +36,14 @@ type block struct {
 	hash hash.Hash64
 }
 
-// frame is a sound message of a block.
+// frame is a valid message of a block.
 type frame struct {
 	size          int
 	seq           uint64
 	subject, body []byte
 }
 
-// gap is a stretch of a block that holds no sound message.
+// gap is a stretch of a block that holds no valid message.
 type gap struct {
 	from, to int
 	// torn means that it is the start of a message whose end is missing, as a crash leaves it.
@@ -84,7 +81,7 @@ func (b block) sizeAt(at int) int {
 	return size
 }
 
-func (b block) frameAt(at int) (f frame, sound bool) {
+func (b block) frameAt(at int) (f frame, valid bool) {
 	size := b.sizeAt(at)
 	if size == 0 {
 		return f, false
@@ -99,16 +96,22 @@ func (b block) frameAt(at int) (f frame, sound bool) {
 		return f, false
 	}
 	if content > subjectEnd {
-		if headers = le.Uint32(raw[subjectEnd:]); int64(headers) > int64(end-content) {
+		headers = le.Uint32(raw[subjectEnd:])
+		if int64(headers) > int64(end-content) {
 			return f, false
 		}
-		// The checksum leaves out where subject, headers and body meet. A worker's
-		// write may have any shape, but the record that names it has its digest.
-		if !bytes.HasSuffix(raw[content:content+int(headers)], []byte("\r\n\r\n")) && !bytes.Contains(raw[framePrefix:subjectEnd], []byte(".write.")) {
+		// The checksum does not cover the lengths, so check that the headers end as headers do.
+		// A worker's write may have any shape, but the record that names it has its digest.
+		headersEnd := bytes.HasSuffix(raw[content:content+int(headers)], []byte("\r\n\r\n"))
+		isWrite := bytes.Contains(raw[framePrefix:subjectEnd], []byte(".write."))
+		if !headersEnd && !isWrite {
 			return f, false
 		}
 	}
-	f = frame{size: size, seq: le.Uint64(raw[4:]), subject: raw[framePrefix:subjectEnd], body: raw[content+int(headers) : end]}
+	f = frame{
+		size: size, seq: le.Uint64(raw[4:]),
+		subject: raw[framePrefix:subjectEnd], body: raw[content+int(headers) : end],
+	}
 	b.hash.Reset()
 	b.hash.Write(raw[4:20])
 	b.hash.Write(f.subject)
@@ -116,27 +119,27 @@ func (b block) frameAt(at int) (f frame, sound bool) {
 	return f, b.hash.Sum64() == le.Uint64(raw[end:])
 }
 
-// walk visits the sound messages, and returns what lies between them.
+// walk visits the valid messages, and returns what lies between them.
 func (b block) walk(visit func(at int, f frame)) (gaps []gap) {
 	for at := 0; at < len(b.data); {
-		if f, sound := b.frameAt(at); sound {
+		if f, valid := b.frameAt(at); valid {
 			visit(at, f)
 			at += f.size
 			continue
 		}
-		next := b.resume(at)
+		next := b.nextValid(at)
 		gaps = append(gaps, gap{from: at, to: next, torn: next == len(b.data) && b.sizeAt(at) == 0})
 		at = next
 	}
 	return gaps
 }
 
-// resume finds the next sound message after a bad one, or the end.
-func (b block) resume(bad int) int {
+// nextValid returns the offset of the next valid message after a bad one, or the end.
+func (b block) nextValid(bad int) int {
 	for at := bad + 1; at+framePrefix < len(b.data); at++ {
-		// Sequences are small, which spares most places a checksum.
+		// Real sequences are small, which rules out most offsets without a checksum.
 		if binary.LittleEndian.Uint64(b.data[at+4:])&^frameNotLive < 1<<48 {
-			if _, sound := b.frameAt(at); sound {
+			if _, valid := b.frameAt(at); valid {
 				return at
 			}
 		}
@@ -159,20 +162,30 @@ func (b block) describe(g gap) string {
 	if !layout.IsKey(key) {
 		return place
 	}
-	whose := "the thread with the key " + string(key)
-	b.walk(func(_ int, f frame) {
-		if strings.HasSuffix(string(f.subject), string(key)) && !strings.HasPrefix(whose, `thread "`) {
-			if h, err := events.ParseHeader(f.body); err == nil && events.KeyOf(h.Thread) == key {
-				whose = fmt.Sprintf("thread %q", h.Thread)
-			}
-		}
-	})
-	return place + ", in an event of " + whose
+	return place + ", in an event of " + b.threadOf(key)
 }
 
-// soundSettings reports whether the server will accept the settings of the stream
+// threadOf names the thread with a key, by its ID if the block has a valid record of it.
+func (b block) threadOf(key events.Key) string {
+	id := ""
+	b.walk(func(_ int, f frame) {
+		if id != "" || !bytes.HasSuffix(f.subject, []byte(key)) {
+			return
+		}
+		header, err := events.ParseHeader(f.body)
+		if err == nil && events.KeyOf(header.Thread) == key {
+			id = header.Thread
+		}
+	})
+	if id == "" {
+		return "the thread with the key " + string(key)
+	}
+	return fmt.Sprintf("thread %q", id)
+}
+
+// validSettings reports whether the server will accept the settings of the stream
 // in a directory. If not, it starts without that stream.
-func soundSettings(stream string) bool {
+func validSettings(stream string) bool {
 	settings, _ := os.ReadFile(filepath.Join(stream, "meta.inf")) // a missing file does not match
 	sum, _ := os.ReadFile(filepath.Join(stream, "meta.sum"))
 	h := keyedHash(filepath.Base(stream))
