@@ -56,10 +56,10 @@ func (c *Call) body(ctx context.Context) (body any, err error) {
 	} else {
 		body, err = compiled(c.Node.Request).Body(ctx, c.env())
 	}
-	if err != nil || c.share == nil {
+	if err != nil || c.permit == nil {
 		return body, err
 	}
-	return body, c.share.grow(ctx, events.Size(body))
+	return body, c.permit.grow(ctx, events.Size(body))
 }
 
 func (c *Call) key(ctx context.Context) (string, error) {
@@ -124,7 +124,7 @@ func (c *Call) respondTo(
 			what, events.MaxValueBytes>>20)
 	}
 	if len(data) > lightReplyBytes {
-		if err := c.share.TakeTurn(ctx); err != nil {
+		if err := c.permit.AcquireSlot(ctx); err != nil {
 			return nil, err
 		}
 	}

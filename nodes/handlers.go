@@ -35,7 +35,7 @@ func callingOut(prepare func(*Runner, context.Context, *Call) (sender, error)) h
 		if err != nil {
 			return nil, err
 		}
-		call.share.endTurn()
+		call.permit.releaseSlot()
 		if call.Wanted != nil {
 			if err := call.Wanted(ctx); err != nil {
 				return nil, err

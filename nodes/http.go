@@ -59,7 +59,7 @@ func (c *httpCall) send(ctx context.Context, request *http.Request) (*events.Wri
 		if err != nil {
 			return nil, err
 		}
-		return io.ReadAll(roomReader{ctx, c.share, io.LimitReader(body, limit)})
+		return io.ReadAll(countingReader{ctx, c.permit, io.LimitReader(body, limit)})
 	}
 	if response.StatusCode/100 != 2 && !slices.Contains(c.endpoint.Accept, response.StatusCode) {
 		data, _ := read(maxRefusalBytes) // the status stands, however much comes
@@ -107,7 +107,7 @@ func (c *httpCall) newRequest(ctx context.Context) (*http.Request, error) {
 		c.secrets.credentials.AddUser(request.URL.User, login[1])
 	}
 	request.Header, request.Host = headers, headers.Get("Host")
-	return request, c.share.grow(ctx, len(address))
+	return request, c.permit.grow(ctx, len(address))
 }
 
 func (c *httpCall) address(ctx context.Context) (string, error) {

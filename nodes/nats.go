@@ -48,7 +48,7 @@ func (r *Runner) ask(ctx context.Context, call *Call, msg *nats.Msg) (*events.Wr
 	if err != nil {
 		return nil, r.sendFailure(msg, err)
 	}
-	if err := call.share.add(len(reply.Data)); err != nil {
+	if err := call.permit.add(len(reply.Data)); err != nil {
 		return nil, err
 	}
 	typeHeader, _ := header(reply, "Content-Type")

@@ -19,9 +19,9 @@ import (
 func TestRequestsWaitForRoom(t *testing.T) {
 	t.Parallel()
 	const unanswered = 6 // four fill the room, and two take its turns
-	runner, room := &nodes.Runner{Store: natstest.Store(t)}, new(nodes.Room)
+	runner, room := &nodes.Runner{Store: natstest.Store(t)}, new(nodes.Semaphore)
 	send := func(ctx context.Context, node *graph.Node, bytes int) *events.Write {
-		return runner.Run(ctx, &nodes.Call{Task: events.Task{ID: "task-1"}, Node: node, Input: strings.Repeat("x", bytes), Room: room})
+		return runner.Run(ctx, &nodes.Call{Task: events.Task{ID: "task-1"}, Node: node, Input: strings.Repeat("x", bytes), Semaphore: room})
 	}
 	arrived, answered := make(chan struct{}, unanswered), make(chan struct{})
 	url := serve(t, func(_ http.ResponseWriter, r *http.Request) {

@@ -21,8 +21,8 @@ type Call struct {
 	Func   Func            // the code of a Go node
 	Emit   func(chunk any) // passes a JSON value to live watchers; may be nil
 
-	// Room, if set, is what the task shares with the others of its thread. A wait for it is no part of the timeout.
-	Room *Room
+	// Semaphore, if set, is shared by the tasks of one thread. A wait for it is no part of the timeout.
+	Semaphore *Semaphore
 	// Wanted, if set, is called before a request is sent, which may be long after the task began.
 	// It returns nil once it knows that the task is still wanted.
 	Wanted func(ctx context.Context) error
@@ -35,7 +35,7 @@ type Call struct {
 	// the caller waits for it even after the context has ended.
 	Inline bool
 
-	share *share // of Room, during Run
+	permit *permit // of Semaphore, during Run
 }
 
 // Func is the code of a Go node. A nil write changes nothing. An error that wraps
@@ -63,10 +63,10 @@ func (r *Runner) Run(ctx context.Context, call *Call) *events.Write {
 		}
 		defer stop()
 	}
-	if call.Room != nil && !isFunc {
+	if call.Semaphore != nil && !isFunc {
 		own := *call
-		own.share = &share{room: call.Room, clock: clock}
-		defer own.share.leave()
+		own.permit = &permit{semaphore: call.Semaphore, clock: clock}
+		defer own.permit.release()
 		call = &own
 	}
 	write := attempt(func() (*events.Write, error) { return r.runKind(ctx, call) })
@@ -86,7 +86,7 @@ func (r *Runner) runKind(ctx context.Context, call *Call) (*events.Write, error)
 }
 
 func (c *Call) env() script.Env {
-	return script.Env{State: c.State, Input: c.Input, Task: &c.Task, Emit: c.Emit, Turns: c.share}
+	return script.Env{State: c.State, Input: c.Input, Task: &c.Task, Emit: c.Emit, Slots: c.permit}
 }
 
 func compiled(s *graph.Script) *script.Script { return (*script.Script)(s) }

@@ -33,7 +33,7 @@ const (
 
 	tickSteps      = 1 << 16  // between looks at the context
 	heapCheckBytes = 32 << 20 // between looks at the heap
-	lightBytes     = 32 << 10 // what a call may make, like tickSteps, before it needs a turn
+	lightBytes     = 32 << 10 // what a call may make, like tickSteps, before it needs a slot
 )
 
 var (
@@ -64,13 +64,13 @@ type meter struct {
 	pure      bool
 	runsAlone bool // it holds heavyMutex
 
-	turns    Turns
-	hasTurn  bool
-	copyRoom int // what it may still copy without one
+	slots      Slots
+	hasSlot    bool
+	copyBudget int // what it may still copy without one
 }
 
 func (m *meter) reset(ctx context.Context) {
-	m.ctx, m.halted, m.made, m.heapBase, m.copyRoom = ctx, nil, 0, 0, lightBytes
+	m.ctx, m.halted, m.made, m.heapBase, m.copyBudget = ctx, nil, 0, 0, lightBytes
 	m.thread.Steps = 0
 	m.thread.SetMaxExecutionSteps(tickSteps)
 	m.thread.Uncancel()
@@ -79,7 +79,7 @@ func (m *meter) reset(ctx context.Context) {
 // tick runs between instructions. Polling here spares each call the cost of
 // registering with its context.
 func (m *meter) tick(thread *starlark.Thread) {
-	m.halted = cmp.Or(m.takeTurn(), m.ctx.Err())
+	m.halted = cmp.Or(m.acquireSlot(), m.ctx.Err())
 	if m.halted == nil && thread.Steps >= maxSteps {
 		m.halted = errSteps
 	}
@@ -89,47 +89,47 @@ func (m *meter) tick(thread *starlark.Thread) {
 	thread.SetMaxExecutionSteps(min(thread.Steps+tickSteps, maxSteps))
 }
 
-// takeTurn waits until the call may go on beside the others that share its turns.
-func (m *meter) takeTurn() error {
-	if m.turns == nil || m.hasTurn {
+// acquireSlot waits until the call may go on beside the others that share its slots.
+func (m *meter) acquireSlot() error {
+	if m.slots == nil || m.hasSlot {
 		return nil
 	}
-	err := m.turns.TakeTurn(m.ctx)
-	m.hasTurn = err == nil
+	err := m.slots.AcquireSlot(m.ctx)
+	m.hasSlot = err == nil
 	return err
 }
 
-// takeTurnToCopy takes a turn before a large JSON value is converted for this call
+// acquireSlotToCopy takes a slot before a large JSON value is converted for this call
 // alone. Otherwise each task of a fan-out would hold its copy while it waits for one.
-func (m *meter) takeTurnToCopy(v any) error {
-	if m.turns == nil || m.hasTurn {
+func (m *meter) acquireSlotToCopy(v any) error {
+	if m.slots == nil || m.hasSlot {
 		return nil
 	}
-	m.copyRoom = roomAfterCopy(v, m.copyRoom)
-	if m.copyRoom >= 0 {
+	m.copyBudget = budgetAfterCopy(v, m.copyBudget)
+	if m.copyBudget >= 0 {
 		return nil
 	}
-	return m.takeTurn()
+	return m.acquireSlot()
 }
 
-// roomAfterCopy stops counting once the room is gone. Texts are shared, and take none.
-func roomAfterCopy(v any, room int) int {
+// budgetAfterCopy stops counting once the budget is gone. Texts are shared, and take none.
+func budgetAfterCopy(v any, budget int) int {
 	switch v := v.(type) {
 	case []any:
-		room -= boxBytes + itemBytes*len(v)
-		for i := 0; i < len(v) && room >= 0; i++ {
-			room = roomAfterCopy(v[i], room)
+		budget -= boxBytes + itemBytes*len(v)
+		for i := 0; i < len(v) && budget >= 0; i++ {
+			budget = budgetAfterCopy(v[i], budget)
 		}
 	case map[string]any:
-		room -= tableBytes + entryBytes*max(len(v)-4, 0)
+		budget -= tableBytes + entryBytes*max(len(v)-4, 0)
 		for _, item := range v {
-			if room < 0 {
+			if budget < 0 {
 				break
 			}
-			room = roomAfterCopy(item, room)
+			budget = budgetAfterCopy(item, budget)
 		}
 	}
-	return room
+	return budget
 }
 
 // release gives back what the call has taken.
@@ -142,7 +142,7 @@ func (m *meter) release() {
 		m.runsAlone = false
 		heavyMutex.Unlock()
 	}
-	m.turns, m.hasTurn = nil, false
+	m.slots, m.hasSlot = nil, false
 }
 
 // work charges for steps that are about to be done inside one instruction.
@@ -161,7 +161,7 @@ func (m *meter) allocate(bytes int64) error {
 	}
 	before := m.made
 	if before+bytes > lightBytes {
-		if err := m.takeTurn(); err != nil {
+		if err := m.acquireSlot(); err != nil {
 			return err
 		}
 	}

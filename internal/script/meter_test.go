@@ -104,15 +104,15 @@ func TestTheContextStopsAScript(t *testing.T) {
 	}
 }
 
-// takenTurns never gives a turn.
-type takenTurns struct{}
+// takenSlots never gives a slot.
+type takenSlots struct{}
 
-func (takenTurns) TakeTurn(ctx context.Context) error {
+func (takenSlots) AcquireSlot(ctx context.Context) error {
 	<-ctx.Done()
 	return ctx.Err()
 }
 
-func TestALargeValueIsCopiedOnlyInATurn(t *testing.T) {
+func TestALargeValueIsCopiedOnlyWithASlot(t *testing.T) {
 	stopped, stop := context.WithCancel(t.Context())
 	stop() // so a call that would wait fails
 	large := map[string]any{"items": make([]any, lightBytes/itemBytes)}
@@ -135,7 +135,7 @@ func TestALargeValueIsCopiedOnlyInATurn(t *testing.T) {
 		{`task.context`, Env{Task: &events.Task{Context: large}}, true},
 		{`task.id`, Env{Task: &events.Task{Context: large}}, false},
 	} {
-		c.env.Turns = takenTurns{}
+		c.env.Slots = takenSlots{}
 		if failure := compile(t, Response, `{"n": len(`+c.text+`)}`).Run(stopped, c.env).Error; (failure != nil) != c.waits {
 			t.Errorf("%s: got %v, want it to wait: %t", c.text, failure, c.waits)
 		}

@@ -23,13 +23,13 @@ type Env struct {
 	Value  any             // reply or message
 	Emit   func(chunk any) // may be nil
 	Memory Memory          // may be nil
-	Turns  Turns           // may be nil
+	Slots  Slots           // may be nil
 }
 
-// Turns bounds how many calls that prove long or large run at once.
-type Turns interface {
-	// TakeTurn waits until the call may go on. The script's caller ends the turn.
-	TakeTurn(ctx context.Context) error
+// Slots bounds how many calls that prove long or large run at once.
+type Slots interface {
+	// AcquireSlot waits until the call may go on. The script's caller releases the slot.
+	AcquireSlot(ctx context.Context) error
 }
 
 // run is one call in progress. Runs are pooled, with their thread and guards.
@@ -65,7 +65,7 @@ func runOf(thread *starlark.Thread) *run { return thread.Local(runKey).(*run) }
 func (s *Script) begin(ctx context.Context, env Env) *run {
 	r := runs.Get().(*run)
 	r.reset(ctx)
-	r.script, r.env, r.turns = s, env, env.Turns
+	r.script, r.env, r.slots = s, env, env.Slots
 	r.pure = s.role == Reducer || s.role == Router || s.role == When
 	return r
 }
@@ -87,7 +87,7 @@ func (s *Script) Run(ctx context.Context, env Env) *events.Write {
 	if _, byField := input.(map[string]any); byField {
 		input = nil // only the fields that it reads are copied
 	}
-	if err := cmp.Or(r.takeTurnToCopy(input), r.takeTurnToCopy(env.Value)); err != nil {
+	if err := cmp.Or(r.acquireSlotToCopy(input), r.acquireSlotToCopy(env.Value)); err != nil {
 		return &events.Write{Error: r.explain(err)}
 	}
 	result, failure := r.call(r.parameters()...)

@@ -101,7 +101,7 @@ func (s *stateView) field(name string) (starlark.Value, bool, error) {
 	switch value.(type) {
 	case []any, map[string]any:
 		if s.copier != nil {
-			if err := s.copier.takeTurnToCopy(value); err != nil {
+			if err := s.copier.acquireSlotToCopy(value); err != nil {
 				return nil, false, err
 			}
 		}

@@ -43,7 +43,7 @@ func (t *taskValue) Attr(name string) (starlark.Value, error) {
 		return starlark.String(t.task.Time.String()), nil
 	case "context":
 		if t.context == nil {
-			if err := t.meter.takeTurnToCopy(t.task.Context); err != nil {
+			if err := t.meter.acquireSlotToCopy(t.task.Context); err != nil {
 				return nil, err
 			}
 			t.context = toFrozen(t.task.Context)

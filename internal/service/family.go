@@ -36,10 +36,10 @@ func (l Limits) orDefaults() Limits {
 
 // family is a thread and its descendants, while any of them has an actor in this process.
 type family struct {
-	root    string
-	members int
-	levels  map[int]*level // by depth, from 1
-	room    nodes.Room
+	root      string
+	members   int
+	levels    map[int]*level // by depth, from 1
+	semaphore nodes.Semaphore
 }
 
 // level is the limits of a family's subgraphs at one depth. A subgraph only ever waits for

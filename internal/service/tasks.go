@@ -23,10 +23,10 @@ const (
 // localTask is a task that has a goroutine in this process.
 type localTask struct {
 	*fold.Task
-	cancel  context.CancelFunc
-	room    *nodes.Room
-	owner   string // of its thread, if that is a subgraph
-	stopped bool   // its subgraph has been heard to stop
+	cancel    context.CancelFunc
+	semaphore *nodes.Semaphore
+	owner     string // of its thread, if that is a subgraph
+	stopped   bool   // its subgraph has been heard to stop
 }
 
 // output is how a local task ended: with a write, or for a subgraph, with err.
@@ -150,7 +150,7 @@ func (a *actor) startLocal(task *fold.Task) {
 	// The actor cancels it, also when the service closes.
 	ctx, cancel := context.WithCancel(traceparent.Into(parent, task.Message.Trace))
 	local := &localTask{Task: task, cancel: cancel}
-	local.room, local.owner = &a.ownFamily().room, a.thread.Header().Owner
+	local.semaphore, local.owner = &a.ownFamily().semaphore, a.thread.Header().Owner
 	if task.Node.Subgraph != nil {
 		a.s.owners.of(a.key).note(a.thread, a.readAt) // which spares the subgraph a read
 	}
@@ -191,7 +191,8 @@ func (a *actor) runLocal(ctx context.Context, local *localTask, budget *budget) 
 		return
 	}
 	call := a.callFor(task)
-	call.Inline, call.Room = true, local.room // only here, since the actor itself must never wait for room
+	// Only this goroutine may wait for the semaphore, and never the actor.
+	call.Inline, call.Semaphore = true, local.semaphore
 	if local.owner != "" {
 		call.Wanted = func(ctx context.Context) error { return a.s.owners.awaitWanted(ctx, task.Message.Thread, local.owner) }
 	}

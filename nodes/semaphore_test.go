@@ -20,17 +20,17 @@ func stopped(t *testing.T) context.Context {
 }
 
 func TestRepliesWaitForRoomAndSomeAlwaysFinish(t *testing.T) {
-	room, reply := new(Room), strings.Repeat("x", roomBytes/8)
-	read := func(text string) (*share, error) {
-		s := &share{room: room}
-		n, err := io.Copy(io.Discard, roomReader{stopped(t), s, strings.NewReader(text)})
+	room, reply := new(Semaphore), strings.Repeat("x", semaphoreBytes/8)
+	read := func(text string) (*permit, error) {
+		s := &permit{semaphore: room}
+		n, err := io.Copy(io.Discard, countingReader{stopped(t), s, strings.NewReader(text)})
 		if err == nil && int(n) != len(text) {
 			t.Fatalf("got %d of %d bytes", n, len(text))
 		}
 		return s, err
 	}
-	var last *share
-	for range 8 + roomTurns {
+	var last *permit
+	for range 8 + heavySlots {
 		var err error
 		last, err = read(reply)
 		if err != nil {
@@ -43,23 +43,23 @@ func TestRepliesWaitForRoomAndSomeAlwaysFinish(t *testing.T) {
 	if _, err := read("a small one needs no room"); err != nil {
 		t.Fatal(err)
 	}
-	last.leave()
+	last.release()
 	if _, err := read(reply); err != nil {
 		t.Fatal(err)
 	}
 }
 
 func TestRepliesThatCannotWaitAreRefusedByName(t *testing.T) {
-	room := new(Room)
-	first, second := &share{room: room}, &share{room: room}
-	if err := first.add(maxRoomBytes); err != nil {
+	room := new(Semaphore)
+	first, second := &permit{semaphore: room}, &permit{semaphore: room}
+	if err := first.add(maxUnreadBytes); err != nil {
 		t.Fatal(err)
 	}
 	if err := second.add(1); err == nil || !strings.Contains(err.Error(), "256 MiB") {
 		t.Fatalf("got %v", err)
 	}
-	first.leave()
-	if err := second.add(maxRoomBytes); err != nil {
+	first.release()
+	if err := second.add(maxUnreadBytes); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -68,53 +68,53 @@ func TestRepliesThatCannotWaitAreRefusedByName(t *testing.T) {
 func TestTasksOfAnyWeightAllFinishWithinTheRoom(t *testing.T) {
 	const mostPerStage = 16 << 20
 	synctest.Test(t, func(t *testing.T) {
-		room := new(Room)
+		room := new(Semaphore)
 		check := func(err error) {
 			room.mutex.Lock()
 			defer room.mutex.Unlock()
-			if err != nil || room.bytes > roomBytes+roomTurns*2*mostPerStage || len(room.holders) > roomTurns {
-				t.Errorf("%d bytes and %d turns are taken: %v", room.bytes, len(room.holders), err)
+			if err != nil || room.bytes > semaphoreBytes+heavySlots*2*mostPerStage || len(room.holders) > heavySlots {
+				t.Errorf("%d bytes and %d slots are taken: %v", room.bytes, len(room.holders), err)
 			}
 		}
 		var running sync.WaitGroup
 		for seed := range uint64(500) {
 			running.Go(func() {
-				dice, s := rand.New(rand.NewPCG(seed, 1)), &share{room: room}
-				defer s.leave()
+				dice, s := rand.New(rand.NewPCG(seed, 1)), &permit{semaphore: room}
+				defer s.release()
 				if dice.IntN(2) == 0 {
-					check(s.TakeTurn(t.Context()))
+					check(s.AcquireSlot(t.Context()))
 				}
 				check(s.grow(t.Context(), dice.IntN(mostPerStage)>>dice.IntN(12)))
-				s.endTurn()
+				s.releaseSlot()
 				for range dice.IntN(5) {
 					time.Sleep(time.Duration(dice.IntN(1000)) * time.Millisecond)
 					check(s.grow(t.Context(), dice.IntN(mostPerStage/4)))
 				}
-				check(s.TakeTurn(t.Context()))
+				check(s.AcquireSlot(t.Context()))
 				time.Sleep(time.Millisecond)
 			})
 		}
 		running.Wait()
-		if room.bytes != 0 || len(room.holders) != 0 || room.line.Len() != 0 {
-			t.Errorf("%d bytes, %d turns and %d in line are left", room.bytes, len(room.holders), room.line.Len())
+		if room.bytes != 0 || len(room.holders) != 0 || room.waiters.Len() != 0 {
+			t.Errorf("%d bytes, %d slots and %d in line are left", room.bytes, len(room.holders), room.waiters.Len())
 		}
 	})
 }
 
 func TestTheWaitForRoomIsNoPartOfTheTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		room, began := new(Room), time.Now()
-		for range roomTurns {
-			holder := &share{room: room}
-			if err := holder.TakeTurn(t.Context()); err != nil {
+		room, began := new(Semaphore), time.Now()
+		for range heavySlots {
+			holder := &permit{semaphore: room}
+			if err := holder.AcquireSlot(t.Context()); err != nil {
 				t.Fatal(err)
 			}
-			time.AfterFunc(time.Hour, holder.leave)
+			time.AfterFunc(time.Hour, holder.release)
 		}
 		ctx, clock, stop := startClock(t.Context(), time.Minute)
 		defer stop()
 		time.Sleep(time.Second)
-		if err := (&share{room: room, clock: clock}).TakeTurn(ctx); err != nil {
+		if err := (&permit{semaphore: room, clock: clock}).AcquireSlot(ctx); err != nil {
 			t.Fatal(err)
 		}
 		<-ctx.Done()
