@@ -34,10 +34,12 @@ func (l *log) spill(ctx context.Context, r *record, stored *blob) error {
 		r.Content, r.Blob = nil, stored
 		return nil
 	}
-	b := &blob{Scope: scope, Digest: events.DigestOf(data), Size: len(data), PartSize: min(maxPartBytes, l.store.MaxMessage()/2)}
+	partSize := min(maxPartBytes, l.store.MaxMessage()/2)
+	b := &blob{Scope: scope, Digest: events.DigestOf(data), Size: len(data), PartSize: partSize}
 	for offset := 0; offset < b.Size; offset += b.PartSize {
 		// Appending the bytes that are there already succeeds and stores nothing.
-		if err := l.append(ctx, l.subjects.part(b, offset), 0, data[offset:min(offset+b.PartSize, b.Size)]); err != nil {
+		part := data[offset:min(offset+b.PartSize, b.Size)]
+		if err := l.append(ctx, l.subjects.part(b, offset), 0, part); err != nil {
 			return err
 		}
 	}
@@ -53,7 +55,8 @@ func (l *log) content(ctx context.Context, r *record) (c content, err error) {
 	}
 	data := []byte(r.Content)
 	if r.Blob != nil {
-		if data, err = l.readBlob(ctx, r.Blob); err != nil {
+		data, err = l.readBlob(ctx, r.Blob)
+		if err != nil {
 			if l.hasErased(ctx, r) {
 				return c, notFound(r.Namespace, r.Key)
 			}

@@ -9,27 +9,27 @@ import (
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
-// scanShare is the least number of vectors that is worth a goroutine.
-const scanShare = 8192
+// minScanChunk is the least number of vectors that is worth a goroutine.
+const minScanChunk = 8192
 
-// rankByCosine gives a ceiling to every vector of the query's model and length.
+// rankByCosine gives an upper bound to every vector of the query's model and length.
 // If there are only other vectors, the query is at fault.
 func rankByCosine(prefix Namespace, all hits, vector []float32, model string) (ranked, error) {
-	r := ranked{by: ByCosine, probe: probeOf(vector)}
+	r := ranked{by: ByCosine, queryVector: newQueryVector(vector)}
 	var scans sync.WaitGroup
-	for share := range slices.Chunk(all, max(scanShare, len(all)/runtime.GOMAXPROCS(0)+1)) {
-		scans.Go(func() { r.probe.scan(share, unique.Make(model)) })
+	for share := range slices.Chunk(all, max(minScanChunk, len(all)/runtime.GOMAXPROCS(0)+1)) {
+		scans.Go(func() { r.queryVector.scan(share, unique.Make(model)) })
 	}
 	scans.Wait()
 	var other *entry
 	r.hits = slices.DeleteFunc(all, func(h hit) bool {
-		if !h.rough && !h.entry.unranked {
+		if !h.estimated && !h.entry.unranked {
 			r.skipped++
 			if h.entry.hasVector() && (other == nil || h.entry.model.Value() == model) {
 				other = h.entry
 			}
 		}
-		return !h.rough
+		return !h.estimated
 	})
 	switch {
 	case len(r.hits) > 0 || other == nil:
@@ -37,20 +37,21 @@ func rankByCosine(prefix Namespace, all hits, vector []float32, model string) (r
 	case other.model.Value() == model:
 		return ranked{}, wrongLength(len(vector), other.vector.length(), model, prefix)
 	}
-	return ranked{}, refusal.WrongCall("the query's vector is of %s, but the vectors in %s are of %s; search with that model, or put the items again",
+	return ranked{}, refusal.WrongCall("the query's vector is of %s, but the vectors in %s are of %s; "+
+		"search with that model, or put the items again",
 		describeModel(model), prefix, describeModel(other.model.Value()))
 }
 
-// scan marks the hits that it can compare as rough, and scores them.
-func (p *probe) scan(share hits, model unique.Handle[string]) {
+// scan marks the hits that it can compare as estimated, and scores them.
+func (q *queryVector) scan(share hits, model unique.Handle[string]) {
 	// Sorting out a block first lets the processor fetch its entries together.
 	for block := range slices.Chunk(share, 64) {
 		for i, h := range block {
-			block[i].rough = h.entry.model == model && h.entry.vector.length() == len(p.unit)
+			block[i].estimated = h.entry.model == model && h.entry.vector.length() == len(q.unit)
 		}
 		for i, h := range block {
-			if h.rough {
-				block[i].score = p.ceiling(&h.entry.vector)
+			if h.estimated {
+				block[i].score = q.upperBound(&h.entry.vector)
 			}
 		}
 	}

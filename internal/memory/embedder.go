@@ -35,7 +35,8 @@ func (f embedFunc) Embed(ctx context.Context, texts []string) ([][]float32, erro
 func (m *Memory) modelOf(vector []float32, model string) (string, error) {
 	if m.embedder != nil {
 		if model != "" && model != m.embedder.Model() {
-			return "", refusal.WrongCall("the call names the model %q, but the embedder's model is %q", model, m.embedder.Model())
+			return "", refusal.WrongCall("the call names the model %q, but the embedder's model is %q",
+				model, m.embedder.Model())
 		}
 		model = m.embedder.Model()
 	}
@@ -55,7 +56,8 @@ func (m *Memory) embed(ctx context.Context, texts []string) ([][]float32, error)
 	case err != nil:
 		return nil, fail(kindOf(err), "the embedder %q failed: %w", model, err)
 	case len(vectors) != len(texts):
-		return nil, fail(ErrUnavailable, "the embedder %q returned %d vectors for %d texts", model, len(vectors), len(texts))
+		return nil, fail(ErrUnavailable, "the embedder %q returned %d vectors for %d texts",
+			model, len(vectors), len(texts))
 	}
 	for _, vector := range vectors {
 		if err := checkVector(vector); err != nil {

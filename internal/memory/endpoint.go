@@ -75,7 +75,8 @@ func OpenAI(config Endpoint) (Embedder, error) {
 	case config.Timeout < 0 || config.Attempts < 0:
 		return nil, refusal.WrongCall("the embedder's timeout and attempts cannot be negative")
 	}
-	address.Path = strings.TrimSuffix(cmp.Or(strings.TrimRight(address.Path, "/"), "/v1"), "/embeddings") + "/embeddings"
+	base := cmp.Or(strings.TrimRight(address.Path, "/"), "/v1")
+	address.Path = strings.TrimSuffix(base, "/embeddings") + "/embeddings"
 	config.BatchSize = cmp.Or(config.BatchSize, defaultBatchSize)
 	config.Attempts = cmp.Or(config.Attempts, 3)
 	client := &http.Client{
@@ -125,7 +126,8 @@ func (e *endpoint) embedBatch(ctx context.Context, texts []string) ([][]float32,
 			return decodeEmbeddings(a.body, len(texts))
 		}
 		if err == nil {
-			if err = e.refusal(a); !a.retryable() {
+			err = e.refusal(a)
+			if !a.retryable() {
 				return nil, err
 			}
 		}
@@ -149,8 +151,8 @@ type answer struct {
 }
 
 func (a answer) retryable() bool {
-	return a.status == http.StatusRequestTimeout || a.status == http.StatusConflict || a.status == http.StatusTooEarly ||
-		a.status == http.StatusTooManyRequests || a.status >= http.StatusInternalServerError
+	return a.status == http.StatusRequestTimeout || a.status == http.StatusConflict ||
+		a.status == http.StatusTooEarly || a.status == http.StatusTooManyRequests || a.status >= http.StatusInternalServerError
 }
 
 func (e *endpoint) post(ctx context.Context, body []byte, inputs int) (answer, error) {

@@ -12,7 +12,7 @@ import (
 // use it without a lock.
 type entry struct {
 	model  unique.Handle[string]
-	vector direction
+	vector quantized
 
 	space    *space
 	key      string
@@ -29,7 +29,7 @@ type entry struct {
 
 func newEntry(s *space, r *record) *entry {
 	return &entry{
-		model: unique.Make(r.Model), vector: directionOf(r.Vector, &s.slab),
+		model: unique.Make(r.Model), vector: quantize(r.Vector, &s.slab),
 		space: s, key: r.Key, revision: r.Revision, unranked: r.Unranked,
 		writer: unique.Make(r.Writer), content: r.Content, blob: r.Blob,
 		createdAt: r.CreatedAt, updatedAt: r.UpdatedAt, expiresAt: r.ExpiresAt,

@@ -33,7 +33,10 @@ type notes struct {
 }
 
 func (r *record) note() note {
-	return note{Revision: r.Revision, Deleted: r.Deleted, CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt, ExpiresAt: r.ExpiresAt, Writer: r.Writer}
+	return note{
+		Revision: r.Revision, Deleted: r.Deleted,
+		CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt, ExpiresAt: r.ExpiresAt, Writer: r.Writer,
+	}
 }
 
 // record returns a revision that has no content.
@@ -68,7 +71,7 @@ func (m *Memory) eraseIfEnded(ctx context.Context, subject string) error {
 }
 
 // eraseBefore erases the revisions before boundary, which ends or begins a life. They are
-// the item's messages below seq. One that is cut short may be repeated.
+// the item's messages below seq. It is safe to call again after a failure.
 func (m *Memory) eraseBefore(ctx context.Context, boundary *record, seq uint64) error {
 	ns, key := boundary.Namespace, boundary.Key
 	var kept []note
@@ -192,7 +195,8 @@ func (m *Memory) erased(ctx context.Context, ns Namespace, key string) (revision
 		err := events.Unmarshal(msg.Data, &found)
 		if found.Format > format {
 			return newerFormat(found.Format)
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("message %d of the memory stream is damaged: %w", msg.Seq, err)
 		}
 		for _, n := range found.Revisions {

@@ -60,7 +60,8 @@ func (c condition) check() error {
 		}
 		return nil
 	}
-	return refusal.WrongCall("the filter has the unknown operator %.40q; use $eq, $ne, $gt, $gte, $lt or $lte", c.operator)
+	return refusal.WrongCall("the filter has the unknown operator %.40q; use $eq, $ne, $gt, $gte, $lt or $lte",
+		c.operator)
 }
 
 func (f filter) matches(value any) bool {

@@ -28,7 +28,8 @@ func (m *Memory) History(ctx context.Context, ns Namespace, key string, limit in
 		var c content
 		if !ended {
 			c, err = m.log.content(ctx, r)
-			if ended = errors.Is(err, ErrNotFound); err != nil && !ended {
+			ended = errors.Is(err, ErrNotFound)
+			if err != nil && !ended {
 				return nil, err
 			}
 		}

@@ -6,24 +6,24 @@ import (
 )
 
 type hit struct {
-	entry *entry
-	score float64
-	rough bool // the score is only a ceiling
+	entry     *entry
+	score     float64
+	estimated bool // the score is only an upper bound
 }
 
 // hits is a heap with the best on top. Names break ties, so pages never overlap.
 type hits []hit
 
-// spareHits keeps a search of many items from leaving megabytes of garbage.
-var spareHits = sync.Pool{New: func() any { return new(hits) }}
+// hitPool keeps a search of many items from leaving megabytes of garbage.
+var hitPool = sync.Pool{New: func() any { return new(hits) }}
 
-func newHits() hits { return *spareHits.Get().(*hits) }
+func newHits() hits { return *hitPool.Get().(*hits) }
 
-// release takes back hits at their first length, once nothing uses them.
+// release returns hits to the pool. Call it on the whole slice, once nothing uses it.
 func (h hits) release() {
 	clear(h)
 	h = h[:0]
-	spareHits.Put(&h)
+	hitPool.Put(&h)
 }
 
 func (h hits) Len() int      { return len(h) }

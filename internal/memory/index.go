@@ -17,7 +17,7 @@ const maxIndexes = 1024
 // index holds the items under one prefix, as of a sequence of the stream.
 type index struct {
 	prefix Namespace
-	turn   chan struct{} // a lock that a cancelled call can stop waiting for
+	lock   chan struct{} // unlike a mutex, one that a cancelled call can stop waiting for
 	seq    uint64
 	spaces map[string]*space
 }
@@ -45,7 +45,7 @@ func (x *indexes) covering(prefix Namespace) *index {
 			x.recent.Remove(narrower.prefix.id())
 		}
 	}
-	fresh := &index{prefix: slices.Clone(prefix), turn: make(chan struct{}, 1), spaces: map[string]*space{}}
+	fresh := &index{prefix: slices.Clone(prefix), lock: make(chan struct{}, 1), spaces: map[string]*space{}}
 	x.recent.Add(prefix.id(), fresh)
 	return fresh
 }
@@ -68,8 +68,8 @@ func (m *Memory) items(ctx context.Context, prefix Namespace) (hits, error) {
 	}
 	x := m.indexes.covering(prefix)
 	select {
-	case x.turn <- struct{}{}:
-		defer func() { <-x.turn }()
+	case x.lock <- struct{}{}:
+		defer func() { <-x.lock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -82,7 +82,8 @@ func (m *Memory) items(ctx context.Context, prefix Namespace) (hits, error) {
 func (x *index) catchUp(ctx context.Context, l *log, end uint64) (err error) {
 	if end < x.seq {
 		// Either another search has just read further, or the stream was replaced.
-		if end, err = l.end(ctx); err != nil {
+		end, err = l.end(ctx)
+		if err != nil {
 			return err
 		}
 		if end < x.seq {

@@ -55,7 +55,8 @@ func (m *Memory) rankByKeywords(ctx context.Context, all hits, query string) (ra
 	bags, total := make([]*bag, len(all)), 0
 	for i, h := range all {
 		var err error
-		if bags[i], err = m.wordsOf(ctx, h.entry); err != nil {
+		bags[i], err = m.wordsOf(ctx, h.entry)
+		if err != nil {
 			return ranked{}, err
 		}
 		total += bags[i].total
@@ -66,16 +67,16 @@ func (m *Memory) rankByKeywords(ctx context.Context, all hits, query string) (ra
 		if err := ctx.Err(); err != nil {
 			return ranked{}, err
 		}
-		var holders float64
+		var containing float64
 		for i, b := range bags {
 			counts[i] = b.count(word)
-			holders += min(counts[i], 1)
+			containing += min(counts[i], 1)
 		}
-		rarity := math.Log1p((float64(len(bags)) - holders + 0.5) / (holders + 0.5))
+		idf := math.Log1p((float64(len(bags)) - containing + 0.5) / (containing + 0.5))
 		for i, count := range counts {
 			if count > 0 {
 				length := 1 - lengthWeight + lengthWeight*float64(bags[i].total)/meanLength
-				all[i].score += rarity * count * (saturation + 1) / (count + saturation*length)
+				all[i].score += idf * count * (saturation + 1) / (count + saturation*length)
 			}
 		}
 	}

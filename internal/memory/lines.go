@@ -49,7 +49,8 @@ func scanLines(ctx context.Context, file io.Reader, visit func(number int, line 
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return refusal.WrongCall("line %d: the item is over the limit of %d MiB; split it", number, events.MaxValueBytes>>20)
+		return refusal.WrongCall("line %d: the item is over the limit of %d MiB; split it",
+			number, events.MaxValueBytes>>20)
 	case err != nil:
 		return fmt.Errorf("line %d: %w", number, err)
 	}
@@ -82,9 +83,11 @@ func (l *loader) parseLine(line []byte) (*draft, error) {
 	err := events.Unmarshal(line, &parsed)
 	switch {
 	case line[0] == '[' && (len(line) == 1 || bytes.HasPrefix(bytes.TrimSpace(line[1:]), []byte("{"))):
-		return nil, refusal.WrongCall("a JSON array begins here, and JSON Lines has one object on each line; convert the file, as with jq -c '.[]'")
+		return nil, refusal.WrongCall("a JSON array begins here, and JSON Lines has one object on each line; " +
+			"convert the file, as with jq -c '.[]'")
 	case string(line) == "{":
-		return nil, refusal.WrongCall("this object goes on over several lines, and JSON Lines has each on one; convert the file, as with jq -c '.'")
+		return nil, refusal.WrongCall("this object goes on over several lines, and JSON Lines has each on one; " +
+			"convert the file, as with jq -c '.'")
 	case err != nil:
 		return nil, refusal.WrongCall("want one JSON object on each line: %w", err)
 	}

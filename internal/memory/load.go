@@ -48,7 +48,8 @@ func (m *Memory) Load(ctx context.Context, file io.Reader, options LoadOptions) 
 		return 0, fmt.Errorf("%w; nothing was stored", err)
 	}
 	if err := l.store(ctx); err != nil {
-		return l.progress.Stored, fmt.Errorf("%w; at least %d of %d items were stored, and loading the file again completes them",
+		return l.progress.Stored, fmt.Errorf("%w; at least %d of %d items were stored, "+
+			"and loading the file again completes them",
 			err, l.progress.Stored, l.progress.Total)
 	}
 	return l.progress.Stored, nil
@@ -123,7 +124,8 @@ func (l *loader) firstOfEachShape() (indexes []int, err error) {
 		if first := firsts[shape]; first == nil {
 			firsts[shape], indexes = d, append(indexes, i)
 		} else if len(d.Vector) != len(first.Vector) {
-			return nil, fmt.Errorf("line %d: %w", l.lines[i], wrongLength(len(d.Vector)/4, len(first.Vector)/4, d.Model, d.Namespace))
+			err := wrongLength(len(d.Vector)/4, len(first.Vector)/4, d.Model, d.Namespace)
+			return nil, fmt.Errorf("line %d: %w", l.lines[i], err)
 		}
 	}
 	return indexes, nil
@@ -137,9 +139,11 @@ func (l *loader) claimShapes(ctx context.Context) error {
 	}
 	var unknown []*draft
 	for _, i := range firsts {
-		if known, _, err := l.memory.checkShape(ctx, l.drafts[i]); err != nil {
+		known, _, err := l.memory.checkShape(ctx, l.drafts[i])
+		if err != nil {
 			return fmt.Errorf("line %d: %w", l.lines[i], err)
-		} else if !known {
+		}
+		if !known {
 			unknown = append(unknown, l.drafts[i])
 		}
 	}

@@ -28,14 +28,16 @@ func parseNamespace(text string) (Namespace, error) {
 	if strings.HasPrefix(strings.TrimSpace(text), "[") {
 		list, err := events.ParseValue([]byte(text))
 		if err != nil {
-			return nil, refusal.WrongCall(`the namespace %.80q is not a JSON list such as ["users","alice"]: %w`, text, err)
+			return nil, refusal.WrongCall(`the namespace %.80q is not a JSON list such as ["users","alice"]: %w`,
+				text, err)
 		}
 		return NamespaceOf(list)
 	}
 	ns := Namespace(strings.Split(text, "/"))
 	// Were it dropped, users/$ID with ID unset would search every user.
 	if slices.Contains(ns, "") {
-		return nil, refusal.WrongCall("the namespace %.80q has an empty segment; remove the extra slash, or write a JSON list", text)
+		return nil, refusal.WrongCall("the namespace %.80q has an empty segment; "+
+			"remove the extra slash, or write a JSON list", text)
 	}
 	return ns, ns.check()
 }
@@ -51,13 +53,15 @@ func NamespaceOf(value any) (Namespace, error) {
 		for i, segment := range value {
 			text, ok := segment.(string)
 			if !ok {
-				return nil, refusal.WrongCall("segment %d of the namespace must be a string, not %s", i+1, events.Kind(segment))
+				return nil, refusal.WrongCall("segment %d of the namespace must be a string, not %s",
+					i+1, events.Kind(segment))
 			}
 			ns[i] = text
 		}
 		return ns, ns.check()
 	}
-	return nil, refusal.WrongCall(`a namespace is a list of strings or a text such as "users/alice", not %s`, events.Kind(value))
+	return nil, refusal.WrongCall(`a namespace is a list of strings or a text such as "users/alice", not %s`,
+		events.Kind(value))
 }
 
 // String returns a form that [NamespaceOf] reads back.
@@ -117,7 +121,8 @@ func checkName(ns Namespace, key string) error {
 	case !utf8.ValidString(key):
 		return refusal.WrongCall("the key %.80q is not valid UTF-8", key)
 	case size > maxNameBytes:
-		return refusal.WrongCall("the namespace and key have %d bytes, over the limit of %d KiB", size, maxNameBytes>>10)
+		return refusal.WrongCall("the namespace and key have %d bytes, over the limit of %d KiB",
+			size, maxNameBytes>>10)
 	}
 	return ns.check()
 }

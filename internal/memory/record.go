@@ -73,7 +73,8 @@ func decodeRecord(msg streams.Revision) (*record, error) {
 }
 
 func newerFormat(found int) error {
-	return fmt.Errorf("memory was %w: it has format %d, and this release reads up to %d; upgrade foldgraph", events.ErrNewerFormat, found, format)
+	return fmt.Errorf("memory was %w: it has format %d, and this release reads up to %d; upgrade foldgraph",
+		events.ErrNewerFormat, found, format)
 }
 
 // live reports whether there is an item at the given time. r may be nil.

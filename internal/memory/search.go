@@ -61,7 +61,8 @@ func (m *Memory) Search(ctx context.Context, prefix Namespace, query Query) (Res
 	if err != nil {
 		return Results{}, err
 	}
-	if query.Model, err = m.modelOf(query.Vector, query.Model); err != nil {
+	query.Model, err = m.modelOf(query.Vector, query.Model)
+	if err != nil {
 		return Results{}, err
 	}
 	all, err := m.items(ctx, prefix)
@@ -78,17 +79,17 @@ func (m *Memory) Search(ctx context.Context, prefix Namespace, query Query) (Res
 }
 
 type ranked struct {
-	by      Ranking
-	hits    hits
-	skipped int
-	probe   *probe // scores the rough hits
+	by          Ranking
+	hits        hits
+	skipped     int
+	queryVector *queryVector // scores the estimated hits
 }
 
-// next takes the best hit. A rough score is a ceiling, so a hit that is on top
-// with its true score is above them all.
+// next takes the best hit. An estimated score is an upper bound, so a hit that is
+// on top with its exact score beats all others.
 func (r *ranked) next() hit {
-	for r.hits[0].rough {
-		r.hits[0].score, r.hits[0].rough = r.probe.cosine(&r.hits[0].entry.vector), false
+	for r.hits[0].estimated {
+		r.hits[0].score, r.hits[0].estimated = r.queryVector.cosine(&r.hits[0].entry.vector), false
 		heap.Fix(&r.hits, 0)
 	}
 	return heap.Pop(&r.hits).(hit)

@@ -260,11 +260,11 @@ func TestRoundingKeepsTheCosine(t *testing.T) {
 			for i := range a {
 				a[i] *= scale
 			}
-			d := directionOf(encodeVector(a), new(slab))
+			d := quantize(encodeVector(a), new(slab))
 			flat := slices.Repeat([]float32{1}, length) // gives the largest sums
 			for _, query := range [][]float32{a, b, flat} {
-				p := probeOf(query)
-				got, ceiling, want := p.cosine(&d), p.ceiling(&d), exactCosine(a, query)
+				p := newQueryVector(query)
+				got, ceiling, want := p.cosine(&d), p.upperBound(&d), exactCosine(a, query)
 				if near := math.Abs(got-want) < 1e-5; !near || ceiling <= got || ceiling > got+0.05 {
 					t.Errorf("length %d, scale %g: the cosine is %v under %v, want %v", length, scale, got, ceiling, want)
 				}
@@ -293,9 +293,9 @@ func TestCloseVectorsRankExactly(t *testing.T) {
 func TestTheLargestSumsFit(t *testing.T) {
 	t.Parallel()
 	ones := slices.Repeat([]float32{1}, maxDimensions)
-	d := directionOf(encodeVector(ones), new(slab))
+	d := quantize(encodeVector(ones), new(slab))
 	for _, want := range []float32{1, -1} {
-		got := probeOf(slices.Repeat([]float32{want}, maxDimensions)).ceiling(&d)
+		got := newQueryVector(slices.Repeat([]float32{want}, maxDimensions)).upperBound(&d)
 		if got < float64(want) || got > float64(want)+0.01 {
 			t.Errorf("the ceiling is %v for a cosine of %v", got, want)
 		}

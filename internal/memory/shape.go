@@ -30,7 +30,8 @@ func (m *Memory) claimShape(ctx context.Context, d *draft) error {
 		if err != nil {
 			return err
 		}
-		if err := m.log.append(ctx, m.log.subjects.shape(d.Namespace, d.Model), parent, data); !errors.Is(err, streams.ErrConflict) {
+		err = m.log.append(ctx, m.log.subjects.shape(d.Namespace, d.Model), parent, data)
+		if !errors.Is(err, streams.ErrConflict) {
 			return err
 		}
 	}
@@ -64,7 +65,8 @@ func (m *Memory) checkShape(ctx context.Context, d *draft) (known bool, seq uint
 	defer all.release()
 	for _, h := range all {
 		e := h.entry
-		if n := e.vector.length(); n > 0 && n != length && e.model.Value() == d.Model && slices.Equal(e.space.namespace, d.Namespace) {
+		isNeighbour := e.hasVector() && e.model.Value() == d.Model && slices.Equal(e.space.namespace, d.Namespace)
+		if n := e.vector.length(); isNeighbour && n != length {
 			return false, 0, wrongLength(length, n, d.Model, d.Namespace)
 		}
 	}

@@ -22,7 +22,7 @@ func (s *space) put(r *record) {
 	e := newEntry(s, r)
 	s.position[e.key] = len(s.entries)
 	s.entries = append(s.entries, e)
-	s.watch(e)
+	s.noteExpiry(e)
 }
 
 // remove fills the gap with the last entry.
@@ -52,7 +52,7 @@ func (s *space) repack() {
 	}
 }
 
-func (s *space) watch(e *entry) {
+func (s *space) noteExpiry(e *entry) {
 	if e.expiresAt != 0 && (s.expiry == 0 || e.expiresAt < s.expiry) {
 		s.expiry = e.expiresAt
 	}
@@ -67,7 +67,7 @@ func (s *space) expire(now events.Time) {
 		if e.expiresAt != 0 && e.expiresAt <= now {
 			s.remove(e.key)
 		} else {
-			s.watch(e)
+			s.noteExpiry(e)
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/foldgraph/foldgraph/streams"
 )
 
-// lifeEnds follows the revisions of items in order, and holds the expiry of each last one that has any.
+// lifeEnds is fed every revision in order. It maps an item's subject to the expiry of its last revision, if any.
 type lifeEnds map[string]events.Time
 
 // take reports whether every earlier revision of r's item belongs to a life that has ended.
@@ -41,9 +41,11 @@ func (s *Sweeper) Sweep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = m.log.scan(ctx, m.log.subjects.under(nil), s.seq, end, func(msg streams.Revision) error { return s.take(ctx, msg) })
+	err = m.log.scan(ctx, m.log.subjects.under(nil), s.seq, end, func(msg streams.Revision) error {
+		return s.take(ctx, msg)
+	})
 	if err != nil {
-		s.seq, s.ends = 0, nil // it has taken the revision that failed
+		s.seq, s.ends = 0, nil // start over, since s.seq is past the revision that failed
 		return err
 	}
 	s.seq = max(s.seq, end)

@@ -23,7 +23,8 @@ func VectorOf(value any) ([]float32, error) {
 		case float64:
 			vector[i] = float32(n)
 		default:
-			return nil, refusal.WrongCall("element %d of the vector must be a 32-bit float, not %s", i+1, events.Kind(element))
+			return nil, refusal.WrongCall("element %d of the vector must be a 32-bit float, not %s",
+				i+1, events.Kind(element))
 		}
 	}
 	return vector, checkVector(vector)

@@ -28,7 +28,7 @@ type draft struct {
 	ifRevision *int64
 	ttl        time.Duration
 	spilled    *blob  // by an earlier attempt
-	seq        uint64 // once it is stored, a sequence that just its earlier revisions are below
+	seq        uint64 // once it is stored: its item's earlier revisions are below this sequence, and it is not
 }
 
 // Put stores a value as the item's next revision and returns that revision. The
@@ -60,12 +60,16 @@ func (m *Memory) Put(ctx context.Context, ns Namespace, key string, value any, o
 // Delete ends an item with a revision that says who deleted it, and reports whether
 // there was one. It erases the contents and vectors of all its revisions, also if it
 // had been deleted before, or had expired. Its history keeps who wrote each, and when.
-func (m *Memory) Delete(ctx context.Context, ns Namespace, key string, options DeleteOptions) (existed bool, err error) {
-	d := &draft{record: record{Namespace: ns, Key: key, Deleted: true, Writer: options.Writer}, ifRevision: options.IfRevision}
+func (m *Memory) Delete(ctx context.Context, ns Namespace, key string, options DeleteOptions) (bool, error) {
+	d := &draft{
+		record:     record{Namespace: ns, Key: key, Deleted: true, Writer: options.Writer},
+		ifRevision: options.IfRevision,
+	}
 	if err := d.check(); err != nil {
 		return false, err
 	}
-	if existed, err = m.commit(ctx, d); err != nil {
+	existed, err := m.commit(ctx, d)
+	if err != nil {
 		return false, err
 	}
 	if existed {
@@ -85,14 +89,16 @@ func (m *Memory) draftPut(ns Namespace, key string, value any, options PutOption
 		record:     record{Namespace: ns, Key: key, Writer: options.Writer, Unranked: options.Unranked},
 		ifRevision: options.IfRevision, ttl: options.TTL,
 	}
-	if d.Model, err = m.modelOf(options.Vector, options.Model); err != nil {
+	d.Model, err = m.modelOf(options.Vector, options.Model)
+	if err != nil {
 		return nil, err
 	}
 	if err := d.check(); err != nil {
 		return nil, err
 	}
 	c := content{Value: value, Text: options.Text}
-	if d.Content, err = encodeContent(c); err != nil {
+	d.Content, err = encodeContent(c)
+	if err != nil {
 		return nil, err
 	}
 	switch {
@@ -117,7 +123,8 @@ func encodeContent(c content) ([]byte, error) {
 		return nil, refusal.WrongCall("the value is not JSON: %w", err)
 	}
 	if size := len(data) - len(`{"value":}`); size > events.MaxValueBytes {
-		return nil, refusal.WrongCall("the item has %d bytes, over the limit of %d MiB; split it", size, events.MaxValueBytes>>20)
+		return nil, refusal.WrongCall("the item has %d bytes, over the limit of %d MiB; split it",
+			size, events.MaxValueBytes>>20)
 	}
 	return data, nil
 }
@@ -151,7 +158,8 @@ func (m *Memory) commit(ctx context.Context, d *draft) (stored bool, err error) 
 			return false, err
 		}
 		d.follow(head, now)
-		if err = m.store(ctx, d, subject, parent); err == nil && head != nil && !head.live(now) {
+		err = m.store(ctx, d, subject, parent)
+		if err == nil && head != nil && !head.live(now) {
 			_ = m.eraseBefore(ctx, &d.record, d.seq) // the put has succeeded, and a sweep finishes this
 		}
 		if !errors.Is(err, streams.ErrConflict) {
@@ -183,7 +191,8 @@ func (d *draft) checkRevision(head *record, now events.Time) error {
 	case want == nil, *want == 0 && !head.live(now):
 		return nil
 	case !head.live(now):
-		return fail(ErrConflict, "expected revision %d of %.80q in %s, but there is no such item", *want, d.Key, d.Namespace)
+		return fail(ErrConflict, "expected revision %d of %.80q in %s, but there is no such item",
+			*want, d.Key, d.Namespace)
 	case head.Revision != *want:
 		return fail(ErrConflict, "expected revision %d of %.80q in %s, but it is at revision %d; read it and try again",
 			*want, d.Key, d.Namespace, head.Revision)

@@ -15,27 +15,27 @@ const (
 	roundoff = 1e-6
 )
 
-// direction is a vector in the index, or the lack of one. A scan reads only
-// the coarse byte of each number. That gives a ceiling on the cosine, and the
-// rest is read for the few items whose ceiling reaches the page.
-type direction struct {
-	coarse []byte
-	step   float32 // one step of coarse, on the vector at length one
-	slack  float32 // how far coarse is from the vector, at that length
-	rest   []byte  // the fine byte of each number, or the whole encoded vector
+// quantized is a vector in the index; the zero value is none. A scan reads only the
+// coarse byte of each number, which gives an upper bound on the cosine. The rest is
+// read only for the few items whose bound is high enough for the page of results.
+type quantized struct {
+	coarse   []byte
+	step     float32 // one step of coarse, on the vector at length one
+	maxError float32 // how far coarse is from the vector, at that length
+	rest     []byte  // the fine byte of each number, or the whole encoded vector
 }
 
-// directionOf takes its coarse bytes from the slab.
-func directionOf(encoded []byte, from *slab) direction {
+// quantize takes its coarse bytes from the slab.
+func quantize(encoded []byte, from *slab) quantized {
 	if len(encoded) == 0 {
-		return direction{}
+		return quantized{}
 	}
 	vector := decodeVector(encoded)
 	var largest float64
 	for _, x := range vector {
 		largest = max(largest, math.Abs(float64(x)))
 	}
-	d := direction{coarse: from.take(len(vector)), rest: make([]byte, len(vector))}
+	d := quantized{coarse: from.take(len(vector)), rest: make([]byte, len(vector))}
 	step := largest / math.MaxInt8
 	for i, x := range vector {
 		fine := int(math.RoundToEven(float64(x) / step * fineSteps))
@@ -52,14 +52,14 @@ func directionOf(encoded []byte, from *slab) direction {
 		gap += miss * miss
 	}
 	length := norm(vector)
-	d.step, d.slack = float32(step/length), float32(math.Sqrt(gap)/length+roundoff)
+	d.step, d.maxError = float32(step/length), float32(math.Sqrt(gap)/length+roundoff)
 	return d
 }
 
-func (d *direction) length() int { return len(d.coarse) }
+func (d *quantized) length() int { return len(d.coarse) }
 
 // appendNumbers appends the vector as exactly as it is kept, at any length.
-func (d *direction) appendNumbers(vector []float32) []float32 {
+func (d *quantized) appendNumbers(vector []float32) []float32 {
 	if len(d.coarse) <= wholeDimensions {
 		return append(vector, decodeVector(d.rest)...)
 	}
@@ -76,7 +76,7 @@ type slab struct {
 	taken int
 }
 
-// take returns n bytes, with room behind them to fill a probe's last block.
+// take returns n bytes, with room behind them to fill a query's last block.
 func (s *slab) take(n int) []byte {
 	size := padded(n)
 	if len(s.free) < size {
