@@ -9,17 +9,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/streams"
 )
-
-const lookupTimeout = 2 * time.Second
 
 // ownSubjects follow the namespace in the subjects that only the engine and its
 // workers publish to. The rest of the namespace, such as the API, is open to nodes.
@@ -74,40 +69,17 @@ func header(msg *nats.Msg, name string) (value string, present bool) {
 	return "", false
 }
 
-// publish runs a publish node. The stream drops a repeat of the key, so it is safe
-// to send again through an election.
+// publish runs a publish node.
 func (r *Runner) publish(ctx context.Context, call *Call, msg *nats.Msg) (*events.Write, error) {
-	msg.Header.Set(jetstream.MsgIDHeader, msg.Header.Get(keyHeader))
-	var ack *jetstream.PubAck
-	var answer error
-	err := r.Store.Retry(ctx, func(try context.Context) (err error) {
-		ack, err = r.Store.JetStream().PublishMsg(try, msg, jetstream.WithRetryAttempts(0))
-		if err != nil && !errors.Is(err, nats.ErrMaxPayload) && r.noStreamTakes(ctx, msg.Subject) {
-			return errNoStream
-		}
-		answer = err
-		return err
-	})
-	if errors.Is(err, streams.ErrFull) { // whose advice is for foldgraph's own store
-		err = fmt.Errorf("the stream that takes this subject is full (%w); raise its limit, or remove messages", answer)
-	}
+	ack, err := r.Store.Publish(ctx, msg, msg.Header.Get(keyHeader))
 	if err != nil {
 		return nil, r.sendFailure(msg, err)
 	}
 	if call.Node.Response == nil {
 		return nil, nil
 	}
-	reply := map[string]any{"stream": ack.Stream, "seq": int64(ack.Sequence), "duplicate": ack.Duplicate}
+	reply := map[string]any{"stream": ack.Stream, "seq": int64(ack.Seq), "duplicate": ack.Duplicate}
 	return call.respond(ctx, reply, "")
-}
-
-var errNoStream = errors.New("no stream takes this subject; create a JetStream stream that does")
-
-func (r *Runner) noStreamTakes(ctx context.Context, subject string) bool {
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
-	defer cancel()
-	_, err := r.Store.JetStream().StreamNameBySubject(ctx, subject)
-	return errors.Is(err, jetstream.ErrStreamNotFound)
 }
 
 // newMessage builds what a service or a publish node sends.
