@@ -7,8 +7,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/foldgraph/foldgraph/internal/link"
 	"github.com/foldgraph/foldgraph/streams/internal/embedded"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 const (

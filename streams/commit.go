@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
 )
 
 // Commit is a record to append, with the writes that must be stored before it.

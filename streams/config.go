@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 
-	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
 )
 
 // Mode says what [Open] may do, and so which permissions it needs.

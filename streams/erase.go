@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/layout"
-	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 // Writable reports whether the store was opened to be changed.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 var (

@@ -7,7 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 // Keyspace is a stream of the truth that holds revisioned keys. A key is a subject, and each

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
-	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
 )
 
 // liveSubjects lets the followers of one subject share a subscription, since an

@@ -12,8 +12,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/layout"
-	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 // noticeIndex finds a thread's notices, and the notes of its messages that were set

@@ -6,8 +6,8 @@ import (
 	"iter"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/layout"
-	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 // A value of any size is stored as parts on one subject, each with its offset

@@ -14,8 +14,8 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/layout"
-	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 // orphanAge is how long a blob may wait for the event that points to it.

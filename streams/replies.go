@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
 )
 
 const replyAge = 10 * time.Minute

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 // sendRound makes one attempt at appends that fit one batch, in the way that pays.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"iter"
 
-	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 const (

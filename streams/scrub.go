@@ -10,8 +10,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/link"
 	"github.com/foldgraph/foldgraph/streams/internal/filestore"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 // A message that was acknowledged, purged or expired can no longer be erased: the server

@@ -7,9 +7,9 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 // limitSlack is how far a stream's limit may have grown for tombstones, and still be the one asked for.

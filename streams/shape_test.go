@@ -12,10 +12,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/natstest"
 	"github.com/foldgraph/foldgraph/streams"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
 )
 
 func configOf(t *testing.T, s *streams.Store, stream string) jetstream.StreamConfig {

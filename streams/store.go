@@ -14,10 +14,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
-	"github.com/foldgraph/foldgraph/internal/link"
 	"github.com/foldgraph/foldgraph/streams/internal/embedded"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 // Store is an open foldgraph store. It is safe for concurrent use.

@@ -9,7 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
 )
 
 // markFormat makes a store of an earlier format say that it has this one, before anything

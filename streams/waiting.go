@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 // Waiting is a stored message that waits for its thread to begin. The zero value stands for none.

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 const (

@@ -14,10 +14,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/layout"
-	"github.com/foldgraph/foldgraph/internal/link"
 	"github.com/foldgraph/foldgraph/streams/internal/atomicfile"
 	"github.com/foldgraph/foldgraph/streams/internal/filestore"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 const (

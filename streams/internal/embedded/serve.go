@@ -14,8 +14,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"go.uber.org/zap"
 
-	"github.com/foldgraph/foldgraph/internal/link"
 	"github.com/foldgraph/foldgraph/streams/internal/filestore"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 const (

@@ -22,7 +22,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
-	"github.com/foldgraph/foldgraph/internal/link"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"github.com/minio/highwayhash"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/layout"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
 )
 
 // The server keeps a stream as block files of checksummed messages. A message is its length (4 bytes),
