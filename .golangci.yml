@@ -38,37 +38,18 @@ linters:
             - {pkg: context, desc: the fold is pure}
         link:
           list-mode: lax
-          files: ["${config-path}/internal/link/*.go", "!$test"]
+          files: ["${config-path}/streams/internal/link/*.go", "!$test"]
           allow:
             - github.com/foldgraph/foldgraph/internal/leaf
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
         layout:
           list-mode: lax
-          files: ["${config-path}/internal/layout/*.go", "!$test"]
+          files: ["${config-path}/streams/internal/layout/*.go", "!$test"]
           allow:
             - github.com/foldgraph/foldgraph/internal/leaf
             - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/internal/link
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        feed:
-          list-mode: lax
-          files: ["${config-path}/internal/feed/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/internal/link
-            - github.com/foldgraph/foldgraph/internal/layout
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        wakeup:
-          list-mode: lax
-          files: ["${config-path}/internal/wakeup/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/internal/link
-            - github.com/foldgraph/foldgraph/internal/layout
+            - github.com/foldgraph/foldgraph/streams/internal/link
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
         streams:
@@ -77,8 +58,7 @@ linters:
           allow:
             - github.com/foldgraph/foldgraph/internal/leaf
             - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/internal/link
-            - github.com/foldgraph/foldgraph/internal/layout
+            - github.com/foldgraph/foldgraph/streams/internal
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
         nodes:
@@ -144,11 +124,62 @@ linters:
             - github.com/foldgraph/foldgraph/internal/memory
             - github.com/foldgraph/foldgraph/internal/history
             - github.com/foldgraph/foldgraph/internal/traceparent
-            - github.com/foldgraph/foldgraph/internal/link
-            - github.com/foldgraph/foldgraph/internal/layout
-            - github.com/foldgraph/foldgraph/internal/wakeup
+            - github.com/foldgraph/foldgraph/internal/notice
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        notice:
+          list-mode: lax
+          files: ["${config-path}/internal/notice/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/fold
+            - github.com/foldgraph/foldgraph/streams
+            - github.com/foldgraph/foldgraph/internal/history
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        waker:
+          list-mode: lax
+          files: ["${config-path}/internal/waker/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/streams
+            - github.com/foldgraph/foldgraph/internal/service
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        daemon:
+          list-mode: lax
+          files: ["${config-path}/internal/daemon/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/graph
+            - github.com/foldgraph/foldgraph/streams
+            - github.com/foldgraph/foldgraph/internal/history
+            - github.com/foldgraph/foldgraph/internal/notice
+            - github.com/foldgraph/foldgraph/internal/service
+            - github.com/foldgraph/foldgraph/internal/waker
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        triggers:
+          list-mode: lax
+          files: ["${config-path}/internal/triggers/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/graph
+            - github.com/foldgraph/foldgraph/streams
+            - github.com/foldgraph/foldgraph/internal/ops
+            - github.com/foldgraph/foldgraph/internal/script
+            - github.com/foldgraph/foldgraph/internal/traceparent
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        jetstream:
+          list-mode: lax
+          files: ["!$test", "!${config-path}/streams/**", "!${config-path}/examples/**", "!${config-path}/internal/natstest/**"]
+          deny:
+            - {pkg: github.com/nats-io/nats.go/jetstream, desc: only package streams knows JetStream}
     misspell:
       ignore-rules: [cancelled, cancelling]
   exclusions:

@@ -76,11 +76,13 @@ func (b *batch) commit(ctx context.Context) error {
 	var reply *nats.Msg
 	if msg := b.last(); b.err == nil {
 		msg.Header[headerBatchCommit] = []string{"1"}
-		if b.err = b.box.Send(msg, 0); b.err == nil {
+		b.err = b.box.Send(msg, 0)
+		if b.err == nil {
 			reply, b.err = b.box.Receive(ctx, msg.Subject)
 		}
 	}
-	if b.box.Release(reply != nil); b.err != nil {
+	b.box.Release(reply != nil)
+	if b.err != nil {
 		return b.err
 	}
 	last, err := link.ParseAck(reply)

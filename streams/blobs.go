@@ -66,14 +66,16 @@ func (s *Store) PutBlob(ctx context.Context, name string, data []byte) error {
 	err := s.link.DoWithin(ctx, limit, func(ctx context.Context) error {
 		bucket, err := s.link.JS.ObjectStore(ctx, s.names.BlobBucket())
 		if errors.Is(err, jetstream.ErrBucketNotFound) && s.knowsLayout() == nil {
-			if err = s.createBlobs(ctx); err == nil {
+			err = s.createBlobs(ctx)
+			if err == nil {
 				bucket, err = s.link.JS.ObjectStore(ctx, s.names.BlobBucket())
 			}
 		}
 		if err != nil {
 			return err
 		}
-		options := &jetstream.ObjectMetaOptions{ChunkSize: uint32(s.MaxMessage())} // each costs a block's rewrite to erase
+		// Chunks are large, since the server rewrites a block for each that is erased.
+		options := &jetstream.ObjectMetaOptions{ChunkSize: uint32(s.MaxMessage())}
 		_, err = bucket.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: options}, bytes.NewReader(data))
 		return err
 	})
@@ -110,12 +112,14 @@ func (s *Store) readBlob(ctx context.Context, name string) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if data = append(data, chunk.Data...); uint64(len(data)) > meta.Size {
+		data = append(data, chunk.Data...)
+		if uint64(len(data)) > meta.Size {
 			break
 		}
 	}
 	sum := sha256.Sum256(data)
-	if want, err := jetstream.DecodeObjectDigest(meta.Digest); uint64(len(data)) != meta.Size || err == nil && !bytes.Equal(want, sum[:]) {
+	want, err := jetstream.DecodeObjectDigest(meta.Digest)
+	if uint64(len(data)) != meta.Size || err == nil && !bytes.Equal(want, sum[:]) {
 		return nil, fmt.Errorf("%w: it does not match its size and digest", ErrDamaged)
 	}
 	return data, nil

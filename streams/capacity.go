@@ -44,8 +44,8 @@ func (s *Store) checkRoom(ctx context.Context, needed map[string]int) error {
 func fits(bytes int, used uint64, limit int64) error {
 	room := max(limit-int64(used), 0)
 	if limit > 0 && int64(bytes) > room {
-		return fmt.Errorf("%w: the copy needs %d bytes, and there is room for %d; delete or prune threads, free disk space, or raise the limit",
-			ErrFull, bytes, room)
+		return fmt.Errorf("%w: the copy needs %d bytes, and there is room for %d; "+
+			"delete or prune threads, free disk space, or raise the limit", ErrFull, bytes, room)
 	}
 	return nil
 }

@@ -72,7 +72,8 @@ func (s *Store) Append(ctx context.Context, key events.Key, writes [][]byte) ([]
 func (s *Store) Commit(ctx context.Context, key events.Key, c Commit) (uint64, error) {
 	seq, err := s.commit(ctx, key, c)
 	if errors.Is(err, ErrFull) && layout.IsTombstone(c.Record) {
-		seq, err = s.commitTombstone(ctx, s.streamFor(key), err, func() (uint64, error) { return s.commit(ctx, key, c) })
+		again := func() (uint64, error) { return s.commit(ctx, key, c) }
+		seq, err = s.commitTombstone(ctx, s.streamFor(key), err, again)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("commit a record: %w", err)

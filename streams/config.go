@@ -97,7 +97,8 @@ func (c Config) validate() error {
 	case c.embedded() && c.Dir == "":
 		return errors.New("a store needs a directory, a URL or a connection")
 	case !namespacePattern.MatchString(c.Namespace):
-		return fmt.Errorf("the namespace %q must be 1 to 32 letters, digits, - and _, and start with a letter or digit", c.Namespace)
+		return fmt.Errorf("the namespace %q must be 1 to 32 letters, digits, - and _, and start with a letter or digit",
+			c.Namespace)
 	case c.embedded() && c.Domain != "":
 		return errors.New("a JetStream domain needs an existing server, and the embedded one has none")
 	case strings.ContainsAny(c.Domain, ".*> \t\r\n"):

@@ -56,7 +56,8 @@ func (c *complaints) tell(err error) {
 	case refusesCredentials(err):
 		c.log.Warn("NATS refuses the credentials; waiting until it takes them again", zap.Error(err))
 	case errors.Is(err, nats.ErrMaxSubscriptionsExceeded):
-		c.log.Error("NATS refused a subscription, so some calls get no answer; raise the account's limit", zap.Error(err))
+		c.log.Error("NATS refused a subscription, so some calls get no answer; raise the account's limit",
+			zap.Error(err))
 	default:
 		c.log.Warn("NATS reported an error", zap.Error(err))
 	}

@@ -33,7 +33,9 @@ type copying struct {
 // expect. It returns the last record's sequence. Until that record is stored
 // the head is staged, and the thread invisible. Writes may follow it. What a
 // failure leaves is for a [Journal] to remove. It first discards a staged head at expect.
-func (s *Store) Copy(ctx context.Context, key events.Key, expect uint64, source iter.Seq2[events.Event, error]) (uint64, error) {
+func (s *Store) Copy(
+	ctx context.Context, key events.Key, expect uint64, source iter.Seq2[events.Event, error],
+) (uint64, error) {
 	if err := s.mayChange(key); err != nil {
 		return 0, err
 	}
@@ -98,7 +100,7 @@ func (c *copying) flush(ctx context.Context, messages []*outgoing) error {
 		}
 		batch := c.windowOf(messages)
 		messages = messages[len(batch):]
-		// A batch is seen through, since an unknown outcome could not be undone.
+		// Cancelling would leave the outcome of the batch unknown, and so impossible to undo.
 		if err := c.send(context.WithoutCancel(ctx), batch); err != nil {
 			return fmt.Errorf("copy a thread: %w", err)
 		}
@@ -121,7 +123,10 @@ func (c *copying) send(ctx context.Context, batch []*outgoing) error {
 			}
 		}
 		err := c.sendAtomic(ctx, id, batch)
-		if unsure = unsure || err != nil && link.CodeOf(err) == 0; unsure && link.CodeOf(err) == link.CodeWrongLastSequence {
+		if err != nil && link.CodeOf(err) == 0 {
+			unsure = true // the server has not said what became of it
+		}
+		if unsure && link.CodeOf(err) == link.CodeWrongLastSequence {
 			if found, err := c.find(ctx, id, batch); found || err != nil {
 				return err
 			}
@@ -165,7 +170,8 @@ func (c *copying) find(ctx context.Context, id string, batch []*outgoing) (bool,
 		return false, err
 	}
 	if last.Header.Get(headerBatchID) != id {
-		return false, fmt.Errorf("%w: the server stored only a part of a batch; delete or prune threads, or raise the limit", ErrFull)
+		return false, fmt.Errorf("%w: the server stored only a part of a batch; "+
+			"delete or prune threads, or raise the limit", ErrFull)
 	}
 	placeBatch(batch, first)
 	return true, nil

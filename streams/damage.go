@@ -25,7 +25,8 @@ func (s *Store) CheckFiles() error {
 // are kept in the directory. No process may have the store open.
 func Repair(cfg Config) (lost []*Damage, err error) {
 	if !cfg.embedded() {
-		return nil, errors.New("only an embedded store can be repaired; restore an existing server's streams from a backup")
+		return nil, errors.New("only an embedded store can be repaired; " +
+			"restore an existing server's streams from a backup")
 	}
 	return embedded.Repair(cfg.Dir)
 }

@@ -69,12 +69,15 @@ func (s *Store) Deploy(ctx context.Context, d Deployment) error {
 	stream, subject := s.names.DataStream(), s.names.Deployment(layout.Token(d.Graph))
 	for err == nil {
 		var current link.Message
-		if current, err = s.link.Last(ctx, stream, subject); err != nil {
+		current, err = s.link.Last(ctx, stream, subject)
+		if err != nil {
 			break
 		}
-		if err = s.swap(ctx, stream, &outgoing{subject: subject, data: data}, current.Seq); err == nil {
+		err = s.swap(ctx, stream, &outgoing{subject: subject, data: data}, current.Seq)
+		if err == nil {
 			return nil
-		} else if errors.Is(err, ErrConflict) {
+		}
+		if errors.Is(err, ErrConflict) {
 			err = nil
 		}
 	}

@@ -12,13 +12,17 @@
 //	FG_DATA        fg.large.<key>.<name>     events too large for a message
 //	               fg.definition.<version>
 //	               fg.deployment.<graph>
+//	FG_MEMORY      fg.memory.>               a [Keyspace] of memory items
+//	FG_TRIGGERS    fg.trigger.>              positions, and messages that wait
+//	FG_RUNS        fg.run.<graph>.<status>   notices
+//	FG_REJECTED    fg.rejected.<kind>
 //	FG_TASKS       fg.task.<queue>.<key>.<ticket>
 //	FG_WAKE        fg.timer.<key>, fg.wake.<version or any>.<key>
 //	FG_SNAPSHOTS   fg.snapshot.<key>
 //	FG_BLOBS       an object store for state_ref and update_ref
 //
-// FG_EVENTS and FG_DATA are the truth. The rest may be deleted, and whoever next
-// needs one creates it again. Nothing stores fg.live.> or fg.runner.<id>.
+// The first four are the truth. The rest may be deleted, and whoever next needs
+// one creates it again. Nothing stores fg.live.>, fg.runner.<id> or fg.services.
 //
 // # The order of a step
 //

@@ -26,7 +26,9 @@ type Subscription struct {
 // suspect, and then its Seq is 0. Events stored after the next Read began are
 // seen. The chunks that are sent under the key go to onChunk, each with the
 // ticket of its task. Either function may be nil, and neither may block.
-func (s *Store) Follow(key events.Key, onEvent func(events.Event), onChunk func(ticket string, data []byte)) (Subscription, error) {
+func (s *Store) Follow(
+	key events.Key, onEvent func(events.Event), onChunk func(ticket string, data []byte),
+) (Subscription, error) {
 	if err := s.mayRead(key); err != nil {
 		return Subscription{}, err
 	}
@@ -54,7 +56,7 @@ func (s *Store) Follow(key events.Key, onEvent func(events.Event), onChunk func(
 	})
 }
 
-func settle(sub *nats.Subscription, handled *atomic.Int64) {
+func drainSubscription(sub *nats.Subscription, handled *atomic.Int64) {
 	pending, _, err := sub.Pending()
 	for target := handled.Load() + int64(pending); err == nil && pending > 0 && handled.Load() < target; {
 		runtime.Gosched()
@@ -62,9 +64,10 @@ func settle(sub *nats.Subscription, handled *atomic.Int64) {
 	}
 }
 
-// subscribe lasts until stop is called or the store closes.
-func (s *Store) subscribe(subject string, handle nats.MsgHandler) (sub *nats.Subscription, stop func(), err error) {
-	if sub, err = s.Conn().Subscribe(subject, handle); err != nil {
+// subscribe lasts until stop is called or the store closes. A queue group is optional.
+func (s *Store) subscribe(subject, group string, handle nats.MsgHandler) (_ *nats.Subscription, stop func(), _ error) {
+	sub, err := s.Conn().QueueSubscribe(subject, group, handle)
+	if err != nil {
 		return nil, nil, link.Explain(err)
 	}
 	unsubscribe := func() { _ = sub.Unsubscribe() } // fails only if it has ended already

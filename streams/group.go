@@ -52,7 +52,8 @@ func (g *group) attempt(ctx context.Context, a *appending) error {
 		return nil
 	}
 	a.attempted = make(chan struct{})
-	if g.waiting = append(g.waiting, a); g.awaited > 0 && len(g.waiting) >= g.awaited {
+	g.waiting = append(g.waiting, a)
+	if g.awaited > 0 && len(g.waiting) >= g.awaited {
 		g.awaited = 0
 		g.arrived <- struct{}{}
 	}
@@ -72,7 +73,8 @@ func (g *group) attempt(ctx context.Context, a *appending) error {
 func (g *group) free() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.busy = len(g.waiting) > 0; !g.busy {
+	g.busy = len(g.waiting) > 0
+	if !g.busy {
 		g.waiting = nil
 	}
 	return !g.busy

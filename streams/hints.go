@@ -33,7 +33,8 @@ func encodeHints(seqs []uint64, adjacent, limit int) string {
 		for i+1 < len(seqs) && seqs[i+1] == seqs[i]+1 {
 			i++
 		}
-		if previous = seqs[i]; i > start {
+		previous = seqs[i]
+		if i > start {
 			text = strconv.AppendInt(append(text, '+'), int64(i-start), hintBase)
 		}
 	}

@@ -187,7 +187,8 @@ func (j *Journal) Seize(ctx context.Context, runner string) error {
 func (j *Journal) End(ctx context.Context) (whole bool, err error) {
 	if len(j.threads) > 0 {
 		if root := j.threads[len(j.threads)-1]; root.Key == j.Root {
-			if whole, err = j.store.holdsWhole(ctx, root); err != nil {
+			whole, err = j.store.holdsWhole(ctx, root)
+			if err != nil {
 				return false, err
 			}
 		}

@@ -48,7 +48,8 @@ func (s *Store) loadLayout(ctx context.Context, asked Config) error {
 		return err
 	}
 	if s.MaxMessage() < headerRoom {
-		return fmt.Errorf("the server at %s %w: its max_payload, or a stream's max message size, is under 1 KiB", s.URL(), ErrUnfit)
+		return fmt.Errorf("the server at %s %w: its max_payload, or a stream's max message size, is under 1 KiB",
+			s.URL(), ErrUnfit)
 	}
 	if err := s.checkReplicas(ctx, asked.Replicas, truth); err != nil {
 		return err
@@ -78,7 +79,8 @@ func (s *Store) loadTruth(ctx context.Context, first *jetstream.StreamInfo) ([]j
 			return nil, err
 		}
 		if faults := faultsOf(found.Config, want); len(faults) > 0 {
-			return nil, fmt.Errorf("the stream %s %w: %s; change that with `nats stream edit`, or use another namespace",
+			return nil, fmt.Errorf("the stream %s %w: %s; "+
+				"change that with `nats stream edit`, or use another namespace",
 				want.Name, ErrUnfit, strings.Join(faults, "; "))
 		}
 		if size := int(found.Config.MaxMsgSize); size > 0 {
@@ -105,8 +107,10 @@ func (s *Store) checkServer(ctx context.Context) error {
 	}
 	version := s.Conn().ConnectedServerVersion()
 	var major, minor, patch int
-	if _, err := fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch); err == nil && cmp.Or(major-minMajor, minor-minMinor, patch-minPatch) < 0 {
-		return fmt.Errorf("the server at %s %w: it is nats-server %s, and atomic batches, schedules and batched reads need %d.%d.%d or later",
+	_, err := fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch)
+	if err == nil && cmp.Or(major-minMajor, minor-minMinor, patch-minPatch) < 0 {
+		return fmt.Errorf("the server at %s %w: it is nats-server %s, "+
+			"and atomic batches, schedules and batched reads need %d.%d.%d or later",
 			s.URL(), ErrUnfit, version, minMajor, minMinor, minPatch)
 	}
 	return nil
@@ -114,11 +118,14 @@ func (s *Store) checkServer(ctx context.Context) error {
 
 // findSibling finishes the creation of a store that has no history yet. In one
 // that has, a missing stream is lost history, which an empty one would hide.
-func (s *Store) findSibling(ctx context.Context, want jetstream.StreamConfig, inUse bool) (*jetstream.StreamInfo, error) {
+func (s *Store) findSibling(
+	ctx context.Context, want jetstream.StreamConfig, inUse bool,
+) (*jetstream.StreamInfo, error) {
 	found, err := s.findAtOpen(ctx, want, !inUse && s.cfg.Mode < ReadOnly)
 	switch {
 	case link.IsNoStream(err) && inUse:
-		return nil, fmt.Errorf("%w: the stream %s is missing from %s; restore it from a backup", ErrDamaged, want.Name, s.place())
+		return nil, fmt.Errorf("%w: the stream %s is missing from %s; restore it from a backup",
+			ErrDamaged, want.Name, s.place())
 	case link.IsNoStream(err):
 		return nil, fmt.Errorf("%w in %s: it is still being created", ErrNoStore, s.place())
 	}
@@ -126,16 +133,20 @@ func (s *Store) findSibling(ctx context.Context, want jetstream.StreamConfig, in
 }
 
 // findAtOpen does not wait for an existing server to get JetStream.
-func (s *Store) findAtOpen(ctx context.Context, want jetstream.StreamConfig, create bool) (*jetstream.StreamInfo, error) {
+func (s *Store) findAtOpen(
+	ctx context.Context, want jetstream.StreamConfig, create bool,
+) (*jetstream.StreamInfo, error) {
 	if s.embedded != nil {
 		return s.link.FindStream(ctx, want, create)
 	}
 	info, err := s.link.ProbeStream(ctx, want, create)
 	if errors.Is(err, link.ErrNoJetStream) && s.cfg.Domain != "" {
-		return nil, fmt.Errorf("the server at %s %w: it reaches no JetStream in the domain %q", s.URL(), ErrUnfit, s.cfg.Domain)
+		return nil, fmt.Errorf("the server at %s %w: it reaches no JetStream in the domain %q",
+			s.URL(), ErrUnfit, s.cfg.Domain)
 	}
 	if errors.Is(err, link.ErrNoJetStream) {
-		err = fmt.Errorf("the server at %s %w: JetStream is off for it or for this account; start it with -js, or name its JetStream domain", s.URL(), ErrUnfit)
+		err = fmt.Errorf("the server at %s %w: JetStream is off for it or for this account; "+
+			"start it with -js, or name its JetStream domain", s.URL(), ErrUnfit)
 	}
 	return info, err
 }
@@ -148,7 +159,8 @@ func (s *Store) adoptLayout(first jetstream.StreamConfig) (int, error) {
 	}
 	found, ok := layout.Parse(s.names.Names, first)
 	if err != nil || !ok {
-		return 0, fmt.Errorf("the stream %s %w: foldgraph did not create it, or its metadata was changed; use another namespace", first.Name, ErrUnfit)
+		return 0, fmt.Errorf("the stream %s %w: foldgraph did not create it, or its metadata was changed; "+
+			"use another namespace", first.Name, ErrUnfit)
 	}
 	s.names, s.replicas = found, max(first.Replicas, 1)
 	s.maxBytes = layout.ShareOfLog.Whole(first.MaxBytes) * int64(len(found.EventStreams()))
@@ -159,23 +171,26 @@ func (s *Store) adoptLayout(first jetstream.StreamConfig) (int, error) {
 // what want has.
 func faultsOf(found, want jetstream.StreamConfig) []string {
 	bounded := found.MaxBytes > 0 || found.MaxMsgs > 0
-	lacksSubject := slices.ContainsFunc(want.Subjects, func(subject string) bool { return !slices.Contains(found.Subjects, subject) })
+	lacksSubject := slices.ContainsFunc(want.Subjects, func(subject string) bool {
+		return !slices.Contains(found.Subjects, subject)
+	})
+	limitsSubjects := found.MaxMsgsPerSubject > 0 && want.MaxMsgsPerSubject == 0
 	faults := map[string]bool{
-		"its max age drops old history":                                     found.MaxAge > 0,
-		"its limit on messages per subject drops old history":               found.MaxMsgsPerSubject > 0 && want.MaxMsgsPerSubject == 0,
-		"it discards old history at its limits; set discard to new":         bounded && found.Discard == jetstream.DiscardOld,
-		"its memory storage loses history on a restart":                     found.Storage != jetstream.FileStorage,
-		"its retention drops history once it is read; use limits":           found.Retention != jetstream.LimitsPolicy,
-		"it allows rollups, with which a publisher drops history":           found.AllowRollup,
-		"it allows a message TTL, with which history expires":               found.AllowMsgTTL,
-		"its async persist mode loses acknowledged history":                 found.PersistMode == jetstream.AsyncPersistMode,
-		"its subject transform defeats compare-and-set":                     found.SubjectTransform != nil,
-		"it takes messages from other streams":                              found.Mirror != nil || len(found.Sources) > 0,
-		"it sends no acknowledgements":                                      found.NoAck,
-		"it does not allow direct gets":                                     !found.AllowDirect,
-		"it does not allow atomic batches":                                  want.AllowAtomicPublish && !found.AllowAtomicPublish,
-		"it does not take the subjects " + strings.Join(want.Subjects, " "): lacksSubject,
+		"its max age drops old history":                             found.MaxAge > 0,
+		"its limit on messages per subject drops old history":       limitsSubjects,
+		"it discards old history at its limits; set discard to new": bounded && found.Discard == jetstream.DiscardOld,
+		"its memory storage loses history on a restart":             found.Storage != jetstream.FileStorage,
+		"its retention drops history once it is read; use limits":   found.Retention != jetstream.LimitsPolicy,
+		"it allows rollups, with which a publisher drops history":   found.AllowRollup,
+		"it allows a message TTL, with which history expires":       found.AllowMsgTTL,
+		"its async persist mode loses acknowledged history":         found.PersistMode == jetstream.AsyncPersistMode,
+		"its subject transform defeats compare-and-set":             found.SubjectTransform != nil,
+		"it takes messages from other streams":                      found.Mirror != nil || len(found.Sources) > 0,
+		"it sends no acknowledgements":                              found.NoAck,
+		"it does not allow direct gets":                             !found.AllowDirect,
+		"it does not allow atomic batches":                          want.AllowAtomicPublish && !found.AllowAtomicPublish,
 	}
+	faults["it does not take the subjects "+strings.Join(want.Subjects, " ")] = lacksSubject
 	maps.DeleteFunc(faults, func(_ string, present bool) bool { return !present })
 	return slices.Sorted(maps.Keys(faults))
 }

@@ -31,11 +31,12 @@ type Entry struct {
 
 func (s *Store) entry(ctx context.Context, m *link.Message) (Entry, error) {
 	event, err := s.event(ctx, m)
-	return Entry{Event: event, Key: events.Key(layout.LastToken(m.Subject)), Staged: !event.Write && layout.IsStaged(m.Header)}, err
+	staged := !event.Write && layout.IsStaged(m.Header)
+	return Entry{Event: event, Key: events.Key(layout.LastToken(m.Subject)), Staged: staged}, err
 }
 
-// goesOn reports whether a listing can continue after err.
-func goesOn(err error) bool { return err == nil || errors.Is(err, ErrDamaged) }
+// canContinue reports whether a listing can continue after err.
+func canContinue(err error) bool { return err == nil || errors.Is(err, ErrDamaged) }
 
 // Heads yields the last record of every thread, tombstones too, in no useful
 // order. It goes on after [ErrDamaged], and ends after any other error.
@@ -54,7 +55,7 @@ func (s *Store) Heads(ctx context.Context) iter.Seq2[Entry, error] {
 				if err == nil {
 					head, err = s.entry(ctx, &m)
 				}
-				if !yield(head, err) || !goesOn(err) {
+				if !yield(head, err) || !canContinue(err) {
 					return
 				}
 			}
@@ -75,7 +76,8 @@ func (s *Store) lastOfEach(ctx context.Context, stream, filter string) iter.Seq2
 			var page []link.Message
 			start := time.Now()
 			page, err = s.link.GetAll(ctx, stream, which, s.replicas)
-			if size = min(2*size, headsPage); time.Since(start) > slowPage {
+			size = min(2*size, headsPage)
+			if time.Since(start) > slowPage {
 				size = max(size/8, 1)
 			}
 			for i, m := range page {
@@ -112,7 +114,8 @@ func (s *Store) Tail(ctx context.Context, q TailQuery) iter.Seq2[Entry, error] {
 		}
 		for err == nil {
 			var sources []pages
-			if sources, err = s.advance(ctx, reached); err != nil {
+			sources, err = s.advance(ctx, reached)
+			if err != nil {
 				break
 			}
 			if !s.yieldEntries(ctx, sources, yield) || !q.Follow {
@@ -147,7 +150,7 @@ func (s *Store) yieldEntries(ctx context.Context, sources []pages, yield func(En
 			}
 			entry, err = s.entry(ctx, &m)
 		}
-		if !yield(entry, err) || !goesOn(err) {
+		if !yield(entry, err) || !canContinue(err) {
 			return false
 		}
 	}

@@ -36,7 +36,7 @@ func (s *Store) listen(subject string, key events.Key, hear nats.MsgHandler) (Su
 	if shared == nil {
 		shared = &liveSubject{followers: map[events.Key][]*follower{}}
 		var err error
-		shared.sub, shared.stop, err = s.subscribe(subject, func(msg *nats.Msg) { s.live.deliver(shared, msg) })
+		shared.sub, shared.stop, err = s.subscribe(subject, "", func(msg *nats.Msg) { s.live.deliver(shared, msg) })
 		if err != nil {
 			return Subscription{}, err
 		}
@@ -46,7 +46,7 @@ func (s *Store) listen(subject string, key events.Key, hear nats.MsgHandler) (Su
 	shared.followers[key] = append(slices.Clip(shared.followers[key]), f)
 	return Subscription{
 		Stop:   sync.OnceFunc(func() { s.live.leave(subject, key, f) }),
-		Settle: func() { settle(shared.sub, &shared.handled) },
+		Settle: func() { drainSubscription(shared.sub, &shared.handled) },
 	}, nil
 }
 

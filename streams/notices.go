@@ -92,7 +92,9 @@ func aboutOf(m *link.Message) (events.Key, uint64) {
 }
 
 // findNotices returns the entries whose hash of a thread's key is wanted. Some may have been removed.
-func (s *Store) findNotices(ctx context.Context, stream string, wanted func(thread uint64) bool) ([]indexedNotice, error) {
+func (s *Store) findNotices(
+	ctx context.Context, stream string, wanted func(thread uint64) bool,
+) ([]indexedNotice, error) {
 	s.notices.Lock()
 	defer s.notices.Unlock()
 	info, err := s.link.FindStream(ctx, jetstream.StreamConfig{Name: stream}, false)
@@ -103,7 +105,8 @@ func (s *Store) findNotices(ctx context.Context, stream string, wanted func(thre
 		s.notices.byStream = map[string]*streamIndex{}
 	}
 	index := s.notices.byStream[stream]
-	if index == nil || info.Created.After(index.last.Time) || info.State.LastSeq < index.last.Seq { // it has been made anew
+	// The stream may have been made anew.
+	if index == nil || info.Created.After(index.last.Time) || info.State.LastSeq < index.last.Seq {
 		index = &streamIndex{}
 		s.notices.byStream[stream] = index
 	}

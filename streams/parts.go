@@ -68,13 +68,15 @@ type assembly map[events.Digest][]byte
 func (a assembly) add(part link.Message, limit int) (value []byte, digest events.Digest, whole bool) {
 	var offset, size int
 	_, err := fmt.Sscanf(part.Header.Get(layout.HeaderPart), partFormat, &offset, &size, &digest)
-	if value = a[digest]; err != nil || offset != len(value) || size < 0 || size > limit {
+	value = a[digest]
+	if err != nil || offset != len(value) || size < 0 || size > limit {
 		return nil, "", false
 	}
 	if value == nil {
 		value = make([]byte, 0, size)
 	}
-	if value = append(value, part.Data...); len(value) < size {
+	value = append(value, part.Data...)
+	if len(value) < size {
 		a[digest] = value
 		return nil, "", false
 	}

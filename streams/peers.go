@@ -25,22 +25,13 @@ var ErrNoRunner = errors.New("the runner is gone")
 
 // ServePings answers what [Store.Ask] sends to a runner, each request on its own goroutine, until stop is called.
 func (s *Store) ServePings(runner string, answer func(request []byte) []byte) (stop func(), err error) {
-	stop, err = s.handle(s.names.Runner(layout.Token(runner)), "", func(msg *nats.Msg) {
+	_, stop, err = s.subscribe(s.names.Runner(layout.Token(runner)), "", func(msg *nats.Msg) {
 		go func() { _ = msg.Respond(answer(msg.Data)) }() // the asker tries again, or gives up
 	})
 	if err == nil && s.link.Conn.IsConnected() {
 		_ = s.link.Conn.FlushTimeout(s.link.Attempt) // after a break, the reconnect subscribes
 	}
 	return stop, err
-}
-
-// handle subscribes, in a queue group if that is not empty.
-func (s *Store) handle(subject, group string, handler nats.MsgHandler) (stop func(), _ error) {
-	sub, err := s.link.Conn.QueueSubscribe(subject, group, handler)
-	if err != nil {
-		return nil, link.Explain(err)
-	}
-	return func() { _ = sub.Unsubscribe() }, nil // fails only if it has ended already
 }
 
 // Ask sends a request to a runner, and again if the connection breaks. It fails
@@ -85,13 +76,14 @@ func (s *Store) othersMayRejoin(current *link.Session) bool {
 // JoinServices makes this process count as a fold service, and passes it every
 // [Store.Heartbeat], its own too, until leave is called.
 func (s *Store) JoinServices(id string, onHeartbeat func(data []byte)) (leave func(), err error) {
-	return s.handle(s.names.Services(), "", func(msg *nats.Msg) {
+	_, leave, err = s.subscribe(s.names.Services(), "", func(msg *nats.Msg) {
 		if msg.Reply != "" {
 			_ = msg.Respond([]byte(id)) // the asker gives up by itself
 			return
 		}
 		onHeartbeat(msg.Data)
 	})
+	return leave, err
 }
 
 // Heartbeat sends a message to every fold service. It may be lost.

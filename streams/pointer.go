@@ -65,8 +65,8 @@ func parsePointer(header nats.Header, data []byte) (pointer, bool) {
 	return p, err == nil && word.IsPlain(p.Blob)
 }
 
-// copySuffix ends the name of a copied event's blob, which so can be told from that of
-// another event on its way, if the copy is cut short.
+// copySuffix ends the name of a copied event's blob. If the copy is cut short, that
+// tells its blobs from those of events that are still being stored.
 const copySuffix = "-copy"
 
 // shrink replaces an event that is too large with a pointer.
@@ -121,15 +121,16 @@ func (s *Store) event(ctx context.Context, m *link.Message) (events.Event, error
 	if event.Write {
 		limit = maxWriteBytes
 	}
-	data, digest, err := s.getParts(ctx, s.names.DataStream(), s.names.Large(events.Key(layout.LastToken(m.Subject)), p.Blob), limit)
+	subject := s.names.Large(events.Key(layout.LastToken(m.Subject)), p.Blob)
+	data, digest, err := s.getParts(ctx, s.names.DataStream(), subject, limit)
 	switch {
 	case err != nil && !errors.Is(err, ErrNotFound):
 		return event, err
 	case err == nil && digest == p.Digest:
 		event.Data = data
 	case !event.Write:
-		return event, fmt.Errorf("%w: the blob %s of the record at sequence %d is missing or altered; restore %s from a backup",
-			ErrDamaged, p.Blob, m.Seq, s.names.DataStream())
+		return event, fmt.Errorf("%w: the blob %s of the record at sequence %d is missing or altered; "+
+			"restore %s from a backup", ErrDamaged, p.Blob, m.Seq, s.names.DataStream())
 	}
 	return event, nil
 }

@@ -30,7 +30,7 @@ type outgoing struct {
 }
 
 // settled reports whether sending the message again would change nothing.
-func (o *outgoing) settled() bool { return o.seq != 0 || o.err != nil && !link.Transient(o.err) }
+func (o *outgoing) settled() bool { return o.seq != 0 || o.err != nil && !link.Retriable(o.err) }
 
 func (o *outgoing) set(name, value string) {
 	if o.header == nil {
@@ -106,7 +106,7 @@ func (s *Store) storeAll(ctx context.Context, messages []*outgoing, create func(
 		messages = messages[len(pending):]
 		err := s.link.Retry(ctx, func() error {
 			if slices.ContainsFunc(pending, (*outgoing).settled) {
-				if err := refusalOf(pending); err != nil && !link.Transient(err) {
+				if err := refusalOf(pending); err != nil && !link.Retriable(err) {
 					return err
 				}
 				pending = slices.DeleteFunc(slices.Clone(pending), (*outgoing).settled)
@@ -131,7 +131,8 @@ func refusalOf(messages []*outgoing) (err error) {
 		if m.err == nil || link.CodeOf(m.err) == link.CodeWrongLastSequence {
 			continue
 		}
-		if err = m.err; !link.Transient(err) {
+		err = m.err
+		if !link.Retriable(err) {
 			break
 		}
 	}

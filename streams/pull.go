@@ -37,7 +37,8 @@ func (s *Store) newPager(ctx context.Context, stream string, which link.Selector
 		Stream string                   `json:"stream_name"`
 		Config jetstream.ConsumerConfig `json:"config"`
 	}{stream, jetstream.ConsumerConfig{
-		Name: name, FilterSubject: which.Next, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: which.Seq,
+		Name: name, FilterSubject: which.Next,
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: which.Seq,
 		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, InactiveThreshold: s.link.Attempt,
 	}}))
 	if err == nil {
@@ -86,7 +87,9 @@ func (p *pager) page(ctx context.Context, most int) []link.Message {
 			break
 		}
 		p.delivered++
-		page = append(page, link.Message{Subject: msg.Subject, Seq: place.Sequence.Stream, Time: place.Timestamp, Header: msg.Header, Data: msg.Data})
+		page = append(page, link.Message{
+			Subject: msg.Subject, Seq: place.Sequence.Stream, Time: place.Timestamp, Header: msg.Header, Data: msg.Data,
+		})
 		if place.NumPending == 0 {
 			break
 		}

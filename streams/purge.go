@@ -93,7 +93,7 @@ func (s *Store) Unpurged(ctx context.Context) ([]Entry, error) {
 	var tombstones []Entry
 	var keys []events.Key
 	for head, err := range s.Heads(ctx) {
-		if !goesOn(err) {
+		if !canContinue(err) {
 			return nil, err
 		}
 		if err == nil && layout.IsTombstone(head.Data) {

@@ -146,7 +146,7 @@ func (s *Store) failTask(ctx context.Context, queue string, m link.Message) erro
 // It fails a task as soon as it has had its deliveries, and calls onError if it cannot.
 // It calls onPurge when someone purges the tasks or the timers of more than one thread.
 func (s *Store) WatchQueues(ctx context.Context, onPurge func(), onError func(error)) error {
-	stop, err := s.handle(advisoryMaxDeliveries+s.names.TaskStream()+".*", advisoryGroup, func(msg *nats.Msg) {
+	_, stop, err := s.subscribe(advisoryMaxDeliveries+s.names.TaskStream()+".*", advisoryGroup, func(msg *nats.Msg) {
 		if err := s.failAdvised(ctx, msg.Data); err != nil {
 			onError(err)
 		}
@@ -156,7 +156,7 @@ func (s *Store) WatchQueues(ctx context.Context, onPurge func(), onError func(er
 	}
 	context.AfterFunc(ctx, stop)
 	for _, stream := range []string{s.names.TaskStream(), s.names.WakeStream()} {
-		stop, err := s.handle(link.APIPurge+stream, "", func(msg *nats.Msg) {
+		_, stop, err := s.subscribe(link.APIPurge+stream, "", func(msg *nats.Msg) {
 			if !purgesOneThread(msg.Data) {
 				onPurge()
 			}

@@ -91,7 +91,8 @@ func (s *Store) plan(ctx context.Context, key events.Key, q Query) (sources []pa
 	// The last write is looked up before the head, so no record before it is missed.
 	var lastWrite link.Message
 	if q.Want == Everything || q.Want == Writes {
-		if lastWrite, err = s.link.Last(ctx, r.stream, r.write); err != nil || q.Want == Writes && lastWrite.Seq <= q.AfterWrite {
+		lastWrite, err = s.link.Last(ctx, r.stream, r.write)
+		if err != nil || q.Want == Writes && lastWrite.Seq <= q.AfterWrite {
 			return nil, err
 		}
 	}
@@ -106,14 +107,17 @@ func (s *Store) plan(ctx context.Context, key events.Key, q Query) (sources []pa
 			return nil, err
 		}
 		source, err := r.records(ctx, records, head.Seq)
-		if sources = append(sources, source); err != nil || q.Want == Records {
+		sources = append(sources, source)
+		if err != nil || q.Want == Records {
 			return sources, err
 		}
-		if seqs, ok := hintedWrites(records); ok && q.Want == Named && len(seqs) <= max(hintedPage, len(records)*4) {
+		seqs, ok := hintedWrites(records)
+		if ok && q.Want == Named && len(seqs) <= max(hintedPage, len(records)*4) {
 			return append(sources, r.bySequences(seqs)), nil
 		}
 		if lastWrite.Seq < head.Seq { // a write may have come since, and before the head
-			if lastWrite, err = s.link.Last(ctx, r.stream, r.write); err != nil {
+			lastWrite, err = s.link.Last(ctx, r.stream, r.write)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -135,7 +139,8 @@ func (r reading) walk(ctx context.Context, head link.Message) ([]link.Message, e
 			return nil, nil
 		}
 		if len(records) == 1 {
-			if start, err := r.start(ctx, r.barrier, r.AfterRecord, head.Seq); err != nil || head.Seq-start <= nearSpan {
+			start, err := r.start(ctx, r.barrier, r.AfterRecord, head.Seq)
+			if err != nil || head.Seq-start <= nearSpan {
 				return nil, err
 			}
 		}
@@ -186,7 +191,8 @@ func (r reading) search(ctx context.Context, subject string, after, upTo uint64)
 
 func hintedWrites(records []link.Message) (seqs []uint64, ok bool) {
 	for i := range records {
-		if seqs, ok = appendHints(seqs, records[i].Header.Get(layout.HeaderWrites), records[i].Seq); !ok {
+		seqs, ok = appendHints(seqs, records[i].Header.Get(layout.HeaderWrites), records[i].Seq)
+		if !ok {
 			return nil, false
 		}
 	}

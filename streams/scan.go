@@ -75,7 +75,7 @@ func (c *cursor) fetch(ctx context.Context) fetched {
 		return fetched{}
 	}
 	page, err := c.attempt(ctx)
-	if err != nil && !link.Transient(err) {
+	if err != nil && !link.Retriable(err) {
 		return fetched{err: link.Explain(err)}
 	}
 	if len(page) == 0 {
@@ -114,7 +114,9 @@ func (c *cursor) attempt(ctx context.Context) ([]link.Message, error) {
 	}
 	which.Batch = min(c.size, left)
 	page, whole, err := c.link.DirectPage(ctx, c.stream, which)
-	if c.long, c.size = len(page) == which.Batch, min(4*c.size, link.Window); !whole {
+	c.long = len(page) == which.Batch
+	c.size = min(4*c.size, link.Window)
+	if !whole {
 		c.size = smallPage
 	}
 	return page, err
@@ -131,7 +133,8 @@ func merge(ctx context.Context, before func(a, b *link.Message) bool, sources ..
 			for i, source := range sources {
 				if len(pending[i]) == 0 && !ended[i] {
 					var err error
-					if pending[i], err = source(ctx); err != nil {
+					pending[i], err = source(ctx)
+					if err != nil {
 						yield(link.Message{}, err)
 						return
 					}

@@ -41,11 +41,13 @@ func (s *Store) Scrub(ctx context.Context, since time.Time) ([]events.Remnant, e
 	clean, err := s.scrubTasks(ctx)
 	switch err = link.UnlessNoStream(err); {
 	case errors.Is(err, ErrFull):
-		add(events.RemnantQueue, "the store is too full to rewrite the files of the task queues; make room, and erase the thread again")
+		add(events.RemnantQueue, "the store is too full to rewrite the files of the task queues; "+
+			"make room, and erase the thread again")
 	case err != nil:
 		return nil, fmt.Errorf("clear the task queues' files: %w", err)
 	case !clean:
-		add(events.RemnantQueue, "a finished task of the thread may share a file with one that a worker holds now; it goes when that has finished")
+		add(events.RemnantQueue, "a finished task of the thread may share a file with one "+
+			"that a worker holds now; it goes when that has finished")
 	}
 	if _, err := s.dropDeadBlocks(ctx, s.names.BlobStream()); link.UnlessNoStream(err) != nil {
 		return nil, err
@@ -56,11 +58,13 @@ func (s *Store) Scrub(ctx context.Context, since time.Time) ([]events.Remnant, e
 			return nil, err
 		}
 		if err == nil && mayHaveDropped(info, since) {
-			add(events.RemnantNotices, "a message about the thread that had expired from %s may share a file with later ones; it goes with those", stream)
+			add(events.RemnantNotices, "a message about the thread that had expired from %s "+
+				"may share a file with later ones; it goes with those", stream)
 		}
 	}
 	if s.replicas > 1 {
-		add(events.RemnantReplicationLog, "the servers' own replication logs hold recent messages, until they compact those logs")
+		add(events.RemnantReplicationLog, "the servers' own replication logs hold recent messages, "+
+			"until they compact those logs")
 	}
 	if s.embedded != nil && s.embedded.Originals() != "" {
 		add(events.RemnantRepair, "a repair has kept the originals of files in %s; remove them", s.embedded.Originals())
@@ -76,7 +80,8 @@ func mayHaveDropped(info *jetstream.StreamInfo, since time.Time) bool {
 		return false
 	}
 	expired := config.MaxAge > 0 && min(time.Since(since), time.Since(info.Created)) > config.MaxAge
-	crowded := config.MaxBytes > 0 && int64(state.Bytes) > config.MaxBytes/2 || config.MaxMsgs > 0 && int64(state.Msgs) > config.MaxMsgs/2
+	crowded := config.MaxBytes > 0 && int64(state.Bytes) > config.MaxBytes/2 ||
+		config.MaxMsgs > 0 && int64(state.Msgs) > config.MaxMsgs/2
 	return expired || crowded
 }
 
@@ -127,7 +132,8 @@ func (s *Store) rewriteTasks(ctx context.Context) (err error) {
 	// Of two messages that stay in the last block, the second is not its first.
 	var anchors [2]uint64
 	for i := range anchors {
-		if anchors[i], err = s.link.Put(ctx, &nats.Msg{Subject: subject}, nil); err != nil {
+		anchors[i], err = s.link.Put(ctx, &nats.Msg{Subject: subject}, nil)
+		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, s.link.Remove(context.WithoutCancel(ctx), stream, anchors[i], false)) }()

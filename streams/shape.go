@@ -94,7 +94,8 @@ func (s *Store) checkMaxBytes(asked int64, truth []jetstream.StreamConfig) error
 	if len(edits) == 0 {
 		return nil
 	}
-	return refusal.WrongCall("the store in %s does not have a size limit of %d bytes; leave the setting out, or run %s. "+
+	return refusal.WrongCall("the store in %s does not have a size limit of %d bytes; "+
+		"leave the setting out, or run %s. "+
 		"First make sure that each stream holds less than that, or it drops its oldest messages",
 		s.place(), asked, strings.Join(edits, ", "))
 }

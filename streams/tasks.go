@@ -110,7 +110,8 @@ func (s *Store) Dispatch(ctx context.Context, key events.Key, tasks []Dispatch) 
 	d := &dispatching{Store: s, key: key}
 	for err == nil && len(tasks) > 0 {
 		var messages []*outgoing
-		if messages, err = d.encodeSome(ctx, tasks); err == nil {
+		messages, err = d.encodeSome(ctx, tasks)
+		if err == nil {
 			tasks = tasks[len(messages):]
 			err = s.storeAll(ctx, messages, func(ctx context.Context) error { return ensure(ctx, 0) })
 		}
@@ -157,7 +158,8 @@ func (d *dispatching) encode(ctx context.Context, task events.Task) ([]byte, err
 	}
 	state := task.State
 	task.State, task.StateRef = events.Optional{}, statePrefix(d.key)+layout.TicketToken(task.Ticket)
-	if data, err = events.Marshal(&task); err != nil {
+	data, err = events.Marshal(&task)
+	if err != nil {
 		return nil, err
 	}
 	if len(data) > d.MaxMessage() {
@@ -168,7 +170,8 @@ func (d *dispatching) encode(ctx context.Context, task events.Task) ([]byte, err
 
 func (d *dispatching) putState(ctx context.Context, task *events.Task, state events.Optional) (err error) {
 	if d.queued == nil {
-		if d.queued, err = d.Queued(ctx, d.key); err != nil {
+		d.queued, err = d.Queued(ctx, d.key)
+		if err != nil {
 			return err
 		}
 		// Nothing tells us when a worker takes a task off, so earlier states go now.
@@ -239,7 +242,9 @@ func (s *Store) unqueue(ctx context.Context, key events.Key, doomed map[string]b
 	if err != nil {
 		return err
 	}
-	subjects := slices.DeleteFunc(slices.Clone(queued), func(subject string) bool { return !doomed[layout.TicketOf(layout.LastToken(subject))] })
+	subjects := slices.DeleteFunc(slices.Clone(queued), func(subject string) bool {
+		return !doomed[layout.TicketOf(layout.LastToken(subject))]
+	})
 	if len(subjects) == len(queued) { // a cancelled fan-out goes in one request
 		subjects = []string{all}
 	}

@@ -31,7 +31,7 @@ func (s *Store) commitTombstone(
 		default:
 			return 0, err
 		}
-		if err != nil && !link.Transient(err) {
+		if err != nil && !link.Retriable(err) {
 			return 0, fmt.Errorf("%w; and no room could be made for a tombstone: %w", full, err)
 		}
 		seq, err = commit()

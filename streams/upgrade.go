@@ -42,7 +42,8 @@ func (s *Store) markFormat(ctx context.Context, found int) error {
 		return err
 	})
 	if errors.Is(err, ErrFull) { // it must open, so that threads can be deleted from it
-		s.cfg.Logger.Warn("the store is too full to be marked with its new format, which the next start tries again", zap.Error(err))
+		s.cfg.Logger.Warn("the store is too full to be marked with its new format, which the next start tries again",
+			zap.Error(err))
 		return nil
 	}
 	if err != nil {

@@ -25,5 +25,5 @@ func IsPointer(header nats.Header) bool { return header[HeaderPointer] != nil }
 // IsTombstone reports whether data is the record that deletes a thread.
 func IsTombstone(data []byte) bool {
 	h, err := events.ParseHeader(data)
-	return err == nil && h.Type == events.TypeDelete
+	return err == nil && h.IsTombstone()
 }

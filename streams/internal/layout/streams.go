@@ -49,8 +49,9 @@ func (l Layout) Streams(shape Shape) (configs []jetstream.StreamConfig) {
 	for index := range l.EventStreams() {
 		configs = append(configs, l.eventStream(shape, index))
 	}
-	return append(configs, shape.truth(l.DataStream(), "foldgraph: definitions, deployments and large events", ShareOfData,
-		l.Definition("*"), l.Deployment("*"), l.Large("*", "*")))
+	data := shape.truth(l.DataStream(), "foldgraph: definitions, deployments and large events", ShareOfData,
+		l.Definition("*"), l.Deployment("*"), l.Large("*", "*"))
+	return append(configs, data)
 }
 
 // LaterStreams describes the streams of the truth that are created on their first use.
@@ -60,7 +61,8 @@ func (n Names) LaterStreams(shape Shape) []jetstream.StreamConfig {
 
 // MemoryConfig describes the stream of memory items.
 func (n Names) MemoryConfig(shape Shape) jetstream.StreamConfig {
-	return shape.truth(n.MemoryStream(), "foldgraph memory: every revision of every item", ShareOfMemory, n.prefix+"memory.>")
+	return shape.truth(n.MemoryStream(), "foldgraph memory: every revision of every item", ShareOfMemory,
+		n.prefix+"memory.>")
 }
 
 // PositionConfig describes the stream of the triggers' positions.
@@ -72,7 +74,9 @@ func (n Names) PositionConfig(shape Shape) jetstream.StreamConfig {
 
 // DerivedStreams returns the names of the streams that may be deleted.
 func (n Names) DerivedStreams() []string {
-	return []string{n.TaskStream(), n.WakeStream(), n.SnapshotStream(), n.BlobStream(), n.NoticeStream(), n.RejectedStream()}
+	return []string{
+		n.TaskStream(), n.WakeStream(), n.SnapshotStream(), n.BlobStream(), n.NoticeStream(), n.RejectedStream(),
+	}
 }
 
 func (l Layout) eventStream(shape Shape, index int) jetstream.StreamConfig {

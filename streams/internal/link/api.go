@@ -149,12 +149,13 @@ func (l *Link) GetAll(ctx context.Context, stream string, which []Selector, repl
 			func(i int) *nats.Msg { return &nats.Msg{Subject: subject, Data: Encode(which[i])} },
 			func(i int, reply *nats.Msg) { found[i], _ = parse(reply) })
 	})
-	if err != nil && !Transient(err) {
+	if err != nil && !Retriable(err) {
 		return nil, Explain(err)
 	}
 	for i := range found {
 		if found[i].Seq == 0 {
-			if found[i], err = l.Get(ctx, stream, which[i]); err != nil {
+			found[i], err = l.Get(ctx, stream, which[i])
+			if err != nil {
 				return nil, err
 			}
 		}

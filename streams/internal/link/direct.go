@@ -55,7 +55,8 @@ func hidesHeaders(reply *nats.Msg) bool {
 }
 
 func endsBatch(reply *nats.Msg) bool {
-	return reply.Header.Get(HeaderStatus) == "204" && reply.Header[jetstream.SequenceHeader] == nil && !hidesHeaders(reply)
+	return reply.Header.Get(HeaderStatus) == "204" && reply.Header[jetstream.SequenceHeader] == nil &&
+		!hidesHeaders(reply)
 }
 
 // parseDirectOf refuses the answer of a mirror. One shares the direct gets of its
@@ -69,16 +70,17 @@ func parseDirectOf(stream string, reply *nats.Msg) (Message, bool) {
 
 // ParseDirect reads a message that the server has sent with its place in headers.
 func ParseDirect(reply *nats.Msg) (Message, bool) {
-	servers := func(name string) string {
+	fromServer := func(name string) string {
 		if values := reply.Header[name]; len(values) > 0 {
 			return values[len(values)-1]
 		}
 		return ""
 	}
-	seq, seqErr := strconv.ParseUint(servers(jetstream.SequenceHeader), 10, 64)
-	stored, timeErr := time.Parse(time.RFC3339Nano, servers(jetstream.TimeStampHeaer))
+	seq, seqErr := strconv.ParseUint(fromServer(jetstream.SequenceHeader), 10, 64)
+	stored, timeErr := time.Parse(time.RFC3339Nano, fromServer(jetstream.TimeStampHeaer))
 	if seqErr != nil || timeErr != nil || reply.Header[HeaderStatus] != nil || hidesHeaders(reply) {
 		return Message{}, false
 	}
-	return Message{Subject: servers(jetstream.SubjectHeader), Seq: seq, Time: stored, Header: reply.Header, Data: reply.Data}, true
+	subject := fromServer(jetstream.SubjectHeader)
+	return Message{Subject: subject, Seq: seq, Time: stored, Header: reply.Header, Data: reply.Data}, true
 }

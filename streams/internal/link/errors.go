@@ -73,8 +73,8 @@ func StoreFailed(err error, word string) bool {
 	return CodeOf(err) == codeStoreFailed && strings.Contains(err.Error(), word)
 }
 
-// Transient reports whether the same request may succeed if it is sent again.
-func Transient(err error) bool {
+// Retriable reports whether the same request may succeed if it is sent again.
+func Retriable(err error) bool {
 	switch CodeOf(err) {
 	case codeSubjectInFlight, codeIDInFlight, codeBatchIncomplete, codeTooManyBatches, codeTooManyRequests,
 		codeNoCluster, codeNotLeader, codeStreamOffline, codeConsumerOffline:
@@ -83,11 +83,11 @@ func Transient(err error) bool {
 	if lacksJetStream(err) || StoreFailed(err, "closed") {
 		return true
 	}
-	for _, passing := range []error{
+	for _, transient := range []error{
 		ErrNoAnswer, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrDisconnected,
 		nats.ErrReconnectBufExceeded, nats.ErrConnectionReconnecting, jetstream.ErrNoStreamResponse,
 	} {
-		if errors.Is(err, passing) {
+		if errors.Is(err, transient) {
 			return true
 		}
 	}
@@ -97,7 +97,8 @@ func Transient(err error) bool {
 // Explain turns a refusal that a caller can act on into one of our errors.
 func Explain(err error) error {
 	switch code := CodeOf(err); {
-	case code == codeNoResources, code == codeAccountFull, code == codeStorageFull, StoreFailed(err, "maximum"), StoreFailed(err, "no space"):
+	case code == codeNoResources, code == codeAccountFull, code == codeStorageFull,
+		StoreFailed(err, "maximum"), StoreFailed(err, "no space"):
 		if !errors.Is(err, ErrFull) {
 			return fmt.Errorf("%w (%w); delete or prune threads, free disk space, or raise the limit", ErrFull, err)
 		}
@@ -117,9 +118,11 @@ func explainCreation(err error, maxBytes int64) error {
 	case code == CodeLimitRequired:
 		return fmt.Errorf("%w; create the store with a size limit, which its streams share", err)
 	case code == codeStreamTooLarge:
-		return fmt.Errorf("%w; its share of the store's size limit is %d bytes, so give the store a lower limit", err, maxBytes)
+		return fmt.Errorf("%w; its share of the store's size limit is %d bytes, so give the store a lower limit",
+			err, maxBytes)
 	case code == codeStorageFull && maxBytes > 0:
-		return fmt.Errorf("%w; or give the store a lower size limit, since this stream reserves %d bytes of it", err, maxBytes)
+		return fmt.Errorf("%w; or give the store a lower size limit, since this stream reserves %d bytes of it",
+			err, maxBytes)
 	}
 	return err
 }

@@ -24,7 +24,7 @@ func TestWhatAClusterSaysInPassingIsTriedAgain(t *testing.T) {
 		server.NewJSStreamMessageExceedsMaximumError():     false,
 		server.NewJSInsufficientResourcesError():           false,
 	} {
-		if got := Transient(&jetstream.APIError{ErrorCode: jetstream.ErrorCode(refusal.ErrCode)}); got != want {
+		if got := Retriable(&jetstream.APIError{ErrorCode: jetstream.ErrorCode(refusal.ErrCode)}); got != want {
 			t.Errorf("%v: transient is %v", refusal, got)
 		}
 	}

@@ -70,7 +70,8 @@ func New(conn *nats.Conn) *Link { return NewInDomain(conn, "") }
 
 // NewInDomain is [New] for the streams of a JetStream domain, if that is not empty.
 func NewInDomain(conn *nats.Conn, domain string) *Link {
-	l := &Link{Conn: conn, API: jetstream.DefaultAPIPrefix, Attempt: serverAttempt, apiCalls: make(chan struct{}, maxAPICalls)}
+	l := &Link{Conn: conn, API: jetstream.DefaultAPIPrefix, Attempt: serverAttempt}
+	l.apiCalls = make(chan struct{}, maxAPICalls)
 	l.inbox, l.mailboxes = newInbox(conn), make(chan *Mailbox, idleMailboxes)
 	if conn.ConnectedClusterName() != "" {
 		l.Attempt = clusterAttempt
@@ -116,7 +117,8 @@ func (l *Link) observe() {
 	ctx, cancel := context.WithTimeout(l.Life, l.Attempt)
 	defer cancel()
 	_ = l.Conn.FlushWithContext(ctx)
-	l.begin(&Session{Reconnects: reconnects, connected: true, maxPayload: cmp.Or(int(l.Conn.MaxPayload()), last.maxPayload)})
+	maxPayload := cmp.Or(int(l.Conn.MaxPayload()), last.maxPayload)
+	l.begin(&Session{Reconnects: reconnects, connected: true, maxPayload: maxPayload})
 }
 
 // begin ends the current session.
@@ -193,7 +195,7 @@ func (l *Link) Retry(ctx context.Context, op func() error) error {
 			return ctx.Err()
 		case l.Life.Err() != nil:
 			return ErrClosed
-		case !Transient(err):
+		case !Retriable(err):
 			return Explain(err)
 		case failing.IsZero():
 			failing = time.Now()

@@ -87,7 +87,8 @@ func (b *Mailbox) Send(msg *nats.Msg, index int) error {
 func (l *Link) Send(msg *nats.Msg) error {
 	msg.Subject = l.inDomain(msg.Subject)
 	err := l.Conn.PublishMsg(msg)
-	if err == nil || errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, nats.ErrBadSubject) || errors.Is(err, nats.ErrConnectionClosed) {
+	if err == nil || errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, nats.ErrBadSubject) ||
+		errors.Is(err, nats.ErrConnectionClosed) {
 		return err
 	}
 	return errors.Join(ErrNoAnswer, err)
@@ -152,7 +153,9 @@ func (b *Mailbox) Release(drained bool) {
 
 // Exchange sends count requests back to back, at most a window of them, and
 // passes the first reply to each to answer. If it fails, some have had no answer.
-func (l *Link) Exchange(ctx context.Context, count int, request func(int) *nats.Msg, answer func(int, *nats.Msg)) (err error) {
+func (l *Link) Exchange(
+	ctx context.Context, count int, request func(int) *nats.Msg, answer func(int, *nats.Msg),
+) (err error) {
 	box, err := l.Mailbox(ctx)
 	if err != nil {
 		return err

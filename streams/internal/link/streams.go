@@ -19,17 +19,23 @@ func (l *Link) EnsureStream(ctx context.Context, want jetstream.StreamConfig) er
 }
 
 // FindStream describes a stream, and first creates it if it may.
-func (l *Link) FindStream(ctx context.Context, want jetstream.StreamConfig, create bool) (*jetstream.StreamInfo, error) {
+func (l *Link) FindStream(
+	ctx context.Context, want jetstream.StreamConfig, create bool,
+) (*jetstream.StreamInfo, error) {
 	return l.findStream(ctx, want, create, false)
 }
 
 // ProbeStream is FindStream on a server that may have no JetStream at all. It
 // then fails with [ErrNoJetStream], where other calls would wait for a restart.
-func (l *Link) ProbeStream(ctx context.Context, want jetstream.StreamConfig, create bool) (*jetstream.StreamInfo, error) {
+func (l *Link) ProbeStream(
+	ctx context.Context, want jetstream.StreamConfig, create bool,
+) (*jetstream.StreamInfo, error) {
 	return l.findStream(ctx, want, create, true)
 }
 
-func (l *Link) findStream(ctx context.Context, want jetstream.StreamConfig, create, probe bool) (info *jetstream.StreamInfo, err error) {
+func (l *Link) findStream(
+	ctx context.Context, want jetstream.StreamConfig, create, probe bool,
+) (info *jetstream.StreamInfo, err error) {
 	started := time.Now()
 	err = l.Do(ctx, func(ctx context.Context) error {
 		stream, err := l.JS.Stream(ctx, want.Name)
