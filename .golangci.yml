@@ -52,6 +52,34 @@ linters:
             - github.com/foldgraph/foldgraph/streams/internal/link
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        atomicfile:
+          list-mode: lax
+          files: ["${config-path}/streams/internal/atomicfile/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        filestore:
+          list-mode: lax
+          files: ["${config-path}/streams/internal/filestore/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/streams/internal/link
+            - github.com/foldgraph/foldgraph/streams/internal/layout
+            - github.com/foldgraph/foldgraph/streams/internal/atomicfile
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        embedded:
+          list-mode: lax
+          files: ["${config-path}/streams/internal/embedded/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/streams/internal/link
+            - github.com/foldgraph/foldgraph/streams/internal/layout
+            - github.com/foldgraph/foldgraph/streams/internal/atomicfile
+            - github.com/foldgraph/foldgraph/streams/internal/filestore
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
         streams:
           list-mode: lax
           files: ["${config-path}/streams/*.go", "!$test"]

@@ -21,6 +21,10 @@ const (
 // One server fsyncs each message by itself, so batches are its group commit. It
 // stages each in temporary files, which makes them several times slower than
 // plain messages without fsync. Replicated streams have a group commit of their own.
+//
+// So it measures both ways. No fixed threshold serves: with 16 threads, one of 48
+// took 1.7 times as long on a server that fsyncs, and one of 12 took 9 times as
+// long on a server that does not.
 type pacer struct {
 	replicated bool
 	lazy       func() bool

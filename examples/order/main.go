@@ -27,11 +27,13 @@ import (
 var definition []byte
 
 func main() {
-	script := flag.String("js", "", "ship with this Node.js `FILE`, such as examples/order/shipping.js, in place of the Go worker")
+	script := flag.String("js", "",
+		"ship with this Node.js `FILE`, such as examples/order/shipping.js, in place of the Go worker")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Stdout, *script)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "order:", err)
 		os.Exit(1)
 	}
@@ -56,7 +58,8 @@ func run(ctx context.Context, out io.Writer, script string) error {
 	provider := httptest.NewServer(shop.NewPayments(b.js, token))
 	defer provider.Close()
 	_, err = shop.ServeInventory(b.conn, map[string]int{"lamp": 10})
-	err = errors.Join(err, shop.CreateStreams(ctx, b.js, 1), os.Setenv("PAY_URL", provider.URL), os.Setenv("PAY_TOKEN", token))
+	err = errors.Join(err, shop.CreateStreams(ctx, b.js, 1),
+		os.Setenv("PAY_URL", provider.URL), os.Setenv("PAY_TOKEN", token))
 	if err != nil {
 		return err
 	}

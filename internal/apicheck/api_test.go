@@ -140,12 +140,14 @@ func describeType(name string, named *types.Named) (lines []string) {
 		lines = append(lines, name+" struct")
 		for i := range underlying.NumFields() {
 			if field := underlying.Field(i); field.Exported() {
-				lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s.%s %s %s", name, field.Name(), spell(field.Type()), underlying.Tag(i))))
+				line := fmt.Sprintf("%s.%s %s %s", name, field.Name(), spell(field.Type()), underlying.Tag(i))
+				lines = append(lines, strings.TrimSpace(line))
 			}
 		}
 	case *types.Interface:
 		// One line holds all methods, since a new one breaks those who implement it.
-		if !slices.ContainsFunc(slices.Collect(underlying.Methods()), func(m *types.Func) bool { return !m.Exported() }) {
+		unexported := func(m *types.Func) bool { return !m.Exported() }
+		if !slices.ContainsFunc(slices.Collect(underlying.Methods()), unexported) {
 			return []string{name + " " + spell(underlying)}
 		}
 		lines = append(lines, name+" sealed interface")

@@ -152,7 +152,8 @@ type answer struct {
 
 func (a answer) retryable() bool {
 	return a.status == http.StatusRequestTimeout || a.status == http.StatusConflict ||
-		a.status == http.StatusTooEarly || a.status == http.StatusTooManyRequests || a.status >= http.StatusInternalServerError
+		a.status == http.StatusTooEarly || a.status == http.StatusTooManyRequests ||
+		a.status >= http.StatusInternalServerError
 }
 
 func (e *endpoint) post(ctx context.Context, body []byte, inputs int) (answer, error) {

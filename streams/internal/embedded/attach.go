@@ -72,7 +72,8 @@ func (s *Supervisor) checkOwner(stored settings, o owner) error {
 func (s *Supervisor) warnOfSyncMode(stored settings) {
 	switch {
 	case stored.LazySync && !s.cfg.LazySync:
-		s.cfg.Logger.Warn("the process that serves this store syncs lazily, so a power failure can lose acknowledged steps")
+		s.cfg.Logger.Warn("the process that serves this store syncs lazily, " +
+			"so a power failure can lose acknowledged steps")
 	case !stored.LazySync && s.cfg.LazySync:
 		s.cfg.Logger.Warn("the process that serves this store syncs every step, so this one does too")
 	}

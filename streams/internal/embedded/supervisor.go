@@ -128,7 +128,8 @@ func (s *Supervisor) connect(ctx context.Context, options []nats.Option) (*nats.
 		case errors.Is(err, errOtherOwner) && time.Since(start) > otherOwnerWait:
 			return nil, err
 		case time.Since(start) > link.Patience:
-			return nil, fmt.Errorf("%w: another process holds %s and does not answer: %w", link.ErrUnavailable, s.dir, err)
+			return nil, fmt.Errorf("%w: another process holds %s and does not answer: %w",
+				link.ErrUnavailable, s.dir, err)
 		}
 		if !clock.Sleep(ctx, redialPause()) {
 			return nil, ctx.Err()
