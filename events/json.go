@@ -122,7 +122,8 @@ func streamValue(enc *jsontext.Encoder, v any) error {
 	case map[string]any:
 		err := enc.WriteToken(jsontext.BeginObject)
 		for _, key := range sortedKeys(make([]string, 0, 8), v) {
-			if err = cmp.Or(err, enc.WriteToken(jsontext.String(key))); err == nil {
+			err = cmp.Or(err, enc.WriteToken(jsontext.String(key)))
+			if err == nil {
 				err = streamPart(enc, v[key])
 			}
 		}
@@ -175,7 +176,8 @@ func appendValue(dst []byte, v any, depth int) (_ []byte, err error) {
 			if i > 0 {
 				dst = append(dst, ',')
 			}
-			if dst, err = appendValue(dst, item, depth-1); err != nil {
+			dst, err = appendValue(dst, item, depth-1)
+			if err != nil {
 				return dst, err
 			}
 		}
@@ -204,10 +206,12 @@ func appendObject(dst []byte, object map[string]any, depth int) (_ []byte, err e
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		if dst, err = jsontext.AppendQuote(dst, key); err != nil {
+		dst, err = jsontext.AppendQuote(dst, key)
+		if err != nil {
 			return dst, checkText(key)
 		}
-		if dst, err = appendValue(append(dst, ':'), object[key], depth); err != nil {
+		dst, err = appendValue(append(dst, ':'), object[key], depth)
+		if err != nil {
 			return dst, err
 		}
 	}

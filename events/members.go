@@ -19,10 +19,12 @@ func (m Members) appendTo(dst []byte, depth int) (_ []byte, err error) {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		if dst, err = appendText(dst, member.Key); err != nil {
+		dst, err = appendText(dst, member.Key)
+		if err != nil {
 			return dst, err
 		}
-		if dst, err = appendValue(append(dst, ':'), member.Value, depth); err != nil {
+		dst, err = appendValue(append(dst, ':'), member.Value, depth)
+		if err != nil {
 			return dst, err
 		}
 	}

@@ -60,7 +60,8 @@ const (
 var ErrNewerFormat = errors.New("written by a newer foldgraph")
 
 func newerFormat(format int) error {
-	return fmt.Errorf("%w: it has format %d, and this release reads up to %d; upgrade foldgraph", ErrNewerFormat, format, Format)
+	return fmt.Errorf("%w: it has format %d, and this release reads up to %d; upgrade foldgraph",
+		ErrNewerFormat, format, Format)
 }
 
 // Header is the part of a record that places it in the chain and says where

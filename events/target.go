@@ -42,7 +42,8 @@ func (ts Targets) stream(enc *jsontext.Encoder) error {
 	err := enc.WriteToken(jsontext.BeginArray)
 	var buffer []byte
 	for i := 0; i < len(ts) && err == nil; i++ {
-		if buffer, err = ts[i : i+1].appendTo(buffer[:0]); err == nil {
+		buffer, err = ts[i : i+1].appendTo(buffer[:0])
+		if err == nil {
 			err = enc.WriteValue(buffer[1 : len(buffer)-1])
 		}
 	}
@@ -56,15 +57,18 @@ func (ts Targets) appendTo(data []byte) (_ []byte, err error) {
 			data = append(data, ',')
 		}
 		if !t.IsSend() {
-			if data, err = AppendValue(data, t.Node); err != nil {
+			data, err = AppendValue(data, t.Node)
+			if err != nil {
 				return nil, err
 			}
 			continue
 		}
-		if data, err = AppendValue(append(data, `{"node":`...), t.Node); err != nil {
+		data, err = AppendValue(append(data, `{"node":`...), t.Node)
+		if err != nil {
 			return nil, err
 		}
-		if data, err = AppendValue(append(data, `,"input":`...), t.Input.Value); err != nil {
+		data, err = AppendValue(append(data, `,"input":`...), t.Input.Value)
+		if err != nil {
 			return nil, err
 		}
 		data = append(data, '}')

@@ -33,7 +33,9 @@ func (t *Thread) abandoned(r *events.Record) (positions []int) {
 			positions = append(positions, failure.Task)
 		}
 	}
-	return slices.DeleteFunc(positions, func(at int) bool { return tasks[at].finished() || !tasks[at].node.Wait.Remote })
+	return slices.DeleteFunc(positions, func(at int) bool {
+		return tasks[at].finished() || !tasks[at].node.Wait.Remote
+	})
 }
 
 // AwaitedSubgraphs gives the ID of each subgraph's thread that may run, and from

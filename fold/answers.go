@@ -42,7 +42,9 @@ func (t *Thread) Interrupts() []events.Interrupt {
 }
 
 func (t *Thread) hasQuestion() bool {
-	return t.ledger.Unstarted == nil && slices.ContainsFunc(t.superstep.tasks, func(task task) bool { return len(task.asks) > 0 })
+	return t.ledger.Unstarted == nil && slices.ContainsFunc(t.superstep.tasks, func(task task) bool {
+		return len(task.asks) > 0
+	})
 }
 
 // interruptID names the question that the task at a position asks in the record r.
@@ -85,7 +87,8 @@ func (t *Thread) noteAsked(settled []int) {
 
 // noteReplaced comes before an actor's new run or edit drops the open superstep.
 func (t *Thread) noteReplaced(actor string) {
-	reasksDropped := len(t.ledger.Questions.ReplacedBy) > 0 && !t.ledger.Questions.AskedSince && t.Header().Status != events.Done
+	reasksDropped := len(t.ledger.Questions.ReplacedBy) > 0 && !t.ledger.Questions.AskedSince &&
+		t.Header().Status != events.Done
 	if t.hasQuestion() || reasksDropped {
 		t.noteDropped(actor)
 	}
@@ -163,11 +166,14 @@ func (t *Thread) place(stamp Stamp, answers []events.Answer) ([]events.Answer, e
 		}
 		ask, isOpen := open[answer.Interrupt]
 		if !isOpen {
-			return nil, refusal.WrongCall("the interrupt %q is not open; these are: %s", answer.Interrupt, showQuestions(asks))
+			return nil, refusal.WrongCall("the interrupt %q is not open; these are: %s",
+				answer.Interrupt, showQuestions(asks))
 		}
 		delete(open, ask.ID)
 		if ask.Expires != 0 && ask.Expires <= stamp.Now && t.record.Owner == "" {
-			return nil, refusal.WrongCall("the interrupt %s expired at %v; resume without an answer to go on with its default", ask.ID, ask.Expires)
+			return nil, refusal.WrongCall(
+				"the interrupt %s expired at %v; resume without an answer to go on with its default",
+				ask.ID, ask.Expires)
 		}
 		if err := checkArgument("answer", answer.Value); err != nil {
 			return nil, err
@@ -193,7 +199,8 @@ func (t *Thread) nothingAsked() error {
 // checkUnnamed refuses an answer without an interrupt's ID, if its giver may mean another question.
 func (t *Thread) checkUnnamed(giver string, asks []events.Interrupt) error {
 	if len(asks) > 1 {
-		return refusal.WrongCall("%d interrupts are open, so name the one to answer: %s", len(asks), showQuestions(asks))
+		return refusal.WrongCall("%d interrupts are open, so name the one to answer: %s",
+			len(asks), showQuestions(asks))
 	}
 	other := func(actor string) bool { return actor != giver }
 	q := t.ledger.Questions
@@ -205,7 +212,8 @@ func (t *Thread) checkUnnamed(giver string, asks []events.Interrupt) error {
 	} else {
 		return nil
 	}
-	return refusal.WrongCall("%s, so this answer may be meant for that one; to answer the new one, name its interrupt: %s",
+	return refusal.WrongCall(
+		"%s, so this answer may be meant for that one; to answer the new one, name its interrupt: %s",
 		cause, showQuestions(asks))
 }
 
@@ -213,7 +221,8 @@ func showQuestions(asks []events.Interrupt) string {
 	var shown []string
 	for _, ask := range asks[:min(len(asks), shownQuestions)] {
 		value, _ := events.Marshal(ask.Value) // stored values always encode
-		shown = append(shown, fmt.Sprintf("%s (%s) asks %s", ask.ID, ask.Node, phrase.Clip(string(value), shownQuestionBytes)))
+		shown = append(shown,
+			fmt.Sprintf("%s (%s) asks %s", ask.ID, ask.Node, phrase.Clip(string(value), shownQuestionBytes)))
 	}
 	if len(asks) > len(shown) {
 		shown = append(shown, "…")

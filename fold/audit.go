@@ -42,7 +42,8 @@ func (s *state) needsGoCode(contributions []*Contribution) bool {
 		}
 		for _, update := range c.Updates {
 			for name := range update {
-				if field := s.graph.Fields[name]; field != nil && field.Reducer == graph.GoReducer && field.Reduce == nil {
+				field := s.graph.Fields[name]
+				if field != nil && field.Reducer == graph.GoReducer && field.Reduce == nil {
 					return true
 				}
 			}

@@ -11,7 +11,8 @@ import (
 
 func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 	if made == nil {
-		if made, err = t.refold(r); err != nil {
+		made, err = t.refold(r)
+		if err != nil {
 			return err
 		}
 	}
@@ -56,10 +57,12 @@ func (t *Thread) refold(r *events.Record) (*Checkpoint, error) {
 	if r.Source == events.SourceRewind || r.Source == events.SourceMigrate {
 		return replaceState(before, g, r)
 	}
-	if before, err = before.under(g); err != nil {
+	before, err = before.under(g)
+	if err != nil {
 		return nil, fmt.Errorf("the state does not fit the definition: %w", err)
 	}
-	if before, err = t.inherit(before, r.Run); err != nil {
+	before, err = t.inherit(before, r.Run)
+	if err != nil {
 		return nil, err
 	}
 	before = before.inFormat(r.Format)
@@ -82,7 +85,8 @@ func (t *Thread) refold(r *events.Record) (*Checkpoint, error) {
 		return nil, fmt.Errorf("the fold no longer gives the recorded change: %w", failure)
 	}
 	if changed.digest != r.Change {
-		return nil, fmt.Errorf("the fold no longer gives the recorded change (%.12s, recorded as %.12s): the barrier was edited, or a reducer has drifted",
+		return nil, fmt.Errorf("the fold no longer gives the recorded change (%.12s, recorded as %.12s): "+
+			"the barrier was edited, or a reducer has drifted",
 			changed.digest, r.Change)
 	}
 	made.state = changed.state
@@ -132,7 +136,8 @@ func replaceState(before *state, g *graph.Graph, r *events.Record) (*Checkpoint,
 		return nil, fmt.Errorf("the state does not fit the definition: %w", err)
 	}
 	if digest := now.digest(); digest != r.Change {
-		return nil, fmt.Errorf("the fold no longer gives the recorded state (%.12s, recorded as %.12s)", digest, r.Change)
+		return nil, fmt.Errorf("the fold no longer gives the recorded state (%.12s, recorded as %.12s)",
+			digest, r.Change)
 	}
 	return &Checkpoint{state: now}, nil
 }
@@ -181,10 +186,12 @@ func (t *Thread) namedBy(r *events.Record, before *state) ([]*Contribution, erro
 func (t *Thread) missingWrite(at int, digest events.Digest) error {
 	task := &t.superstep.tasks[at]
 	if len(task.results) > 0 {
-		return fmt.Errorf("the write of node %q (task %s) has the digest %.12s, and is named as %.12s: it was edited or forged",
+		return fmt.Errorf(
+			"the write of node %q (task %s) has the digest %.12s, and is named as %.12s: it was edited or forged",
 			task.node.Name, t.superstep.taskID(at), task.results[0].digest, digest)
 	}
-	return fmt.Errorf("the write %.12s of node %q (task %s) is missing, out of order or edited", digest, task.node.Name, t.superstep.taskID(at))
+	return fmt.Errorf("the write %.12s of node %q (task %s) is missing, out of order or edited",
+		digest, task.node.Name, t.superstep.taskID(at))
 }
 
 // taskContribution is that of a finished task. fetched is the update that its
@@ -213,7 +220,9 @@ func updatesOf(w *events.Write, fetched map[string]any) []map[string]any {
 
 func (t *Thread) handledContribution(at int) *Contribution {
 	task := &t.superstep.tasks[at]
-	return &Contribution{Node: task.node.Name, Task: t.superstep.taskID(at), Attempt: task.failures, Handled: task.failure}
+	return &Contribution{
+		Node: task.node.Name, Task: t.superstep.taskID(at), Attempt: task.failures, Handled: task.failure,
+	}
 }
 
 // routeFailure sends a handled failure, with what its task saw, to on_error.
@@ -223,7 +232,9 @@ func (s *state) routeFailure(c *Contribution, input events.Optional) {
 	if !input.Present {
 		saw = events.Values(s.seenBy(node))
 	}
-	c.targets = events.Targets{{Node: node.OnError.To, Input: events.Some(map[string]any{"error": errorValue(c.Handled), "state": saw})}}
+	c.targets = events.Targets{{
+		Node: node.OnError.To, Input: events.Some(map[string]any{"error": errorValue(c.Handled), "state": saw}),
+	}}
 }
 
 func errorValue(e *events.Error) map[string]any {
@@ -231,7 +242,9 @@ func errorValue(e *events.Error) map[string]any {
 	if e.Status != 0 {
 		status = int64(e.Status)
 	}
-	return map[string]any{"code": string(e.Code), "message": e.Message, "node": e.Node, "status": status, "body": e.Body}
+	return map[string]any{
+		"code": string(e.Code), "message": e.Message, "node": e.Node, "status": status, "body": e.Body,
+	}
 }
 
 // export keeps a subgraph's writes to the fields that it shares with its owner.

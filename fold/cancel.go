@@ -19,7 +19,8 @@ func (t *Thread) Cancel(stamp Stamp, subgraphs ...*Thread) (*Proposal, error) {
 }
 
 func (t *Thread) cancel(stamp Stamp, rollback *events.Place, subgraphs []*Thread) (*Proposal, error) {
-	if status := t.Header().Status; status != events.Running && status != events.Interrupted && status != events.Failed {
+	status := t.Header().Status
+	if status != events.Running && status != events.Interrupted && status != events.Failed {
 		return nil, nil
 	}
 	r := t.draft(stamp, events.TypeCancel)
@@ -27,11 +28,13 @@ func (t *Thread) cancel(stamp Stamp, rollback *events.Place, subgraphs []*Thread
 	r.Warnings = t.unknownOutcomes(r.Time)
 	for _, subgraph := range subgraphs {
 		for _, warning := range subgraph.unknownOutcomes(r.Time) {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("in the subgraph thread %q, %s", subgraph.Header().Thread, warning))
+			warning = fmt.Sprintf("in the subgraph thread %q, %s", subgraph.Header().Thread, warning)
+			r.Warnings = append(r.Warnings, warning)
 		}
 	}
 	if waiting := t.waitingSignals(); len(waiting) > 0 && r.Owner == "" {
-		r.Warnings = append(r.Warnings, "no node has taken these signals yet, and they are kept for a resume: "+listOf(waiting))
+		r.Warnings = append(r.Warnings,
+			"no node has taken these signals yet, and they are kept for a resume: "+listOf(waiting))
 	}
 	return t.propose(r, nil, nil)
 }

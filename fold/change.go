@@ -114,7 +114,9 @@ func (s *state) fold(contributions []*Contribution, recorded map[string]events.P
 	return next, nil
 }
 
-func (s *state) foldField(name string, writes []fieldWrite, recorded map[string]events.Patch) (*fieldChange, *events.Error) {
+func (s *state) foldField(
+	name string, writes []fieldWrite, recorded map[string]events.Patch,
+) (*fieldChange, *events.Error) {
 	if first := writes[0].by; first == writes[len(writes)-1].by && first.tried[name] != nil {
 		return first.tried[name], nil
 	}
@@ -141,8 +143,10 @@ func (s *state) foldField(name string, writes []fieldWrite, recorded map[string]
 			continue
 		}
 		var err error
-		if now, err = s.reduce(field, now, v); err != nil {
-			return nil, events.Errorf(reducerCode(field, err), "the reducer of %q failed on the write of %s: %v", name, w.by.author(), err)
+		now, err = s.reduce(field, now, v)
+		if err != nil {
+			return nil, events.Errorf(reducerCode(field, err), "the reducer of %q failed on the write of %s: %v",
+				name, w.by.author(), err)
 		}
 	}
 	if field.Reducer == graph.GoReducer {
@@ -220,11 +224,13 @@ func patched(now content, patch events.Patch) *fieldChange {
 func replayPatch(field *graph.Field, old content, recorded map[string]events.Patch) (*fieldChange, *events.Error) {
 	patch, found := recorded[field.Name]
 	if !found {
-		return nil, events.Errorf(events.ReducerError, "the outcome of the Go reducer of %q is not recorded", field.Name)
+		return nil, events.Errorf(events.ReducerError, "the outcome of the Go reducer of %q is not recorded",
+			field.Name)
 	}
 	now, err := patchContent(old, patch)
 	if err != nil {
-		return nil, events.Errorf(events.ReducerError, "the recorded outcome of the Go reducer of %q does not apply: %v", field.Name, err)
+		return nil, events.Errorf(events.ReducerError,
+			"the recorded outcome of the Go reducer of %q does not apply: %v", field.Name, err)
 	}
 	return patched(now, patch), nil
 }

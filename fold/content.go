@@ -91,7 +91,8 @@ func (l *list) extend(more []any) *list {
 	if !l.claimed.CompareAndSwap(int64(len(l.items)), length) {
 		next.items, next.claimed = slices.Clip(l.items), new(atomic.Int64)
 		next.claimed.Store(length)
-	} else if len(more) > cap(l.items)-len(l.items) { // append would add only a quarter, and so copy a long list five times over
+	} else if len(more) > cap(l.items)-len(l.items) {
+		// The built-in append would add only a quarter, and so copy a long list five times over.
 		next.items = append(make([]any, 0, max(2*len(l.items), int(length))), l.items...)
 	}
 	next.items = append(next.items, more...)

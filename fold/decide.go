@@ -143,11 +143,13 @@ func (s *state) checkContribution(c *Contribution) *events.Error {
 
 func timedOut(node *graph.Node) *events.Error {
 	if node.Wait.Delay > 0 {
-		failure := events.Errorf(events.Timeout, "the sleep of %v is longer than its timeout of %v", node.Wait.Delay, node.Timeout)
+		failure := events.Errorf(events.Timeout, "the sleep of %v is longer than its timeout of %v",
+			node.Wait.Delay, node.Timeout)
 		failure.Retry = new(false) // it would be the next time too
 		return failure
 	}
-	return events.Errorf(events.Timeout, "no result came within the timeout of %v (%s %q)", node.Timeout, node.Wait.Kind, node.Wait.Name)
+	return events.Errorf(events.Timeout, "no result came within the timeout of %v (%s %q)",
+		node.Timeout, node.Wait.Kind, node.Wait.Name)
 }
 
 // settle records failures and interrupts, and stops the run if nothing else goes on.
@@ -203,7 +205,8 @@ var taskCodes = []events.Code{
 func (t *Thread) failure(at int, write events.Digest, cause events.Error, now events.Time) events.Failure {
 	task := &t.superstep.tasks[at]
 	f := events.Failure{Task: at, Write: write, Error: events.Error{
-		Code: cause.Code, Message: phrase.Clip(cause.Message, maxMessageBytes), Node: task.node.Name, Status: cause.Status,
+		Code: cause.Code, Message: phrase.Clip(cause.Message, maxMessageBytes),
+		Node: task.node.Name, Status: cause.Status,
 	}}
 	if !slices.Contains(taskCodes, cause.Code) {
 		f.Error.Code = events.NodeError
@@ -211,7 +214,8 @@ func (t *Thread) failure(at int, write events.Digest, cause events.Error, now ev
 	if events.Size(cause.Body) <= maxBodyBytes {
 		f.Error.Body = cause.Body
 	}
-	retryable := (f.Error.Code == events.NodeError || f.Error.Code == events.Timeout) && (cause.Retry == nil || *cause.Retry)
+	retryable := (f.Error.Code == events.NodeError || f.Error.Code == events.Timeout) &&
+		(cause.Retry == nil || *cause.Retry)
 	if retryable && task.tries+1 < task.node.Attempts {
 		asked := time.Duration(min(cause.RetryAfterMS, maxRetryAfter.Milliseconds())) * time.Millisecond
 		f.RetryAt = now.Add(max(backoff(task, t.superstep.ticket(at)), asked))
@@ -221,8 +225,10 @@ func (t *Thread) failure(at int, write events.Digest, cause events.Error, now ev
 	f.Handled = handler != nil
 	if f.Handled && handler.When != nil {
 		applies, err := handler.When(errorValue(&f.Error))
-		if f.Handled = applies && err == nil; err != nil {
-			f.Error.Message += fmt.Sprintf(" (and the when of its on_error failed: %s)", phrase.Clip(err.Error(), maxMessageBytes))
+		f.Handled = applies && err == nil
+		if err != nil {
+			f.Error.Message += fmt.Sprintf(" (and the when of its on_error failed: %s)",
+				phrase.Clip(err.Error(), maxMessageBytes))
 		}
 	}
 	return f
@@ -270,7 +276,8 @@ func (t *Thread) finishSuperstep(stamp Stamp) (*Proposal, error) {
 }
 
 func (t *Thread) fail(pause *events.Record, failure *events.Error) (*Proposal, error) {
-	pause.Status, pause.Error = events.Failed, &events.Error{Code: failure.Code, Message: phrase.Clip(failure.Message, maxMessageBytes)}
+	pause.Status = events.Failed
+	pause.Error = &events.Error{Code: failure.Code, Message: phrase.Clip(failure.Message, maxMessageBytes)}
 	return t.propose(pause, nil, nil)
 }
 

@@ -73,7 +73,8 @@ func (d *digester) flush() {
 func (d *digester) finish() string {
 	d.flush()
 	digest := hex.EncodeToString(d.hash.Sum(d.pending)[:16])
-	if d.hash.Reset(); cap(d.pending) <= 4*digestChunk {
+	d.hash.Reset()
+	if cap(d.pending) <= 4*digestChunk {
 		digesters.Put(d)
 	}
 	return digest

@@ -3,14 +3,18 @@
 // no I/O, clock, randomness or goroutine: the time and new IDs arrive in a
 // [Stamp].
 //
-// To read a thread, pass its events to [Thread.Apply] in stream order.
+// To read a thread, pass its events to [Thread.Apply] in stream order. To learn
+// what each one meant, pass it to [Thread.Step] instead, which returns its
+// [Effects]. An [Outline] gives the little that is known of a thread that is too
+// damaged to fold. No other package looks at a record's type.
 //
 // To run one, repeat:
 //
 //  1. Give each write that has come to [Thread.Offer].
 //  2. Call [Thread.Decide]. If it returns a [Proposal], make the writes durable,
 //     then append its record by compare-and-set. On success go on with its
-//     Thread. If another record came first, drop the proposal and Apply that one.
+//     Thread; [Proposal.Effects] says what it did. If another record came first,
+//     drop the proposal and Apply that one.
 //  3. Otherwise start each task that [Thread.NextTask] gives, and wait for a
 //     write or until [Thread.Due].
 //

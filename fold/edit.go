@@ -25,7 +25,8 @@ func (t *Thread) Update(stamp Stamp, values map[string]any, asNode string, g *gr
 			return nil, refusal.Refused("the thread %q has no checkpoint to update; run a graph on it first", r.Thread)
 		}
 		var err error
-		if before, err = newState(g, nil); err != nil {
+		before, err = newState(g, nil)
+		if err != nil {
 			return nil, err
 		}
 		r.Version = g.Version
@@ -34,7 +35,8 @@ func (t *Thread) Update(stamp Stamp, values map[string]any, asNode string, g *gr
 		asNode = graph.Start
 	}
 	if nodes := before.graph.Nodes; asNode != "" && asNode != graph.Start && nodes[asNode] == nil {
-		return nil, refusal.WrongCall("the graph %q has no node %q%s", before.graph.Name, asNode, phrase.Suggest(asNode, slices.Sorted(maps.Keys(nodes))))
+		return nil, refusal.WrongCall("the graph %q has no node %q%s",
+			before.graph.Name, asNode, phrase.Suggest(asNode, slices.Sorted(maps.Keys(nodes))))
 	}
 	r.Source, r.Values, r.AsNode = events.SourceUpdate, values, asNode
 	update := before.contribute(asNode, r.ID, values)
@@ -44,7 +46,9 @@ func (t *Thread) Update(stamp Stamp, values map[string]any, asNode string, g *gr
 	}
 	r.Warnings = t.superstep.runAgain(next)
 	if node := before.graph.Nodes[asNode]; node != nil && len(node.Goto) > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("an update as %q follows its edges and not its goto (%s); to let it choose, rewind and resume", asNode, listOf(node.Goto)))
+		r.Warnings = append(r.Warnings, fmt.Sprintf(
+			"an update as %q follows its edges and not its goto (%s); to let it choose, rewind and resume",
+			asNode, listOf(node.Goto)))
 	}
 	return t.proposeBarrier(r, changed, []*Contribution{update}, next)
 }
@@ -79,8 +83,10 @@ func (s *superstep) runAgain(next plan) (warnings []string) {
 	if nodes := scheduled((*task).finished); len(nodes) > 0 {
 		warnings = append(warnings, "these had finished, and will run again on resume: "+listOf(nodes))
 	}
-	if nodes := scheduled(func(t *task) bool { return s.started && t.node.Subgraph != nil && !t.finished() }); len(nodes) > 0 {
-		warnings = append(warnings, "these subgraphs will start anew on resume, so the tasks that they had finished run again: "+listOf(nodes))
+	midSubgraph := func(t *task) bool { return s.started && t.node.Subgraph != nil && !t.finished() }
+	if nodes := scheduled(midSubgraph); len(nodes) > 0 {
+		warnings = append(warnings,
+			"these subgraphs will start anew on resume, so the tasks that they had finished run again: "+listOf(nodes))
 	}
 	return warnings
 }
@@ -104,7 +110,8 @@ func (t *Thread) replace(r *events.Record, now *state, next plan) (*Proposal, er
 		values = events.Values(before)
 	}
 	r.Version = now.graph.Version
-	return t.proposeBarrier(r, &change{state: now, digest: now.digest(), patches: diffObjects(values, events.Values(now))}, nil, next)
+	changed := &change{state: now, digest: now.digest(), patches: diffObjects(values, events.Values(now))}
+	return t.proposeBarrier(r, changed, nil, next)
 }
 
 // Fork returns the record that ends a copy of this thread's history, up to and

@@ -28,7 +28,8 @@ func (f *Fault) Unwrap() error { return f.Cause }
 
 // reducerCode is bad_value where a Go reducer's types and JSON do not meet.
 func reducerCode(field *graph.Field, err error) events.Code {
-	if coded, ok := errors.AsType[*events.Error](err); ok && coded.Code == events.BadValue && field.Reducer == graph.GoReducer {
+	coded, ok := errors.AsType[*events.Error](err)
+	if ok && coded.Code == events.BadValue && field.Reducer == graph.GoReducer {
 		return events.BadValue
 	}
 	return events.ReducerError

@@ -100,10 +100,12 @@ func (s *state) checkWrite(who *Contribution, name string, write any, allowed []
 		if hint == "" {
 			hint = " (it declares " + listOf(s.names) + ")"
 		}
-		return events.Errorf(events.UnknownField, "%s writes %q, which the state does not declare%s", who.author(), name, hint)
+		return events.Errorf(events.UnknownField, "%s writes %q, which the state does not declare%s",
+			who.author(), name, hint)
 	}
 	if allowed != nil && !slices.Contains(allowed, name) {
-		return events.Errorf(events.ForbiddenWrite, "%s writes %q, which is not in its writes (%s); add it there, or leave it out",
+		return events.Errorf(events.ForbiddenWrite,
+			"%s writes %q, which is not in its writes (%s); add it there, or leave it out",
 			who.author(), name, listOf(allowed))
 	}
 	if err := s.fitsWrite(s.field(name), s.contents[at], write); err != nil {

@@ -70,7 +70,8 @@ func (t *Thread) planKeeping(r *events.Record, now *state, next plan) error {
 		task, node := &s.tasks[at], now.graph.Nodes[next.next[at].Node]
 		read := task.reads(node, changed)
 		if obstacle := t.obstacle(at, now, next, read); obstacle != "" {
-			return refusal.Refused("the migration cannot keep the task of %q: %s; or rewind the thread to step %d first, which starts all its tasks anew",
+			return refusal.Refused("the migration cannot keep the task of %q: %s; "+
+				"or rewind the thread to step %d first, which starts all its tasks anew",
 				task.node.Name, obstacle, t.record.Step)
 		}
 		if task.finished() || task.phase == handled {
@@ -82,15 +83,18 @@ func (t *Thread) planKeeping(r *events.Record, now *state, next plan) error {
 		if len(read) > 0 && len(task.asks) > 0 && !slices.Contains(reasked, node.Name) {
 			reasked = append(reasked, node.Name)
 		}
-		if node.Subgraph != nil && node.Subgraph.Version != task.node.Subgraph.Version && task.phase != failed && !slices.Contains(subgraphs, node.Name) {
+		if node.Subgraph != nil && node.Subgraph.Version != task.node.Subgraph.Version && task.phase != failed &&
+			!slices.Contains(subgraphs, node.Name) {
 			subgraphs = append(subgraphs, node.Name)
 		}
 	}
 	if len(reasked) > 0 {
-		r.Warnings = append(r.Warnings, "the migration changes values that these have asked about, so they will ask again: "+listOf(reasked))
+		r.Warnings = append(r.Warnings,
+			"the migration changes values that these have asked about, so they will ask again: "+listOf(reasked))
 	}
 	if len(subgraphs) > 0 {
-		r.Warnings = append(r.Warnings, "these subgraphs go on under the definition that they started with: "+listOf(subgraphs))
+		r.Warnings = append(r.Warnings,
+			"these subgraphs go on under the definition that they started with: "+listOf(subgraphs))
 	}
 	return nil
 }
@@ -111,7 +115,9 @@ func (t *task) reads(node *graph.Node, fields []string) []string {
 	if t.input.Present || node.Subgraph != nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(fields), func(name string) bool { return node.Reads != nil && !slices.Contains(node.Reads, name) })
+	return slices.DeleteFunc(slices.Clone(fields), func(name string) bool {
+		return node.Reads != nil && !slices.Contains(node.Reads, name)
+	})
 }
 
 // obstacle says why a task cannot go on under the new definition, and what would help. changed
@@ -129,7 +135,8 @@ func (t *Thread) obstacle(at int, now *state, next plan, changed []string) strin
 			return "it has finished, and " + failure.Message + "; keep what it writes"
 		}
 	case task.phase != handled && len(task.answers) > 0 && len(changed) > 0:
-		return "it holds an answer that was given for the old values of " + listOf(changed) + "; leave those as they are"
+		return "it holds an answer that was given for the old values of " + listOf(changed) +
+			"; leave those as they are"
 	case task.signal != nil && !sameWait(old, node):
 		return fmt.Sprintf("it has taken the signal %q; let the node wait for that", task.signal.Name)
 	case t.record.Status == events.Running && task.awaits() && isQueue(old) && !sameWait(old, node):

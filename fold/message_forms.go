@@ -62,7 +62,8 @@ func messageOf(v any) (map[string]any, error) {
 				return typedAs(role, map[string]any{"content": v[1]}), nil
 			}
 		}
-		return nil, fmt.Errorf("a message that is a list is [role, content], with one of the roles %s", listOf(textRoles))
+		return nil, fmt.Errorf("a message that is a list is [role, content], with one of the roles %s",
+			listOf(textRoles))
 	case map[string]any:
 		if isSerialized(v) {
 			return deserialize(v)
@@ -87,7 +88,8 @@ func deserialize(object map[string]any) (map[string]any, error) {
 	class, _ := path[len(path)-1].(string)
 	role, known := classRoles[strings.TrimSuffix(class, "Chunk")]
 	if !known {
-		return nil, fmt.Errorf("the serialized class %.60q is none of %s", class, listOf(slices.Sorted(maps.Keys(classRoles))))
+		return nil, fmt.Errorf("the serialized class %.60q is none of %s",
+			class, listOf(slices.Sorted(maps.Keys(classRoles))))
 	}
 	fields := object["kwargs"].(map[string]any)
 	if role == removalType {

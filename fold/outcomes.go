@@ -90,7 +90,9 @@ func (t *Thread) applyAsk(r *events.Record, ask events.Ask) error {
 	task.phase, task.since = asking, r.Time
 	if w.Interrupt.Present {
 		id := t.superstep.interruptID(r, ask.Task)
-		task.asks = []events.Interrupt{{ID: id, Node: task.node.Name, Value: w.Interrupt.Value, Expires: w.Expires, Default: w.Default}}
+		task.asks = []events.Interrupt{{
+			ID: id, Node: task.node.Name, Value: w.Interrupt.Value, Expires: w.Expires, Default: w.Default,
+		}}
 		return nil
 	}
 	task.asks = task.unanswered(w.Interrupts)
@@ -141,7 +143,9 @@ func (t *Thread) applyResume(r *events.Record) error {
 
 func (t *task) answer(r *events.Record, answer events.Answer) {
 	t.answers = append(slices.Clip(t.answers), answer)
-	t.asks = slices.DeleteFunc(slices.Clone(t.asks), func(ask events.Interrupt) bool { return ask.ID == answer.Interrupt })
+	t.asks = slices.DeleteFunc(slices.Clone(t.asks), func(ask events.Interrupt) bool {
+		return ask.ID == answer.Interrupt
+	})
 	if t.phase == asking {
 		t.reopen(r)
 	}

@@ -177,7 +177,10 @@ func patchObject(old map[string]any, keys map[string]events.Patch) (now map[stri
 	for key, patch := range keys {
 		if patch.Delete {
 			delete(now, key)
-		} else if now[key], err = applyPatch(old[key], patch); err != nil {
+			continue
+		}
+		now[key], err = applyPatch(old[key], patch)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -36,11 +36,14 @@ type Proposal struct {
 // draft returns a record that follows the head, and leaves the status as it is.
 func (t *Thread) draft(stamp Stamp, kind events.RecordType) *events.Record {
 	last := t.Header()
-	r := &events.Record{Origin: stamp.Origin, Trace: stamp.Trace, Stops: stamp.Stops, Ticket: stamp.Ticket, Header: events.Header{
-		Format: events.Format, Type: kind, ID: stamp.ID, Time: stamp.Now,
-		Actor: stamp.Actor, Reason: stamp.Reason,
-		Thread: stamp.Thread, Owner: stamp.Owner, Step: -1, Status: events.Done, Runner: stamp.Runner,
-	}}
+	r := &events.Record{
+		Origin: stamp.Origin, Trace: stamp.Trace, Stops: stamp.Stops, Ticket: stamp.Ticket,
+		Header: events.Header{
+			Format: events.Format, Type: kind, ID: stamp.ID, Time: stamp.Now,
+			Actor: stamp.Actor, Reason: stamp.Reason,
+			Thread: stamp.Thread, Owner: stamp.Owner, Step: -1, Status: events.Done, Runner: stamp.Runner,
+		},
+	}
 	if t.Exists() {
 		r.Index, r.Parent, r.Time = last.Index+1, t.head, max(stamp.Now, last.Time)
 		r.Thread, r.Owner, r.Graph, r.Step, r.Status = last.Thread, last.Owner, last.Graph, last.Step, last.Status
@@ -85,7 +88,9 @@ func (t *Thread) propose(r *events.Record, made *Checkpoint, conclude func(next 
 }
 
 // proposeBarrier commits a change and a plan.
-func (t *Thread) proposeBarrier(r *events.Record, changed *change, contributions []*Contribution, next plan) (*Proposal, error) {
+func (t *Thread) proposeBarrier(
+	r *events.Record, changed *change, contributions []*Contribution, next plan,
+) (*Proposal, error) {
 	r.Graph, r.Change, r.Patches = changed.state.graph.Name, changed.digest, changed.patches
 	r.Warnings = append(r.Warnings, t.dropsUnstarted(r)...)
 	next.into(r)
@@ -120,11 +125,13 @@ func (s *state) foldWithin(contributions []*Contribution) (*change, *events.Erro
 func (s *state) checkSize() *events.Error {
 	switch size := s.size(); {
 	case size.JSON > events.MaxStateBytes:
-		return events.Errorf(events.TooLarge, "the state would have %d bytes, and the limit is %d MiB; keep large values outside it",
+		return events.Errorf(events.TooLarge,
+			"the state would have %d bytes, and the limit is %d MiB; keep large values outside it",
 			size.JSON, events.MaxStateBytes>>20)
 	case size.Memory > events.MaxStateMemory:
 		return events.Errorf(events.TooLarge,
-			"the state is under the limit of %d MiB as JSON, but its many small values would take %d MiB of memory, and the limit is %d MiB; keep them outside it",
+			"the state is under the limit of %d MiB as JSON, but its many small values would take %d MiB of memory, "+
+				"and the limit is %d MiB; keep them outside it",
 			events.MaxStateBytes>>20, size.Memory>>20, events.MaxStateMemory>>20)
 	}
 	return nil

@@ -143,7 +143,11 @@ func (t *Thread) retriesStart(r *events.Record) bool {
 // A caller's new input is meant to replace the last, but not a trigger's.
 func (t *Thread) dropsUnstarted(r *events.Record) []string {
 	run := t.ledger.Unstarted
-	if run == nil || t.retriesStart(r) || r.Source == events.SourceMigrate || r.Run != nil && r.Source != events.SourceRewind && !run.AfterDone {
+	if run == nil || t.retriesStart(r) || r.Source == events.SourceMigrate {
+		return nil
+	}
+	newInput := r.Run != nil && r.Source != events.SourceRewind
+	if newInput && !run.AfterDone {
 		return nil
 	}
 	return []string{"this dropped the run " + run.ID + ", which had failed to start; its input stays in the log"}

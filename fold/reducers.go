@@ -24,7 +24,8 @@ func (s *state) reduce(field *graph.Field, old content, write any) (content, err
 	v := write
 	if old != nil {
 		var err error
-		if v, err = combine(field, old.value(), write); err != nil {
+		v, err = combine(field, old.value(), write)
+		if err != nil {
 			return nil, err
 		}
 	}

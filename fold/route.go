@@ -28,7 +28,8 @@ func (s *state) route(c *Contribution) *events.Error {
 			router = router.InFormat1()
 		}
 		if router.Route == nil {
-			return events.Errorf(events.NodeError, "the router after %s is a Go function, which this process lacks", c.Node)
+			return events.Errorf(events.NodeError, "the router after %s is a Go function, which this process lacks",
+				c.Node)
 		}
 		view := &ownView{state: s, by: c}
 		targets, err := router.Route(view)
@@ -77,7 +78,8 @@ func (c *Contribution) lead(targets events.Targets, declared []string, key strin
 			return events.Errorf(events.TooLarge, "%s sends %d bytes to %q, and the limit for one input is %d MiB",
 				c.Node, size.JSON, target.Node, events.MaxValueBytes>>20)
 		}
-		if c.targets = append(c.targets, target); target.IsSend() {
+		c.targets = append(c.targets, target)
+		if target.IsSend() {
 			c.sent = c.sent.Plus(size)
 		}
 	}

@@ -55,7 +55,9 @@ func (t *Thread) runChanges(before priorState) (changes []RunChange) {
 	}
 	newCall := t.Call() != before.call
 	if newCall && before.status == events.Running && r.Type != events.TypeFork {
-		changes = append(changes, RunChange{Event: RunDropped, Run: before.run, Call: before.call, Status: events.Cancelled})
+		changes = append(changes, RunChange{
+			Event: RunDropped, Run: before.run, Call: before.call, Status: events.Cancelled,
+		})
 	}
 	if newCall && t.Exists() {
 		changes = append(changes, t.callBegun())
@@ -95,6 +97,7 @@ func (t *Thread) ResultOf(change RunChange) *events.Result {
 	// The thread's questions, waits and failure are those of another run.
 	result.Run, result.Status, result.Next = change.Run, change.Status, []string{}
 	result.Interrupts, result.Waiting, result.Error = nil, nil, nil
-	result.Warnings = append([]string{"this run was cancelled while it was queued, and never started"}, t.record.Warnings...)
+	result.Warnings = append([]string{"this run was cancelled while it was queued, and never started"},
+		t.record.Warnings...)
 	return result
 }

@@ -158,7 +158,8 @@ func checkSent(inputs events.Extent) *events.Error {
 		return nil
 	}
 	return events.Errorf(events.TooLarge,
-		"the inputs of one superstep's Sends are over the limit of %d MiB as JSON, or %d MiB of memory; send keys, not whole values",
+		"the inputs of one superstep's Sends are over the limit of %d MiB as JSON, or %d MiB of memory; "+
+			"send keys, not whole values",
 		events.MaxStateBytes>>20, events.MaxStateMemory>>20)
 }
 
@@ -204,7 +205,8 @@ func (p *planner) finish() (plan, *events.Error) {
 }
 
 func tooManyTasks(tasks int) *events.Error {
-	return events.Errorf(events.TooLarge, "the superstep would have %d tasks, and the limit is %d; send the items in batches", tasks, events.MaxTasks)
+	return events.Errorf(events.TooLarge,
+		"the superstep would have %d tasks, and the limit is %d; send the items in batches", tasks, events.MaxTasks)
 }
 
 // halfMet names each join that a finished run leaves waiting.
@@ -212,7 +214,8 @@ func (l *layout) halfMet(p plan) (warnings []string) {
 	for _, j := range l.joins {
 		if seen := p.joins[j.key]; seen != nil {
 			warnings = append(warnings, fmt.Sprintf(
-				"the join into %q did not run: it waits for %s; if that branch may be skipped, give the join wait: taken",
+				"the join into %q did not run: it waits for %s; "+
+					"if that branch may be skipped, give the join wait: taken",
 				j.target, listOf(j.missing(seen))))
 		}
 	}

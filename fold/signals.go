@@ -26,10 +26,12 @@ func (t *Thread) Signal(stamp Stamp, signal events.Signal) (*Proposal, error) {
 		return nil, err
 	}
 	if t.record.Status == events.Done && len(t.ledger.Queue) == 0 {
-		return nil, refusal.Refused("the thread %q is done, so no run can take the signal %q", t.record.Thread, signal.Name)
+		return nil, refusal.Refused("the thread %q is done, so no run can take the signal %q",
+			t.record.Thread, signal.Name)
 	}
 	if len(t.ledger.Signals) >= events.MaxTasks {
-		return nil, refusal.Refused("the thread %q holds %d signals that no node has taken, which is the limit", t.record.Thread, events.MaxTasks)
+		return nil, refusal.Refused("the thread %q holds %d signals that no node has taken, which is the limit",
+			t.record.Thread, events.MaxTasks)
 	}
 	r := t.draft(stamp, events.TypeSignal)
 	r.Signal = &signal
@@ -40,7 +42,9 @@ func (t *Thread) applySignal(r *events.Record) error {
 	if r.Signal == nil {
 		return errors.New("it holds no signal")
 	}
-	signal := &Signal{ID: r.ID, Actor: r.Actor, Reason: r.Reason, Signal: *r.Signal, Index: r.Index, Forwarded: r.Ticket != ""}
+	signal := &Signal{
+		ID: r.ID, Actor: r.Actor, Reason: r.Reason, Signal: *r.Signal, Index: r.Index, Forwarded: r.Ticket != "",
+	}
 	if r.Owner != "" && r.Origin.Request != "" {
 		signal.ID = r.Origin.Request
 	}
@@ -103,7 +107,9 @@ func (t *Thread) freeSignals() []*Signal {
 			taken[s] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(t.ledger.Signals), func(s *Signal) bool { return taken[s] || s.Index < t.ledger.Accepted })
+	return slices.DeleteFunc(slices.Clone(t.ledger.Signals), func(s *Signal) bool {
+		return taken[s] || s.Index < t.ledger.Accepted
+	})
 }
 
 // consumeSignals forgets the signals that a finished superstep has used. Those

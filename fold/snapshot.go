@@ -85,10 +85,12 @@ func (s *Snapshot) Restore(barrier []byte, definitions Definitions) (*Thread, er
 	}
 	t := &Thread{definitions: definitions, record: r, head: c.Barrier, ledger: c.Ledger}
 	t.checkpoint = &Checkpoint{Record: r, Digest: c.Barrier, run: t.ledger.Current}
-	if t.checkpoint.state, err = newState(g, c.Values); err != nil {
+	t.checkpoint.state, err = newState(g, c.Values)
+	if err != nil {
 		return nil, err
 	}
-	if t.superstep, err = newSuperstep(t.checkpoint, r.Time); err != nil {
+	t.superstep, err = newSuperstep(t.checkpoint, r.Time)
+	if err != nil {
 		return nil, err
 	}
 	t.superstep.openedBy(r, c.Barrier)

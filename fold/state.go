@@ -32,12 +32,16 @@ type state struct {
 func newState(g *graph.Graph, values map[string]any) (*state, error) {
 	names := slices.Sorted(maps.Keys(g.Fields))
 	s := &state{
-		layout:   &layout{graph: g, names: names, index: make(map[string]int, len(names)), memos: make([]memo.Slot, len(names)), wiring: wire(g)},
+		layout: &layout{
+			graph: g, names: names, wiring: wire(g),
+			index: make(map[string]int, len(names)), memos: make([]memo.Slot, len(names)),
+		},
 		contents: make([]content, len(names)),
 	}
 	for _, name := range events.Object(values).Names() {
 		if g.Fields[name] == nil {
-			return nil, fmt.Errorf("the field %q holds a value, and is not declared%s", name, phrase.Suggest(name, names))
+			return nil, fmt.Errorf("the field %q holds a value, and is not declared%s",
+				name, phrase.Suggest(name, names))
 		}
 	}
 	for at, name := range names {

@@ -18,7 +18,8 @@ const everyNode = "*"
 func checkStops(g *graph.Graph, stops events.Stops) error {
 	for _, name := range slices.Concat(stops.Before, stops.After) {
 		if name != everyNode && g.Nodes[name] == nil {
-			return refusal.WrongCall("the graph %q has no node %q to stop at%s", g.Name, name, phrase.Suggest(name, slices.Sorted(maps.Keys(g.Nodes))))
+			return refusal.WrongCall("the graph %q has no node %q to stop at%s",
+				g.Name, name, phrase.Suggest(name, slices.Sorted(maps.Keys(g.Nodes))))
 		}
 	}
 	return nil
@@ -48,7 +49,8 @@ func (t *Thread) statusAfter(r *events.Record) (events.Status, *events.Error) {
 	}
 	if most := cmp.Or(stops.MaxSteps, g.MaxSteps); t.ledger.Steps >= most {
 		return events.Failed, events.Errorf(events.MaxSteps,
-			"the run has taken its max_steps of %d, and %q is still scheduled; resume it, raise max_steps, or end the loop", most, r.Next[0].Node)
+			"the run has taken its max_steps of %d, and %q is still scheduled; "+
+				"resume it, raise max_steps, or end the loop", most, r.Next[0].Node)
 	}
 	for i := range t.superstep.tasks {
 		if node := t.superstep.tasks[i].node; node.InterruptBefore || among(stops.Before, node) {

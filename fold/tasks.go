@@ -40,12 +40,15 @@ func (t *Thread) Reoffer() { t.superstep.agenda = nil }
 func (t *Thread) taskAt(at int) *Task {
 	s := t.superstep
 	task, g, id := &s.tasks[at], t.state().graph, s.taskID(at)
-	ready := &Task{Graph: g, Node: task.node, Input: task.input.Value, Answers: task.answers, Forward: task.forwarded, Message: events.Task{
-		ID: id, Key: id, Ticket: s.ticket(at), Attempt: task.failures + 1,
-		Thread: t.record.Thread, Graph: g.Name, Version: g.Version, Node: task.node.Name,
-		Step: t.record.Step + 1, Time: s.time, Deadline: s.agenda.deadline(at),
-		Context: t.ledger.Current.Context, Answers: make([]any, len(task.answers)),
-	}}
+	ready := &Task{
+		Graph: g, Node: task.node, Input: task.input.Value, Answers: task.answers, Forward: task.forwarded,
+		Message: events.Task{
+			ID: id, Key: id, Ticket: s.ticket(at), Attempt: task.failures + 1,
+			Thread: t.record.Thread, Graph: g.Name, Version: g.Version, Node: task.node.Name,
+			Step: t.record.Step + 1, Time: s.time, Deadline: s.agenda.deadline(at),
+			Context: t.ledger.Current.Context, Answers: make([]any, len(task.answers)),
+		},
+	}
 	for i, answer := range task.answers {
 		ready.Message.Answers[i], ready.Message.AnsweredBy = answer.Value, answer.Actor
 		ready.Message.Answerers = append(ready.Message.Answerers, answer.Actor)
@@ -123,7 +126,8 @@ func (t *Thread) waits(status events.Status, now events.Time) (waits []events.Wa
 		key := [2]string{wait.Node, wait.Kind}
 		if i, grouped := groups[key]; grouped {
 			waits[i].Tasks++
-			waits[i].Since, waits[i].Deadline = min(waits[i].Since, wait.Since), earliest(waits[i].Deadline, wait.Deadline)
+			waits[i].Since = min(waits[i].Since, wait.Since)
+			waits[i].Deadline = earliest(waits[i].Deadline, wait.Deadline)
 		} else {
 			groups[key] = len(waits)
 			waits = append(waits, wait)
@@ -145,9 +149,11 @@ func (t *Thread) waitOf(at int, status events.Status, now events.Time) events.Wa
 	case task.retryAt > now:
 		wait.Kind, wait.Deadline = "retry", task.retryAt
 	case task.node.Wait.Delay > 0:
-		wait.Kind, wait.Deadline = task.node.Wait.Kind, earliest(t.superstep.plan().startAt[at], t.superstep.plan().deadline(at))
+		a := t.superstep.plan()
+		wait.Kind, wait.Deadline = task.node.Wait.Kind, earliest(a.startAt[at], a.deadline(at))
 	case task.node.Wait.Kind != "":
-		wait.Kind, wait.Name, wait.Deadline = task.node.Wait.Kind, task.node.Wait.Name, t.superstep.plan().deadline(at)
+		wait.Kind, wait.Name = task.node.Wait.Kind, task.node.Wait.Name
+		wait.Deadline = t.superstep.plan().deadline(at)
 	}
 	return wait
 }

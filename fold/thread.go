@@ -150,11 +150,13 @@ func (t *Thread) checkLink(r *events.Record) error {
 	case !t.Exists() && (r.Index != 0 || r.Parent != ""):
 		return fmt.Errorf("the log begins with record %d: the records before it are missing", r.Index)
 	case t.Exists() && r.Index > last.Index+1:
-		return fmt.Errorf("record %d follows record %d: a record between them is missing or out of order", r.Index, last.Index)
+		return fmt.Errorf("record %d follows record %d: a record between them is missing or out of order",
+			r.Index, last.Index)
 	case t.Exists() && r.Index <= last.Index:
 		return fmt.Errorf("record %d follows record %d: it is repeated, out of order or forged", r.Index, last.Index)
 	case t.Exists() && r.Parent != t.head:
-		return fmt.Errorf("record %d names the parent %.12s, and record %d (step %d) has the digest %.12s: one of them was edited or forged",
+		return fmt.Errorf("record %d names the parent %.12s, and record %d (step %d) has the digest %.12s: "+
+			"one of them was edited or forged",
 			r.Index, r.Parent, last.Index, last.Step, t.head)
 	case r.Step != step:
 		return fmt.Errorf("record %d claims step %d, and the chain is at step %d", r.Index, r.Step, step)
@@ -225,7 +227,7 @@ func (t *Thread) begin(r *events.Record) {
 	t.ledger.CallTime, t.ledger.Trace, t.ledger.Stops = r.Time, r.Trace, r.Stops
 	t.ledger.Overruled, t.ledger.StepBefore = false, t.Header().Step
 	if r.Source != events.SourceMigrate {
-		t.ledger.Edited = r.Type == events.TypeFork || r.Source == events.SourceUpdate || r.Source == events.SourceRewind
+		t.ledger.Edited = r.IsEdit()
 	}
 	if r.Run == nil || r.Source == events.SourceRewind || t.retriesStart(r) {
 		return

@@ -85,7 +85,8 @@ func (t *Trial) Try(recorded *Checkpoint) *Difference {
 // adopt takes over a checkpoint that no writes made.
 func (t *Trial) adopt(recorded *Checkpoint) *Difference {
 	var err error
-	if t.state, err = newState(t.graph, events.Values(recorded.state)); err == nil {
+	t.state, err = newState(t.graph, events.Values(recorded.state))
+	if err == nil {
 		t.plan, err = Migration{}.move(recorded.state.layout, t.state.layout, planOf(recorded.Record))
 	}
 	if err != nil {
@@ -129,7 +130,9 @@ func (t *Trial) differingFields(recorded *state) (fields []FieldDifference) {
 		then, was := recorded.Get(name)
 		now, is := t.state.Get(name)
 		if was != is || !events.Equal(then, now) {
-			fields = append(fields, FieldDifference{name, events.Optional{Value: then, Present: was}, events.Optional{Value: now, Present: is}})
+			fields = append(fields, FieldDifference{
+				name, events.Optional{Value: then, Present: was}, events.Optional{Value: now, Present: is},
+			})
 		}
 	}
 	return slices.Clip(fields)

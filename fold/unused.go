@@ -32,7 +32,8 @@ func (t *Thread) reportUnused(r *events.Record) {
 	for i, s := range unused {
 		r.Unused = append(r.Unused, events.UnusedSignal{ID: s.ID, Name: s.Name, Actor: s.Actor})
 		if i < namedSignals {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("the signal %q from %q was not used: no node took it, and no run is left that can", s.Name, s.Actor))
+			r.Warnings = append(r.Warnings, fmt.Sprintf(
+				"the signal %q from %q was not used: no node took it, and no run is left that can", s.Name, s.Actor))
 		}
 	}
 	if more := len(unused) - namedSignals; more > 0 {
@@ -66,8 +67,10 @@ func (t *Thread) dropUnused(r *events.Record) {
 // auditUnused checks that the record r, which t has applied, gives up just the signals that no run can take.
 func (t *Thread) auditUnused(r *events.Record) error {
 	unused := t.noRunCanTake(r.Status)
-	if r.Format > 1 && !slices.EqualFunc(unused, r.Unused, func(a *Signal, b events.UnusedSignal) bool { return a.ID == b.ID }) {
-		return fmt.Errorf("it names %d unused signals, which are not the %d that the fold gives", len(r.Unused), len(unused))
+	same := func(a *Signal, b events.UnusedSignal) bool { return a.ID == b.ID }
+	if r.Format > 1 && !slices.EqualFunc(unused, r.Unused, same) {
+		return fmt.Errorf("it names %d unused signals, which are not the %d that the fold gives",
+			len(r.Unused), len(unused))
 	}
 	return nil
 }

@@ -22,7 +22,8 @@ func FetchUpdate(ctx context.Context, blobs Blobs, name string) (map[string]any,
 	data, err := blobs.Blob(ctx, name)
 	switch {
 	case errors.Is(err, streams.ErrTooLarge) || len(data) > events.MaxValueBytes:
-		return nil, events.Errorf(events.TooLarge, "the update in the blob %q is over the limit of %d MiB", name, events.MaxValueBytes>>20)
+		return nil, events.Errorf(events.TooLarge, "the update in the blob %q is over the limit of %d MiB",
+			name, events.MaxValueBytes>>20)
 	case errors.Is(err, streams.ErrNotFound) || errors.Is(err, streams.ErrDamaged):
 		return nil, unreadable(err)
 	case err != nil:

@@ -71,10 +71,10 @@ func (r *Reader) notShown(ctx context.Context, key events.Key, seq uint64) error
 
 // explain returns the failure of a read that began at the head seq, unless a deletion caused it.
 func (r *Reader) explain(ctx context.Context, key events.Key, seq uint64, failure error) error {
-	if failure == nil || IsPassing(failure) {
+	if failure == nil || streams.IsTransient(failure) {
 		return failure
 	}
-	if err := r.Outlived(ctx, key, seq); errors.Is(err, ErrNoThread) || IsPassing(err) {
+	if err := r.Outlived(ctx, key, seq); errors.Is(err, ErrNoThread) || streams.IsTransient(err) {
 		return err
 	}
 	return failure

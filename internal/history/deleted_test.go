@@ -38,8 +38,8 @@ func TestAReadThatADeletionOvertakesIsNotDamage(t *testing.T) {
 	for name, read := range map[string]func(*history.Reader) error{
 		"Open": func(r *history.Reader) error { _, err := r.Open(t.Context(), "t"); return err },
 		"At":   func(r *history.Reader) error { _, err := r.At(t.Context(), "t", 0); return err },
-		"Walk": func(r *history.Reader) (last error) {
-			for _, err := range r.Walk(t.Context(), "t") {
+		"Records": func(r *history.Reader) (last error) {
+			for _, err := range r.Records(t.Context(), "t") {
 				last = err
 			}
 			return last
@@ -98,8 +98,8 @@ func TestOnlyATombstoneMeansDeleted(t *testing.T) {
 		if err := reader.Outlived(t.Context(), key, wanted); !errors.Is(err, c.want) {
 			t.Errorf("%s: Outlived gives %v, want %v", c.name, err, c.want)
 		}
-		if _, err := reader.Through(t.Context(), nil, &events.Header{Thread: "t"}, wanted); !errors.Is(err, c.want) {
-			t.Errorf("%s: Through gives %v, want %v", c.name, err, c.want)
+		if _, err := reader.EventAt(t.Context(), nil, &events.Header{Thread: "t"}, wanted); !errors.Is(err, c.want) {
+			t.Errorf("%s: EventAt gives %v, want %v", c.name, err, c.want)
 		}
 		_, err := reader.RecordAt(t.Context(), key, wanted)
 		if deleted := errors.Is(c.want, history.ErrNoThread); deleted && err != nil || !deleted && !errors.Is(err, c.want) {

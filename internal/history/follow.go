@@ -76,7 +76,7 @@ func (r *Reader) skipToTombstone(ctx context.Context, t *Thread, failure error) 
 // IsDamage reports whether a failure to read a thread lies in its log.
 func IsDamage(err error) bool {
 	_, faulty := errors.AsType[*fold.Fault](err)
-	return faulty && !IsPassing(err) || errors.Is(err, streams.ErrDamaged)
+	return faulty && !streams.IsTransient(err) || errors.Is(err, streams.ErrDamaged)
 }
 
 // CatchUp is [Reader.Follow] for a runner, which needs no effects. It calls after with each event.

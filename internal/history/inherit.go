@@ -30,10 +30,10 @@ func (r *Reader) inherited(key events.Key, depth int) fold.Inherited {
 		}
 		ctx := context.Background() // as for a definition
 		state, failure := r.fromOwner(ctx, key, from, depth)
-		if failure == nil || IsPassing(failure) {
+		if failure == nil || streams.IsTransient(failure) {
 			return state, failure
 		}
-		if carried, err := r.carried(ctx, key, from); carried != nil || IsPassing(err) {
+		if carried, err := r.carried(ctx, key, from); carried != nil || streams.IsTransient(err) {
 			return events.Object(carried), err
 		}
 		return nil, failure
@@ -41,7 +41,9 @@ func (r *Reader) inherited(key events.Key, depth int) fold.Inherited {
 }
 
 // fromOwner asks the thread's last record for its owner, since the first one of a copy names the original's.
-func (r *Reader) fromOwner(ctx context.Context, key events.Key, from *events.Inheritance, depth int) (events.State, error) {
+func (r *Reader) fromOwner(
+	ctx context.Context, key events.Key, from *events.Inheritance, depth int,
+) (events.State, error) {
 	head, err := r.source.Head(ctx, key)
 	if err != nil {
 		return nil, err
@@ -51,13 +53,15 @@ func (r *Reader) fromOwner(ctx context.Context, key events.Key, from *events.Inh
 	case err != nil:
 		return nil, fmt.Errorf("its last record, which names its owner: %w", err)
 	case header.Owner == "":
-		return nil, errors.New("it is a copy of a subgraph, and the write that holds what it inherited is missing or edited")
+		return nil, errors.New(
+			"it is a copy of a subgraph, and the write that holds what it inherited is missing or edited")
 	case depth >= mostOwners:
 		return nil, errors.New("its owners own each other: a record was forged")
 	}
 	checkpoint, err := r.ownerAt(ctx, events.KeyOf(header.Owner), from, depth+1)
 	if err != nil {
-		return nil, fmt.Errorf("it starts from step %d of its owner %q, which cannot be read: %w", from.Step, header.Owner, err)
+		return nil, fmt.Errorf("it starts from step %d of its owner %q, which cannot be read: %w",
+			from.Step, header.Owner, err)
 	}
 	return checkpoint.State(), nil
 }
@@ -99,7 +103,10 @@ func (r *Reader) WithoutOwner(key events.Key, all iter.Seq2[events.Event, error]
 			}
 			begun = true
 			added, err = r.inheritedWrite(key, record.Run)
-			if (added != nil || IsPassing(err)) && !yield(events.Event{Write: true, Time: event.Time, Data: added}, err) {
+			if added == nil && !streams.IsTransient(err) {
+				continue
+			}
+			if !yield(events.Event{Write: true, Time: event.Time, Data: added}, err) {
 				return
 			}
 		}

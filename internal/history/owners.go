@@ -103,7 +103,9 @@ func (o *owners) keep(key events.Key, f *ownerFold) {
 
 // ownerAt returns the checkpoint that a subgraph names. It also reads an owner
 // that has a tombstone, since its subgraphs are deleted before its events.
-func (r *Reader) ownerAt(ctx context.Context, key events.Key, from *events.Inheritance, depth int) (*fold.Checkpoint, error) {
+func (r *Reader) ownerAt(
+	ctx context.Context, key events.Key, from *events.Inheritance, depth int,
+) (*fold.Checkpoint, error) {
 	checkpoint, t := r.owners.find(key, from.Checkpoint)
 	if checkpoint != nil {
 		return checkpoint, nil
@@ -128,7 +130,7 @@ func (r *Reader) ownerAt(ctx context.Context, key events.Key, from *events.Inher
 	t.Inherited = r.inherited(key, depth)
 	checkpoint, err = r.foldOwner(ctx, t, from)
 	err = r.explain(ctx, key, head.Seq, err)
-	if errors.Is(err, ErrNoThread) || err != nil && !IsPassing(err) && isTombstone(head.Data) {
+	if errors.Is(err, ErrNoThread) || err != nil && !streams.IsTransient(err) && isTombstone(head.Data) {
 		return nil, ErrNoOwner // and not ErrNoThread, which would say that the subgraph is gone
 	}
 	return checkpoint, err
@@ -155,7 +157,8 @@ func (r *Reader) foldOwner(ctx context.Context, t *Thread, from *events.Inherita
 	case len(f.recent) == 0:
 		return nil, errors.New("its log ends before that step")
 	default:
-		return nil, fmt.Errorf("that step is not the checkpoint %.12s: one of the two threads was rewritten", from.Checkpoint)
+		return nil, fmt.Errorf("that step is not the checkpoint %.12s: one of the two threads was rewritten",
+			from.Checkpoint)
 	}
 	if err != nil {
 		f.thread = nil // what is wrong with its later steps is no fault of this subgraph

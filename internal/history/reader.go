@@ -1,5 +1,9 @@
 // Package history reads threads out of a log and folds them. The fold service
 // and every reading command load a thread this way, from a store or a file.
+//
+// [Reader.Load] and [Reader.At] give a thread as it is or was, from a snapshot if
+// there is one. [Reader.Records], [Reader.Follow] and [Reader.EventAt] give what
+// its events meant, and [Thread.StepLive] does so for one that came live.
 package history
 
 import (

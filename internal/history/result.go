@@ -25,7 +25,8 @@ func (r *Reader) Result(ctx context.Context, id string, now events.Time) (*event
 			continue // it has not started, or a read of it says what is wrong
 		}
 		for _, wait := range header.Waiting {
-			if wait.Thread = children[at]; wait.Kind != "interrupt" { // those come up to the owner
+			wait.Thread = children[at]
+			if wait.Kind != "interrupt" { // those come up to the owner
 				result.Waiting = append(result.Waiting, wait)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // Thread is a folded thread, and how far its log has been read.
@@ -82,7 +83,7 @@ func (t *Thread) applyRecord(event events.Event) error {
 
 // withoutFalseFault does not blame the log for a definition or an owner that is out of reach for now.
 func withoutFalseFault(err error) error {
-	if fault, isFault := errors.AsType[*fold.Fault](err); isFault && IsPassing(err) {
+	if fault, isFault := errors.AsType[*fold.Fault](err); isFault && streams.IsTransient(err) {
 		return fault.Cause
 	}
 	return err

@@ -55,7 +55,8 @@ func newFamily(live Live, reader *history.Reader, subgraphs bool, out chan<- Eve
 
 func (f *family) open(ctx context.Context, id string, after *Cursor) (err error) {
 	f.ctx = ctx
-	if f.root, err = f.follow(id, nil); err != nil {
+	f.root, err = f.follow(id, nil)
+	if err != nil {
 		return err
 	}
 	if after == nil {
@@ -85,7 +86,7 @@ func (f *family) run(ctx context.Context) error {
 	pollAt, interval := time.Now(), minPoll
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for ctx.Err() == nil && (err == nil || errors.Is(err, streams.ErrUnavailable)) {
+	for ctx.Err() == nil && (err == nil || streams.IsTransient(err)) {
 		timer.Reset(time.Until(f.wakeAt(pollAt)))
 		select {
 		case <-f.inbox.ready:

@@ -43,7 +43,8 @@ func (m *follower) started(due *fold.Attempt) (*attempt, error) {
 	if a := m.attempts[ticket]; a != nil {
 		return a, nil
 	}
-	a := &attempt{of: m, ticket: ticket, Task: Task{ID: due.Task, Node: due.Node.Name, Step: due.Step, Attempt: due.Number}}
+	a := &attempt{of: m, ticket: ticket}
+	a.Task = Task{ID: due.Task, Node: due.Node.Name, Step: due.Step, Attempt: due.Number}
 	a.State, a.Input = due.Given()
 	m.attempts[ticket], m.running[ticket] = a, a
 	m.emit(m, Event{Kind: TaskStart, Task: a.Task})

@@ -31,7 +31,9 @@ var ErrClosed = errors.New("the watcher is closed")
 // Live is a store's live subjects, and its blobs. A [*streams.Store] is one.
 type Live interface {
 	history.Blobs
-	Follow(key events.Key, onEvent func(events.Event), onChunk func(ticket string, data []byte)) (streams.Subscription, error)
+	Follow(
+		key events.Key, onEvent func(events.Event), onChunk func(ticket string, data []byte),
+	) (streams.Subscription, error)
 }
 
 // Options say where a watcher starts, and what it includes.
