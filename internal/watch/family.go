@@ -86,7 +86,7 @@ func (f *family) run(ctx context.Context) error {
 	pollAt, interval := time.Now(), minPoll
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for ctx.Err() == nil && (err == nil || streams.IsTransient(err)) {
+	for ctx.Err() == nil && (err == nil || errors.Is(err, streams.ErrUnavailable)) { // a closed store stays closed
 		timer.Reset(time.Until(f.wakeAt(pollAt)))
 		select {
 		case <-f.inbox.ready:
