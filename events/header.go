@@ -9,6 +9,12 @@ func (h *Header) IsCheckpoint() bool { return h.Type == TypeBarrier }
 // IsTombstone reports whether the record deletes its thread.
 func (h *Header) IsTombstone() bool { return h.Type == TypeDelete }
 
+// IsTombstone is [Header.IsTombstone] for a record's bytes. It is false for those that cannot be read.
+func IsTombstone(record []byte) bool {
+	h, err := ParseHeader(record)
+	return err == nil && h.IsTombstone()
+}
+
 // Unfinished reports whether the thread has a running or queued run, or a timer.
 func (h *Header) Unfinished() bool {
 	return h.Status != Deleted && (h.Status == Running || h.Queued > 0 || h.Due != 0)

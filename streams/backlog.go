@@ -2,11 +2,8 @@ package streams
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/streams/internal/layout"
@@ -16,12 +13,8 @@ import (
 // QueueLength returns how many tasks wait in a queue, and how many it has given to
 // workers since it was made. Both are zero for a queue that does not exist.
 func (s *Store) QueueLength(ctx context.Context, queue string) (waiting int, taken uint64, _ error) {
-	var consumer jetstream.Consumer
-	err := s.Retry(ctx, func(ctx context.Context) (err error) {
-		consumer, err = s.link.JS.Consumer(ctx, s.names.TaskStream(), queue)
-		return err
-	})
-	if link.IsNoStream(err) || errors.Is(err, jetstream.ErrConsumerNotFound) {
+	consumer, err := s.link.Consumer(ctx, s.names.TaskStream(), queue)
+	if link.IsNoConsumer(err) {
 		return 0, 0, nil
 	}
 	if err != nil {

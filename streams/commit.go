@@ -71,7 +71,7 @@ func (s *Store) Append(ctx context.Context, key events.Key, writes [][]byte) ([]
 // or the end of ctx, only the log can say.
 func (s *Store) Commit(ctx context.Context, key events.Key, c Commit) (uint64, error) {
 	seq, err := s.commit(ctx, key, c)
-	if errors.Is(err, ErrFull) && layout.IsTombstone(c.Record) {
+	if errors.Is(err, ErrFull) && events.IsTombstone(c.Record) {
 		again := func() (uint64, error) { return s.commit(ctx, key, c) }
 		seq, err = s.commitTombstone(ctx, s.streamFor(key), err, again)
 	}

@@ -2,7 +2,6 @@ package streams
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -36,12 +35,8 @@ func (s *Store) ReadQueue(ctx context.Context, queue string) (*QueueReader, erro
 	if err := s.EnsureQueue(ctx, queue); err != nil {
 		return nil, err
 	}
-	var consumer jetstream.Consumer
-	err := s.link.Do(ctx, func(ctx context.Context) (err error) {
-		consumer, err = s.link.JS.Consumer(ctx, s.names.TaskStream(), queue)
-		return err
-	})
-	if isNoConsumer(err) {
+	consumer, err := s.link.Consumer(ctx, s.names.TaskStream(), queue)
+	if link.IsNoConsumer(err) {
 		return nil, fmt.Errorf("the queue %s: %w", queue, ErrNotFound)
 	}
 	if err != nil {
@@ -61,8 +56,4 @@ func (q *QueueReader) Fetch(ctx context.Context, most int, take func(TaskMessage
 		take(msg)
 	}
 	return batch.Error()
-}
-
-func isNoConsumer(err error) bool {
-	return link.IsNoStream(err) || errors.Is(err, jetstream.ErrConsumerNotFound)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/streams/internal/layout"
 )
 
 // Writable reports whether the store was opened to be changed.
@@ -20,7 +19,7 @@ func (s *Store) FirstRecord(ctx context.Context, key events.Key) (events.Event, 
 		if err != nil || m.Seq == 0 {
 			return events.Event{}, err
 		}
-		if !layout.IsTombstone(m.Data) {
+		if !events.IsTombstone(m.Data) {
 			return s.event(ctx, &m)
 		}
 		after = m.Seq

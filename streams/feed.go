@@ -98,63 +98,40 @@ func (f *Feed) Ensure(ctx context.Context) error {
 }
 
 func (f *Feed) ensure(ctx context.Context) (missing bool, _ error) {
-	info, err := f.info(ctx)
-	missing = isNoConsumer(err)
+	consumer, err := f.store.link.Consumer(ctx, f.stream, f.name)
+	missing = link.IsNoConsumer(err)
 	if missing {
-		info, err = f.create(ctx)
-	}
-	if info != nil {
-		f.maxBatch = info.Config.MaxRequestBatch
+		err = f.create(ctx)
 	}
 	if err != nil {
 		return missing, fmt.Errorf("the consumer %s of the stream %s: %w", f.name, f.stream, err)
 	}
+	if !missing { // otherwise a pull that is too large is refused, and the reader looks again
+		f.maxBatch = consumer.CachedInfo().Config.MaxRequestBatch
+	}
 	return missing, nil
 }
 
-func (f *Feed) info(ctx context.Context) (info *jetstream.ConsumerInfo, _ error) {
-	err := f.store.link.Do(ctx, func(ctx context.Context) error {
-		consumer, err := f.store.link.JS.Consumer(ctx, f.stream, f.name)
-		if err == nil {
-			info = consumer.CachedInfo()
-		} else if errors.Is(err, context.DeadlineExceeded) {
-			return f.store.link.Silence("$JS.API.CONSUMER.INFO." + f.stream + "." + f.name)
-		}
-		return err
-	})
-	return info, err
-}
-
-// create describes the consumer, unless another process has made it first.
-func (f *Feed) create(ctx context.Context) (info *jetstream.ConsumerInfo, _ error) {
+func (f *Feed) create(ctx context.Context) error {
 	config, err := f.configure(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	config.Durable, config.AckPolicy, config.AckWait = f.name, jetstream.AckExplicitPolicy, HoldFor
 	if f.pinned {
 		config.PriorityPolicy, config.PriorityGroups = jetstream.PriorityPolicyPinned, []string{pinGroup}
 		config.PinnedTTL = HoldFor
 	}
-	err = f.store.link.Do(ctx, func(ctx context.Context) error {
-		consumer, err := f.store.link.JS.CreateConsumer(ctx, f.stream, config)
-		if err == nil {
-			info = consumer.CachedInfo()
-		} else if errors.Is(err, jetstream.ErrConsumerExists) {
-			return nil
-		}
-		return err
-	})
-	return info, err
+	return f.store.link.EnsureConsumer(ctx, f.stream, config)
 }
 
 // Backlog returns how many messages wait to be delivered, and how many are held.
 func (f *Feed) Backlog(ctx context.Context) (waiting uint64, held int, _ error) {
-	info, err := f.info(ctx)
+	consumer, err := f.store.link.Consumer(ctx, f.stream, f.name)
 	if err != nil {
 		return 0, 0, err
 	}
-	return info.NumPending, info.NumAckPending, nil
+	return consumer.CachedInfo().NumPending, consumer.CachedInfo().NumAckPending, nil
 }
 
 // Remove deletes the consumer, if there is one.
@@ -162,7 +139,7 @@ func (f *Feed) Remove(ctx context.Context) error {
 	err := f.store.link.Do(ctx, func(ctx context.Context) error {
 		return f.store.link.JS.DeleteConsumer(ctx, f.stream, f.name)
 	})
-	if isNoConsumer(err) {
+	if link.IsNoConsumer(err) {
 		return nil
 	}
 	return err

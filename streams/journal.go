@@ -254,7 +254,7 @@ func (s *Store) begun(ctx context.Context, thread journalThread) (uint64, bool, 
 		return head.Seq, true, nil
 	case head.Seq != thread.Base:
 		whole, err := s.holdsWhole(ctx, thread)
-		return head.Seq, whole && !layout.IsTombstone(head.Data), err
+		return head.Seq, whole && !events.IsTombstone(head.Data), err
 	}
 	write, err := s.link.Last(ctx, stream, s.names.Write(thread.Key))
 	if err != nil {

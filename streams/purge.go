@@ -74,7 +74,7 @@ func (s *Store) Purge(ctx context.Context, key events.Key, below uint64, erase b
 // It does nothing if the ID is in use again.
 func (s *Store) PurgeAgain(ctx context.Context, key events.Key, erase bool) error {
 	head, err := s.Head(ctx, key)
-	if err != nil || head.Staged || !layout.IsTombstone(head.Data) {
+	if err != nil || head.Staged || !events.IsTombstone(head.Data) {
 		return err
 	}
 	seq, err := s.Commit(ctx, key, Commit{Expect: head.Seq, Record: head.Data})
@@ -96,7 +96,7 @@ func (s *Store) Unpurged(ctx context.Context) ([]Entry, error) {
 		if !canContinue(err) {
 			return nil, err
 		}
-		if err == nil && layout.IsTombstone(head.Data) {
+		if err == nil && events.IsTombstone(head.Data) {
 			tombstones, keys = append(tombstones, head), append(keys, head.Key)
 		}
 	}
@@ -256,7 +256,7 @@ func (s *Store) findBlobs(ctx context.Context, key events.Key, subject string, d
 		if p, ok := parsePointer(m.Header, m.Data); ok {
 			use.large[p.Blob] = use.large[p.Blob] || stays
 		}
-		if first && !isWrite && m.Seq >= doomed.below && layout.IsTombstone(m.Data) && m.Time.After(use.cut) {
+		if first && !isWrite && m.Seq >= doomed.below && events.IsTombstone(m.Data) && m.Time.After(use.cut) {
 			use.cut = m.Time
 		}
 		first = first && m.Seq < doomed.below

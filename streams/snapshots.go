@@ -62,7 +62,7 @@ func (s *Store) putSnapshot(ctx context.Context, key events.Key, seq uint64, dat
 
 func (s *Store) deletedSince(ctx context.Context, key events.Key, seq uint64) (bool, error) {
 	head, err := s.link.Last(ctx, s.streamFor(key), s.names.Barrier(key))
-	if err != nil || head.Seq == seq || layout.IsTombstone(head.Data) {
+	if err != nil || head.Seq == seq || events.IsTombstone(head.Data) {
 		return head.Seq != seq, err
 	}
 	record, err := s.link.Get(ctx, s.streamFor(key), link.Selector{Seq: seq})

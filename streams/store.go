@@ -125,7 +125,7 @@ func (s *Store) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.link = link.NewInDomain(conn, s.cfg.Domain)
+	s.link = link.New(conn, s.cfg.Domain)
 	return nil
 }
 

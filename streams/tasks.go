@@ -2,7 +2,6 @@ package streams
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,11 +38,8 @@ func (s *Store) EnsureQueue(ctx context.Context, queue string) error {
 	if err := word.CheckQueue(queue); err != nil {
 		return fmt.Errorf("the queue name %q %w", queue, err)
 	}
-	err := s.Retry(ctx, func(ctx context.Context) error {
-		_, err := s.link.JS.Consumer(ctx, s.names.TaskStream(), queue)
-		return err
-	})
-	missing := link.IsNoStream(err) || errors.Is(err, jetstream.ErrConsumerNotFound)
+	_, err := s.link.Consumer(ctx, s.names.TaskStream(), queue)
+	missing := link.IsNoConsumer(err)
 	switch mayCreate := s.knowsLayout() == nil; {
 	case missing && !mayCreate:
 		err = ErrNotFound
@@ -71,15 +67,9 @@ func (s *Store) createQueue(ctx context.Context, queue string) error {
 	if err != nil {
 		return err
 	}
-	return s.Retry(ctx, func(ctx context.Context) error {
-		_, err := s.link.JS.CreateConsumer(ctx, s.names.TaskStream(), jetstream.ConsumerConfig{
-			Durable: queue, FilterSubject: s.names.Task(queue, "*", "*"), AckPolicy: jetstream.AckExplicitPolicy,
-			AckWait: s.cfg.AckWait, MaxDeliver: layout.MaxDeliver, MaxAckPending: events.MaxTasks, MaxWaiting: 4096,
-		})
-		if errors.Is(err, jetstream.ErrConsumerExists) {
-			return nil
-		}
-		return err
+	return s.link.EnsureConsumer(ctx, s.names.TaskStream(), jetstream.ConsumerConfig{
+		Durable: queue, FilterSubject: s.names.Task(queue, "*", "*"), AckPolicy: jetstream.AckExplicitPolicy,
+		AckWait: s.cfg.AckWait, MaxDeliver: layout.MaxDeliver, MaxAckPending: events.MaxTasks, MaxWaiting: 4096,
 	})
 }
 

@@ -36,7 +36,7 @@ func (r *Reader) Outlived(ctx context.Context, key events.Key, seq uint64) error
 		if err != nil || event.Seq == seq {
 			return err
 		}
-		if isTombstone(event.Data) { // the ID is in use again
+		if events.IsTombstone(event.Data) { // the ID is in use again
 			return errDeleted
 		}
 	}
@@ -54,12 +54,7 @@ func (r *Reader) Outlived(ctx context.Context, key events.Key, seq uint64) error
 }
 
 // isVacant reports whether a head is a tombstone, or of a copy that is staged on one.
-func isVacant(head streams.Entry) bool { return head.Staged || isTombstone(head.Data) }
-
-func isTombstone(record []byte) bool {
-	header, err := events.ParseHeader(record)
-	return err == nil && header.IsTombstone()
-}
+func isVacant(head streams.Entry) bool { return head.Staged || events.IsTombstone(head.Data) }
 
 // notShown says why a read did not yield a record that is known to have been stored.
 func (r *Reader) notShown(ctx context.Context, key events.Key, seq uint64) error {

@@ -65,7 +65,7 @@ func (r *Reader) skipToTombstone(ctx context.Context, t *Thread, failure error) 
 		if err != nil {
 			break
 		}
-		if isTombstone(event.Data) {
+		if events.IsTombstone(event.Data) {
 			tombstone, _ := t.step(events.Decode(event)) // nil if it does not fold
 			return tombstone
 		}

@@ -130,7 +130,7 @@ func (r *Reader) ownerAt(
 	t.Inherited = r.inherited(key, depth)
 	checkpoint, err = r.foldOwner(ctx, t, from)
 	err = r.explain(ctx, key, head.Seq, err)
-	if errors.Is(err, ErrNoThread) || err != nil && !streams.IsTransient(err) && isTombstone(head.Data) {
+	if errors.Is(err, ErrNoThread) || err != nil && !streams.IsTransient(err) && events.IsTombstone(head.Data) {
 		return nil, ErrNoOwner // and not ErrNoThread, which would say that the subgraph is gone
 	}
 	return checkpoint, err

@@ -14,7 +14,7 @@ func (r *Reader) Predecessor(ctx context.Context, key events.Key) (*events.Recor
 		if err != nil {
 			return nil, err
 		}
-		if !isTombstone(first.Data) { // damage shows when the thread is folded
+		if !events.IsTombstone(first.Data) { // damage shows when the thread is folded
 			break
 		}
 		return events.ParseRecord(first.Data)

@@ -125,7 +125,7 @@ func (s *Service) historyThen(ctx context.Context, key events.Key, barrier uint6
 				return
 			}
 			// What precedes the first record is left of an earlier thread of that ID.
-			if first && (event.Write || isTombstone(event.Data)) {
+			if first && (event.Write || events.IsTombstone(event.Data)) {
 				continue
 			}
 			if first = false; !yield(event, nil) {
@@ -138,9 +138,4 @@ func (s *Service) historyThen(ctx context.Context, key events.Key, barrier uint6
 		}
 		yield(events.Event{}, cmp.Or(s.reader.Outlived(ctx, key, barrier), history.ErrBehind))
 	}
-}
-
-func isTombstone(record []byte) bool {
-	header, err := events.ParseHeader(record)
-	return err == nil && header.IsTombstone()
 }

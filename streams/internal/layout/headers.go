@@ -2,8 +2,6 @@ package layout
 
 import (
 	"github.com/nats-io/nats.go"
-
-	"github.com/foldgraph/foldgraph/events"
 )
 
 // Our headers. No digest covers them, and every byte is stored with its message.
@@ -21,9 +19,3 @@ func IsStaged(header nats.Header) bool { return header[HeaderStaged] != nil }
 
 // IsPointer reports whether a message stands for an event that is too large for one.
 func IsPointer(header nats.Header) bool { return header[HeaderPointer] != nil }
-
-// IsTombstone reports whether data is the record that deletes a thread.
-func IsTombstone(data []byte) bool {
-	h, err := events.ParseHeader(data)
-	return err == nil && h.IsTombstone()
-}

@@ -66,10 +66,8 @@ type Session struct {
 }
 
 // New watches a connection until [Link.Close], which leaves it open.
-func New(conn *nats.Conn) *Link { return NewInDomain(conn, "") }
-
-// NewInDomain is [New] for the streams of a JetStream domain, if that is not empty.
-func NewInDomain(conn *nats.Conn, domain string) *Link {
+// It reaches the streams of a JetStream domain, if that is not empty.
+func New(conn *nats.Conn, domain string) *Link {
 	l := &Link{Conn: conn, API: jetstream.DefaultAPIPrefix, Attempt: serverAttempt}
 	l.apiCalls = make(chan struct{}, maxAPICalls)
 	l.inbox, l.mailboxes = newInbox(conn), make(chan *Mailbox, idleMailboxes)

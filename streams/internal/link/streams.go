@@ -63,3 +63,31 @@ func (l *Link) findStream(
 	}
 	return info, nil
 }
+
+// Consumer looks up a durable consumer. [IsNoConsumer] tells if there is none.
+func (l *Link) Consumer(ctx context.Context, stream, name string) (consumer jetstream.Consumer, _ error) {
+	err := l.Do(ctx, func(ctx context.Context) (err error) {
+		consumer, err = l.JS.Consumer(ctx, stream, name)
+		if errors.Is(err, context.DeadlineExceeded) {
+			return l.Silence("$JS.API.CONSUMER.INFO." + stream + "." + name)
+		}
+		return err
+	})
+	return consumer, err
+}
+
+// EnsureConsumer creates a consumer, unless another process has made it first.
+func (l *Link) EnsureConsumer(ctx context.Context, stream string, config jetstream.ConsumerConfig) error {
+	return l.Do(ctx, func(ctx context.Context) error {
+		_, err := l.JS.CreateConsumer(ctx, stream, config)
+		if errors.Is(err, jetstream.ErrConsumerExists) {
+			return nil
+		}
+		return err
+	})
+}
+
+// IsNoConsumer reports whether the server said that a consumer, or its stream, does not exist.
+func IsNoConsumer(err error) bool {
+	return IsNoStream(err) || errors.Is(err, jetstream.ErrConsumerNotFound)
+}
