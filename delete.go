@@ -3,8 +3,23 @@ package foldgraph
 import (
 	"context"
 
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
+
+// Delete removes a thread with its subgraphs, and leaves a tombstone.
+func (e *Engine) Delete(ctx context.Context, thread string, options ...CallOption) error {
+	_, err := e.delete(ctx, thread, options)
+	return err
+}
+
+func (e *Engine) delete(ctx context.Context, thread string, options []CallOption) (*ops.Deletion, error) {
+	s, err := settingsOf(deleteMethod, options)
+	if err != nil {
+		return nil, err
+	}
+	deletion, err := e.ops.Delete(ctx, ops.DeleteRequest{Caller: s.Caller, Thread: thread, Erase: s.erase})
+	return deletion, public(err)
+}
 
 // Remnant is a place that an erasure could not reach, and where data of its thread may remain.
 type Remnant struct {
@@ -15,13 +30,9 @@ type Remnant struct {
 
 // Erase is [Engine.Delete] with the option [Erase], and also returns what it could not reach.
 func (e *Engine) Erase(ctx context.Context, thread string, options ...CallOption) ([]Remnant, error) {
-	c, err := newCall("Delete", options)
+	deletion, err := e.delete(ctx, thread, append([]CallOption{Erase()}, options...))
 	if err != nil {
-		return nil, public(err)
-	}
-	deletion, err := e.stack.Delete(ctx, service.DeleteRequest{Caller: c.Caller, Thread: thread, Erase: true})
-	if err != nil {
-		return nil, public(err)
+		return nil, err
 	}
 	var remnants []Remnant
 	for _, r := range deletion.Unreached {

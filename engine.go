@@ -15,7 +15,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/memory"
 	"github.com/foldgraph/foldgraph/internal/mesh"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/tracing"
 	"github.com/foldgraph/foldgraph/nodes"
 )
@@ -23,7 +23,7 @@ import (
 // Engine is an open store, and the means to run graphs on it. It is safe for
 // concurrent use, and a process needs only one.
 type Engine struct {
-	stack  *service.Stack
+	ops    *ops.Engine
 	logger *zap.Logger
 
 	life context.Context // ends when Close begins
@@ -41,7 +41,7 @@ type Engine struct {
 type Option func(*opening)
 
 type opening struct {
-	service.StackConfig
+	ops.Config
 	spans  trace.SpanExporter
 	places int
 	err    error
@@ -51,7 +51,10 @@ type opening struct {
 // Other processes, such as the commands, may open the same directory. With no
 // place given, it is ".foldgraph".
 func Data(dir string) Option {
-	return func(o *opening) { o.Store.Dir = dir; o.place(dir != "", "Data needs a directory") }
+	return func(o *opening) {
+		o.Store.Dir = dir
+		o.place(dir != "", "Data needs a directory")
+	}
 }
 
 // URL keeps the store on an existing NATS server with JetStream, or on several
@@ -77,11 +80,15 @@ func Domain(name string) Option { return func(o *opening) { o.Store.Domain = nam
 
 // Conn is [URL] with a connection of your own, which stays yours to close.
 func Conn(conn *nats.Conn) Option {
-	return func(o *opening) { o.Store.Conn = conn; o.place(conn != nil, "Conn needs a connection") }
+	return func(o *opening) {
+		o.Store.Conn = conn
+		o.place(conn != nil, "Conn needs a connection")
+	}
 }
 
 func (o *opening) place(given bool, otherwise string) {
-	if o.places++; o.places > 1 {
+	o.places++
+	if o.places > 1 {
 		o.err = errors.New("give only one of Data, URL, NATSContext and Conn")
 	} else if !given {
 		o.err = errors.New(otherwise)
@@ -114,7 +121,8 @@ func MaxStore(bytes int64) Option { return func(o *opening) { o.Store.MaxBytes =
 // model's name is stored with each vector. Without one, it ranks by keywords.
 func Embedder(model string, embed func(ctx context.Context, texts []string) ([][]float32, error)) Option {
 	return func(o *opening) {
-		if o.Memory.Embedder = memory.EmbedFunc(model, embed); model == "" || embed == nil {
+		o.Memory.Embedder = memory.EmbedFunc(model, embed)
+		if model == "" || embed == nil {
 			o.err = errors.New("an Embedder needs a model's name and a function")
 		}
 	}
@@ -147,11 +155,11 @@ func Open(ctx context.Context, options ...Option) (*Engine, error) {
 	if o.spans != nil {
 		o.Observers = append(o.Observers, tracing.New(o.spans))
 	}
-	stack, err := service.Open(ctx, o.StackConfig)
+	opened, err := ops.Open(ctx, o.Config)
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{stack: stack, logger: o.Store.Logger, programs: map[string]*program{}}
+	e := &Engine{ops: opened, logger: o.Store.Logger, programs: map[string]*program{}}
 	e.life, e.end = context.WithCancel(context.Background())
 	e.close = sync.OnceValue(func() error {
 		e.mutex.Lock()
@@ -159,7 +167,7 @@ func Open(ctx context.Context, options ...Option) (*Engine, error) {
 		e.mutex.Unlock()
 		e.stopServer()
 		e.jobs.Wait()
-		return stack.Close()
+		return opened.Close()
 	})
 	return e, nil
 }
@@ -180,7 +188,12 @@ func (e *Engine) job(ctx context.Context) (_ context.Context, done func(), _ err
 	e.jobs.Add(1)
 	ctx, cancel := context.WithCancelCause(ctx)
 	unhook := context.AfterFunc(e.life, func() { cancel(ErrClosed) })
-	return ctx, sync.OnceFunc(func() { unhook(); cancel(nil); e.jobs.Done() }), nil
+	done = sync.OnceFunc(func() {
+		unhook()
+		cancel(nil)
+		e.jobs.Done()
+	})
+	return ctx, done, nil
 }
 
 // register gives the service a graph's Go code, and that of its subgraphs.
@@ -201,8 +214,9 @@ func (e *Engine) register(p *program) error {
 				return run(ctx, e.newTask(&call.Task, call.Emit), call.State, call.Input)
 			}
 		}
-		e.stack.Register(p.graph, funcs)
-		if e.programs[version] = p; e.server != nil {
+		e.ops.Register(p.graph, funcs)
+		e.programs[version] = p
+		if e.server != nil {
 			e.server.AddVersions(version)
 		}
 	}
@@ -217,8 +231,9 @@ func (e *Engine) collect(p *program, fresh map[string]*program) error {
 	case p.funcs == nil || e.programs[version] == p || fresh[version] == p || !p.graph.NeedsCode():
 		return nil
 	case e.programs[version] != nil || fresh[version] != nil:
-		return refusal.WrongCall("this engine has another graph %q with the same definition (%s), whose Go functions may differ; "+
-			"build a graph once and reuse it, or give each its own foldgraph.CodeVersion", p.graph.Name, version)
+		return refusal.WrongCall("this engine has another graph %q with the same definition (%s), "+
+			"whose Go functions may differ; build a graph once and reuse it, or give each its own foldgraph.CodeVersion",
+			p.graph.Name, version)
 	}
 	fresh[version] = p
 	for _, subgraph := range p.subgraphs {

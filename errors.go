@@ -7,26 +7,23 @@ import (
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/service"
-	"github.com/foldgraph/foldgraph/streams"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // The errors of calls, for [errors.Is].
 var (
 	// ErrWrongCall matches a call whose own arguments are wrong. Nothing was written.
-	ErrWrongCall = fold.ErrWrongCall
+	ErrWrongCall = refusal.ErrWrongCall
 	// ErrRefused matches a call that the thread's state rules out.
-	ErrRefused = fold.ErrRefused
+	ErrRefused = refusal.ErrRefused
 	// ErrNoThread matches a call on a thread that never existed, or was deleted.
-	ErrNoThread = history.ErrNoThread
+	ErrNoThread = ops.ErrNoThread
 	// ErrBusy matches a call that was refused because the thread is running.
-	ErrBusy = service.ErrBusy
+	ErrBusy = ops.ErrBusy
 	// ErrExists matches a fork to a thread that exists.
-	ErrExists = service.ErrExists
+	ErrExists = ops.ErrExists
 	// ErrCancelled matches the wait for a run that was cancelled.
 	ErrCancelled = errors.New("the run was cancelled")
 	// ErrClosed matches a call on an engine that is closed.
@@ -60,12 +57,18 @@ func badValue(what string, cause error) *Error {
 	return events.Errorf(events.BadValue, "%s: %v", what, cause)
 }
 
-// public makes the errors of an engine's parts match this package's.
+var hints = refusal.Hints{
+	refusal.Enqueue:    "wait for it, cancel it, or leave out RejectIfBusy",
+	refusal.RenameNode: "name its successor with the option Rename",
+	refusal.RenameJoin: "keep the join, name its nodes' successors with the option Rename, or rewind to before it",
+}
+
+// public puts an operation's error in this package's terms.
 func public(err error) error {
-	if errors.Is(err, service.ErrClosed) || errors.Is(err, streams.ErrClosed) {
+	if ops.Code(err) == ops.Closed {
 		return refusal.Mark(ErrClosed, err)
 	}
-	return err
+	return hints.Add(err)
 }
 
 // contain turns a panic of the user's code into an error. It must be deferred.

@@ -10,6 +10,7 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/govalue"
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // Graph is a checked definition whose state is an S. It holds no state of its
@@ -67,7 +68,7 @@ func Parse[S any](path string, content []byte) (*Graph[S], error) {
 // Deployed is [Load] for the current definition of a deployed graph. If that has
 // Go code, its runs wait for a process that serves it.
 func Deployed[S any](ctx context.Context, e *Engine, name string) (*Graph[S], error) {
-	g, err := e.stack.Deployed(ctx, name)
+	g, err := e.ops.Deployed(ctx, ops.GraphRequest{Caller: processUser(), Name: name})
 	return typed[S](g, public(err))
 }
 

@@ -6,9 +6,8 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/govalue"
-	"github.com/foldgraph/foldgraph/streams"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // StepInfo says what made a checkpoint, and what it schedules.
@@ -22,7 +21,10 @@ type StepInfo struct {
 }
 
 func stepOf(r *events.Record) StepInfo {
-	info := StepInfo{Step: r.Step, Time: r.Time.Std(), Source: string(r.Source), Actor: r.Actor, Reason: r.Reason, Next: make([]string, len(r.Next))}
+	info := StepInfo{
+		Step: r.Step, Time: r.Time.Std(), Source: string(r.Source), Actor: r.Actor, Reason: r.Reason,
+		Next: make([]string, len(r.Next)),
+	}
 	for i, target := range r.Next {
 		info.Next[i] = target.Node
 	}
@@ -32,10 +34,10 @@ func stepOf(r *events.Record) StepInfo {
 // Checkpoint is a thread after one step. Its state costs nothing until it is read.
 type Checkpoint[S any] struct {
 	StepInfo
-	folded *fold.Checkpoint
+	folded *ops.Checkpoint
 }
 
-func checkpointOf[S any](c *fold.Checkpoint) Checkpoint[S] { return Checkpoint[S]{stepOf(c.Record), c} }
+func checkpointOf[S any](c *ops.Checkpoint) Checkpoint[S] { return Checkpoint[S]{stepOf(c.Record), c} }
 
 // State returns a copy of the state. It fails if an earlier definition, or a
 // node that is not Go, stored a value that does not fit an S.
@@ -75,66 +77,55 @@ func copyUpdates(updates ...map[string]any) (copies []map[string]any) {
 	return copies
 }
 
+func (g *Graph[S]) threadRequest(thread string) ops.ThreadRequest {
+	return ops.ThreadRequest{Caller: processUser(), Thread: thread, OfGraph: g.Name()}
+}
+
 // State says where a thread stands. A run that has failed is no error here.
 func (g *Graph[S]) State(ctx context.Context, e *Engine, thread string) (Result[S], error) {
-	r, err := e.stack.State(ctx, thread)
-	if err == nil {
-		err = g.p.belongs(&events.Header{Thread: thread, Graph: r.Graph})
-	}
+	result, err := e.ops.State(ctx, g.threadRequest(thread))
 	if err != nil {
 		return Result[S]{}, public(err)
 	}
-	return resultOf[S](r)
+	return resultOf[S](result)
 }
 
 // StateAt returns a thread's state as it was after a step.
 func (g *Graph[S]) StateAt(ctx context.Context, e *Engine, thread string, step int) (state S, _ error) {
-	t, err := e.stack.Reader().At(ctx, thread, step)
-	if err == nil {
-		err = g.p.belongs(t.Header())
-	}
+	request := ops.StepRequest{Caller: processUser(), Thread: thread, OfGraph: g.Name(), Step: step}
+	checkpoint, err := e.ops.Checkpoint(ctx, request)
 	if err != nil {
 		return state, public(err)
 	}
-	return stateOf[S](thread, t.Checkpoint().State())
+	return stateOf[S](thread, checkpoint.State())
 }
 
 // History yields a thread's checkpoints, oldest first. It ends after an error.
 func (g *Graph[S]) History(ctx context.Context, e *Engine, thread string) iter.Seq2[Checkpoint[S], error] {
-	return func(yield func(Checkpoint[S], error) bool) {
-		for folded, err := range e.stack.Reader().Checkpoints(ctx, thread) {
-			if err == nil {
-				err = g.p.belongs(&folded.Record.Header)
-			}
-			if err != nil {
-				yield(Checkpoint[S]{}, public(err))
-				return
-			}
-			if !yield(checkpointOf[S](folded), nil) {
-				return
-			}
-		}
-	}
+	return converted(e.ops.History(ctx, g.threadRequest(thread)), checkpointOf[S])
 }
 
 // Steps lists a thread's steps, oldest first. It reads no write and folds
 // nothing, so it is much cheaper than [Graph.History]. It ends after an error.
 func (e *Engine) Steps(ctx context.Context, thread string) iter.Seq2[StepInfo, error] {
-	return func(yield func(StepInfo, error) bool) {
-		if _, err := e.stack.Reader().Header(ctx, thread); err != nil {
-			yield(StepInfo{}, public(err))
-			return
+	steps := e.ops.Steps(ctx, ops.ThreadRequest{Caller: processUser(), Thread: thread})
+	return converted(steps, func(s *ops.StepInfo) StepInfo {
+		return StepInfo{
+			Step: s.Step, Time: s.Time.Std(), Source: string(s.Source), Actor: s.Actor, Reason: s.Reason, Next: s.Next,
 		}
-		for event, err := range e.stack.Store.Read(ctx, events.KeyOf(thread), streams.Query{Want: streams.Records}) {
-			var r *events.Record
-			if err == nil {
-				r, err = events.ParseRecord(event.Data)
-			}
+	})
+}
+
+// converted yields what an operation yields, in this package's terms. It ends after an error.
+func converted[From, To any](all iter.Seq2[From, error], convert func(From) To) iter.Seq2[To, error] {
+	return func(yield func(To, error) bool) {
+		for value, err := range all {
 			if err != nil {
-				yield(StepInfo{}, public(err))
+				var none To
+				yield(none, public(err))
 				return
 			}
-			if r.Type == events.TypeBarrier && !yield(stepOf(r), nil) {
+			if !yield(convert(value), nil) {
 				return
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/internal/govalue"
 	"github.com/foldgraph/foldgraph/internal/memory"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // The errors of [Memory], for [errors.Is].
@@ -21,12 +22,13 @@ var (
 // {"users", "alice"}, and a key. A put takes effect at once, and time travel does
 // not undo it. Get one from [Task.Memory] or [Engine.Memory].
 type Memory struct {
-	items  *memory.Memory
-	writer memory.Writer
+	ops    *ops.Engine
+	by     ops.Caller
+	writer memory.Writer // the task, if one writes
 }
 
 // Memory returns what threads share.
-func (e *Engine) Memory() *Memory { return &Memory{e.stack.Memory, memory.Writer{Actor: osUser()}} }
+func (e *Engine) Memory() *Memory { return &Memory{ops: e.ops, by: processUser()} }
 
 // Item is one value in [Memory].
 type Item struct {
@@ -72,19 +74,21 @@ func (m *Memory) Put(ctx context.Context, namespace []string, key string, value 
 	if o := options; o != nil {
 		put.Text, put.Vector, put.Model, put.TTL, put.IfRevision = o.Text, o.Vector, o.Model, o.TTL, o.IfRevision
 	}
-	_, err = m.items.Put(ctx, namespace, key, value, put)
+	request := ops.PutItemRequest{Caller: m.by, Namespace: namespace, Key: key, Value: value, Options: put}
+	_, err = m.ops.PutItem(ctx, request)
 	return public(err)
 }
 
 // Get returns an item, or [ErrNoItem].
 func (m *Memory) Get(ctx context.Context, namespace []string, key string) (Item, error) {
-	stored, err := m.items.Get(ctx, namespace, key)
+	stored, err := m.ops.Item(ctx, ops.ItemRequest{Caller: m.by, Namespace: namespace, Key: key})
 	return itemOf(stored), public(err)
 }
 
 // Delete removes an item, if there is one.
 func (m *Memory) Delete(ctx context.Context, namespace []string, key string) error {
-	_, err := m.items.Delete(ctx, namespace, key, memory.DeleteOptions{Writer: m.writer})
+	options := memory.DeleteOptions{Writer: m.writer}
+	_, err := m.ops.DeleteItem(ctx, ops.DeleteItemRequest{Caller: m.by, Namespace: namespace, Key: key, Options: options})
 	return public(err)
 }
 
@@ -106,10 +110,10 @@ func (m *Memory) Search(ctx context.Context, prefix []string, query Query) ([]It
 	if err != nil {
 		return nil, err
 	}
-	query.Filter = filter.(map[string]any)
-	found, err := m.items.Search(ctx, prefix, memory.Query{
-		Text: query.Text, Vector: query.Vector, Model: query.Model, Filter: query.Filter, Limit: query.Limit, Offset: query.Offset,
-	})
+	found, err := m.ops.SearchItems(ctx, ops.SearchRequest{Caller: m.by, Prefix: prefix, Query: memory.Query{
+		Text: query.Text, Vector: query.Vector, Model: query.Model, Filter: filter.(map[string]any),
+		Limit: query.Limit, Offset: query.Offset,
+	}})
 	items := make([]Item, len(found.Items))
 	for i, stored := range found.Items {
 		items[i] = itemOf(stored)
@@ -119,7 +123,7 @@ func (m *Memory) Search(ctx context.Context, prefix []string, query Query) ([]It
 
 // Namespaces lists, in order, the namespaces under a prefix that hold an item.
 func (m *Memory) Namespaces(ctx context.Context, prefix []string) ([][]string, error) {
-	found, err := m.items.Namespaces(ctx, memory.NamespaceQuery{Prefix: prefix})
+	found, err := m.ops.Namespaces(ctx, ops.NamespacesRequest{Caller: m.by, Query: memory.NamespaceQuery{Prefix: prefix}})
 	namespaces := make([][]string, len(found))
 	for i, namespace := range found {
 		namespaces[i] = append([]string{}, namespace...)
@@ -130,6 +134,7 @@ func (m *Memory) Namespaces(ctx context.Context, prefix []string) ([][]string, e
 // Load puts the items of a JSON Lines file, each with "namespace", "key" and
 // "value", and returns how many it stored. A bad line stores nothing.
 func (m *Memory) Load(ctx context.Context, lines io.Reader) (int, error) {
-	stored, err := m.items.Load(ctx, lines, memory.LoadOptions{Writer: m.writer})
+	options := memory.LoadOptions{Writer: m.writer}
+	stored, err := m.ops.LoadItems(ctx, ops.LoadItemsRequest{Caller: m.by, Lines: lines, Options: options})
 	return stored, public(err)
 }

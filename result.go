@@ -8,8 +8,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/govalue"
-	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // Status is where a thread stands.
@@ -91,7 +90,10 @@ func resultOf[S any](r *events.Result) (result Result[S], err error) {
 		result.Interrupts = append(result.Interrupts, questionOf(ask))
 	}
 	for _, w := range r.Waiting {
-		result.Waiting = append(result.Waiting, Waiting{Node: w.Node, Kind: w.Kind, Name: w.Name, Since: timeOf(w.Since), Deadline: timeOf(w.Deadline), Thread: w.Thread})
+		result.Waiting = append(result.Waiting, Waiting{
+			Node: w.Node, Kind: w.Kind, Name: w.Name, Thread: w.Thread,
+			Since: timeOf(w.Since), Deadline: timeOf(w.Deadline),
+		})
 	}
 	result.State, err = stateOf[S](r.Thread, events.Object(r.Values))
 	return result, err
@@ -106,7 +108,7 @@ func stateOf[S any](thread string, state events.State) (S, error) {
 }
 
 // edited is the result of a call that runs nothing.
-func edited[S any](outcome *service.Outcome, err error) (Result[S], error) {
+func edited[S any](outcome *ops.Outcome, err error) (Result[S], error) {
 	if outcome == nil {
 		return Result[S]{}, public(err)
 	}
@@ -118,15 +120,16 @@ func edited[S any](outcome *service.Outcome, err error) (Result[S], error) {
 }
 
 // ran is the result of a call that may have waited for a run, whose failure is its error.
-func ran[S any](c *call, outcome *service.Outcome, err error) (Result[S], error) {
+func ran[S any](wait ops.Wait, outcome *ops.Outcome, err error) (Result[S], error) {
 	result, err := edited[S](outcome, err)
-	if stopped := result.err(); c.wait != service.Detach && stopped != nil {
-		if err == nil {
-			return result, stopped
-		}
-		return result, errors.Join(stopped, err)
+	stopped := result.err()
+	switch {
+	case wait == ops.Detach || stopped == nil:
+		return result, err
+	case err == nil:
+		return result, stopped
 	}
-	return result, err
+	return result, errors.Join(stopped, err)
 }
 
 func (r *Result[S]) err() error {
@@ -139,12 +142,4 @@ func (r *Result[S]) err() error {
 		return fmt.Errorf("thread %q: %s: %w", r.Thread, r.Error.Code, r.Error)
 	}
 	return fmt.Errorf("thread %q: node %q: %s: %w", r.Thread, r.Error.Node, r.Error.Code, r.Error)
-}
-
-// belongs refuses a thread of another graph.
-func (p *program) belongs(h *events.Header) error {
-	if h.Graph != "" && h.Graph != p.graph.Name {
-		return refusal.WrongCall("the thread %q belongs to the graph %q, not %q", h.Thread, h.Graph, p.graph.Name)
-	}
-	return nil
 }

@@ -4,28 +4,15 @@ import (
 	"context"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
-// begin readies a call on a graph.
-func (e *Engine) begin(p *program, method string, options []CallOption) (*call, error) {
+// begin registers a graph's code, and reads the options of a call on it.
+func (e *Engine) begin(p *program, m method, options []CallOption) (*settings, error) {
 	if err := e.register(p); err != nil {
 		return nil, err
 	}
-	return newCall(method, options)
-}
-
-// beginOn readies a call on a thread, which must exist and be the graph's.
-func (e *Engine) beginOn(ctx context.Context, p *program, thread, method string, options []CallOption) (*call, error) {
-	c, err := e.begin(p, method, options)
-	if err != nil {
-		return nil, err
-	}
-	header, err := e.stack.Reader().Header(ctx, thread)
-	if err != nil {
-		return nil, public(err)
-	}
-	return c, p.belongs(header)
+	return settingsOf(m, options)
 }
 
 // Run runs the graph on a thread until it is done, is interrupted or fails. The
@@ -40,7 +27,7 @@ func (e *Engine) beginOn(ctx context.Context, p *program, thread, method string,
 // ends while this process runs the thread, the run is cancelled, and can be
 // resumed; use [Detach] for one that should outlive the call.
 func (g *Graph[S]) Run(ctx context.Context, e *Engine, thread string, input any, options ...CallOption) (Result[S], error) {
-	c, err := e.begin(g.program(), "Run", options)
+	s, err := e.begin(g.program(), runMethod, options)
 	if err != nil {
 		return Result[S]{}, err
 	}
@@ -48,80 +35,66 @@ func (g *Graph[S]) Run(ctx context.Context, e *Engine, thread string, input any,
 	if err != nil {
 		return Result[S]{}, err
 	}
-	outcome, err := e.run(ctx, g.p, thread, values, c)
-	return ran[S](c, outcome, err)
+	outcome, err := e.ops.Run(ctx, s.runRequest(g.p, thread, values))
+	return ran[S](s.wait, outcome, err)
 }
 
-func (e *Engine) run(ctx context.Context, p *program, thread string, input map[string]any, c *call) (*service.Outcome, error) {
-	return e.stack.Run(ctx, service.RunRequest{
-		Caller: c.Caller, Graph: p.graph, Thread: thread, Input: input, Context: c.context, IfBusy: c.ifBusy, Wait: c.wait,
-	})
+func (s *settings) runRequest(p *program, thread string, input map[string]any) ops.RunRequest {
+	return ops.RunRequest{
+		Caller: s.Caller, Graph: p.graph, Thread: thread, Input: input, Context: s.context,
+		IfBusy: s.ifBusy, Wait: s.wait,
+	}
 }
 
 // Resume goes on after an interrupt, a failure, a cancel, a crash or an edit, and
 // returns as [Graph.Run] does. Tasks that had finished do not run again. Answer
 // an interrupt with [Answer].
 func (g *Graph[S]) Resume(ctx context.Context, e *Engine, thread string, options ...CallOption) (Result[S], error) {
-	c, err := e.beginOn(ctx, g.program(), thread, "Resume", options)
+	s, err := e.begin(g.program(), resumeMethod, options)
 	if err != nil {
 		return Result[S]{}, err
 	}
-	outcome, err := e.resume(ctx, thread, c)
-	return ran[S](c, outcome, err)
+	outcome, err := e.ops.Resume(ctx, s.resumeRequest(g.p, thread))
+	return ran[S](s.wait, outcome, err)
 }
 
-func (e *Engine) resume(ctx context.Context, thread string, c *call) (*service.Outcome, error) {
-	return e.stack.Resume(ctx, service.ResumeRequest{Caller: c.Caller, Thread: thread, Answers: c.answers, Wait: c.wait})
+func (s *settings) resumeRequest(p *program, thread string) ops.ResumeRequest {
+	return ops.ResumeRequest{Caller: s.Caller, Thread: thread, OfGraph: p.graph.Name, Answers: s.answers, Wait: s.wait}
 }
 
 // Wait waits until the thread's latest run has stopped, and runs it here if no
 // other process does. It returns as [Graph.Run] does, but never cancels the run.
 func (g *Graph[S]) Wait(ctx context.Context, e *Engine, thread string) (Result[S], error) {
-	c, err := e.beginOn(ctx, g.program(), thread, "Wait", nil)
-	if err != nil {
+	if err := e.register(g.program()); err != nil {
 		return Result[S]{}, err
 	}
-	t, err := e.stack.Reader().Load(ctx, events.KeyOf(thread))
-	if err != nil {
-		return Result[S]{}, public(err)
-	}
-	latest := ""
-	if t.NextRun() != nil {
-		queued := t.Result(0).Queued
-		latest = queued[len(queued)-1]
-	}
-	outcome, err := e.stack.Await(ctx, thread, latest)
-	return ran[S](c, outcome, err)
+	outcome, err := e.ops.Await(ctx, ops.AwaitRequest{Caller: processUser(), Thread: thread, OfGraph: g.Name()})
+	return ran[S](ops.Attend, outcome, err)
 }
 
 // Signal delivers an outside event to a thread's signal node, and returns once it
 // is in the log. One that comes early is kept for the runs that the thread has now.
 func (e *Engine) Signal(ctx context.Context, thread, name string, value any, options ...CallOption) error {
-	c, err := newCall("Signal", options)
-	if err == nil {
-		value, err = argument("the signal's value", value)
+	s, err := settingsOf(signalMethod, options)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = e.stack.Signal(ctx, c.Caller, thread, events.Signal{Name: name, Value: value}, service.Detach)
+	value, err = argument("the signal's value", value)
+	if err != nil {
+		return err
 	}
+	signal := events.Signal{Name: name, Value: value}
+	_, err = e.ops.Signal(ctx, ops.SignalRequest{Caller: s.Caller, Thread: thread, Signal: signal})
 	return public(err)
 }
 
 // Cancel stops a thread's run, in whichever process, also one that has failed. Finished tasks
 // are kept for a resume, and the thread's warnings name those whose outcome is unknown.
 func (e *Engine) Cancel(ctx context.Context, thread string, options ...CallOption) error {
-	c, err := newCall("Cancel", options)
-	if err == nil {
-		_, err = e.stack.Cancel(ctx, c.Caller, thread, c.run)
+	s, err := settingsOf(cancelMethod, options)
+	if err != nil {
+		return err
 	}
-	return public(err)
-}
-
-// Delete removes a thread with its subgraphs, and leaves a tombstone.
-func (e *Engine) Delete(ctx context.Context, thread string, options ...CallOption) error {
-	c, err := newCall("Delete", options)
-	if err == nil {
-		_, err = e.stack.Delete(ctx, service.DeleteRequest{Caller: c.Caller, Thread: thread, Erase: c.erase})
-	}
+	_, err = e.ops.Cancel(ctx, ops.CancelRequest{Caller: s.Caller, Thread: thread, Run: s.run})
 	return public(err)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/mesh"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // drainTimeout is how long a serving engine's tasks have to finish when it closes.
@@ -17,11 +17,11 @@ const drainTimeout = 25 * time.Second
 // Deploy makes g the current definition of its name: the one that its triggers,
 // the commands and the APIs start. To deploy an older one is to roll back.
 func (e *Engine) Deploy(ctx context.Context, g AnyGraph, options ...CallOption) error {
-	c, err := e.begin(programOf(g), "Deploy", options)
+	s, err := e.begin(programOf(g), deployMethod, options)
 	if err != nil {
 		return err
 	}
-	return public(e.stack.Deploy(ctx, c.Caller, g.program().graph))
+	return public(e.ops.Deploy(ctx, ops.DeployRequest{Caller: s.Caller, Graph: g.program().graph}))
 }
 
 // Serve makes this process a fold service, as the command engine serve is. It
@@ -46,7 +46,8 @@ func (e *Engine) Serve(ctx context.Context, graphs ...AnyGraph) error {
 		}
 		definitions[i] = g.program().graph
 	}
-	if err := e.stack.DeployUnseen(ctx, service.Caller{Actor: osUser()}, definitions); err != nil {
+	_, err = e.ops.DeployUnseen(ctx, ops.DeployUnseenRequest{Caller: processUser(), Graphs: definitions})
+	if err != nil {
 		return public(err)
 	}
 	return public(e.startServer(ctx))
@@ -64,7 +65,7 @@ func (e *Engine) startServer(ctx context.Context) error {
 	e.mutex.Lock()
 	versions := slices.Collect(maps.Keys(e.programs))
 	e.mutex.Unlock()
-	server, err := mesh.Start(ctx, e.stack, mesh.Config{Versions: versions})
+	server, err := mesh.Start(ctx, e.ops.Backend(), mesh.Config{Versions: versions})
 	if err != nil {
 		return err
 	}

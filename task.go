@@ -71,7 +71,7 @@ func (t *Task) warn(message string, err error) {
 
 // Memory returns what threads share. What the task writes there names the task.
 func (t *Task) Memory() *Memory {
-	return &Memory{t.engine.stack.Memory, memory.Writer{Thread: t.Thread, Task: t.ID}}
+	return &Memory{ops: t.engine.ops, writer: memory.Writer{Thread: t.Thread, Task: t.ID}}
 }
 
 func (t *Task) asked() *events.Write {

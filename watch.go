@@ -7,7 +7,9 @@ import (
 	"sync"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/govalue"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/watch"
 )
 
@@ -46,7 +48,8 @@ type Event[S any] struct {
 
 func eventOf[S any](w *watch.Event) (event Event[S], err error) {
 	event = Event[S]{
-		Kind: EventKind(w.Kind), Cursor: w.Cursor.String(), Thread: w.Thread, Node: w.Task.Node, Task: w.Task.ID, Attempt: w.Task.Attempt,
+		Kind: EventKind(w.Kind), Cursor: w.Cursor.String(), Thread: w.Thread,
+		Node: w.Task.Node, Task: w.Task.ID, Attempt: w.Task.Attempt,
 		Chunk: govalue.Clone(w.Value), Error: copyOf(w.Error), Dropped: w.Count,
 	}
 	for _, step := range w.Path {
@@ -59,7 +62,8 @@ func eventOf[S any](w *watch.Event) (event Event[S], err error) {
 		event.Updates = append(copyUpdates(w.Write.Update), copyUpdates(w.Write.Updates...)...)
 	case w.Kind == watch.Stop:
 		result := *cmp.Or(w.Result, &events.Result{Thread: w.Thread, Checkpoint: events.Checkpoint{Step: -1}})
-		if result.Status = w.Status; w.Path != nil {
+		result.Status = w.Status
+		if w.Path != nil {
 			result.Values = nil
 		}
 		event.Result, err = resultOf[S](&result)
@@ -73,23 +77,30 @@ func eventOf[S any](w *watch.Event) (event Event[S], err error) {
 //
 // Range over the events once. The watch ends with that loop, after an error, or
 // when ctx ends.
-func (g *Graph[S]) Watch(ctx context.Context, e *Engine, thread string, options ...CallOption) (iter.Seq2[Event[S], error], error) {
-	c, err := newCall("Watch", options)
+func (g *Graph[S]) Watch(
+	ctx context.Context, e *Engine, thread string, options ...CallOption,
+) (iter.Seq2[Event[S], error], error) {
+	s, err := settingsOf(watchMethod, options)
 	if err != nil {
 		return nil, err
 	}
-	w, err := e.watch(ctx, thread, c)
+	w, err := e.watch(ctx, ops.WatchRequest{Caller: s.Caller, Thread: thread, Options: s.watch})
 	if err != nil {
 		return nil, err
 	}
 	return func(yield func(Event[S], error) bool) {
 		defer w.close()
-		for going := true; going; {
+		for {
 			next, err := w.next(ctx)
 			if err == nil && next.Record != nil && next.Path == nil {
-				err = g.p.belongs(&next.Record.Header)
+				err = fold.CheckGraph(thread, next.Record.Graph, g.Name())
 			}
-			going = next.Kind == watch.Record && err == nil || pass(yield, &next, err)
+			if err == nil && next.Kind == watch.Record {
+				continue
+			}
+			if !pass(yield, &next, err) {
+				return
+			}
 		}
 	}, nil
 }
@@ -110,17 +121,21 @@ type watcher struct {
 	close func()
 }
 
-func (e *Engine) watch(ctx context.Context, thread string, c *call) (*watcher, error) {
+func (e *Engine) watch(ctx context.Context, request ops.WatchRequest) (*watcher, error) {
 	life, done, err := e.job(ctx)
 	if err != nil {
 		return nil, err
 	}
-	opened, err := watch.Open(life, e.stack.Store, e.stack.Reader(), thread, c.watch)
+	opened, err := e.ops.Watch(life, request)
 	if err != nil {
 		done()
 		return nil, public(err)
 	}
-	w := &watcher{opened, life, sync.OnceFunc(func() { opened.Close(); done() })}
+	w := &watcher{Watcher: opened, life: life}
+	w.close = sync.OnceFunc(func() {
+		opened.Close()
+		done()
+	})
 	context.AfterFunc(life, w.close)
 	return w, nil
 }

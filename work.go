@@ -26,7 +26,8 @@ func Work[In, Out any](ctx context.Context, e *Engine, queue string, concurrency
 	}
 	defer done()
 	adapted := adapt(run)
-	return public(nodes.Work(ctx, e.stack.Store, queue, func(ctx context.Context, job *nodes.Job) (*events.Write, error) {
+	handler := func(ctx context.Context, job *nodes.Job) (*events.Write, error) {
 		return adapted(ctx, e.newTask(&job.Task, job.Emit), nil, job.Task.State.Value)
-	}, nodes.WorkOptions{Concurrency: concurrency, Logger: e.logger}))
+	}
+	return public(e.ops.Work(ctx, queue, handler, nodes.WorkOptions{Concurrency: concurrency}))
 }

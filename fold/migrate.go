@@ -26,8 +26,8 @@ func (t *Thread) Migrate(stamp Stamp, m Migration) (*Proposal, error) {
 	if before == nil {
 		return nil, refusal.Refused("the thread %q has no checkpoint to migrate; run the new definition on it with an input", h.Thread)
 	}
-	if h.Graph != m.Graph.Name {
-		return nil, refusal.WrongCall("the thread %q belongs to the graph %q, not %q", h.Thread, h.Graph, m.Graph.Name)
+	if err := CheckGraph(h.Thread, h.Graph, m.Graph.Name); err != nil {
+		return nil, err
 	}
 	for _, old := range slices.Sorted(maps.Keys(m.Renames)) {
 		if nodes := before.graph.Nodes; nodes[old] == nil {
@@ -75,8 +75,9 @@ func (m Migration) move(from, to *layout, old plan) (moved plan, err error) {
 			node = renamed
 		}
 		if to.graph.Nodes[node] == nil && node != graph.Start && err == nil {
-			err = refusal.Refused("the thread waits to run the node %q, which this definition lacks%s; name its successor with --rename OLD=NEW",
-				node, phrase.Suggest(node, slices.Sorted(maps.Keys(to.graph.Nodes))))
+			suggestion := phrase.Suggest(node, slices.Sorted(maps.Keys(to.graph.Nodes)))
+			err = refusal.WithFix(refusal.RenameNode,
+				refusal.Refused("the thread waits to run the node %q, which this definition lacks%s", node, suggestion))
 		}
 		return node
 	}
@@ -105,8 +106,9 @@ func (m Migration) move(from, to *layout, old plan) (moved plan, err error) {
 		sources, target := renameAll(j.sources), rename(j.target)
 		at := slices.IndexFunc(to.joins, func(other join) bool { return other.target == target && slices.Equal(other.sources, sources) })
 		if at < 0 {
-			return plan{}, refusal.Refused("the thread is part way through the join of %s into %q, which this definition lacks; keep the join, name its nodes' successors with --rename OLD=NEW, or rewind to before it",
-				listOf(j.sources), j.target)
+			return plan{}, refusal.WithFix(refusal.RenameJoin, refusal.Refused(
+				"the thread is part way through the join of %s into %q, which this definition lacks",
+				listOf(j.sources), j.target))
 		}
 		if moved.joins == nil {
 			moved.joins = map[string][]string{}

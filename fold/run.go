@@ -26,8 +26,8 @@ func (t *Thread) admit(run *events.Run, stops events.Stops) (*state, *Contributi
 	if err != nil {
 		return nil, nil, err
 	}
-	if h := t.Header(); h.Graph != "" && h.Graph != g.Name {
-		return nil, nil, refusal.WrongCall("the thread %q belongs to the graph %q, not %q; use another thread", h.Thread, h.Graph, g.Name)
+	if err := CheckGraph(t.Header().Thread, t.Header().Graph, g.Name); err != nil {
+		return nil, nil, err
 	}
 	for _, argument := range []struct {
 		name  string

@@ -8,24 +8,25 @@ import (
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/cli"
-	"github.com/foldgraph/foldgraph/internal/mesh"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // mostNamed bounds the interrupts or nodes in one message.
 const mostNamed = 5
 
 // advise says on standard error why a thread has stopped, and how to go on.
-func advise(ctx context.Context, app *cli.App, stack *service.Stack, result *events.Result) {
+func advise(ctx context.Context, app *cli.App, engine *ops.Engine, result *events.Result) {
 	for _, warning := range result.Warnings {
 		app.Warnf("%s", cli.Safe(warning))
 	}
 	resume := app.ThreadCommand("engine", "resume", result.Thread)
-	if slices.Contains(result.Queued, result.Run) && !mesh.Running(ctx, stack.Store) {
-		app.Warnf("no fold service is up, so the run stays queued when its turn comes. Start one, or drive the queue yourself:\n  %s\n  %s",
-			app.CommandLine("engine", "serve"), resume)
+	warnOfNoService := func(consequence, what string) {
+		app.Warnf("no fold service is up, so %s. Start one, or drive the %s yourself:\n  %s\n  %s",
+			consequence, what, app.CommandLine("engine", "serve"), resume)
+	}
+	if slices.Contains(result.Queued, result.Run) && !engine.ServiceIsUp(ctx) {
+		warnOfNoService("the run stays queued when its turn comes", "queue")
 		return
 	}
 	switch result.Status {
@@ -36,35 +37,35 @@ func advise(ctx context.Context, app *cli.App, stack *service.Stack, result *eve
 		case len(result.Next) == 0:
 			app.Notef("A run waits to start. To go on:\n  %s", resume)
 		default:
-			app.Notef("Stopped before %s. To go on:\n  %s", stoppedBefore(ctx, stack, result), resume)
+			app.Notef("Stopped before %s. To go on:\n  %s", stoppedBefore(ctx, app, engine, result), resume)
 		}
 	case events.Failed:
 		adviseMending(app, result, resume)
-		if failedOnAnswer(ctx, stack, result) {
+		if !isLarge(result) && engine.FailedOnAnswer(ctx, app.Thread(result.Thread)) {
 			app.Notef("The answer is kept. If it was the mistake, go back to be asked again:\n  %s\n  %s",
 				app.ThreadCommand("replay", "rewind", result.Thread, "--step", strconv.Itoa(result.Step)), resume)
 		}
 	case events.Cancelled:
 		app.Notef("Cancelled after step %d; finished tasks are kept. To go on:\n  %s", result.Step, resume)
 		if len(result.Queued) > 0 {
-			app.Notef("That leaves %s to start. To withdraw the next:\n  %s", cli.Plural(len(result.Queued), "queued run"),
+			app.Notef("That leaves %s to start. To withdraw the next:\n  %s",
+				cli.Plural(len(result.Queued), "queued run"),
 				app.ThreadCommand("engine", "cancel", result.Thread, "--run", result.Queued[0]))
 		}
 	case events.Done:
-		if len(result.Queued) > 0 && !mesh.Running(ctx, stack.Store) {
-			app.Warnf("no fold service is up, so %s may wait. Start one, or drive the queue yourself:\n  %s\n  %s",
-				cli.Plural(len(result.Queued), "queued run"), app.CommandLine("engine", "serve"), resume)
+		if len(result.Queued) > 0 && !engine.ServiceIsUp(ctx) {
+			warnOfNoService(cli.Plural(len(result.Queued), "queued run")+" may wait", "queue")
 		}
 	case events.Running:
-		if !attended(ctx, stack, result.Thread) {
-			app.Warnf("no fold service is up, so the run waits. Start one, or drive the run yourself:\n  %s\n  %s", app.CommandLine("engine", "serve"), resume)
+		if engine.IsStranded(ctx, app.Thread(result.Thread)) {
+			warnOfNoService("the run waits", "run")
 		}
 	}
 }
 
 // stoppedBefore names the nodes that a run goes on with, which may be inside its subgraphs.
-func stoppedBefore(ctx context.Context, stack *service.Stack, result *events.Result) string {
-	breakpoints, _ := stack.Reader().Breakpoints(ctx, result.Thread) // without them, the thread's own nodes will do
+func stoppedBefore(ctx context.Context, app *cli.App, engine *ops.Engine, result *events.Result) string {
+	breakpoints, _ := engine.Breakpoints(ctx, app.Thread(result.Thread)) // without them, its own nodes will do
 	var places []string
 	for _, breakpoint := range breakpoints {
 		place := nodeList(breakpoint.Next) + " in the subgraph " + cli.Safe(strings.Join(breakpoint.Path, "/"))
@@ -84,8 +85,8 @@ func adviseAnswers(app *cli.App, result *events.Result) {
 			app.Notef("The result lists %s.", cli.Plural(len(result.Interrupts)-i, "more interrupt"))
 			break
 		}
-		flags := []string{"--interrupt", ask.ID, "--value", "JSON"}
-		app.Notef("%s waits for an answer. To give it:\n  %s", cli.Safe(ask.Node), app.ThreadCommand("engine", "resume", result.Thread, flags...))
+		answer := app.ThreadCommand("engine", "resume", result.Thread, "--interrupt", ask.ID, "--value", "JSON")
+		app.Notef("%s waits for an answer. To give it:\n  %s", cli.Safe(ask.Node), answer)
 	}
 }
 
@@ -102,19 +103,18 @@ func adviseMending(app *cli.App, result *events.Result, resume string) {
 	case events.MaxSteps:
 		app.Notef("To go on for as many steps again:\n  %s", resume)
 	case events.NodeError, events.Timeout:
-		app.Notef("Finished tasks are kept. To try the others again (if you edit the graph, use engine migrate first):\n  %s", resume)
+		app.Notef("Finished tasks are kept. To try the others again "+
+			"(if you edit the graph, use engine migrate first):\n  %s", resume)
 	default:
-		app.Notef("Mend the graph, move the thread to it, and go on:\n  %s\n  %s", migrateLine(app, result.Thread), resume)
+		app.Notef("Mend the graph, move the thread to it, and go on:\n  %s\n  %s",
+			migrateLine(app, result.Thread), resume)
 	}
 }
 
-// failedOnAnswer reports whether a task that has failed had been given an answer.
-func failedOnAnswer(ctx context.Context, stack *service.Stack, result *events.Result) bool {
-	if result.Error == nil || result.Error.Code == events.TooLarge || events.Size(result.Values) > events.MaxValueBytes {
-		return false // a hint is not worth a second copy of a large thread
-	}
-	t, err := stack.Reader().Open(ctx, result.Thread)
-	return err == nil && slices.ContainsFunc(t.Tasks(), func(task fold.TaskStatus) bool { return task.Error != nil && task.Answered })
+// isLarge reports whether a hint is not worth a second copy of the thread.
+func isLarge(result *events.Result) bool {
+	tooLarge := result.Error != nil && result.Error.Code == events.TooLarge
+	return tooLarge || events.Size(result.Values) > events.MaxValueBytes
 }
 
 func migrateLine(app *cli.App, thread string) string {
@@ -124,25 +124,13 @@ func migrateLine(app *cli.App, thread string) string {
 	return app.CommandLine("engine", "migrate", thread, "GRAPH")
 }
 
-// attended reports whether a process drives a running thread, or a fold service will.
-func attended(ctx context.Context, stack *service.Stack, thread string) bool {
-	header, err := stack.Reader().Header(ctx, thread)
-	if err != nil || header.Status != events.Running || stack.Driven(ctx, events.KeyOf(thread), header.Runner, false) {
-		return true
-	}
-	if mesh.Running(ctx, stack.Store) {
-		return true
-	}
-	later, err := stack.Reader().Header(ctx, thread) // its process may have finished the run, and left
-	return err != nil || later.ID != header.ID
-}
-
 // nodeList names the nodes of some tasks, as in "fetch, worker ×12".
 func nodeList(nodes []string) string {
 	var names []string
 	tasks := map[string]int{}
 	for _, node := range nodes {
-		if tasks[node]++; tasks[node] == 1 {
+		tasks[node]++
+		if tasks[node] == 1 {
 			names = append(names, node)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -55,16 +56,16 @@ func importFile(ctx context.Context, app *cli.App, path string, evenIfErased boo
 	} else if err != nil {
 		return err
 	}
-	stack, err := app.OpenStack(ctx, streams.Create)
+	engine, err := app.Open(ctx, streams.Create)
 	if err != nil {
 		return err
 	}
-	defer app.Close(stack)
+	defer app.Close(engine)
 	restore := audit.Import
 	if evenIfErased {
 		restore = audit.ImportEvenIfErased
 	}
-	result, err := restore(ctx, stack, file, app.Caller())
+	result, err := restore(ctx, engine.Backend(), file, app.Caller())
 	if errors.Is(err, audit.ErrErased) {
 		return fmt.Errorf("%w; to bring it back all the same, add --restore-erased", err)
 	}
@@ -88,14 +89,14 @@ func archiveName(thread string, head events.Digest) string {
 }
 
 // archive exports a thread into dir. The file is whole and on disk when it returns.
-func archive(ctx context.Context, log *audit.Log, dir string, thread audit.Summary) (path string, err error) {
+func archive(ctx context.Context, app *cli.App, engine *ops.Engine, dir string, thread ops.Summary) (path string, err error) {
 	file, err := os.CreateTemp(dir, ".partial-*")
 	if err != nil {
 		return "", err
 	}
 	defer os.Remove(file.Name())
 	buffered := bufio.NewWriter(file)
-	head, err := log.Export(ctx, buffered, thread.Thread)
+	head, err := engine.Export(ctx, app.Thread(thread.Thread), buffered)
 	if err := errors.Join(err, buffered.Flush(), file.Sync(), file.Close()); err != nil {
 		return "", err
 	}

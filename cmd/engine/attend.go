@@ -11,8 +11,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/mesh"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -31,80 +30,71 @@ func (at *attendance) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&at.stream, "stream", false, "print each update and chunk as a line of JSON, and then the result")
 }
 
-func (at *attendance) caller(app *cli.App) service.Caller {
+func (at *attendance) caller(app *cli.App) ops.Caller {
 	caller := app.Caller()
 	caller.Origin.Request = at.requestID
 	return caller
 }
 
-func (at *attendance) wait() service.Wait {
+func (at *attendance) wait() ops.Wait {
 	if at.detach {
-		return service.Detach
+		return ops.Detach
 	}
-	return service.AttendOrCancel
+	return ops.AttendOrCancel
 }
 
-// waitFor leaves the run of a deployed graph to a fold service, if one is up. That
-// has the environment which the graph's nodes need, and outlives this command.
-func waitFor(ctx context.Context, stack *service.Stack, wait service.Wait, graph string) (service.Wait, error) {
-	if wait == service.Detach || graph == "" || !mesh.Running(ctx, stack.Store) {
-		return wait, nil
-	}
-	_, err := stack.Store.Current(ctx, graph)
-	if errors.Is(err, streams.ErrNotFound) {
-		return wait, nil
-	}
-	return service.Follow, err
+// runOrResume is what a command is to attend. One of the two is set.
+type runOrResume struct {
+	run    *ops.RunRequest
+	resume *ops.ResumeRequest
 }
 
-// call is a run or a resume.
-type call struct {
-	thread string
-	isRun  bool   // it may create the store, and may wait for its turn
-	graph  string // of a run
-	start  func(context.Context, *service.Stack, service.Wait) (*service.Outcome, error)
-
-	wait service.Wait
+func (r runOrResume) thread() string {
+	if r.run != nil {
+		return r.run.Thread
+	}
+	return r.resume.Thread
 }
 
-// graphName is empty if the thread cannot be read, which the call will then report.
-func (c call) graphName(ctx context.Context, stack *service.Stack) string {
-	if c.isRun {
-		return c.graph
+// graphName is empty if the thread cannot be read, which the resume will then report.
+func (r runOrResume) graphName(ctx context.Context, app *cli.App, engine *ops.Engine) string {
+	if r.run != nil {
+		return r.run.Graph.Name
 	}
-	header, err := stack.Reader().Header(ctx, c.thread)
+	header, err := engine.Header(ctx, app.Thread(r.resume.Thread))
 	if err != nil {
 		return ""
 	}
 	return header.Graph
 }
 
-// attend makes a call, shows how it goes, and prints its result and how to go on.
-func (at *attendance) attend(ctx context.Context, app *cli.App, c call) error {
+// attend starts or resumes a run, shows how it goes, and prints its result and how to go on.
+func (at *attendance) attend(ctx context.Context, app *cli.App, r runOrResume) error {
 	if at.detach && at.stream {
 		return refusal.WrongCall("--detach does not wait for the run, so it has nothing to --stream; give one of them")
 	}
 	mode := streams.MustExist
-	if c.isRun {
+	if r.run != nil {
 		mode = streams.Create
 	}
-	progress := newProgress(c.thread)
-	stack, err := app.OpenStack(ctx, mode, progress)
+	progress := newProgress(r.thread())
+	engine, err := app.Open(ctx, mode, progress)
 	if err != nil {
 		return err
 	}
-	defer app.Close(stack)
+	defer app.Close(engine)
 
-	c.wait, err = waitFor(ctx, stack, at.wait(), c.graphName(ctx, stack))
+	graph := ops.GraphRequest{Caller: app.Caller(), Name: r.graphName(ctx, app, engine)}
+	wait, err := engine.PreferService(ctx, graph, at.wait())
 	if err != nil {
 		return err
 	}
-	outcome, err := at.await(ctx, app, stack, c, progress)
+	outcome, err := at.await(ctx, app, engine, r, wait, progress)
 	if outcome == nil {
 		return err
 	}
 	if err != nil && ctx.Err() != nil {
-		outcome, err = c.stopped(ctx, app, stack, outcome, progress.enqueued())
+		outcome, err = afterSignal(ctx, app, engine, outcome, wait, progress.enqueued())
 	}
 	show := app.Print
 	if at.stream {
@@ -116,58 +106,64 @@ func (at *attendance) attend(ctx context.Context, app *cli.App, c call) error {
 	if err != nil {
 		return err
 	}
-	advise(ctx, app, stack, outcome.Result)
+	advise(ctx, app, engine, outcome.Result)
 	if outcome.Status == events.Failed || outcome.Status == events.Cancelled {
 		return cli.ErrReported
 	}
 	return nil
 }
 
-// await makes the call, with its stream and its progress line.
-func (at *attendance) await(ctx context.Context, app *cli.App, stack *service.Stack, c call, progress *progress) (*service.Outcome, error) {
-	defer app.Progress(func() string { return progress.line(ctx, stack.Reader()) })()
-	defer warnIfStranded(ctx, app, stack, c.thread)()
-	if c.wait == service.Follow {
-		defer warnIfServiceStops(ctx, app, stack)()
+// await makes the request, with its stream and its progress line.
+func (at *attendance) await(
+	ctx context.Context, app *cli.App, engine *ops.Engine, r runOrResume, wait ops.Wait, progress *progress,
+) (*ops.Outcome, error) {
+	readHeader := func(ctx context.Context) (*events.Header, error) { return engine.Header(ctx, app.Thread(r.thread())) }
+	defer app.Progress(func() string { return progress.line(ctx, readHeader) })()
+	defer warnIfStranded(ctx, app, engine, r.thread())()
+	if wait == ops.Follow {
+		defer warnIfServiceStops(ctx, app, engine)()
 	}
-	if !at.stream {
-		return c.start(ctx, stack, c.wait)
+	if r.run != nil {
+		r.run.Wait = wait
+	} else {
+		r.resume.Wait = wait
 	}
-	stream, err := openStream(ctx, app, stack, c, progress)
-	if err != nil {
-		return nil, err
+	switch {
+	case at.stream:
+		return engine.Stream(ctx, ops.StreamRequest{Run: r.run, Resume: r.resume, Subgraphs: true, Emit: printer(app)})
+	case r.run != nil:
+		return engine.Run(ctx, *r.run)
 	}
-	outcome, err := c.start(ctx, stack, c.wait)
-	if err := stream.finish(ctx, outcome); err != nil {
-		app.Warnf("the stream may be incomplete: %v", err)
-	}
-	return outcome, err
+	return engine.Resume(ctx, *r.resume)
 }
 
-// stopped deals with a call that a signal has cut short. The service has
-// cancelled its run if this process drove it. One that waits for its turn is
+// afterSignal deals with a wait that Ctrl-C or SIGTERM has cut short. The run is
+// cancelled already if this process drove it. One that waits for its turn is
 // cancelled here, so that it does not start later with nobody expecting it,
 // unless it was left to a fold service.
-func (c call) stopped(ctx context.Context, app *cli.App, stack *service.Stack, outcome *service.Outcome, enqueued string) (*service.Outcome, error) {
+func afterSignal(
+	ctx context.Context, app *cli.App, engine *ops.Engine, outcome *ops.Outcome, wait ops.Wait, enqueued string,
+) (*ops.Outcome, error) {
 	cause := context.Cause(ctx)
-	if slices.Contains(outcome.Queued, enqueued) && c.wait != service.Follow {
+	stopped, queued := capital(cause.Error()), slices.Contains(outcome.Queued, enqueued)
+	switch {
+	case queued && wait != ops.Follow:
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 		defer cancel()
-		by := service.Caller{Actor: app.Caller().Actor, Reason: cause.Error()}
-		after, err := stack.Cancel(ctx, by, outcome.Thread, enqueued)
+		by := ops.Caller{Actor: app.Caller().Actor, Reason: cause.Error()}
+		after, err := engine.Cancel(ctx, ops.CancelRequest{Caller: by, Thread: outcome.Thread, Run: enqueued})
 		if err != nil {
 			return outcome, errors.Join(cause, err)
 		}
-		app.Notef("%s while it waited for its turn: this run is withdrawn, and the thread's other runs go on.", capital(cause.Error()))
+		app.Notef("%s while it waited for its turn: this run is withdrawn, and the thread's other runs go on.", stopped)
 		return after, cli.ErrReported
-	}
-	if slices.Contains(outcome.Queued, enqueued) {
+	case queued:
 		app.Notef("%s. The run stays queued for the fold service. To withdraw it:\n  %s",
-			capital(cause.Error()), app.ThreadCommand("engine", "cancel", outcome.Thread, "--run", enqueued))
+			stopped, app.ThreadCommand("engine", "cancel", outcome.Thread, "--run", enqueued))
 		return outcome, cli.ErrReported
-	}
-	if outcome.Status == events.Running {
-		app.Notef("%s. The run is another process's, and goes on. To cancel it:\n  %s", capital(cause.Error()), app.ThreadCommand("engine", "cancel", outcome.Thread))
+	case outcome.Status == events.Running:
+		app.Notef("%s. The run is another process's, and goes on. To cancel it:\n  %s",
+			stopped, app.ThreadCommand("engine", "cancel", outcome.Thread))
 		return outcome, cli.ErrReported
 	}
 	return outcome, nil

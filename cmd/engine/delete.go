@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/internal/cli"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -25,12 +25,13 @@ Deleting a thread again succeeds, and finishes what the first deletion left.`,
 		Args:              threadArgs(),
 		ValidArgsFunction: cli.Complete(app.CompleteThreads),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			stack, err := app.OpenStack(cmd.Context(), streams.MustExist)
+			engine, err := app.Open(cmd.Context(), streams.MustExist)
 			if err != nil {
 				return err
 			}
-			defer app.Close(stack)
-			deletion, err := stack.Delete(cmd.Context(), service.DeleteRequest{Caller: app.Caller(), Thread: args[0], Erase: erase})
+			defer app.Close(engine)
+			request := ops.DeleteRequest{Caller: app.Caller(), Thread: args[0], Erase: erase}
+			deletion, err := engine.Delete(cmd.Context(), request)
 			if err != nil {
 				return err
 			}

@@ -8,25 +8,24 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
 // threadArgs checks arguments that start with a THREAD.
 func threadArgs(others ...string) cobra.PositionalArgs {
-	return cobra.MatchAll(cli.Args(append([]string{"THREAD"}, others...)...), func(_ *cobra.Command, args []string) error {
-		return events.CheckThreadID(args[0])
-	})
+	checkID := func(_ *cobra.Command, args []string) error { return events.CheckThreadID(args[0]) }
+	return cobra.MatchAll(cli.Args(append([]string{"THREAD"}, others...)...), checkID)
 }
 
 // operate does to an existing thread something that runs no node, and prints the result.
-func operate(ctx context.Context, app *cli.App, do func(*service.Stack) (*service.Outcome, error)) error {
-	stack, err := app.OpenStack(ctx, streams.MustExist)
+func operate(ctx context.Context, app *cli.App, do func(*ops.Engine) (*ops.Outcome, error)) error {
+	engine, err := app.Open(ctx, streams.MustExist)
 	if err != nil {
 		return err
 	}
-	defer app.Close(stack)
-	outcome, err := do(stack)
+	defer app.Close(engine)
+	outcome, err := do(engine)
 	if err != nil {
 		return err
 	}
@@ -34,13 +33,13 @@ func operate(ctx context.Context, app *cli.App, do func(*service.Stack) (*servic
 		return err
 	}
 	if outcome.Changed {
-		advise(ctx, app, stack, outcome.Result)
+		advise(ctx, app, engine, outcome.Result)
 	}
 	return nil
 }
 
 func updateCommand(app *cli.App) *cobra.Command {
-	var request service.UpdateRequest
+	var request ops.UpdateRequest
 	cmd := &cobra.Command{
 		Use:   "update THREAD --values JSON",
 		Short: "Edit a thread's state",
@@ -57,8 +56,8 @@ given: then the update counts as a run of that node, whose edges give the next t
 			if request.Values, err = app.Object(cmd, "values"); err != nil {
 				return err
 			}
-			return operate(cmd.Context(), app, func(s *service.Stack) (*service.Outcome, error) {
-				return s.Update(cmd.Context(), request)
+			return operate(cmd.Context(), app, func(engine *ops.Engine) (*ops.Outcome, error) {
+				return engine.Update(cmd.Context(), request)
 			})
 		},
 	}
@@ -85,21 +84,18 @@ withdraws one of those.`,
 			if cmd.Flags().Changed("run") && run == "" {
 				return refusal.WrongCall("--run is empty; give the run's ID, or leave it out")
 			}
-			return operate(cmd.Context(), app, func(s *service.Stack) (*service.Outcome, error) {
-				return cancel(cmd.Context(), app, s, args[0], run)
+			return operate(cmd.Context(), app, func(engine *ops.Engine) (*ops.Outcome, error) {
+				request := ops.CancelRequest{Caller: app.Caller(), Thread: args[0], Run: run}
+				outcome, err := engine.Cancel(cmd.Context(), request)
+				if err == nil && !outcome.Changed {
+					app.Notef("There was no such run to cancel: the thread is %s.", outcome.Status)
+				}
+				return outcome, err
 			})
 		},
 	}
 	cmd.Flags().StringVar(&run, "run", "", "cancel only the run with this `ID`, which may be queued")
 	return cmd
-}
-
-func cancel(ctx context.Context, app *cli.App, stack *service.Stack, thread, run string) (*service.Outcome, error) {
-	outcome, err := stack.Cancel(ctx, app.Caller(), thread, run)
-	if err == nil && !outcome.Changed {
-		app.Notef("There was no such run to cancel: the thread is %s.", outcome.Status)
-	}
-	return outcome, err
 }
 
 func signalCommand(app *cli.App) *cobra.Command {
@@ -118,10 +114,11 @@ now, queued ones included.`,
 			if err != nil {
 				return err
 			}
-			by := app.Caller()
-			by.Origin.Request = requestID
-			return operate(cmd.Context(), app, func(s *service.Stack) (*service.Outcome, error) {
-				return s.Signal(cmd.Context(), by, args[0], events.Signal{Name: args[1], Value: value.Value}, service.Detach)
+			signal := events.Signal{Name: args[1], Value: value.Value}
+			request := ops.SignalRequest{Caller: app.Caller(), Thread: args[0], Signal: signal}
+			request.Origin.Request = requestID
+			return operate(cmd.Context(), app, func(engine *ops.Engine) (*ops.Outcome, error) {
+				return engine.Signal(cmd.Context(), request)
 			})
 		},
 	}

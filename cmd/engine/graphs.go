@@ -10,7 +10,7 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -42,7 +42,7 @@ graph's name and version.`,
 		Args:              cli.Args("GRAPH..."),
 		ValidArgsFunction: cli.CompleteGraphs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			graphs, err := app.Graphs(nil).LoadAll(cmd.Context(), args)
+			graphs, err := app.Graphs().LoadAll(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
@@ -59,7 +59,7 @@ func drawCommand(app *cli.App) *cobra.Command {
 		Args:              cli.Args("GRAPH"),
 		ValidArgsFunction: cli.Complete(cli.CompleteGraphs),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			g, err := app.Graphs(nil).Load(cmd.Context(), args[0])
+			g, err := app.Graphs().Load(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -85,30 +85,30 @@ file has a fault, none is deployed.`,
 }
 
 func deploy(ctx context.Context, app *cli.App, files []string) error {
-	graphs, err := app.Graphs(nil).LoadAll(ctx, files)
+	graphs, err := app.Graphs().LoadAll(ctx, files)
 	if err != nil {
 		return err
 	}
 	if err := refuseRivals(files, graphs); err != nil {
 		return err
 	}
-	stack, err := app.OpenStack(ctx, streams.Create)
+	engine, err := app.Open(ctx, streams.Create)
 	if err != nil {
 		return err
 	}
-	defer app.Close(stack)
+	defer app.Close(engine)
 	described := describeGraphs(files, graphs)
 	for i, g := range graphs {
-		before, err := stack.Store.Current(ctx, g.Name)
-		if err != nil && !errors.Is(err, streams.ErrNotFound) {
+		before, err := engine.Deployment(ctx, ops.GraphRequest{Caller: app.Caller(), Name: g.Name})
+		if err != nil && ops.Code(err) != ops.UnknownGraph {
 			return err
 		}
 		described[i].Previous = before.Version
-		if err := stack.Deploy(ctx, app.Caller(), g); err != nil {
+		if err := engine.Deploy(ctx, ops.DeployRequest{Caller: app.Caller(), Graph: g}); err != nil {
 			return errors.Join(err, app.Print(described[:i]))
 		}
 	}
-	if err := warnOfOlderCopies(ctx, app, stack, described); err != nil {
+	if err := warnOfOlderCopies(ctx, app, engine, described); err != nil {
 		app.Warnf("the other deployed graphs could not be checked for copies of these: %v", err)
 	}
 	return app.Print(described)
@@ -116,10 +116,10 @@ func deploy(ctx context.Context, app *cli.App, files []string) error {
 
 // warnOfOlderCopies names the graphs that still include what has been replaced, since a
 // definition holds its subgraphs as they were when it was read.
-func warnOfOlderCopies(ctx context.Context, app *cli.App, stack *service.Stack, deployed []definition) error {
-	all, err := stack.Store.Deployed(ctx)
+func warnOfOlderCopies(ctx context.Context, app *cli.App, engine *ops.Engine, deployed []definition) error {
+	all, err := engine.Deployments(ctx, app.Caller())
 	for _, current := range all {
-		owner, err := stack.Reader().Definition(current.Version)
+		owner, err := engine.Definition(ops.DefinitionRequest{Caller: app.Caller(), Version: current.Version})
 		if err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -10,6 +9,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/memory"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -29,22 +29,21 @@ NS is a path such as users/alice, or a JSON list such as '["users", "a/b"]'.`,
 }
 
 // withMemory prints what do returns.
-func withMemory(ctx context.Context, app *cli.App, mode streams.Mode, do func(*memory.Memory) (any, error)) error {
-	cfg, err := app.StackConfig(mode)
+func withMemory(ctx context.Context, app *cli.App, mode streams.Mode, do func(*ops.Engine) (any, error)) error {
+	cfg, err := app.Config(mode)
 	if err != nil {
 		return err
 	}
 	if mode == streams.ReadOnly && cfg.Store.URL == "" {
-		cfg.Store.Mode = streams.MustExist // so a read erases an expired item; a server's user may not be allowed to
+		// A read then erases an expired item, which a server's user may not be allowed to do.
+		cfg.Store.Mode = streams.MustExist
 	}
-	store, err := streams.Open(ctx, cfg.Store)
+	engine, err := ops.Open(ctx, cfg)
 	if err != nil {
 		return err
 	}
-	defer app.Close(store)
-	shared := memory.New(store, cfg.Memory)
-	defer shared.Close()
-	result, err := do(shared)
+	defer app.Close(engine)
+	result, err := do(engine)
 	if err != nil {
 		return err
 	}
@@ -52,9 +51,9 @@ func withMemory(ctx context.Context, app *cli.App, mode streams.Mode, do func(*m
 }
 
 // listMemory is withMemory for a list, which is empty where there is no store.
-func listMemory(ctx context.Context, app *cli.App, list func(*memory.Memory) (any, error)) error {
+func listMemory(ctx context.Context, app *cli.App, list func(*ops.Engine) (any, error)) error {
 	err := withMemory(ctx, app, streams.ReadOnly, list)
-	if errors.Is(err, streams.ErrNoStore) {
+	if ops.Code(err) == ops.NoStore {
 		app.Warnf("%v", err)
 		return app.Print([]any{})
 	}
@@ -73,11 +72,6 @@ func inNamespace(run func(cmd *cobra.Command, ns memory.Namespace, rest []string
 		}
 		return run(cmd, ns, args[1:])
 	}
-}
-
-func memoryWriter(app *cli.App) memory.Writer {
-	by := app.Caller()
-	return memory.Writer{Actor: by.Actor, Reason: by.Reason}
 }
 
 func vectorFlag(app *cli.App, cmd *cobra.Command) ([]float32, error) {
@@ -129,9 +123,10 @@ func putCommand(app *cli.App) *cobra.Command {
 		if options.Vector, err = vectorFlag(app, cmd); err != nil {
 			return err
 		}
-		options.TTL, options.IfRevision, options.Writer = ttl, expected(), memoryWriter(app)
-		return withMemory(cmd.Context(), app, streams.Create, func(m *memory.Memory) (any, error) {
-			return m.Put(cmd.Context(), ns, rest[0], value, options)
+		options.TTL, options.IfRevision = ttl, expected()
+		request := ops.PutItemRequest{Caller: app.Caller(), Namespace: ns, Key: rest[0], Value: value, Options: options}
+		return withMemory(cmd.Context(), app, streams.Create, func(engine *ops.Engine) (any, error) {
+			return engine.PutItem(cmd.Context(), request)
 		})
 	})
 	return cmd
@@ -145,8 +140,8 @@ func getCommand(app *cli.App) *cobra.Command {
 		Args:              cli.Args("NS", "KEY"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: inNamespace(func(cmd *cobra.Command, ns memory.Namespace, rest []string) error {
-			return withMemory(cmd.Context(), app, streams.ReadOnly, func(m *memory.Memory) (any, error) {
-				return m.Get(cmd.Context(), ns, rest[0])
+			return withMemory(cmd.Context(), app, streams.ReadOnly, func(engine *ops.Engine) (any, error) {
+				return engine.Item(cmd.Context(), ops.ItemRequest{Caller: app.Caller(), Namespace: ns, Key: rest[0]})
 			})
 		}),
 	}
@@ -162,8 +157,10 @@ func forgetCommand(app *cli.App) *cobra.Command {
 	}
 	expected := revisionFlag(cmd)
 	cmd.RunE = inNamespace(func(cmd *cobra.Command, ns memory.Namespace, rest []string) error {
-		return withMemory(cmd.Context(), app, streams.MustExist, func(m *memory.Memory) (any, error) {
-			existed, err := m.Delete(cmd.Context(), ns, rest[0], memory.DeleteOptions{IfRevision: expected(), Writer: memoryWriter(app)})
+		return withMemory(cmd.Context(), app, streams.MustExist, func(engine *ops.Engine) (any, error) {
+			request := ops.DeleteItemRequest{Caller: app.Caller(), Namespace: ns, Key: rest[0]}
+			request.Options.IfRevision = expected()
+			existed, err := engine.DeleteItem(cmd.Context(), request)
 			return struct {
 				Namespace memory.Namespace `json:"namespace"`
 				Key       string           `json:"key"`
@@ -183,8 +180,9 @@ func revisionsCommand(app *cli.App) *cobra.Command {
 		Args:              cli.Args("NS", "KEY"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: inNamespace(func(cmd *cobra.Command, ns memory.Namespace, rest []string) error {
-			return withMemory(cmd.Context(), app, streams.ReadOnly, func(m *memory.Memory) (any, error) {
-				return m.History(cmd.Context(), ns, rest[0], limit)
+			return withMemory(cmd.Context(), app, streams.ReadOnly, func(engine *ops.Engine) (any, error) {
+				item := ops.ItemRequest{Caller: app.Caller(), Namespace: ns, Key: rest[0]}
+				return engine.Revisions(cmd.Context(), item, limit)
 			})
 		}),
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"sync/atomic"
@@ -13,6 +12,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/memory"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -42,8 +42,9 @@ query they are listed by name. The prefix "" is every namespace.`,
 			if query.Filter, err = app.Object(cmd, "filter"); err != nil {
 				return err
 			}
-			return listMemory(cmd.Context(), app, func(m *memory.Memory) (any, error) {
-				found, err := m.Search(cmd.Context(), prefix, query)
+			return listMemory(cmd.Context(), app, func(engine *ops.Engine) (any, error) {
+				request := ops.SearchRequest{Caller: app.Caller(), Prefix: prefix, Query: query}
+				found, err := engine.SearchItems(cmd.Context(), request)
 				explainRanking(app, found)
 				return found.Items, err
 			})
@@ -76,8 +77,8 @@ func namespacesCommand(app *cli.App) *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: inNamespace(func(cmd *cobra.Command, prefix memory.Namespace, _ []string) error {
 			query.Prefix = prefix
-			return listMemory(cmd.Context(), app, func(m *memory.Memory) (any, error) {
-				return m.Namespaces(cmd.Context(), query)
+			return listMemory(cmd.Context(), app, func(engine *ops.Engine) (any, error) {
+				return engine.Namespaces(cmd.Context(), ops.NamespacesRequest{Caller: app.Caller(), Query: query})
 			})
 		}),
 	}
@@ -120,16 +121,17 @@ If a line is bad, nothing is stored.`,
 // loadMemory makes a store only for a file that it has found sound.
 func loadMemory(ctx context.Context, app *cli.App, file io.Reader, options memory.LoadOptions) error {
 	var counts atomic.Pointer[memory.Progress]
-	options.Writer, options.Progress = memoryWriter(app), func(p memory.Progress) { counts.Store(&p) }
-	load := func(m *memory.Memory) (any, error) {
+	options.Progress = func(p memory.Progress) { counts.Store(&p) }
+	load := func(engine *ops.Engine) (any, error) {
 		defer app.Progress(func() string { return describeLoad(counts.Load()) })()
-		stored, err := m.Load(ctx, file, options)
+		stored, err := engine.LoadItems(ctx, ops.LoadItemsRequest{Caller: app.Caller(), Lines: file, Options: options})
 		return map[string]int{"stored": stored}, err
 	}
-	if err := withMemory(ctx, app, streams.MustExist, load); !errors.Is(err, streams.ErrNoStore) {
+	err := withMemory(ctx, app, streams.MustExist, load)
+	if ops.Code(err) != ops.NoStore {
 		return err
 	}
-	cfg, err := app.StackConfig(streams.Create)
+	cfg, err := app.Config(streams.Create)
 	if err != nil {
 		return err
 	}

@@ -10,13 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/script"
-	"github.com/foldgraph/foldgraph/internal/service"
 )
 
 func migrateCommand(app *cli.App) *cobra.Command {
@@ -39,8 +38,8 @@ The script sees the thread's values as state, and returns all the new values.`,
 		ValidArgsFunction: cli.Complete(app.CompleteThreads, cli.CompleteGraphs),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			ctx := cmd.Context()
-			var migration fold.Migration
-			if migration.Graph, err = app.Graphs(nil).Load(ctx, args[1]); err != nil {
+			migration := ops.MigrateRequest{Caller: app.Caller(), Thread: args[0]}
+			if migration.Graph, err = app.Graphs().Load(ctx, args[1]); err != nil {
 				return err
 			}
 			if migration.Renames, err = parseRenames(renames, migration.Graph); err != nil {
@@ -51,8 +50,8 @@ The script sees the thread's values as state, and returns all the new values.`,
 					return err
 				}
 			}
-			return operate(ctx, app, func(s *service.Stack) (*service.Outcome, error) {
-				return s.Migrate(ctx, app.Caller(), args[0], migration)
+			return operate(ctx, app, func(engine *ops.Engine) (*ops.Outcome, error) {
+				return engine.Migrate(ctx, migration)
 			})
 		},
 	}

@@ -9,8 +9,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/history"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // rereadAfter is how long a thread may be silent before its last record is read,
@@ -21,9 +20,6 @@ const rereadAfter = time.Second
 type progress struct {
 	thread string
 	began  time.Time
-	// recorded is closed once this process has stored a record of the thread.
-	recorded chan struct{}
-	record   sync.Once
 
 	mutex    sync.Mutex
 	header   *events.Header // of the last record known
@@ -35,10 +31,10 @@ type progress struct {
 }
 
 func newProgress(thread string) *progress {
-	return &progress{thread: thread, began: time.Now(), recorded: make(chan struct{})}
+	return &progress{thread: thread, began: time.Now()}
 }
 
-var _ service.TaskObserver = (*progress)(nil)
+var _ ops.TaskObserver = (*progress)(nil)
 
 func (p *progress) Ignored(fold.Verdict) {}
 
@@ -50,7 +46,6 @@ func (p *progress) note(record *events.Record) {
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.record.Do(func() { close(p.recorded) })
 	p.header, p.heard = &record.Header, time.Now()
 	switch record.Type {
 	case events.TypeBarrier:
@@ -76,14 +71,17 @@ func (p *progress) enqueued() string {
 	return p.queued
 }
 
-func (p *progress) line(ctx context.Context, reader *history.Reader) string {
-	p.reread(ctx, reader)
+// headerReader reads the header of the thread's last record.
+type headerReader func(context.Context) (*events.Header, error)
+
+func (p *progress) line(ctx context.Context, read headerReader) string {
+	p.reread(ctx, read)
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	return p.describe(time.Now())
 }
 
-func (p *progress) reread(ctx context.Context, reader *history.Reader) {
+func (p *progress) reread(ctx context.Context, read headerReader) {
 	p.mutex.Lock()
 	fresh := time.Since(p.heard) < rereadAfter
 	p.mutex.Unlock()
@@ -92,10 +90,11 @@ func (p *progress) reread(ctx context.Context, reader *history.Reader) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, rereadAfter)
 	defer cancel()
-	header, err := reader.Header(ctx, p.thread)
+	header, err := read(ctx)
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.heard = time.Now(); err == nil && (p.header == nil || header.Index > p.header.Index) {
+	p.heard = time.Now()
+	if err == nil && (p.header == nil || header.Index > p.header.Index) {
 		if p.header != nil && header.Step != p.header.Step {
 			p.next = nil
 		}

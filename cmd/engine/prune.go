@@ -5,16 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -22,12 +19,6 @@ type pruning struct {
 	olderThan      time.Duration
 	archive, graph string
 	erase, dryRun  bool
-}
-
-// pruned is what prune prints of a thread.
-type pruned struct {
-	*service.Deletion
-	Archive string `json:"archive,omitzero"` // the file that holds its export
 }
 
 func pruneCommand(app *cli.App) *cobra.Command {
@@ -65,53 +56,26 @@ fork, an import or a deletion.`,
 }
 
 func (p *pruning) run(ctx context.Context, app *cli.App) error {
-	stack, err := app.OpenStack(ctx, streams.MustExist)
+	engine, err := app.Open(ctx, streams.MustExist)
 	if err != nil {
 		return err
 	}
-	defer app.Close(stack)
-	threads, err := listThreads(ctx, app, stack.Store, audit.Filter{Status: events.Done, Graph: p.graph, Idle: p.olderThan})
-	if err != nil {
-		return err
+	defer app.Close(engine)
+	request := ops.PruneRequest{
+		Caller: app.Caller(), OlderThan: p.olderThan, Graph: p.graph, Erase: p.erase, DryRun: p.dryRun,
 	}
-	threads = slices.DeleteFunc(threads, func(thread audit.Summary) bool { return thread.Queued > 0 })
 	if p.archive != "" && !p.dryRun {
 		if err := makeArchiveDir(filepath.Clean(p.archive)); err != nil {
 			return fmt.Errorf("--archive: %w; nothing was deleted", err)
 		}
+		request.Archive = func(thread ops.Summary) (string, error) { return archive(ctx, app, engine, p.archive, thread) }
 	}
-	log, by := audit.New(stack.Store), app.Caller()
-	remove := func(thread audit.Summary) (_ *pruned, err error) {
-		result := &pruned{Deletion: &service.Deletion{Thread: thread.Thread, Status: thread.Status}}
-		if p.dryRun {
-			return result, nil
-		}
-		if p.archive != "" {
-			if result.Archive, err = archive(ctx, log, p.archive, thread); err != nil {
-				return nil, fmt.Errorf("not archived, and so not deleted: %w", err)
-			}
-		}
-		request := service.DeleteRequest{Caller: by, Thread: thread.Thread, Erase: p.erase, IfHead: thread.Head}
-		if result.Deletion, err = stack.Service.Delete(ctx, request); err != nil {
-			return nil, err
-		}
-		return result, nil
-	}
-	results, failure := workOnEach(ctx, app, threads, defaultParallel, remove)
-	if !p.dryRun && ctx.Err() == nil {
-		failure = errors.Join(failure, finishPruning(ctx, stack, results))
-	}
-	return errors.Join(app.Print(results), failure)
-}
-
-// finishPruning does what is done once for the whole store.
-func finishPruning(ctx context.Context, stack *service.Stack, results []*pruned) error {
-	if err := stack.CleanUp(ctx); err != nil {
+	var stop func()
+	request.Bulk, stop = bulkReporter(app, ops.DefaultParallel)
+	results, err := engine.Prune(ctx, request)
+	stop()
+	if results == nil {
 		return err
 	}
-	deletions := make([]*service.Deletion, len(results))
-	for i, result := range results {
-		deletions[i] = result.Deletion
-	}
-	return errors.Join(stack.FinishErasures(ctx, deletions...), stack.Memory.NewSweeper().Sweep(ctx))
+	return errors.Join(app.Print(results), err)
 }

@@ -1,14 +1,13 @@
 package main
 
 import (
-	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 func resumeCommand(app *cli.App) *cobra.Command {
@@ -34,7 +33,7 @@ A thread that has not run since a fork, a rewind or an update is skipped.`,
 		Args:              checkResume,
 		ValidArgsFunction: cli.Complete(app.CompleteThreads),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			request := service.ResumeRequest{Caller: how.caller(app), Wait: how.wait()}
+			request := ops.ResumeRequest{Caller: how.caller(app), Wait: how.wait()}
 			if all.status != "" {
 				return all.run(cmd.Context(), app, request)
 			}
@@ -46,11 +45,7 @@ A thread that has not run since a fork, a rewind or an update is skipped.`,
 			if answer.Present {
 				request.Answers = []events.Answer{{Interrupt: interrupt, Value: answer.Value}}
 			}
-			start := func(ctx context.Context, s *service.Stack, wait service.Wait) (*service.Outcome, error) {
-				request.Wait = wait
-				return s.Resume(ctx, request)
-			}
-			return how.attend(cmd.Context(), app, call{thread: request.Thread, start: start})
+			return how.attend(cmd.Context(), app, runOrResume{resume: &request})
 		},
 	}
 	cmd.Flags().String("value", "", "the answer to an interrupt: any `JSON`, null too")

@@ -1,19 +1,17 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 func runCommand(app *cli.App) *cobra.Command {
 	var (
-		request service.RunRequest
+		request ops.RunRequest
 		ifBusy  string
 		how     attendance
 	)
@@ -36,16 +34,12 @@ follows the run, and Ctrl-C only stops following.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request.Caller = how.caller(app)
 			if ifBusy == "reject" {
-				request.IfBusy = service.Reject
+				request.IfBusy = ops.Reject
 			}
 			if err := readRun(app, cmd, args[0], &request); err != nil {
 				return err
 			}
-			start := func(ctx context.Context, s *service.Stack, wait service.Wait) (*service.Outcome, error) {
-				request.Wait = wait
-				return s.Run(ctx, request)
-			}
-			return how.attend(cmd.Context(), app, call{thread: request.Thread, isRun: true, graph: request.Graph.Name, start: start})
+			return how.attend(cmd.Context(), app, runOrResume{run: &request})
 		},
 	}
 	flags := cmd.Flags()
@@ -59,13 +53,13 @@ follows the run, and Ctrl-C only stops following.`,
 }
 
 // readRun completes a request, and finds its faults before any store is made.
-func readRun(app *cli.App, cmd *cobra.Command, graph string, request *service.RunRequest) (err error) {
+func readRun(app *cli.App, cmd *cobra.Command, graph string, request *ops.RunRequest) (err error) {
 	if cmd.Flags().Changed("thread") {
 		if err := checkThread(request.Thread); err != nil {
 			return err
 		}
 	}
-	if request.Graph, err = app.Graphs(nil).Load(cmd.Context(), graph); err != nil {
+	if request.Graph, err = app.Graphs().Load(cmd.Context(), graph); err != nil {
 		return err
 	}
 	if request.Input, err = app.Object(cmd, "input"); err != nil {
@@ -75,7 +69,7 @@ func readRun(app *cli.App, cmd *cobra.Command, graph string, request *service.Ru
 		return err
 	}
 	request.Thread = request.ThreadID(events.NewID)
-	return service.CheckRun(*request)
+	return request.Check()
 }
 
 func checkThread(id string) error {

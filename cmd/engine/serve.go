@@ -14,7 +14,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/mesh"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -35,9 +35,9 @@ type readyLine struct {
 // front is another way into the fold service, which serve runs beside it.
 type front interface {
 	// prepare checks the front's flags before anything is written, and may set hooks.
-	prepare(cfg *service.StackConfig) error
+	prepare(cfg *ops.Config) error
 	// start fills in its part of the ready line. Its stop is called after the drain.
-	start(ctx context.Context, stack *service.Stack, server *mesh.Server, ready *readyLine) (stop func(), err error)
+	start(ctx context.Context, engine *ops.Engine, server *mesh.Server, ready *readyLine) (stop func(), err error)
 }
 
 type serveFlags struct {
@@ -75,35 +75,35 @@ it hands its threads over, and lets the tasks in flight finish.`,
 
 func serve(ctx context.Context, app *cli.App, flags *serveFlags, files []string) error {
 	app.LogInfo()
-	cfg, err := flags.stackConfig(app)
+	cfg, err := flags.engineConfig(app)
 	if err != nil {
 		return err
 	}
-	graphs, err := app.Graphs(nil).LoadAll(ctx, files)
+	graphs, err := app.Graphs().LoadAll(ctx, files)
 	if err == nil {
 		err = refuseRivals(files, graphs)
 	}
 	if err != nil {
 		return err
 	}
-	stack, err := service.Open(ctx, cfg)
+	engine, err := ops.Open(ctx, cfg)
 	if err != nil {
 		return err
 	}
-	defer app.Close(stack)
-	if err := deployUnseen(ctx, app, stack, graphs); err != nil {
+	defer app.Close(engine)
+	if err := deployUnseen(ctx, app, engine, graphs); err != nil {
 		return err
 	}
 	if flags.ackWait != 0 {
-		if err := mesh.SetAckWait(ctx, stack.StoreLog, flags.ackWait); err != nil {
+		if err := engine.Backend().Store.SetAckWait(ctx, flags.ackWait); err != nil {
 			return err
 		}
 	}
-	return flags.runUntilStopped(ctx, app, stack)
+	return flags.runUntilStopped(ctx, app, engine)
 }
 
-func (f *serveFlags) stackConfig(app *cli.App) (service.StackConfig, error) {
-	cfg, err := app.StackConfig(streams.Create)
+func (f *serveFlags) engineConfig(app *cli.App) (ops.Config, error) {
+	cfg, err := app.Config(streams.Create)
 	switch {
 	case err != nil:
 		return cfg, err
@@ -127,31 +127,25 @@ func isAddress(text string) bool {
 	return err == nil && (badPort == nil || port == "")
 }
 
-func deployUnseen(ctx context.Context, app *cli.App, stack *service.Stack, graphs []*graph.Graph) error {
-	if err := stack.DeployUnseen(ctx, app.Caller(), graphs); err != nil {
-		return err
+func deployUnseen(ctx context.Context, app *cli.App, engine *ops.Engine, graphs []*graph.Graph) error {
+	superseded, err := engine.DeployUnseen(ctx, ops.DeployUnseenRequest{Caller: app.Caller(), Graphs: graphs})
+	for _, g := range superseded {
+		app.Warnf("another definition of %q was deployed since the store first saw this file's, and stays current; "+
+			"engine deploy rolls back", g.Name)
 	}
-	for _, g := range graphs {
-		current, err := stack.Store.Current(ctx, g.Name)
-		if err != nil {
-			return err
-		}
-		if current.Version != g.Version {
-			app.Warnf("another definition of %q was deployed since the store first saw this file's, and stays current; engine deploy rolls back", g.Name)
-		}
-	}
-	return nil
+	return err
 }
 
-func (f *serveFlags) runUntilStopped(ctx context.Context, app *cli.App, stack *service.Stack) error {
-	server, err := mesh.Start(ctx, stack, mesh.Config{Release: cli.Version()})
+func (f *serveFlags) runUntilStopped(ctx context.Context, app *cli.App, engine *ops.Engine) error {
+	server, err := mesh.Start(ctx, engine.Backend(), mesh.Config{Release: cli.Version()})
 	if err != nil {
 		return err
 	}
-	ready := readyLine{NATS: stack.Store.URL(), Token: stack.Store.Token()}
+	var ready readyLine
+	ready.NATS, ready.Token = engine.Address()
 	for _, front := range f.fronts {
 		var stop func()
-		if stop, err = front.start(ctx, stack, server, &ready); err != nil {
+		if stop, err = front.start(ctx, engine, server, &ready); err != nil {
 			break
 		}
 		defer stop()
@@ -160,25 +154,13 @@ func (f *serveFlags) runUntilStopped(ctx context.Context, app *cli.App, stack *s
 		err = app.PrintLine(ready)
 	}
 	if err == nil {
-		err = awaitStop(ctx, stack.Store)
+		err = engine.AwaitLoss(ctx)
 	}
-	app.Logger().Info("draining", zap.Int("threads", stack.Active()))
+	app.Logger().Info("draining", zap.Int("threads", engine.ActiveThreads()))
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.drain)
 	defer cancel()
 	if server.Stop(draining) != nil {
 		app.Warnf("tasks were still running after --drain %v; the next fold service runs them again", f.drain)
 	}
 	return err
-}
-
-// awaitStop fails if the connection closes for good, as when its credentials are revoked.
-func awaitStop(ctx context.Context, store *streams.Store) error {
-	for !store.Conn().IsClosed() {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(time.Second):
-		}
-	}
-	return errors.Join(errors.New("the connection to NATS has closed for good"), store.Conn().LastError())
 }

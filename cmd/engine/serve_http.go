@@ -15,7 +15,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/mesh"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // httpFront is all that serve offers over HTTP, on one listener.
@@ -36,7 +36,7 @@ func newHTTPFront(app *cli.App, flags *pflag.FlagSet) *httpFront {
 }
 
 // prepare binds the address, so that one that is taken stops serve before it deploys.
-func (f *httpFront) prepare(cfg *service.StackConfig) (err error) {
+func (f *httpFront) prepare(cfg *ops.Config) (err error) {
 	if f.config.Addr == "" {
 		f.flags.Visit(func(flag *pflag.Flag) {
 			if strings.HasPrefix(flag.Name, "http-") {
@@ -54,25 +54,25 @@ func (f *httpFront) prepare(cfg *service.StackConfig) (err error) {
 	return err
 }
 
-func (f *httpFront) start(ctx context.Context, stack *service.Stack, server *mesh.Server, ready *readyLine) (stop func(), _ error) {
+func (f *httpFront) start(ctx context.Context, engine *ops.Engine, server *mesh.Server, ready *readyLine) (stop func(), _ error) {
 	if f.server == nil {
 		return func() {}, nil
 	}
 	token := cmp.Or(f.token, ready.Token, guard.NewToken())
 	ready.HTTP, ready.Token = f.server.URL, cmp.Or(ready.Token, token)
 
-	api := httpapi.New(stack, token)
+	api := httpapi.New(engine.Backend(), token)
 	context.AfterFunc(ctx, api.Drain)
 	mux := http.NewServeMux()
 	mux.Handle("/", api)
-	ready.Inspector = f.mountInspector(mux, stack, token)
-	mountMetrics(mux, stack, server, token)
+	ready.Inspector = f.mountInspector(mux, engine, token)
+	mountMetrics(mux, engine, server, token)
 
 	served := make(chan struct{})
 	go func() {
 		defer close(served)
 		if err := f.server.Serve(mux); err != nil {
-			stack.Logger.Error("the HTTP server has stopped", zap.Error(err))
+			engine.Logger().Error("the HTTP server has stopped", zap.Error(err))
 		}
 	}()
 	return func() {

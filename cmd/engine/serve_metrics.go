@@ -7,10 +7,10 @@ import (
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
 	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/metrics"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
-func mountMetrics(mux *http.ServeMux, stack *service.Stack, server *mesh.Server, token string) {
+func mountMetrics(mux *http.ServeMux, engine *ops.Engine, server *mesh.Server, token string) {
 	read := func(ctx context.Context) (metrics.Reading, error) {
 		stats, err := server.Stats(ctx)
 		if err != nil {
@@ -23,5 +23,5 @@ func mountMetrics(mux *http.ServeMux, stack *service.Stack, server *mesh.Server,
 		reading.Bytes, err = server.StoreBytes(ctx)
 		return reading, err
 	}
-	mux.Handle("GET /metrics", guard.RequireToken(token, metrics.Handler(stack.Service, read)))
+	mux.Handle("GET /metrics", guard.RequireToken(token, metrics.Handler(engine.Backend().Service, read)))
 }

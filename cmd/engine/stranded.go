@@ -5,31 +5,31 @@ import (
 	"sync"
 	"time"
 
-	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
-	"github.com/foldgraph/foldgraph/internal/mesh"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // strandedAfter is how long a program that has a graph's code gets to take its run.
 const strandedAfter = 2 * time.Second
 
 // warnIfStranded explains a wait that would otherwise look like a hang.
-func warnIfStranded(ctx context.Context, app *cli.App, stack *service.Stack, thread string) (stop func()) {
+func warnIfStranded(ctx context.Context, app *cli.App, engine *ops.Engine, thread string) (stop func()) {
 	return beside(ctx, func(ctx context.Context) {
-		if clock.Sleep(ctx, strandedAfter) && waitsForCode(ctx, stack, thread) && ctx.Err() == nil {
-			app.Warnf("this graph has Go code, which engine lacks. The call is in the log, and waits for a program that serves the graph, or resumes the thread.")
+		if clock.Sleep(ctx, strandedAfter) && engine.WaitsForCode(ctx, app.Thread(thread)) && ctx.Err() == nil {
+			app.Warnf("this graph has Go code, which engine lacks. " +
+				"The call is in the log, and waits for a program that serves the graph, or resumes the thread.")
 		}
 	})
 }
 
 // warnIfServiceStops does the same for a command that follows a fold service.
-func warnIfServiceStops(ctx context.Context, app *cli.App, stack *service.Stack) (stop func()) {
+func warnIfServiceStops(ctx context.Context, app *cli.App, engine *ops.Engine) (stop func()) {
 	return beside(ctx, func(ctx context.Context) {
 		for clock.Sleep(ctx, strandedAfter) {
-			if !mesh.Running(ctx, stack.Store) && ctx.Err() == nil {
-				app.Warnf("no fold service answers any more, so the run waits for one. Start one:\n  %s", app.CommandLine("engine", "serve"))
+			if !engine.ServiceIsUp(ctx) && ctx.Err() == nil {
+				app.Warnf("no fold service answers any more, so the run waits for one. Start one:\n  %s",
+					app.CommandLine("engine", "serve"))
 				return
 			}
 		}
@@ -45,17 +45,4 @@ func beside(ctx context.Context, check func(context.Context)) (stop func()) {
 		cancel()
 		checking.Wait()
 	}
-}
-
-func waitsForCode(ctx context.Context, stack *service.Stack, thread string) bool {
-	header, err := stack.Reader().Header(ctx, thread)
-	if err != nil || header.Status != events.Running || len(header.Waiting) > 0 || stack.Driven(ctx, events.KeyOf(thread), header.Runner, false) {
-		return false
-	}
-	t, err := stack.Reader().Open(ctx, thread)
-	if err != nil {
-		return false
-	}
-	g, err := stack.Reader().Definition(t.Version())
-	return err == nil && g.NeedsCode()
 }

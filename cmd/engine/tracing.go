@@ -11,13 +11,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/tracing"
 )
 
 // tracers returns the tracer that the standard OTEL_ variables ask for, if any.
 // Unlike the SDK's default, nothing is sent unless one of them is set.
-func tracers(logger *zap.Logger) ([]service.Observer, error) {
+func tracers(logger *zap.Logger) ([]ops.Observer, error) {
 	if strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") || !wantsOTLP(logger) {
 		return nil, nil
 	}
@@ -30,7 +30,7 @@ func tracers(logger *zap.Logger) ([]service.Observer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []service.Observer{tracing.New(otlp)}, nil
+	return []ops.Observer{tracing.New(otlp)}, nil
 }
 
 // wantsOTLP reads OTEL_TRACES_EXPORTER as its specification says: a list of names in

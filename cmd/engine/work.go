@@ -10,6 +10,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/leaf/word"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -60,14 +61,13 @@ func work(ctx context.Context, app *cli.App, queue string, command []string, opt
 		return refusal.WrongCall("--drain must be more than 0")
 	}
 	app.LogInfo()
-	store, err := app.OpenStore(ctx, streams.Worker)
-	if errors.Is(err, streams.ErrNoStore) { // it has started before the fold service
-		store, err = app.OpenStore(ctx, streams.Create)
+	engine, err := app.OpenPlain(ctx, streams.Worker)
+	if ops.Code(err) == ops.NoStore { // it has started before the fold service
+		engine, err = app.OpenPlain(ctx, streams.Create)
 	}
 	if err != nil {
 		return err
 	}
-	defer app.Close(store)
-	options.Logger = app.Logger()
-	return nodes.Work(ctx, store, queue, nodes.Command(command), options)
+	defer app.Close(engine)
+	return engine.Work(ctx, queue, nodes.Command(command), options)
 }

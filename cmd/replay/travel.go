@@ -8,7 +8,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -29,8 +29,8 @@ thread, and prints its result. It runs nothing, and leaves THREAD as it is.`,
 			if err := events.CheckThreadID(to); err != nil && cmd.Flags().Changed("to") {
 				return refusal.WrongCall("--to: %w", err)
 			}
-			return r.travel(cmd, []string{"step", "to"}, func(ctx context.Context, s *service.Stack) (*service.Outcome, error) {
-				return s.Fork(ctx, r.Caller(), args[0], step, to)
+			return r.travel(cmd, []string{"step", "to"}, func(ctx context.Context, engine *ops.Engine) (*ops.Outcome, error) {
+				return engine.Fork(ctx, ops.ForkRequest{Caller: r.Caller(), Thread: args[0], Step: step, To: to})
 			})
 		},
 	}
@@ -51,8 +51,8 @@ The steps between stay in the history. It runs nothing, and refuses a running th
 		Args:              cli.Args("THREAD"),
 		ValidArgsFunction: cli.Complete(r.CompleteThreads),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return r.travel(cmd, []string{"step"}, func(ctx context.Context, s *service.Stack) (*service.Outcome, error) {
-				return s.Rewind(ctx, r.Caller(), args[0], step)
+			return r.travel(cmd, []string{"step"}, func(ctx context.Context, engine *ops.Engine) (*ops.Outcome, error) {
+				return engine.Rewind(ctx, ops.StepRequest{Caller: r.Caller(), Thread: args[0], Step: step})
 			})
 		},
 	}
@@ -60,18 +60,18 @@ The steps between stay in the history. It runs nothing, and refuses a running th
 	return cmd
 }
 
-func (r *replay) travel(cmd *cobra.Command, required []string, do func(context.Context, *service.Stack) (*service.Outcome, error)) error {
+func (r *replay) travel(cmd *cobra.Command, required []string, do func(context.Context, *ops.Engine) (*ops.Outcome, error)) error {
 	for _, name := range required {
 		if !cmd.Flags().Changed(name) {
 			return refusal.WrongCall("--%s is missing; the form is: replay %s", name, cmd.Use)
 		}
 	}
-	stack, err := r.OpenStack(cmd.Context(), streams.MustExist)
+	engine, err := r.Open(cmd.Context(), streams.MustExist)
 	if err != nil {
 		return err
 	}
-	defer r.Close(stack)
-	outcome, err := do(cmd.Context(), stack)
+	defer r.Close(engine)
+	outcome, err := do(cmd.Context(), engine)
 	if err != nil {
 		return err
 	}

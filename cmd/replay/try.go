@@ -41,7 +41,7 @@ names each node that is new or has changed in that way.`,
 			return r.CompleteThreads(cmd, args, typed)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			g, err := r.Graphs(nil).Load(cmd.Context(), args[0])
+			g, err := r.Graphs().Load(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}

@@ -15,7 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
 
@@ -29,7 +29,7 @@ type App struct {
 	Stdin  io.Reader
 	Stdout io.Writer
 	// Observers, if set, makes those of each stack that the command opens.
-	Observers func(*zap.Logger) ([]service.Observer, error)
+	Observers func(*zap.Logger) ([]ops.Observer, error)
 	// Elsewhere maps a word that is no command here to the command that was probably meant.
 	Elsewhere map[string]string
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -36,13 +36,13 @@ func CompleteGraphs(*cobra.Command, []string, string) ([]cobra.Completion, cobra
 func (a *App) CompleteThreads(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
-	store, err := a.OpenStore(ctx, streams.ReadOnly)
+	engine, err := a.OpenPlain(ctx, streams.ReadOnly)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	defer a.Close(store)
+	defer a.Close(engine)
 	var found []cobra.Completion
-	for t, err := range audit.New(store).Threads(ctx, audit.Filter{}) {
+	for t, err := range engine.Threads(ctx, ops.ThreadsRequest{Caller: a.Caller()}) {
 		if err != nil || !strings.HasPrefix(t.Thread, typed) || Safe(t.Thread) != t.Thread {
 			continue
 		}

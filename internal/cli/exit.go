@@ -8,9 +8,9 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/streams"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 const (
@@ -25,13 +25,19 @@ var (
 	ErrStopped = errors.New("stopped")
 )
 
+var hints = refusal.Hints{
+	refusal.Enqueue:    "wait for it, cancel it, or use --if-busy enqueue",
+	refusal.RenameNode: "name its successor with --rename OLD=NEW",
+	refusal.RenameJoin: "keep the join, name its nodes' successors with --rename OLD=NEW, or rewind to before it",
+}
+
 // Status is the exit status for an error: 2 for a wrong call, graph or input, else 1.
 func Status(err error) int {
 	_, badGraph := errors.AsType[graph.Faults](err)
-	switch {
+	switch code := ops.Code(err); {
 	case err == nil:
 		return 0
-	case badGraph, errors.Is(err, fold.ErrWrongCall):
+	case badGraph, code == ops.WrongCall, code == ops.UnknownGraph:
 		return exitWrongCall
 	}
 	return exitFailed
@@ -45,10 +51,10 @@ func (a *App) report(ctx context.Context, err error) {
 		a.Notef("%v", err)
 	case errors.Is(err, context.Canceled) && ctx.Err() != nil:
 		a.Notef("%s: %v", a.Root.Name(), context.Cause(ctx))
-	case errors.Is(err, streams.ErrNoStore):
+	case ops.Code(err) == ops.NoStore:
 		a.Notef("%s: %v; name the store with --data DIR or --nats URL", a.Root.Name(), err)
 	default:
-		a.Notef("%s: %v", a.Root.Name(), err)
+		a.Notef("%s: %v", a.Root.Name(), hints.Add(err))
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 const defaultData = ".foldgraph"
@@ -57,13 +57,18 @@ func (a *App) addFlags() {
 
 func orEnv(flag, variable string) string { return cmp.Or(flag, os.Getenv(variable)) }
 
+// Thread is the request of this command's caller about a thread.
+func (a *App) Thread(id string) ops.ThreadRequest {
+	return ops.ThreadRequest{Caller: a.Caller(), Thread: id}
+}
+
 // Caller is who runs the command, and why.
-func (a *App) Caller() service.Caller {
+func (a *App) Caller() ops.Caller {
 	actor := orEnv(a.flags.actor, "FOLDGRAPH_ACTOR")
 	if actor == "" {
 		actor = osUser()
 	}
-	return service.Caller{Actor: actor, Reason: a.flags.reason}
+	return ops.Caller{Actor: actor, Reason: a.flags.reason}
 }
 
 // checkCaller refuses what could not be recorded, before anything is written.

@@ -9,10 +9,9 @@ import (
 	"strings"
 
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -21,7 +20,6 @@ var graphExtensions = []string{"yaml", "yml", "json"}
 // Graphs resolves GRAPH arguments: files, or the names of deployed graphs.
 type Graphs struct {
 	app      *App
-	store    *streams.Store          // read only if a name is looked up
 	files    map[string]*graph.Graph // by name, those loaded so far
 	deployed map[string]lookup
 }
@@ -31,10 +29,9 @@ type lookup struct {
 	err   error
 }
 
-// Graphs resolves names in store. If that is nil, it opens the store for as long
-// as a lookup takes, and never creates one.
-func (a *App) Graphs(store *streams.Store) *Graphs {
-	return &Graphs{app: a, store: store, files: map[string]*graph.Graph{}, deployed: map[string]lookup{}}
+// Graphs opens the store only for as long as the lookup of a name takes, and never creates one.
+func (a *App) Graphs() *Graphs {
+	return &Graphs{app: a, files: map[string]*graph.Graph{}, deployed: map[string]lookup{}}
 }
 
 // IsGraphFile reports whether a GRAPH argument is a file, and not a name.
@@ -101,7 +98,7 @@ func (gs *Graphs) load(ctx context.Context, argument string) (*graph.Graph, erro
 	var outage error
 	g, err := graph.Load(argument, graph.WithDeployed(func(name string) (*graph.Graph, error) {
 		sub, err := gs.named(ctx, name)
-		if err != nil && !errors.Is(err, service.ErrNoGraph) {
+		if err != nil && ops.Code(err) != ops.UnknownGraph {
 			outage = err
 		}
 		return sub, err
@@ -129,24 +126,23 @@ func (gs *Graphs) named(ctx context.Context, name string) (*graph.Graph, error) 
 }
 
 func (gs *Graphs) lookUp(ctx context.Context, name string) (*graph.Graph, error) {
-	store := gs.store
-	if store == nil {
-		var err error
-		if store, err = gs.app.OpenStore(ctx, streams.ReadOnly); errors.Is(err, streams.ErrNoStore) {
-			return nil, unknownGraph(name, nil)
-		} else if err != nil {
-			return nil, err
-		}
-		defer gs.app.Close(store)
+	engine, err := gs.app.OpenPlain(ctx, streams.ReadOnly)
+	if ops.Code(err) == ops.NoStore {
+		return nil, unknownGraph(name, nil)
 	}
-	all, err := store.Deployed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer gs.app.Close(engine)
+	by := gs.app.Caller()
+	all, err := engine.Deployments(ctx, by)
 	if err != nil {
 		return nil, fmt.Errorf("looking up the graph %q: %w", name, err)
 	}
 	var names []string
 	for _, deployment := range all {
 		if deployment.Graph == name {
-			return history.NewReader(store).Definition(deployment.Version)
+			return engine.Definition(ops.DefinitionRequest{Caller: by, Version: deployment.Version})
 		}
 		names = append(names, deployment.Graph)
 	}
@@ -154,6 +150,7 @@ func (gs *Graphs) lookUp(ctx context.Context, name string) (*graph.Graph, error)
 }
 
 func unknownGraph(name string, deployed []string) error {
-	return refusal.WrongCall("%w %q%s: it is neither a file nor deployed; give a file's path, or deploy it with engine deploy FILE",
-		service.ErrNoGraph, name, phrase.Suggest(name, deployed))
+	return refusal.WrongCall(
+		"%w %q%s: it is neither a file nor deployed; give a file's path, or deploy it with engine deploy FILE",
+		ops.ErrNoGraph, name, phrase.Suggest(name, deployed))
 }

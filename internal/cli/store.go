@@ -9,7 +9,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/memory"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -73,12 +73,21 @@ func (a *App) OpenStore(ctx context.Context, mode streams.Mode) (*streams.Store,
 	return streams.Open(ctx, cfg)
 }
 
-// StackConfig is [App.StoreConfig] with the embedder that the flags name.
-func (a *App) StackConfig(mode streams.Mode) (cfg service.StackConfig, err error) {
+// OpenPlain opens the store with no embedder and no tracing, for a command that needs neither.
+func (a *App) OpenPlain(ctx context.Context, mode streams.Mode) (*ops.Engine, error) {
+	cfg, err := a.StoreConfig(mode)
+	if err != nil {
+		return nil, err
+	}
+	return ops.Open(ctx, ops.Config{Store: cfg})
+}
+
+// Config is [App.StoreConfig] with the embedder and the tracing that the flags and the environment name.
+func (a *App) Config(mode streams.Mode) (cfg ops.Config, err error) {
 	if cfg.Store, err = a.StoreConfig(mode); err != nil {
 		return cfg, err
 	}
-	if a.Observers != nil {
+	if a.Observers != nil && mode != streams.ReadOnly {
 		if cfg.Observers, err = a.Observers(a.Logger()); err != nil {
 			return cfg, err
 		}
@@ -100,17 +109,17 @@ func (a *App) StackConfig(mode streams.Mode) (cfg service.StackConfig, err error
 	return cfg, nil
 }
 
-// OpenStack opens the store, with its memory and a fold service that does not serve yet.
-func (a *App) OpenStack(ctx context.Context, mode streams.Mode, observers ...service.Observer) (*service.Stack, error) {
-	cfg, err := a.StackConfig(mode)
+// Open opens the store. Only [streams.Create] makes one where there is none.
+func (a *App) Open(ctx context.Context, mode streams.Mode, observers ...ops.Observer) (*ops.Engine, error) {
+	cfg, err := a.Config(mode)
 	if err != nil {
 		return nil, err
 	}
 	cfg.Observers = append(cfg.Observers, observers...)
-	return service.Open(ctx, cfg)
+	return ops.Open(ctx, cfg)
 }
 
-// Close closes a store or a stack, for a defer. A failure is only a warning, as
+// Close closes a store, for a defer. A failure is only a warning, as
 // all that was acknowledged is stored.
 func (a *App) Close(store interface{ Close() error }) {
 	if err := store.Close(); err != nil {

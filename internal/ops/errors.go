@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/memory"
@@ -57,12 +56,12 @@ var codes = []struct {
 	code  ErrorCode
 }{
 	{ErrNoGraph, UnknownGraph},
+	{refusal.ErrWrongCall, WrongCall},
 	{ErrNoThread, UnknownThread},
 	{memory.ErrNotFound, UnknownItem},
 	{ErrBusy, Busy},
 	{ErrExists, Exists},
 	{memory.ErrConflict, Conflict},
-	{refusal.ErrWrongCall, WrongCall},
 	{refusal.ErrRefused, Refused},
 	{streams.ErrTooLarge, TooLarge},
 	{streams.ErrFull, StoreFull},
@@ -90,8 +89,6 @@ func Code(err error) ErrorCode {
 	switch {
 	case errors.As(err, new(*fold.Fault)):
 		return Damaged
-	case errors.As(err, new(graph.Faults)):
-		return WrongCall
 	case errors.Is(err, streams.ErrNotFound):
 		return NotFound
 	}

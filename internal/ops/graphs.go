@@ -26,6 +26,46 @@ func (e *Engine) Deploy(ctx context.Context, request DeployRequest) error {
 	return e.runner.Deploy(ctx, request.Caller, request.Graph)
 }
 
+// DeployUnseenRequest offers definitions, oldest first.
+type DeployUnseenRequest struct {
+	Caller
+	Graphs []*graph.Graph
+}
+
+// DeployUnseen deploys, in order, the definitions that are new since their graph was last
+// deployed, so that an old replica that restarts rolls nothing back. It returns those
+// that are not current afterwards.
+func (e *Engine) DeployUnseen(ctx context.Context, request DeployUnseenRequest) (superseded []*graph.Graph, _ error) {
+	if err := e.admitWrite(request.Caller); err != nil {
+		return nil, err
+	}
+	var unseen []*graph.Graph // all are found first, since one would hide the next of its name
+	for _, g := range request.Graphs {
+		seen, err := e.store.Predates(ctx, g.Name, g.Version)
+		if err != nil {
+			return nil, err
+		}
+		if !seen {
+			unseen = append(unseen, g)
+		}
+	}
+	for _, g := range unseen {
+		if err := e.Deploy(ctx, DeployRequest{Caller: request.Caller, Graph: g}); err != nil {
+			return nil, err
+		}
+	}
+	for _, g := range request.Graphs {
+		current, err := e.store.Current(ctx, g.Name)
+		if err != nil {
+			return nil, err
+		}
+		if current.Version != g.Version {
+			superseded = append(superseded, g)
+		}
+	}
+	return superseded, nil
+}
+
 // GraphRequest is a request that only names a graph.
 type GraphRequest struct {
 	Caller

@@ -101,7 +101,7 @@ func (e *Engine) Run(ctx context.Context, request RunRequest) (*Outcome, error) 
 	needsState := request.From != nil || request.Update != nil || request.Answers != nil
 	outcome, err := e.do(ctx, "", service.Operation{
 		Caller: request.Caller, Thread: request.Thread, Stops: request.Stops, Wait: request.Wait,
-		Creates: !request.MustExist && !needsState, StartsWork: true,
+		Creates: !request.MustExist && !needsState, StartsWork: true, Accepted: request.accepted,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) { return st.decide(ctx, t) },
 	})
 	if outcome == nil {

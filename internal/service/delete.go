@@ -83,7 +83,7 @@ func (s *Service) delete(ctx context.Context, request DeleteRequest, predecessor
 		return nil, err
 	}
 	request.Erase = d.tombstone.Erased
-	if err := s.purge(ctx, request, outcome.seq); err != nil {
+	if err := s.purge(ctx, request, outcome.Seq); err != nil {
 		return nil, unfinished(request.Thread, err)
 	}
 	return d, nil

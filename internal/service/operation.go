@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,8 +17,6 @@ import (
 type Caller struct {
 	Actor, Reason string
 	Origin        events.Origin
-	// RecordID, if set, is the ID of the call's record, by which a watcher knows it.
-	RecordID string
 }
 
 // Wait says whether a call waits for its run.
@@ -50,10 +47,11 @@ type Outcome struct {
 	Changed bool
 	// Repeated means that the thread had taken a call of this origin already.
 	Repeated bool
+	// Seq is the sequence of the thread's last record.
+	Seq uint64
 
 	updates []map[string]any // a subgraph's, for its owner
 	signals []string         // that it has used
-	seq     uint64           // of the head
 }
 
 // operation is one call on a thread. Its decide runs on the thread's actor, and
@@ -201,7 +199,7 @@ func (a *actor) perform(op *operation) error {
 func (t *turn) propose() (*fold.Proposal, error) {
 	a, op := t.a, t.op
 	t.Thread, t.call, t.onStored = a.thread, "", nil
-	t.stamp = fold.Stamp{ID: cmp.Or(op.RecordID, a.s.NewID()), Now: now(), Thread: op.thread, Actor: op.Actor, Reason: op.Reason, Origin: op.Origin}
+	t.stamp = fold.Stamp{ID: a.s.NewID(), Now: now(), Thread: op.thread, Actor: op.Actor, Reason: op.Reason, Origin: op.Origin}
 	t.stamp.Trace, t.stamp.Stops = traceparent.From(op.ctx), op.stops
 	call, repeated := t.Repeats(op.Origin)
 	switch owner := t.Header().Owner; {
@@ -258,7 +256,7 @@ func (t *turn) respond(changed bool) {
 }
 
 func (a *actor) outcome(w *waiter) *Outcome {
-	outcome := &Outcome{Result: a.thread.Result(now()), Call: w.call, Changed: w.changed, Repeated: w.repeated, seq: a.thread.RecordSeq}
+	outcome := &Outcome{Result: a.thread.Result(now()), Call: w.call, Changed: w.changed, Repeated: w.repeated, Seq: a.thread.RecordSeq}
 	if a.thread.Queued(w.call) {
 		outcome.Run = w.call
 	}

@@ -1,0 +1,225 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+// parallelLineages is how many threads are read at once in the search for forks.
+const parallelLineages = 8
+
+// copyCleanupPatience is how long a deletion that does not erase spends on unfinished copies.
+const copyCleanupPatience = 5 * time.Second
+
+// Delete is [Engine.DeleteThread], with the steps that concern the whole store: it finishes an erasure, and
+// removes the copies that did not finish, and if the thread was one of those, it succeeds.
+func (e *Engine) Delete(ctx context.Context, request DeleteRequest) (*Deletion, error) {
+	deletion, err := e.DeleteThread(ctx, request)
+	missing := errors.Is(err, history.ErrNoThread)
+	if err != nil && !missing {
+		return nil, err
+	}
+	key := events.KeyOf(request.Thread)
+	removed, cleanupErr := e.removeCopiesFor(ctx, request.Erase)
+	switch {
+	case cleanupErr != nil:
+		return nil, unfinished(request.Thread, cleanupErr)
+	case missing && slices.Contains(removed, key):
+		return &Deletion{Thread: request.Thread, Status: events.Deleted, Erased: request.Erase}, nil
+	case missing:
+		return e.deleteStaged(ctx, request, err)
+	case deletion.repeated:
+		err = e.store.PurgeAgain(ctx, key, deletion.tombstone.Erased)
+	}
+	if err == nil {
+		err = e.finishErasures(ctx, deletion)
+	}
+	if err != nil {
+		return nil, unfinished(request.Thread, err)
+	}
+	return deletion, nil
+}
+
+// deleteStaged removes a copy that is under way, or that has no journal. If there is none, it fails with missing.
+func (e *Engine) deleteStaged(ctx context.Context, request DeleteRequest, missing error) (*Deletion, error) {
+	key := events.KeyOf(request.Thread)
+	head, err := e.store.Head(ctx, key)
+	if err != nil || !head.Staged {
+		return nil, cmp.Or(err, missing)
+	}
+	if err := e.store.Discard(ctx, key, head.Seq); err != nil {
+		return nil, fmt.Errorf("a copy to the thread %q is under way; delete it again: %w", request.Thread, err)
+	}
+	return &Deletion{Thread: request.Thread, Status: events.Deleted, Erased: request.Erase}, nil
+}
+
+// removeCopiesFor removes the copies that did not finish. They may hold an erased thread's
+// data, so an erasure waits for that. Any other deletion only gives it a few seconds.
+func (e *Engine) removeCopiesFor(ctx context.Context, erasure bool) ([]events.Key, error) {
+	if erasure {
+		return e.store.RemoveUnfinishedCopies(ctx)
+	}
+	brief, cancel := context.WithTimeout(ctx, copyCleanupPatience)
+	defer cancel()
+	removed, err := e.store.RemoveUnfinishedCopies(brief)
+	if err != nil && ctx.Err() == nil {
+		e.logger.Warn("a fork or an import that did not finish is not all removed yet", zap.Error(err))
+	}
+	return removed, nil
+}
+
+// finishErasures does for the deletions that erased what is done once for the whole store,
+// and fills in their Erased and Unreached.
+func (e *Engine) finishErasures(ctx context.Context, deletions ...*Deletion) error {
+	erasures := slices.DeleteFunc(slices.Clone(deletions), func(d *Deletion) bool {
+		return d.tombstone == nil || !d.tombstone.Erased
+	})
+	if len(erasures) == 0 {
+		return nil
+	}
+	since := erasures[0].created
+	for _, d := range erasures {
+		since = min(since, d.created)
+	}
+	if slices.ContainsFunc(erasures, func(d *Deletion) bool { return d.tombstone.Residue }) {
+		if err := e.store.DropSnapshots(ctx); err != nil {
+			return err
+		}
+	}
+	shared, err := e.store.Scrub(ctx, since.Std())
+	if err != nil {
+		return err
+	}
+	forks, err := e.forks(ctx)
+	if err != nil {
+		return err
+	}
+	for _, d := range erasures {
+		tooLate := d.repeated && d.tombstone.Residue
+		d.Erased, d.Unreached = !tooLate, nil
+		if d.tombstone.Residue {
+			d.Unreached = append(d.Unreached, events.Remnant{Kind: events.RemnantDeletion,
+				Detail: "an earlier deletion of this ID did not erase, so what it removed " +
+					"stays in the store's files until the server reuses that space"})
+		}
+		for _, fork := range slices.Sorted(maps.Keys(forks)) {
+			if forks[fork].includes(d.Thread) {
+				d.Unreached = append(d.Unreached, events.Remnant{Kind: events.RemnantFork, Thread: fork,
+					Detail: "this fork has its own copy of the thread's history; erase it too"})
+			}
+		}
+		d.Unreached = append(d.Unreached, shared...)
+	}
+	return nil
+}
+
+// lineage is the threads whose records a fork has copies of. It maps a subgraph to true.
+type lineage map[string]bool
+
+func (l lineage) includes(thread string) bool {
+	for source, isSubgraph := range l {
+		if source == thread || isSubgraph && strings.HasPrefix(source, thread+"/") {
+			return true
+		}
+	}
+	return false
+}
+
+// forks finds every fork in the store. A thread does not know its forks, so it looks at each.
+func (e *Engine) forks(ctx context.Context) (map[string]lineage, error) {
+	var mutex sync.Mutex
+	found := map[string]lineage{}
+	group, reading := errgroup.WithContext(ctx)
+	group.SetLimit(parallelLineages)
+	var listing error
+	for head, err := range e.store.Heads(reading) {
+		if err != nil && !errors.Is(err, streams.ErrDamaged) {
+			listing = err
+		}
+		header, unreadable := events.ParseHeader(head.Data)
+		if err != nil || unreadable != nil || header.Owner != "" || header.Status == events.Deleted {
+			continue
+		}
+		group.Go(func() error {
+			sources, err := e.lineageOf(reading, head.Key, header.Thread)
+			if len(sources) > 0 {
+				mutex.Lock()
+				defer mutex.Unlock()
+				found[header.Thread] = sources
+			}
+			if errors.Is(err, streams.ErrDamaged) {
+				return nil // replay verify names it
+			}
+			return err
+		})
+	}
+	return found, errors.Join(group.Wait(), listing)
+}
+
+// lineageOf reads past a thread's first record only if that is another thread'e.
+func (e *Engine) lineageOf(ctx context.Context, key events.Key, thread string) (lineage, error) {
+	first, err := e.store.FirstRecord(ctx, key)
+	if header, _ := events.ParseHeader(first.Data); err != nil || header == nil || header.Thread == thread {
+		return nil, err
+	}
+	sources := lineage{}
+	for event, err := range e.store.Read(ctx, key, streams.Query{Want: streams.Records}) {
+		if err != nil {
+			return sources, err
+		}
+		record, _ := events.ParseRecord(event.Data) // one that is damaged names no thread
+		if record == nil {
+			continue
+		}
+		if record.Type == events.TypeFork && record.From != nil {
+			sources[record.From.Thread] = sources[record.From.Thread] || record.Owner != ""
+		}
+		if record.Thread == thread && record.Type == events.TypeFork {
+			break
+		}
+		if record.Thread != thread {
+			sources[record.Thread] = record.Owner != ""
+		}
+	}
+	return sources, nil
+}
+
+// CleanUp removes what processes that died have left: copies that did not finish,
+// and the writes, large values and notices of deleted threads.
+func (e *Engine) CleanUp(ctx context.Context) error {
+	if _, err := e.store.RemoveUnfinishedCopies(ctx); err != nil {
+		return err
+	}
+	tombstones, err := e.store.Unpurged(ctx)
+	if err != nil {
+		return err
+	}
+	for _, entry := range tombstones {
+		tombstone, err := events.ParseHeader(entry.Data)
+		if err != nil {
+			return err
+		}
+		by := Caller{Actor: tombstone.Actor, Reason: tombstone.Reason}
+		request := DeleteRequest{Caller: by, Thread: tombstone.Thread, IfHead: events.DigestOf(entry.Data)}
+		_, err = e.DeleteThread(ctx, request)
+		if err != nil && !errors.Is(err, refusal.ErrRefused) { // or its ID is in use again
+			return fmt.Errorf("finishing the deletion of %q: %w", tombstone.Thread, err)
+		}
+	}
+	return nil
+}
