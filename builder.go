@@ -76,8 +76,10 @@ func (d *draft) names(where string, targets ...Target) []string {
 			continue
 		}
 		h := target.target()
-		if names = append(names, h.node); h.sends {
-			d.fault("%s: a Send to %q belongs in the Next that a router or node returns; here, name the node itself", where, h.node)
+		names = append(names, h.node)
+		if h.sends {
+			d.fault("%s: a Send to %q belongs in the Next that a router or node returns; here, name the node itself",
+				where, h.node)
 		}
 	}
 	return names
@@ -169,20 +171,24 @@ func (d *draft) build() (*program, error) {
 		d.fault("the state is a %v, and must be a struct that has no JSON methods of its own", d.state.Type)
 		return nil, d.faults
 	}
-	a := &assembly{draft: d, definition: maps.Clone(d.top), program: &program{state: d.state, funcs: map[string]nodeFunc{}}, code: graph.Code{
+	a := &assembly{draft: d, definition: maps.Clone(d.top)}
+	a.program = &program{state: d.state, funcs: map[string]nodeFunc{}}
+	a.code = graph.Code{
 		Reducers:   map[string]func(old, next any) (any, error){},
 		Batches:    map[string]func(old any, writes []any) (any, error){},
 		Routers:    map[string]func(events.State) (events.Targets, error){},
 		Conditions: map[string]func(map[string]any) (bool, error){},
-	}}
+	}
 	a.addFields()
 	a.addNodes()
 	a.addEdges()
 	if d.triggers != nil {
 		a.definition["triggers"] = d.triggers
 	}
-	if version, _ := d.top["code_version"].(string); version == "" && len(a.code.Reducers)+len(a.code.Routers)+len(a.code.Conditions) > 0 {
-		d.fault(`a graph with a Go reducer, router or condition needs a code version, since its version cannot see that code; give New foldgraph.CodeVersion("1")`)
+	version, _ := d.top["code_version"].(string)
+	if version == "" && len(a.code.Reducers)+len(a.code.Routers)+len(a.code.Conditions) > 0 {
+		d.fault(`a graph with a Go reducer, router or condition needs a code version, ` +
+			`since its version cannot see that code; give New foldgraph.CodeVersion("1")`)
 		a.definition["code_version"] = "missing"
 	}
 	g, err := graph.Define(a.definition, a.code)

@@ -11,19 +11,15 @@ import (
 )
 
 func TestBuildListsEveryFault(t *testing.T) {
-	type message struct {
-		ID string `json:"id"`
-	}
 	type state struct {
-		Typo   []string  `json:"typo" fold:"apend"`
-		Text   string    `json:"text" fold:"sum"`
-		Best   int       `json:"best" fold:"func=best"`
-		Lost   int       `json:"lost" fold:"func=bets"`
-		Start  int       `json:"start" fold:"default=many"`
-		Pipe   chan int  `json:"pipe"`
-		Chat   []message `json:"chat" fold:"messages"`
-		Hidden []int     `json:"-" fold:"append"`
-		Log    []string  `json:"log" fold:"append"`
+		Typo   []string `json:"typo" fold:"apend"`
+		Text   string   `json:"text" fold:"sum"`
+		Best   int      `json:"best" fold:"func=best"`
+		Lost   int      `json:"lost" fold:"func=bets"`
+		Start  int      `json:"start" fold:"default=many"`
+		Pipe   chan int `json:"pipe"`
+		Hidden []int    `json:"-" fold:"append"`
+		Log    []string `json:"log" fold:"append"`
 	}
 	type misspelt struct {
 		Text string `json:"txet"`
@@ -52,7 +48,7 @@ func TestBuildListsEveryFault(t *testing.T) {
 	says(t, err,
 		`field "typo": unknown fold tag "apend" (did you mean "append"?)`, `field "text": the reducer sum does not work on type string`,
 		`field "best": it is a int, and the reducer "best" takes a string`, `field "lost": there is no reducer "bets"`,
-		`field "start": the default many`, `field "pipe": JSON cannot hold a chan int`, `field "chat": messages with an empty ID`,
+		`field "start": the default many`, `field "pipe": JSON cannot hold a chan int`,
 		`field Hidden: it has a fold tag`, `reducer "idle": no field uses it`, `node "a": another node has this name`,
 		`node "a": it reads "txet"`, `node "a": it writes "log" as a []int`, `attempts`, `node "b": it writes "txet"`,
 		`node "c": it returns a int`, `node "d": it returns a Next`, `node "e": it takes and returns the whole state`,
@@ -204,4 +200,20 @@ func TestLoadChecksTheStruct(t *testing.T) {
 	}
 	says(t, errorOf(foldgraph.Parse[wrong]("report.yaml", []byte(reportFile))), `field "topic"`, `did you mean "topics"`, `field "rounds"`)
 	says(t, errorOf(foldgraph.Load[object]("no-such.yaml")), "no-such.yaml")
+}
+
+func TestMessagesWithAnEmptyIDEachGetTheirOwn(t *testing.T) {
+	type message struct {
+		ID      string `json:"id"`
+		Content string `json:"content"`
+	}
+	type chat struct {
+		Messages []message `json:"messages" fold:"messages"`
+	}
+	g := single[chat]("chat", returns(chat{[]message{{Content: "b"}, {Content: "c"}}}))
+	ctx, engine := open(t)
+	got := must(g.Run(ctx, engine, "t", chat{[]message{{Content: "a"}}})).State.Messages
+	if len(got) != 3 || got[0].ID == "" || got[1].ID == got[2].ID {
+		t.Errorf("got %v", got)
+	}
 }

@@ -47,7 +47,8 @@ func checkResult(p *govalue.Plan) error {
 func writeOf(p *govalue.Plan, v reflect.Value) (_ *events.Write, err error) {
 	write := new(events.Write)
 	var next Next
-	if write.Update, next, err = updateOf(p, v, false); err != nil {
+	write.Update, next, err = updateOf(p, v, false)
+	if err != nil {
 		return nil, badValue("what the node returns", err)
 	}
 	if len(next) > 0 {
@@ -81,7 +82,8 @@ func updateOf(p *govalue.Plan, v reflect.Value, skipZero bool) (update map[strin
 		case f.Plan.Type == nextType:
 			next = append(next, inner.Interface().(Next)...)
 		default:
-			if update[f.Name], err = f.Encode(inner); err != nil {
+			update[f.Name], err = f.Encode(inner)
+			if err != nil {
 				return nil, nil, err
 			}
 		}

@@ -3,16 +3,14 @@ package foldgraph
 import (
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/govalue"
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 )
-
-var builtinReducers = []string{"last", "append", "union", "sum", "max", "min", "merge", "messages"}
 
 // addFields declares each field of the state struct.
 func (a *assembly) addFields() {
@@ -46,7 +44,8 @@ func (a *assembly) addFields() {
 	}
 	for f := range a.state.Type.Fields() {
 		if _, tagged := f.Tag.Lookup("fold"); tagged && (!f.IsExported() || f.Tag.Get("json") == "-") {
-			a.fault("field %s: it has a fold tag, but is not part of the state; export it, and give it a json name", f.Name)
+			a.fault("field %s: it has a fold tag, but is not part of the state; export it, and give it a json name",
+				f.Name)
 		}
 	}
 }
@@ -58,23 +57,20 @@ func cutDefault(tag string) (reducer, start string, found bool) {
 }
 
 func (a *assembly) addBuiltin(f *govalue.Field, reducer string, definition map[string]any) {
-	if !slices.Contains(builtinReducers, reducer) {
+	known := graph.BuiltinReducers()
+	if !slices.Contains(known, reducer) {
 		a.fault("field %q: unknown fold tag %q%s; use one of %s, or func=NAME",
-			f.Name, reducer, phrase.Suggest(reducer, builtinReducers), strings.Join(builtinReducers, ", "))
+			f.Name, reducer, phrase.Suggest(reducer, known), strings.Join(known, ", "))
 		return
 	}
 	definition["reducer"] = reducer
-	if message := f.Plan.Deref().Elem; reducer == "messages" && message != nil {
-		if id := message.Deref().Field("id"); id != nil && !id.Optional && id.Plan.Type.Kind() != reflect.Pointer {
-			a.fault("field %q: messages with an empty %s would replace each other; tag it `json:\"id,omitempty\"`, so that each gets its own", f.Name, id.GoName)
-		}
-	}
 }
 
 func (a *assembly) addReducer(f *govalue.Field, name string, definition map[string]any) {
 	switch r := a.reducers[name]; {
 	case r == nil:
-		a.fault("field %q: there is no reducer %q%s; add it with foldgraph.Reducer", f.Name, name, phrase.Suggest(name, slices.Sorted(maps.Keys(a.reducers))))
+		a.fault("field %q: there is no reducer %q%s; add it with foldgraph.Reducer",
+			f.Name, name, phrase.Suggest(name, slices.Sorted(maps.Keys(a.reducers))))
 	case r.of.Deref() != f.Plan.Deref():
 		a.fault("field %q: it is a %v, and the reducer %q takes a %v", f.Name, f.Plan.Type, name, r.of.Type)
 	default:
@@ -113,20 +109,25 @@ func takesWhole(p *govalue.Plan) bool {
 
 // misfits says why the state cannot be read as in.
 func misfits(in, state *govalue.Plan) (problems []string) {
-	if in = in.Deref(); !in.IsStruct && !takesWhole(in) {
-		return []string{fmt.Sprintf("it takes a %v, and is given the state; take a struct of the fields that it reads", in.Type)}
+	in = in.Deref()
+	if !in.IsStruct && !takesWhole(in) {
+		return []string{
+			fmt.Sprintf("it takes a %v, and is given the state; take a struct of the fields that it reads", in.Type),
+		}
 	}
 	for _, f := range in.Fields {
 		switch declared := state.Field(f.Name); {
 		case declared == nil:
 			problems = append(problems, lacks("reads", in, f, state))
 		case !declared.Plan.Fits(f.Plan):
-			problems = append(problems, fmt.Sprintf("it reads %q as a %v, and the state has a %v", f.Name, f.Plan.Type, declared.Plan.Type))
+			problems = append(problems,
+				fmt.Sprintf("it reads %q as a %v, and the state has a %v", f.Name, f.Plan.Type, declared.Plan.Type))
 		}
 	}
 	return problems
 }
 
 func lacks(verb string, of *govalue.Plan, f govalue.Field, state *govalue.Plan) string {
-	return fmt.Sprintf("it %s %q (%s of %v), which the state lacks%s", verb, f.Name, f.GoName, of.Type, phrase.Suggest(f.Name, fieldNames(state)))
+	return fmt.Sprintf("it %s %q (%s of %v), which the state lacks%s",
+		verb, f.Name, f.GoName, of.Type, phrase.Suggest(f.Name, fieldNames(state)))
 }

@@ -57,7 +57,8 @@ func (n *node) String() string { return fmt.Sprintf("node %q", n.name) }
 // what it writes from Out; see [Func].
 func Node[S, In, Out any](b *Builder[S], name string, run Func[In, Out], options ...NodeOption) Ref[In] {
 	n := b.draft.add(name, "func", name, options)
-	if n.run, n.in, n.out = adapt(run), planOf[In]().Deref(), planOf[Out]().Deref(); run == nil {
+	n.run, n.in, n.out = adapt(run), planOf[In]().Deref(), planOf[Out]().Deref()
+	if run == nil {
 		b.draft.fault("%v: its function is nil", n)
 	}
 	return Ref[In](name)
@@ -159,18 +160,21 @@ func (a *assembly) addReads(n *node, definition map[string]any) nodeFunc {
 		a.fault("%v: what it takes: %v", n, n.in.Unfit)
 	}
 	if _, given := definition["reads"]; !given && !takesWhole(n.in) {
-		definition["reads"] = slices.DeleteFunc(fieldNames(n.in), func(name string) bool { return a.state.Field(name) == nil })
+		undeclared := func(name string) bool { return a.state.Field(name) == nil }
+		definition["reads"] = slices.DeleteFunc(fieldNames(n.in), undeclared)
 	}
 	problems, run := misfits(n.in, a.state), n.run
 	if problems == nil {
 		return run
 	}
-	if slices.ContainsFunc(a.edges, func(e edge) bool { return e.router == nil && e.script == nil && slices.Contains(e.to, n.name) }) {
+	leadsHere := func(e edge) bool { return e.router == nil && e.script == nil && slices.Contains(e.to, n.name) }
+	if slices.ContainsFunc(a.edges, leadsHere) {
 		a.faultEach(n.String(), problems)
 	}
 	return func(ctx context.Context, t *Task, state events.State, input any) (*events.Write, error) {
 		if state != nil {
-			return nil, events.Errorf(events.BadRoute, "the node was named, and only a Send can run it: %s", problems[0])
+			return nil, events.Errorf(events.BadRoute, "the node was named, and only a Send can run it: %s",
+				problems[0])
 		}
 		return run(ctx, t, nil, input)
 	}
@@ -212,6 +216,7 @@ func (a *assembly) checkWrite(n *node, f govalue.Field, declared *govalue.Field)
 	case !written.Fits(declared.Plan):
 		a.fault("%v: it writes %q as a %v, and the state has a %v", n, f.Name, written.Type, declared.Plan.Type)
 	case n.in == a.state && n.out == a.state && (reducer == "append" || reducer == "sum"):
-		a.fault("%v: it takes and returns the whole state, which would %s %q a second time; return a struct of what it changes", n, reducer, f.Name)
+		a.fault("%v: it takes and returns the whole state, which would %s %q a second time; "+
+			"return a struct of what it changes", n, reducer, f.Name)
 	}
 }

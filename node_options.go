@@ -64,7 +64,8 @@ func OnError(to Target, when func(Error) bool) NodeOption {
 		for _, name := range n.draft.names(n.String(), to) {
 			handler["to"] = name
 		}
-		if n.definition["on_error"], n.when = handler, nil; when == nil {
+		n.definition["on_error"], n.when = handler, nil
+		if when == nil {
 			return
 		}
 		handler["when"] = map[string]any{"func": n.name}
