@@ -210,7 +210,7 @@ func (e *Engine) register(p *program) error {
 	for version, p := range fresh {
 		funcs := make(map[string]nodes.Func, len(p.funcs))
 		for name, run := range p.funcs {
-			funcs[name] = func(ctx context.Context, call *nodes.Call) (*events.Write, error) {
+			funcs[name] = func(ctx context.Context, call *nodes.Attempt) (*events.Write, error) {
 				return run(ctx, e.newTask(&call.Task, call.Emit), call.State, call.Input)
 			}
 		}

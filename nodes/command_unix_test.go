@@ -17,8 +17,8 @@ import (
 
 // command runs a program as a Go node, which turns its error into a write.
 func command(t *testing.T, argv ...string) *events.Write {
-	call := callOf(&graph.Node{Kind: graph.FuncNode})
-	call.Func = func(ctx context.Context, _ *nodes.Call) (*events.Write, error) {
+	call := attemptOf(&graph.Node{Kind: graph.FuncNode})
+	call.Func = func(ctx context.Context, _ *nodes.Attempt) (*events.Write, error) {
 		return nodes.Command(argv)(ctx, &nodes.Job{Task: events.Task{State: events.Some("$(not run) 世界")}})
 	}
 	return new(nodes.Runner).Run(t.Context(), call)

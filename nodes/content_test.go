@@ -105,7 +105,7 @@ func TestConflictOnARepeatedKeyIsRetried(t *testing.T) {
 	})})
 	attempt := func(number int, restarted bool, refusals int64) *events.Write {
 		conflicts.Store(refusals)
-		call := callOf(node)
+		call := attemptOf(node)
 		call.Task.Attempt, call.Restarted = number, restarted
 		return new(nodes.Runner).Run(t.Context(), call)
 	}

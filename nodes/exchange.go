@@ -24,12 +24,12 @@ const (
 
 // Message returns what a worker is sent for the task of a queue node. Its State
 // and Key come from the node's request and key scripts, where it has them.
-func Message(ctx context.Context, call *Call) (*events.Task, *events.Error) {
-	body, key, err := call.outgoing(ctx)
+func Message(ctx context.Context, a *Attempt) (*events.Task, *events.Error) {
+	body, key, err := a.outgoing(ctx)
 	if err != nil {
 		return nil, failed(err).Error
 	}
-	task := call.Task
+	task := a.Task
 	task.State, task.Key = events.Some(body), key
 	if task.Context == nil {
 		task.Context = map[string]any{}
@@ -41,32 +41,32 @@ func Message(ctx context.Context, call *Call) (*events.Task, *events.Error) {
 }
 
 // outgoing returns the body that a task sends, and its idempotency key.
-func (c *Call) outgoing(ctx context.Context) (body any, key string, err error) {
-	if key, err = c.key(ctx); err != nil {
+func (a *Attempt) outgoing(ctx context.Context) (body any, key string, err error) {
+	if key, err = a.key(ctx); err != nil {
 		return nil, "", err
 	}
-	body, err = c.body(ctx)
+	body, err = a.body(ctx)
 	return body, key, err
 }
 
 // body returns what a task sends, once there is room to encode it.
-func (c *Call) body(ctx context.Context) (body any, err error) {
-	if c.Node.Request == nil {
-		body = c.env().Whole()
+func (a *Attempt) body(ctx context.Context) (body any, err error) {
+	if a.Node.Request == nil {
+		body = a.env().Whole()
 	} else {
-		body, err = compiled(c.Node.Request).Body(ctx, c.env())
+		body, err = compiled(a.Node.Request).Body(ctx, a.env())
 	}
-	if err != nil || c.permit == nil {
+	if err != nil || a.permit == nil {
 		return body, err
 	}
-	return body, c.permit.grow(ctx, events.Size(body))
+	return body, a.permit.grow(ctx, events.Size(body))
 }
 
-func (c *Call) key(ctx context.Context) (string, error) {
-	if c.Node.Key == nil {
-		return cmp.Or(c.Task.Key, c.Task.ID), nil
+func (a *Attempt) key(ctx context.Context) (string, error) {
+	if a.Node.Key == nil {
+		return cmp.Or(a.Task.Key, a.Task.ID), nil
 	}
-	key, err := compiled(c.Node.Key).Eval(ctx, c.env())
+	key, err := compiled(a.Node.Key).Eval(ctx, a.env())
 	if err != nil {
 		return "", err
 	}
@@ -88,11 +88,11 @@ func headerSafe(key string) string {
 }
 
 // respond makes the write from a reply, which what names for an error.
-func (c *Call) respond(ctx context.Context, reply any, what string) (*events.Write, error) {
-	if c.Node.Response != nil {
-		env := c.env()
+func (a *Attempt) respond(ctx context.Context, reply any, what string) (*events.Write, error) {
+	if a.Node.Response != nil {
+		env := a.env()
 		env.Value = reply
-		return compiled(c.Node.Response).Run(ctx, env), nil
+		return compiled(a.Node.Response).Run(ctx, env), nil
 	}
 	if reply == nil {
 		return nil, nil
@@ -108,28 +108,28 @@ func (c *Call) respond(ctx context.Context, reply any, what string) (*events.Wri
 }
 
 // wantsReply reports whether anything reads the reply. If not, it may hold anything.
-func (c *Call) wantsReply() bool {
-	return c.Node.Response == nil || compiled(c.Node.Response).ReadsReply()
+func (a *Attempt) wantsReply() bool {
+	return a.Node.Response == nil || compiled(a.Node.Response).ReadsReply()
 }
 
 // respondTo makes the write from the bytes of a reply. mask, if not nil, sees the reply first.
-func (c *Call) respondTo(
+func (a *Attempt) respondTo(
 	ctx context.Context, data []byte, declared contentType, what string, mask func(any) any,
 ) (*events.Write, error) {
-	if !c.wantsReply() {
-		return c.respond(ctx, nil, what)
+	if !a.wantsReply() {
+		return a.respond(ctx, nil, what)
 	}
 	if len(data) > events.MaxValueBytes {
 		return nil, events.Errorf(events.TooLarge, "%s is larger than the limit of %d MiB",
 			what, events.MaxValueBytes>>20)
 	}
 	if len(data) > lightReplyBytes {
-		if err := c.permit.AcquireSlot(ctx); err != nil {
+		if err := a.permit.AcquireSlot(ctx); err != nil {
 			return nil, err
 		}
 	}
 	reply, notJSON, err := decodeReply(data, declared)
-	if c.Node.Response == nil && (err != nil || notJSON != nil) {
+	if a.Node.Response == nil && (err != nil || notJSON != nil) {
 		return nil, events.Errorf(events.BadValue, "%s is not valid JSON: %v; to ignore it, write response: None",
 			what, cmp.Or(err, notJSON))
 	}
@@ -139,23 +139,23 @@ func (c *Call) respondTo(
 	if mask != nil {
 		reply = mask(reply)
 	}
-	return c.respond(ctx, reply, what)
+	return a.respond(ctx, reply, what)
 }
 
 // mayRepeatKey reports whether an earlier request may have had this attempt's key. One
 // that a script makes can outlive its task, over a rewind or a fork.
-func (c *Call) mayRepeatKey() bool {
-	return c.Task.Attempt > 1 || c.Restarted || c.Node.Key != nil
+func (a *Attempt) mayRepeatKey() bool {
+	return a.Task.Attempt > 1 || a.Restarted || a.Node.Key != nil
 }
 
 // outlastConflict sends a request. The one that a crash or a cancel left behind may still be
 // at work, and then the answer is 409. That is no failure of this attempt, which may be the
 // task's only one, so it asks again until its time is up.
-func (c *Call) outlastConflict(ctx context.Context, send sender) (*events.Write, error) {
+func (a *Attempt) outlastConflict(ctx context.Context, send sender) (*events.Write, error) {
 	for pause := firstConflictPause; ; pause = min(2*pause, lastConflictPause) {
 		write, err := send()
 		refused, ok := errors.AsType[*events.Error](err)
-		if !c.Restarted || !ok || refused.Status != http.StatusConflict {
+		if !a.Restarted || !ok || refused.Status != http.StatusConflict {
 			return write, err
 		}
 		if !clock.Sleep(ctx, max(pause, time.Duration(refused.RetryAfterMS)*time.Millisecond)) {

@@ -20,8 +20,8 @@ const (
 	maxRetryAfter     = 24 * time.Hour
 )
 
-// attempt runs code that may be a user's, and gives any outcome as a write.
-func attempt(run func() (*events.Write, error)) (write *events.Write) {
+// outcomeOf runs code that may be a user's, and gives any outcome as a write.
+func outcomeOf(run func() (*events.Write, error)) (write *events.Write) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			write = failed(events.Errorf(events.NodeError, "panic: %v\n\n%s", cause, debug.Stack()))
@@ -50,7 +50,7 @@ func start(run func() (*events.Write, error)) <-chan *events.Write {
 			}
 			done <- write
 		}()
-		own := *attempt(run) // the function may return the same write for every task
+		own := *outcomeOf(run) // the function may return the same write for every task
 		write = &own
 	}()
 	return done
@@ -74,7 +74,7 @@ func final(format string, args ...any) *events.Error {
 }
 
 // refusal is the failure that a service or an endpoint answered with.
-func (c *Call) refusal(message string, status int, body any, retryAfter string) *events.Error {
+func (a *Attempt) refusal(message string, status int, body any, retryAfter string) *events.Error {
 	failure := &events.Error{Code: events.NodeError, Message: message, Status: status, Body: body}
 	if body != nil {
 		text := textOf(body)
@@ -84,19 +84,19 @@ func (c *Call) refusal(message string, status int, body any, retryAfter string) 
 		}
 	}
 	failure.RetryAfterMS = clock.RetryAfter(retryAfter, maxRetryAfter).Milliseconds()
-	if retryAfter == "" && !c.worthRetrying(status) {
+	if retryAfter == "" && !a.worthRetrying(status) {
 		failure.Retry = new(false)
 	}
 	return failure
 }
 
-func (c *Call) worthRetrying(status int) bool {
+func (a *Attempt) worthRetrying(status int) bool {
 	switch status {
 	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:
 		return true
 	case http.StatusConflict:
 		// The answer to a key whose first request is still at work, by the Idempotency-Key draft.
-		return c.mayRepeatKey()
+		return a.mayRepeatKey()
 	}
 	return status/100 != 4
 }

@@ -11,7 +11,7 @@ import (
 
 // handler makes one attempt at a task. A nil write changes nothing. [Runner.Run] has set
 // the timeout and contains a panic, and the fold decides on retries.
-type handler func(r *Runner, ctx context.Context, call *Call) (*events.Write, error)
+type handler func(r *Runner, ctx context.Context, a *Attempt) (*events.Write, error)
 
 // handlers has every kind whose work is not [graph.Delegates].
 var handlers = map[graph.Kind]handler{
@@ -29,50 +29,50 @@ type sender func() (*events.Write, error)
 
 // callingOut is the handler of a kind whose work is [graph.CallsOut]. Building a request may mean a long
 // wait for the thread's semaphore, so it is sent only if the task is still wanted after that.
-func callingOut(prepare func(*Runner, context.Context, *Call) (sender, error)) handler {
-	return func(r *Runner, ctx context.Context, call *Call) (*events.Write, error) {
-		send, err := prepare(r, ctx, call)
+func callingOut(prepare func(*Runner, context.Context, *Attempt) (sender, error)) handler {
+	return func(r *Runner, ctx context.Context, a *Attempt) (*events.Write, error) {
+		send, err := prepare(r, ctx, a)
 		if err != nil {
 			return nil, err
 		}
-		call.permit.releaseSlot()
-		if call.Wanted != nil {
-			if err := call.Wanted(ctx); err != nil {
+		a.permit.releaseSlot()
+		if a.Wanted != nil {
+			if err := a.Wanted(ctx); err != nil {
 				return nil, err
 			}
 		}
-		return call.outlastConflict(ctx, send)
+		return a.outlastConflict(ctx, send)
 	}
 }
 
-func (r *Runner) runScript(ctx context.Context, call *Call) (*events.Write, error) {
-	env := call.env()
+func (r *Runner) runScript(ctx context.Context, a *Attempt) (*events.Write, error) {
+	env := a.env()
 	if r.Memory != nil {
-		env.Memory = taskMemory{r.Memory, memory.Writer{Thread: call.Task.Thread, Task: call.Task.ID}}
+		env.Memory = taskMemory{r.Memory, memory.Writer{Thread: a.Task.Thread, Task: a.Task.ID}}
 	}
-	return compiled(call.Node.Script).Run(ctx, env), nil
+	return compiled(a.Node.Script).Run(ctx, env), nil
 }
 
 // afterWait makes the write of a task whose wait is over. A sleep has no value.
-func (*Runner) afterWait(ctx context.Context, call *Call) (*events.Write, error) {
-	return call.respond(ctx, call.Signal, "the signal's value")
+func (*Runner) afterWait(ctx context.Context, a *Attempt) (*events.Write, error) {
+	return a.respond(ctx, a.Signal, "the signal's value")
 }
 
 // runFunc returns when ctx ends, even if the function does not.
-func (*Runner) runFunc(ctx context.Context, call *Call) (*events.Write, error) {
-	if call.Func == nil {
+func (*Runner) runFunc(ctx context.Context, a *Attempt) (*events.Write, error) {
+	if a.Func == nil {
 		return nil, final("this process lacks the Go function %q; run the thread from the program that defines it",
-			call.Node.Func)
+			a.Node.Func)
 	}
-	own := *call // the function may outlive the caller's
+	own := *a // the function may outlive the caller's
 	own.Emit = func(chunk any) {
-		if call.Emit != nil && ctx.Err() == nil {
-			call.Emit(chunk)
+		if a.Emit != nil && ctx.Err() == nil {
+			a.Emit(chunk)
 		}
 	}
 	run := func() (*events.Write, error) { return own.Func(ctx, &own) }
-	if call.Inline && call.Node.Timeout == 0 {
-		return new(*attempt(run)), nil // the function may return the same write for every task
+	if a.Inline && a.Node.Timeout == 0 {
+		return new(*outcomeOf(run)), nil // the function may return the same write for every task
 	}
 	select {
 	case write := <-start(run):

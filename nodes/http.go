@@ -27,31 +27,31 @@ const (
 // userPattern finds a variable in a URL's user or password.
 var userPattern = regexp.MustCompile(`^[^/?#]*//[^/?#]*(` + variablePattern.String() + `)[^/?#]*@`)
 
-// httpCall is one attempt at an HTTP node.
-type httpCall struct {
-	*Call
+// httpAttempt is one attempt at an HTTP node.
+type httpAttempt struct {
+	*Attempt
 	endpoint *graph.HTTP
 	name     string // the method and the URL as written, which holds no secret
 	secrets  secrets
 }
 
-func (*Runner) prepareHTTP(ctx context.Context, call *Call) (sender, error) {
-	endpoint := call.Node.HTTP
-	c := &httpCall{Call: call, endpoint: endpoint, name: endpoint.Method + " " + endpoint.URL}
-	request, err := c.newRequest(ctx)
+func (*Runner) prepareHTTP(ctx context.Context, a *Attempt) (sender, error) {
+	endpoint := a.Node.HTTP
+	h := &httpAttempt{Attempt: a, endpoint: endpoint, name: endpoint.Method + " " + endpoint.URL}
+	request, err := h.newRequest(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.name, err)
+		return nil, fmt.Errorf("%s: %w", h.name, err)
 	}
-	return func() (*events.Write, error) { return c.send(ctx, request) }, nil
+	return func() (*events.Write, error) { return h.send(ctx, request) }, nil
 }
 
-func (c *httpCall) send(ctx context.Context, request *http.Request) (*events.Write, error) {
+func (h *httpAttempt) send(ctx context.Context, request *http.Request) (*events.Write, error) {
 	request = request.WithContext(ctx)
 	request.Body, _ = request.GetBody() // it reads from memory, and an earlier send may have used the body up
-	client := http.Client{Transport: transport, CheckRedirect: c.checkRedirect}
+	client := http.Client{Transport: transport, CheckRedirect: h.checkRedirect}
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, c.networkFailure(err)
+		return nil, h.networkFailure(err)
 	}
 	defer response.Body.Close()
 	read := func(limit int64) ([]byte, error) {
@@ -59,61 +59,61 @@ func (c *httpCall) send(ctx context.Context, request *http.Request) (*events.Wri
 		if err != nil {
 			return nil, err
 		}
-		return io.ReadAll(countingReader{ctx, c.permit, io.LimitReader(body, limit)})
+		return io.ReadAll(countingReader{ctx, h.permit, io.LimitReader(body, limit)})
 	}
-	if response.StatusCode/100 != 2 && !slices.Contains(c.endpoint.Accept, response.StatusCode) {
+	if response.StatusCode/100 != 2 && !slices.Contains(h.endpoint.Accept, response.StatusCode) {
 		data, _ := read(maxRefusalBytes) // the status stands, however much comes
-		return nil, c.refused(response, data)
+		return nil, h.refused(response, data)
 	}
 	var data []byte
-	if c.wantsReply() {
+	if h.wantsReply() {
 		data, err = read(events.MaxValueBytes + 1)
 	} else {
 		_, _ = io.CopyN(io.Discard, response.Body, events.MaxValueBytes) // only to keep the connection
 	}
 	if err != nil {
-		return nil, c.networkFailure(err)
+		return nil, h.networkFailure(err)
 	}
 	declared := parseContentType(response.Header.Get("Content-Type"))
-	write := attempt(func() (*events.Write, error) {
-		return c.respondTo(ctx, data, declared, "the reply", c.secrets.maskReply)
+	write := outcomeOf(func() (*events.Write, error) {
+		return h.respondTo(ctx, data, declared, "the reply", h.secrets.maskReply)
 	})
 	if write.Error != nil {
-		write.Error.Message = c.name + ": " + c.secrets.maskError(write.Error.Message)
+		write.Error.Message = h.name + ": " + h.secrets.maskError(write.Error.Message)
 	}
 	return write, nil
 }
 
-func (c *httpCall) newRequest(ctx context.Context) (*http.Request, error) {
-	address, err := c.address(ctx)
+func (h *httpAttempt) newRequest(ctx context.Context) (*http.Request, error) {
+	address, err := h.address(ctx)
 	if err != nil {
 		return nil, err
 	}
-	headers, err := c.headers(ctx)
+	headers, err := h.headers(ctx)
 	if err != nil {
 		return nil, err
 	}
-	body, err := c.requestBody(ctx, headers)
+	body, err := h.requestBody(ctx, headers)
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, c.endpoint.Method, address, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, h.endpoint.Method, address, bytes.NewReader(body))
 	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
 		// The parser's error would quote the URL.
 		return nil, final(
 			"with its variables filled in, this is not a URL that starts with http:// or https:// and a host")
 	}
-	if login := userPattern.FindStringSubmatch(c.endpoint.URL); login != nil {
-		c.secrets.credentials.AddUser(request.URL.User, login[1])
+	if login := userPattern.FindStringSubmatch(h.endpoint.URL); login != nil {
+		h.secrets.credentials.AddUser(request.URL.User, login[1])
 	}
 	request.Header, request.Host = headers, headers.Get("Host")
-	return request, c.permit.grow(ctx, len(address))
+	return request, h.permit.grow(ctx, len(address))
 }
 
-func (c *httpCall) address(ctx context.Context) (string, error) {
+func (h *httpAttempt) address(ctx context.Context) (string, error) {
 	var params map[string]any
-	if c.endpoint.Params != nil {
-		value, err := compiled(c.endpoint.Params).Eval(ctx, c.env())
+	if h.endpoint.Params != nil {
+		value, err := compiled(h.endpoint.Params).Eval(ctx, h.env())
 		if err != nil {
 			return "", err
 		}
@@ -124,27 +124,27 @@ func (c *httpCall) address(ctx context.Context) (string, error) {
 				events.Kind(value))
 		}
 	}
-	return fillURL(c.endpoint.URL, params, &c.secrets)
+	return fillURL(h.endpoint.URL, params, &h.secrets)
 }
 
-func (c *httpCall) headers(ctx context.Context) (http.Header, error) {
-	key, err := c.key(ctx)
+func (h *httpAttempt) headers(ctx context.Context) (http.Header, error) {
+	key, err := h.key(ctx)
 	if err != nil {
 		return nil, err
 	}
 	headers := http.Header{
 		keyHeader: {headerSafe(key)}, "Accept": {"application/json, */*;q=0.5"}, "User-Agent": {"foldgraph"},
 	}
-	c.Task.SetTraceHeaders(headers.Set)
-	for name, template := range c.endpoint.Headers {
-		value, err := c.secrets.expand(template, secret.NamesCredential(name))
+	h.Task.SetTraceHeaders(headers.Set)
+	for name, template := range h.endpoint.Headers {
+		value, err := h.secrets.expand(template, secret.NamesCredential(name))
 		if err != nil {
 			return nil, err
 		}
 		if strings.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }) {
 			return nil, final("a variable in the header %s holds a line break or a control character", name)
 		}
-		c.secrets.noteBasic(template, value)
+		h.secrets.noteBasic(template, value)
 		headers.Set(name, value)
 	}
 	if !readableCodings.MatchString(headers.Get("Accept-Encoding")) {
@@ -155,12 +155,12 @@ func (c *httpCall) headers(ctx context.Context) (http.Header, error) {
 
 // requestBody gives what the request script makes. Without one, only the methods
 // that are made for a body send the task's state.
-func (c *httpCall) requestBody(ctx context.Context, headers http.Header) ([]byte, error) {
-	takesState := slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, c.endpoint.Method)
-	if c.Node.Request == nil && !takesState {
+func (h *httpAttempt) requestBody(ctx context.Context, headers http.Header) ([]byte, error) {
+	takesState := slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, h.endpoint.Method)
+	if h.Node.Request == nil && !takesState {
 		return nil, nil
 	}
-	body, err := c.body(ctx)
+	body, err := h.body(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -172,9 +172,9 @@ func (c *httpCall) requestBody(ctx context.Context, headers http.Header) ([]byte
 
 // checkRedirect follows a redirect only within the origin, since any header or the
 // body may be a credential, and not where that would turn a POST into a GET unasked.
-func (c *httpCall) checkRedirect(next *http.Request, via []*http.Request) error {
+func (h *httpAttempt) checkRedirect(next *http.Request, via []*http.Request) error {
 	first, status := via[0], next.Response.StatusCode
-	if len(via) > maxRedirects || slices.Contains(c.endpoint.Accept, status) ||
+	if len(via) > maxRedirects || slices.Contains(h.endpoint.Accept, status) ||
 		next.URL.Scheme != first.URL.Scheme || !strings.EqualFold(next.URL.Host, first.URL.Host) ||
 		next.Method != via[len(via)-1].Method && status != http.StatusSeeOther {
 		return http.ErrUseLastResponse
@@ -182,27 +182,27 @@ func (c *httpCall) checkRedirect(next *http.Request, via []*http.Request) error 
 	return nil
 }
 
-func (c *httpCall) refused(response *http.Response, data []byte) error {
+func (h *httpAttempt) refused(response *http.Response, data []byte) error {
 	status := response.StatusCode
-	message := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", c.name, status, http.StatusText(status)))
+	message := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", h.name, status, http.StatusText(status)))
 	if response.Header.Get("Location") != "" {
 		message += " (a redirect is followed only within one host, and with the same method; " +
 			"put the final address in url)"
 	}
 	body := errorBody(data, parseContentType(response.Header.Get("Content-Type")))
-	return c.refusal(message, status, maskValue(body, c.secrets.maskError), response.Header.Get("Retry-After"))
+	return h.refusal(message, status, maskValue(body, h.secrets.maskError), response.Header.Get("Retry-After"))
 }
 
 // networkFailure keeps only the root cause. What wraps it quotes the URL, the host
 // or its address, any of which may come from the environment.
-func (c *httpCall) networkFailure(err error) error {
+func (h *httpAttempt) networkFailure(err error) error {
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	_, unresolved := errors.AsType[*net.DNSError](err)
 	_, malformed := errors.AsType[*net.AddrError](err)
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}
-	reason := c.secrets.maskError(err.Error())
+	reason := h.secrets.maskError(err.Error())
 	switch {
 	case unverified:
 		reason = "the server's TLS certificate is untrusted, expired or for another host"
@@ -213,5 +213,5 @@ func (c *httpCall) networkFailure(err error) error {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		reason = "the connection closed before the reply was complete"
 	}
-	return fmt.Errorf("%s: %s", c.name, reason)
+	return fmt.Errorf("%s: %s", h.name, reason)
 }

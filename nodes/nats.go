@@ -23,27 +23,27 @@ var ownSubjects = []string{
 	"large", "live", "runner", "run", "memory", "trigger", "rejected", "services",
 }
 
-func (r *Runner) prepareService(ctx context.Context, call *Call) (sender, error) {
-	msg, err := r.newMessage(ctx, call)
-	return func() (*events.Write, error) { return r.ask(ctx, call, msg) }, err
+func (r *Runner) prepareService(ctx context.Context, a *Attempt) (sender, error) {
+	msg, err := r.newMessage(ctx, a)
+	return func() (*events.Write, error) { return r.ask(ctx, a, msg) }, err
 }
 
-func (r *Runner) preparePublish(ctx context.Context, call *Call) (sender, error) {
-	msg, err := r.newMessage(ctx, call)
-	return func() (*events.Write, error) { return r.publish(ctx, call, msg) }, err
+func (r *Runner) preparePublish(ctx context.Context, a *Attempt) (sender, error) {
+	msg, err := r.newMessage(ctx, a)
+	return func() (*events.Write, error) { return r.publish(ctx, a, msg) }, err
 }
 
 // ask sends the request of a service node.
-func (r *Runner) ask(ctx context.Context, call *Call, msg *nats.Msg) (*events.Write, error) {
+func (r *Runner) ask(ctx context.Context, a *Attempt, msg *nats.Msg) (*events.Write, error) {
 	reply, err := r.Store.Conn().RequestMsgWithContext(ctx, msg)
 	if errors.Is(err, nats.ErrNoResponders) {
 		message := fmt.Sprintf("no responders on %s; is the service running?", msg.Subject)
-		return nil, call.refusal(message, http.StatusServiceUnavailable, nil, "")
+		return nil, a.refusal(message, http.StatusServiceUnavailable, nil, "")
 	}
 	if err != nil {
 		return nil, r.sendFailure(msg, err)
 	}
-	if err := call.permit.add(len(reply.Data)); err != nil {
+	if err := a.permit.add(len(reply.Data)); err != nil {
 		return nil, err
 	}
 	typeHeader, _ := header(reply, "Content-Type")
@@ -54,9 +54,9 @@ func (r *Runner) ask(ctx context.Context, call *Call, msg *nats.Msg) (*events.Wr
 		status, _ := strconv.Atoi(code) // a code need not be a number
 		retryAfter, _ := header(reply, "Retry-After")
 		message := fmt.Sprintf("%s answered %s", msg.Subject, cmp.Or(excerpt(code+" "+description), "with an error"))
-		return nil, call.refusal(message, status, errorBody(reply.Data, declared), retryAfter)
+		return nil, a.refusal(message, status, errorBody(reply.Data, declared), retryAfter)
 	}
-	return call.respondTo(ctx, reply.Data, declared, "the reply of "+msg.Subject, nil)
+	return a.respondTo(ctx, reply.Data, declared, "the reply of "+msg.Subject, nil)
 }
 
 // header ignores case, which NATS leaves to the sender.
@@ -70,21 +70,21 @@ func header(msg *nats.Msg, name string) (value string, present bool) {
 }
 
 // publish runs a publish node.
-func (r *Runner) publish(ctx context.Context, call *Call, msg *nats.Msg) (*events.Write, error) {
+func (r *Runner) publish(ctx context.Context, a *Attempt, msg *nats.Msg) (*events.Write, error) {
 	ack, err := r.Store.Publish(ctx, msg, msg.Header.Get(keyHeader))
 	if err != nil {
 		return nil, r.sendFailure(msg, err)
 	}
-	if call.Node.Response == nil {
+	if a.Node.Response == nil {
 		return nil, nil
 	}
 	reply := map[string]any{"stream": ack.Stream, "seq": int64(ack.Seq), "duplicate": ack.Duplicate}
-	return call.respond(ctx, reply, "")
+	return a.respond(ctx, reply, "")
 }
 
 // newMessage builds what a service or a publish node sends.
-func (r *Runner) newMessage(ctx context.Context, call *Call) (*nats.Msg, error) {
-	subject := call.Node.Subject
+func (r *Runner) newMessage(ctx context.Context, a *Attempt) (*nats.Msg, error) {
+	subject := a.Node.Subject
 	if r.Store == nil {
 		return nil, final("cannot reach %s: this process has no NATS connection", subject)
 	}
@@ -93,13 +93,13 @@ func (r *Runner) newMessage(ctx context.Context, call *Call) (*nats.Msg, error) 
 		return nil, final("%s is among foldgraph's own subjects; use one that does not start with %s.%s",
 			subject, tokens[0], tokens[1])
 	}
-	body, key, err := call.outgoing(ctx)
+	body, key, err := a.outgoing(ctx)
 	if err != nil {
 		return nil, err
 	}
 	msg := nats.NewMsg(subject)
 	msg.Header.Set(keyHeader, headerSafe(key))
-	call.Task.SetTraceHeaders(msg.Header.Set)
+	a.Task.SetTraceHeaders(msg.Header.Set)
 	msg.Data, err = events.AppendValue(nil, body)
 	return msg, err
 }

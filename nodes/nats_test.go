@@ -39,7 +39,7 @@ func TestServiceNode(t *testing.T) {
 	defer func() { _ = service.Stop() }()
 	call := func(node graph.Node) *events.Write {
 		node.Kind = graph.ServiceNode
-		return runner.Run(t.Context(), callOf(&node))
+		return runner.Run(t.Context(), attemptOf(&node))
 	}
 
 	wantUpdate(t, call(graph.Node{Subject: "stock.echo"}), `{"body":"{\"n\":1}","key":"task-1"}`)
@@ -76,7 +76,7 @@ func TestPublishNode(t *testing.T) {
 		t.Fatal(err)
 	}
 	publish := func(subject, response string) *events.Write {
-		return runner.Run(t.Context(), callOf(&graph.Node{Kind: graph.PublishNode, Subject: subject, Response: compile(t, script.Response, response)}))
+		return runner.Run(t.Context(), attemptOf(&graph.Node{Kind: graph.PublishNode, Subject: subject, Response: compile(t, script.Response, response)}))
 	}
 	wantUpdate(t, publish("orders.shipped", ""), `{}`)
 	wantUpdate(t, publish("orders.shipped", "reply"), `{"duplicate":true,"seq":1,"stream":"ORDERS"}`)

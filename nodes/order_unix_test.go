@@ -34,7 +34,7 @@ func TestACommandGetsAQueuesRequestInItsOrder(t *testing.T) {
 	r.work(r.store, nodes.WorkOptions{}, nodes.Command([]string{"sh", "-c", found}))
 	for ticket, padding := range map[string]int{"inline": 0, "blob": 10 << 20} {
 		request := strings.Replace(orderedBody, `""`, fmt.Sprintf(`"x" * %d`, padding), 1)
-		task, failure := nodes.Message(t.Context(), callOf(&graph.Node{Kind: graph.QueueNode, Request: compile(t, script.Request, request)}))
+		task, failure := nodes.Message(t.Context(), attemptOf(&graph.Node{Kind: graph.QueueNode, Request: compile(t, script.Request, request)}))
 		if failure != nil {
 			t.Fatal(failure)
 		}

@@ -21,7 +21,7 @@ func TestRequestsWaitForRoom(t *testing.T) {
 	const unanswered = 6 // four fill the room, and two take its turns
 	runner, room := &nodes.Runner{Store: natstest.Store(t)}, new(nodes.Semaphore)
 	send := func(ctx context.Context, node *graph.Node, bytes int) *events.Write {
-		return runner.Run(ctx, &nodes.Call{Task: events.Task{ID: "task-1"}, Node: node, Input: strings.Repeat("x", bytes), Semaphore: room})
+		return runner.Run(ctx, &nodes.Attempt{Task: events.Task{ID: "task-1"}, Node: node, Input: strings.Repeat("x", bytes), Semaphore: room})
 	}
 	arrived, answered := make(chan struct{}, unanswered), make(chan struct{})
 	url := serve(t, func(_ http.ResponseWriter, r *http.Request) {
@@ -55,7 +55,7 @@ func TestARequestThatIsNoLongerWantedIsNotSent(t *testing.T) {
 	runner := &nodes.Runner{Store: natstest.Store(t)}
 	url := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("it was sent") })
 	for _, node := range []*graph.Node{httpNode(graph.HTTP{URL: url}), {Kind: graph.ServiceNode, Subject: "stock"}} {
-		call := callOf(node)
+		call := attemptOf(node)
 		call.Wanted = func(context.Context) error { return errors.New("given up") }
 		wantFailure(t, runner.Run(t.Context(), call), events.NodeError, "given up")
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/foldgraph/foldgraph/streams"
 )
 
-// Call is one attempt at a task.
-type Call struct {
+// Attempt is one try at a task.
+type Attempt struct {
 	Task   events.Task // its State is not set
 	Node   *graph.Node
 	State  events.State    // already filtered by the node's reads; nil for a Send
@@ -40,7 +40,7 @@ type Call struct {
 
 // Func is the code of a Go node. A nil write changes nothing. An error that wraps
 // an [*events.Error] keeps its code, and any other is a node_error.
-type Func func(ctx context.Context, call *Call) (*events.Write, error)
+type Func func(ctx context.Context, a *Attempt) (*events.Write, error)
 
 // Runner runs tasks in this process. It is safe for concurrent use.
 type Runner struct {
@@ -51,9 +51,9 @@ type Runner struct {
 // Run makes one attempt at a task, within the node's timeout. The write is never
 // nil: a failure is its Error. The caller sets its ticket, and drops it if ctx
 // has ended. For a sleep or a signal the caller has done the waiting.
-func (r *Runner) Run(ctx context.Context, call *Call) *events.Write {
+func (r *Runner) Run(ctx context.Context, a *Attempt) *events.Write {
 	var clock *taskClock
-	limit, isFunc := call.Node.RunTimeout(), call.Node.Kind.Work() == graph.RunsGo
+	limit, isFunc := a.Node.RunTimeout(), a.Node.Kind.Work() == graph.RunsGo
 	if limit > 0 {
 		var stop func()
 		if isFunc { // it never waits for room, and may want to know its deadline
@@ -63,30 +63,30 @@ func (r *Runner) Run(ctx context.Context, call *Call) *events.Write {
 		}
 		defer stop()
 	}
-	if call.Semaphore != nil && !isFunc {
-		own := *call
-		own.permit = &permit{semaphore: call.Semaphore, clock: clock}
+	if a.Semaphore != nil && !isFunc {
+		own := *a
+		own.permit = &permit{semaphore: a.Semaphore, clock: clock}
 		defer own.permit.release()
-		call = &own
+		a = &own
 	}
-	write := attempt(func() (*events.Write, error) { return r.runKind(ctx, call) })
+	write := outcomeOf(func() (*events.Write, error) { return r.runKind(ctx, a) })
 	unanswered := write.Error != nil && write.Error.Status == 0
 	if unanswered && errors.Is(context.Cause(ctx), errTimeout) {
-		return &events.Write{Error: timedOut(call.Node, limit)}
+		return &events.Write{Error: timedOut(a.Node, limit)}
 	}
 	return write
 }
 
-func (r *Runner) runKind(ctx context.Context, call *Call) (*events.Write, error) {
-	handle := handlers[call.Node.Kind]
+func (r *Runner) runKind(ctx context.Context, a *Attempt) (*events.Write, error) {
+	handle := handlers[a.Node.Kind]
 	if handle == nil {
-		return nil, final("a %s node is not run in the process that drives its thread", call.Node.Kind)
+		return nil, final("a %s node is not run in the process that drives its thread", a.Node.Kind)
 	}
-	return handle(r, ctx, call)
+	return handle(r, ctx, a)
 }
 
-func (c *Call) env() script.Env {
-	return script.Env{State: c.State, Input: c.Input, Task: &c.Task, Emit: c.Emit, Slots: c.permit}
+func (a *Attempt) env() script.Env {
+	return script.Env{State: a.State, Input: a.Input, Task: &a.Task, Emit: a.Emit, Slots: a.permit}
 }
 
 func compiled(s *graph.Script) *script.Script { return (*script.Script)(s) }

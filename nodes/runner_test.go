@@ -29,12 +29,12 @@ func compile(t *testing.T, role script.Role, text string) *graph.Script {
 	return (*graph.Script)(s)
 }
 
-func callOf(node *graph.Node) *nodes.Call {
-	return &nodes.Call{Task: events.Task{ID: "task-1", Thread: "t1"}, Node: node, State: events.Object{"n": int64(1)}}
+func attemptOf(node *graph.Node) *nodes.Attempt {
+	return &nodes.Attempt{Task: events.Task{ID: "task-1", Thread: "t1"}, Node: node, State: events.Object{"n": int64(1)}}
 }
 
 func run(t *testing.T, node *graph.Node) *events.Write {
-	return new(nodes.Runner).Run(t.Context(), callOf(node))
+	return new(nodes.Runner).Run(t.Context(), attemptOf(node))
 }
 
 func encode[T any](t *testing.T, v T) string {
@@ -76,7 +76,7 @@ func TestScriptsReachMemory(t *testing.T) {
 	t.Parallel()
 	items := memory.New(natstest.Store(t), memory.Options{})
 	defer items.Close()
-	write := (&nodes.Runner{Memory: items}).Run(t.Context(), callOf(&graph.Node{Kind: graph.ScriptNode, Script: compile(t, script.Node, `
+	write := (&nodes.Runner{Memory: items}).Run(t.Context(), attemptOf(&graph.Node{Kind: graph.ScriptNode, Script: compile(t, script.Node, `
 memory.put("users/alice", "drink", {"likes": "green tea"})
 memory.put(["users", "alice"], "pet", {"kind": "cat"}, text="a tabby")
 memory.put("users/alice", "gone", 1)
@@ -96,8 +96,8 @@ return {
 
 func TestGoNode(t *testing.T) {
 	runFunc := func(timeout time.Duration, body func() error) *events.Write {
-		call := callOf(&graph.Node{Kind: graph.FuncNode, Timeout: timeout})
-		call.Func = func(context.Context, *nodes.Call) (*events.Write, error) { return nil, body() }
+		call := attemptOf(&graph.Node{Kind: graph.FuncNode, Timeout: timeout})
+		call.Func = func(context.Context, *nodes.Attempt) (*events.Write, error) { return nil, body() }
 		return new(nodes.Runner).Run(t.Context(), call)
 	}
 	wantUpdate(t, runFunc(0, func() error { return nil }), `{}`)
@@ -112,7 +112,7 @@ func TestGoNode(t *testing.T) {
 func TestSleepAndSignal(t *testing.T) {
 	wantUpdate(t, run(t, &graph.Node{Kind: graph.SleepNode, Wait: graph.Wait{Delay: time.Hour}}), `{}`)
 	signal := func(value any, response string) *events.Write {
-		call := callOf(&graph.Node{Kind: graph.SignalNode, Timeout: time.Nanosecond, Response: compile(t, script.Response, response)})
+		call := attemptOf(&graph.Node{Kind: graph.SignalNode, Timeout: time.Nanosecond, Response: compile(t, script.Response, response)})
 		call.Signal = value
 		return new(nodes.Runner).Run(t.Context(), call)
 	}
@@ -124,7 +124,7 @@ func TestSleepAndSignal(t *testing.T) {
 
 func TestMessage(t *testing.T) {
 	message := func(request, key string) (*events.Task, *events.Error) {
-		return nodes.Message(t.Context(), callOf(&graph.Node{
+		return nodes.Message(t.Context(), attemptOf(&graph.Node{
 			Kind: graph.QueueNode, Request: compile(t, script.Request, request), Key: compile(t, script.Request, key),
 		}))
 	}

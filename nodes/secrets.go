@@ -12,7 +12,7 @@ import (
 
 var variablePattern = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
 
-// secrets is what one call took from the environment. Where a server echoes a
+// secrets is what one attempt took from the environment. Where a server echoes a
 // value, its ${NAME} is put back before a script or the log can see it.
 type secrets struct {
 	// credentials are masked in every reply.

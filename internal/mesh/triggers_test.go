@@ -196,7 +196,7 @@ func TestGoCodeRunsInTheProcessThatHasIt(t *testing.T) {
 	w.until("t", func(r *events.Result) bool { return len(r.Queued) == 1 })
 	w.settle(stock, own)
 
-	own.stack.Register(g, map[string]nodes.Func{"code": func(context.Context, *nodes.Call) (*events.Write, error) {
+	own.stack.Register(g, map[string]nodes.Func{"code": func(context.Context, *nodes.Attempt) (*events.Write, error) {
 		return &events.Write{Update: map[string]any{"log": []any{"go"}}}, nil
 	}})
 	own.AddVersions(g.Version)

@@ -131,7 +131,7 @@ func (a *actor) dispatch(tickets []string) error {
 		}
 		task := a.thread.Task(ticket) // anew, since its deadline may have been set while it was held
 		task.Message.Trace = a.taskTrace(task)
-		message, failure := nodes.Message(a.s.ctx, a.callFor(task))
+		message, failure := nodes.Message(a.s.ctx, a.attemptFor(task))
 		if failure != nil {
 			delete(a.away, ticket)
 			a.fail(task, failure)

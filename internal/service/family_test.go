@@ -64,7 +64,7 @@ func TestANestedFanOutSharesOneLimitAlsoAfterARestart(t *testing.T) {
 	var running gauge
 	gate := make(chan struct{})
 	r := newRig(t, fanOutTo(outer, subgraphNode("inner", fanOutTo(inner, subgraphNode("leaf", parallel("a"))))),
-		map[string]nodes.Func{"a": func(ctx context.Context, call *nodes.Call) (*events.Write, error) {
+		map[string]nodes.Func{"a": func(ctx context.Context, call *nodes.Attempt) (*events.Write, error) {
 			running.add(1)
 			defer running.add(-1)
 			return gated(gate)(ctx, call)

@@ -49,7 +49,7 @@ func rigOn(t *testing.T, store *streams.Store, definition string, funcs map[stri
 	}
 	r := &rig{T: t, store: store, graph: g, funcs: map[string]nodes.Func{}, calls: map[string]int{}}
 	for name, run := range funcs {
-		r.funcs[name] = func(ctx context.Context, call *nodes.Call) (*events.Write, error) {
+		r.funcs[name] = func(ctx context.Context, call *nodes.Attempt) (*events.Write, error) {
 			r.mutex.Lock()
 			r.calls[name]++
 			r.mutex.Unlock()
@@ -191,13 +191,13 @@ func (r *rig) awaitKept(thread string, want int) {
 }
 
 // logs is a node that appends its name to the field log.
-func logs(_ context.Context, call *nodes.Call) (*events.Write, error) {
+func logs(_ context.Context, call *nodes.Attempt) (*events.Write, error) {
 	return &events.Write{Update: map[string]any{"log": []any{call.Task.Node}}}, nil
 }
 
 // gated is logs, once the gate is open.
 func gated(gate <-chan struct{}) nodes.Func {
-	return func(ctx context.Context, call *nodes.Call) (*events.Write, error) {
+	return func(ctx context.Context, call *nodes.Attempt) (*events.Write, error) {
 		select {
 		case <-gate:
 			return logs(ctx, call)
@@ -208,14 +208,14 @@ func gated(gate <-chan struct{}) nodes.Func {
 }
 
 // asks logs the answer to an interrupt.
-func asks(_ context.Context, call *nodes.Call) (*events.Write, error) {
+func asks(_ context.Context, call *nodes.Attempt) (*events.Write, error) {
 	if len(call.Task.Answers) == 0 {
 		return &events.Write{Interrupt: events.Some(call.Task.Node)}, nil
 	}
 	return &events.Write{Update: map[string]any{"log": call.Task.Answers}}, nil
 }
 
-func failsOnce(ctx context.Context, call *nodes.Call) (*events.Write, error) {
+func failsOnce(ctx context.Context, call *nodes.Attempt) (*events.Write, error) {
 	if call.Task.Attempt == 1 {
 		return nil, events.Errorf(events.NodeError, "once")
 	}

@@ -82,7 +82,7 @@ func TestASubgraphThatIsGivenUpStartsNothingThoughNobodyTellsIt(t *testing.T) {
 func TestABusySubgraphInAnotherProcessFindsThatItIsGivenUp(t *testing.T) {
 	r := newRig(t, twoDeep(logState+`'max_steps':1000000,'nodes':{'hear':{'signal':'go'},'pay':{'func':'pay'}},
 		'edges':[{'from':'START','to':'hear'},{'from':'hear','to':'pay'},{'from':'pay','to':'pay'}]`),
-		map[string]nodes.Func{"pay": func(context.Context, *nodes.Call) (*events.Write, error) { return nil, nil }})
+		map[string]nodes.Func{"pay": func(context.Context, *nodes.Attempt) (*events.Write, error) { return nil, nil }})
 	leaf := r.parkTwoDeep()
 	r.restart()
 	r.Serve()

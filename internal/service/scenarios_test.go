@@ -16,7 +16,7 @@ import (
 
 func TestChunksOfACancelledTaskAreNoState(t *testing.T) {
 	gate, emitted := make(chan struct{}), new(atomic.Int64)
-	slow := func(ctx context.Context, call *nodes.Call) (*events.Write, error) {
+	slow := func(ctx context.Context, call *nodes.Attempt) (*events.Write, error) {
 		for range 3 {
 			call.Emit("chunk")
 			emitted.Add(1)
@@ -58,7 +58,7 @@ func TestLongIntegersAreExactThroughASnapshot(t *testing.T) {
 }
 
 func TestParallelQuestionsAreAnsweredOneAtATime(t *testing.T) {
-	asksTwice := func(_ context.Context, call *nodes.Call) (*events.Write, error) {
+	asksTwice := func(_ context.Context, call *nodes.Attempt) (*events.Write, error) {
 		if asked := len(call.Task.Answers); asked < 2 {
 			return &events.Write{Interrupt: events.Some(fmt.Sprint(call.Task.Node, asked+1))}, nil
 		}

@@ -58,7 +58,7 @@ func TestConcurrencyChangesOnlyTiming(t *testing.T) {
 			}
 			r := newRig(t, logState+`'nodes':{'w':{'func':'w'`+option+`}},
 				'edges':[{'from':'START','to':['w'],'route':'[Send(‹w›, i) for i in range(6)]'}]`,
-				map[string]nodes.Func{"w": func(_ context.Context, call *nodes.Call) (*events.Write, error) {
+				map[string]nodes.Func{"w": func(_ context.Context, call *nodes.Attempt) (*events.Write, error) {
 					defer flying.Add(-1)
 					if flying.Add(1) > int64(limit) {
 						return nil, errors.New("too many in flight")

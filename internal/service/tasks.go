@@ -138,11 +138,11 @@ func (a *actor) needsClaim(task *fold.Task) bool {
 	return !a.driving.Load() && !looks
 }
 
-func (a *actor) callFor(task *fold.Task) *nodes.Call {
-	call := &nodes.Call{Task: task.Message, Node: task.Node, State: task.State, Input: task.Input, Signal: task.Signal}
-	call.Func = a.s.funcOf(task.Message.Version, task.Node.Name)
-	call.Emit = func(chunk any) { a.s.emit(&call.Task, chunk) }
-	return call
+func (a *actor) attemptFor(task *fold.Task) *nodes.Attempt {
+	attempt := &nodes.Attempt{Task: task.Message, Node: task.Node, State: task.State, Input: task.Input, Signal: task.Signal}
+	attempt.Func = a.s.funcOf(task.Message.Version, task.Node.Name)
+	attempt.Emit = func(chunk any) { a.s.emit(&attempt.Task, chunk) }
+	return attempt
 }
 
 func (a *actor) startLocal(task *fold.Task) {
@@ -190,13 +190,13 @@ func (a *actor) runLocal(ctx context.Context, local *localTask, budget *budget) 
 		out.write, out.err = a.s.runSubgraph(ctx, task)
 		return
 	}
-	call := a.callFor(task)
+	attempt := a.attemptFor(task)
 	// Only this goroutine may wait for the semaphore, and never the actor.
-	call.Inline, call.Semaphore = true, local.semaphore
+	attempt.Inline, attempt.Semaphore = true, local.semaphore
 	if local.owner != "" {
-		call.Wanted = func(ctx context.Context) error { return a.s.owners.awaitWanted(ctx, task.Message.Thread, local.owner) }
+		attempt.Wanted = func(ctx context.Context) error { return a.s.owners.awaitWanted(ctx, task.Message.Thread, local.owner) }
 	}
-	out.write = a.s.Runner.Run(ctx, call)
+	out.write = a.s.Runner.Run(ctx, attempt)
 }
 
 var errGoexit = events.Errorf(events.NodeError, "the function ended its goroutine without returning")

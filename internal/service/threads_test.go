@@ -22,7 +22,7 @@ var nobody service.Caller
 
 func fastAndSlow(t *testing.T) (*rig, chan struct{}, <-chan ended) {
 	gate := make(chan struct{})
-	r := newRig(t, parallel("fast", "slow"), map[string]nodes.Func{"fast": logs, "slow": func(ctx context.Context, call *nodes.Call) (*events.Write, error) {
+	r := newRig(t, parallel("fast", "slow"), map[string]nodes.Func{"fast": logs, "slow": func(ctx context.Context, call *nodes.Attempt) (*events.Write, error) {
 		call.Emit("a chunk")
 		return gated(gate)(ctx, call)
 	}})
@@ -274,7 +274,7 @@ func TestADamagedThreadIsRefusedAndCanBeDeleted(t *testing.T) {
 }
 
 func TestAFunctionThatEndsItsGoroutineFailsItsTask(t *testing.T) {
-	r := newRig(t, parallel("a"), map[string]nodes.Func{"a": func(context.Context, *nodes.Call) (*events.Write, error) {
+	r := newRig(t, parallel("a"), map[string]nodes.Func{"a": func(context.Context, *nodes.Attempt) (*events.Write, error) {
 		runtime.Goexit()
 		return nil, nil
 	}})

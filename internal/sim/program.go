@@ -81,7 +81,7 @@ func (p *program) graphFor(in *process) *graph.Graph {
 }
 
 // runNode is the function of every Go node. It ends when the scheduler says so.
-func (p *process) runNode(ctx context.Context, call *nodes.Call) (*events.Write, error) {
+func (p *process) runNode(ctx context.Context, call *nodes.Attempt) (*events.Write, error) {
 	w, done := p.w, make(chan *events.Write, 1)
 	p.arrive("task "+call.Task.Ticket, func() {
 		w.monitor.taskStarts(p, started{&call.Task, ctx})
