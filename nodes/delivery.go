@@ -210,7 +210,8 @@ func (d *delivery) encode(ctx context.Context, write *events.Write) ([]byte, err
 		return data, nil
 	case write.Update == nil:
 		return nil, events.Errorf(events.TooLarge,
-			"the write has %d bytes besides its update, and the limit of one message is %d; keep large values in the update", len(data), limit)
+			"the write has %d bytes besides its update, and the limit of one message is %d; "+
+				"keep large values in the update", len(data), limit)
 	}
 	update, err := events.AppendValue(nil, write.Update)
 	if err != nil {

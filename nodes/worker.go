@@ -87,7 +87,8 @@ func (w *worker) pullAll(ctx, jobs context.Context) error {
 	for began := false; ctx.Err() == nil; began = true {
 		if consumer == nil {
 			var err error
-			if consumer, err = w.awaitQueue(ctx, began); consumer == nil {
+			consumer, err = w.awaitQueue(ctx, began)
+			if consumer == nil {
 				return err
 			}
 		}
@@ -122,7 +123,8 @@ func (w *worker) awaitQueue(ctx context.Context, began bool) (*streams.QueueRead
 				w.log.Info("serving the queue")
 			}
 			return consumer, nil
-		case errors.Is(err, streams.ErrClosed), !began && !errors.Is(err, streams.ErrNotFound) && !streams.IsTransient(err):
+		case errors.Is(err, streams.ErrClosed), !began && !errors.Is(err, streams.ErrNotFound) &&
+			!streams.IsTransient(err):
 			return nil, err
 		case !warned:
 			w.log.Warn("waiting for the queue; a fold service makes it for a graph that names it", zap.Error(err))

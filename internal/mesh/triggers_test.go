@@ -8,11 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/traceparent"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -204,4 +206,21 @@ func TestGoCodeRunsInTheProcessThatHasIt(t *testing.T) {
 	w.settle(stock, own)
 	subjects, _ := w.notices()
 	w.equal(subjects, `["fg.run.g.done"]`)
+}
+
+func TestATriggersMessagePassesItsTraceToAWorker(t *testing.T) {
+	w := newWorld(t)
+	w.createStream(inbound)
+	w.deploy(triggered(chain("g", "queue: jobs"), appendEach))
+	w.serve()
+	want := events.Trace{Traceparent: "00-41414141414141414141414141414141-4242424242424242-01", Tracestate: "vendor=a"}
+	message := nats.NewMsg("in.run")
+	message.Data = []byte(`{"t": "t", "v": 1}`)
+	want.SetTraceHeaders(message.Header.Set)
+	_, err := w.js.PublishMsg(t.Context(), message)
+	w.ok(err)
+	msg, task := w.pull("jobs")
+	if inHeaders := traceparent.InHeaders(msg.Headers()); task.Trace != want || inHeaders != want {
+		t.Errorf("the task has %v, and its headers %v", task.Trace, inHeaders)
+	}
 }

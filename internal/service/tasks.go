@@ -139,7 +139,9 @@ func (a *actor) needsClaim(task *fold.Task) bool {
 }
 
 func (a *actor) attemptFor(task *fold.Task) *nodes.Attempt {
-	attempt := &nodes.Attempt{Task: task.Message, Node: task.Node, State: task.State, Input: task.Input, Signal: task.Signal}
+	attempt := &nodes.Attempt{
+		Task: task.Message, Node: task.Node, State: task.State, Input: task.Input, Signal: task.Signal,
+	}
 	attempt.Func = a.s.funcOf(task.Message.Version, task.Node.Name)
 	attempt.Emit = func(chunk any) { a.s.emit(&attempt.Task, chunk) }
 	return attempt
@@ -194,7 +196,9 @@ func (a *actor) runLocal(ctx context.Context, local *localTask, budget *budget) 
 	// Only this goroutine may wait for the semaphore, and never the actor.
 	attempt.Inline, attempt.Semaphore = true, local.semaphore
 	if local.owner != "" {
-		attempt.Wanted = func(ctx context.Context) error { return a.s.owners.awaitWanted(ctx, task.Message.Thread, local.owner) }
+		attempt.Wanted = func(ctx context.Context) error {
+			return a.s.owners.awaitWanted(ctx, task.Message.Thread, local.owner)
+		}
 	}
 	out.write = a.s.Runner.Run(ctx, attempt)
 }
@@ -204,7 +208,8 @@ var errGoexit = events.Errorf(events.NodeError, "the function ended its goroutin
 // encode makes the write event of an output. One that cannot be stored becomes its error.
 func (s *Service) encode(out *output) {
 	w := out.write
-	w.Format, w.Type, w.ID, w.Ticket, w.Node = events.Format, events.TypeWrite, s.NewID(), out.task.Message.Ticket, out.task.Node.Name
+	w.Format, w.Type, w.ID = events.Format, events.TypeWrite, s.NewID()
+	w.Ticket, w.Node = out.task.Message.Ticket, out.task.Node.Name
 	data, failure := w.Encode()
 	if failure != nil {
 		out.write = &events.Write{Error: failure, TookMS: w.TookMS}
