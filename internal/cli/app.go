@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/memlimit"
 	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
@@ -28,7 +29,7 @@ type App struct {
 	// Stdin and Stdout are the process's, unless a test replaces them.
 	Stdin  io.Reader
 	Stdout io.Writer
-	// Observers, if set, makes those of each stack that the command opens.
+	// Observers, if set, makes the observers of each engine that the command opens.
 	Observers func(*zap.Logger) ([]ops.Observer, error)
 	// Elsewhere maps a word that is no command here to the command that was probably meant.
 	Elsewhere map[string]string
@@ -64,7 +65,7 @@ func (a *App) SetStderr(w io.Writer) { a.console = newConsole(w) }
 // Main runs the process's arguments, and exits. The first Ctrl-C or SIGTERM ends
 // the command's context with a cause that matches [ErrStopped]; the second exits.
 func (a *App) Main() {
-	keepToMemoryCaps()
+	memlimit.Set()
 	parent := events.Trace{Traceparent: os.Getenv("TRACEPARENT"), Tracestate: os.Getenv("TRACESTATE")}
 	os.Exit(a.Run(traceparent.Into(a.untilSignal(), parent), os.Args[1:]))
 }
@@ -83,7 +84,8 @@ func (a *App) Run(ctx context.Context, args []string) int {
 		return 0
 	}
 	if !a.started {
-		a.Notef("%s: %s\nUsage: %s\nSee '%s --help'.", a.Root.Name(), a.explainUsage(err, args), cmd.UseLine(), cmd.CommandPath())
+		a.Notef("%s: %s\nUsage: %s\nSee '%s --help'.",
+			a.Root.Name(), a.explainUsage(err, args), cmd.UseLine(), cmd.CommandPath())
 		return exitWrongCall
 	}
 	a.report(ctx, err)
@@ -139,7 +141,8 @@ func Args(names ...string) cobra.PositionalArgs {
 			return fmt.Errorf("%s is missing", strings.TrimSuffix(names[len(args)], "..."))
 		}
 		if len(args) > len(names) && (len(names) == 0 || !strings.Contains(names[len(names)-1], "...")) {
-			return fmt.Errorf("the argument %q is one too many; %s", args[len(names)], adviseOnExtra(cmd, args[len(names)]))
+			return fmt.Errorf("the argument %q is one too many; %s",
+				args[len(names)], adviseOnExtra(cmd, args[len(names)]))
 		}
 		return nil
 	}

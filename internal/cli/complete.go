@@ -33,7 +33,9 @@ func CompleteGraphs(*cobra.Command, []string, string) ([]cobra.Completion, cobra
 }
 
 // CompleteThreads completes thread IDs from the store, as far as it can in a moment.
-func (a *App) CompleteThreads(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (a *App) CompleteThreads(
+	cmd *cobra.Command, _ []string, typed string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
 	engine, err := a.OpenPlain(ctx, streams.ReadOnly)

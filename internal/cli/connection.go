@@ -35,7 +35,8 @@ func acceptNATSSpellings(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 
 func (f *connectionFlags) addTo(all *pflag.FlagSet) {
 	// The nats CLI calls it --context, which is a run's context here.
-	all.StringVar(&f.context, "nats-context", "", "the `NAME` of a context of the nats CLI, in place of --data ($NATS_CONTEXT)")
+	all.StringVar(&f.context, "nats-context", "",
+		"the `NAME` of a context of the nats CLI, in place of --data ($NATS_CONTEXT)")
 
 	set := pflag.NewFlagSet("connection", pflag.ContinueOnError)
 	set.SortFlags = false
@@ -47,7 +48,8 @@ func (f *connectionFlags) addTo(all *pflag.FlagSet) {
 	set.StringVar(&f.tlsCA, "tls-ca", "", "with --nats: a PEM `FILE` of authorities to trust ($NATS_CA)")
 	set.StringVar(&f.tlsCert, "tls-cert", "", "with --nats: a client certificate `FILE` ($NATS_CERT)")
 	set.StringVar(&f.tlsKey, "tls-key", "", "with --nats: its key `FILE` ($NATS_KEY)")
-	set.BoolVar(&f.tlsFirst, "tls-first", false, "with --nats: begin with the TLS handshake, for a server with handshake_first")
+	set.BoolVar(&f.tlsFirst, "tls-first", false,
+		"with --nats: begin with the TLS handshake, for a server with handshake_first")
 	set.StringVar(&f.inboxPrefix, "inbox-prefix", "", "with --nats: the `PREFIX` of reply subjects, in place of _INBOX")
 	set.StringVar(&f.domain, "js-domain", "", "with --nats: the JetStream `DOMAIN` that has the store")
 	all.AddFlagSet(set)

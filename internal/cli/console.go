@@ -58,15 +58,15 @@ func (c *console) above(w io.Writer, text string) error {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.line != "" {
-		_, _ = io.WriteString(c.out, c.erasure())
+		_, _ = io.WriteString(c.out, c.blankLine())
 		defer func() { _, _ = io.WriteString(c.out, c.line) }()
 	}
 	_, err := io.WriteString(w, text)
 	return err
 }
 
-// erasure uses spaces, since not every console knows escape sequences.
-func (c *console) erasure() string {
+// blankLine overwrites the progress line with spaces, since not every console knows escape sequences.
+func (c *console) blankLine() string {
 	if c.line == "" {
 		return ""
 	}
@@ -81,7 +81,7 @@ func (c *console) setLine(line string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if line != c.line {
-		_, _ = io.WriteString(c.out, c.erasure()+line)
+		_, _ = io.WriteString(c.out, c.blankLine()+line)
 		c.line = line
 	}
 }

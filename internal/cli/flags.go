@@ -34,14 +34,19 @@ type sharedFlags struct {
 func (a *App) addFlags() {
 	f, set := &a.flags, a.Root.PersistentFlags()
 	set.SortFlags, a.Root.Flags().SortFlags = false, false
-	set.StringVar(&f.data, "data", "", "the embedded server's store `DIR` (default $FOLDGRAPH_DATA, or "+defaultData+")")
+	set.StringVar(&f.data, "data", "",
+		"the embedded server's store `DIR` (default $FOLDGRAPH_DATA, or "+defaultData+")")
 	set.StringVar(&f.nats, "nats", "", "the `URL` of an existing NATS server, in place of --data ($NATS_URL)")
-	set.StringVar(&f.namespace, "namespace", "", "the `NAME` that starts every subject and stream (default $FOLDGRAPH_NAMESPACE, or fg)")
-	set.StringVar(&f.actor, "actor", "", "the `NAME` to record as who did this (default $FOLDGRAPH_ACTOR, or the OS user)")
+	set.StringVar(&f.namespace, "namespace", "",
+		"the `NAME` that starts every subject and stream (default $FOLDGRAPH_NAMESPACE, or fg)")
+	set.StringVar(&f.actor, "actor", "",
+		"the `NAME` to record as who did this (default $FOLDGRAPH_ACTOR, or the OS user)")
 	set.StringVar(&f.reason, "reason", "", "`TEXT` to record as why")
-	ChoiceVar(a.Root, set, &f.logLevel, "log-level", "", "the least that is logged (default warn)", "debug", "info", "warn", "error")
+	ChoiceVar(a.Root, set, &f.logLevel, "log-level", "", "the least that is logged (default warn)",
+		"debug", "info", "warn", "error")
 
-	ChoiceVar(a.Root, set, &f.sync, "sync", "always", "when the embedded server fsyncs; lazy can lose two minutes of steps in a power cut", "always", "lazy")
+	ChoiceVar(a.Root, set, &f.sync, "sync", "always",
+		"when the embedded server fsyncs; lazy can lose two minutes of steps in a power cut", "always", "lazy")
 	set.Var(&f.maxStore, "max-store", "the most that the store may hold, such as 10GB")
 	set.IntVar(&f.replicas, "replicas", 0, "for a new store: `N` copies of each event in a cluster (default 1)")
 	set.IntVar(&f.partitions, "partitions", 0, "for a new store: `N` partitions of the threads (default 16)")
@@ -50,7 +55,8 @@ func (a *App) addFlags() {
 	f.addTo(set)
 	a.Root.SetGlobalNormalizationFunc(acceptNATSSpellings)
 
-	set.StringVar(&f.embedURL, "embed-url", "", "the `URL` of an OpenAI-compatible embeddings API ($FOLDGRAPH_EMBED_URL); its key is $FOLDGRAPH_EMBED_KEY")
+	set.StringVar(&f.embedURL, "embed-url", "",
+		"the `URL` of an OpenAI-compatible embeddings API ($FOLDGRAPH_EMBED_URL); its key is $FOLDGRAPH_EMBED_KEY")
 	set.StringVar(&f.embedModel, "embed-model", "", "its `MODEL` ($FOLDGRAPH_EMBED_MODEL)")
 	_ = a.Root.MarkPersistentFlagDirname("data")
 }
@@ -73,7 +79,8 @@ func (a *App) Caller() ops.Caller {
 
 // checkCaller refuses what could not be recorded, before anything is written.
 func (a *App) checkCaller() error {
-	for _, flag := range [][2]string{{"--actor", orEnv(a.flags.actor, "FOLDGRAPH_ACTOR")}, {"--reason", a.flags.reason}} {
+	actor := orEnv(a.flags.actor, "FOLDGRAPH_ACTOR")
+	for _, flag := range [][2]string{{"--actor", actor}, {"--reason", a.flags.reason}} {
 		if err := events.CheckValue(flag[1]); err != nil {
 			return refusal.WrongCall("%s: %w", flag[0], err)
 		}

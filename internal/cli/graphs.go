@@ -54,7 +54,7 @@ func (gs *Graphs) Load(ctx context.Context, argument string) (*graph.Graph, erro
 // any order. Its error has the faults of them all.
 func (gs *Graphs) LoadAll(ctx context.Context, arguments []string) ([]*graph.Graph, error) {
 	all, errs := make([]*graph.Graph, len(arguments)), make([]error, len(arguments))
-	for range arguments { // each pass settles one more level of subgraphs
+	for range arguments { // each pass resolves one more level of subgraphs
 		changed := false
 		for i, argument := range arguments {
 			before := all[i]

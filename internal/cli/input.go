@@ -26,13 +26,15 @@ func (a *App) ReadText(ctx context.Context, what, argument string) (string, erro
 	data := []byte(argument)
 	if path, isFile := strings.CutPrefix(argument, "@"); isFile || argument == "-" {
 		var err error
-		if data, err = a.readAll(ctx, what, path); err != nil {
+		data, err = a.readAll(ctx, what, path)
+		if err != nil {
 			return "", err
 		}
 	}
 	text, invalidIn := charset.Decode(data)
 	if invalidIn != "" {
-		return "", refusal.WrongCall("%s%s: the text is not valid %s here; save it as UTF-8", sourceOf(what, argument), placeOf(text, len(text)), invalidIn)
+		return "", refusal.WrongCall("%s%s: the text is not valid %s here; save it as UTF-8",
+			sourceOf(what, argument), placeOf(text, len(text)), invalidIn)
 	}
 	return text, nil
 }
@@ -46,7 +48,8 @@ func (a *App) OpenInput(what, path string) (io.ReadCloser, error) {
 func (a *App) openInput(ctx context.Context, what, path string) (io.ReadCloser, error) {
 	if path == "-" {
 		if a.stdinUser != "" {
-			return nil, refusal.WrongCall("%s and %s both read standard input; give one of them as @file", a.stdinUser, what)
+			return nil, refusal.WrongCall("%s and %s both read standard input; give one of them as @file",
+				a.stdinUser, what)
 		}
 		a.stdinUser = what
 		return interruptible(ctx, io.NopCloser(a.Stdin)), nil

@@ -34,7 +34,8 @@ func (a *App) Object(cmd *cobra.Command, name string) (map[string]any, error) {
 	}
 	object, ok := given.Value.(map[string]any)
 	if !ok {
-		return nil, refusal.WrongCall(`--%s: want a JSON object, such as {"name": "value"}, got %s`, name, events.Kind(given.Value))
+		return nil, refusal.WrongCall(`--%s: want a JSON object, such as {"name": "value"}, got %s`,
+			name, events.Kind(given.Value))
 	}
 	return object, nil
 }
@@ -45,7 +46,8 @@ func (a *App) ReadJSON(ctx context.Context, what, argument string) (any, error) 
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > events.MaxValueBytes && leastSize(text) > events.MaxValueBytes { // decoding it could take 50 times as much
+	// Refuse it before decoding, which could take 50 times its size in memory.
+	if len(text) > events.MaxValueBytes && leastSize(text) > events.MaxValueBytes {
 		return nil, refusal.WrongCall("%s: %w", sourceOf(what, argument), errInputTooLarge)
 	}
 	value, err := events.ParseValue([]byte(text))
@@ -73,7 +75,8 @@ func leastSize(text string) (size int) {
 		case c <= ' ':
 			continue
 		default:
-			if inWord = true; wasWord {
+			inWord = true
+			if wasWord {
 				continue
 			}
 		}
@@ -110,13 +113,14 @@ func explainJSON(text string, err error) string {
 		return ": " + err.Error()
 	}
 	fault, fix := worded.Syntax()
-	if fix = commandLineFix(trimmed, fix); fix != "" {
+	fix = commandLineFix(trimmed, fix)
+	if fix != "" {
 		fault += "; " + fix
 	}
 	return placeOf(text, int(syntax.ByteOffset)) + ": not JSON: " + fault
 }
 
-// commandLineFix puts the slips that only a command line has before the general fix.
+// commandLineFix returns the fix for a mistake that only a command line has, or else the general one.
 func commandLineFix(text, general string) string {
 	switch python := text == "True" || text == "False" || text == "None" || text[0] == '\''; {
 	case isFile(text):

@@ -84,11 +84,13 @@ func (a *App) OpenPlain(ctx context.Context, mode streams.Mode) (*ops.Engine, er
 
 // Config is [App.StoreConfig] with the embedder and the tracing that the flags and the environment name.
 func (a *App) Config(mode streams.Mode) (cfg ops.Config, err error) {
-	if cfg.Store, err = a.StoreConfig(mode); err != nil {
+	cfg.Store, err = a.StoreConfig(mode)
+	if err != nil {
 		return cfg, err
 	}
 	if a.Observers != nil && mode != streams.ReadOnly {
-		if cfg.Observers, err = a.Observers(a.Logger()); err != nil {
+		cfg.Observers, err = a.Observers(a.Logger())
+		if err != nil {
 			return cfg, err
 		}
 	}
@@ -102,7 +104,8 @@ func (a *App) Config(mode streams.Mode) (cfg ops.Config, err error) {
 	case endpoint.URL == "" || endpoint.Model == "":
 		return cfg, refusal.WrongCall("--embed-url and --embed-model go together; give both")
 	default:
-		if cfg.Memory.Embedder, err = memory.OpenAI(endpoint); err != nil {
+		cfg.Memory.Embedder, err = memory.OpenAI(endpoint)
+		if err != nil {
 			return cfg, refusal.WrongCall("--embed-url: %w", err)
 		}
 	}

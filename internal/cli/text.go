@@ -84,7 +84,8 @@ func Columns(text string) (n int) {
 // clip cuts text to at most so many columns.
 func clip(text string, most int) string {
 	for at, r := range text {
-		if most -= runeColumns(r); most < 0 {
+		most -= runeColumns(r)
+		if most < 0 {
 			return text[:at]
 		}
 	}

@@ -1,4 +1,5 @@
-package cli
+// Package memlimit sets the runtime's memory limit from the caps on the process, which the runtime does not find.
+package memlimit
 
 import (
 	"math"
@@ -10,9 +11,8 @@ import (
 
 const uncapped = math.MaxInt64
 
-// keepToMemoryCaps tells the collector of the caps on this process, which it does not find
-// by itself. GOMEMLIMIT takes its place.
-func keepToMemoryCaps() {
+// Set gives the heap three quarters of what the caps leave, unless GOMEMLIMIT is set.
+func Set() {
 	if room := memoryRoom(); room != uncapped && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(room / 4 * 3)
 	}

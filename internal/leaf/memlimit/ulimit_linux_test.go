@@ -2,7 +2,7 @@
 
 // The race detector cannot start under a small ulimit.
 
-package cli
+package memlimit
 
 import (
 	"os"
@@ -21,7 +21,7 @@ func TestTheCollectorKeepsToACap(t *testing.T) {
 		}
 		return
 	}
-	keepToMemoryCaps()
+	Set()
 	if limit := debug.SetMemoryLimit(-1); limit > 3<<29 {
 		t.Errorf("the collector keeps to %d MiB", limit>>20)
 	}

@@ -1,5 +1,5 @@
 //go:build !linux
 
-package cli
+package memlimit
 
 func processRoom() int64 { return uncapped }
