@@ -39,6 +39,11 @@ type RunChange struct {
 	WasIdle    bool // it had stopped before, and is now cancelled
 }
 
+// BeginsCall reports whether the change is a start, a resume or an edit.
+func (c *RunChange) BeginsCall() bool {
+	return c.Event == RunStarted || c.Event == RunResumed || c.Event == RunEdited
+}
+
 // EndsCall reports whether whoever waits for the call has their answer.
 func (c *RunChange) EndsCall() bool {
 	return c.Event == RunStopped || c.Event == RunWithdrawn || c.Event == RunEdited

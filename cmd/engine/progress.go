@@ -38,21 +38,22 @@ var _ ops.TaskObserver = (*progress)(nil)
 
 func (p *progress) Ignored(fold.Verdict) {}
 
-func (p *progress) Committed(_, after *fold.Thread, _ time.Duration) { p.note(after.Record()) }
-
-func (p *progress) note(record *events.Record) {
+func (p *progress) Committed(_ *fold.Thread, e fold.Effects, _ time.Duration) {
+	record := e.Record
 	if record.Thread != p.thread {
 		return
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.header, p.heard = &record.Header, time.Now()
-	switch record.Type {
-	case events.TypeBarrier:
+	if e.Checkpoint != nil {
 		p.next, p.finished = record.Next, 0
-		p.started = p.started || record.Run != nil && record.Run.ID == p.queued
-	case events.TypeEnqueue:
-		p.queued = record.Run.ID
+	}
+	for _, change := range e.Runs {
+		if change.Event == fold.RunQueued {
+			p.queued = change.Call
+		}
+		p.started = p.started || change.BeginsCall() && change.Call == p.queued
 	}
 }
 

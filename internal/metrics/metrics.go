@@ -29,18 +29,26 @@ type observer struct {
 // on each scrape.
 func Handler(s *service.Service, read Read) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), storeCollector{read})
+	registry.MustRegister(collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), storeCollector{read})
 	add := promauto.With(registry)
-	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "foldgraph_active_threads", Help: "Threads that have a goroutine in this process."},
-		func() float64 { return float64(s.Active()) })
+	add.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "foldgraph_active_threads", Help: "Threads that have a goroutine in this process.",
+	}, func() float64 { return float64(s.Active()) })
 	o := &observer{
-		steps: add.NewCounter(prometheus.CounterOpts{Name: "foldgraph_steps_total", Help: "Checkpoints that this process has committed."}),
+		steps: add.NewCounter(prometheus.CounterOpts{
+			Name: "foldgraph_steps_total", Help: "Checkpoints that this process has committed.",
+		}),
 		runs: add.NewCounterVec(prometheus.CounterOpts{
-			Name: "foldgraph_runs_total", Help: "Runs and resumes that this process has stopped."}, []string{"status"}),
+			Name: "foldgraph_runs_total", Help: "Runs and resumes that this process has stopped.",
+		}, []string{"status"}),
 		ignored: add.NewCounterVec(prometheus.CounterOpts{
-			Name: "foldgraph_ignored_writes_total", Help: "Writes that this process has seen and not counted."}, []string{"reason"}),
+			Name: "foldgraph_ignored_writes_total", Help: "Writes that this process has seen and not counted.",
+		}, []string{"reason"}),
 		commits: add.NewHistogram(prometheus.HistogramOpts{
-			Name: "foldgraph_commit_seconds", Help: "Time to make a record durable.", Buckets: prometheus.ExponentialBuckets(0.0001, 2.5, 13)}),
+			Name: "foldgraph_commit_seconds", Help: "Time to make a record durable.",
+			Buckets: prometheus.ExponentialBuckets(0.0001, 2.5, 13),
+		}),
 		tasks: add.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "foldgraph_task_seconds", Help: "Time from when an attempt was due until its result.",
 			Buckets: prometheus.ExponentialBuckets(0.001, 4, 13)}, []string{"kind", "outcome"}),
@@ -52,27 +60,32 @@ func Handler(s *service.Service, read Read) http.Handler {
 		o.runs.WithLabelValues(string(status))
 	}
 	s.Observe(o)
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: 4})
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+		ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: 4,
+	})
 }
 
 func (o *observer) Ignored(verdict fold.Verdict) { o.ignored.WithLabelValues(string(verdict)).Inc() }
 
-func (o *observer) Committed(before, after *fold.Thread, took time.Duration) {
-	r := after.Record()
+// outcomeLabels leaves out the attempts that ended with no result of their own.
+var outcomeLabels = map[fold.Outcome]string{
+	fold.Finished: "done", fold.Failed: "failed", fold.TimedOut: "failed", fold.Asked: "interrupted",
+}
+
+func (o *observer) Committed(_ *fold.Thread, e fold.Effects, took time.Duration) {
 	o.commits.Observe(took.Seconds())
-	if r.Type == events.TypeBarrier {
+	if e.Checkpoint != nil {
 		o.steps.Inc()
 	}
-	if service.Stops(r) {
-		o.runs.WithLabelValues(string(r.Status)).Inc()
-	}
-	for _, attempt := range service.Attempts(before, r) {
-		outcome := "done"
-		if attempt.Failure != nil {
-			outcome = "failed"
-		} else if attempt.Interrupted {
-			outcome = "interrupted"
+	for _, change := range e.Runs {
+		if change.Event == fold.RunStopped {
+			o.runs.WithLabelValues(string(change.Status)).Inc()
 		}
-		o.tasks.WithLabelValues(string(attempt.Node.Kind), outcome).Observe(attempt.Ended.Std().Sub(attempt.Began.Std()).Seconds())
+	}
+	for _, attempt := range e.Ended {
+		if outcome := outcomeLabels[attempt.Outcome]; outcome != "" {
+			took := attempt.Ended.Std().Sub(attempt.Began.Std())
+			o.tasks.WithLabelValues(string(attempt.Node.Kind), outcome).Observe(took.Seconds())
+		}
 	}
 }

@@ -165,7 +165,7 @@ func (a *actor) commit(p *fold.Proposal) (bool, error) {
 	before := t.Thread
 	t.Thread, a.readAt, a.readSlowly = p.Thread, began, false
 	t.Stored(seq, len(p.Data))
-	if p.Record.Type == events.TypeBarrier && p.Record.OpensSuperstep() {
+	if p.Record.IsCheckpoint() && p.Record.OpensSuperstep() {
 		a.sure = true // nobody else can have dispatched these tasks
 		a.snapshot()
 	}
@@ -173,9 +173,7 @@ func (a *actor) commit(p *fold.Proposal) (bool, error) {
 	a.reconcile()
 	a.s.owners.changed(t, a.readAt)
 	a.release(before, p.Record)
-	for _, observer := range a.s.observers() {
-		observer.Committed(before, t.Thread, time.Since(began))
-	}
+	a.s.committed(p, time.Since(began))
 	if len(p.Record.Unused) > 0 && a.s.Unused != nil && !a.s.serving.Load() { // there may never be a fold service
 		a.warn("unused signals are not listed until a fold service is up", a.s.Unused(a.s.ctx, t))
 	}

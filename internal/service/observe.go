@@ -18,8 +18,8 @@ const rememberedIgnored = 4096
 // Observer follows the service's work. It is called on a thread's actor, so it
 // must be quick, and must not keep the threads that it is shown.
 type Observer interface {
-	// Committed shows a thread on both sides of a record that this process stored.
-	Committed(before, after *fold.Thread, took time.Duration)
+	// Committed tells what a record that this process stored has done to a thread.
+	Committed(thread *fold.Thread, effects fold.Effects, took time.Duration)
 	// Ignored tells of a write that does not count.
 	Ignored(verdict fold.Verdict)
 }
@@ -62,6 +62,18 @@ func (s *Service) observers() []Observer {
 	return nil
 }
 
+// committed works out a record's effects only if somebody observes them.
+func (s *Service) committed(p *fold.Proposal, took time.Duration) {
+	observers := s.observers()
+	if len(observers) == 0 {
+		return
+	}
+	effects := p.Effects()
+	for _, observer := range observers {
+		observer.Committed(p.Thread, effects, took)
+	}
+}
+
 // taskTrace is the task's span if one is traced here, and else the caller's.
 func (a *actor) taskTrace(task *fold.Task) events.Trace {
 	for _, observer := range a.s.observers() {
@@ -83,45 +95,4 @@ func (s *Service) ignored(key events.Key, write events.Event, verdict fold.Verdi
 	for _, observer := range s.observers() {
 		observer.Ignored(verdict)
 	}
-}
-
-// Attempt is one try of a task, which a record has settled.
-type Attempt struct {
-	fold.TaskStatus
-	Interrupted bool
-	Failure     *events.Error
-}
-
-// Attempts lists those that the record r settles. before is the thread that proposed it.
-func Attempts(before *fold.Thread, r *events.Record) (attempts []Attempt) {
-	if len(r.Writes)+len(r.Asks)+len(r.Failures) == 0 {
-		return nil
-	}
-	tasks := before.Tasks()
-	for at, write := range r.Writes {
-		if write != "" {
-			attempts = append(attempts, Attempt{TaskStatus: tasks[at]})
-		}
-	}
-	for _, ask := range r.Asks {
-		attempts = append(attempts, Attempt{TaskStatus: tasks[ask.Task], Interrupted: true})
-	}
-	for i, failure := range r.Failures {
-		attempts = append(attempts, Attempt{TaskStatus: tasks[failure.Task], Failure: &r.Failures[i].Error})
-	}
-	for i := range attempts {
-		if attempts[i].Ended == 0 { // it timed out
-			attempts[i].Ended = r.Time
-		}
-		attempts[i].Ended = max(attempts[i].Ended, attempts[i].Began) // the clocks may be of two machines
-	}
-	return attempts
-}
-
-// Stops reports whether a record ends a run or a resume, as an edit does not.
-func Stops(r *events.Record) bool {
-	if r.Type == events.TypeBarrier {
-		return r.Status != events.Running && (r.Source == events.SourceInput || r.Source == events.SourceLoop)
-	}
-	return r.Type == events.TypePause || r.Type == events.TypeCancel
 }

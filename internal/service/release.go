@@ -77,11 +77,11 @@ func (a *actor) finishRelease() error {
 
 // subgraphsBefore lists the subgraphs that the thread's last record may have given up.
 func (a *actor) subgraphsBefore(r *events.Record) (subgraphs []fold.Subgraph, _ error) {
-	if r.Type == events.TypeBarrier || r.Type == events.TypeDelete { // the fold has dropped them
+	if r.IsCheckpoint() || r.IsTombstone() { // the fold has dropped them
 		return a.s.reader.Subgraphs(a.s.ctx, a.key, a.thread.RecordSeq)
 	}
 	for _, task := range a.thread.Tasks() {
-		stopped := r.Type == events.TypeCancel || task.Error != nil && task.Error.Code == events.Timeout
+		stopped := r.Status == events.Cancelled || task.Error != nil && task.Error.Code == events.Timeout
 		if task.Node.Subgraph != nil && task.Write == nil && stopped {
 			subgraphs = append(subgraphs, fold.Subgraph{Node: task.Node.Name, Task: task.ID})
 		}
@@ -105,7 +105,7 @@ func (a *actor) free(r *events.Record, tickets, children []string) error {
 }
 
 func (s *Service) cancelSubgraphs(children []string, cause *events.Record) error {
-	if cause.Owner == "" || cause.Type != events.TypeCancel { // a subgraph's cancel is part of an owner's
+	if cause.Owner == "" || cause.Status != events.Cancelled { // a subgraph's cancel is part of an owner's
 		var searching sync.WaitGroup
 		ctx, stop := context.WithCancel(s.ctx)
 		searching.Go(func() {

@@ -42,7 +42,9 @@ func (w *waiter) finish(outcome *Outcome, err error) {
 // abandon takes a caller who has gone off the actor, and cancels its run if it asked for that.
 func (s *Service) abandon(ctx context.Context, gone *operation) *Outcome {
 	cause := context.Cause(ctx)
-	op := &operation{Caller: Caller{Actor: gone.Actor, Reason: cause.Error()}, ctx: s.ctx, thread: gone.thread, onSubgraph: true}
+	op := &operation{
+		Caller: Caller{Actor: gone.Actor, Reason: cause.Error()}, ctx: s.ctx, thread: gone.thread, onSubgraph: true,
+	}
 	op.waiter = &waiter{done: make(chan waited, 1)}
 	op.decide = func(t *turn) (*fold.Proposal, error) {
 		t.a.waiters = slices.DeleteFunc(t.a.waiters, func(w *waiter) bool { return w == gone.waiter })
@@ -137,12 +139,14 @@ func (a *actor) handBack() error {
 // lookUp finds in the history how a call ended.
 func (s *Service) lookUp(ctx context.Context, thread string, w *waiter) (*Outcome, error) {
 	seen := false
-	for t, err := range s.reader.Walk(ctx, thread) {
+	for e, err := range s.reader.Records(ctx, thread) {
 		if err != nil {
 			return nil, err
 		}
+		t := e.Thread
 		if t.Call() == w.call {
-			if seen = true; t.Header().Status != events.Running {
+			seen = true
+			if t.Header().Status != events.Running {
 				_, updates := t.Handover()
 				return &Outcome{
 					Result: t.Result(t.Header().Time), Call: w.call, Changed: w.changed, Repeated: w.repeated,

@@ -6,6 +6,7 @@
 package tracing
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -21,7 +22,6 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
 
@@ -41,7 +41,8 @@ type Tracer struct {
 func New(exporter sdk.SpanExporter) *Tracer {
 	// A malformed variable leaves the rest of the resource usable.
 	described, _ := resource.New(context.Background(),
-		resource.WithAttributes(attribute.String("service.name", "foldgraph")), resource.WithTelemetrySDK(), resource.WithFromEnv())
+		resource.WithAttributes(attribute.String("service.name", "foldgraph")),
+		resource.WithTelemetrySDK(), resource.WithFromEnv())
 	backlog := newBacklog(exporter)
 	provider := sdk.NewTracerProvider(sdk.WithBatcher(backlog, sdk.WithMaxQueueSize(int(backlog.size)+reserve)),
 		sdk.WithResource(described), sdk.WithIDGenerator(derivedIDs{}))
@@ -60,7 +61,8 @@ func (t *Tracer) Close() error {
 			return err
 		case <-t.backlog.progress:
 		case <-time.After(shutdownTimeout):
-			return fmt.Errorf("%d spans were not sent: the exporter took none for %v", t.backlog.waiting.Load(), shutdownTimeout)
+			return fmt.Errorf("%d spans were not sent: the exporter took none for %v",
+				t.backlog.waiting.Load(), shutdownTimeout)
 		}
 	}
 }
@@ -76,26 +78,31 @@ func (t *Tracer) TaskTrace(thread *fold.Thread, ticket string) events.Trace {
 func (t *Tracer) Ignored(fold.Verdict) {}
 
 // Committed makes the spans that a record ends.
-func (t *Tracer) Committed(before, after *fold.Thread, _ time.Duration) {
-	r := after.Record()
-	wasRunning := before.Header().Status == events.Running && before.Call() == after.Call()
-	stopped := service.Stops(r) && (wasRunning || r.Type != events.TypeCancel)
+func (t *Tracer) Committed(thread *fold.Thread, e fold.Effects, _ time.Duration) {
+	r := e.Record
+	stopped, newCall := false, false
+	for _, change := range e.Runs {
+		stopped = stopped || change.Event == fold.RunStopped && !change.WasIdle
+		newCall = newCall || change.BeginsCall()
+	}
+	wasRunning := !newCall && (stopped || r.Status == events.Running)
 	if !wasRunning && !stopped {
 		return
 	}
-	inRun, run := t.run(after)
+	inRun, run := t.run(thread)
 	if !run.IsRecording() {
 		return
 	}
 	if wasRunning {
-		t.superstep(inRun, before, r)
+		t.superstep(inRun, thread, e)
 	}
 	if stopped {
 		run.SetAttributes(attribute.String("foldgraph.status", string(r.Status)))
 		t.end(run, r.Time, r.Error, reserve)
 	}
 	if dropped := t.dropped.Swap(0); dropped > 0 {
-		otel.Handle(fmt.Errorf("%d spans were dropped, since the exporter is %d behind", dropped, t.backlog.waiting.Load()))
+		otel.Handle(fmt.Errorf("%d spans were dropped, since the exporter is %d behind",
+			dropped, t.backlog.waiting.Load()))
 	}
 }
 
@@ -107,24 +114,35 @@ func (t *Tracer) run(thread *fold.Thread) (context.Context, trace.Span) {
 		attribute.String("foldgraph.version", thread.Version()))
 }
 
-func (t *Tracer) superstep(inRun context.Context, before *fold.Thread, r *events.Record) {
-	checkpoint := before.Checkpoint()
-	called, _ := before.Called()
-	inStep, step := t.start(inRun, before.Call()+string(checkpoint.Digest), "superstep", max(called, checkpoint.Record.Time),
-		attribute.Int("foldgraph.step", checkpoint.Record.Step+1), attribute.Int("foldgraph.tasks", len(checkpoint.Record.Next)))
-	for _, attempt := range service.Attempts(before, r) {
-		_, task := t.start(inStep, attempt.Ticket, "task "+attempt.Node.Name, attempt.Began,
-			attribute.String("foldgraph.task", attempt.ID), attribute.Int("foldgraph.attempt", attempt.Failures+1),
-			attribute.Bool("foldgraph.interrupted", attempt.Interrupted))
-		t.end(task, attempt.Ended, attempt.Failure, 0)
+// superstep makes the spans of the tasks that a record ends, and of their superstep if that ends too.
+func (t *Tracer) superstep(inRun context.Context, thread *fold.Thread, e fold.Effects) {
+	r, from := e.Record, cmp.Or(e.Previous, thread.Checkpoint())
+	called, _ := thread.Called()
+	inStep, step := t.start(inRun, e.Call+string(from.Digest), "superstep", max(called, from.Record.Time),
+		attribute.Int("foldgraph.step", from.Record.Step+1), attribute.Int("foldgraph.tasks", len(from.Record.Next)))
+	for _, attempt := range e.Ended {
+		if attempt.Outcome == fold.Abandoned || attempt.Outcome == fold.Discarded {
+			continue // a resume may start it again, under the same ticket and so the same span
+		}
+		_, task := t.start(inStep, attempt.Ticket(), "task "+attempt.Node.Name, attempt.Began,
+			attribute.String("foldgraph.task", attempt.Task), attribute.Int("foldgraph.attempt", attempt.Number),
+			attribute.Bool("foldgraph.interrupted", attempt.Outcome == fold.Asked))
+		var failure *events.Error
+		if attempt.Failure != nil {
+			failure = &attempt.Failure.Error
+		}
+		t.end(task, attempt.Ended, failure, 0)
 	}
-	if r.Type == events.TypeBarrier || r.Status != events.Running {
+	if e.Checkpoint != nil || r.Status != events.Running {
 		t.end(step, r.Time, r.Error, reserve)
 	}
 }
 
-func (t *Tracer) start(ctx context.Context, seed, name string, at events.Time, attributes ...attribute.KeyValue) (context.Context, trace.Span) {
-	return t.tracer.Start(context.WithValue(ctx, seedKey{}, seed), name, trace.WithTimestamp(at.Std()), trace.WithAttributes(attributes...))
+func (t *Tracer) start(
+	ctx context.Context, seed, name string, at events.Time, attributes ...attribute.KeyValue,
+) (context.Context, trace.Span) {
+	return t.tracer.Start(context.WithValue(ctx, seedKey{}, seed), name, trace.WithTimestamp(at.Std()),
+		trace.WithAttributes(attributes...))
 }
 
 // end sends a span, if the queue with this much more room can hold it.
