@@ -66,7 +66,7 @@ func TestAReaderWithoutTheCodeShowsEveryState(t *testing.T) {
 	if ratio := float64(stored[200]) / float64(stored[50]); ratio > 4.2 {
 		t.Errorf("four times the appends take %.1f times the bytes: %v", ratio, stored)
 	}
-	if report := must(audit.New(store).Verify(ctx, audit.VerifyRequest{})); !report.OK || report.Steps != 254 || report.Trusted < 250 {
+	if report := must(audit.Verify(ctx, store, audit.VerifyRequest{})); !report.OK || report.Steps != 254 || report.Trusted < 250 {
 		t.Errorf("verify: %+v", report)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"unicode"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 // gatedGraph runs until it gets the signal "go".
@@ -52,7 +52,7 @@ func TestReplayBesideARunningEngine(t *testing.T) {
 	if now := s.replay("events", "--json").ok().stdout; now != stored {
 		t.Fatalf("reading changed the log from\n%s\nto\n%s", stored, now)
 	}
-	running := decode[[]audit.Summary](s.replay("threads", "--json", "--status", "running").ok())
+	running := decode[[]views.Summary](s.replay("threads", "--json", "--status", "running").ok())
 	if len(running) != 1 || running[0].Waiting[0].Name != "go" || running[0].Head != s.state("t").Head {
 		t.Fatalf("got %+v", running)
 	}
@@ -140,7 +140,7 @@ func TestReplayKeepsControlCharactersFromTheTerminal(t *testing.T) {
 			}
 		}
 	}
-	wantJSON(t, decode[[]audit.Summary](s.replay("threads", "--json"))[0].Thread, `"t`+escaped+`"`)
+	wantJSON(t, decode[[]views.Summary](s.replay("threads", "--json"))[0].Thread, `"t`+escaped+`"`)
 }
 
 func TestARestoredBackupGoesOn(t *testing.T) {

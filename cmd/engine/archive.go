@@ -61,14 +61,7 @@ func importFile(ctx context.Context, app *cli.App, path string, evenIfErased boo
 		return err
 	}
 	defer app.Close(engine)
-	restore := audit.Import
-	if evenIfErased {
-		restore = audit.ImportEvenIfErased
-	}
-	result, err := restore(ctx, engine.Backend(), file, app.Caller())
-	if errors.Is(err, audit.ErrErased) {
-		return fmt.Errorf("%w; to bring it back all the same, add --restore-erased", err)
-	}
+	result, err := engine.Import(ctx, ops.ImportRequest{Caller: app.Caller(), File: file, RestoreErased: evenIfErased})
 	if err != nil {
 		return err
 	}

@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/spf13/cobra"
-
-	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/audit"
 )
 
 func (r *replay) blameCommand() *cobra.Command {
@@ -22,8 +20,9 @@ It leaves out those that were replaced, overwritten, outdone or rewound.`,
 		Args: threadAnd("FIELD"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			field := args[len(args)-1]
-			return r.readThread(cmd, args[:len(args)-1], func(ctx context.Context, log source, thread string) error {
-				causes, err := log.Blame(ctx, thread, field)
+			named := args[:len(args)-1]
+			return r.readThread(cmd, named, func(ctx context.Context, log source, thread string) error {
+				causes, err := log.Blame(ctx, r.Thread(thread), field)
 				if err != nil {
 					return err
 				}
@@ -39,7 +38,7 @@ It leaves out those that were replaced, overwritten, outdone or rewound.`,
 	})
 }
 
-func printCauses(p *page, field string, causes []audit.Cause) {
+func printCauses(p *page, field string, causes []views.Cause) {
 	if len(causes) == 0 {
 		p.line("No write has a part in %s: it is absent, or has its starting value.", field)
 		return
@@ -48,8 +47,8 @@ func printCauses(p *page, field string, causes []audit.Cause) {
 	for _, c := range causes {
 		by, wrote := c.Node, preview(c.Value, briefBytes)
 		switch {
-		case c.Source != events.SourceLoop:
-			by = describeStep(&audit.StepInfo{Source: c.Source, AsNode: c.Node, Actor: c.Actor, Reason: c.Reason})
+		case c.Decision.Kind != "":
+			by = describeDecision(c.Decision)
 		case c.Signal != "":
 			by += ", signalled" + byWhom(c.Actor, c.Reason)
 		case c.AnsweredBy != "":

@@ -9,12 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
-
-// lastStep stands for a thread's last step, until the thread is read.
-const lastStep = math.MinInt
 
 func (r *replay) diffCommand() *cobra.Command {
 	var other string
@@ -27,7 +25,7 @@ func (r *replay) diffCommand() *cobra.Command {
   replay diff t1 last last --with t1-again`,
 		Args: threadAnd("STEP", "STEP"),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			points, steps := make([]audit.Point, 2), len(args)-2
+			points, steps := make([]views.Point, 2), len(args)-2
 			for i := range points {
 				if points[i].Step, err = parseStep(args[steps+i]); err != nil {
 					return err
@@ -46,7 +44,7 @@ func (r *replay) diffCommand() *cobra.Command {
 
 func parseStep(text string) (int, error) {
 	if text == "last" {
-		return lastStep, nil
+		return views.LastStep, nil
 	}
 	step, err := strconv.Atoi(text)
 	if err != nil {
@@ -55,17 +53,8 @@ func parseStep(text string) (int, error) {
 	return step, nil
 }
 
-func (r *replay) printDiff(ctx context.Context, log source, points []audit.Point) error {
-	for i, point := range points {
-		if point.Step == lastStep {
-			header, err := log.Reader().Header(ctx, point.Thread)
-			if err != nil {
-				return err
-			}
-			points[i].Step = header.Step
-		}
-	}
-	diff, err := log.Diff(ctx, points[0], points[1])
+func (r *replay) printDiff(ctx context.Context, log source, points []views.Point) error {
+	diff, err := log.Diff(ctx, ops.DiffRequest{Caller: r.Caller(), From: points[0], To: points[1]})
 	if err != nil {
 		return err
 	}

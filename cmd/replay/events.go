@@ -11,15 +11,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
-	"github.com/foldgraph/foldgraph/streams"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 const storePoll = 100 * time.Millisecond
 
 func (r *replay) eventsCommand() *cobra.Command {
-	var query audit.EventQuery
+	var query views.EventQuery
 	cmd := &cobra.Command{
 		Use:   "events [THREAD] [--follow]",
 		Short: "Show the raw events, and which writes were ignored",
@@ -49,28 +50,27 @@ record has named yet is pending. Of a deleted thread only the tombstone shows.`,
 }
 
 // showEvents waits for the store, if it is to follow one that is not there yet.
-func (r *replay) showEvents(cmd *cobra.Command, query audit.EventQuery) error {
+func (r *replay) showEvents(cmd *cobra.Command, query views.EventQuery) error {
 	for first := true; ; first = false {
-		err := r.read(cmd, needs{mayLackStore: query.Thread == "" && !query.Follow, mayBeDamaged: true}, func(ctx context.Context, log source) error {
+		lenient := needs{mayLackStore: query.Thread == "" && !query.Follow, mayBeDamaged: true}
+		err := r.read(cmd, lenient, func(ctx context.Context, log source) error {
 			return r.printEvents(ctx, log, query)
 		})
-		if !query.Follow || !errors.Is(err, streams.ErrNoStore) {
+		if !query.Follow || ops.Code(err) != ops.NoStore {
 			return err
 		}
 		if first {
 			r.Warnf("%v; waiting for it", err)
 		}
-		select {
-		case <-time.After(storePoll):
-		case <-cmd.Context().Done():
+		if !clock.Sleep(cmd.Context(), storePoll) {
 			return cmd.Context().Err()
 		}
 	}
 }
 
-func (r *replay) printEvents(ctx context.Context, log source, query audit.EventQuery) error {
+func (r *replay) printEvents(ctx context.Context, log source, query views.EventQuery) error {
 	err := r.write(func(p *page) error {
-		for event, err := range log.Events(ctx, query) {
+		for event, err := range log.Events(ctx, ops.EventsRequest{Caller: r.Caller(), EventQuery: query}) {
 			if err = cmp.Or(err, p.err); err != nil {
 				return err
 			}
@@ -91,14 +91,14 @@ func (r *replay) printEvents(ctx context.Context, log source, query audit.EventQ
 	return err
 }
 
-func printEvent(p *page, e *audit.Event, withThread bool) {
+func printEvent(p *page, e *views.Event, withThread bool) {
 	at, thread, text := e.Time, "", ""
 	if withThread {
 		thread = cmp.Or(e.Thread, "(key "+string(e.Key)+")") + "  "
 	}
 	switch {
 	case e.Record != nil:
-		at, text = e.Record.Time, describeRecord(e.Record)+describeImport(e.Imported)
+		at, text = e.Record.Time, describeRecord(e.Record)+describeImport(e.Importer())
 	case e.Output != nil:
 		text = strings.TrimSpace(cmp.Or(e.Node, e.Output.Node) + " " + describeOutput(e.Output))
 	default:
@@ -109,12 +109,12 @@ func printEvent(p *page, e *audit.Event, withThread bool) {
 	} else if e.Pending {
 		text += " (pending)"
 	}
-	p.line("%6d  %s  %s  %s%-9s  %s", e.Seq, at.Std().Format(time.DateOnly+" "+timeOfDay), short(e.Digest), thread, e.Type(), text)
+	when := at.Std().Format(time.DateOnly + " " + timeOfDay)
+	p.line("%6d  %s  %s  %s%-9s  %s", e.Seq, when, short(e.Digest), thread, e.Type(), text)
 }
 
-func describeImport(note string) string {
-	var by audit.Importer
-	if note == "" || events.Unmarshal([]byte(note), &by) != nil {
+func describeImport(by *views.Importer) string {
+	if by == nil {
 		return ""
 	}
 	return "; imported " + stamp(by.Time) + byWhom(by.Actor, by.Reason)
@@ -141,29 +141,25 @@ func describeOutput(w *events.Write) (text string) {
 	return text
 }
 
-func describeTargets(targets events.Targets) string {
-	nodes := make([]string, len(targets))
-	for i, target := range targets {
-		nodes[i] = target.Node
-	}
-	return describeNext(nodes)
-}
+func describeTargets(targets events.Targets) string { return describeNext(views.NodesOf(targets)) }
 
 func describeRecord(r *events.Record) string {
 	facts := []string{fmt.Sprintf("step %d", r.Step)}
 	if r.Source != "" && r.Source != events.SourceLoop {
 		facts = append(facts, string(r.Source))
 	}
-	for _, count := range []struct {
-		n    int
-		noun string
-	}{{len(r.Writes), "write"}, {len(r.Failures), "failure"}, {len(r.Asks), "question"}, {len(r.Answers), "answer"}} {
-		if count.n > 0 {
-			facts = append(facts, cli.Plural(count.n, count.noun))
+	count := func(n int, noun string) {
+		if n > 0 {
+			facts = append(facts, cli.Plural(n, noun))
 		}
 	}
+	count(len(r.Writes), "write")
+	count(len(r.Failures), "failure")
+	count(len(r.Asks), "question")
+	count(len(r.Answers), "answer")
 	if len(r.Next) > 0 {
 		facts = append(facts, "next "+describeTargets(r.Next))
 	}
-	return strings.Join(append(facts, string(r.Status)), ", ") + ";" + cmp.Or(byWhom(r.Actor, r.Reason), " by nobody named")
+	facts = append(facts, string(r.Status))
+	return strings.Join(facts, ", ") + ";" + cmp.Or(byWhom(r.Actor, r.Reason), " by nobody named")
 }

@@ -21,7 +21,7 @@ engine import restores it.`,
 		Args: cli.Args("[THREAD]"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return r.readThread(cmd, args, func(ctx context.Context, log source, thread string) error {
-				_, err := log.Export(ctx, r.Stdout, thread)
+				_, err := log.Export(ctx, r.Thread(thread), r.Stdout)
 				return err
 			})
 		},

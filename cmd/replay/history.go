@@ -11,8 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 func (r *replay) historyCommand() *cobra.Command {
@@ -31,14 +33,15 @@ With --json it prints one array of checkpoints, each with all its values.`,
 		Args: cli.Args("[THREAD]"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return r.readThread(cmd, args, func(ctx context.Context, log source, thread string) error {
+				request := r.Thread(thread)
 				return r.write(func(p *page) error {
 					switch {
 					case r.json && brief:
-						return array(p, log.Steps(ctx, thread))
+						return array(p, log.Steps(ctx, request))
 					case r.json:
-						return array(p, log.History(ctx, thread))
+						return array(p, log.StepsWithValues(ctx, request))
 					}
-					return tellStory(ctx, p, log.Log, thread, brief)
+					return printHistory(ctx, p, log, request, brief)
 				})
 			})
 		},
@@ -47,20 +50,20 @@ With --json it prints one array of checkpoints, each with all its values.`,
 	return r.reading(cmd)
 }
 
-// story prints a thread's history.
-type story struct {
+// historyPrinter prints a thread's history.
+type historyPrinter struct {
 	*page
 	width   int // of the column of steps
 	day     string
 	version string
 }
 
-func tellStory(ctx context.Context, p *page, log *audit.Log, thread string, brief bool) error {
-	header, err := log.Reader().Header(ctx, thread)
+func printHistory(ctx context.Context, p *page, log source, thread ops.ThreadRequest, brief bool) error {
+	header, err := log.Header(ctx, thread)
 	if err != nil {
 		return err
 	}
-	s := &story{page: p, width: len("step " + strconv.Itoa(header.Step))}
+	s := &historyPrinter{page: p, width: len("step " + strconv.Itoa(header.Step))}
 	p.line("%s", describeThread(header))
 	if brief {
 		for step, err := range log.Steps(ctx, thread) {
@@ -71,11 +74,11 @@ func tellStory(ctx context.Context, p *page, log *audit.Log, thread string, brie
 		}
 		return nil
 	}
-	for moment, err := range log.Story(ctx, thread) {
+	for record, err := range log.Records(ctx, thread) {
 		if err = cmp.Or(err, p.err); err != nil {
 			return err
 		}
-		s.tell(moment)
+		s.record(record)
 	}
 	return nil
 }
@@ -93,7 +96,7 @@ func describeThread(h *events.Header) string {
 
 const timeOfDay = "15:04:05.000"
 
-func (s *story) row(label string, at events.Time, text string) {
+func (s *historyPrinter) row(label string, at events.Time, text string) {
 	if day := at.Std().Format(time.DateOnly); day != s.day {
 		s.day = day
 		s.line("")
@@ -102,21 +105,21 @@ func (s *story) row(label string, at events.Time, text string) {
 	s.line("%-*s  %s  %s", s.width, label, at.Std().Format(timeOfDay), text)
 }
 
-func (s *story) details(lines ...string) {
+func (s *historyPrinter) details(lines ...string) {
 	for _, text := range lines {
 		s.line("%*s%s", s.width+len(timeOfDay)+6, "", text)
 	}
 }
 
-func (s *story) children(threads []string) {
+func (s *historyPrinter) children(threads []string) {
 	s.details(some(threads, func(thread string) string { return "subgraph thread " + thread })...)
 }
 
-func (s *story) step(step *audit.StepInfo) {
+func (s *historyPrinter) step(step *views.StepInfo) {
 	if d := step.Replaces; d != nil {
 		s.row("", d.Time, "this ID was used before: an earlier thread is deleted"+byWhom(d.Actor, d.Reason))
 	}
-	s.row("step "+strconv.Itoa(step.Step), step.Time, describeStep(step)+" → "+describeNext(step.Next))
+	s.row("step "+strconv.Itoa(step.Step), step.Time, describeStep(step.Decision, step.Ran)+" → "+describeNext(step.Next))
 	if s.version != "" && s.version != step.Version {
 		s.details("under the definition " + short(step.Version))
 	}
@@ -124,46 +127,71 @@ func (s *story) step(step *audit.StepInfo) {
 	s.children(step.Children)
 }
 
-func describeStep(step *audit.StepInfo) string {
-	what := string(step.Source)
-	switch {
-	case step.Source == events.SourceLoop:
-		return describeTasks(step.Ran)
-	case step.AsNode != "":
-		what += " as " + step.AsNode
-	case step.From != nil:
-		what += fmt.Sprintf(" to step %d", step.From.Step)
-	case step.Source == events.SourceMigrate:
-		what = "migration"
+func describeStep(decision fold.Decision, ran []views.Tally) string {
+	if decision.Kind == "" {
+		return describeTasks(ran)
 	}
-	return what + byWhom(step.Actor, step.Reason)
+	return describeDecision(decision)
 }
 
-func (s *story) tell(m *audit.Moment) {
-	r := m.Record
-	if m.Step != nil {
-		s.step(m.Step)
-		for _, change := range m.Changes() {
+func describeDecision(d fold.Decision) string {
+	text := d.Text
+	if d.Value.Present {
+		text += " " + preview(d.Value.Value, briefBytes)
+	}
+	return text + byWhom(d.Actor, d.Reason)
+}
+
+func (s *historyPrinter) record(r *views.RecordInfo) {
+	if r.Step != nil {
+		s.step(r.Step)
+		for _, change := range views.Changes(r.Effects) {
 			s.details(describeChange(change, briefBytes))
 		}
 	}
-	for _, text := range slices.Concat(some(m.Failures, describeFailure), some(m.Asked, describeAsk), some(m.Answers, describeAnswer), decisions(m)) {
-		s.row("", r.Time, text)
+	failed := slices.DeleteFunc(slices.Clone(r.Ended), func(a fold.Attempt) bool { return a.Failure == nil })
+	texts := slices.Concat(
+		some(failed, describeFailure),
+		some(r.Asked, func(q fold.Question) string { return describeAsk(q.Interrupt) }),
+		some(r.Answers(), describeAnswer),
+	)
+	if r.Step == nil && r.Decision.Text != "" {
+		texts = append(texts, describeDecision(r.Decision))
 	}
-	for _, warning := range r.Warnings {
+	for _, run := range r.Runs {
+		texts = append(texts, describeStop(run, failed)...)
+	}
+	for _, text := range texts {
+		s.row("", r.Record.Time, text)
+	}
+	for _, warning := range r.Record.Warnings {
 		s.details("warning: " + warning)
 	}
-	s.children(m.Unfinished)
+	s.children(r.Unfinished)
 }
 
-func describeFailure(f audit.Failure) string {
-	outcome := "failed"
-	if f.Handled {
-		outcome = "failed, and on_error takes over"
-	} else if f.RetryAt != 0 {
-		outcome = "failed, and is retried at " + f.RetryAt.Std().Format(timeOfDay)
+// describeStop tells of a stop that nobody decided. It does not repeat the error of a failed attempt.
+func describeStop(run fold.RunChange, failed []fold.Attempt) []string {
+	isCause := func(a fold.Attempt) bool { return a.Failure.Error.Message == run.Error.Message }
+	switch {
+	case run.Error != nil && slices.ContainsFunc(failed, isCause):
+		return []string{"the run fails"}
+	case run.Error != nil:
+		return []string{"the run fails: " + describeError(run.Error, longBytes)}
+	case run.Breakpoint:
+		return []string{"the run stops at a breakpoint"}
 	}
-	return fmt.Sprintf("%s %s: %s", f.Node, outcome, describeError(&f.Error, longBytes))
+	return nil
+}
+
+func describeFailure(attempt fold.Attempt) string {
+	failure, outcome := attempt.Failure, "failed"
+	if failure.Handled {
+		outcome = "failed, and on_error takes over"
+	} else if failure.RetryAt != 0 {
+		outcome = "failed, and is retried at " + failure.RetryAt.Std().Format(timeOfDay)
+	}
+	return fmt.Sprintf("%s %s: %s", attempt.Node.Name, outcome, describeError(&failure.Error, longBytes))
 }
 
 func describeAsk(ask events.Interrupt) string {
@@ -174,40 +202,7 @@ func describeAsk(ask events.Interrupt) string {
 	return text
 }
 
-func describeAnswer(a audit.Answer) string {
-	return fmt.Sprintf("%s is answered %s%s, to %s", a.Node, preview(a.Value, longBytes), byWhom(a.Actor, a.Reason), preview(a.Question, longBytes))
-}
-
-// decisions says what a record did, apart from its step, failures, questions and answers.
-func decisions(m *audit.Moment) []string {
-	r := m.Record
-	who := byWhom(r.Actor, r.Reason)
-	switch {
-	case r.Error != nil:
-		if slices.ContainsFunc(m.Failures, func(f audit.Failure) bool { return f.Error.Message == r.Error.Message }) {
-			return []string{"the run fails"}
-		}
-		return []string{"the run fails: " + describeError(r.Error, longBytes)}
-	case r.Type == events.TypeBarrier && r.Status == events.Interrupted && (r.Source == events.SourceLoop || r.Source == events.SourceInput):
-		return []string{"the run stops at a breakpoint"}
-	case r.Type == events.TypeResume && len(m.Answers) == 0:
-		return []string{"resumed" + who}
-	case r.Type == events.TypeCancel:
-		return []string{"cancelled" + who}
-	case r.Type == events.TypeEnqueue:
-		return []string{"run " + r.Run.ID + " is queued" + who}
-	case r.Type == events.TypeDequeue:
-		return []string{"the queued run " + r.Run.ID + " is cancelled" + who}
-	case r.Type == events.TypeSignal && r.Signal != nil:
-		return []string{fmt.Sprintf("signal %s %s%s", r.Signal.Name, preview(r.Signal.Value, briefBytes), who)}
-	case r.Type == events.TypeClaim && r.Runner == "":
-		return []string{"its runner leaves, and the run waits for another"}
-	case r.Type == events.TypeClaim:
-		return []string{"a runner picks the run up"}
-	case r.Type == events.TypeCreate:
-		return []string{"created" + who}
-	case r.Type == events.TypeFork && r.From != nil:
-		return []string{fmt.Sprintf("forked from %s as %s%s", r.From.Thread, r.Thread, who)}
-	}
-	return nil
+func describeAnswer(a views.Answer) string {
+	answer, question := preview(a.Value, longBytes), preview(a.Question, longBytes)
+	return fmt.Sprintf("%s is answered %s%s, to %s", a.Node, answer, byWhom(a.Actor, a.Reason), question)
 }

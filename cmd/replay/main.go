@@ -35,7 +35,9 @@ wrong call.`,
   replay export t1 > t1.jsonl && replay verify --file t1.jsonl`,
 	})}
 	r.Elsewhere = map[string]string{"list": "replay threads", "version": "replay --version"}
-	for name := range strings.FieldsSeq("run resume update cancel signal migrate delete prune import validate draw deploy serve work memory") {
+	const engineCommands = "run resume update cancel signal migrate delete prune import " +
+		"validate draw deploy serve work memory"
+	for name := range strings.FieldsSeq(engineCommands) {
 		r.Elsewhere[name] = "engine " + name
 	}
 	r.Root.PersistentFlags().BoolVar(&r.json, "json", false, "print JSON")

@@ -39,7 +39,8 @@ func (p *page) flush() {
 
 func (p *page) raw(text []byte) {
 	_, err := p.out.Write(text)
-	if p.err = cmp.Or(p.err, err); time.Since(p.flushed) > flushEvery {
+	p.err = cmp.Or(p.err, err)
+	if time.Since(p.flushed) > flushEvery {
 		p.flush()
 	}
 }
@@ -50,7 +51,8 @@ func (p *page) line(format string, args ...any) {
 
 func (p *page) json(before string, v any, after string) {
 	text, err := cli.JSON(v)
-	if p.err = cmp.Or(p.err, err); err == nil {
+	p.err = cmp.Or(p.err, err)
+	if err == nil {
 		p.raw(append(append([]byte(before), text...), after...))
 	}
 }

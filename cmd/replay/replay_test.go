@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 func TestWrongCallsExitWithTwoAndSayWhy(t *testing.T) {
@@ -89,15 +89,15 @@ func TestAPreviewIsShortWhateverTheValue(t *testing.T) {
 func TestALongListingIsStreamedAndLosesNoThread(t *testing.T) {
 	const total = sortedThreads + 50
 	read := 0
-	threads := func(yield func(audit.Summary, error) bool) {
+	threads := func(yield func(views.Summary, error) bool) {
 		for read < total {
-			if read++; !yield(audit.Summary{Thread: fmt.Sprint(total - read)}, nil) {
+			if read++; !yield(views.Summary{Thread: fmt.Sprint(total - read)}, nil) {
 				return
 			}
 		}
 	}
 	seen := map[string]bool{}
-	for summary, err := range sortFirst(threads, func(audit.Summary) {}) {
+	for summary, err := range sortFirst(threads, func(views.Summary) {}) {
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -2,23 +2,21 @@ package main
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
-	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
 // source is the log that a reading command has opened.
 type source struct {
-	*audit.Log
-	store *streams.Store // or nil
-	file  *audit.File    // or nil
+	*ops.Engine
+	file *audit.File // or nil
 }
 
 // needs says what a command can do without.
@@ -36,7 +34,8 @@ func (r *replay) reading(cmd *cobra.Command) *cobra.Command {
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		err := run(cmd, args)
-		if len(args) > 0 && (errors.Is(err, streams.ErrNoStore) || errors.Is(err, history.ErrNoThread)) && filepath.Ext(args[0]) == ".jsonl" {
+		missing := ops.Code(err) == ops.NoStore || ops.Code(err) == ops.UnknownThread
+		if missing && len(args) > 0 && filepath.Ext(args[0]) == ".jsonl" {
 			r.Notef("To read an export, write --file %s", cli.Safe(args[0]))
 		}
 		return err
@@ -52,18 +51,18 @@ func (r *replay) read(cmd *cobra.Command, needs needs, use func(context.Context,
 		if err != nil {
 			return err
 		}
-		return use(ctx, source{Log: audit.New(file), file: file})
+		return use(ctx, source{Engine: ops.OnFile(file), file: file})
 	}
-	store, err := r.OpenStore(ctx, streams.ReadOnly)
-	if errors.Is(err, streams.ErrNoStore) && needs.mayLackStore {
+	engine, err := r.OpenPlain(ctx, streams.ReadOnly)
+	if ops.Code(err) == ops.NoStore && needs.mayLackStore {
 		r.Warnf("%v", err)
-		return use(ctx, source{Log: audit.New(new(audit.File))})
+		return use(ctx, source{Engine: ops.OnFile(new(audit.File))})
 	}
 	if err != nil {
 		return err
 	}
-	defer r.Close(store)
-	return use(ctx, source{Log: audit.New(store), store: store})
+	defer r.Close(engine)
+	return use(ctx, source{Engine: engine})
 }
 
 func (r *replay) openFile(needs needs) (*audit.File, error) {

@@ -12,6 +12,8 @@ import (
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 func (r *replay) stateCommand() *cobra.Command {
@@ -32,14 +34,14 @@ func (r *replay) stateCommand() *cobra.Command {
 			}
 			return r.readThread(cmd, args, func(ctx context.Context, log source, thread string) (err error) {
 				if !byStep && !byTime {
-					result, err := log.Result(ctx, thread)
+					result, err := log.State(ctx, r.Thread(thread))
 					if err != nil {
 						return err
 					}
 					return r.printResult(result)
 				}
 				if byTime {
-					if step, err = log.StepAt(ctx, thread, events.Time(at)); err != nil {
+					if step, err = log.StepAt(ctx, r.Thread(thread), events.Time(at)); err != nil {
 						return err
 					}
 				}
@@ -48,7 +50,8 @@ func (r *replay) stateCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().IntVar(&step, "step", 0, "the checkpoint of step `N`")
-	cmd.Flags().Var(&at, "at", "the last checkpoint at that time: RFC 3339, a date and time in UTC, or an age such as '2h ago'")
+	cmd.Flags().Var(&at, "at",
+		"the last checkpoint at that time: RFC 3339, a date and time in UTC, or an age such as '2h ago'")
 	return r.reading(cmd)
 }
 
@@ -67,7 +70,8 @@ func (i *instant) Set(text string) error {
 		*i = instant(events.TimeOf(time.Now().Add(-d)))
 		return nil
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly} {
+	layouts := []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly}
+	for _, layout := range layouts {
 		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
 			*i = instant(events.TimeOf(t))
 			return nil
@@ -77,10 +81,11 @@ func (i *instant) Set(text string) error {
 }
 
 func (r *replay) printCheckpoint(ctx context.Context, log source, thread string, step int) error {
-	c, err := log.Checkpoint(ctx, thread, step)
+	folded, err := log.Checkpoint(ctx, ops.StepRequest{Caller: r.Caller(), Thread: thread, Step: step})
 	if err != nil {
 		return err
 	}
+	c := views.CheckpointOf(folded)
 	if r.json {
 		return r.Print(c)
 	}
@@ -96,7 +101,8 @@ func (r *replay) printResult(result *events.Result) error {
 		return r.Print(result)
 	}
 	return r.write(func(p *page) error {
-		p.line("%s", describeThread(&events.Header{Thread: result.Thread, Graph: result.Graph, Status: result.Status, Step: result.Step}))
+		header := events.Header{Thread: result.Thread, Graph: result.Graph, Status: result.Status, Step: result.Step}
+		p.line("%s", describeThread(&header))
 		var facts [][]string
 		add := func(label string, texts ...string) {
 			for _, text := range texts {
@@ -106,7 +112,9 @@ func (r *replay) printResult(result *events.Result) error {
 		if len(result.Next) > 0 {
 			add("next", describeNext(result.Next))
 		}
-		add("question", some(result.Interrupts, func(ask events.Interrupt) string { return describeAsk(ask) + " (--interrupt " + ask.ID + ")" })...)
+		add("question", some(result.Interrupts, func(ask events.Interrupt) string {
+			return describeAsk(ask) + " (--interrupt " + ask.ID + ")"
+		})...)
 		add("waiting", some(result.Waiting, describeWait)...)
 		add("queued", some(result.Queued, func(run string) string { return "run " + run })...)
 		if result.Error != nil {

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -14,16 +13,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
-	"github.com/foldgraph/foldgraph/streams"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 // sortedThreads is how many threads are held back to be sorted. More are streamed.
 const sortedThreads = 1000
 
 func (r *replay) threadsCommand() *cobra.Command {
-	var filter audit.Filter
+	var filter views.Filter
 	cmd := &cobra.Command{
 		Use:   "threads [--status S] [--graph G] [--idle AGE]",
 		Short: "List threads, with their status and what they wait for",
@@ -45,21 +44,23 @@ that no history was truncated or rewritten.`,
 		},
 	}
 	var statuses []string
-	for _, status := range audit.Statuses {
+	for _, status := range views.Statuses {
 		statuses = append(statuses, string(status))
 	}
-	cli.ChoiceVar(cmd, cmd.Flags(), (*string)(&filter.Status), "status", "", "only threads with this status", statuses...)
+	cli.ChoiceVar(cmd, cmd.Flags(), (*string)(&filter.Status), "status", "",
+		"only threads with this status", statuses...)
 	cmd.Flags().StringVar(&filter.Graph, "graph", "", "only threads of the graph `NAME`")
-	cli.DurationVar(cmd.Flags(), &filter.Idle, "idle", 0, "only threads whose last record has at least this `AGE`, such as 90s or 2d")
+	cli.DurationVar(cmd.Flags(), &filter.Idle, "idle", 0,
+		"only threads whose last record has at least this `AGE`, such as 90s or 2d")
 	return r.reading(cmd)
 }
 
-func (r *replay) listThreads(ctx context.Context, log source, filter audit.Filter) error {
+func (r *replay) listThreads(ctx context.Context, log source, filter views.Filter) error {
 	var columns table
 	damaged := 0
-	threads := func(yield func(audit.Summary, error) bool) {
-		for summary, err := range log.Threads(ctx, filter) {
-			if errors.Is(err, streams.ErrDamaged) {
+	threads := func(yield func(views.Summary, error) bool) {
+		for summary, err := range log.Threads(ctx, ops.ThreadsRequest{Caller: r.Caller(), Filter: filter}) {
+			if ops.Code(err) == ops.Damaged {
 				r.Warnf("%v", err)
 				damaged++
 			} else if !yield(summary, err) {
@@ -69,11 +70,11 @@ func (r *replay) listThreads(ctx context.Context, log source, filter audit.Filte
 	}
 	err := r.write(func(p *page) error {
 		if r.json {
-			return array(p, sortFirst(threads, func(audit.Summary) {}))
+			return array(p, sortFirst(threads, func(views.Summary) {}))
 		}
 		header, listed := []string{"THREAD", "GRAPH", "STATUS", "STEP", "HEAD", "LAST ACTIVITY", "WAITING FOR"}, false
 		columns.fit(header)
-		for summary, err := range sortFirst(threads, func(s audit.Summary) { columns.fit(threadRow(s)) }) {
+		for summary, err := range sortFirst(threads, func(s views.Summary) { columns.fit(threadRow(s)) }) {
 			if err = cmp.Or(err, p.err); err != nil {
 				return err
 			}
@@ -95,12 +96,12 @@ func (r *replay) listThreads(ctx context.Context, log source, filter audit.Filte
 }
 
 // sortFirst sorts the first threads, and shows them to foresee before it yields any.
-func sortFirst(threads iter.Seq2[audit.Summary, error], foresee func(audit.Summary)) iter.Seq2[audit.Summary, error] {
-	return func(yield func(audit.Summary, error) bool) {
-		var held []audit.Summary
+func sortFirst(threads iter.Seq2[views.Summary, error], foresee func(views.Summary)) iter.Seq2[views.Summary, error] {
+	return func(yield func(views.Summary, error) bool) {
+		var held []views.Summary
 		release := func() bool {
-			slices.SortFunc(held, func(a, b audit.Summary) int { return cmp.Compare(a.Thread, b.Thread) })
-			return !slices.ContainsFunc(held, func(s audit.Summary) bool { return !yield(s, nil) })
+			slices.SortFunc(held, func(a, b views.Summary) int { return cmp.Compare(a.Thread, b.Thread) })
+			return !slices.ContainsFunc(held, func(s views.Summary) bool { return !yield(s, nil) })
 		}
 		holding, began := true, time.Now()
 		for summary, err := range threads {
@@ -113,7 +114,8 @@ func sortFirst(threads iter.Seq2[audit.Summary, error], foresee func(audit.Summa
 			foresee(summary)
 			held = append(held, summary)
 			// A filter may find few among very many, and those should not wait for the end.
-			if holding = len(held) <= sortedThreads && time.Since(began) < 2*time.Second; !holding && !release() {
+			holding = len(held) <= sortedThreads && time.Since(began) < 2*time.Second
+			if !holding && !release() {
 				return
 			}
 		}
@@ -123,7 +125,7 @@ func sortFirst(threads iter.Seq2[audit.Summary, error], foresee func(audit.Summa
 	}
 }
 
-func threadRow(s audit.Summary) []string {
+func threadRow(s views.Summary) []string {
 	notes := some(s.Waiting, describeWait)
 	if s.Queued > 0 {
 		notes = append(notes, cli.Plural(s.Queued, "queued run"))
@@ -134,5 +136,8 @@ func threadRow(s audit.Summary) []string {
 	if s.Status == events.Deleted {
 		notes = append(notes, "(deleted"+byWhom(s.Actor, "")+")")
 	}
-	return []string{s.Thread, s.Graph, string(s.Status), strconv.Itoa(s.Step), short(s.Head), stamp(s.LastActivity), strings.Join(notes, "; ")}
+	return []string{
+		s.Thread, s.Graph, string(s.Status), strconv.Itoa(s.Step), short(s.Head),
+		stamp(s.LastActivity), strings.Join(notes, "; "),
+	}
 }

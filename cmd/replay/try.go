@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,7 +13,8 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
-	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 const trialsAtOnce = 8
@@ -34,7 +34,9 @@ names each node that is new or has changed in that way.`,
   replay try report.yaml t1 t2
   replay try report.yaml --file t1.jsonl --json`,
 		Args: cli.Args("GRAPH", "[THREAD...]"),
-		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		ValidArgsFunction: func(
+			cmd *cobra.Command, args []string, typed string,
+		) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(args) == 0 {
 				return cli.CompleteGraphs(cmd, args, typed)
 			}
@@ -45,7 +47,9 @@ names each node that is new or has changed in that way.`,
 			if err != nil {
 				return err
 			}
-			return r.read(cmd, needs{}, func(ctx context.Context, log source) error { return r.try(ctx, log, g, args[1:]) })
+			return r.read(cmd, needs{}, func(ctx context.Context, log source) error {
+				return r.try(ctx, log, g, args[1:])
+			})
 		},
 	})
 }
@@ -63,7 +67,8 @@ type trials struct {
 
 func (r *replay) try(ctx context.Context, log source, g *graph.Graph, threads []string) (err error) {
 	all := trials{Graph: g.Name, Version: g.Version}
-	if all.Threads, err = r.tryEach(ctx, log, g, threads); err != nil {
+	all.Threads, err = r.tryEach(ctx, log, g, threads)
+	if err != nil {
 		return err
 	}
 	for _, trial := range all.Threads {
@@ -88,10 +93,12 @@ func (r *replay) try(ctx context.Context, log source, g *graph.Graph, threads []
 }
 
 // tryEach tries the threads, or if none is named, all those of the graph.
-func (r *replay) tryEach(ctx context.Context, log source, g *graph.Graph, threads []string) (_ []*audit.Trial, err error) {
+func (r *replay) tryEach(
+	ctx context.Context, log source, g *graph.Graph, threads []string,
+) (_ []*audit.Trial, err error) {
 	named := len(threads) > 0
 	if !named {
-		if threads, err = log.ThreadsOf(ctx, g.Name); err != nil {
+		if threads, err = r.threadsOf(ctx, log, g.Name); err != nil {
 			return nil, err
 		}
 	}
@@ -103,7 +110,8 @@ func (r *replay) tryEach(ctx context.Context, log source, g *graph.Graph, thread
 	for at, thread := range threads {
 		advance(at)
 		group.Go(func() (err error) {
-			if results[at], err = log.Try(ctx, g, thread); errors.Is(err, history.ErrNoThread) && !named {
+			results[at], err = log.Try(ctx, r.Thread(thread), g)
+			if ops.Code(err) == ops.UnknownThread && !named {
 				return nil // it was deleted meanwhile
 			}
 			return err
@@ -111,6 +119,19 @@ func (r *replay) tryEach(ctx context.Context, log source, g *graph.Graph, thread
 	}
 	err = group.Wait()
 	return slices.DeleteFunc(results, func(trial *audit.Trial) bool { return trial == nil }), err
+}
+
+// threadsOf returns the IDs of a graph's threads, sorted, with those in which it ran as a subgraph.
+func (r *replay) threadsOf(ctx context.Context, log source, graphName string) (threads []string, _ error) {
+	request := ops.ThreadsRequest{Caller: r.Caller(), Filter: views.Filter{Graph: graphName}}
+	for summary, err := range log.Threads(ctx, request) {
+		if err != nil {
+			return nil, err
+		}
+		threads = append(threads, summary.Thread)
+	}
+	slices.Sort(threads)
+	return threads, nil
 }
 
 func (all trials) print(p *page) error {
@@ -124,9 +145,11 @@ func (all trials) print(p *page) error {
 	}
 	switch {
 	case len(all.Threads) == 0:
-		p.line("No thread of the graph %s is recorded, so nothing was tried. Name threads to try those of another graph.", all.Graph)
+		p.line("No thread of the graph %s is recorded, so nothing was tried. "+
+			"Name threads to try those of another graph.", all.Graph)
 	case all.Differ == 0 && len(all.Untested) > 0:
-		p.line("The recorded writes give the same states and routes in %s (%s).", cli.Plural(all.Same, "thread"), cli.Plural(steps, "step"))
+		p.line("The recorded writes give the same states and routes in %s (%s).",
+			cli.Plural(all.Same, "thread"), cli.Plural(steps, "step"))
 	case all.Differ == 0:
 		p.line("No difference in %s (%s).", cli.Plural(all.Same, "thread"), cli.Plural(steps, "step"))
 	default:
@@ -139,7 +162,7 @@ func (all trials) print(p *page) error {
 }
 
 func printDifference(p *page, thread string, d *audit.Difference) {
-	where := fmt.Sprintf("step %d (%s)", d.Step, describeStep(&audit.StepInfo{Source: d.Source, Ran: d.Ran}))
+	where := fmt.Sprintf("step %d (%s)", d.Step, describeStep(d.Decision, d.Ran))
 	if d.Subgraph != "" {
 		where += " of its subgraph " + d.Subgraph
 	}
@@ -151,7 +174,8 @@ func printDifference(p *page, thread string, d *audit.Difference) {
 		recorded, tried := previewOptional(f.Recorded, briefBytes), previewOptional(f.Tried, briefBytes)
 		printPair(p, f.Field, recorded, tried)
 		if max(events.Size(f.Recorded.Value), events.Size(f.Tried.Value)) > briefBytes/2 { // too long to compare by eye
-			for _, change := range some(f.Changes, func(c audit.Change) string { return describeChange(c, longBytes) }) {
+			describe := func(c views.Change) string { return describeChange(c, longBytes) }
+			for _, change := range some(f.Changes, describe) {
 				p.line("    that is   %s", change)
 			}
 		}
@@ -177,7 +201,8 @@ func printRouting(p *page, routing *audit.TriedRouting) {
 	}
 	for at := range recorded {
 		if !sameTarget(recorded[at], tried[at]) {
-			printPair(p, fmt.Sprintf("next task %d of %d", at+1, len(recorded)), describeTarget(recorded[at]), describeTarget(tried[at]))
+			what := fmt.Sprintf("next task %d of %d", at+1, len(recorded))
+			printPair(p, what, describeTarget(recorded[at]), describeTarget(tried[at]))
 			return
 		}
 	}

@@ -31,18 +31,20 @@ interrupts, edits state, forks and resumes.`,
 			if err := listener.Check(); err != nil {
 				return refusal.WrongCall("%w", err)
 			}
-			return r.read(cmd, needs{mayBeDamaged: true}, func(ctx context.Context, log source) error { return r.serveUI(ctx, listener, log) })
+			return r.read(cmd, needs{mayBeDamaged: true}, func(ctx context.Context, log source) error {
+				return r.serveUI(ctx, listener, log)
+			})
 		},
 	}
-	cmd.Flags().StringVar(&listener.Addr, "listen", "127.0.0.1:0", "the `ADDR` to serve on, as port or host:port; port 0 picks a free one")
+	cmd.Flags().StringVar(&listener.Addr, "listen", "127.0.0.1:0",
+		"the `ADDR` to serve on, as port or host:port; port 0 picks a free one")
 	listener.AddFlags(cmd.Flags())
 	return r.reading(cmd)
 }
 
 func (r *replay) serveUI(ctx context.Context, listener guard.Config, log source) error {
-	cfg := inspector.Config{Source: log.store, Token: guard.NewToken()}
+	cfg := inspector.Config{Source: log.Source(), Token: guard.NewToken()}
 	if log.file != nil {
-		cfg.Source = log.file
 		if err := log.file.Intact(); err != nil {
 			r.Warnf("%v", err)
 		}

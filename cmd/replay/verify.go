@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -11,7 +10,8 @@ import (
 
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
-	"github.com/foldgraph/foldgraph/streams"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 // progressLogged is how often progress is written where there is no terminal.
@@ -45,24 +45,26 @@ To expose that, give --against an earlier 'replay threads --json'.`,
 				}
 			}
 			checked := false
-			err = r.read(cmd, needs{mayLackStore: len(args) == 0 && !anchored, mayBeDamaged: true}, func(ctx context.Context, log source) error {
+			lenient := needs{mayLackStore: len(args) == 0 && !anchored, mayBeDamaged: true}
+			err = r.read(cmd, lenient, func(ctx context.Context, log source) error {
 				if log.file != nil && anchored && request.Thread == "" {
 					request.Thread = log.file.Thread() // the listing's other threads were never in it
 				}
 				checked = true
 				return r.verify(ctx, log, request)
 			})
-			if !checked && errors.Is(err, streams.ErrDamaged) { // the store does not open
+			if !checked && ops.Code(err) == ops.Damaged { // the store does not open
 				return r.showReport(audit.ReportOf(err), request)
 			}
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&against, "against", "", "an earlier 'threads --json': each head in `FILE` must still be in its thread's chain")
+	cmd.Flags().StringVar(&against, "against", "",
+		"an earlier 'threads --json': each head in `FILE` must still be in its thread's chain")
 	return r.reading(cmd)
 }
 
-func (r *replay) readHeads(path string) ([]audit.Summary, error) {
+func (r *replay) readHeads(path string) ([]views.Summary, error) {
 	in, err := r.OpenInput("--against", path)
 	if err != nil {
 		return nil, err
@@ -76,7 +78,8 @@ func (r *replay) progress(describe func(n int) string) (advance func(n int), sto
 	var count atomic.Int64
 	logged := time.Now()
 	return func(n int) {
-		if count.Store(int64(n)); time.Since(logged) > progressLogged && !r.ShowsProgress() {
+		count.Store(int64(n))
+		if time.Since(logged) > progressLogged && !r.ShowsProgress() {
 			logged = time.Now()
 			r.Notef("%s", describe(n))
 		}
@@ -86,12 +89,13 @@ func (r *replay) progress(describe func(n int) string) (advance func(n int), sto
 func (r *replay) verify(ctx context.Context, log source, request audit.VerifyRequest) error {
 	var stop func()
 	request.Progress, stop = r.progress(func(n int) string { return fmt.Sprintf("verifying: %d events so far", n) })
-	report, err := log.Verify(ctx, request)
+	report, err := log.Verify(ctx, ops.VerifyRequest{Caller: r.Caller(), VerifyRequest: request})
 	stop()
 	if err != nil {
 		return err
 	}
-	if err := r.showReport(report, request); err != nil || r.json || log.file == nil || request.Against != nil {
+	err = r.showReport(report, request)
+	if err != nil || r.json || log.file == nil || request.Against != nil {
 		return err
 	}
 	return r.showHead(ctx, log)
@@ -99,7 +103,7 @@ func (r *replay) verify(ctx context.Context, log source, request audit.VerifyReq
 
 // showHead is for an auditor who has only a file, which may be sound and yet cut short or rewritten.
 func (r *replay) showHead(ctx context.Context, log source) error {
-	result, err := log.Result(ctx, log.file.Thread())
+	result, err := log.State(ctx, r.Thread(log.file.Thread()))
 	if err == nil {
 		r.Notef("Its head is %s. Compare that with one that you trust, or use --against.", result.Head)
 	}
@@ -131,7 +135,8 @@ func printReport(p *page, report *audit.Report, request audit.VerifyRequest) {
 	for _, note := range report.Notes {
 		p.line("note   %v", note)
 	}
-	checked := fmt.Sprintf("%s, %s, %s", cli.Plural(report.Threads, "thread"), cli.Plural(report.Steps, "step"), cli.Plural(report.Events, "event"))
+	checked := fmt.Sprintf("%s, %s, %s",
+		cli.Plural(report.Threads, "thread"), cli.Plural(report.Steps, "step"), cli.Plural(report.Events, "event"))
 	if report.Deleted > 0 {
 		checked += ", and the tombstones of " + cli.Plural(report.Deleted, "deleted thread")
 	}
@@ -144,7 +149,8 @@ func printReport(p *page, report *audit.Report, request audit.VerifyRequest) {
 		p.line("Earlier heads still in their chains: %d.", report.Anchored)
 	}
 	if report.Trusted > 0 {
-		p.line("Taken on trust and not recomputed, because of Go reducers or routers: %s.", cli.Plural(report.Trusted, "step"))
+		p.line("Taken on trust and not recomputed, because of Go reducers or routers: %s.",
+			cli.Plural(report.Trusted, "step"))
 	}
 	if report.Migrations > 0 {
 		p.line("Taken as recorded: %s.", cli.Plural(report.Migrations, "migration"))

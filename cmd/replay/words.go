@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 const (
@@ -97,37 +97,38 @@ func previewOptional(v events.Optional, most int) string {
 	return preview(v.Value, most)
 }
 
-func describeChange(c audit.Change, most int) string {
+func describeChange(c views.Change, most int) string {
 	switch c.Op {
-	case audit.Added:
+	case views.Added:
 		return fmt.Sprintf("%s = %s", c.Path, preview(c.To.Value, most))
-	case audit.Removed:
+	case views.Removed:
 		return fmt.Sprintf("%s is gone; it was %s", c.Path, preview(c.From.Value, most))
-	case audit.Appended, audit.Merged:
+	case views.Appended, views.Merged:
 		return fmt.Sprintf("%s += %s", c.Path, preview(c.To.Value, most))
-	case audit.Inserted:
+	case views.Inserted:
 		return fmt.Sprintf("%s gains %s", c.Path, preview(c.To.Value, most))
-	case audit.Dropped:
+	case views.Dropped:
 		return fmt.Sprintf("%s loses %s", c.Path, preview(c.From.Value, most))
 	}
 	return fmt.Sprintf("%s: %s → %s", c.Path, preview(c.From.Value, most*2/3), preview(c.To.Value, most))
 }
 
 // describeTasks gives "worker ×3, aggregate", or "END" for none.
-func describeTasks(tallies []audit.Tally) string {
+func describeTasks(tallies []views.Tally) string {
 	if len(tallies) == 0 {
 		return "END"
 	}
 	words := make([]string, len(tallies))
 	for i, t := range tallies {
-		if words[i] = t.Node; t.Tasks > 1 {
+		words[i] = t.Node
+		if t.Tasks > 1 {
 			words[i] = fmt.Sprintf("%s ×%d", t.Node, t.Tasks)
 		}
 	}
 	return strings.Join(words, ", ")
 }
 
-func describeNext(nodes []string) string { return describeTasks(audit.Count(nodes)) }
+func describeNext(nodes []string) string { return describeTasks(views.Count(nodes)) }
 
 // byWhom gives ` by alice ("why")`.
 func byWhom(actor, reason string) (text string) {
@@ -148,7 +149,8 @@ func describeError(e *events.Error, most int) string {
 }
 
 func describeWait(w events.Wait) string {
-	text := describeTasks([]audit.Tally{{Node: w.Node, Tasks: w.Tasks}}) + ": " + strings.TrimSpace(w.Kind+" "+w.Name)
+	text := describeTasks([]views.Tally{{Node: w.Node, Tasks: w.Tasks}})
+	text += ": " + strings.TrimSpace(w.Kind+" "+w.Name)
 	if w.Deadline != 0 {
 		text += " until " + stamp(w.Deadline)
 	}

@@ -1,4 +1,4 @@
-package audit
+package audit_test
 
 import (
 	"strconv"
@@ -6,16 +6,19 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/logtest"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 const benchSize = 100_000
 
-func benchVerify(b *testing.B, w *world) {
+func benchVerify(b *testing.B, w *logtest.World) {
 	b.Run("Verify", func(b *testing.B) {
 		events := 0
 		for b.Loop() {
-			report := must(w.Verify(b.Context(), VerifyRequest{}))(b)
+			report := w.Verify(audit.VerifyRequest{})
 			if events += report.Events; !report.OK {
 				b.Fatal(report.Faults[0])
 			}
@@ -26,26 +29,26 @@ func benchVerify(b *testing.B, w *world) {
 
 // BenchmarkManyThreads reads 100,000 threads of two steps each.
 func BenchmarkManyThreads(b *testing.B) {
-	w, g := newWorld(b), parse(b, counting(1))
+	w, g := logtest.New(b), parse(b, logtest.Counting(1))
 	var runs errgroup.Group
 	runs.SetLimit(64)
 	for i := range benchSize {
 		runs.Go(func() error {
-			_, err := w.stack.Run(b.Context(), service.RunRequest{Graph: g, Thread: strconv.Itoa(i), Wait: service.Attend})
+			_, err := w.Engine.Run(b.Context(), ops.RunRequest{Graph: g, Thread: strconv.Itoa(i), Wait: ops.Attend})
 			return err
 		})
 	}
 	check(b, runs.Wait())
 	b.Run("List", func(b *testing.B) {
 		for b.Loop() {
-			if listed := len(w.heads()); listed != benchSize {
+			if listed := len(w.Heads()); listed != benchSize {
 				b.Fatalf("listed %d", listed)
 			}
 		}
 	})
 	b.Run("FirstRow", func(b *testing.B) {
 		for b.Loop() {
-			for _, err := range w.Threads(b.Context(), Filter{}) {
+			for _, err := range w.Threads(b.Context(), views.Filter{}) {
 				check(b, err)
 				break
 			}
@@ -56,11 +59,11 @@ func BenchmarkManyThreads(b *testing.B) {
 
 // BenchmarkLongThread reads one thread of 100,000 steps.
 func BenchmarkLongThread(b *testing.B) {
-	w := newWorld(b)
-	w.run(counting(benchSize), "t", `{}`)
+	w := logtest.New(b)
+	w.Run(logtest.Counting(benchSize), "t", `{}`)
 	b.Run("LastState", func(b *testing.B) {
 		for b.Loop() {
-			if result := must(New(w.source).Result(b.Context(), "t"))(b); result.Step != benchSize {
+			if result := logtest.Result(b, w.Source(), "t"); result.Step != benchSize {
 				b.Fatalf("at step %d", result.Step)
 			}
 		}
@@ -70,8 +73,8 @@ func BenchmarkLongThread(b *testing.B) {
 
 // BenchmarkSteps lists 1,000 steps without their values.
 func BenchmarkSteps(b *testing.B) {
-	w := newWorld(b)
-	w.run(counting(1000), "t", `{}`)
+	w := logtest.New(b)
+	w.Run(logtest.Counting(1000), "t", `{}`)
 	for b.Loop() {
 		if steps := len(all(b, w.Steps(b.Context(), "t"))); steps != 1001 {
 			b.Fatalf("%d steps", steps)

@@ -7,13 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -25,7 +28,7 @@ const (
 	lineHeader     = "export"
 	lineThread     = "thread" // the events that follow are this thread's
 	lineDefinition = "definition"
-	lineWrite      = events.TypeWrite
+	lineWrite      = "write"
 	lineTrailer    = "end"
 	// Any other is a record, under its own type.
 	lineUnreadable = "record"
@@ -56,11 +59,11 @@ type extent struct {
 
 // Export writes a thread, its subgraphs and their definitions as JSON Lines,
 // and returns the thread's head. After an error the output has no trailer.
-func (l *Log) Export(ctx context.Context, w io.Writer, thread string) (events.Digest, error) {
-	if _, err := l.reader.Header(ctx, thread); err != nil {
+func Export(ctx context.Context, log *views.Log, w io.Writer, thread string) (events.Digest, error) {
+	if _, err := log.Reader().Header(ctx, thread); err != nil {
 		return "", err
 	}
-	e := &exporter{log: l, out: bufio.NewWriterSize(w, 64<<10), defined: map[string]bool{}}
+	e := &exporter{log: log, out: bufio.NewWriterSize(w, 64<<10), defined: map[string]bool{}}
 	if err := e.write(line{Type: lineHeader, Format: exportFormat, Thread: thread}, nil); err != nil {
 		return "", err
 	}
@@ -78,7 +81,7 @@ func (l *Log) Export(ctx context.Context, w io.Writer, thread string) (events.Di
 }
 
 type exporter struct {
-	log     *Log
+	log     *views.Log
 	out     *bufio.Writer
 	defined map[string]bool
 	extents []extent
@@ -86,19 +89,21 @@ type exporter struct {
 
 var errDeletedMeanwhile = errors.New("it was deleted meanwhile")
 
-// thread copies events without checking them, so that damage can be handed on as evidence.
+// thread copies events without checking them, so that damage can be handed on
+// as evidence. It returns the thread's subgraphs.
 func (e *exporter) thread(ctx context.Context, id string) (children []string, err error) {
 	if err := e.write(line{Type: lineThread, Thread: id}, nil); err != nil {
 		return nil, err
 	}
-	written, c := extent{Thread: id}, &chronicle{log: e.log, thread: id}
-	key := events.KeyOf(id)
-	stored := e.log.source.Read(ctx, key, streams.Query{})
+	reader, key := e.log.Reader(), events.KeyOf(id)
+	stored := e.log.Source().Read(ctx, key, streams.Query{})
 	if len(e.extents) == 0 { // the first thread's owner, if it has one, is not in the file
-		stored = e.log.reader.WithoutOwner(key, stored)
+		stored = reader.WithoutOwner(key, stored)
 	}
-	for event, err := range decodeAhead(entriesOf(key, stored)) {
-		tombstone := event.Record != nil && event.Record.Type == events.TypeDelete
+	written, outline := extent{Thread: id}, fold.NewOutline(reader.Definition)
+	var subgraphs []fold.Subgraph
+	for event, err := range history.DecodeAhead(history.Entries(key, stored)) {
+		tombstone := event.Record != nil && event.Record.IsTombstone()
 		switch {
 		case err != nil:
 			return nil, err
@@ -107,54 +112,53 @@ func (e *exporter) thread(ctx context.Context, id string) (children []string, er
 		case tombstone:
 			return nil, errDeletedMeanwhile
 		case event.Record != nil:
-			if err := e.define(ctx, history.VersionOf(event.Record)); err != nil {
+			if err := e.define(ctx, event.Record.Definition()); err != nil {
 				return nil, err
 			}
-			step, err := c.take(ctx, event.Record, event.Digest)
+			effects, err := outline.Step(event.Decoded)
 			if history.IsPassing(err) {
 				return nil, err
 			}
-			if step != nil {
-				children = append(children, step.Children...)
-			}
+			subgraphs = append(subgraphs, effects.Children...)
 		}
-		if err := e.event(event, &written); err != nil {
+		if err := e.event(event.Decoded, &written); err != nil {
 			return nil, err
 		}
 	}
 	// A deletion removes events from under a reader, and leaves it no other sign.
-	if _, err := e.log.reader.Header(ctx, id); errors.Is(err, history.ErrNoThread) || history.IsPassing(err) {
+	if _, err := reader.Header(ctx, id); errors.Is(err, history.ErrNoThread) || history.IsPassing(err) {
 		return nil, err
 	}
 	e.extents = append(e.extents, written)
-	open, err := c.started(ctx)
-	return append(children, open...), err
+	return e.log.SubgraphThreads(ctx, id, subgraphs)
 }
 
-func (e *exporter) event(event *decoded, written *extent) error {
+func (e *exporter) event(event events.Decoded, written *extent) error {
 	l := line{Type: lineWrite, Time: event.Time, Digest: event.Digest}
-	if written.Events++; !event.Write {
+	written.Events++
+	if !event.Write {
 		l.Type, written.Head = recordLineType(event.Record), event.Digest
 	}
 	return e.write(l, event.Data)
 }
 
+// recordLineType keeps a forged record from passing for another kind of line.
 func recordLineType(r *events.Record) string {
 	if r == nil {
 		return lineUnreadable
 	}
-	switch r.Type {
-	case lineHeader, lineThread, lineDefinition, lineWrite, lineTrailer:
+	name := string(r.Type)
+	if slices.Contains([]string{lineHeader, lineThread, lineDefinition, lineWrite, lineTrailer}, name) {
 		return lineUnreadable
 	}
-	return string(r.Type)
+	return name
 }
 
 func (e *exporter) define(ctx context.Context, version string) error {
 	if version == "" || e.defined[version] {
 		return nil
 	}
-	data, err := e.log.source.Definition(ctx, version)
+	data, err := e.log.Source().Definition(ctx, version)
 	if err != nil {
 		return fmt.Errorf("reading the definition %s: %w", version, err)
 	}

@@ -1,9 +1,7 @@
-package audit
+package audit_test
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +10,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/logtest"
+	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -25,22 +25,22 @@ func wantSameEvents(t *testing.T, got, want []events.Event) {
 
 func TestAnExportKeepsEveryByteThatAWorkerSent(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.run(remote, "t\u009b", `{}`)
-	w.publish("t\u009b", "", "\xff\x00", " {} ", "{}\n", "\x1b[2J", "{\"a\":\"\u009b\u202e\"}", `{"a":1,"a":2}`, `{"a":"\ud800"}`, "null",
+	w := logtest.New(t)
+	w.Run(logtest.Remote, "t\u009b", `{}`)
+	w.Publish("t\u009b", "", "\xff\x00", " {} ", "{}\n", "\x1b[2J", "{\"a\":\"\u009b\u202e\"}", `{"a":1,"a":2}`, `{"a":"\ud800"}`, "null",
 		`{"a":`+strings.Repeat("[", 20000)+strings.Repeat("]", 20000)+"}",
-		`{ "ticket" :	"`+w.ticket("t\u009b")+`", "update": {"n": 1E0}, "note": "\u00e9 é" }`)
-	w.resume("t\u009b")
-	text := w.export("t\u009b")
+		`{ "ticket" :	"`+w.Ticket("t\u009b")+`", "update": {"n": 1E0}, "note": "\u00e9 é" }`)
+	w.Resume("t\u009b")
+	text := w.Export("t\u009b")
 	wantMentions(t, text, `"update": {"n": 1E0}`)
-	if strings.ContainsFunc(text, drivesTerminal) {
+	if strings.ContainsFunc(text, audit.DrivesTerminal) {
 		t.Fatalf("the export could drive a terminal: %q", text)
 	}
 	file := must(readFile(text))(t)
 	check(t, file.Check(t.Context()))
-	wantSameEvents(t, all(t, file.Read(t.Context(), events.KeyOf("t\u009b"), streams.Query{})), w.stored("t\u009b"))
-	all(t, New(file).Events(t.Context(), EventQuery{}))
-	for _, e := range all(t, w.Events(t.Context(), EventQuery{})) {
+	wantSameEvents(t, all(t, file.Read(t.Context(), events.KeyOf("t\u009b"), streams.Query{})), w.Stored("t\u009b"))
+	all(t, views.New(file).Events(t.Context(), views.EventQuery{}))
+	for _, e := range all(t, w.Events(t.Context(), views.EventQuery{})) {
 		object(t, encoded(t, e))
 	}
 }
@@ -55,16 +55,16 @@ func asUTF16(text string, order binary.AppendByteOrder) string {
 
 func TestAFileReadsAsTheStoreDoesHoweverItWasSaved(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.run(nested, "用户 1", `{}`)
-	w.resume("用户 1", "好 🙂")
-	answers := func(log *Log) string {
+	w := logtest.New(t)
+	w.Run(logtest.Nested, "用户 1", `{}`)
+	w.Resume("用户 1", "好 🙂")
+	answers := func(log *views.Log) string {
 		ctx := t.Context()
 		steps := all(t, log.History(ctx, "用户 1"))
-		return encoded(t, []any{steps, all(t, log.History(ctx, steps[1].Children[0])), must(log.Result(ctx, "用户 1"))(t),
-			must(log.Blame(ctx, "用户 1", "verdict"))(t), must(log.Verify(ctx, VerifyRequest{}))(t), len(all(t, log.Threads(ctx, Filter{})))})
+		return encoded(t, []any{steps, all(t, log.History(ctx, steps[1].Children[0])), logtest.Result(t, log.Source(), "用户 1"),
+			must(log.Blame(ctx, "用户 1", "verdict"))(t), must(audit.Verify(ctx, log.Source(), audit.VerifyRequest{}))(t), len(all(t, log.Threads(ctx, views.Filter{})))})
 	}
-	text, want := w.export("用户 1"), answers(w.Log)
+	text, want := w.Export("用户 1"), answers(w.Log)
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	var respaced strings.Builder
 	for line := range strings.Lines(text) {
@@ -78,11 +78,11 @@ func TestAFileReadsAsTheStoreDoesHoweverItWasSaved(t *testing.T) {
 		"respaced": respaced.String(),
 	} {
 		file := must(readFile(saved))(t)
-		if got := answers(New(file)); got != want {
+		if got := answers(views.New(file)); got != want {
 			t.Errorf("%s\ngot  %s\nwant %s", name, got, want)
 		}
 		var again strings.Builder
-		if must(New(file).Export(t.Context(), &again, file.Thread()))(t); again.String() != text {
+		if must(audit.Export(t.Context(), views.New(file), &again, file.Thread()))(t); again.String() != text {
 			t.Errorf("%s: an export of the export differs", name)
 		}
 	}
@@ -91,9 +91,9 @@ func TestAFileReadsAsTheStoreDoesHoweverItWasSaved(t *testing.T) {
 // The lines of an export of report are: 1 header, 2 thread, 3 definition, 4 step 0,
 // 5 and 6 writes, 7 step 1, 8 a write, 9 step 2, 10 trailer.
 func exportedLines(t *testing.T) []string {
-	w := newWorld(t)
-	w.report("t")
-	return slices.Insert(slices.Collect(strings.Lines(w.export("t"))), 0, "")
+	w := logtest.New(t)
+	w.Report("t")
+	return slices.Insert(slices.Collect(strings.Lines(w.Export("t"))), 0, "")
 }
 
 func withLine(lines []string, at int, old, with string) string {
@@ -145,108 +145,7 @@ func TestVerifyOfAnEditedFileNamesThreadStepAndLine(t *testing.T) {
 		withLine(lines, 10, `"head":"`, `"head":"0`):                   {2, []string{"last record"}},
 	} {
 		file := must(readFile(text))(t)
-		wantFault(t, must(New(file).Verify(t.Context(), VerifyRequest{}))(t), "t", want.step, want.words...)
+		wantFault(t, must(audit.Verify(t.Context(), file, audit.VerifyRequest{}))(t), "t", want.step, want.words...)
 		wantError(t, file.Check(t.Context()), "t.jsonl is damaged", `thread "t"`)
-	}
-}
-
-func (w *world) entries() []streams.Entry {
-	w.t.Helper()
-	return all(w.t, w.stack.Store.Tail(w.t.Context(), streams.TailQuery{}))
-}
-
-func TestAnImportedThreadIsTheSameAndGoesOn(t *testing.T) {
-	t.Parallel()
-	from, to := newWorld(t), newWorld(t)
-	want := from.run(nested, "t", `{}`)
-	file := must(readFile(from.export("t")))(t)
-	wantJSON(t, must(Import(t.Context(), to.stack, file, service.Caller{}))(t), encoded(t, want))
-	wantSound(t, to.verify(VerifyRequest{Against: from.heads()}))
-	wantSameEvents(t, to.stored("t"), from.stored("t"))
-	if _, err := Import(t.Context(), to.stack, file, service.Caller{}); !errors.Is(err, service.ErrExists) {
-		t.Fatalf("a second import: %v", err)
-	}
-	if result := to.resume("t", true); result.Status != events.Done || result.Values["verdict"] != true {
-		t.Fatalf("got %+v", result)
-	}
-
-	to.delete("t")
-	wantJSON(t, must(Import(t.Context(), to.stack, file, service.Caller{}))(t), encoded(t, want))
-	wantSound(t, to.verify(VerifyRequest{Against: from.heads()}))
-	wantSameEvents(t, must(readFile(to.export("t")))(t).threads[0].events, from.stored("t"))
-}
-
-func TestEventsSayWhoImportedAThread(t *testing.T) {
-	t.Parallel()
-	from, to := newWorld(t), newWorld(t)
-	from.run(nested, "t", `{}`)
-	file := must(readFile(from.export("t")))(t)
-	by := service.Caller{Actor: "用户 1", Reason: " a restore\r\nNats-Sequence: 1"}
-	must(Import(t.Context(), to.stack, file, by))(t)
-	to.resume("t", true)
-	var noted []events.Digest
-	for _, event := range all(t, to.Events(t.Context(), EventQuery{})) {
-		if note, imported := event.Object()["imported"].(map[string]any); imported {
-			if noted = append(noted, event.Digest); note["actor"] != by.Actor || note["reason"] != by.Reason || note["time"] == nil {
-				t.Errorf("got %v", note)
-			}
-		}
-	}
-	wantJSON(t, noted, encoded(t, []events.Digest{events.DigestOf(file.threads[1].head.Data), events.DigestOf(file.threads[0].head.Data)}))
-}
-
-func TestAnImportFinishesOneThatWasKilled(t *testing.T) {
-	t.Parallel()
-	from, to := newWorld(t), newWorld(t)
-	from.run(nested, "t", `{}`)
-	file := must(readFile(from.export("t")))(t)
-	child := file.threads[1].id
-	must(Import(t.Context(), to.stack, must(readFile(from.export(child)))(t), service.Caller{}))(t)
-	must(Import(t.Context(), to.stack, file, service.Caller{}))(t)
-	wantSound(t, to.verify(VerifyRequest{Against: from.heads()}))
-}
-
-func TestADamagedFileImportsNothing(t *testing.T) {
-	t.Parallel()
-	lines, to := exportedLines(t), newWorld(t)
-	version := parse(t, report).Version
-	for _, text := range []string{
-		withLine(lines, 8, "ok:a", "ok:x"),
-		withLine(lines, 3, "\n", "\n"+strings.Replace(lines[3], version, "0123", 1)),
-	} {
-		_, err := Import(t.Context(), to.stack, must(readFile(text))(t), service.Caller{})
-		wantError(t, err, "t.jsonl is damaged")
-	}
-	if _, err := to.stack.Store.Definition(t.Context(), version); len(to.entries()) > 0 || !errors.Is(err, streams.ErrNotFound) {
-		t.Fatalf("the store has %v, and the definition: %v", to.entries(), err)
-	}
-}
-
-func TestAnImportThatFailsHalfWayRemovesItsSubgraphs(t *testing.T) {
-	t.Parallel()
-	from, to := newWorld(t), newWorld(t)
-	ctx := t.Context()
-	from.run(nested, "t", `{}`)
-	text := from.export("t")
-	must(Import(ctx, to.stack, must(readFile(text))(t), service.Caller{}))(t)
-	to.delete("t")
-	tombstones := all(t, to.Threads(ctx, Filter{Status: events.Deleted}))
-
-	// The stream takes the subgraph's events, and refuses one of its owner's.
-	from.publish("t", strings.Repeat("x", 20000))
-	config := must(to.stack.Store.JetStream().Stream(ctx, "FG_EVENTS"))(t).CachedInfo().Config
-	config.MaxMsgSize = 10000
-	must(to.stack.Store.JetStream().UpdateStream(ctx, config))(t)
-	for _, owner := range []string{"t", "fresh"} {
-		if owner != "t" {
-			from.run(nested, owner, `{}`)
-			from.publish(owner, strings.Repeat("x", 20000))
-		}
-		_, err := Import(ctx, to.stack, must(readFile(from.export(owner)))(t), service.Caller{})
-		wantError(t, err, fmt.Sprintf("importing the thread %q", owner))
-		wantJSON(t, all(t, to.Threads(ctx, Filter{Status: events.Deleted})), encoded(t, tombstones))
-		if left := all(t, to.source.Tail(ctx, streams.TailQuery{})); len(left) != 2 {
-			t.Fatalf("want only the two tombstones, got %d events", len(left))
-		}
 	}
 }

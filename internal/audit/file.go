@@ -4,13 +4,15 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
-// File is an export held in memory, as a [Source]. An event's sequence is its
+// File is an export held in memory, as a [views.Source]. An event's sequence is its
 // line number. The zero File is an empty log.
 type File struct {
 	name        string
@@ -32,8 +34,49 @@ type fileThread struct {
 // Thread is the ID of the thread that was exported.
 func (f *File) Thread() string { return f.thread }
 
+// Threads yields the ID and the last record of each thread, owners before their subgraphs.
+func (f *File) Threads() iter.Seq2[string, events.Event] {
+	return func(yield func(string, events.Event) bool) {
+		for _, t := range f.threads {
+			if !yield(t.id, t.head) {
+				return
+			}
+		}
+	}
+}
+
+// Definitions yields the version and the stored form of each definition.
+func (f *File) Definitions() iter.Seq2[string, []byte] { return maps.All(f.definitions) }
+
+// Check fails, with the line, unless the file verifies and holds nothing but one thread and its subgraphs.
+func (f *File) Check(ctx context.Context) error {
+	report, err := Verify(ctx, f, VerifyRequest{Thread: f.thread})
+	switch {
+	case err != nil:
+		return err
+	case !report.OK:
+		return fmt.Errorf("%s is damaged: %v", f.name, report.Faults[0])
+	case report.Threads != len(f.threads):
+		return fmt.Errorf("%s holds threads that are deleted, or are not subgraphs of %q", f.name, f.thread)
+	}
+	// Verify has not seen a definition that no record names, and a false one would keep out the true.
+	reader := history.NewReader(f)
+	for version := range f.definitions {
+		if _, err := reader.Definition(version); err != nil {
+			return fmt.Errorf("%s is damaged: %w", f.name, err)
+		}
+	}
+	for _, t := range f.threads {
+		first := events.Decode(t.events[0])
+		if first.Record == nil || first.Record.Index != 0 {
+			return fmt.Errorf("%s:%d: the thread %q does not begin with its first record", f.name, first.Seq, t.id)
+		}
+	}
+	return nil
+}
+
 // Intact fails if lines were edited, removed or added since the export, as far
-// as the file itself can tell. Only [Log.Verify] checks the chain.
+// as the file itself can tell. Only [Verify] checks the chain.
 func (f *File) Intact() error {
 	if len(f.damage) == 0 {
 		return nil
@@ -51,22 +94,25 @@ func (f *File) Head(_ context.Context, key events.Key) (streams.Entry, error) {
 
 // Read yields a thread's events in order.
 func (f *File) Read(ctx context.Context, key events.Key, q streams.Query) iter.Seq2[events.Event, error] {
-	return sequence(func(emit func(events.Event) bool) error {
+	return func(yield func(events.Event, error) bool) {
 		t := f.byKey[key]
 		if t == nil {
-			return nil
+			return
 		}
 		for _, e := range t.events {
 			wanted := e.Seq > q.AfterRecord && q.Want != streams.Writes
 			if e.Write {
 				wanted = e.Seq > q.AfterWrite && q.Want != streams.Records
 			}
-			if wanted && (ctx.Err() != nil || !emit(e)) {
-				break
+			if err := ctx.Err(); err != nil {
+				yield(events.Event{}, err)
+				return
+			}
+			if wanted && !yield(e, nil) {
+				return
 			}
 		}
-		return ctx.Err()
-	})
+	}
 }
 
 // Snapshot returns none.
@@ -93,21 +139,24 @@ func (f *File) Heads(context.Context) iter.Seq2[streams.Entry, error] {
 
 // Tail yields every event, thread by thread. A file has no more to wait for.
 func (f *File) Tail(ctx context.Context, q streams.TailQuery) iter.Seq2[streams.Entry, error] {
-	return sequence(func(emit func(streams.Entry) bool) error {
+	return func(yield func(streams.Entry, error) bool) {
+		if q.New {
+			return
+		}
 		for _, t := range f.threads {
-			for _, e := range t.events {
-				if q.New || ctx.Err() != nil || !emit(streams.Entry{Event: e, Key: t.key}) {
-					return ctx.Err()
+			for event, err := range f.Read(ctx, t.key, streams.Query{}) {
+				if !yield(streams.Entry{Event: event, Key: t.key}, err) || err != nil {
+					return
 				}
 			}
 		}
-		return nil
-	})
+	}
 }
 
 // noteDamage keeps the first of each thread.
 func (f *File) noteDamage(thread string, step int, line uint64, cause string) {
 	if !slices.ContainsFunc(f.damage, func(d Finding) bool { return d.Thread == thread }) {
-		f.damage = append(f.damage, Finding{Thread: thread, Key: events.KeyOf(thread), Step: step, Line: line, Cause: cause})
+		found := Finding{Thread: thread, Key: events.KeyOf(thread), Step: step, Line: line, Cause: cause}
+		f.damage = append(f.damage, found)
 	}
 }

@@ -1,4 +1,4 @@
-package audit
+package audit_test
 
 import (
 	"fmt"
@@ -7,7 +7,10 @@ import (
 	"testing"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/logtest"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -33,31 +36,30 @@ edges:
   - {from: turn, to: [turn, END], route: '"turn" if state["n"] < state["turns"] else END'}
 `
 
-func (w *world) chat(thread string, turns int) *events.Result {
-	w.t.Helper()
-	return w.run(chat, thread, fmt.Sprintf(`{"turns": %d, "private": "for the owner only"}`, turns))
+func runChat(w *logtest.World, thread string, turns int) *events.Result {
+	return w.Run(chat, thread, fmt.Sprintf(`{"turns": %d, "private": "for the owner only"}`, turns))
 }
 
 // subgraphAt is the subgraph whose result a step has folded.
-func (w *world) subgraphAt(thread string, step int) string {
-	w.t.Helper()
-	return all(w.t, w.Steps(w.t.Context(), thread))[step].Children[0]
+func subgraphAt(t *testing.T, w *logtest.World, thread string, step int) string {
+	t.Helper()
+	return all(t, w.Steps(t.Context(), thread))[step].Children[0]
 }
 
 // wantLogs checks the field log at each step, with a reader that has nothing cached.
-func wantLogs(t *testing.T, source Source, thread, want string) {
+func wantLogs(t *testing.T, source views.Source, thread, want string) {
 	t.Helper()
 	var logs []any
-	for _, checkpoint := range all(t, New(source).History(t.Context(), thread)) {
+	for _, checkpoint := range all(t, views.New(source).History(t.Context(), thread)) {
 		logs = append(logs, checkpoint.Values["log"])
 	}
 	wantJSON(t, logs, want)
 }
 
-func wantVerified(t *testing.T, source Source, threads ...string) {
+func wantVerified(t *testing.T, source views.Source, threads ...string) {
 	t.Helper()
 	for _, thread := range append(threads, "") {
-		if report := must(New(source).Verify(t.Context(), VerifyRequest{Thread: thread}))(t); !report.OK {
+		if report := must(audit.Verify(t.Context(), source, audit.VerifyRequest{Thread: thread}))(t); !report.OK {
 			t.Fatalf("verifying %q: %v", thread, report.Faults)
 		}
 	}
@@ -66,9 +68,9 @@ func wantVerified(t *testing.T, source Source, threads ...string) {
 func TestAChatThroughSubgraphsStoresWhatItWrites(t *testing.T) {
 	t.Parallel()
 	stored := func(turns int) (bytes int) {
-		w := newWorld(t)
-		w.chat("t", turns)
-		for _, entry := range all(t, w.source.Tail(t.Context(), streams.TailQuery{})) {
+		w := logtest.New(t)
+		runChat(w, "t", turns)
+		for _, entry := range all(t, w.Source().Tail(t.Context(), streams.TailQuery{})) {
 			bytes += len(entry.Data)
 		}
 		return bytes
@@ -80,53 +82,53 @@ func TestAChatThroughSubgraphsStoresWhatItWrites(t *testing.T) {
 
 func TestASubgraphReadsWithWhatItInherited(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	wantJSON(t, w.chat("t", 3).Values["log"], `[0, 1, 2]`)
-	child := w.subgraphAt("t", 3)
-	grandchild := w.subgraphAt(child, 1)
-	w.rewind("t", 1) // the owner's state is now another
-	wantLogs(t, w.source, child, `[[0, 1], [0, 1, 2]]`)
-	wantLogs(t, w.source, grandchild, `[[0, 1], [2]]`)
-	wantJSON(t, w.resume("t").Values["log"], `[0, 1, 2]`)
-	wantVerified(t, w.source, "t", child, grandchild)
+	w := logtest.New(t)
+	wantJSON(t, runChat(w, "t", 3).Values["log"], `[0, 1, 2]`)
+	child := subgraphAt(t, w, "t", 3)
+	grandchild := subgraphAt(t, w, child, 1)
+	w.Rewind("t", 1) // the owner's state is now another
+	wantLogs(t, w.Source(), child, `[[0, 1], [0, 1, 2]]`)
+	wantLogs(t, w.Source(), grandchild, `[[0, 1], [2]]`)
+	wantJSON(t, w.Resume("t").Values["log"], `[0, 1, 2]`)
+	wantVerified(t, w.Source(), "t", child, grandchild)
 
-	causes := must(New(w.source).Blame(t.Context(), child, "log"))(t)
+	causes := must(views.New(w.Source()).Blame(t.Context(), child, "log"))(t)
 	wantJSON(t, []any{causes[0].Source, causes[0].Value, causes[1].Node, causes[1].Value}, `["input", [0, 1], "reply", [2]]`)
 	edited := parse(t, strings.Replace(chat, "a: {script", "a: {retry: {attempts: 2}, script", 1))
-	if trial := must(New(w.source).Try(t.Context(), edited, "t"))(t); !trial.Same {
+	if trial := must(audit.Try(t.Context(), w.Reader(), edited, "t"))(t); !trial.Same {
 		t.Errorf("got %s", encoded(t, trial))
 	}
 }
 
 func TestCopiesOfASubgraphOutliveTheOriginalOwner(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.chat("t", 3)
-	child := w.subgraphAt("t", 3)
-	must(w.stack.Fork(t.Context(), alice, "t", 2, "fork"))(t)
-	must(w.stack.Fork(t.Context(), alice, child, 1, "alone"))(t)
-	must(w.stack.Fork(t.Context(), alice, "alone", 0, "again"))(t)
-	exports := map[string]string{"t": w.export("t"), child: w.export(child), "alone": w.export("alone")}
+	w := logtest.New(t)
+	runChat(w, "t", 3)
+	child := subgraphAt(t, w, "t", 3)
+	must(w.Engine.Fork(t.Context(), ops.ForkRequest{Thread: "t", Step: 2, To: "fork"}))(t)
+	must(w.Engine.Fork(t.Context(), ops.ForkRequest{Thread: child, Step: 1, To: "alone"}))(t)
+	must(w.Engine.Fork(t.Context(), ops.ForkRequest{Thread: "alone", Step: 0, To: "again"}))(t)
+	exports := map[string]string{"t": w.Export("t"), child: w.Export(child), "alone": w.Export("alone")}
 	if strings.Contains(exports[child], "for the owner only") {
 		t.Error("the export of a subgraph has a field that it does not share")
 	}
-	w.delete("t")
+	w.Delete("t")
 
-	wantLogs(t, w.source, w.subgraphAt(w.subgraphAt("fork", 2), 1), `[[0], [1]]`)
-	wantLogs(t, w.source, w.subgraphAt("alone", 1), `[[0, 1], [2]]`)
-	wantJSON(t, w.resume("fork").Values["log"], `[0, 1, 2]`)
-	wantJSON(t, w.resume("again").Values["log"], `[0, 1, 2]`)
-	wantVerified(t, w.source, "fork", "alone", "again")
-	wantFates(t, w, "alone", "barrier", "write", "write", "barrier", "fork")
+	wantLogs(t, w.Source(), subgraphAt(t, w, subgraphAt(t, w, "fork", 2), 1), `[[0], [1]]`)
+	wantLogs(t, w.Source(), subgraphAt(t, w, "alone", 1), `[[0, 1], [2]]`)
+	wantJSON(t, w.Resume("fork").Values["log"], `[0, 1, 2]`)
+	wantJSON(t, w.Resume("again").Values["log"], `[0, 1, 2]`)
+	wantVerified(t, w.Source(), "fork", "alone", "again")
+	w.WantStatuses("alone", "barrier", "write", "write", "barrier", "fork")
 
 	for thread, export := range exports {
-		other, file := newWorld(t), must(readFile(export))(t)
-		must(Import(t.Context(), other.stack, file, service.Caller{}))(t)
-		for _, source := range []Source{file, other.source} {
+		other, file := logtest.New(t), must(readFile(export))(t)
+		must(other.Engine.Import(t.Context(), ops.ImportRequest{File: file}))(t)
+		for _, source := range []views.Source{file, other.Source()} {
 			wantVerified(t, source, thread)
-			wantJSON(t, must(New(source).Result(t.Context(), thread))(t).Values["log"], `[0, 1, 2]`)
+			wantJSON(t, logtest.Result(t, source, thread).Values["log"], `[0, 1, 2]`)
 		}
-		if again := other.export(thread); strings.Count(again, "\n") != strings.Count(export, "\n") {
+		if again := other.Export(thread); strings.Count(again, "\n") != strings.Count(export, "\n") {
 			t.Errorf("the export of %q changes with an import:\n%.3000s", thread, again)
 		}
 	}
@@ -134,15 +136,15 @@ func TestCopiesOfASubgraphOutliveTheOriginalOwner(t *testing.T) {
 
 func TestVerifyFindsInheritedValuesThatWereChanged(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.chat("t", 2)
-	child := w.subgraphAt("t", 2)
-	must(w.stack.Fork(t.Context(), alice, child, 0, "alone"))(t)
+	w := logtest.New(t)
+	runChat(w, "t", 2)
+	child := subgraphAt(t, w, "t", 2)
+	must(w.Engine.Fork(t.Context(), ops.ForkRequest{Thread: child, Step: 0, To: "alone"}))(t)
 	wantFault := func(thread string, words ...string) {
 		t.Helper()
-		for _, request := range []VerifyRequest{{Thread: thread}, {}} {
-			faults := w.verify(request).Faults
-			at := slices.IndexFunc(faults, func(f Finding) bool { return f.Thread == thread })
+		for _, request := range []audit.VerifyRequest{{Thread: thread}, {}} {
+			faults := w.Verify(request).Faults
+			at := slices.IndexFunc(faults, func(f audit.Finding) bool { return f.Thread == thread })
 			if at < 0 {
 				t.Fatalf("no fault of %q is among %v", thread, faults)
 			}
@@ -150,30 +152,30 @@ func TestVerifyFindsInheritedValuesThatWereChanged(t *testing.T) {
 		}
 	}
 
-	log := w.stored("alone")
+	log := w.Stored("alone")
 	log[1].Data = []byte(strings.Replace(string(log[1].Data), `"n":1`, `"n":9`, 1))
-	w.rebuild("alone", log)
+	w.Rebuild("alone", log)
 	wantFault("alone", "inherited", "edited")
 
-	w.rebuild("t", w.stored("t")[:1])
+	w.Rebuild("t", w.Stored("t")[:1])
 	wantFault(child, `step 1 of its owner "t"`)
-	w.rebuild("t", nil)
+	w.Rebuild("t", nil)
 	wantFault(child, "does not exist")
-	w.delete(child)
+	w.Delete(child)
 }
 
 func TestVerifyReadsAnOwnerAFewTimesForAllItsSubgraphs(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.chat("t", 2*stepsInARead)
-	file := must(readFile(w.export("t")))(t)
-	imported := newWorld(t) // which has the subgraphs in another order, and before their owner
-	must(Import(t.Context(), imported.stack, file, service.Caller{}))(t)
-	for _, source := range []Source{w.source, imported.source, file} {
+	w := logtest.New(t)
+	runChat(w, "t", 2*stepsInARead)
+	file := must(readFile(w.Export("t")))(t)
+	imported := logtest.New(t) // which has the subgraphs in another order, and before their owner
+	must(imported.Engine.Import(t.Context(), ops.ImportRequest{File: file}))(t)
+	for _, source := range []views.Source{w.Source(), imported.Source(), file} {
 		for _, thread := range []string{"", "t"} {
-			counted := &countedSource{Source: source}
-			report := must(New(counted).Verify(t.Context(), VerifyRequest{Thread: thread}))(t)
-			if read := int(counted.read.Load()); !report.OK || read > 6*report.Events {
+			counted := &logtest.CountedSource{Source: source}
+			report := must(audit.Verify(t.Context(), counted, audit.VerifyRequest{Thread: thread}))(t)
+			if read := int(counted.Count.Load()); !report.OK || read > 6*report.Events {
 				t.Errorf("verifying %d events of %q read %d, and found %v", report.Events, thread, read, report.Faults)
 			}
 		}
@@ -185,8 +187,8 @@ const stepsInARead = 140
 
 func TestAQuestionBesideAFailureInASubgraphCanBeAnswered(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	failed := w.run(`
+	w := logtest.New(t)
+	failed := w.Run(`
 name: outer
 state: &state {log: {reducer: append}}
 nodes:
@@ -207,13 +209,13 @@ edges: [{from: START, to: middle}]
 	if failed.Status != events.Failed || len(failed.Interrupts) != 1 || failed.Interrupts[0].Value != "Pay?" {
 		t.Fatalf("got %s", encoded(t, failed))
 	}
-	wantJSON(t, must(w.Result(t.Context(), "t"))(t).Interrupts, encoded(t, failed.Interrupts))
+	wantJSON(t, logtest.Result(t, w.Store, "t").Interrupts, encoded(t, failed.Interrupts))
 
-	if again := w.resume("t", "yes"); again.Status != events.Failed || len(again.Interrupts) != 0 {
+	if again := w.Resume("t", "yes"); again.Status != events.Failed || len(again.Interrupts) != 0 {
 		t.Fatalf("got %s", encoded(t, again))
 	}
-	wantJSON(t, w.resume("t").Values["log"], `["yes", "fine"]`)
+	wantJSON(t, w.Resume("t").Values["log"], `["yes", "fine"]`)
 	answer := all(t, w.History(t.Context(), "t"))[1].Answers[0]
 	wantJSON(t, []any{answer.Node, answer.Question, answer.Value, answer.Actor}, `["ask", "Pay?", "yes", "bob"]`)
-	wantVerified(t, w.source, "t")
+	wantVerified(t, w.Source(), "t")
 }

@@ -28,7 +28,8 @@ func ReadFile(name string, in io.Reader) (*File, error) {
 		if len(data) == 0 {
 			break
 		}
-		if p.line++; len(bytes.TrimSpace(data)) == 0 {
+		p.line++
+		if len(bytes.TrimSpace(data)) == 0 {
 			continue
 		}
 		if err := p.take(data); err != nil {
@@ -39,7 +40,8 @@ func ReadFile(name string, in io.Reader) (*File, error) {
 	case p.thread == "":
 		return nil, fmt.Errorf("%s:1: the file is empty; replay export THREAD writes an export", name)
 	case !p.ended:
-		return nil, fmt.Errorf("%s:%d: %w", name, p.line, p.located(errors.New("the export is cut short: its last line is missing; export or copy it again")))
+		cutShort := errors.New("the export is cut short: its last line is missing; export or copy it again")
+		return nil, fmt.Errorf("%s:%d: %w", name, p.line, p.located(cutShort))
 	}
 	return p.File, nil
 }
@@ -96,7 +98,8 @@ func (p *parser) take(data []byte) error {
 func (p *parser) begin(l *line, unreadable error) error {
 	switch {
 	case l.Type == lineHeader && l.Format > exportFormat:
-		return fmt.Errorf("%w: the export has format %d, and this release reads up to %d; upgrade foldgraph", events.ErrNewerFormat, l.Format, exportFormat)
+		return fmt.Errorf("%w: the export has format %d, and this release reads up to %d; upgrade foldgraph",
+			events.ErrNewerFormat, l.Format, exportFormat)
 	case unreadable != nil || l.Type != lineHeader || l.Format < 1 || l.Thread == "":
 		return errors.New("this is not the first line of an export; replay export THREAD writes one")
 	}
@@ -123,7 +126,8 @@ func (p *parser) event(l *line) {
 	t := p.current
 	data, intact := l.stored()
 	e := events.Event{Write: l.Type == lineWrite, Data: data, Seq: p.line, Time: l.Time}
-	if t.events = append(t.events, e); !e.Write {
+	t.events = append(t.events, e)
+	if !e.Write {
 		t.head = e
 	}
 	if !intact {
@@ -142,7 +146,8 @@ func (l *line) stored() (data []byte, intact bool) {
 	if events.DigestOf(data) == l.Digest {
 		return data, true
 	}
-	if compact := jsontext.Value(bytes.Clone(data)); compact.Format() == nil && events.DigestOf(compact) == l.Digest {
+	compact := jsontext.Value(bytes.Clone(data))
+	if compact.Format() == nil && events.DigestOf(compact) == l.Digest {
 		return compact, true
 	}
 	return data, false
@@ -157,9 +162,11 @@ func (p *parser) end(extents []extent) {
 	for _, t := range p.threads {
 		switch e := listed[t.id]; {
 		case e.Events != len(t.events):
-			p.noteDamage(t.id, t.step(), p.line, fmt.Sprintf("%d events were exported, and the file has %d: lines are missing or were added", e.Events, len(t.events)))
+			const cause = "%d events were exported, and the file has %d: lines are missing or were added"
+			p.noteDamage(t.id, t.step(), p.line, fmt.Sprintf(cause, e.Events, len(t.events)))
 		case e.Head != events.DigestOf(t.head.Data):
-			p.noteDamage(t.id, t.step(), cmp.Or(t.head.Seq, p.line), "its last record is not the one that was exported: it was edited or is out of order")
+			const cause = "its last record is not the one that was exported: it was edited or is out of order"
+			p.noteDamage(t.id, t.step(), cmp.Or(t.head.Seq, p.line), cause)
 		}
 	}
 	for _, e := range append(extents, extent{Thread: p.thread}) {

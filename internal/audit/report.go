@@ -7,9 +7,10 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/charset"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
-// Report is the outcome of [Log.Verify].
+// Report is the outcome of [Verify].
 type Report struct {
 	OK bool `json:"ok"`
 	Totals
@@ -78,21 +79,22 @@ func (f Finding) String() string {
 }
 
 // ReadHeads reads an earlier listing of threads, as JSON, for [VerifyRequest.Against].
-func ReadHeads(name string, in io.Reader) ([]Summary, error) {
+func ReadHeads(name string, in io.Reader) ([]views.Summary, error) {
 	data, err := io.ReadAll(charset.NewReader(in))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
-	var heads []Summary
+	var heads []views.Summary
+	const wrongFile = "%s is not the output of replay threads --json: "
 	if err := events.Unmarshal(data, &heads); err != nil {
-		return nil, refusal.WrongCall("%s is not the output of replay threads --json: %w", name, err)
+		return nil, refusal.WrongCall(wrongFile+"%w", name, err)
 	}
 	if heads == nil {
-		return nil, refusal.WrongCall("%s is not the output of replay threads --json: it holds no array", name)
+		return nil, refusal.WrongCall(wrongFile+"it holds no array", name)
 	}
 	for i, head := range heads {
 		if head.Thread == "" || head.Head == "" {
-			return nil, refusal.WrongCall(`%s is not the output of replay threads --json: item %d lacks "thread" or "head"`, name, i+1)
+			return nil, refusal.WrongCall(wrongFile+`item %d lacks "thread" or "head"`, name, i+1)
 		}
 	}
 	return heads, nil

@@ -1,22 +1,23 @@
-package audit
+package audit_test
 
 import (
 	"slices"
 	"testing"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/logtest"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
 // A cluster's backup holds only these streams.
 func TestTheStreamsOfTruthAreAWholeBackup(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.run(nested, "t", `{}`)
-	check(t, w.stack.Store.EnsureQueue(t.Context(), "work"))
-	check(t, w.stack.Store.PutSnapshot(t.Context(), events.KeyOf("t"), w.stored("t")[0].Seq, []byte("{}")))
-	heads, js := w.heads(), w.stack.Store.JetStream()
+	w := logtest.New(t)
+	w.Run(logtest.Nested, "t", `{}`)
+	check(t, w.Store.EnsureQueue(t.Context(), "work"))
+	check(t, w.Store.PutSnapshot(t.Context(), events.KeyOf("t"), w.Stored("t")[0].Seq, []byte("{}")))
+	heads, js := w.Heads(), w.Store.JetStream()
 	var derived []string
 	for name := range js.StreamNames(t.Context()).Name() {
 		if !slices.Contains([]string{"FG_EVENTS", "FG_DATA", "FG_MEMORY"}, name) {
@@ -29,11 +30,9 @@ func TestTheStreamsOfTruthAreAWholeBackup(t *testing.T) {
 	for _, name := range derived {
 		check(t, js.DeleteStream(t.Context(), name))
 	}
-	stack := must(service.Open(t.Context(), service.StackConfig{Store: streams.Config{Conn: w.stack.Store.Conn()}}))(t)
-	t.Cleanup(func() { _ = stack.Close() })
-	restored := &world{Log: New(stack.Store), t: t, stack: stack}
-	if result := restored.resume("t", true); result.Status != events.Done {
+	restored := logtest.Open(t, streams.Config{Conn: w.Store.Conn()})
+	if result := restored.Resume("t", true); result.Status != events.Done {
 		t.Fatalf("got %+v", result)
 	}
-	wantSound(t, restored.verify(VerifyRequest{Against: heads}))
+	wantSound(t, restored.Verify(audit.VerifyRequest{Against: heads}))
 }

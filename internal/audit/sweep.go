@@ -11,6 +11,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -18,15 +19,15 @@ import (
 const sweepBytes = 64 << 20
 
 // sweep verifies a whole store in one pass, which is far cheaper than a read for
-// each thread. It only acquits: a thread that is in any doubt, or that goes on
-// after its fold was let go, is then read alone.
+// each thread. It reports no fault itself: a thread that is in any doubt, or
+// that goes on after its fold was let go, is then read alone.
 type sweep struct {
 	*verifier
-	active  *simplelru.LRU[events.Key, *refold]
-	bytes   int
-	budget  int
-	settled map[events.Key]*acquittal // nil for a thread in doubt
-	places  map[events.Key]place      // of the subgraphs that inherit
+	active   *simplelru.LRU[events.Key, *threadCheck]
+	bytes    int
+	budget   int
+	finished map[events.Key]*verifiedThread // nil for a thread in doubt
+	places   map[events.Key]place           // of the subgraphs that inherit
 }
 
 // place orders the subgraphs that are read alone, so that their owners are folded forward only.
@@ -37,13 +38,15 @@ type place struct {
 }
 
 func (p place) compare(other place) int {
-	return cmp.Or(cmp.Compare(p.family, other.family), cmp.Compare(p.began, other.began), cmp.Compare(p.step, other.step))
+	return cmp.Or(
+		cmp.Compare(p.family, other.family), cmp.Compare(p.began, other.began), cmp.Compare(p.step, other.step),
+	)
 }
 
 var errNotAtHand = errors.New("the sweep is not at its owner's checkpoint")
 
-// acquittal is what is kept of a thread whose events were sound.
-type acquittal struct {
+// verifiedThread is what is kept of a thread whose events were sound.
+type verifiedThread struct {
 	totals   Totals
 	result   events.Digest                // what it gives its owner, if it is a subgraph
 	children map[events.Key]events.Digest // and what its own must give
@@ -52,9 +55,12 @@ type acquittal struct {
 func (v *verifier) store(ctx context.Context) error { return v.sweep(ctx, sweepBytes) }
 
 func (v *verifier) sweep(ctx context.Context, budget int) error {
-	s := &sweep{verifier: v, budget: budget, settled: map[events.Key]*acquittal{}, places: map[events.Key]place{}}
-	s.active, _ = simplelru.NewLRU(math.MaxInt, s.settle) // only a size below 1 fails
-	for e, err := range decodeAhead(v.source.Tail(ctx, streams.TailQuery{})) {
+	s := &sweep{
+		verifier: v, budget: budget,
+		finished: map[events.Key]*verifiedThread{}, places: map[events.Key]place{},
+	}
+	s.active, _ = simplelru.NewLRU(math.MaxInt, s.finish) // only a size below 1 fails
+	for e, err := range history.DecodeAhead(v.source.Tail(ctx, streams.TailQuery{})) {
 		if err != nil && !errors.Is(err, streams.ErrDamaged) {
 			return err
 		}
@@ -63,14 +69,14 @@ func (v *verifier) sweep(ctx context.Context, budget int) error {
 	}
 	s.active.Purge()
 	for key := range v.anchors {
-		if _, met := s.settled[key]; !met {
-			s.settled[key] = nil
+		if _, met := s.finished[key]; !met {
+			s.finished[key] = nil
 		}
 	}
 	var doubtful []events.Key
-	for key, a := range s.settled {
-		if a != nil && s.allGive(a.children) {
-			v.report.add(a.totals)
+	for key, verified := range s.finished {
+		if verified != nil && s.allGive(verified.children) {
+			v.report.add(verified.totals)
 		} else {
 			doubtful = append(doubtful, key)
 		}
@@ -84,68 +90,71 @@ func (v *verifier) sweep(ctx context.Context, budget int) error {
 	return nil
 }
 
-func (s *sweep) take(e *decoded) {
-	r, active := s.active.Get(e.Key)
+func (s *sweep) take(e *history.Decoded) {
+	t, active := s.active.Get(e.Key)
 	if active {
-		s.bytes -= r.weight()
+		s.bytes -= t.weight()
 	} else {
-		if _, met := s.settled[e.Key]; met {
-			s.settled[e.Key] = nil
+		if _, met := s.finished[e.Key]; met {
+			s.finished[e.Key] = nil
 			return
 		}
-		r = newRefold(s.reader, e.Key, s.anchors[e.Key])
-		r.fold.Inherited = s.ownersState(r)
-		s.active.Add(e.Key, r)
+		t = newThreadCheck(s.reader, e.Key, s.anchors[e.Key])
+		t.fold.Inherited = s.ownersState(t)
+		s.active.Add(e.Key, t)
 	}
-	if r.take(e); !e.Write {
-		r.staged = e.Staged
-	}
-	for s.bytes += r.weight(); s.bytes > s.budget && s.active.Len() > 1; {
+	t.take(e)
+	s.bytes += t.weight()
+	for s.bytes > s.budget && s.active.Len() > 1 {
 		s.active.RemoveOldest()
 	}
 }
 
 // ownersState gives a subgraph the checkpoint at which the sweep has its owner. That is
 // the right one for a subgraph that ran here; a copy of one is left in doubt.
-func (s *sweep) ownersState(r *refold) fold.Inherited {
+func (s *sweep) ownersState(t *threadCheck) fold.Inherited {
 	return func(from *events.Inheritance) (events.State, error) {
-		if r.inheritor == nil || r.inheritor.Thread != r.thread {
+		if t.inheriting == nil || t.inheriting.Thread != t.thread {
 			return nil, errNotAtHand
 		}
-		owner, active := s.active.Get(events.KeyOf(r.inheritor.Owner))
-		if !active || owner.fault != nil || owner.fold.Checkpoint() == nil || owner.fold.Checkpoint().Digest != from.Checkpoint {
+		owner, active := s.active.Get(events.KeyOf(t.inheriting.Owner))
+		if !active || owner.fault != nil {
 			return nil, errNotAtHand
 		}
-		return owner.fold.Checkpoint().State(), nil
+		checkpoint := owner.fold.Checkpoint()
+		if checkpoint == nil || checkpoint.Digest != from.Checkpoint {
+			return nil, errNotAtHand
+		}
+		return checkpoint.State(), nil
 	}
 }
 
-func (s *sweep) settle(key events.Key, r *refold) {
-	if first := r.inheritor; first != nil {
-		s.places[key] = place{fold.ChunkKey(r.claimed), first.Time, first.Run.Inherits.Step}
+func (s *sweep) finish(key events.Key, t *threadCheck) {
+	if first := t.inheriting; first != nil {
+		s.places[key] = place{fold.ChunkKey(t.claimed), first.Time, first.Run.Inherits.Step}
 	}
-	s.bytes -= r.weight()
-	r.finish()
-	if r.fault != nil || r.staged || r.leftovers || r.headSeq == 0 || len(r.rewinds)+len(r.anchors) > 0 {
-		s.settled[key] = nil
+	s.bytes -= t.weight()
+	t.finish()
+	if t.fault != nil || t.staged || t.leftovers || t.headSeq == 0 || len(t.rewinds)+len(t.anchors) > 0 {
+		s.finished[key] = nil
 		return
 	}
-	a := &acquittal{totals: r.totals, result: r.result()}
-	for _, c := range r.children {
+	verified := &verifiedThread{totals: t.totals, result: t.result()}
+	for _, c := range t.children {
 		if c.folded == "" {
 			continue
 		}
-		if a.children == nil {
-			a.children = map[events.Key]events.Digest{}
+		if verified.children == nil {
+			verified.children = map[events.Key]events.Digest{}
 		}
-		a.children[events.KeyOf(c.Thread(r.thread))] = c.folded
+		verified.children[events.KeyOf(c.Thread(t.thread))] = c.folded
 	}
-	s.settled[key] = a
+	s.finished[key] = verified
 }
 
 func (s *sweep) allGive(results map[events.Key]events.Digest) bool {
 	for key, result := range results {
-		if a := s.settled[key]; a == nil || a.result != result {
+		if verified := s.finished[key]; verified == nil || verified.result != result {
 			return false
 		}
 	}

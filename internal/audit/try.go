@@ -12,6 +12,7 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 // Trial is how one thread fares under another definition.
@@ -32,7 +33,9 @@ type Difference struct {
 	Subgraph string        `json:"subgraph,omitzero"`
 	Step     int           `json:"step"`
 	Source   events.Source `json:"source"`
-	Ran      []Tally       `json:"ran,omitempty"`
+	Ran      []views.Tally `json:"ran,omitempty"`
+	// Decision is zero for a step that only folded its tasks' writes.
+	Decision fold.Decision `json:"-"`
 
 	Error   *events.Error `json:"error,omitzero"`
 	Fields  []TriedField  `json:"fields,omitempty"`
@@ -45,7 +48,7 @@ type TriedField struct {
 	Field    string          `json:"field"`
 	Recorded events.Optional `json:"recorded,omitzero"`
 	Tried    events.Optional `json:"tried,omitzero"`
-	Changes  []Change        `json:"-"`
+	Changes  []views.Change  `json:"-"`
 }
 
 // TriedRouting is the tasks that a step scheduled, and those that it would.
@@ -54,63 +57,53 @@ type TriedRouting struct {
 	Tried    events.Targets `json:"tried"`
 }
 
-// ThreadsOf returns the IDs of a graph's threads, sorted, with those in which it ran as a subgraph.
-func (l *Log) ThreadsOf(ctx context.Context, graphName string) (threads []string, err error) {
-	for summary, err := range l.Threads(ctx, Filter{Graph: graphName}) {
-		if err != nil {
-			return nil, err
-		}
-		threads = append(threads, summary.Thread)
-	}
-	slices.Sort(threads)
-	return threads, nil
-}
-
 // Try folds a thread's recorded writes under g, and its subgraphs' under those of g,
 // up to the first difference. It runs reducers and routers, and no node.
-func (l *Log) Try(ctx context.Context, g *graph.Graph, thread string) (*Trial, error) {
+func Try(ctx context.Context, reader *history.Reader, g *graph.Graph, thread string) (*Trial, error) {
 	if part := missingCode(g); part != "" {
-		return nil, refusal.Refused("%s is Go code, which this process lacks; try the graph %q from a program that has it", part, g.Name)
+		const text = "%s is Go code, which this process lacks; try the graph %q from a program that has it"
+		return nil, refusal.Refused(text, part, g.Name)
 	}
 	result, trial := &Trial{Thread: thread}, fold.NewTrial(g)
-	compared := map[string]bool{} // the thread's versions
-	for t, err := range l.reader.Walk(ctx, thread) {
+	var recorded *graph.Graph // the definition of the last step
+	for event, err := range reader.Records(ctx, thread) {
 		if err != nil {
 			return nil, err
 		}
-		kind := t.Record().Type
-		if kind == events.TypeBarrier {
-			if recorded := t.Checkpoint().Graph(); !compared[recorded.Version] {
-				compared[recorded.Version] = true
+		if c := event.Checkpoint; c != nil {
+			if recorded == nil || recorded.Version != c.Graph().Version {
+				recorded = c.Graph()
 				result.Untested = append(result.Untested, g.ChangedNodes(recorded)...)
 				slices.Sort(result.Untested)
 				result.Untested = slices.Compact(result.Untested)
 			}
-			if found := trial.Try(t.Checkpoint()); found != nil {
-				result.Difference = describeDifference(t.Checkpoint(), found)
+			if found := trial.Try(c); found != nil {
+				result.Difference = describeDifference(event.Effects, found)
 				return result, nil
 			}
 			result.Steps++
 		}
-		if t.Record().OpensSuperstep() {
-			if result.Difference, err = l.trySubgraphs(ctx, g, thread, t); result.Difference != nil || err != nil {
-				return result, err
-			}
+		result.Difference, err = trySubgraphs(ctx, reader, g, thread, event)
+		if result.Difference != nil || err != nil {
+			return result, err
 		}
 	}
 	result.Same = true
 	return result, nil
 }
 
-// trySubgraphs tries those of the superstep that t has just opened, where g has changed them.
-func (l *Log) trySubgraphs(ctx context.Context, g *graph.Graph, owner string, t *history.Thread) (*Difference, error) {
-	recorded := t.Checkpoint().Graph()
-	for _, task := range fold.SubgraphsOf(recorded, t.Checkpoint().Record.Next, t.Head()) {
+// trySubgraphs tries those that a record has scheduled, where g has changed them.
+func trySubgraphs(
+	ctx context.Context, reader *history.Reader, g *graph.Graph, owner string, event *history.Event,
+) (*Difference, error) {
+	for _, task := range event.Children {
+		recorded := event.Thread.Checkpoint().Graph()
 		node := g.Nodes[task.Node]
 		if node == nil || node.Subgraph == nil || node.Subgraph.Version == recorded.Nodes[task.Node].Subgraph.Version {
 			continue
 		}
-		switch child, err := l.Try(ctx, node.Subgraph, task.Thread(owner)); {
+		child, err := Try(ctx, reader, node.Subgraph, task.Thread(owner))
+		switch {
 		case errors.Is(err, history.ErrNoThread): // it never started
 		case err != nil:
 			return nil, err
@@ -136,20 +129,17 @@ func missingCode(g *graph.Graph) string {
 	return ""
 }
 
-func describeDifference(c *fold.Checkpoint, found *fold.Difference) *Difference {
-	d := &Difference{Step: found.Step, Source: c.Record.Source, Error: found.Error}
+func describeDifference(step fold.Effects, found *fold.Difference) *Difference {
+	d := &Difference{Step: found.Step, Source: step.Record.Source, Decision: step.Decision, Error: found.Error}
 	if d.Source == events.SourceLoop {
-		nodes := make([]string, len(c.Contributions))
-		for i, contribution := range c.Contributions {
-			nodes[i] = contribution.Node
-		}
-		d.Ran = Count(nodes)
+		d.Ran = views.Count(views.NodesOf(step.Previous.Record.Next))
 	}
 	for _, f := range found.Fields {
-		d.Fields = append(d.Fields, TriedField{f.Field, f.Recorded, f.Tried, compareField(f.Field, f.Recorded, f.Tried)})
+		changes := views.CompareField(f.Field, f.Recorded, f.Tried)
+		d.Fields = append(d.Fields, TriedField{Field: f.Field, Recorded: f.Recorded, Tried: f.Tried, Changes: changes})
 	}
 	if found.Routing != "" {
-		d.Routing = &TriedRouting{Recorded: c.Record.Next, Tried: found.Next}
+		d.Routing = &TriedRouting{Recorded: step.Record.Next, Tried: found.Next}
 	}
 	return d
 }

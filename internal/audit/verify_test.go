@@ -1,4 +1,4 @@
-package audit
+package audit_test
 
 import (
 	"bytes"
@@ -10,8 +10,11 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/history"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/logtest"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -39,16 +42,16 @@ func repeat(at int) tampering {
 	return func(log []events.Event) []events.Event { return append(log, log[at]) }
 }
 
-func wantFault(t *testing.T, report *Report, thread string, step int, cause ...string) {
+func wantFault(t *testing.T, report *audit.Report, thread string, step int, cause ...string) {
 	t.Helper()
-	at := slices.IndexFunc(report.Faults, func(f Finding) bool { return f.Key == events.KeyOf(thread) })
+	at := slices.IndexFunc(report.Faults, func(f audit.Finding) bool { return f.Key == events.KeyOf(thread) })
 	if report.OK || at < 0 || report.Faults[at].Step != step {
 		t.Fatalf("want a fault of %q at step %d, got %v", thread, step, report.Faults)
 	}
 	wantMentions(t, report.Faults[at].String(), cause...)
 }
 
-func wantSound(t *testing.T, report *Report) {
+func wantSound(t *testing.T, report *audit.Report) {
 	t.Helper()
 	if !report.OK || len(report.Faults) > 0 {
 		t.Fatalf("want no fault, got %v", report.Faults)
@@ -78,92 +81,71 @@ func TestVerifyNamesThreadStepAndCauseOfEveryFaultyThread(t *testing.T) {
 		"repeated record":       {repeat(5), 2, "forged"},
 		"restarted chain":       {repeat(0), 2, "starts again"},
 	}
-	w := newWorld(t)
-	w.report("sound")
+	w := logtest.New(t)
+	w.Report("sound")
 	for name, c := range cases {
-		w.report(name)
-		w.rebuild(name, c.tamper(w.stored(name)))
+		w.Report(name)
+		w.Rebuild(name, c.tamper(w.Stored(name)))
 	}
-	whole := w.verify(VerifyRequest{})
+	whole := w.Verify(audit.VerifyRequest{})
 	if len(whole.Faults) != len(cases) || whole.Threads != len(cases)+1 {
 		t.Fatalf("want %d faults among %d threads, got %+v", len(cases), len(cases)+1, whole)
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			wantFault(t, whole, name, c.step, fmt.Sprintf("thread %q", name), c.cause)
-			wantFault(t, w.verify(VerifyRequest{Thread: name}), name, c.step, c.cause)
+			wantFault(t, w.Verify(audit.VerifyRequest{Thread: name}), name, c.step, c.cause)
 		})
 	}
-	wantSound(t, w.verify(VerifyRequest{Thread: "sound"}))
+	wantSound(t, w.Verify(audit.VerifyRequest{Thread: "sound"}))
 }
 
 func TestVerifyChecksThatASubgraphGaveWhatItsOwnerFolded(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	childOf := func(owner string) string { return must(readFile(w.export(owner)))(t).threads[1].id }
-	w.run(nested, "truncated", `{}`)
-	unfinished := w.stored(childOf("truncated"))
-	w.resume("truncated", true)
-	w.rebuild(childOf("truncated"), unfinished)
+	w := logtest.New(t)
+	childOf := func(owner string) string { return firstSubgraph(t, w, owner) }
+	w.Run(logtest.Nested, "truncated", `{}`)
+	unfinished := w.Stored(childOf("truncated"))
+	w.Resume("truncated", true)
+	w.Rebuild(childOf("truncated"), unfinished)
 
 	// In another store, the same subgraph gets another answer. Its chain is as sound as the true one.
-	w.run(nested, "rewritten", `{}`)
-	other := newWorld(t)
-	must(Import(t.Context(), other.stack, must(readFile(w.export("rewritten")))(t), service.Caller{}))(t)
-	other.resume("rewritten", false)
-	w.resume("rewritten", true)
-	w.rebuild(childOf("rewritten"), other.stored(childOf("rewritten")))
+	w.Run(logtest.Nested, "rewritten", `{}`)
+	other := logtest.New(t)
+	must(other.Engine.Import(t.Context(), ops.ImportRequest{File: must(readFile(w.Export("rewritten")))(t)}))(t)
+	other.Resume("rewritten", false)
+	w.Resume("rewritten", true)
+	w.Rebuild(childOf("rewritten"), other.Stored(childOf("rewritten")))
 
 	for owner, cause := range map[string]string{"truncated": "has not finished", "rewritten": "does not give"} {
-		wantFault(t, w.verify(VerifyRequest{}), owner, 1, `subgraph "review"`, cause)
-		wantFault(t, w.verify(VerifyRequest{Thread: owner}), owner, 1, cause)
-		wantError(t, must(readFile(w.export(owner)))(t).Check(t.Context()), cause)
+		wantFault(t, w.Verify(audit.VerifyRequest{}), owner, 1, `subgraph "review"`, cause)
+		wantFault(t, w.Verify(audit.VerifyRequest{Thread: owner}), owner, 1, cause)
+		wantError(t, must(readFile(w.Export(owner)))(t).Check(t.Context()), cause)
 	}
-}
-
-// busyWorld has a thread of each sort that is sound.
-func busyWorld(t *testing.T) *world {
-	w := newWorld(t)
-	w.report("plain")
-	w.report("rewound")
-	w.rewind("rewound", 1)
-	w.resume("rewound")
-	w.run(nested, "nested", `{}`)
-	w.resume("nested", true)
-	must(w.stack.Fork(t.Context(), alice, "nested", 1, "fork"))(t)
-	w.report("gone")
-	w.delete("gone")
-	w.report("reused")
-	w.delete("reused")
-	w.report("reused")
-	w.report("plain")
-	w.publish("plain", "\xff not JSON", `{"ticket":"x","update":{}}`)
-	return w
 }
 
 func TestVerifyPassesSoundThreadsWhateverItsMemory(t *testing.T) {
 	t.Parallel()
-	w := busyWorld(t)
-	roomy := w.verify(VerifyRequest{})
+	w := logtest.NewBusy(t)
+	roomy := w.Verify(audit.VerifyRequest{})
 	wantSound(t, roomy)
 	if roomy.Threads != 7 || roomy.Deleted != 1 || roomy.Steps != 22 || len(roomy.Notes) != 0 {
 		t.Fatalf("got %+v", roomy)
 	}
-	cramped := &verifier{Log: w.Log, report: &Report{}}
-	check(t, cramped.sweep(t.Context(), 1))
-	if cramped.report.Totals != roomy.Totals || len(cramped.report.Faults) > 0 {
-		t.Fatalf("with room for one fold: %+v\nwant %+v", cramped.report, roomy)
+	cramped := must(audit.VerifyWithin(t.Context(), w.Store, 1))(t)
+	if cramped.Totals != roomy.Totals || len(cramped.Faults) > 0 {
+		t.Fatalf("with room for one fold: %+v\nwant %+v", cramped, roomy)
 	}
-	if family := w.verify(VerifyRequest{Thread: "fork"}); !family.OK || family.Threads != 2 {
+	if family := w.Verify(audit.VerifyRequest{Thread: "fork"}); !family.OK || family.Threads != 2 {
 		t.Fatalf("a fork and its subgraph: %+v", family)
 	}
 }
 
 func TestVerifyOfNothing(t *testing.T) {
 	t.Parallel()
-	for _, log := range []*Log{newWorld(t).Log, New(new(File))} {
-		wantSound(t, must(log.Verify(t.Context(), VerifyRequest{}))(t))
-		if _, err := log.Verify(t.Context(), VerifyRequest{Thread: "t"}); !errors.Is(err, history.ErrNoThread) {
+	for _, source := range []views.Source{logtest.New(t).Store, new(audit.File)} {
+		wantSound(t, must(audit.Verify(t.Context(), source, audit.VerifyRequest{}))(t))
+		if _, err := audit.Verify(t.Context(), source, audit.VerifyRequest{Thread: "t"}); !errors.Is(err, history.ErrNoThread) {
 			t.Fatalf("an unknown thread: %v", err)
 		}
 	}
@@ -171,13 +153,13 @@ func TestVerifyOfNothing(t *testing.T) {
 
 func TestVerifyFindsRecordsUnderAnotherKeyAndWritesWithoutRecords(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.report("a")
-	w.rebuild("b", w.stored("a"))
-	w.report("bare")
-	w.rebuild("bare", slices.DeleteFunc(w.stored("bare"), func(e events.Event) bool { return !e.Write }))
-	w.publish("stray", `{"ticket":"x","update":{}}`)
-	report := w.verify(VerifyRequest{})
+	w := logtest.New(t)
+	w.Report("a")
+	w.Rebuild("b", w.Stored("a"))
+	w.Report("bare")
+	w.Rebuild("bare", slices.DeleteFunc(w.Stored("bare"), func(e events.Event) bool { return !e.Write }))
+	w.Publish("stray", `{"ticket":"x","update":{}}`)
+	report := w.Verify(audit.VerifyRequest{})
 	wantFault(t, report, "b", 2, string(events.KeyOf("b")), `belongs to the thread "a"`)
 	wantFault(t, report, "bare", -1, "3 writes", "no record")
 	if len(report.Faults) != 2 || len(report.Notes) != 1 || report.Notes[0].Key != events.KeyOf("stray") {
@@ -187,75 +169,75 @@ func TestVerifyFindsRecordsUnderAnotherKeyAndWritesWithoutRecords(t *testing.T) 
 
 func TestVerifyFindsARewindThatIsNoCopy(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := logtest.New(t)
 	for thread, claimed := range map[string]string{"other": "0", "future": "7"} {
-		w.report(thread)
-		w.rewind(thread, 1)
-		w.rebuild(thread, edit(6, `"from":{"step":1}`, `"from":{"step":`+claimed+`}`)(w.stored(thread)))
+		w.Report(thread)
+		w.Rewind(thread, 1)
+		w.Rebuild(thread, edit(6, `"from":{"step":1}`, `"from":{"step":`+claimed+`}`)(w.Stored(thread)))
 	}
-	report := w.verify(VerifyRequest{})
+	report := w.Verify(audit.VerifyRequest{})
 	wantFault(t, report, "other", 3, "not a copy")
 	wantFault(t, report, "future", 3, "no earlier step")
 }
 
 func TestVerifyFindsAMissingOrEditedDefinition(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	version := w.report("t").Version
-	wantSound(t, w.verify(VerifyRequest{}))
-	w.purge(version)
-	wantFault(t, w.verify(VerifyRequest{}), "t", 0, version, "not found")
-	check(t, w.stack.Store.PutDefinition(t.Context(), version, parse(t, strings.Replace(report, "ok:", "no:", 1)).Encode()))
-	wantFault(t, w.verify(VerifyRequest{}), "t", 0, version, "edited")
+	w := logtest.New(t)
+	version := w.Report("t").Version
+	wantSound(t, w.Verify(audit.VerifyRequest{}))
+	w.Purge("FG_DATA", version)
+	wantFault(t, w.Verify(audit.VerifyRequest{}), "t", 0, version, "not found")
+	check(t, w.Store.PutDefinition(t.Context(), version, parse(t, strings.Replace(logtest.Report, "ok:", "no:", 1)).Encode()))
+	wantFault(t, w.Verify(audit.VerifyRequest{}), "t", 0, version, "edited")
 }
 
 func TestVerifyFindsAMissingBlob(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.run(report, "record", `{"topics": ["a"], "summary": "`+strings.Repeat("x", 1<<20)+`"}`)
-	w.run(strings.Replace(report, `",".join(state["results"])`, `"x" * 1100000`, 1), "write", `{"topics": ["a"]}`)
-	wantSound(t, w.verify(VerifyRequest{}))
-	w.purge(string(events.KeyOf("record")))
-	w.purge(string(events.KeyOf("write")))
-	report := w.verify(VerifyRequest{})
+	w := logtest.New(t)
+	w.Run(logtest.Report, "record", `{"topics": ["a"], "summary": "`+strings.Repeat("x", 1<<20)+`"}`)
+	w.Run(strings.Replace(logtest.Report, `",".join(state["results"])`, `"x" * 1100000`, 1), "write", `{"topics": ["a"]}`)
+	wantSound(t, w.Verify(audit.VerifyRequest{}))
+	w.Purge("FG_DATA", string(events.KeyOf("record")))
+	w.Purge("FG_DATA", string(events.KeyOf("write")))
+	report := w.Verify(audit.VerifyRequest{})
 	wantFault(t, report, "record", 0, `thread "record"`, "blob", "missing or altered")
 	wantFault(t, report, "write", 2, "blob", "missing or altered")
-	if shown := all(t, w.Events(t.Context(), EventQuery{Thread: "record"})); len(shown) != 5 || shown[0].Type() != "unreadable" {
+	if shown := all(t, w.Events(t.Context(), views.EventQuery{Thread: "record"})); len(shown) != 5 || shown[0].Type() != "unreadable" {
 		t.Fatalf("want the damaged record and the four events after it, got %s", encoded(t, shown))
 	}
 }
 
 func TestVerifyFindsAMissingSubgraph(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.run(nested, "t", `{}`)
-	w.resume("t", true)
+	w := logtest.New(t)
+	w.Run(logtest.Nested, "t", `{}`)
+	w.Resume("t", true)
 	child := all(t, w.Steps(t.Context(), "t"))[1].Children[0]
-	w.rebuild(child, nil)
+	w.Rebuild(child, nil)
 	for _, thread := range []string{"", "t"} {
-		wantFault(t, w.verify(VerifyRequest{Thread: thread}), "t", 1, child, "missing")
+		wantFault(t, w.Verify(audit.VerifyRequest{Thread: thread}), "t", 1, child, "missing")
 	}
 }
 
 func TestVerifyAgainstEarlierHeads(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := logtest.New(t)
 	for _, thread := range []string{"same", "grown", "truncated", "rewritten", "last edited", "vanished", "deleted", "grown and deleted"} {
-		w.report(thread)
+		w.Report(thread)
 	}
-	against := must(ReadHeads("heads.json", strings.NewReader("\uFEFF"+encoded(t, w.heads())+"\r\n")))(t)
-	w.report("grown")
-	w.rebuild("truncated", w.stored("truncated")[:4])
-	w.rebuild("last edited", edit(5, `"thread":`, `"actor":"mallory","thread":`)(w.stored("last edited")))
-	w.rebuild("vanished", nil)
-	w.rebuild("rewritten", nil)
-	w.run(report, "rewritten", `{"topics": ["z"]}`)
-	w.delete("deleted")
-	w.report("grown and deleted")
-	w.delete("grown and deleted")
-	wantSound(t, w.verify(VerifyRequest{}))
+	against := must(audit.ReadHeads("heads.json", strings.NewReader("\uFEFF"+encoded(t, w.Heads())+"\r\n")))(t)
+	w.Report("grown")
+	w.Rebuild("truncated", w.Stored("truncated")[:4])
+	w.Rebuild("last edited", edit(5, `"thread":`, `"actor":"mallory","thread":`)(w.Stored("last edited")))
+	w.Rebuild("vanished", nil)
+	w.Rebuild("rewritten", nil)
+	w.Run(logtest.Report, "rewritten", `{"topics": ["z"]}`)
+	w.Delete("deleted")
+	w.Report("grown and deleted")
+	w.Delete("grown and deleted")
+	wantSound(t, w.Verify(audit.VerifyRequest{}))
 
-	report := w.verify(VerifyRequest{Against: against})
+	report := w.Verify(audit.VerifyRequest{Against: against})
 	wantFault(t, report, "truncated", 2, "ends at step 1", "truncated")
 	wantFault(t, report, "rewritten", 2, "rewritten")
 	wantFault(t, report, "last edited", 2, "rewritten")
@@ -265,59 +247,59 @@ func TestVerifyAgainstEarlierHeads(t *testing.T) {
 	}
 	wantMentions(t, report.Notes[0].String(), `"deleted"`, "carol", "names the earlier head")
 	wantMentions(t, report.Notes[1].String(), "can no longer be checked")
-	wantSound(t, w.verify(VerifyRequest{Thread: "grown", Against: against}))
-	wantFault(t, w.verify(VerifyRequest{Thread: "vanished", Against: against}), "vanished", 2, "vanished")
-	_, err := w.Verify(t.Context(), VerifyRequest{Thread: "new", Against: against})
+	wantSound(t, w.Verify(audit.VerifyRequest{Thread: "grown", Against: against}))
+	wantFault(t, w.Verify(audit.VerifyRequest{Thread: "vanished", Against: against}), "vanished", 2, "vanished")
+	_, err := audit.Verify(t.Context(), w.Store, audit.VerifyRequest{Thread: "new", Against: against})
 	wantError(t, err, `no head of the thread "new"`)
 }
 
 func TestReadHeadsRefusesOtherFiles(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{"", "null", "{}", `[{"thread":"t"}]`, "[\n" + `{"thread":"t","head":"h"}`, "THREAD GRAPH"} {
-		_, err := ReadHeads("heads.json", strings.NewReader(text))
+		_, err := audit.ReadHeads("heads.json", strings.NewReader(text))
 		wantError(t, err, "heads.json", "threads --json")
 	}
 }
 
 func TestVerifyCountsStepsOfGoCodeAsTrusted(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := logtest.New(t)
 	g := must(graph.Define(object(t, `{"name": "go", "code_version": "1", "state": {"n": {"reducer": {"func": "n"}}},
 		"nodes": {"a": {"script": "{'n': 1}"}}, "edges": [{"from": "START", "to": "a"}]}`),
 		graph.Code{Reducers: map[string]func(old, next any) (any, error){"n": func(_, next any) (any, error) { return next, nil }}}))(t)
-	w.stack.Register(g, nil)
-	must(w.stack.Run(t.Context(), service.RunRequest{Graph: g, Thread: "t", Wait: service.Attend}))(t)
-	if report := w.verify(VerifyRequest{}); !report.OK || report.Steps != 2 || report.Trusted != 1 {
+	w.Engine.Register(g, nil)
+	must(w.Engine.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Wait: ops.Attend}))(t)
+	if report := w.Verify(audit.VerifyRequest{}); !report.OK || report.Steps != 2 || report.Trusted != 1 {
 		t.Fatalf("got %+v", report)
 	}
-	_, err := w.Try(t.Context(), must(graph.Decode(g.Encode()))(t), "t")
+	_, err := audit.Try(t.Context(), w.Reader(), must(graph.Decode(g.Encode()))(t), "t")
 	wantError(t, err, `the reducer of "n" is Go code`)
 }
 
 func TestADeletionThatWasCutShortIsANoteAndShowsNoPayload(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.report("t")
-	log := w.stored("t")
-	w.delete("t")
-	w.rebuild("t", append(log[3:], w.stored("t")...))
-	report := w.verify(VerifyRequest{})
+	w := logtest.New(t)
+	w.Report("t")
+	log := w.Stored("t")
+	w.Delete("t")
+	w.Rebuild("t", append(log[3:], w.Stored("t")...))
+	report := w.Verify(audit.VerifyRequest{})
 	if wantSound(t, report); len(report.Notes) != 1 || report.Deleted != 1 {
 		t.Fatalf("got %+v", report)
 	}
-	wantFates(t, w, "t", "delete")
+	w.WantStatuses("t", "delete")
 }
 
 func TestVerifyReportsProgressAndAClosedStore(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.report("t")
-	must(w.stack.Store.Append(t.Context(), events.KeyOf("t"), slices.Repeat([][]byte{[]byte("x")}, progressEvents)))(t)
+	w := logtest.New(t)
+	w.Report("t")
+	must(w.Store.Append(t.Context(), events.KeyOf("t"), slices.Repeat([][]byte{[]byte("x")}, audit.ProgressEvents)))(t)
 	var counts []int
-	wantSound(t, w.verify(VerifyRequest{Progress: func(n int) { counts = append(counts, n) }}))
-	wantJSON(t, counts, fmt.Sprint([]int{progressEvents}))
-	check(t, w.stack.Close())
-	if _, err := w.Verify(t.Context(), VerifyRequest{}); !errors.Is(err, streams.ErrClosed) {
+	wantSound(t, w.Verify(audit.VerifyRequest{Progress: func(n int) { counts = append(counts, n) }}))
+	wantJSON(t, counts, fmt.Sprint([]int{audit.ProgressEvents}))
+	check(t, w.Engine.Close())
+	if _, err := audit.Verify(t.Context(), w.Store, audit.VerifyRequest{}); !errors.Is(err, streams.ErrClosed) {
 		t.Fatalf("a store that cannot be read is not a verdict: %v", err)
 	}
 }

@@ -29,6 +29,8 @@ var hints = refusal.Hints{
 	refusal.Enqueue:    "wait for it, cancel it, or use --if-busy enqueue",
 	refusal.RenameNode: "name its successor with --rename OLD=NEW",
 	refusal.RenameJoin: "keep the join, name its nodes' successors with --rename OLD=NEW, or rewind to before it",
+
+	refusal.RestoreErased: "to bring it back all the same, add --restore-erased",
 }
 
 // Status is the exit status for an error: 2 for a wrong call, graph or input, else 1.

@@ -11,8 +11,11 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/logtest"
 	"github.com/foldgraph/foldgraph/internal/memory"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -57,7 +60,7 @@ func TestTheStoreOfFormat1(t *testing.T) {
 	t.Parallel()
 	dir, threads := thaw(t)
 	stack := open(t, filepath.Join(dir, "store"))
-	log := audit.New(stack.Store)
+	log := views.New(stack.Store)
 	holdsEveryKindOfEvent(t, log)
 	for _, thread := range threads {
 		readsAsItDid(t, log, thread)
@@ -80,18 +83,18 @@ func TestTheExportsOfFormat1(t *testing.T) {
 	for name, thread := range threads {
 		export := must(os.ReadFile(filepath.Join(dir, "exports", name)))(t)
 		file := must(audit.ReadFile(name, bytes.NewReader(export)))(t)
-		readsAsItDid(t, audit.New(file), thread)
-		must(audit.Import(t.Context(), stack, file, service.Caller{}))(t)
+		readsAsItDid(t, views.New(file), thread)
+		must(ops.On(stack).Import(t.Context(), ops.ImportRequest{File: file}))(t)
 	}
 	goesOn(t, stack)
 }
 
-func holdsEveryKindOfEvent(t *testing.T, log *audit.Log) {
+func holdsEveryKindOfEvent(t *testing.T, log *views.Log) {
 	missing := []string{
 		"write", "retry", "interrupt", "pause", "resume", "cancel", "enqueue", "dequeue", "signal", "claim", "create", "fork", "delete",
 		"barrier input", "barrier loop", "barrier update", "barrier rewind", "barrier migrate",
 	}
-	for event, err := range log.Events(t.Context(), audit.EventQuery{}) {
+	for event, err := range log.Events(t.Context(), views.EventQuery{}) {
 		kind := must(event, err)(t).Type()
 		if kind == "barrier" {
 			kind += " " + string(event.Record.Source)
@@ -103,11 +106,11 @@ func holdsEveryKindOfEvent(t *testing.T, log *audit.Log) {
 	}
 }
 
-func readsAsItDid(t *testing.T, log *audit.Log, want frozenThread) {
-	if report := must(log.Verify(t.Context(), audit.VerifyRequest{Thread: want.ID}))(t); !report.OK {
+func readsAsItDid(t *testing.T, log *views.Log, want frozenThread) {
+	if report := must(audit.Verify(t.Context(), log.Source(), audit.VerifyRequest{Thread: want.ID}))(t); !report.OK {
 		t.Errorf("%s: %v", want.ID, report.Faults)
 	}
-	got := frozenThread{ID: want.ID, Head: must(log.Result(t.Context(), want.ID))(t).Head}
+	got := frozenThread{ID: want.ID, Head: logtest.Result(t, log.Source(), want.ID).Head}
 	for checkpoint, err := range log.Reader().Checkpoints(t.Context(), want.ID) {
 		got.History = append(got.History, must(checkpoint, err)(t).Whole())
 	}
@@ -163,7 +166,7 @@ func goesOn(t *testing.T, stack *service.Stack) {
 			t.Errorf("%s ended %s with %s, want %s", c.thread, outcome.Status, got, c.log)
 		}
 	}
-	if report := must(audit.New(stack.Store).Verify(ctx, audit.VerifyRequest{}))(t); !report.OK {
+	if report := must(audit.Verify(ctx, stack.Store, audit.VerifyRequest{}))(t); !report.OK {
 		t.Errorf("after going on: %v", report.Faults)
 	}
 }

@@ -12,9 +12,11 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/logtest"
 	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/natstest"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/nodes"
 )
 
@@ -102,7 +104,7 @@ func TestTheOpenThreadsOfFormat1(t *testing.T) {
 	}
 
 	// An ID that is used again no longer has its tombstone as its head.
-	heads = slices.DeleteFunc(heads, func(head audit.Summary) bool { return head.Thread == "deleted" })
+	heads = slices.DeleteFunc(heads, func(head views.Summary) bool { return head.Thread == "deleted" })
 	verifiesAgainst(t, stack, heads)
 }
 
@@ -111,11 +113,11 @@ func printsAsItDid(t *testing.T, stack *service.Stack, dir string) {
 		State   map[string]any      `json:"state"`
 		History []events.Checkpoint `json:"history"`
 	}
-	log := audit.New(stack.Store)
+	log := views.New(stack.Store)
 	for id, want := range readJSON[map[string]printed](t, dir, "threads.json") {
 		readsAsItDid(t, log, frozenThread{ID: id, Head: events.Digest(want.State["head"].(string)), History: want.History})
 		var state any
-		if err := events.Unmarshal([]byte(text(t, must(log.Result(t.Context(), id))(t))), &state); err != nil {
+		if err := events.Unmarshal([]byte(text(t, logtest.Result(t, log.Source(), id))), &state); err != nil {
 			t.Fatal(err)
 		}
 		if !covers(state, want.State) {
@@ -142,9 +144,9 @@ func covers(got, want any) bool {
 	return events.Equal(got, want)
 }
 
-func verifiesAgainst(t *testing.T, stack *service.Stack, heads []audit.Summary) {
+func verifiesAgainst(t *testing.T, stack *service.Stack, heads []views.Summary) {
 	t.Helper()
-	report := must(audit.New(stack.Store).Verify(t.Context(), audit.VerifyRequest{Against: heads}))(t)
+	report := must(audit.Verify(t.Context(), stack.Store, audit.VerifyRequest{Against: heads}))(t)
 	if !report.OK || report.Anchored != len(heads) {
 		t.Errorf("%d of %d earlier heads were found, with the faults %v", report.Anchored, len(heads), report.Faults)
 	}
@@ -169,7 +171,7 @@ func serve(t *testing.T, stack *service.Stack) {
 
 func waitUntil(t *testing.T, stack *service.Stack, thread, what string, holds func(*events.Result) bool) *events.Result {
 	t.Helper()
-	log := audit.New(stack.Store)
+	log := views.New(stack.Store)
 	var result *events.Result
 	var held bool
 	defer func() {
@@ -178,7 +180,7 @@ func waitUntil(t *testing.T, stack *service.Stack, thread, what string, holds fu
 		}
 	}()
 	natstest.Eventually(t, "the thread "+what, func() bool {
-		result = must(log.Result(t.Context(), thread))(t)
+		result = logtest.Result(t, log.Source(), thread)
 		held = holds(result)
 		return held
 	})

@@ -11,7 +11,10 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/logtest"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -27,18 +30,18 @@ func TestTheValuesOfFormat1(t *testing.T) {
 	t.Parallel()
 	dir, stack := extract(t, valuesArchive, valuesDigest), open(t, t.TempDir())
 	g := must(graph.Load(filepath.Join(dir, "values.yaml")))(t)
-	log := audit.New(stack.Store)
+	log := views.New(stack.Store)
 	for name, thread := range readJSON[map[string]frozenThread](t, dir, "threads.json") {
 		export := must(os.ReadFile(filepath.Join(dir, "exports", name)))(t)
 		file := must(audit.ReadFile(name, bytes.NewReader(export)))(t)
-		must(audit.Import(t.Context(), stack, file, service.Caller{}))(t)
+		must(ops.On(stack).Import(t.Context(), ops.ImportRequest{File: file}))(t)
 		readsAsItDid(t, log, thread)
 
 		want := goesOnInFormat2(t, stack, thread)
-		if report := must(log.Verify(t.Context(), audit.VerifyRequest{Thread: thread.ID}))(t); !report.OK {
+		if report := must(audit.Verify(t.Context(), log.Source(), audit.VerifyRequest{Thread: thread.ID}))(t); !report.OK {
 			t.Errorf("%s: %v", thread.ID, report.Faults)
 		}
-		if trial := must(log.Try(t.Context(), g, thread.ID))(t); !trial.Same {
+		if trial := must(audit.Try(t.Context(), log.Reader(), g, thread.ID))(t); !trial.Same {
 			t.Errorf("%s differs under its own definition: %s", thread.ID, text(t, trial))
 		}
 		foldsFromEverySnapshot(t, stack, thread.ID, want)
@@ -57,7 +60,7 @@ func goesOnInFormat2(t *testing.T, stack *service.Stack, thread frozenThread) ma
 	must(stack.Update(t.Context(), service.UpdateRequest{Thread: thread.ID, Values: update}))(t)
 
 	before := thread.History[len(thread.History)-1].Values
-	now := must(audit.New(stack.Store).Result(t.Context(), thread.ID))(t).Values
+	now := logtest.Result(t, stack.Store, thread.ID).Values
 	for field, added := range map[string]string{
 		"log":     "[" + long + "]",
 		"seen":    "[" + long + "]",

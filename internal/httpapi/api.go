@@ -15,9 +15,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 // heartbeat is how often a quiet response gets a few bytes, so that proxies keep it open.
@@ -26,7 +26,7 @@ const heartbeat = 5 * time.Second
 // API is the routes, with the token check. Put [guard.Policy.Screen] around it.
 type API struct {
 	stack  *service.Stack
-	log    *audit.Log
+	log    *views.Log
 	routes []route
 	// ctx ends when the API closes, and its streams with it.
 	ctx      context.Context
@@ -42,7 +42,7 @@ type route struct {
 
 // New returns the API of a stack, whose service should be serving.
 func New(stack *service.Stack, token string) *API {
-	a := &API{stack: stack, log: audit.New(stack.Store)}
+	a := &API{stack: stack, log: views.New(stack.Store)}
 	a.ctx, a.close = context.WithCancel(context.Background())
 	for _, e := range a.endpoints() {
 		method, path, _ := strings.Cut(e.pattern, " ")

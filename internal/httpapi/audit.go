@@ -7,6 +7,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 func (a *API) listEvents(x *exchange) error {
@@ -17,27 +18,27 @@ func (a *API) listEvents(x *exchange) error {
 	if _, err := a.stack.Reader().Header(x.ctx, x.thread()); err != nil {
 		return err
 	}
-	page, more, err := a.log.EventPage(x.ctx, x.thread(), uint64(after), limit)
+	page, err := a.log.EventPage(x.ctx, x.thread(), uint64(after), limit)
 	if err != nil {
 		return err
 	}
 	var list []object
-	for _, event := range page {
+	for _, event := range page.Events {
 		list = append(list, event.Object())
 	}
 	var next any
-	if more {
+	if page.More {
 		next = list[len(list)-1]["seq"]
 	}
 	return x.reply(object{"events": list, "next": next})
 }
 
 // point takes a step, a checkpoint's ID, or "last".
-func (o *options) point(key, thread string) audit.Point {
+func (o *options) point(key, thread string) views.Point {
 	if id := o.required(key); id != "last" {
-		return audit.Point{Thread: thread, Step: o.step(key, id)}
+		return views.Point{Thread: thread, Step: o.step(key, id)}
 	}
-	return audit.Point{Thread: thread, Step: latest}
+	return views.Point{Thread: thread, Step: latest}
 }
 
 func (a *API) diff(x *exchange) error {
@@ -45,7 +46,7 @@ func (a *API) diff(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	for _, point := range []*audit.Point{&from, &to} {
+	for _, point := range []*views.Point{&from, &to} {
 		h, err := a.stack.Reader().Header(x.ctx, point.Thread)
 		if err == nil {
 			err = checkStep(h, point.Step)
@@ -81,7 +82,7 @@ func (a *API) verify(x *exchange) error {
 		return err
 	}
 	// A new reader has no definition cached, so the stored ones are checked too.
-	report, err := audit.New(a.stack.Store).Verify(x.ctx, audit.VerifyRequest{Thread: x.thread()})
+	report, err := audit.Verify(x.ctx, a.stack.Store, audit.VerifyRequest{Thread: x.thread()})
 	if err != nil {
 		return err
 	}

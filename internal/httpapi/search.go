@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -56,7 +56,7 @@ func (a *API) searchThreads(x *exchange) error {
 
 // candidates lists threads in the query's order, without folding any.
 func (a *API) candidates(ctx context.Context, q threadQuery) (all []candidate, err error) {
-	for thread, err := range a.log.Threads(ctx, audit.Filter{Threads: q.ids, TopLevel: true}) {
+	for thread, err := range a.log.Threads(ctx, views.Filter{Threads: q.ids, TopLevel: true}) {
 		if err != nil && !unlisted(err) {
 			return nil, err
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -55,7 +56,7 @@ func serve(t testing.TB, cfg Config) *site {
 // exported serves a thread's export, after replacing old with edited in it.
 func (s *site) exported(thread, old, edited string) *site {
 	var data bytes.Buffer
-	s.must(audit.New(s.stack.Store).Export(s.Context(), &data, thread))
+	s.must(audit.Export(s.Context(), views.New(s.stack.Store), &data, thread))
 	if !bytes.Contains(data.Bytes(), []byte(old)) {
 		s.Fatalf("the export lacks %q", old)
 	}

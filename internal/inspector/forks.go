@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -44,7 +44,7 @@ func (in *inspector) forks(r *http.Request) (*forkList, error) {
 	if err != nil {
 		return nil, err
 	}
-	candidates := slices.DeleteFunc(slices.Clone(all), func(s audit.Summary) bool { return s.Graph != header.Graph || s.Thread == thread })
+	candidates := slices.DeleteFunc(slices.Clone(all), func(s views.Summary) bool { return s.Graph != header.Graph || s.Thread == thread })
 	list := &forkList{Partial: len(candidates) > forkCandidates}
 	candidates = candidates[:min(len(candidates), forkCandidates)]
 	origins := make([]*origin, len(candidates))
@@ -66,7 +66,7 @@ func (in *inspector) forks(r *http.Request) (*forkList, error) {
 }
 
 // originWithin says where a thread was forked, if it begins with the record root.
-func (in *inspector) originWithin(ctx context.Context, thread audit.Summary, root events.Digest) *origin {
+func (in *inspector) originWithin(ctx context.Context, thread views.Summary, root events.Digest) *origin {
 	k, known := in.kinships.Get(string(thread.Head))
 	if !known || k.root == root && !k.whole {
 		var err error

@@ -12,10 +12,10 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 const (
@@ -38,7 +38,7 @@ var contentTypes = map[string]string{
 
 // Config says what an inspector shows, and to whom.
 type Config struct {
-	Source audit.Source
+	Source views.Source
 	// Service takes the page's actions. Without one the inspector is read-only.
 	Service *service.Service
 	// Actor is recorded for a person who gives no name.
@@ -51,7 +51,7 @@ type Config struct {
 
 type inspector struct {
 	Config
-	log        *audit.Log
+	log        *views.Log
 	reader     *history.Reader
 	chronicles *lru.Cache[string, *chronicle]
 	roster     roster
@@ -61,7 +61,7 @@ type inspector struct {
 // Mount adds the inspector under /ui/, and a redirect to it from /. The caller
 // checks Host and Origin, as a [guard.Server] does.
 func Mount(mux *http.ServeMux, cfg Config) {
-	in := &inspector{Config: cfg, log: audit.New(cfg.Source)}
+	in := &inspector{Config: cfg, log: views.New(cfg.Source)}
 	in.reader = in.log.Reader()
 	in.chronicles, _ = lru.New[string, *chronicle](openThreads) // only a size below 1 fails
 	in.kinships, _ = lru.New[string, *kinship](4 * forkCandidates)

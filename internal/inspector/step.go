@@ -7,8 +7,8 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 const (
@@ -76,7 +76,7 @@ func (c *chronicle) step(r *http.Request) (*step, error) {
 }
 
 func (m *moment) changes() (changes []change) {
-	for _, found := range audit.Compare(m.compared()) {
+	for _, found := range views.Compare(m.compared()) {
 		if len(changes) == 0 || changes[len(changes)-1].Field != found.Field {
 			changes = append(changes, change{Field: found.Field, By: m.authors(found.Field)})
 		}
@@ -109,14 +109,14 @@ func (m *moment) compared() (before, after events.State) {
 }
 
 // add gives each item that came to a list, or left it, a line of its own.
-func (c *change) add(found audit.Change) {
+func (c *change) add(found views.Change) {
 	path := strings.TrimPrefix(found.Path, found.Field)
 	switch found.Op {
-	case audit.Appended, audit.Inserted:
+	case views.Appended, views.Inserted:
 		for _, item := range found.To.Value.([]any) {
 			c.line(path, events.Optional{}, events.Some(item))
 		}
-	case audit.Dropped:
+	case views.Dropped:
 		for _, item := range found.From.Value.([]any) {
 			c.line(path, events.Some(item), events.Optional{})
 		}

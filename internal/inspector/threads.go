@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -24,19 +24,19 @@ const (
 // roster is the last listing of the threads, those that ask first, and then the latest.
 type roster struct {
 	sync.Mutex
-	threads    []audit.Summary
+	threads    []views.Summary
 	unreadable int
 	staleAt    time.Time
 }
 
-func (ro *roster) list(ctx context.Context, log *audit.Log) (threads []audit.Summary, unreadable int, err error) {
+func (ro *roster) list(ctx context.Context, log *views.Log) (threads []views.Summary, unreadable int, err error) {
 	ro.Lock()
 	defer ro.Unlock()
 	began := time.Now()
 	if began.Before(ro.staleAt) {
 		return ro.threads, ro.unreadable, nil
 	}
-	for thread, err := range log.Threads(ctx, audit.Filter{TopLevel: true}) {
+	for thread, err := range log.Threads(ctx, views.Filter{TopLevel: true}) {
 		switch {
 		case errors.Is(err, streams.ErrDamaged):
 			unreadable++
@@ -46,7 +46,7 @@ func (ro *roster) list(ctx context.Context, log *audit.Log) (threads []audit.Sum
 			threads = append(threads, thread)
 		}
 	}
-	slices.SortFunc(threads, func(a, b audit.Summary) int {
+	slices.SortFunc(threads, func(a, b views.Summary) int {
 		return cmp.Or(cmp.Compare(urgency(b), urgency(a)), cmp.Compare(b.LastActivity, a.LastActivity), cmp.Compare(a.Thread, b.Thread))
 	})
 	ro.threads, ro.unreadable, ro.staleAt = threads, unreadable, time.Now().Add(restFactor*time.Since(began))
@@ -59,11 +59,11 @@ func (ro *roster) expire() {
 	ro.staleAt = time.Time{}
 }
 
-func asks(thread audit.Summary) bool {
+func asks(thread views.Summary) bool {
 	return slices.ContainsFunc(thread.Waiting, func(w events.Wait) bool { return w.Kind == "interrupt" })
 }
 
-func urgency(thread audit.Summary) int {
+func urgency(thread views.Summary) int {
 	if asks(thread) {
 		return 1
 	}
@@ -72,7 +72,7 @@ func urgency(thread audit.Summary) int {
 
 type listing struct {
 	paging
-	Threads []audit.Summary `json:"threads"`
+	Threads []views.Summary `json:"threads"`
 	// Counts says how many of the threads that the search finds each filter admits.
 	Counts     map[string]int `json:"counts"`
 	Unreadable int            `json:"unreadable,omitzero"`
@@ -105,7 +105,7 @@ func (in *inspector) threads(r *http.Request) (*listing, error) {
 }
 
 // mentions reports whether each word is in the thread's ID, its graph or what it waits for.
-func mentions(thread audit.Summary, words []string) bool {
+func mentions(thread views.Summary, words []string) bool {
 	if len(words) == 0 {
 		return true
 	}

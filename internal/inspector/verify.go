@@ -18,7 +18,7 @@ func (in *inspector) verify(r *http.Request) (*verdict, error) {
 	if _, err := in.reader.Header(r.Context(), thread); err != nil {
 		return nil, err // an empty ID would verify the whole store
 	}
-	report, err := in.log.Verify(r.Context(), audit.VerifyRequest{Thread: thread})
+	report, err := audit.Verify(r.Context(), in.log.Source(), audit.VerifyRequest{Thread: thread})
 	if err != nil {
 		return nil, err
 	}

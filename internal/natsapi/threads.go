@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 const (
@@ -162,7 +162,7 @@ func (c *call) stepAt(text string) (int, error) {
 	if err != nil {
 		return 0, refusal.WrongCall(`"at" must be a time such as "2030-01-31T09:00:00Z", not %.40q`, text)
 	}
-	return audit.New(c.store).StepAt(c.ctx, c.thread, events.TimeOf(at))
+	return views.New(c.store).StepAt(c.ctx, c.thread, events.TimeOf(at))
 }
 
 func (c *call) history() (any, error) {

@@ -7,10 +7,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/memory"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -23,7 +23,7 @@ type Engine struct {
 	runner *service.Service // nil if the store is not open for writing
 	store  *streams.Store
 	reader *history.Reader
-	audit  *audit.Log
+	views  *views.Log
 	memory *memory.Memory
 	logger *zap.Logger
 }
@@ -45,7 +45,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		return nil, err
 	}
 	return &Engine{
-		store: store, reader: history.NewReader(store), audit: audit.New(store),
+		store: store, reader: history.NewReader(store), views: views.New(store),
 		memory: memory.New(store, cfg.Memory), logger: cfg.Store.Logger,
 	}, nil
 }
@@ -54,7 +54,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 func On(stack *service.Stack) *Engine {
 	return &Engine{
 		stack: stack, runner: stack.Service, store: stack.Store, reader: stack.Reader(),
-		audit: audit.New(stack.Store), memory: stack.Memory, logger: stack.Logger,
+		views: views.New(stack.Store), memory: stack.Memory, logger: stack.Logger,
 	}
 }
 
@@ -68,6 +68,9 @@ func (e *Engine) Logger() *zap.Logger { return e.logger }
 func (e *Engine) Close() error {
 	if e.stack != nil {
 		return e.stack.Close()
+	}
+	if e.store == nil { // it reads a file
+		return nil
 	}
 	e.memory.Close()
 	return e.store.Close()

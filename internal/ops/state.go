@@ -6,16 +6,16 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 type (
 	// Checkpoint is a thread after one step. Its state costs nothing until it is read.
 	Checkpoint = fold.Checkpoint
 	// Summary is where a thread stands, by its last record.
-	Summary = audit.Summary
+	Summary = views.Summary
 	// Filter picks threads.
-	Filter = audit.Filter
+	Filter = views.Filter
 )
 
 // Header returns the header of a thread's last record. It folds nothing, and fails
@@ -84,7 +84,7 @@ func (e *Engine) Threads(ctx context.Context, request ThreadsRequest) iter.Seq2[
 	if err := e.admit(request.Caller); err != nil {
 		return failing[Summary](err)
 	}
-	return e.audit.Threads(ctx, request.Filter)
+	return e.views.Threads(ctx, request.Filter)
 }
 
 // failing yields only an error.

@@ -14,6 +14,8 @@ const (
 	Enqueue    Fix = "enqueue"     // let the run wait for its turn
 	RenameNode Fix = "rename_node" // name the successor of a node that a migration lacks
 	RenameJoin Fix = "rename_join" // the same for the nodes of a join
+
+	RestoreErased Fix = "restore_erased" // import a thread although it was erased
 )
 
 type fixable struct {

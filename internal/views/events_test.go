@@ -1,7 +1,6 @@
-package audit
+package views_test
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,30 +9,10 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/logtest"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
-
-func fateOf(e *Event) string {
-	if e.Pending {
-		return "pending"
-	}
-	return cmp.Or(string(e.Ignored), e.Type())
-}
-
-// wantFates checks a thread's events, both when it is read alone and among all.
-func wantFates(t *testing.T, w *world, thread string, want ...string) {
-	t.Helper()
-	for _, query := range []EventQuery{{Thread: thread}, {}} {
-		var got []string
-		for _, e := range all(t, w.Events(t.Context(), query)) {
-			if e.Key == events.KeyOf(thread) {
-				got = append(got, fateOf(e))
-			}
-		}
-		if !slices.Equal(got, want) {
-			t.Fatalf("%+v\ngot  %q\nwant %q", query, got, want)
-		}
-	}
-}
 
 func result(ticket string, n int) string {
 	return fmt.Sprintf(`{"ticket": %q, "update": {"n": %d}}`, ticket, n)
@@ -41,20 +20,20 @@ func result(ticket string, n int) string {
 
 func TestEventsSayWhyAWriteIsIgnored(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.run(remote, "t", `{}`)
-	ticket := w.ticket("t")
-	w.publish("t", "\xff\xfe", `[1]`, `{"update": {}}`, result("nonsense", 9), result(ticket+"7", 9),
+	w := logtest.New(t)
+	w.Run(logtest.Remote, "t", `{}`)
+	ticket := w.Ticket("t")
+	w.Publish("t", "\xff\xfe", `[1]`, `{"update": {}}`, result("nonsense", 9), result(ticket+"7", 9),
 		fmt.Sprintf(`{"ticket": %q, "update_ref": "nowhere"}`, ticket), result(ticket, 1), result(ticket, 1), result(ticket, 2))
 	before := []string{"barrier", "malformed", "malformed", "malformed", "unknown ticket", "unknown ticket", "unreadable update_ref"}
-	wantFates(t, w, "t", slices.Concat(before, []string{"pending", "duplicate", "duplicate"})...)
+	w.WantStatuses("t", slices.Concat(before, []string{"pending", "duplicate", "duplicate"})...)
 
-	wantJSON(t, w.resume("t").Values, `{"n": 1}`)
-	w.publish("t", result(ticket, 3))
+	wantJSON(t, w.Resume("t").Values, `{"n": 1}`)
+	w.Publish("t", result(ticket, 3))
 	var writes []string
-	for _, e := range all(t, w.Events(t.Context(), EventQuery{Thread: "t"})) {
+	for _, e := range all(t, w.Events(t.Context(), views.EventQuery{Thread: "t"})) {
 		if e.Write {
-			writes = append(writes, fateOf(e))
+			writes = append(writes, logtest.StatusOf(e))
 		}
 	}
 	wantJSON(t, writes, encoded(t, slices.Concat(before[1:], []string{"write", "duplicate", "duplicate", "late"})))
@@ -62,8 +41,8 @@ func TestEventsSayWhyAWriteIsIgnored(t *testing.T) {
 
 func TestAWriteIsDroppedWithItsSuperstep(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.run(`
+	w := logtest.New(t)
+	w.Run(`
 name: pair
 state: {n: {}}
 nodes:
@@ -71,29 +50,29 @@ nodes:
   fast: {script: '{"n": 1}'}
 edges: [{from: START, to: [ask, fast]}]
 `, "t", `{}`)
-	fates := func() map[string]string {
+	statuses := func() map[string]string {
 		byNode := map[string]string{}
-		for _, e := range all(t, w.Events(t.Context(), EventQuery{Thread: "t"})) {
+		for _, e := range all(t, w.Events(t.Context(), views.EventQuery{Thread: "t"})) {
 			if e.Write {
-				byNode[e.Node] = fateOf(e)
+				byNode[e.Node] = logtest.StatusOf(e)
 			}
 		}
 		return byNode
 	}
-	wantJSON(t, fates(), `{"ask": "write", "fast": "pending"}`)
-	w.update(`{"n": 5}`)
-	wantJSON(t, fates(), `{"ask": "write", "fast": "dropped with its superstep"}`)
+	wantJSON(t, statuses(), `{"ask": "write", "fast": "pending"}`)
+	w.Update(`{"n": 5}`)
+	wantJSON(t, statuses(), `{"ask": "write", "fast": "dropped with its superstep"}`)
 }
 
 func TestNoWriteOfAnOrdinaryRunIsIgnored(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.run(nested, "t", `{}`)
-	w.resume("t", true)
-	must(w.stack.Fork(t.Context(), alice, "t", 1, "fork"))(t)
+	w := logtest.New(t)
+	w.Run(logtest.Nested, "t", `{}`)
+	w.Resume("t", true)
+	must(w.Engine.Fork(t.Context(), ops.ForkRequest{Thread: "t", Step: 1, To: "fork"}))(t)
 	writes := 0
-	for _, e := range all(t, w.Events(t.Context(), EventQuery{})) {
-		if e.Fate != (Fate{}) || events.KeyOf(e.Thread) != e.Key || e.Object()["thread"] != e.Thread {
+	for _, e := range all(t, w.Events(t.Context(), views.EventQuery{})) {
+		if e.WriteStatus != (views.WriteStatus{}) || events.KeyOf(e.Thread) != e.Key || e.Object()["thread"] != e.Thread {
 			t.Fatalf("%s", encoded(t, e))
 		}
 		if e.Write {
@@ -107,12 +86,12 @@ func TestNoWriteOfAnOrdinaryRunIsIgnored(t *testing.T) {
 
 func TestAnEventAsJSONTakesNoClaimOfAWorker(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.run(remote, "t", `{}`)
-	ticket := w.ticket("t")
-	w.publish("t", fmt.Sprintf(`{"ticket": %q, "update": {"n": 18446744073709551616}, "type": "barrier", "ignored": "no", "thread": "u", "node": "other"}`, ticket),
+	w := logtest.New(t)
+	w.Run(logtest.Remote, "t", `{}`)
+	ticket := w.Ticket("t")
+	w.Publish("t", fmt.Sprintf(`{"ticket": %q, "update": {"n": 18446744073709551616}, "type": "barrier", "ignored": "no", "thread": "u", "node": "other"}`, ticket),
 		"plain", "\xff", "")
-	list := all(t, w.Events(t.Context(), EventQuery{Thread: "t"}))
+	list := all(t, w.Events(t.Context(), views.EventQuery{Thread: "t"}))
 	for i, want := range []string{
 		`{"type": "write", "thread": "t", "node": "work", "pending": true, "ticket": "` + ticket + `", "update": {"n": 18446744073709551616}}`,
 		`{"type": "write", "thread": "t", "ignored": "malformed", "text": "plain"}`,
@@ -132,19 +111,19 @@ func TestAnEventAsJSONTakesNoClaimOfAWorker(t *testing.T) {
 
 func TestEventsOfThreadsThatDoNotExist(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.publish("never", result("x", 1))
-	wantFates(t, w, "never", "unknown thread")
+	w := logtest.New(t)
+	w.Publish("never", result("x", 1))
+	w.WantStatuses("never", "unknown thread")
 
-	w.run(remote, "gone", `{}`)
-	ticket := w.ticket("gone")
-	w.delete("gone")
-	w.publish("gone", result(ticket, 1), "a secret")
-	wantFates(t, w, "gone", "delete")
-	w.run(remote, "gone", `{}`)
-	wantFates(t, w, "gone", "delete", "barrier")
+	w.Run(logtest.Remote, "gone", `{}`)
+	ticket := w.Ticket("gone")
+	w.Delete("gone")
+	w.Publish("gone", result(ticket, 1), "a secret")
+	w.WantStatuses("gone", "delete")
+	w.Run(logtest.Remote, "gone", `{}`)
+	w.WantStatuses("gone", "delete", "barrier")
 
-	for _, err := range w.Events(t.Context(), EventQuery{Thread: "unheard of"}) {
+	for _, err := range w.Events(t.Context(), views.EventQuery{Thread: "unheard of"}) {
 		if !errors.Is(err, history.ErrNoThread) {
 			t.Fatalf("got %v", err)
 		}
@@ -153,38 +132,48 @@ func TestEventsOfThreadsThatDoNotExist(t *testing.T) {
 
 func TestEventsOfADamagedThreadStillShow(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.report("t")
-	w.rebuild("t", edit(5, "{", "<")(w.stored("t")))
-	wantFates(t, w, "t", "barrier", "write", "write", "barrier", "pending", "malformed")
+	w := logtest.New(t)
+	w.Report("t")
+	log := w.Stored("t")
+	log[5].Data[0] = '<'
+	w.Rebuild("t", log)
+	w.WantStatuses("t", "barrier", "write", "write", "barrier", "pending", "malformed")
 }
 
 func TestFollowingGivesEachEventOnce(t *testing.T) {
 	t.Parallel()
 	for _, thread := range []string{"t", ""} {
-		w := newWorld(t)
-		w.report("t")
+		w := logtest.New(t)
+		w.Report("t")
 		ctx, cancel := context.WithCancel(t.Context())
 		var seqs []uint64
 		var last error
-		for e, err := range w.Events(ctx, EventQuery{Thread: thread, Follow: true}) {
+		for e, err := range w.Events(ctx, views.EventQuery{Thread: thread, Follow: true}) {
 			if last = err; err != nil {
 				break
 			}
 			switch seqs = append(seqs, e.Seq); len(seqs) {
 			case 6:
-				w.report("t")
-			case len(w.stored("t")):
+				w.Report("t")
+			case len(w.Stored("t")):
 				cancel()
 			}
 		}
 		cancel()
 		var want []uint64
-		for _, e := range w.stored("t") {
+		for _, e := range w.Stored("t") {
 			want = append(want, e.Seq)
 		}
 		if len(want) != 12 || !slices.Equal(seqs, want) || !errors.Is(last, context.Canceled) {
 			t.Fatalf("got %v and %v, want %v", seqs, last, want)
 		}
 	}
+}
+
+func TestAWorkerCannotWriteAsASubgraphDoes(t *testing.T) {
+	t.Parallel()
+	w := logtest.New(t)
+	w.Run(logtest.Remote, "t", `{}`)
+	w.Publish("t", fmt.Sprintf(`{"ticket": %q, "interrupts": []}`, w.Ticket("t")), result(w.Ticket("t"), 1))
+	w.WantStatuses("t", "barrier", "malformed", "pending")
 }

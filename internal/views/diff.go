@@ -1,7 +1,8 @@
-package audit
+package views
 
 import (
 	"context"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,7 +21,7 @@ const (
 	Appended Op = "appended" // the items To, at the end
 	Inserted Op = "inserted" // the items To, at Path
 	Dropped  Op = "dropped"  // the items From, at Path
-	Merged   Op = "merged"   // the keys or messages To; only [Moment.Changes] gives it
+	Merged   Op = "merged"   // the keys or messages To; only [Changes] gives it
 )
 
 // Change is one difference between two states.
@@ -31,6 +32,9 @@ type Change struct {
 	From  events.Optional `json:"from,omitzero"`
 	To    events.Optional `json:"to,omitzero"`
 }
+
+// LastStep stands for a thread's last step in a [Point].
+const LastStep = math.MinInt
 
 // Point is a step of a thread.
 type Point struct {
@@ -54,23 +58,38 @@ type Diff struct {
 
 // Diff compares two checkpoints, of one thread or of two.
 func (l *Log) Diff(ctx context.Context, from, to Point) (*Diff, error) {
-	a, err := l.Checkpoint(ctx, from.Thread, from.Step)
+	fromSide, before, err := l.stateAt(ctx, from)
 	if err != nil {
 		return nil, err
 	}
-	b, err := l.Checkpoint(ctx, to.Thread, to.Step)
+	toSide, after, err := l.stateAt(ctx, to)
 	if err != nil {
 		return nil, err
 	}
-	return &Diff{Side{from.Thread, a.Step, a.Next}, Side{to.Thread, b.Step, b.Next},
-		Compare(events.Object(a.Values), events.Object(b.Values))}, nil
+	return &Diff{From: fromSide, To: toSide, Changes: Compare(before, after)}, nil
+}
+
+func (l *Log) stateAt(ctx context.Context, point Point) (Side, events.State, error) {
+	if point.Step == LastStep {
+		header, err := l.reader.Header(ctx, point.Thread)
+		if err != nil {
+			return Side{}, nil, err
+		}
+		point.Step = header.Step
+	}
+	past, err := l.reader.At(ctx, point.Thread, point.Step)
+	if err != nil {
+		return Side{}, nil, err
+	}
+	c := past.Checkpoint()
+	return Side{Thread: point.Thread, Step: point.Step, Next: NodesOf(c.Record.Next)}, c.State(), nil
 }
 
 // Compare is [Log.Diff] for a caller that has both states.
 func Compare(from, to events.State) []Change {
 	changes := []Change{}
 	for _, name := range namesOfBoth(from, to) {
-		changes = append(changes, compareField(name, valueOf(from, name), valueOf(to, name))...)
+		changes = append(changes, CompareField(name, valueOf(from, name), valueOf(to, name))...)
 	}
 	return changes
 }
@@ -81,7 +100,8 @@ func namesOfBoth(a, b events.State) []string {
 	return slices.Compact(names)
 }
 
-func compareField(name string, from, to events.Optional) []Change {
+// CompareField is [Compare] for one field.
+func CompareField(name string, from, to events.Optional) []Change {
 	c := comparison{field: name}
 	c.values(name, from, to)
 	return c.changes

@@ -1,4 +1,4 @@
-package audit
+package views
 
 import (
 	"context"
@@ -14,7 +14,9 @@ import (
 )
 
 // Statuses are those that a [Filter] may name.
-var Statuses = []events.Status{events.Running, events.Interrupted, events.Failed, events.Cancelled, events.Done, events.Deleted}
+var Statuses = []events.Status{
+	events.Running, events.Interrupted, events.Failed, events.Cancelled, events.Done, events.Deleted,
+}
 
 // Summary is where a thread stands, by its last record.
 type Summary struct {
@@ -67,11 +69,11 @@ func (l *Log) Threads(ctx context.Context, filter Filter) iter.Seq2[Summary, err
 			yield(Summary{}, err)
 			return
 		}
-		began := now()
+		began := events.TimeOf(time.Now())
 		for head, err := range l.heads(ctx, filter.Threads) {
 			var h *events.Header
 			if err == nil {
-				h, err = headerOf(head)
+				h, err = HeaderOf(head)
 			}
 			switch {
 			case err != nil:
@@ -100,7 +102,8 @@ func (l *Log) heads(ctx context.Context, ids []string) iter.Seq2[streams.Entry, 
 	}
 }
 
-func headerOf(head streams.Entry) (*events.Header, error) {
+// HeaderOf parses a thread's last record. It fails with [streams.ErrDamaged] unless that is under its own key.
+func HeaderOf(head streams.Entry) (*events.Header, error) {
 	h, err := events.ParseHeader(head.Data)
 	if err == nil && events.KeyOf(h.Thread) != head.Key {
 		err = fmt.Errorf("it belongs to the thread %q", h.Thread)
@@ -112,6 +115,8 @@ func headerOf(head streams.Entry) (*events.Header, error) {
 }
 
 func summarize(h *events.Header, record []byte) Summary {
-	return Summary{Thread: h.Thread, Owner: h.Owner, Graph: h.Graph, Status: h.Status, Step: h.Step, Head: events.DigestOf(record),
-		Waiting: h.Waiting, Queued: h.Queued, LastActivity: h.Time, Actor: h.Actor}
+	return Summary{
+		Thread: h.Thread, Owner: h.Owner, Graph: h.Graph, Status: h.Status, Step: h.Step, Head: events.DigestOf(record),
+		Waiting: h.Waiting, Queued: h.Queued, LastActivity: h.Time, Actor: h.Actor,
+	}
 }

@@ -1,23 +1,21 @@
-// Package audit holds the operations that read a log: listing, history, events,
-// diff, blame, verify, try and export. Every front calls them, on a store or on
-// an exported file. [Import] is the only one that writes.
+// Package views answers questions about a log, in a store or in an exported file:
+// which threads it has, their steps, what changed and why, and their raw events.
+// Each answer is made from the effects that the fold reports, and nothing here writes.
 //
 // An iterator ends after an error, unless its comment says otherwise.
-package audit
+package views
 
 import (
 	"context"
 	"iter"
-	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
-// Source is a log to read. A [*streams.Store] is one, and so is a [*File].
+// Source is a log to read. A [*streams.Store] is one, and so is an exported file.
 type Source interface {
 	history.Source
 	Heads(ctx context.Context) iter.Seq2[streams.Entry, error]
@@ -28,34 +26,20 @@ type Source interface {
 type Log struct {
 	source Source
 	reader *history.Reader
-	pages  *lru.Cache[pageEnd, *eventReader] // see [Log.EventPage]
+	pages  *lru.Cache[pageEnd, *eventLister] // see [Log.EventPage]
 }
 
 // New returns a reader of source.
 func New(source Source) *Log {
-	pages, _ := lru.New[pageEnd, *eventReader](keptPages) // only a size below 1 fails
+	pages, _ := lru.New[pageEnd, *eventLister](keptPages) // only a size below 1 fails
 	return &Log{source: source, reader: history.NewReader(source), pages: pages}
 }
 
+// Source is what the log reads.
+func (l *Log) Source() Source { return l.source }
+
 // Reader folds the source's threads.
 func (l *Log) Reader() *history.Reader { return l.reader }
-
-func now() events.Time { return events.TimeOf(time.Now()) }
-
-// entries yields a thread's events as [Source.Tail] would.
-func (l *Log) entries(ctx context.Context, key events.Key, query streams.Query) iter.Seq2[streams.Entry, error] {
-	return entriesOf(key, l.source.Read(ctx, key, query))
-}
-
-func entriesOf(key events.Key, stored iter.Seq2[events.Event, error]) iter.Seq2[streams.Entry, error] {
-	return func(yield func(streams.Entry, error) bool) {
-		for event, err := range stored {
-			if !yield(streams.Entry{Event: event, Key: key}, err) {
-				return
-			}
-		}
-	}
-}
 
 // sequence makes an iterator of a function that emits values and may fail.
 // Emit reports whether to go on.

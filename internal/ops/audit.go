@@ -1,0 +1,55 @@
+package ops
+
+import (
+	"context"
+	"io"
+
+	"go.uber.org/zap"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/views"
+)
+
+// OnFile returns an engine that reads the threads of an export. It has no store, so it
+// refuses to write, and must not be asked for deployments, memory or live events.
+func OnFile(file *audit.File) *Engine {
+	log := views.New(file)
+	return &Engine{reader: log.Reader(), views: log, logger: zap.NewNop()}
+}
+
+// Source is the log that the engine reads, for the inspector.
+func (e *Engine) Source() views.Source { return e.views.Source() }
+
+// VerifyRequest says what to verify.
+type VerifyRequest struct {
+	Caller
+	audit.VerifyRequest
+}
+
+// Verify refolds threads from their first events, and checks every record.
+// Damage is in the report; an error means that it could not check.
+func (e *Engine) Verify(ctx context.Context, request VerifyRequest) (*audit.Report, error) {
+	if err := e.admitOneOrAll(request.Caller, request.Thread); err != nil {
+		return nil, err
+	}
+	return audit.Verify(ctx, e.views.Source(), request.VerifyRequest)
+}
+
+// Try folds a thread's recorded writes under another definition, up to the first difference.
+func (e *Engine) Try(ctx context.Context, request ThreadRequest, g *graph.Graph) (*audit.Trial, error) {
+	if _, err := e.Header(ctx, request); err != nil {
+		return nil, err
+	}
+	return audit.Try(ctx, e.views.Reader(), g, request.Thread)
+}
+
+// Export writes a thread with its subgraphs and definitions, and returns the thread's head.
+// It also exports a thread that is damaged.
+func (e *Engine) Export(ctx context.Context, request ThreadRequest, w io.Writer) (events.Digest, error) {
+	if _, err := e.Header(ctx, request); err != nil {
+		return "", err
+	}
+	return audit.Export(ctx, e.views, w, request.Thread)
+}
