@@ -123,8 +123,8 @@ func (w *worker) awaitQueue(ctx context.Context, began bool) (*streams.QueueRead
 				w.log.Info("serving the queue")
 			}
 			return consumer, nil
-		case errors.Is(err, streams.ErrClosed), !began && !errors.Is(err, streams.ErrNotFound) &&
-			!streams.IsTransient(err):
+		case errors.Is(err, streams.ErrClosed),
+			!began && !errors.Is(err, streams.ErrNotFound) && !streams.IsTransient(err):
 			return nil, err
 		case !warned:
 			w.log.Warn("waiting for the queue; a fold service makes it for a graph that names it", zap.Error(err))
