@@ -9,6 +9,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
@@ -131,20 +132,14 @@ func (p *progress) describe(now time.Time) string {
 }
 
 func describeWait(wait events.Wait, now time.Time) string {
-	text := wait.Node + " waits"
+	text := wait.Node + " "
 	switch wait.Kind {
-	case "queue":
-		text += " for a worker on the queue " + wait.Name
-	case "signal":
-		text += " for the signal " + wait.Name
-	case "graph":
-		text += " for the subgraph " + wait.Name
-	case "sleep":
-		text = wait.Node + " sleeps"
 	case "interrupt":
-		text += " for an answer"
+		text += "waits for an answer"
 	case "retry":
-		text += " to try again"
+		text += "waits to try again"
+	default:
+		text += graph.Kind(wait.Kind).Waiting(wait.Name)
 	}
 	if wait.Deadline != 0 {
 		text += fmt.Sprintf(" (%s left)", wait.Deadline.Std().Sub(now).Round(time.Second))
