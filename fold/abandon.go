@@ -22,8 +22,7 @@ func (t *Thread) Abandoned(r *events.Record) []TaskStatus {
 
 func (t *Thread) abandoned(r *events.Record) (positions []int) {
 	tasks := t.superstep.tasks
-	if r.Type == events.TypeCancel || r.Type == events.TypeDelete ||
-		r.Type == events.TypeBarrier && r.OpensSuperstep() && r.Source != events.SourceLoop {
+	if r.Type == events.TypeCancel || dropsTasks(r) {
 		for at := range tasks {
 			positions = append(positions, at)
 		}

@@ -11,28 +11,28 @@ import (
 // agenda indexes what a superstep has to do, so that one result or timer costs
 // the same however many tasks there are. A record drops it, and it is built anew.
 type agenda struct {
-	tasks    []task
-	pending  int   // open tasks that have not finished
-	unjudged []int // they have a result that has not been looked at
-	troubled []int // their result is a failure or an interrupt
-	ready    []int
-	overdue  []int
-	expired  bool
+	tasks        []task
+	pending      int   // open tasks that have not finished
+	unchecked    []int // they have a result that has not been looked at
+	unsuccessful []int // their result is a failure or an interrupt
+	ready        []int
+	overdue      []int
+	expired      bool
 
 	startAt []events.Time    // zero while concurrency holds a task back
 	held    map[string][]int // by node
 	timers  timers
 }
 
-func (s *superstep) plan() *agenda {
+func (s *superstep) currentAgenda() *agenda {
 	if s.agenda == nil {
 		s.agenda = s.newAgenda(false)
 	}
 	return s.agenda
 }
 
-// expected is the agenda of a reader, which runs no router and so cannot judge a result.
-func (s *superstep) expected() *agenda {
+// currentForecast is the agenda of a reader, which runs no router and so cannot check a result.
+func (s *superstep) currentForecast() *agenda {
 	if s.forecast == nil {
 		s.forecast = s.newAgenda(true)
 	}
@@ -48,12 +48,12 @@ func (s *superstep) newAgenda(trustResults bool) *agenda {
 				heap.Push(&a.timers, timer{ask.Expires, at, expiry})
 			}
 		}
-		if t.phase != open || t.finished() && (trustResults || t.results[0].judged) {
+		if t.phase != open || t.finished() && (trustResults || t.results[0].checked) {
 			continue
 		}
 		a.pending++
 		if len(t.results) > 0 {
-			a.unjudged = append(a.unjudged, at)
+			a.unchecked = append(a.unchecked, at)
 		}
 		if t.node.Concurrency == 0 {
 			a.admit(at, 0)

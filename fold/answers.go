@@ -35,14 +35,14 @@ type questions struct {
 
 // Interrupts lists the open questions.
 func (t *Thread) Interrupts() []events.Interrupt {
-	if t.ledger.Unstarted != nil {
+	if t.control.Unstarted != nil {
 		return nil
 	}
 	return t.superstep.interrupts()
 }
 
 func (t *Thread) hasQuestion() bool {
-	return t.ledger.Unstarted == nil && slices.ContainsFunc(t.superstep.tasks, func(task task) bool {
+	return t.control.Unstarted == nil && slices.ContainsFunc(t.superstep.tasks, func(task task) bool {
 		return len(task.asks) > 0
 	})
 }
@@ -65,13 +65,14 @@ var hashPattern = regexp.MustCompile(`^[0-9a-f]{32}$`)
 func isMarked(id string) bool { return hashPattern.MatchString(id) && withChecksum(id) == id }
 
 // noteAsked follows a record in which the tasks at these positions may have asked.
-func (t *Thread) noteAsked(settled []int) {
-	q, asked := &t.ledger.Questions, false
-	for _, at := range settled {
+func (t *Thread) noteAsked(ended []int) {
+	q, asked := &t.control.Questions, false
+	for _, at := range ended {
 		for _, interrupt := range t.superstep.tasks[at].asks {
 			asked = true
 			if !isMarked(interrupt.ID) {
-				q.Unmarked = append(q.Unmarked, interrupt.ID) // a dropped proposal leaves only unused room
+				// Copies of the thread share the array. If this proposal is dropped, the next overwrites the item.
+				q.Unmarked = append(q.Unmarked, interrupt.ID)
 			}
 		}
 	}
@@ -79,15 +80,15 @@ func (t *Thread) noteAsked(settled []int) {
 		return
 	}
 	q.AskedSince = len(q.ReplacedBy) > 0
-	t.ledger.Queue = slices.Clone(t.ledger.Queue)
-	for i := range t.ledger.Queue {
-		t.ledger.Queue[i].BehindQuestion = true
+	t.control.Queue = slices.Clone(t.control.Queue)
+	for i := range t.control.Queue {
+		t.control.Queue[i].BehindQuestion = true
 	}
 }
 
 // noteReplaced comes before an actor's new run or edit drops the open superstep.
 func (t *Thread) noteReplaced(actor string) {
-	reasksDropped := len(t.ledger.Questions.ReplacedBy) > 0 && !t.ledger.Questions.AskedSince &&
+	reasksDropped := len(t.control.Questions.ReplacedBy) > 0 && !t.control.Questions.AskedSince &&
 		t.Header().Status != events.Done
 	if t.hasQuestion() || reasksDropped {
 		t.noteDropped(actor)
@@ -96,7 +97,7 @@ func (t *Thread) noteReplaced(actor string) {
 
 // noteDropped remembers who has dropped a question that somebody may be about to answer.
 func (t *Thread) noteDropped(actor string) {
-	q := &t.ledger.Questions
+	q := &t.control.Questions
 	if q.AskedSince {
 		q.ReplacedBy, q.AskedSince = nil, false
 	}
@@ -109,7 +110,7 @@ func (t *Thread) noteDropped(actor string) {
 // other, since its answer may still be on its way.
 func (t *Thread) noteAnswered(answers []events.Answer) {
 	if !t.hasQuestion() {
-		t.ledger.Questions = questions{Unmarked: t.ledger.Questions.Unmarked}
+		t.control.Questions = questions{Unmarked: t.control.Questions.Unmarked}
 	}
 	if slices.ContainsFunc(answers, func(a events.Answer) bool { return a.Actor == expiryActor }) {
 		t.noteDropped(expiryActor)
@@ -127,7 +128,7 @@ func (t *Thread) AnswersOf(value any) []events.Answer {
 		if !hashPattern.MatchString(id) {
 			return []events.Answer{{Value: value}}
 		}
-		isMap = isMap || isMarked(id) || slices.Contains(t.ledger.Questions.Unmarked, id)
+		isMap = isMap || isMarked(id) || slices.Contains(t.control.Questions.Unmarked, id)
 		answers = append(answers, events.Answer{Interrupt: id, Value: byID[id]})
 	}
 	if !isMap {
@@ -185,7 +186,7 @@ func (t *Thread) place(stamp Stamp, answers []events.Answer) ([]events.Answer, e
 func (t *Thread) nothingAsked() error {
 	h := t.Header()
 	switch {
-	case t.ledger.Unstarted != nil:
+	case t.control.Unstarted != nil:
 		return refusal.WrongCall("the thread %q has no open interrupt, since a later run has failed to start; "+
 			"resume it without an answer to try that again, or rewind it to be asked again", h.Thread)
 	case h.Status == events.Done:
@@ -203,7 +204,7 @@ func (t *Thread) checkUnnamed(giver string, asks []events.Interrupt) error {
 			len(asks), showQuestions(asks))
 	}
 	other := func(actor string) bool { return actor != giver }
-	q := t.ledger.Questions
+	q := t.control.Questions
 	var cause string
 	if at := slices.IndexFunc(q.QueuedBy, other); at >= 0 {
 		cause = fmt.Sprintf("%q queued this run behind the last question", q.QueuedBy[at])

@@ -133,13 +133,13 @@ func (t *Thread) startedSince(before priorState) (started []Attempt) {
 		return nil
 	}
 	all := r.OpensSuperstep() || before.status != events.Running
-	settled := map[int]bool{}
+	ended := map[int]bool{}
 	for _, at := range r.Settled() {
-		settled[at] = true
+		ended[at] = true
 	}
 	for at := range s.tasks {
 		task := &s.tasks[at]
-		if task.phase == open && !task.finished() && (all || settled[at] || task.reopened == r.Index) {
+		if task.phase == open && !task.finished() && (all || ended[at] || task.reopened == r.Index) {
 			started = append(started, t.attemptAt(at))
 		}
 	}
@@ -147,13 +147,13 @@ func (t *Thread) startedSince(before priorState) (started []Attempt) {
 }
 
 // NextDue is [Thread.NextTask] for a reader: it takes an attempt that nothing holds back
-// any more, as far as the writes show without being judged. After each record it gives
+// any more, as far as the writes show without being checked. After each record it gives
 // them all again. With none, it says when a timer may free one, or zero.
 func (t *Thread) NextDue(now events.Time) (due *Attempt, again events.Time) {
 	if t.Header().Status != events.Running {
 		return nil, 0
 	}
-	a := t.superstep.expected()
+	a := t.superstep.currentForecast()
 	at, found := a.next(now)
 	if !found {
 		return nil, a.due()

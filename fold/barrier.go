@@ -21,26 +21,26 @@ func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 		return t.keepSuperstep(r, made)
 	}
 	if r.Source == events.SourceLoop {
-		t.ledger.Steps++
+		t.control.Steps++
 		t.consumeSignals(r, made.Contributions)
 	} else {
 		if r.Format == 1 && r.Source == events.SourceInput && t.Header().Status != events.Done {
-			t.ledger.Signals = nil // format 1 dropped them with the run
+			t.control.Signals = nil // format 1 dropped them with the run
 		}
 		t.noteReplaced(r.Actor)
 		t.begin(r)
 	}
 	if r.Run != nil {
-		t.ledger.Current = *r.Run
-		t.ledger.Current.Input = nil
+		t.control.Current = *r.Run
+		t.control.Current.Input = nil
 	}
 	if r.Source != events.SourceInput {
 		t.export(made.Contributions)
 	}
 	if r.Source != events.SourceMigrate {
-		t.ledger.Unstarted = nil
+		t.control.Unstarted = nil
 	}
-	made.Record, made.run = r, t.ledger.Current
+	made.Record, made.run = r, t.control.Current
 	made.showInherited()
 	t.checkpoint = made
 	t.superstep, err = newSuperstep(made, r.Time)
@@ -249,19 +249,20 @@ func errorValue(e *events.Error) map[string]any {
 
 // export keeps a subgraph's writes to the fields that it shares with its owner.
 func (t *Thread) export(contributions []*Contribution) {
-	if len(t.ledger.Current.Shares) == 0 {
+	if len(t.control.Current.Shares) == 0 {
 		return
 	}
 	for _, c := range contributions {
 		for _, update := range c.Updates {
 			shared := map[string]any{}
 			for name, write := range update {
-				if slices.Contains(t.ledger.Current.Shares, name) {
+				if slices.Contains(t.control.Current.Shares, name) {
 					shared[name] = write
 				}
 			}
 			if len(shared) > 0 {
-				t.ledger.Exports = append(t.ledger.Exports, shared) // a dropped proposal leaves only unused room
+				// Copies of the thread share the array. If this proposal is dropped, the next overwrites the item.
+				t.control.Exports = append(t.control.Exports, shared)
 			}
 		}
 	}

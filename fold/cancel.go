@@ -40,11 +40,11 @@ func (t *Thread) cancel(stamp Stamp, rollback *events.Place, subgraphs []*Thread
 }
 
 // IsRun reports whether id is that of the thread's latest run, or of the resume that drives it.
-func (t *Thread) IsRun(id string) bool { return id == t.ledger.CallID || id == t.runID() }
+func (t *Thread) IsRun(id string) bool { return id == t.control.CallID || id == t.runID() }
 
 // unknownOutcomes has one warning for each node whose tasks may have had an effect that the log does not show.
 func (t *Thread) unknownOutcomes(now events.Time) (warnings []string) {
-	if t.ledger.Unstarted != nil {
+	if t.control.Unstarted != nil {
 		return nil
 	}
 	s := t.superstep
@@ -81,7 +81,7 @@ func (t *Thread) outcomeUnknown(at int, now events.Time) bool {
 	case t.record.Status != events.Running || !task.awaits() || task.held:
 		return false
 	}
-	startAt := t.superstep.plan().startAt[at]
+	startAt := t.superstep.currentAgenda().startAt[at]
 	return startAt != 0 && (task.retryAt == 0 || startAt <= now)
 }
 

@@ -38,67 +38,67 @@ func (t *Thread) Decide(stamp Stamp, fetch Fetch) (*Proposal, error) {
 		}
 		return t.startQueued(stamp)
 	}
-	a, err := t.judge(fetch)
+	a, err := t.checkResults(fetch)
 	if err != nil {
 		return nil, err
 	}
 	a.tick(stamp.Now)
 	a.overdue = slices.DeleteFunc(a.overdue, func(at int) bool { return !a.tasks[at].awaits() })
 	switch {
-	case len(a.troubled) > 0 || len(a.overdue) > 0:
-		return t.settle(stamp, a)
+	case len(a.unsuccessful) > 0 || len(a.overdue) > 0:
+		return t.recordOutcomes(stamp, a)
 	case a.expired && h.Owner == "":
 		return t.expire(stamp)
 	case a.pending > 0:
 		return nil, nil
 	}
 	if status, _ := t.superstep.standing(); status != events.Running {
-		return t.settle(stamp, a)
+		return t.recordOutcomes(stamp, a)
 	}
 	return t.finishSuperstep(stamp)
 }
 
-// judge checks and routes the results that have come.
-func (t *Thread) judge(fetch Fetch) (*agenda, error) {
-	a := t.superstep.plan()
-	for len(a.unjudged) > 0 {
-		at := a.unjudged[0]
+// checkResults checks and routes the results that have come.
+func (t *Thread) checkResults(fetch Fetch) (*agenda, error) {
+	a := t.superstep.currentAgenda()
+	for len(a.unchecked) > 0 {
+		at := a.unchecked[0]
 		task := &a.tasks[at]
-		err := t.judgeResult(at, task.results[0], fetch)
+		err := t.checkResult(at, task.results[0], fetch)
 		if errors.Is(err, ErrWrongCall) {
 			task.results = task.results[1:]
 			t.Reoffer()
-			a = t.superstep.plan()
+			a = t.superstep.currentAgenda()
 			continue
 		}
 		if err != nil {
 			return nil, err
 		}
-		a.unjudged = a.unjudged[1:]
+		a.unchecked = a.unchecked[1:]
 		if task.finished() {
 			a.finish(at)
 		} else {
-			a.troubled = append(a.troubled, at)
+			a.unsuccessful = append(a.unsuccessful, at)
 		}
 	}
 	return a, nil
 }
 
-func (t *Thread) judgeResult(at int, r *result, fetch Fetch) (err error) {
-	if r.judged {
+func (t *Thread) checkResult(at int, r *result, fetch Fetch) (err error) {
+	if r.checked {
 		return nil
 	}
 	if r.write.UpdateRef != "" {
 		r.fetched, err = fetch(r.write.UpdateRef)
 		if failure, fails := errors.AsType[*events.Error](err); fails {
-			r.judged, r.failure = true, failure
+			r.checked, r.failure = true, failure
 			return nil
 		}
 		if err != nil {
 			return err
 		}
 	}
-	r.judged, r.failure = true, r.write.Error
+	r.checked, r.failure = true, r.write.Error
 	if r.failure == nil && !r.write.Pauses() {
 		r.contribution = t.taskContribution(at, r.write, r.fetched)
 		r.failure = t.acceptResult(r.contribution)
@@ -152,10 +152,10 @@ func timedOut(node *graph.Node) *events.Error {
 		node.Timeout, node.Wait.Kind, node.Wait.Name)
 }
 
-// settle records failures and interrupts, and stops the run if nothing else goes on.
-func (t *Thread) settle(stamp Stamp, a *agenda) (*Proposal, error) {
+// recordOutcomes records failures and interrupts, and stops the run if nothing else goes on.
+func (t *Thread) recordOutcomes(stamp Stamp, a *agenda) (*Proposal, error) {
 	r := t.draft(stamp, events.TypeInterrupt)
-	for _, at := range slices.Sorted(slices.Values(slices.Concat(a.troubled, a.overdue))) {
+	for _, at := range slices.Sorted(slices.Values(slices.Concat(a.unsuccessful, a.overdue))) {
 		task := &a.tasks[at]
 		switch {
 		case task.awaits():
@@ -182,7 +182,7 @@ func (s *superstep) standing() (status events.Status, failure *events.Error) {
 	status = events.Running
 	for i := range s.tasks {
 		switch t := &s.tasks[i]; {
-		case t.phase == open && (!t.finished() || !t.results[0].judged):
+		case t.phase == open && (!t.finished() || !t.results[0].checked):
 			return events.Running, nil
 		case t.phase == failed && failure == nil:
 			status, failure = events.Failed, t.failure
@@ -284,7 +284,7 @@ func (t *Thread) fail(pause *events.Record, failure *events.Error) (*Proposal, e
 // expire answers each interrupt whose deadline has passed with its default.
 func (t *Thread) expire(stamp Stamp) (*Proposal, error) {
 	stamp.Actor, stamp.Reason = expiryActor, "the interrupt expired"
-	stamp.Stops = t.ledger.Stops // nobody is there to give them again
+	stamp.Stops = t.control.Stops // the run keeps its breakpoints, since no caller gives new ones
 	r := t.draft(stamp, events.TypeResume)
 	r.Status, r.Answers = events.Running, t.expiredAnswers(stamp.Now)
 	return t.propose(r, nil, nil)

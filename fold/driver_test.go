@@ -167,12 +167,15 @@ func (d *driver) deliver(writes []string) {
 func (d *driver) replay(log []events.Event) (*fold.Thread, []string, error) {
 	thread := fold.New(d.definition)
 	thread.Audit = true
+	outline := fold.NewOutline(d.definition)
 	var checkpoints []string
 	for _, event := range log {
-		effects, err := thread.Step(events.Decode(event))
+		decoded := events.Decode(event)
+		effects, err := thread.Step(decoded)
 		if err != nil {
 			return nil, nil, err
 		}
+		d.checkOutline(outline, decoded, effects)
 		if !event.Write {
 			checkpoints = append(checkpoints, describeEffects(effects))
 		}
@@ -181,6 +184,26 @@ func (d *driver) replay(log []events.Event) (*fold.Thread, []string, error) {
 		}
 	}
 	return thread, checkpoints, nil
+}
+
+// checkOutline holds an outline to what the fold makes of an event.
+func (d *driver) checkOutline(outline *fold.Outline, event events.Decoded, want fold.Effects) {
+	d.Helper()
+	got, err := outline.Step(event)
+	if err != nil {
+		d.Fatal(err)
+	}
+	d.equal("the outline's children", text(got.Children), text(want.Children))
+	switch {
+	case want.Write == nil:
+	case want.Write.Verdict == fold.Unknown: // an outline also knows the tickets of past supersteps
+		if got.Verdict == fold.Accepted || got.Verdict == fold.Duplicate {
+			d.Fatalf("the outline calls a write %s, and the fold does not know its ticket", got.Verdict)
+		}
+	case want.Write.Verdict == fold.Duplicate && got.Verdict == fold.Accepted: // the first may have an unreadable blob
+	default:
+		d.equal("the outline's verdict", string(got.Verdict), string(want.Write.Verdict))
+	}
 }
 
 func (d *driver) checkReplay() {

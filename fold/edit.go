@@ -96,7 +96,7 @@ func (s *superstep) runAgain(next plan) (warnings []string) {
 func (t *Thread) Rewind(stamp Stamp, past *Thread) (*Proposal, error) {
 	r := t.draft(stamp, events.TypeBarrier)
 	r.Source, r.From = events.SourceRewind, &events.Place{Step: past.checkpoint.Record.Step}
-	if run := past.checkpoint.run; run.ID != t.ledger.Current.ID {
+	if run := past.checkpoint.run; run.ID != t.control.Current.ID {
 		r.Run = &run
 	}
 	r.Warnings = past.superstep.runAgain(past.plan())

@@ -11,7 +11,7 @@ func (t *Thread) Erase(stamp Stamp, predecessor *events.Record) (*Proposal, erro
 		r.Index, r.Parent, r.Owner, r.Graph, r.Step = last.Index, last.Parent, last.Owner, last.Graph, last.Step
 		r.Time, predecessor = max(r.Time, last.Time), last
 	}
-	r.Status, r.Positions, r.Erased = events.Deleted, t.ledger.Positions, true
+	r.Status, r.Positions, r.Erased = events.Deleted, t.control.Positions, true
 	r.Residue = predecessor != nil && (!predecessor.Erased || predecessor.Residue)
 	return t.propose(r, nil, nil)
 }

@@ -54,6 +54,6 @@ func (t *Thread) Task(ticket string) *Task {
 	if verdict != Accepted {
 		return nil
 	}
-	t.superstep.plan()
+	t.superstep.currentAgenda()
 	return t.taskAt(at)
 }

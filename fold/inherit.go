@@ -120,7 +120,7 @@ func holdLike(field *graph.Field, from events.State) (content, error) {
 }
 
 // Inherits is what the thread's present run has taken from its owner, or nil.
-func (t *Thread) Inherits() *events.Inheritance { return t.ledger.Current.Inherits }
+func (t *Thread) Inherits() *events.Inheritance { return t.control.Current.Inherits }
 
 // inheritance is nil unless this is the checkpoint that took values from the thread's owner.
 func (c *Checkpoint) inheritance() *events.Inheritance {

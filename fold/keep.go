@@ -29,7 +29,7 @@ func (t *Thread) OnlyWaits(now events.Time) bool {
 // stillFailsToFold reports whether the run has failed at its barrier, and would again with
 // the state now. Only new results can mend that, so these are not kept.
 func (t *Thread) stillFailsToFold(now *state, next plan) bool {
-	if t.ledger.Failure == nil {
+	if t.control.Failure == nil {
 		return false
 	}
 	var contributions []*Contribution
@@ -176,12 +176,12 @@ func (t *Thread) keepSuperstep(r *events.Record, made *Checkpoint) error {
 		}
 	}
 	s.sent = events.Extent{}
-	made.Record, made.run = r, t.ledger.Current
+	made.Record, made.run = r, t.control.Current
 	t.checkpoint = made
 	return nil
 }
 
-// moveTo makes the task one of another definition's node, which judges its results anew.
+// moveTo makes the task one of another definition's node, which checks its results anew.
 func (t *task) moveTo(node *graph.Node, r *events.Record) {
 	if !sameWait(t.node, node) {
 		t.since, t.held = r.Time, false

@@ -24,26 +24,30 @@ type Migration struct {
 func (t *Thread) Migrate(stamp Stamp, m Migration) (*Proposal, error) {
 	h, before := t.Header(), t.state()
 	if before == nil {
-		return nil, refusal.Refused("the thread %q has no checkpoint to migrate; run the new definition on it with an input", h.Thread)
+		return nil, refusal.Refused(
+			"the thread %q has no checkpoint to migrate; run the new definition on it with an input", h.Thread)
 	}
 	if err := CheckGraph(h.Thread, h.Graph, m.Graph.Name); err != nil {
 		return nil, err
 	}
 	for _, old := range slices.Sorted(maps.Keys(m.Renames)) {
 		if nodes := before.graph.Nodes; nodes[old] == nil {
-			return nil, refusal.WrongCall("the thread's definition has no node %q to rename%s", old, phrase.Suggest(old, slices.Sorted(maps.Keys(nodes))))
+			return nil, refusal.WrongCall("the thread's definition has no node %q to rename%s",
+				old, phrase.Suggest(old, slices.Sorted(maps.Keys(nodes))))
 		}
 	}
 	values := events.Values(before)
 	if m.Convert != nil {
 		var err error
-		if values, err = m.Convert(before); err != nil {
+		values, err = m.Convert(before)
+		if err != nil {
 			return nil, refusal.WrongCall("the migration failed: %w", err)
 		}
 	}
 	now, err := newState(m.Graph, values)
 	if err != nil {
-		return nil, refusal.Refused("the state of the thread %q does not fit this definition: %v; give a script that turns state into the new values", h.Thread, err)
+		return nil, refusal.Refused("the state of the thread %q does not fit this definition: %v; "+
+			"give a script that turns state into the new values", h.Thread, err)
 	}
 	if failure := now.checkSize(); failure != nil {
 		return nil, refusal.WrongCall("%w", failure)
@@ -54,7 +58,7 @@ func (t *Thread) Migrate(stamp Stamp, m Migration) (*Proposal, error) {
 	}
 	r := t.draft(stamp, events.TypeBarrier)
 	r.Source = events.SourceMigrate
-	if !t.superstep.started || len(next.next) == 0 || t.ledger.Unstarted != nil {
+	if !t.superstep.started || len(next.next) == 0 || t.control.Unstarted != nil {
 		return t.replace(r, now, next)
 	}
 	next.next = m.renameInPlace(t.plan().next)
@@ -104,7 +108,9 @@ func (m Migration) move(from, to *layout, old plan) (moved plan, err error) {
 			continue
 		}
 		sources, target := renameAll(j.sources), rename(j.target)
-		at := slices.IndexFunc(to.joins, func(other join) bool { return other.target == target && slices.Equal(other.sources, sources) })
+		at := slices.IndexFunc(to.joins, func(other join) bool {
+			return other.target == target && slices.Equal(other.sources, sources)
+		})
 		if at < 0 {
 			return plan{}, refusal.WithFix(refusal.RenameJoin, refusal.Refused(
 				"the thread is part way through the join of %s into %q, which this definition lacks",

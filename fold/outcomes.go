@@ -14,7 +14,7 @@ func (t *Thread) applyOutcomes(r *events.Record) error {
 	if r.Run != nil { // the run failed before its first checkpoint
 		t.noteReplaced(r.Actor)
 		t.begin(r)
-		t.ledger.Unstarted = r.Run
+		t.control.Unstarted = r.Run
 	}
 	for i := range r.Failures {
 		if err := t.applyFailure(&r.Failures[i]); err != nil {

@@ -49,7 +49,7 @@ func (t *Thread) draft(stamp Stamp, kind events.RecordType) *events.Record {
 		r.Thread, r.Owner, r.Graph, r.Step, r.Status = last.Thread, last.Owner, last.Graph, last.Step, last.Status
 		r.Runner = cmp.Or(stamp.Runner, last.Runner)
 	} else {
-		r.Positions = t.ledger.Positions
+		r.Positions = t.control.Positions
 	}
 	if kind == events.TypeBarrier {
 		r.Step++
@@ -78,7 +78,7 @@ func (t *Thread) propose(r *events.Record, made *Checkpoint, conclude func(next 
 	}
 	next.reportUnused(r)
 	r.Abandons = len(t.abandoned(r)) > 0
-	r.Queued, r.Waiting, r.Due = len(next.ledger.Queue), next.waits(r.Status, r.Time), next.due(&r.Header)
+	r.Queued, r.Waiting, r.Due = len(next.control.Queue), next.waits(r.Status, r.Time), next.due(&r.Header)
 	data, err := events.Marshal(r)
 	if err != nil {
 		return nil, refusal.WrongCall("the %s record cannot be stored: %w", r.Type, err)

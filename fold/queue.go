@@ -27,14 +27,14 @@ func (t *Thread) applyQueueChange(r *events.Record) error {
 	}
 	if r.Type == events.TypeDequeue {
 		t.dequeue(r.Run.ID)
-		t.ledger.Overruled = t.ledger.Overruled && t.HasRunsAhead()
+		t.control.Overruled = t.control.Overruled && t.HasRunsAhead()
 		return nil
 	}
 	if t.overrules(r.Run) {
-		t.ledger.Overruled = true
+		t.control.Overruled = true
 		t.noteReplaced(r.Actor)
 	}
-	t.ledger.Queue = append(slices.Clip(t.ledger.Queue), queuedRun{
+	t.control.Queue = append(slices.Clip(t.control.Queue), queuedRun{
 		Run: r.Run, Actor: r.Actor, Reason: r.Reason, Trace: r.Trace, Stops: r.Stops,
 		Index: r.Index, BehindQuestion: t.hasQuestion(),
 	})
@@ -43,12 +43,12 @@ func (t *Thread) applyQueueChange(r *events.Record) error {
 
 // dequeue takes a run out of the queue, and returns nil if it was not there.
 func (t *Thread) dequeue(run string) *queuedRun {
-	at := slices.IndexFunc(t.ledger.Queue, func(q queuedRun) bool { return q.Run.ID == run })
+	at := slices.IndexFunc(t.control.Queue, func(q queuedRun) bool { return q.Run.ID == run })
 	if at < 0 {
 		return nil
 	}
-	queued := t.ledger.Queue[at]
-	t.ledger.Queue = slices.Concat(t.ledger.Queue[:at], t.ledger.Queue[at+1:])
+	queued := t.control.Queue[at]
+	t.control.Queue = slices.Concat(t.control.Queue[:at], t.control.Queue[at+1:])
 	return &queued
 }
 
@@ -65,7 +65,7 @@ func (t *Thread) overrules(run *events.Run) bool {
 
 // HasRunsAhead reports whether a new run must go behind queued ones.
 func (t *Thread) HasRunsAhead() bool {
-	return slices.ContainsFunc(t.ledger.Queue, func(q queuedRun) bool {
+	return slices.ContainsFunc(t.control.Queue, func(q queuedRun) bool {
 		return !q.Run.AfterDone || t.record.Status == events.Done
 	})
 }
@@ -74,20 +74,20 @@ func (t *Thread) HasRunsAhead() bool {
 // wait while the thread is paused, and one that waits for a done thread lets the others pass.
 func (t *Thread) NextRun() *events.Run {
 	if at := t.nextQueued(); at >= 0 {
-		return t.versioned(t.ledger.Queue[at])
+		return t.versioned(t.control.Queue[at])
 	}
 	return nil
 }
 
 // FailedStart is the run that has failed before its first checkpoint, and that a resume tries again; or nil.
-func (t *Thread) FailedStart() *events.Run { return t.ledger.Unstarted }
+func (t *Thread) FailedStart() *events.Run { return t.control.Unstarted }
 
 func (t *Thread) nextQueued() int {
-	if len(t.ledger.Queue) == 0 {
+	if len(t.control.Queue) == 0 {
 		return -1
 	}
-	waits := t.paused() && !t.ledger.Overruled
-	return slices.IndexFunc(t.ledger.Queue, func(q queuedRun) bool {
+	waits := t.paused() && !t.control.Overruled
+	return slices.IndexFunc(t.control.Queue, func(q queuedRun) bool {
 		if q.Run.AfterDone {
 			return t.record.Status == events.Done
 		}
@@ -95,8 +95,9 @@ func (t *Thread) nextQueued() int {
 	})
 }
 
-// versioned gives a queued run the thread's version after a migration, and otherwise leaves
-// it its own. Once the thread has moved, it takes the other one if the first would refuse it.
+// versioned chooses the definition that a queued run starts under, if the thread has moved to another
+// while the run waited. After a migration that is the thread's, and after a later run it is its own.
+// If the chosen one would refuse the run and the other would not, the other is used.
 func (t *Thread) versioned(q queuedRun) *events.Run {
 	if !q.Migrated && !q.Overtaken || q.Run.Version == t.state().graph.Version {
 		return q.Run
@@ -118,15 +119,15 @@ func (t *Thread) versioned(q queuedRun) *events.Run {
 // noteMove tells the runs that have not started of a barrier r that moves the thread to a version.
 func (t *Thread) noteMove(r *events.Record, version string) {
 	moves, migrates := t.checkpoint != nil && version != t.state().graph.Version, r.Source == events.SourceMigrate
-	if migrates && t.ledger.Unstarted != nil {
-		moves, t.ledger.Unstarted = true, withVersion(t.ledger.Unstarted, version)
+	if migrates && t.control.Unstarted != nil {
+		moves, t.control.Unstarted = true, withVersion(t.control.Unstarted, version)
 	}
 	if !moves || t.retriesStart(r) {
 		return
 	}
-	t.ledger.Queue = slices.Clone(t.ledger.Queue)
-	for i := range t.ledger.Queue {
-		q := &t.ledger.Queue[i]
+	t.control.Queue = slices.Clone(t.control.Queue)
+	for i := range t.control.Queue {
+		q := &t.control.Queue[i]
 		if r.Run != nil && q.Run.ID == r.Run.ID {
 			break // the rest came later
 		}
@@ -136,13 +137,13 @@ func (t *Thread) noteMove(r *events.Record, version string) {
 
 // retriesStart reports whether r is of the run that has failed to start.
 func (t *Thread) retriesStart(r *events.Record) bool {
-	return r.Run != nil && t.ledger.Unstarted != nil && t.ledger.Unstarted.ID == r.Run.ID
+	return r.Run != nil && t.control.Unstarted != nil && t.control.Unstarted.ID == r.Run.ID
 }
 
 // dropsUnstarted warns if r makes the thread forget a run that has failed to start.
 // A caller's new input is meant to replace the last, but not a trigger's.
 func (t *Thread) dropsUnstarted(r *events.Record) []string {
-	run := t.ledger.Unstarted
+	run := t.control.Unstarted
 	if run == nil || t.retriesStart(r) || r.Source == events.SourceMigrate {
 		return nil
 	}

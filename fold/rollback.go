@@ -10,7 +10,7 @@ import (
 // the rewind, so whichever process next acts on the thread makes it, and no run starts in between.
 
 // StepBefore is the checkpoint that the latest call began from, or -1 if there was none.
-func (t *Thread) StepBefore() int { return t.ledger.StepBefore }
+func (t *Thread) StepBefore() int { return t.control.StepBefore }
 
 // CancelForRollback is [Thread.Cancel], after which the thread owes a [Thread.RollBack].
 func (t *Thread) CancelForRollback(stamp Stamp, subgraphs ...*Thread) (*Proposal, error) {
@@ -48,8 +48,8 @@ func (t *Thread) RollBack(stamp Stamp, past *Thread) (*Proposal, error) {
 // LastQueued is the ID of the newest queued run that does not wait for a done thread, or empty.
 // A preempting run withdraws those, and spares the others, which are triggers'.
 func (t *Thread) LastQueued() string {
-	for i := len(t.ledger.Queue) - 1; i >= 0; i-- {
-		if run := t.ledger.Queue[i].Run; !run.AfterDone {
+	for i := len(t.control.Queue) - 1; i >= 0; i-- {
+		if run := t.control.Queue[i].Run; !run.AfterDone {
 			return run.ID
 		}
 	}

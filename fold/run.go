@@ -42,10 +42,12 @@ func (t *Thread) admit(run *events.Run, stops events.Stops) (*state, *Contributi
 	}
 	before, err := t.state().under(g)
 	if err != nil {
-		return nil, nil, refusal.Refused("the state of the thread %q does not fit this definition of %q: %v; move the thread with engine migrate",
+		return nil, nil, refusal.Refused(
+			"the state of the thread %q does not fit this definition of %q: %v; move the thread with engine migrate",
 			t.record.Thread, g.Name, err)
 	}
-	if before, err = t.inherit(before, run); err != nil {
+	before, err = t.inherit(before, run)
+	if err != nil {
 		return nil, nil, err
 	}
 	input := before.contribute(graph.Start, run.ID, run.Input)
@@ -61,7 +63,8 @@ func checkArgument(name string, v any) error {
 		return refusal.WrongCall("%w", events.Errorf(events.BadValue, "the %s: %v", name, err))
 	}
 	if size := events.Size(v); size > events.MaxValueBytes {
-		return refusal.WrongCall("%w", events.Errorf(events.TooLarge, "the %s has %d bytes, and the limit is %d MiB", name, size, events.MaxValueBytes>>20))
+		return refusal.WrongCall("%w", events.Errorf(events.TooLarge, "the %s has %d bytes, and the limit is %d MiB",
+			name, size, events.MaxValueBytes>>20))
 	}
 	return nil
 }
@@ -86,7 +89,8 @@ func (t *Thread) dropsSuperstep() []string {
 	if len(dropped) == 0 {
 		return nil
 	}
-	return []string{"this run dropped the unfinished superstep of " + listOf(dropped) + ", which stays in the log; give no input to resume a thread"}
+	return []string{"this run dropped the unfinished superstep of " + listOf(dropped) + ", which stays in the log; " +
+		"give no input to resume a thread"}
 }
 
 // failToStart keeps the run, so that a resume tries it again.
@@ -103,8 +107,10 @@ func (t *Thread) Enqueue(stamp Stamp, run *events.Run) (*Proposal, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(t.ledger.Queue) >= maxQueuedRuns {
-		return nil, refusal.Refused("the thread %q has %d queued runs, which is the limit; try again when some have run", t.record.Thread, maxQueuedRuns)
+	if len(t.control.Queue) >= maxQueuedRuns {
+		return nil, refusal.Refused(
+			"the thread %q has %d queued runs, which is the limit; try again when some have run",
+			t.record.Thread, maxQueuedRuns)
 	}
 	r := t.draft(stamp, events.TypeEnqueue)
 	r.Run, r.Graph = run, before.graph.Name
@@ -119,9 +125,9 @@ func (t *Thread) startQueued(stamp Stamp) (*Proposal, error) {
 	if at < 0 {
 		return nil, nil
 	}
-	queued := t.ledger.Queue[at]
+	queued := t.control.Queue[at]
 	stamp.Actor, stamp.Reason, stamp.Trace, stamp.Stops = queued.Actor, queued.Reason, queued.Trace, queued.Stops
-	if queued.Run.Input == nil && len(t.superstep.tasks) > 0 && t.ledger.Unstarted == nil {
+	if queued.Run.Input == nil && len(t.superstep.tasks) > 0 && t.control.Unstarted == nil {
 		r := t.draft(stamp, events.TypeResume)
 		r.Run, r.Status = queued.Run, events.Running
 		return t.propose(r, nil, nil)
@@ -148,8 +154,8 @@ func (t *Thread) Resume(stamp Stamp, answers []events.Answer, metadata map[strin
 	if err != nil {
 		return nil, err
 	}
-	if t.ledger.Unstarted != nil {
-		return t.startAccepted(stamp, t.ledger.Unstarted)
+	if t.control.Unstarted != nil {
+		return t.startAccepted(stamp, t.control.Unstarted)
 	}
 	answers = append(answers, t.expiredAnswers(stamp.Now)...)
 	status := t.Header().Status
@@ -211,7 +217,7 @@ func (t *Thread) Create(stamp Stamp, metadata map[string]any) (*Proposal, error)
 // Delete returns the tombstone, whose parent is the head that it replaces.
 func (t *Thread) Delete(stamp Stamp) (*Proposal, error) {
 	r := t.draft(stamp, events.TypeDelete)
-	r.Status, r.Positions = events.Deleted, t.ledger.Positions
+	r.Status, r.Positions = events.Deleted, t.control.Positions
 	return t.propose(r, nil, nil)
 }
 

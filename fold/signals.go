@@ -25,11 +25,11 @@ func (t *Thread) Signal(stamp Stamp, signal events.Signal) (*Proposal, error) {
 	if err := checkArgument("signal's value", signal.Value); err != nil {
 		return nil, err
 	}
-	if t.record.Status == events.Done && len(t.ledger.Queue) == 0 {
+	if t.record.Status == events.Done && len(t.control.Queue) == 0 {
 		return nil, refusal.Refused("the thread %q is done, so no run can take the signal %q",
 			t.record.Thread, signal.Name)
 	}
-	if len(t.ledger.Signals) >= events.MaxTasks {
+	if len(t.control.Signals) >= events.MaxTasks {
 		return nil, refusal.Refused("the thread %q holds %d signals that no node has taken, which is the limit",
 			t.record.Thread, events.MaxTasks)
 	}
@@ -48,14 +48,14 @@ func (t *Thread) applySignal(r *events.Record) error {
 	if r.Owner != "" && r.Origin.Request != "" {
 		signal.ID = r.Origin.Request
 	}
-	t.ledger.Signals = append(slices.Clip(t.ledger.Signals), signal)
+	t.control.Signals = append(slices.Clip(t.control.Signals), signal)
 	return nil
 }
 
 // matchSignals gives the oldest signals to the first tasks that wait for them,
 // and the rest to the subgraphs that can.
 func (t *Thread) matchSignals() {
-	if len(t.ledger.Signals) == 0 {
+	if len(t.control.Signals) == 0 {
 		return
 	}
 	free := map[string][]*Signal{}
@@ -107,8 +107,8 @@ func (t *Thread) freeSignals() []*Signal {
 			taken[s] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(t.ledger.Signals), func(s *Signal) bool {
-		return taken[s] || s.Index < t.ledger.Accepted
+	return slices.DeleteFunc(slices.Clone(t.control.Signals), func(s *Signal) bool {
+		return taken[s] || s.Index < t.control.Accepted
 	})
 }
 
@@ -116,7 +116,7 @@ func (t *Thread) freeSignals() []*Signal {
 // that a subgraph had no use for are kept, and so are all of a superstep that an
 // update or a rewind drops.
 func (t *Thread) consumeSignals(r *events.Record, ran []*Contribution) {
-	if len(t.ledger.Signals) == 0 {
+	if len(t.control.Signals) == 0 {
 		return
 	}
 	used := map[*Signal]bool{}
@@ -145,16 +145,16 @@ func (t *Thread) dropSignal(task *task) {
 
 func (t *Thread) forgetSignals(used map[*Signal]bool) {
 	var kept []*Signal
-	t.ledger.Used = slices.Clip(t.ledger.Used)
-	for _, s := range t.ledger.Signals {
+	t.control.Used = slices.Clip(t.control.Used)
+	for _, s := range t.control.Signals {
 		if !used[s] {
 			kept = append(kept, s)
 		} else if t.record.Owner != "" {
-			t.ledger.Used = append(t.ledger.Used, s.ID)
+			t.control.Used = append(t.control.Used, s.ID)
 		}
 	}
-	t.ledger.Signals = kept
+	t.control.Signals = kept
 }
 
 // UsedSignals lists, for a subgraph, the signals that its owner need not keep.
-func (t *Thread) UsedSignals() []string { return slices.Clip(t.ledger.Used) }
+func (t *Thread) UsedSignals() []string { return slices.Clip(t.control.Used) }

@@ -8,7 +8,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 )
 
-// snapshotFormat changes whenever the ledger does. Older snapshots are then
+// snapshotFormat changes whenever the control state does. Older snapshots are then
 // ignored, which costs only time.
 const snapshotFormat = 4
 
@@ -24,7 +24,7 @@ type snapshotContent struct {
 	Barrier events.Digest  `json:"barrier"`
 	Step    int            `json:"step"`
 	Version string         `json:"version"`
-	Ledger  ledger         `json:"ledger"`
+	Control control        `json:"ledger"`
 	Values  map[string]any `json:"values"`
 }
 
@@ -39,7 +39,7 @@ func (t *Thread) Snapshot(seq uint64) ([]byte, error) {
 	buffer := bytes.NewBuffer(make([]byte, line, t.Size()+t.Size()/16+4<<10))
 	err := events.MarshalTo(buffer, snapshotContent{
 		Format: snapshotFormat, Seq: seq, Barrier: t.head, Step: t.record.Step,
-		Version: t.state().graph.Version, Ledger: t.ledger, Values: events.Values(t.state()),
+		Version: t.state().graph.Version, Control: t.control, Values: events.Values(t.state()),
 	})
 	if err != nil {
 		return nil, err
@@ -83,8 +83,8 @@ func (s *Snapshot) Restore(barrier []byte, definitions Definitions) (*Thread, er
 	if err != nil {
 		return nil, err
 	}
-	t := &Thread{definitions: definitions, record: r, head: c.Barrier, ledger: c.Ledger}
-	t.checkpoint = &Checkpoint{Record: r, Digest: c.Barrier, run: t.ledger.Current}
+	t := &Thread{definitions: definitions, record: r, head: c.Barrier, control: c.Control}
+	t.checkpoint = &Checkpoint{Record: r, Digest: c.Barrier, run: t.control.Current}
 	t.checkpoint.state, err = newState(g, c.Values)
 	if err != nil {
 		return nil, err

@@ -31,11 +31,11 @@ func among(breakpoints []string, node *graph.Node) bool {
 
 // statusAfter is where the thread stands after the barrier r, which it has applied.
 func (t *Thread) statusAfter(r *events.Record) (events.Status, *events.Error) {
-	g, stops := t.state().graph, t.ledger.Stops
+	g, stops := t.state().graph, t.control.Stops
 	switch status := t.Header().Status; {
 	case r.Kept != nil && status == events.Running, r.Kept != nil && status == events.Cancelled:
 		return status, nil
-	case t.ledger.Unstarted != nil:
+	case t.control.Unstarted != nil:
 		return events.Interrupted, nil
 	case len(r.Next) == 0:
 		return events.Done, nil
@@ -47,7 +47,7 @@ func (t *Thread) statusAfter(r *events.Record) (events.Status, *events.Error) {
 			return events.Interrupted, nil
 		}
 	}
-	if most := cmp.Or(stops.MaxSteps, g.MaxSteps); t.ledger.Steps >= most {
+	if most := cmp.Or(stops.MaxSteps, g.MaxSteps); t.control.Steps >= most {
 		return events.Failed, events.Errorf(events.MaxSteps,
 			"the run has taken its max_steps of %d, and %q is still scheduled; "+
 				"resume it, raise max_steps, or end the loop", most, r.Next[0].Node)

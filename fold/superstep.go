@@ -59,8 +59,8 @@ type result struct {
 	write  *events.Write
 	time   events.Time
 
-	// Set when it is judged.
-	judged       bool
+	// Set when it is checked.
+	checked      bool
 	contribution *Contribution
 	failure      *events.Error
 	fetched      map[string]any
@@ -69,7 +69,7 @@ type result struct {
 // superstep is the tasks of one checkpoint. A fork starts it afresh.
 type superstep struct {
 	held int           // about the memory of the writes that it has accepted
-	sent events.Extent // of the Sends of the results that it has judged
+	sent events.Extent // of the Sends of the results that it has checked
 
 	epoch   string
 	secret  string // makes its tickets; empty in format 1
@@ -206,7 +206,7 @@ func (t *Thread) OfferParsed(write *events.Write, digest events.Digest, at event
 	}
 	s.held += write.Extent().Memory
 	if s.agenda != nil {
-		s.agenda.unjudged = append(s.agenda.unjudged, position)
+		s.agenda.unchecked = append(s.agenda.unchecked, position)
 	}
 	if s.forecast != nil && task.finished() {
 		s.forecast.finish(position)

@@ -27,7 +27,7 @@ func (t *Thread) NextTask(now events.Time) *Task {
 	if t.Header().Status != events.Running {
 		return nil
 	}
-	at, found := t.superstep.plan().next(now)
+	at, found := t.superstep.currentAgenda().next(now)
 	if !found {
 		return nil
 	}
@@ -46,7 +46,7 @@ func (t *Thread) taskAt(at int) *Task {
 			ID: id, Key: id, Ticket: s.ticket(at), Attempt: task.failures + 1,
 			Thread: t.record.Thread, Graph: g.Name, Version: g.Version, Node: task.node.Name,
 			Step: t.record.Step + 1, Time: s.time, Deadline: s.agenda.deadline(at),
-			Context: t.ledger.Current.Context, Answers: make([]any, len(task.answers)),
+			Context: t.control.Current.Context, Answers: make([]any, len(task.answers)),
 		},
 	}
 	for i, answer := range task.answers {
@@ -69,7 +69,7 @@ func (t *Thread) Due() events.Time { return t.due(&t.record.Header) }
 func (t *Thread) due(h *events.Header) (first events.Time) {
 	switch {
 	case h.Status == events.Running:
-		a := t.superstep.plan()
+		a := t.superstep.currentAgenda()
 		if len(a.overdue) > 0 || a.expired && h.Owner == "" {
 			return h.Time
 		}
@@ -149,11 +149,11 @@ func (t *Thread) waitOf(at int, status events.Status, now events.Time) events.Wa
 	case task.retryAt > now:
 		wait.Kind, wait.Deadline = "retry", task.retryAt
 	case task.node.Wait.Delay > 0:
-		a := t.superstep.plan()
+		a := t.superstep.currentAgenda()
 		wait.Kind, wait.Deadline = task.node.Wait.Kind, earliest(a.startAt[at], a.deadline(at))
 	case task.node.Wait.Kind != "":
 		wait.Kind, wait.Name = task.node.Wait.Kind, task.node.Wait.Name
-		wait.Deadline = t.superstep.plan().deadline(at)
+		wait.Deadline = t.superstep.currentAgenda().deadline(at)
 	}
 	return wait
 }

@@ -32,13 +32,13 @@ type Thread struct {
 	head        events.Digest
 	checkpoint  *Checkpoint // nil before the first
 	superstep   *superstep
-	ledger      ledger
+	control     control
 	unused      []*Signal // those that the last record gave up
 }
 
-// ledger is what a thread remembers apart from its checkpoint and its tasks.
+// control is the control state: what a thread remembers apart from its checkpoint and its tasks.
 // Its slices and maps are shared between copies, and replaced to be changed.
-type ledger struct {
+type control struct {
 	Created  events.Time    `json:"created"`
 	Labels   map[string]any `json:"labels,omitzero"`
 	Current  events.Run     `json:"run"`  // without its input
@@ -172,7 +172,7 @@ func (t *Thread) checkLink(r *events.Record) error {
 func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 	if r.Index == 0 || r.Type == events.TypeDelete {
 		*t = Thread{Audit: t.Audit, Inherited: t.Inherited, definitions: t.definitions, superstep: &superstep{}}
-		t.ledger.Created, t.ledger.Positions = r.Time, r.Positions
+		t.control.Created, t.control.Positions = r.Time, r.Positions
 	}
 	t.superstep.agenda, t.superstep.forecast, t.unused = nil, nil, nil
 	var err error
@@ -190,7 +190,7 @@ func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 	case events.TypeFork:
 		err = t.applyFork(r)
 	case events.TypeCreate:
-		t.ledger.Labels = r.Metadata
+		t.control.Labels = r.Metadata
 	case events.TypeClaim:
 		err = t.applyClaim(r)
 	case events.TypeCancel, events.TypeDelete:
@@ -211,9 +211,9 @@ func (t *Thread) seal(r *events.Record, digest events.Digest) {
 	if r.OpensSuperstep() {
 		t.superstep.openedBy(r, digest)
 	}
-	t.ledger.Warnings = append(slices.Clip(t.ledger.Warnings), r.Warnings...)
+	t.control.Warnings = append(slices.Clip(t.control.Warnings), r.Warnings...)
 	if r.Error != nil || r.Status != events.Failed {
-		t.ledger.Failure = r.Error
+		t.control.Failure = r.Error
 	}
 	if r.Status == events.Running {
 		t.superstep.started = true
@@ -223,16 +223,16 @@ func (t *Thread) seal(r *events.Record, digest events.Digest) {
 
 // begin starts a call: a run, a resume or an edit.
 func (t *Thread) begin(r *events.Record) {
-	t.ledger.CallID, t.ledger.Steps, t.ledger.Warnings, t.ledger.Ticket = r.ID, 0, nil, r.Ticket
-	t.ledger.CallTime, t.ledger.Trace, t.ledger.Stops = r.Time, r.Trace, r.Stops
-	t.ledger.Overruled, t.ledger.StepBefore = false, t.Header().Step
+	t.control.CallID, t.control.Steps, t.control.Warnings, t.control.Ticket = r.ID, 0, nil, r.Ticket
+	t.control.CallTime, t.control.Trace, t.control.Stops = r.Time, r.Trace, r.Stops
+	t.control.Overruled, t.control.StepBefore = false, t.Header().Step
 	if r.Source != events.SourceMigrate {
-		t.ledger.Edited = r.IsEdit()
+		t.control.Edited = r.IsEdit()
 	}
 	if r.Run == nil || r.Source == events.SourceRewind || t.retriesStart(r) {
 		return
 	}
-	t.ledger.CallID = r.Run.ID
+	t.control.CallID = r.Run.ID
 	queued := t.dequeue(r.Run.ID)
 	if r.Type != events.TypeResume { // a queued run without input goes on with the current one
 		t.beginRun(r, queued)
@@ -242,15 +242,15 @@ func (t *Thread) begin(r *events.Record) {
 // beginRun notes when the run that r starts was accepted. queued is nil if that is now.
 func (t *Thread) beginRun(r *events.Record, queued *queuedRun) {
 	accepted := r.Index
-	t.ledger.Questions.QueuedBy = nil
+	t.control.Questions.QueuedBy = nil
 	if queued != nil {
 		accepted = queued.Index
 		if queued.BehindQuestion {
-			t.ledger.Questions.QueuedBy = []string{queued.Actor}
+			t.control.Questions.QueuedBy = []string{queued.Actor}
 		}
 	}
 	if r.Format > 1 { // in format 1, a run could take any signal that it found
-		t.ledger.Accepted = accepted
+		t.control.Accepted = accepted
 	}
 }
 
@@ -258,11 +258,11 @@ func (t *Thread) applyFork(r *events.Record) (err error) {
 	if t.checkpoint == nil || t.record != t.checkpoint.Record {
 		return errors.New("a fork does not follow a checkpoint")
 	}
-	t.ledger = ledger{
-		Created: r.Time, Labels: t.ledger.Labels, Current: t.ledger.Current,
-		Questions: questions{Unmarked: t.ledger.Questions.Unmarked},
+	t.control = control{
+		Created: r.Time, Labels: t.control.Labels, Current: t.control.Current,
+		Questions: questions{Unmarked: t.control.Questions.Unmarked},
 	}
-	t.ledger.Current.Shares = nil
+	t.control.Current.Shares = nil
 	t.begin(r)
 	t.superstep, err = newSuperstep(t.checkpoint, r.Time)
 	return err
@@ -270,17 +270,17 @@ func (t *Thread) applyFork(r *events.Record) (err error) {
 
 func (t *Thread) noteOrigin(r *events.Record) {
 	if id := r.Origin.Request; id != "" {
-		call := t.ledger.CallID
+		call := t.control.CallID
 		if r.Type == events.TypeEnqueue && r.Run != nil {
 			call = r.Run.ID
 		}
-		kept := t.ledger.Requests[max(0, len(t.ledger.Requests)+1-rememberedRequests):]
-		t.ledger.Requests = append(slices.Clip(kept), request{id, call})
+		kept := t.control.Requests[max(0, len(t.control.Requests)+1-rememberedRequests):]
+		t.control.Requests = append(slices.Clip(kept), request{id, call})
 	}
 	if r.Origin.Trigger != "" {
 		positions := map[string]uint64{}
-		maps.Copy(positions, t.ledger.Positions)
+		maps.Copy(positions, t.control.Positions)
 		positions[r.Origin.Trigger] = r.Origin.Sequence
-		t.ledger.Positions = positions
+		t.control.Positions = positions
 	}
 }

@@ -16,9 +16,9 @@ func (t *Thread) Unused() []*Signal { return t.unused }
 // noRunCanTake lists the signals that are left over once a thread has this status. A signal
 // is for the runs that had been accepted when it came: the current one, and the queued ones.
 func (t *Thread) noRunCanTake(status events.Status) (unused []*Signal) {
-	for _, s := range t.ledger.Signals {
-		forCurrent := status != events.Done && s.Index >= t.ledger.Accepted
-		forQueued := len(t.ledger.Queue) > 0 && t.ledger.Queue[0].Index < s.Index
+	for _, s := range t.control.Signals {
+		forCurrent := status != events.Done && s.Index >= t.control.Accepted
+		forQueued := len(t.control.Queue) > 0 && t.control.Queue[0].Index < s.Index
 		if !forCurrent && !forQueued && !s.Forwarded {
 			unused = append(unused, s)
 		}
@@ -49,18 +49,18 @@ func (t *Thread) dropUnused(r *events.Record) {
 			named[s.ID] = true
 		}
 		var kept []*Signal
-		for _, s := range t.ledger.Signals {
+		for _, s := range t.control.Signals {
 			if named[s.ID] {
 				t.unused = append(t.unused, s)
 			} else {
 				kept = append(kept, s)
 			}
 		}
-		t.ledger.Signals = kept
+		t.control.Signals = kept
 	}
 	// A subgraph's owner keeps those that it forwarded. Format 1 dropped all with the run.
 	if r.Type == events.TypeBarrier && r.Status == events.Done && (r.Owner != "" || r.Format == 1) {
-		t.ledger.Signals = nil
+		t.control.Signals = nil
 	}
 }
 
@@ -78,7 +78,7 @@ func (t *Thread) auditUnused(r *events.Record) error {
 // waitingSignals names the signals that no barrier has folded.
 func (t *Thread) waitingSignals() []string {
 	var names []string
-	for _, s := range t.ledger.Signals {
+	for _, s := range t.control.Signals {
 		names = append(names, s.Name)
 	}
 	slices.Sort(names)

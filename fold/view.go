@@ -33,8 +33,8 @@ func (t *Thread) Checkpoint() *Checkpoint { return t.checkpoint }
 // Version is the definition that the thread goes on under, or empty.
 func (t *Thread) Version() string {
 	switch {
-	case t.ledger.Unstarted != nil:
-		return t.ledger.Unstarted.Version
+	case t.control.Unstarted != nil:
+		return t.control.Unstarted.Version
 	case t.checkpoint != nil:
 		return t.state().graph.Version
 	}
@@ -59,46 +59,46 @@ func (t *Thread) Memory() (state, writes int) {
 
 // Call identifies the latest run, resume or edit: a run by its ID, and the
 // others by that of their record.
-func (t *Thread) Call() string { return t.ledger.CallID }
+func (t *Thread) Call() string { return t.control.CallID }
 
 // Called is when that call began, and the W3C trace context that it came with.
 func (t *Thread) Called() (at events.Time, trace events.Trace) {
-	return t.ledger.CallTime, t.ledger.Trace
+	return t.control.CallTime, t.control.Trace
 }
 
 // Queued reports whether the run still waits for its turn.
 func (t *Thread) Queued(run string) bool {
-	return slices.ContainsFunc(t.ledger.Queue, func(q queuedRun) bool { return q.Run.ID == run })
+	return slices.ContainsFunc(t.control.Queue, func(q queuedRun) bool { return q.Run.ID == run })
 }
 
 // Repeats reports whether the thread has already taken a call from this origin,
 // and returns that call if it was a request.
 func (t *Thread) Repeats(origin events.Origin) (call string, repeated bool) {
 	if origin.Request != "" {
-		if at := slices.IndexFunc(t.ledger.Requests, func(r request) bool { return r.ID == origin.Request }); at >= 0 {
-			return t.ledger.Requests[at].Call, true
+		if at := slices.IndexFunc(t.control.Requests, func(r request) bool { return r.ID == origin.Request }); at >= 0 {
+			return t.control.Requests[at].Call, true
 		}
 	}
-	return "", origin.Trigger != "" && origin.Sequence <= t.ledger.Positions[origin.Trigger]
+	return "", origin.Trigger != "" && origin.Sequence <= t.control.Positions[origin.Trigger]
 }
 
 // Metadata is what the thread was created with, and when.
-func (t *Thread) Metadata() (map[string]any, events.Time) { return t.ledger.Labels, t.ledger.Created }
+func (t *Thread) Metadata() (map[string]any, events.Time) { return t.control.Labels, t.control.Created }
 
 // Handover is, for a subgraph, the owner's ticket that it last ran for, and its
 // writes to shared fields in order.
 func (t *Thread) Handover() (ticket string, updates []map[string]any) {
-	return t.ledger.Ticket, slices.Clip(t.ledger.Exports)
+	return t.control.Ticket, slices.Clip(t.control.Exports)
 }
 
 // Edited reports whether the thread has not run since an update, a rewind or a fork.
-func (t *Thread) Edited() bool { return t.ledger.Edited }
+func (t *Thread) Edited() bool { return t.control.Edited }
 
 func (t *Thread) runID() string {
-	if t.ledger.Unstarted != nil {
-		return t.ledger.Unstarted.ID
+	if t.control.Unstarted != nil {
+		return t.control.Unstarted.ID
 	}
-	return t.ledger.Current.ID
+	return t.control.Current.ID
 }
 
 // Result says where the thread stands. It reads the whole state.
@@ -107,13 +107,13 @@ func (t *Thread) Result(now events.Time) *events.Result {
 	result := &events.Result{
 		Thread: h.Thread, Graph: h.Graph, Run: t.runID(), Version: t.Version(), Head: t.head, Status: h.Status,
 		Checkpoint: events.Checkpoint{Step: -1, Values: map[string]any{}, Next: []string{}},
-		Interrupts: t.Interrupts(), Error: t.ledger.Failure, Warnings: slices.Clone(t.ledger.Warnings),
+		Interrupts: t.Interrupts(), Error: t.control.Failure, Warnings: slices.Clone(t.control.Warnings),
 		Waiting: slices.DeleteFunc(t.waits(h.Status, now), func(w events.Wait) bool { return w.Kind == "interrupt" }),
 	}
 	if t.checkpoint != nil {
 		result.Checkpoint = t.checkpoint.Whole()
 	}
-	for _, queued := range t.ledger.Queue {
+	for _, queued := range t.control.Queue {
 		result.Queued = append(result.Queued, queued.Run.ID)
 	}
 	return result

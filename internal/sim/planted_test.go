@@ -24,7 +24,7 @@ var planted = []struct{ name, file, sound, broken, check string }{
 	},
 	{
 		"a snapshot forgets the run", "fold/snapshot.go",
-		"ledger: c.Ledger}", "ledger: ledger{Queue: c.Ledger.Queue, Requests: c.Ledger.Requests, CallID: c.Ledger.CallID}}", checkReplay,
+		"control: c.Control}", "control: control{Queue: c.Control.Queue, Requests: c.Control.Requests, CallID: c.Control.CallID}}", checkReplay,
 	},
 	{
 		"a call that loses its race is acknowledged", "internal/service/operation.go",
