@@ -54,7 +54,7 @@ func (e *Engine) DeleteThread(ctx context.Context, request DeleteRequest) (*Dele
 func (e *Engine) delete(ctx context.Context, request DeleteRequest, predecessor *events.Record, isSubgraph bool) (*Deletion, error) {
 	d := &Deletion{Thread: request.Thread, Status: events.Deleted}
 	outcome, err := e.runner.Do(ctx, service.Operation{
-		Caller: request.Caller, Thread: request.Thread, Deletes: true,
+		Caller: request.Caller, Thread: request.Thread, Target: service.AnyThread,
 		OnSubgraph: isSubgraph || e.isOrphan(ctx, request.Thread),
 		Decide: func(t *service.Turn) (proposal *fold.Proposal, err error) {
 			last := t.Record()

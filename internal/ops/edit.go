@@ -33,7 +33,7 @@ type CreateRequest struct {
 // Create makes a thread, and refuses one that exists.
 func (e *Engine) Create(ctx context.Context, request CreateRequest) (*Outcome, error) {
 	return e.do(ctx, "", service.Operation{
-		Caller: request.Caller, Thread: request.Thread, Creates: true,
+		Caller: request.Caller, Thread: request.Thread, Target: service.ExistingOrNew,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
 			if t.Exists() {
 				return nil, exists(request.Thread)

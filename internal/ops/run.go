@@ -99,9 +99,13 @@ func (e *Engine) Run(ctx context.Context, request RunRequest) (*Outcome, error) 
 	e.reader.Know(request.Graph)
 	st := e.newStarter(request)
 	needsState := request.From != nil || request.Update != nil || request.Answers != nil
+	target := service.ExistingOrNew
+	if request.MustExist || needsState {
+		target = service.Existing
+	}
 	outcome, err := e.do(ctx, "", service.Operation{
 		Caller: request.Caller, Thread: request.Thread, Stops: request.Stops, Wait: request.Wait,
-		Creates: !request.MustExist && !needsState, StartsWork: true, Accepted: request.accepted,
+		Target: target, StartsWork: true, Accepted: request.accepted,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) { return st.decide(ctx, t) },
 	})
 	if outcome == nil {

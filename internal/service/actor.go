@@ -9,9 +9,11 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/history"
 )
+
+// An actor works in rounds. In each it takes what has come to its inbox, brings its copy of the
+// thread up to the log, runs the operations, and drives the thread one decision further.
+// Each of its parts keeps one kind of state, and only the actor's goroutine touches them.
 
 const (
 	// pollEvery is how often a waiting actor reads the log, in case it missed a
@@ -21,131 +23,50 @@ const (
 	yieldFor = time.Second
 )
 
-// mail is what has come for an actor since its last turn.
-type mail struct {
-	full    bool
-	ops     []*operation
-	outputs []output
-	heard   []events.Event
-	wakes   []*wake
-	stopped []string // the tickets of subgraphs
-	grants  []grant
-	refresh bool
-	yield   bool
-}
-
-func (m *mail) hear(q question) {
-	m.yield = q.Yield || m.yield && !q.Changed
-	m.refresh = m.refresh || q.Changed
-	if q.Stopped != "" {
-		m.stopped = append(m.stopped, q.Stopped)
-	}
-}
-
 // actor is the one goroutine that works on a thread in this process.
 type actor struct {
-	s       *Service
-	key     events.Key
-	bell    chan struct{}
-	mailbox mail // guarded by the service's mutex
-	// driving is set while the head names this actor's process and it is at work.
+	s     *Service
+	key   events.Key
+	inbox *inbox
+	// driving is set while the thread's last record names this process as the runner, and the actor is at work.
 	driving atomic.Bool
 
-	thread   *history.Thread // nil until it is loaded
-	damage   error           // why only the thread's last record is loaded
-	stale    bool            // the log may have moved
-	readAt   time.Time       // when the thread was last known to be current
-	unsent   [][]byte        // writes that the fold has, and the log has not
-	unsentAt time.Time       // when the first of them came
-	yielding time.Time       // until when it commits nothing
-	askedAt  time.Time       // when another runner last said that it drives
-	activeAt time.Time       // of the last progress
-	unfollow func()
-	slot     bool // it holds one of the service's busy slots
-
-	readSlowly bool // its last read outlasted the lease
-
-	ownersAt      time.Time // when a subgraph's owners were last known to wait for it
-	renewedSlowly bool      // its last renewal of the lease outlasted the lease
-
-	family     *family // nil until it needs one
-	level      *level  // nil unless it is a subgraph
-	hasTurn    bool    // of its level
-	keepsTurn  bool    // for the next turn too, which must follow within the lease
-	place      *place  // among its level's tasks
-	lacksPlace bool    // and so has left tasks unstarted in this turn
-	budget     *budget // of the local tasks
-
-	held   map[string]*heldTasks // by queue
-	grants []grant
-	// mayHaveSentLate is set when another process gives up tasks that this one has sent.
-	mayHaveSentLate bool
-
-	local   map[string]*localTask // in flight, by ticket
-	away    map[string]*fold.Task // in a queue, or a parked subgraph; by ticket
-	awayAt  time.Time             // when the last of them was sent or seen
-	again   []*fold.Task          // subgraphs to look at once more
-	sure    bool                  // away lists every task that is in a queue
+	log     threadLog
+	tasks   taskSet
+	outbox  outbox
+	share   share
+	lease   lease
 	catchUp catchUp
-	waiters []*waiter
-	wakes   []*wake
-	settled bool // its timer is set, and nothing has happened since
+	waiters waiters
+	wakeUps wakeUps
+
+	yieldUntil time.Time // it commits nothing before then
+	askedAt    time.Time // when another runner last said that it drives
+	activeAt   time.Time // of the last progress
+	parked     bool      // its timer is set, and nothing has happened since
 }
 
-// newActor is called with the service's mutex held.
-func newActor(s *Service, key events.Key) *actor {
-	rested := s.rested.take(key)
-	a := &actor{
-		s: s, key: key, bell: make(chan struct{}, 1), stale: true, activeAt: time.Now(),
-		thread: rested.thread, away: rested.away, awayAt: rested.awayAt, held: rested.held, local: map[string]*localTask{},
-	}
-	if a.away == nil {
-		a.away = map[string]*fold.Task{}
-	}
+func newActor(s *Service, key events.Key, cached cachedThread) *actor {
+	a := &actor{s: s, key: key, inbox: newInbox(), activeAt: time.Now()}
+	a.log = threadLog{s: s, key: key, listener: a, thread: cached.thread, stale: true}
+	a.tasks = newTaskSet(cached.dispatched, cached.dispatchedAt)
+	a.outbox = outbox{held: cached.held}
+	a.share = share{s: s}
 	return a
 }
 
-// ring is called with the service's mutex held.
-func (a *actor) ring() {
-	a.mailbox.full = true
-	select {
-	case a.bell <- struct{}{}:
-	default:
-	}
-}
-
-// post puts something in this actor's mailbox, where it is lost if the actor has ended.
-func (a *actor) post(put func(*mail)) {
-	a.s.mutex.Lock()
-	defer a.s.mutex.Unlock()
-	put(&a.mailbox)
-	a.ring()
-}
-
-func (a *actor) collect() mail {
-	a.s.mutex.Lock()
-	defer a.s.mutex.Unlock()
-	select {
-	case <-a.bell:
-	default:
-	}
-	m := a.mailbox
-	a.mailbox = mail{}
-	return m
-}
-
-// pause says what an actor does after a turn.
+// pause says what an actor does after a round. With the zero value, it takes the next at once.
 type pause struct {
 	over  bool          // it has nothing left to do
-	sleep time.Duration // or it waits this long for mail
+	sleep time.Duration // or it waits this long for a message
 }
 
 func (a *actor) run() {
 	timer := time.NewTimer(pollEvery)
 	defer timer.Stop()
 	for {
-		m := a.collect()
-		next, err := a.takeTurn(&m)
+		m := a.inbox.take()
+		next, err := a.roundWithinLimits(&m)
 		if a.s.ctx.Err() != nil {
 			err = ErrClosed
 		}
@@ -155,14 +76,14 @@ func (a *actor) run() {
 		if err != nil || next.over {
 			a.letGo()
 			if a.s.retire(a) {
-				m = a.collect()
-				m.fail(ErrClosed) // there is any only if the service has closed
+				m = a.inbox.take()
+				m.fail(ErrClosed) // there are any only if the service has closed
 				return
 			}
 		} else if next.sleep > 0 {
 			timer.Reset(next.sleep)
 			select {
-			case <-a.bell:
+			case <-a.inbox.ready:
 			case <-timer.C:
 			case <-a.s.ctx.Done():
 			}
@@ -170,122 +91,119 @@ func (a *actor) run() {
 	}
 }
 
-// takeTurn takes a turn within the limits of the thread's family.
-func (a *actor) takeTurn(m *mail) (pause, error) {
-	if a.staysInLine(m) {
+// roundWithinLimits takes a round when the limits of the thread's family allow it, and
+// gives back what the actor has no use for while it waits.
+func (a *actor) roundWithinLimits(m *messages) (pause, error) {
+	if a.log.thread == nil && !m.needThread() && !a.s.draining.Load() && a.share.awaitsReservation() {
+		a.note(m) // it will look at every task when it loads its thread again
+		a.wakeUps.keepFirst()
 		return pause{sleep: maxRecheck}, nil
 	}
-	a.awaitTurn(m.ops)
-	a.lacksPlace = false
-	next, err := a.safeTurn(m)
+	if len(m.requests) > 0 {
+		a.joinBeforeLoad(m.requests[0])
+	}
+	a.share.beginRound()
+	next, err := a.safeRound(m)
 	waits := next != pause{}
-	if waits || !a.keepsTurn {
-		a.endTurn()
-	}
+	a.share.endRound(waits)
 	if waits {
-		a.returnGrants()
+		a.outbox.returnGrants()
 	}
-	if waits && len(a.local) == 0 && !a.lacksPlace {
-		a.leavePlace()
+	if waits && len(a.tasks.local) == 0 && !a.share.blocked {
+		a.share.releaseTasks()
 	}
 	return next, err
 }
 
-// safeTurn keeps a panic in one thread from the others.
-func (a *actor) safeTurn(m *mail) (next pause, err error) {
+// safeRound keeps a panic in one thread from the others.
+func (a *actor) safeRound(m *messages) (next pause, err error) {
 	defer func() {
 		if recovered := recover(); recovered != nil {
 			err = fmt.Errorf("panic in the fold service: %v\n%s", recovered, debug.Stack())
 		}
 	}()
-	return a.turn(m)
+	return a.round(m)
 }
 
-func (a *actor) turn(m *mail) (pause, error) {
+func (a *actor) round(m *messages) (pause, error) {
 	a.note(m)
-	a.takeOutputs(m.outputs)
-	a.overhear(m.heard)
-	if a.stale || len(m.ops) > 0 || time.Since(a.readAt) >= pollEvery {
-		if err := a.refresh(); err != nil {
+	a.takeResults(m.results)
+	if a.log.applyLive(m.live) {
+		a.noteProgress()
+	}
+	if a.log.stale || len(m.requests) > 0 || time.Since(a.log.readAt) >= pollEvery {
+		if err := a.log.refresh(); err != nil {
 			return pause{}, err
 		}
 	}
-	for len(m.ops) > 0 {
-		if err := a.perform(m.ops[0]); err != nil {
+	for len(m.requests) > 0 {
+		if err := perform(a, m.requests[0]); err != nil {
 			return pause{}, err
 		}
-		m.ops = m.ops[1:]
+		m.requests = m.requests[1:]
 	}
-	if a.damage != nil {
-		return pause{}, a.damage
+	if a.log.damage != nil {
+		return pause{}, a.log.damage
 	}
 	if err := a.answerWaiters(); err != nil {
 		return pause{}, err
 	}
-	a.takeBack(m.stopped)
+	a.tasks.subgraphsStopped(m.stopped)
 	if err := a.finishRelease(); err != nil {
 		return pause{}, err
 	}
-	if givenUp, err := a.heedOwners(); givenUp || err != nil {
+	abandoned, err := a.cancelIfAbandoned()
+	if abandoned || err != nil {
 		return pause{}, err
 	}
 	return a.drive()
 }
 
-// note takes in the mail that needs no thread.
-func (a *actor) note(m *mail) {
+// note takes in the messages that need no thread.
+func (a *actor) note(m *messages) {
 	if m.yield {
-		a.yielding = time.Now().Add(yieldFor)
-	} else if m.refresh {
-		a.yielding = time.Time{}
+		a.yieldUntil = time.Now().Add(yieldFor)
+	} else if m.changed {
+		a.yieldUntil = time.Time{}
 	}
-	a.stale = a.stale || m.refresh || len(m.wakes) > 0 || len(m.stopped) > 0
-	for _, w := range m.wakes {
-		a.settled, a.askedAt = false, time.Time{}
+	if m.changed || len(m.wakeUps) > 0 || len(m.stopped) > 0 {
+		a.log.stale = true
+	}
+	for _, w := range m.wakeUps {
+		a.parked, a.askedAt = false, time.Time{}
 		if w.recheck {
-			a.doubtAway()
+			a.invalidateDispatched()
 		}
 	}
-	a.wakes, m.wakes = append(a.wakes, m.wakes...), nil
-	a.grants, m.grants = append(a.grants, m.grants...), nil
+	a.wakeUps = append(a.wakeUps, m.wakeUps...)
+	a.outbox.grants = append(a.outbox.grants, m.grants...)
+	m.wakeUps, m.grants = nil, nil
 }
 
+func (a *actor) noteProgress() { a.activeAt, a.parked = time.Now(), false }
+
 // abort fails everyone who waits on the actor, and forgets the thread.
-func (a *actor) abort(m *mail, err error) {
-	if a.s.ctx.Err() == nil && len(m.ops)+len(a.waiters) == 0 {
+func (a *actor) abort(m *messages, err error) {
+	if a.s.ctx.Err() == nil && len(m.requests)+len(a.waiters) == 0 {
 		a.s.Logger.Warn("a thread cannot go on for now", zap.String("key", string(a.key)), zap.Error(err))
 	}
 	m.fail(err)
-	a.failWaiters(err)
-	a.endWakes(Woken{}, err)
-	a.thread, a.damage, a.unsent, a.again, a.stale = nil, nil, nil, nil, true
-	clear(a.away)
+	a.waiters.fail(err)
+	a.wakeUps.end(Woken{}, err)
+	a.forgetThread()
 }
 
-func (m *mail) fail(err error) {
-	for _, op := range m.ops {
-		op.fail(err)
-	}
-	for _, w := range m.wakes {
-		w.done <- wakeResult{err: err}
-	}
+func (a *actor) forgetThread() {
+	a.log.forget()
+	a.tasks.forgetDispatched()
+	a.tasks.putOff, a.outbox.held = nil, nil
 }
 
 // letGo gives up all that the actor holds.
 func (a *actor) letGo() {
 	a.stopDriving()
-	a.freeSlot()
-	a.returnGrants()
-	a.leaveFamily()
-	if a.unfollow != nil {
-		a.unfollow()
-		a.unfollow = nil
-	}
-}
-
-func (a *actor) freeSlot() {
-	if a.slot {
-		a.slot = false
-		<-a.s.busy
-	}
+	a.outbox.returnGrants()
+	a.share.releaseRunSlot()
+	a.share.leave()
+	a.log.unfollow()
 }

@@ -34,7 +34,7 @@ type backlog struct {
 	wants   map[events.Key]int // how many, for each of those
 }
 
-// grant lets a thread send some tasks. It must be settled.
+// grant lets a thread send some tasks. It must end with done.
 type grant struct {
 	*backlog
 	tasks int
@@ -58,7 +58,7 @@ func (s *Service) backlogOf(root, queue string) *backlog {
 }
 
 // ask grants as many of a thread's tasks as there is room for. If that is none, the
-// thread gets a grant in its mail when its turn has come, also if it has parked by then.
+// thread gets a grant in its inbox when its turn has come, also if it has parked by then.
 func (b *backlog) ask(key events.Key, want int) grant {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
@@ -80,8 +80,8 @@ func (b *backlog) ask(key events.Key, want int) grant {
 
 func (b *backlog) room() int { return b.s.Limits.Backlog - b.granted - b.sent }
 
-// settle says how many of the granted tasks have been sent, and gives back the rest.
-func (g grant) settle(sent int) {
+// done says how many of the granted tasks have been sent, and gives back the rest.
+func (g grant) done(sent int) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	g.granted -= g.tasks
@@ -156,8 +156,7 @@ func (b *backlog) serve(taken int) (grants []grantFor, done bool) {
 }
 
 func (b *backlog) deliver(key events.Key, g grant) {
-	b.s.Handoff(key, "grant "+b.queue)
-	if b.s.post(key, func(m *mail) { m.grants = append(m.grants, g) }) != nil {
-		g.settle(0)
+	if b.s.post(key, func(m *messages) { m.grants = append(m.grants, g) }) != nil {
+		g.done(0)
 	}
 }

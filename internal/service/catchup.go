@@ -44,27 +44,27 @@ type catchUp struct {
 //
 // The actor itself cannot block, since those messages come to it as operations.
 func (a *actor) awaitCatchUp(at events.Time) (next pause, waits bool, _ error) {
-	triggers, h, c := a.s.triggers.Load(), a.thread.Header(), &a.catchUp
+	triggers, h, c := a.s.triggers.Load(), a.log.thread.Header(), &a.catchUp
 	if triggers == nil {
 		return pause{}, false, nil
 	}
 	if c.pending != nil {
 		return a.finishCatchUp()
 	}
-	due := a.thread.Due()
+	due := a.log.thread.Due()
 	timerFires := due != 0 && due <= at && due > c.upTo
 	begins := !c.early && h.Step == 0 && h.Owner == "" && h.Status == events.Running
 	if !timerFires && !begins || h.Owner == "" && !(*triggers).Reach(h.Graph) {
 		return pause{}, false, nil
 	}
 	if a.s.draining.Load() { // the next service fires it
-		return a.restFromCatchUp()
+		return a.drainBeforeTimer()
 	}
 	var upTo time.Time
 	if timerFires {
 		c.target, upTo = at, at.Std()
 	}
-	checkpoint := a.thread.Checkpoint()
+	checkpoint := a.log.thread.Checkpoint()
 	round := catchUpRound{
 		Service: a.s, triggers: *triggers, upTo: upTo,
 		takesSignals: checkpoint != nil && len(checkpoint.Graph().Signals()) > 0,
@@ -73,33 +73,33 @@ func (a *actor) awaitCatchUp(at events.Time) (next pause, waits bool, _ error) {
 	c.pending = done
 	a.s.working.Go(func() {
 		done <- round.run(h)
-		a.post(func(*mail) {})
+		a.inbox.notify()
 	})
-	return pause{sleep: pollEvery}, true, a.flush()
+	return pause{sleep: pollEvery}, true, a.log.flush()
 }
 
 func (a *actor) finishCatchUp() (next pause, waits bool, _ error) {
 	c := &a.catchUp
 	select {
 	case err := <-c.pending:
-		c.pending, a.stale = nil, true // another process may have recorded them
+		c.pending, a.log.stale = nil, true // another process may have recorded them
 		if streams.IsTransient(err) {
 			return pause{sleep: catchUpRetry}, true, nil
 		}
-		a.warn("a thread goes on, though signals or cancels from before its timer may still be on their way", err)
+		a.log.warn("a thread goes on, though signals or cancels from before its timer may still be on their way", err)
 		c.early, c.upTo = true, c.target
 		return pause{}, true, nil
 	default:
-		return pause{sleep: pollEvery}, true, a.flush()
+		return pause{sleep: pollEvery}, true, a.log.flush()
 	}
 }
 
-// restFromCatchUp lets the tasks in flight end, and stores their results.
-func (a *actor) restFromCatchUp() (next pause, waits bool, _ error) {
-	if err := a.flush(); err != nil || len(a.local) > 0 {
+// drainBeforeTimer lets the tasks in flight end, and stores their results.
+func (a *actor) drainBeforeTimer() (next pause, waits bool, _ error) {
+	if err := a.log.flush(); err != nil || len(a.tasks.local) > 0 {
 		return pause{sleep: pollEvery}, true, err
 	}
-	next, err := a.rest()
+	next, err := a.idle()
 	return next, true, err
 }
 
@@ -140,18 +140,19 @@ func (r catchUpRound) reach(ctx context.Context, h *events.Header) error {
 func (s *Service) passDown(ctx context.Context, child *events.Header) error {
 	var ticket string
 	var signals []*fold.Signal
-	_, err := s.do(ctx, &operation{thread: child.Owner, onSubgraph: true, decide: func(t *turn) (*fold.Proposal, error) {
+	_, err := s.Do(ctx, Operation{Thread: child.Owner, OnSubgraph: true, Decide: func(t *Turn) (*fold.Proposal, error) {
 		ticket, signals = t.Forwarded(child.Thread)
 		return nil, nil
 	}})
 	if err != nil || len(signals) == 0 {
 		return err
 	}
-	_, err = s.do(ctx, &operation{thread: child.Thread, onSubgraph: true, repeats: true, decide: func(t *turn) (*fold.Proposal, error) {
+	_, err = s.Do(ctx, Operation{Thread: child.Thread, OnSubgraph: true, Decide: func(t *Turn) (*fold.Proposal, error) {
 		if t.Header().Status != events.Running {
 			return nil, nil
 		}
 		t.stamp.Ticket = ticket
+		t.Then(func() {}) // until it has them all
 		return t.forward(signals)
 	}})
 	return err

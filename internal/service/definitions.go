@@ -34,8 +34,8 @@ func (s *Service) funcOf(version, node string) nodes.Func {
 	return funcs[node]
 }
 
-// canRun reports whether this process has all the code of a definition.
-func (s *Service) canRun(version string) (bool, error) {
+// CanRun reports whether this process has all the code of a definition.
+func (s *Service) CanRun(version string) (bool, error) {
 	if version == "" || s.reader.Bound(version) != nil {
 		return true, nil
 	}
@@ -43,9 +43,9 @@ func (s *Service) canRun(version string) (bool, error) {
 	return err == nil && !g.NeedsCode(), err
 }
 
-// needCode refuses an operation that would call Go code that this process lacks.
-func (s *Service) needCode(version string) error {
-	can, err := s.canRun(version)
+// NeedCode refuses an operation that would call Go code that this process lacks.
+func (s *Service) NeedCode(version string) error {
+	can, err := s.CanRun(version)
 	if err == nil && !can {
 		return refusal.Refused("this needs the Go code of the graph (version %s), which this process lacks; do it from a program that has the graph", version)
 	}

@@ -52,9 +52,9 @@ func (s *Service) Delete(ctx context.Context, request DeleteRequest) (*Deletion,
 
 func (s *Service) delete(ctx context.Context, request DeleteRequest, predecessor *events.Record, isSubgraph bool) (*Deletion, error) {
 	d := &Deletion{Thread: request.Thread, Status: events.Deleted}
-	outcome, err := s.do(ctx, &operation{
-		Caller: request.Caller, thread: request.Thread, deletes: true, onSubgraph: isSubgraph || s.isOrphan(ctx, request.Thread),
-		decide: func(t *turn) (proposal *fold.Proposal, err error) {
+	outcome, err := s.Do(ctx, Operation{
+		Caller: request.Caller, Thread: request.Thread, Target: AnyThread, OnSubgraph: isSubgraph || s.isOrphan(ctx, request.Thread),
+		Decide: func(t *Turn) (proposal *fold.Proposal, err error) {
 			last := t.Record()
 			d.tombstone, d.repeated, d.created = last, last != nil && !t.Exists(), 0
 			if t.Exists() && predecessor == nil {

@@ -13,38 +13,74 @@ import (
 // maxDispatchMemory is how much of what request scripts make for workers is gathered before it is stored.
 const maxDispatchMemory = 16 << 20
 
-// heldTasks are a thread's tasks for one queue that have not been sent yet. Each also counts
-// as away, so that if this process dies, the thread's next look for lost tasks finds it.
+// outbox is a thread's tasks that wait for room in their queue's [backlog]. Each counts as dispatched
+// already, so that if this process dies, the thread's next look for lost tasks finds it.
+type outbox struct {
+	held   map[string]*heldTasks // by queue
+	grants []grant
+	// sentLate is set when another process gives up tasks that this one has sent, perhaps after that withdrew them.
+	sentLate bool
+}
+
 type heldTasks struct {
 	tasks []*fold.Task
-	// timed is how many at the end of tasks may have a timeout that still runs.
-	timed int
+	// unrecorded is how many at the end of tasks have not been recorded as held, so that their timeouts still run.
+	unrecorded int
 }
 
-func (a *actor) hold(task *fold.Task) {
+func (o *outbox) hold(task *fold.Task) {
 	queue := task.Node.Wait.Name
-	if a.held == nil {
-		a.held = map[string]*heldTasks{}
+	if o.held == nil {
+		o.held = map[string]*heldTasks{}
 	}
-	if a.held[queue] == nil {
-		a.held[queue] = new(heldTasks)
+	if o.held[queue] == nil {
+		o.held[queue] = new(heldTasks)
 	}
-	a.held[queue].tasks = append(a.held[queue].tasks, task)
-	a.held[queue].timed++
-	a.noteAway(task.Message.Ticket, task)
+	o.held[queue].tasks = append(o.held[queue].tasks, task)
+	o.held[queue].unrecorded++
 }
 
-func (a *actor) stillHolds(task *fold.Task) bool {
-	return a.away[task.Message.Ticket] == task && a.thread.Awaits(task.Message.Ticket)
+// room is how many of the tasks that are held for a backlog's queue may be sent now.
+func (o *outbox) room(b *backlog, key events.Key) int {
+	want := len(o.held[b.queue].tasks)
+	for _, g := range o.grants {
+		if g.queue == b.queue {
+			return min(g.tasks, want)
+		}
+	}
+	g := b.ask(key, want)
+	if g.tasks > 0 {
+		o.grants = append(o.grants, g)
+	}
+	return g.tasks
 }
 
-// sendHeld sends what the backlogs have room for. It reports whether the turn must be taken again.
+// take removes the tasks that there was room for, and returns the grant for them.
+func (o *outbox) take(queue string, count int) grant {
+	held := o.held[queue]
+	held.tasks, held.unrecorded = held.tasks[count:], 0
+	at := slices.IndexFunc(o.grants, func(g grant) bool { return g.queue == queue })
+	g := o.grants[at]
+	o.grants = slices.Delete(o.grants, at, at+1)
+	return g
+}
+
+// returnGrants gives back the room that the actor has found no use for.
+func (o *outbox) returnGrants() {
+	for _, unused := range o.grants {
+		unused.done(0)
+	}
+	o.grants = nil
+}
+
+// sendHeld sends what the backlogs have room for. It reports whether another round must follow at once.
 func (a *actor) sendHeld() (again bool, _ error) {
-	if len(a.held) == 0 || a.s.draining.Load() {
+	if len(a.outbox.held) == 0 || a.s.draining.Load() {
 		return false, nil
 	}
-	for _, queue := range slices.Sorted(maps.Keys(a.held)) {
-		if again, err := a.sendTo(queue); again || err != nil {
+	for _, queue := range slices.Sorted(maps.Keys(a.outbox.held)) {
+		again, err := a.sendTo(queue)
+		if again || err != nil {
 			return true, err
 		}
 	}
@@ -52,30 +88,18 @@ func (a *actor) sendHeld() (again bool, _ error) {
 }
 
 func (a *actor) sendTo(queue string) (again bool, _ error) {
-	held := a.held[queue]
-	for len(held.tasks) > 0 && !a.stillHolds(held.tasks[0]) {
+	t, held := a.log.thread, a.outbox.held[queue]
+	for len(held.tasks) > 0 && !a.tasks.isDispatched(t, held.tasks[0]) {
 		held.tasks = held.tasks[1:]
 	}
 	if len(held.tasks) == 0 {
-		delete(a.held, queue)
+		delete(a.outbox.held, queue)
 		return false, nil
 	}
-	at := slices.IndexFunc(a.grants, func(g grant) bool { return g.queue == queue })
-	if at < 0 {
-		granted := a.s.backlogOf(a.ownFamily().root, queue).ask(a.key, len(held.tasks))
-		if granted.tasks > 0 {
-			at = len(a.grants)
-			a.grants = append(a.grants, granted)
-		}
-	}
-	count := 0
-	if at >= 0 {
-		count = min(a.grants[at].tasks, len(held.tasks))
-	}
-
-	sending := a.ticketsOf(held.tasks[:count])
-	staying := a.ticketsOf(held.tasks[max(count, len(held.tasks)-held.timed):])
-	claim, err := a.thread.Hold(a.stamp(now()), staying, sending)
+	count := a.outbox.room(a.s.backlogOf(a.share.familyOf(t).root, queue), a.key)
+	sending := a.tasks.ticketsOf(t, held.tasks[:count])
+	staying := a.tasks.ticketsOf(t, held.tasks[max(count, len(held.tasks)-held.unrecorded):])
+	claim, err := t.Hold(a.stamp(now()), staying, sending)
 	if claim != nil {
 		_, err = a.commitAsRunner(claim)
 	}
@@ -83,68 +107,83 @@ func (a *actor) sendTo(queue string) (again bool, _ error) {
 		return true, err
 	}
 	if count == 0 {
-		held.timed = 0
+		held.unrecorded = 0
 		return false, nil
 	}
-	if ready, err := a.mayStart(held.tasks[0]); !ready {
+
+	ready, err := a.prepare(held.tasks[0])
+	if ready {
+		ready, err = a.takeLease(held.tasks[0])
+	}
+	if !ready {
 		return true, err
 	}
-
-	held.tasks, held.timed = held.tasks[count:], 0
-	granted := a.grants[at]
-	a.grants = slices.Delete(a.grants, at, at+1)
-	defer granted.settle(len(sending))
+	g := a.outbox.take(queue, count)
+	defer g.done(len(sending))
 	return true, a.dispatch(sending)
 }
 
-func (a *actor) ticketsOf(tasks []*fold.Task) (tickets []string) {
-	for _, task := range tasks {
-		if a.stillHolds(task) {
-			tickets = append(tickets, task.Message.Ticket)
-		}
-	}
-	return tickets
-}
-
-// returnGrants gives back the room that the actor has found no use for.
-func (a *actor) returnGrants() {
-	for _, unused := range a.grants {
-		unused.settle(0)
-		if held := a.held[unused.queue]; held != nil { // a claim may have called some of them sent
-			held.timed = len(held.tasks)
-		}
-	}
-	a.grants = nil
-}
-
 func (a *actor) dispatch(tickets []string) error {
-	if err := a.follow(false); err != nil {
+	s, t := a.s, a.log.thread
+	if _, err := a.log.follow(a.inbox); err != nil {
 		return err
 	}
 	dispatches, bytes := make([]streams.Dispatch, 0, len(tickets)), 0
 	for _, ticket := range tickets {
 		if bytes > maxDispatchMemory {
-			if err := a.s.Log.Dispatch(a.s.ctx, a.key, dispatches); err != nil {
+			if err := s.Log.Dispatch(s.ctx, a.key, dispatches); err != nil {
 				return err
 			}
 			dispatches, bytes = nil, 0
 		}
-		task := a.thread.Task(ticket) // anew, since its deadline may have been set while it was held
-		task.Message.Trace = a.taskTrace(task)
-		message, failure := nodes.Message(a.s.ctx, a.attemptFor(task))
+		task := t.Task(ticket) // anew, since its deadline may have been set while it was held
+		task.Message.Trace = s.taskTrace(t, task)
+		message, failure := nodes.Message(s.ctx, s.attemptFor(task))
 		if failure != nil {
-			delete(a.away, ticket)
-			a.fail(task, failure)
+			delete(a.tasks.dispatched, ticket)
+			a.failTask(task, failure)
 			continue
 		}
-		message.PublishTo = a.s.Log.WriteSubject(a.key)
-		message.StreamTo = a.s.Log.ChunkSubject(fold.ChunkKey(message.Thread), ticket)
+		message.PublishTo = s.Log.WriteSubject(a.key)
+		message.StreamTo = s.Log.ChunkSubject(fold.ChunkKey(message.Thread), ticket)
 		dispatches = append(dispatches, streams.Dispatch{Queue: task.Node.Wait.Name, Task: message})
-		a.noteAway(ticket, task)
+		a.tasks.addDispatched(ticket, task)
 		if task.Node.Request != nil {
 			bytes += events.Measure(message.State.Value).Memory
 		}
 	}
-	a.progress()
-	return a.s.Log.Dispatch(a.s.ctx, a.key, dispatches)
+	a.noteProgress()
+	return s.Log.Dispatch(s.ctx, a.key, dispatches)
+}
+
+// invalidateDispatched makes the actor check that each task which it has dispatched is still under way.
+func (a *actor) invalidateDispatched() {
+	a.tasks.forgetDispatched()
+	a.outbox.held = nil
+	if a.log.thread != nil {
+		a.log.thread.Reoffer()
+	}
+}
+
+// loadDispatched finds the tasks that are in their queues. A worker publishes its write before
+// it acks, so a task is lost if it is not in its queue, and a later read shows no write.
+func (a *actor) loadDispatched() error {
+	queued, err := a.s.Log.Queued(a.s.ctx, a.key)
+	if err != nil {
+		return err
+	}
+	if _, err := a.log.follow(a.inbox); err != nil {
+		return err
+	}
+	if err := a.log.refresh(); err != nil {
+		return err
+	}
+	t := a.log.thread
+	for _, task := range t.Tasks() {
+		if queued[task.Ticket] && t.Awaits(task.Ticket) {
+			a.tasks.addDispatched(task.Ticket, &fold.Task{Node: task.Node})
+		}
+	}
+	a.tasks.dispatchKnown = true
+	return nil
 }

@@ -1,101 +1,89 @@
 package service
 
 import (
-	"errors"
-	"slices"
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/history"
 )
+
+// gatherFor is how long results gather while more tasks wait to start, to be stored in fewer batches.
+const gatherFor = 50 * time.Millisecond
 
 // drive takes the thread one decision further, or starts its tasks, or waits.
 func (a *actor) drive() (pause, error) {
-	t := a.thread
+	t := a.log.thread
 	if !t.Exists() {
-		return a.afterDeletion()
+		err := a.log.purgeLateWrites()
+		a.wakeUps.end(Woken{}, err)
+		return pause{over: true}, err
 	}
 	if !a.wanted() {
-		return pause{over: true}, a.flush()
+		return pause{over: true}, a.log.flush()
 	}
 	at := now()
-	role, err := a.role(at)
+	leftTo, err := a.leftToAnother(at)
 	if err != nil {
 		return pause{}, err
 	}
-	if role != (Woken{}) {
-		return a.standBy(role)
+	if leftTo != (Woken{}) {
+		return a.standBy(leftTo)
 	}
-	if wait := time.Until(a.yielding); wait > 0 {
-		return pause{sleep: wait}, a.flush()
+	if wait := time.Until(a.yieldUntil); wait > 0 {
+		return pause{sleep: wait}, a.log.flush()
 	}
-	if next, waits, err := a.awaitCatchUp(at); waits {
+	next, waits, err := a.awaitCatchUp(at)
+	if waits {
 		return next, err
 	}
-	proposal, err := t.Decide(a.stamp(at), a.fetch)
+
+	proposal, err := t.Decide(a.stamp(at), a.log.fetch)
 	if err != nil {
 		return pause{}, err
 	}
 	if proposal != nil {
-		if a.s.draining.Load() && t.Header().Status != events.Running {
-			return a.rest()
+		if a.s.draining.Load() && t.Header().Status != events.Running { // the next service starts that run
+			return a.idle()
 		}
 		_, err := a.commitAsRunner(proposal)
 		return pause{}, err
 	}
 	again, err := a.startTasks(at) // first, so that they run while the others' writes are stored
-	if err == nil && (!again || time.Since(a.unsentAt) >= gatherFor) {
-		err = a.flush()
+	if err == nil && (!again || time.Since(a.log.unsentAt) >= gatherFor) {
+		err = a.log.flush()
 	}
 	if again || err != nil {
 		return pause{}, err
 	}
-	return a.rest()
-}
-
-func (a *actor) afterDeletion() (pause, error) {
-	a.unsent = nil
-	var err error
-	if a.thread.Record() != nil {
-		err = a.purgeLateWrites()
-	}
-	a.endWakes(Woken{}, err)
-	return pause{over: true}, err
+	return a.idle()
 }
 
 // wanted reports whether this process has a reason to drive the thread.
-func (a *actor) wanted() bool { return a.s.serving.Load() || len(a.waiters) > 0 || len(a.wakes) > 0 }
+func (a *actor) wanted() bool { return a.s.serving.Load() || len(a.waiters) > 0 || len(a.wakeUps) > 0 }
 
-// onlyFollows reports whether all who wait here leave the thread to a fold service.
-func (a *actor) onlyFollows() bool {
-	drives := slices.ContainsFunc(a.waiters, func(w *waiter) bool { return !w.follows })
-	return !drives && !a.s.serving.Load() && len(a.wakes) == 0
-}
-
-// role says why this actor must leave the thread to another, if it must.
-func (a *actor) role(at events.Time) (Woken, error) {
-	t := a.thread
-	running, version := t.Header().Status == events.Running, t.Version()
+// leftToAnother says why this actor must not drive the thread, or returns the zero value.
+func (a *actor) leftToAnother(at events.Time) (Woken, error) {
 	if a.driving.Load() {
 		return Woken{}, nil
 	}
-	if a.onlyFollows() {
+	if a.waiters.allFollow() && !a.s.serving.Load() && len(a.wakeUps) == 0 {
 		return Woken{Elsewhere: true}, nil
 	}
+	t := a.log.thread
+	running, version := t.Header().Status == events.Running, t.Version()
 	if due := t.Due(); !running && (due == 0 || due > at) {
 		next := t.NextRun()
 		if next == nil {
 			return Woken{}, nil
 		}
-		if next.Input != nil || t.Header().Status == events.Done {
+		if next.Input != nil || t.Header().Status == events.Done { // it is no resume
 			version = next.Version
 		}
 	}
 	if running && a.runsElsewhere() {
 		return Woken{Elsewhere: true}, nil
 	}
-	if can, err := a.s.canRun(version); !can {
+	can, err := a.s.CanRun(version)
+	if !can {
 		return Woken{NeedsCode: version}, err
 	}
 	return Woken{}, nil
@@ -103,14 +91,14 @@ func (a *actor) role(at events.Time) (Woken, error) {
 
 // runsElsewhere asks the thread's runner, at most once in a poll.
 func (a *actor) runsElsewhere() bool {
-	runner := a.thread.Header().Runner
-	if runner == "" || a.s.runners.isSelf(runner) {
+	runner := a.log.thread.Header().Runner
+	if runner == "" || a.s.peers.isSelf(runner) {
 		return false
 	}
 	if time.Since(a.askedAt) < pollEvery {
 		return true
 	}
-	answer := a.s.runners.ask(a.s.ctx, runner, question{Key: a.key, Changed: len(a.wakes) > 0}, reconnectGrace)
+	answer := a.s.peers.ask(a.s.ctx, runner, ping{Key: a.key, Changed: len(a.wakeUps) > 0}, reconnectGrace)
 	if answer == driving || answer == parked && !a.s.serving.Load() {
 		a.askedAt = time.Now()
 		return true
@@ -119,99 +107,30 @@ func (a *actor) runsElsewhere() bool {
 }
 
 // standBy follows a thread that another process drives, while a caller waits for it.
-func (a *actor) standBy(role Woken) (pause, error) {
-	a.endWakes(role, nil)
-	a.freeSlot()
-	a.dismissParkable()
-	if len(a.waiters) == 0 || a.s.draining.Load() {
-		a.failWaiters(ErrClosed)
-		return pause{over: true}, a.flush()
+func (a *actor) standBy(why Woken) (pause, error) {
+	a.wakeUps.end(why, nil)
+	a.share.releaseRunSlot()
+	if a.s.serving.Load() {
+		a.waiters.answerParked()
 	}
-	if err := errors.Join(a.flush(), a.follow(true)); err != nil || a.stale {
+	if len(a.waiters) == 0 || a.s.draining.Load() {
+		a.waiters.fail(ErrClosed)
+		return pause{over: true}, a.log.flush()
+	}
+	if err := a.log.flush(); err != nil {
 		return pause{}, err
 	}
-	return pause{sleep: pollEvery}, nil
+	return a.awaitEvents(pollEvery)
 }
 
-func (a *actor) stamp(at events.Time) fold.Stamp {
-	return fold.Stamp{ID: a.s.NewID(), Now: at, Runner: a.s.runners.name()}
-}
-
-// commitAsRunner stores a record that names this process as the runner.
-func (a *actor) commitAsRunner(p *fold.Proposal) (bool, error) {
-	// Whoever reads the record may ask at once, before its ack has come here.
-	wasDriving := a.driving.Swap(true)
-	stored, err := a.commit(p)
-	if !stored && !wasDriving {
-		a.stopDriving()
+// awaitEvents sleeps until the thread has a new event, for at most the given time.
+func (a *actor) awaitEvents(sleep time.Duration) (pause, error) {
+	began, err := a.log.follow(a.inbox)
+	if began { // an event may have come just before
+		a.log.stale = true
 	}
-	return stored, err
-}
-
-// reconcile stops what the thread's last record has made pointless.
-func (a *actor) reconcile() {
-	t := a.thread
-	if h := t.Header(); h.Status != events.Running || !a.s.runners.isSelf(h.Runner) {
-		a.stopDriving()
+	if err != nil || a.log.stale {
+		return pause{}, err
 	}
-	if t.Header().Status != events.Running {
-		clear(a.away)
-	}
-	for ticket, task := range a.local {
-		if !t.Awaits(ticket) {
-			task.cancel()
-			delete(a.local, ticket)
-		}
-	}
-	for ticket := range a.away {
-		if !t.Awaits(ticket) {
-			delete(a.away, ticket)
-		}
-	}
-}
-
-func (a *actor) stopDriving() {
-	a.driving.Store(false)
-	if len(a.local) == 0 {
-		return
-	}
-	for _, task := range a.local {
-		task.cancel()
-	}
-	clear(a.local)
-	a.reoffer()
-}
-
-func (a *actor) reoffer() {
-	if a.thread != nil {
-		a.thread.Reoffer()
-	}
-}
-
-// fetch reads the update that a worker has stored as a blob.
-func (a *actor) fetch(name string) (map[string]any, error) {
-	update, err := history.FetchUpdate(a.s.ctx, a.s.Log, name)
-	if errors.Is(err, fold.ErrWrongCall) {
-		a.warn("a write is ignored", err)
-	}
-	return update, err
-}
-
-func (a *actor) failWaiters(err error) {
-	for _, w := range a.waiters {
-		w.finish(nil, err)
-	}
-	a.waiters = nil
-}
-
-// dismissParkable lets a subgraph's owner park too. It is woken when the subgraph stops.
-func (a *actor) dismissParkable() {
-	if a.s.serving.Load() {
-		a.waiters = slices.DeleteFunc(a.waiters, func(w *waiter) bool {
-			if w.parkable {
-				w.finish(nil, errParked)
-			}
-			return w.parkable
-		})
-	}
+	return pause{sleep: sleep}, nil
 }

@@ -10,8 +10,8 @@ import (
 )
 
 // edit runs an operation that makes a checkpoint by hand, and so refuses a running thread.
-func (s *Service) edit(ctx context.Context, by Caller, thread string, decide func(*turn) (*fold.Proposal, error)) (*Outcome, error) {
-	return s.do(ctx, &operation{Caller: by, thread: thread, decide: func(t *turn) (*fold.Proposal, error) {
+func (s *Service) edit(ctx context.Context, by Caller, thread string, decide func(*Turn) (*fold.Proposal, error)) (*Outcome, error) {
+	return s.Do(ctx, Operation{Caller: by, Thread: thread, Decide: func(t *Turn) (*fold.Proposal, error) {
 		if err := t.refuseIfRunning(); err != nil {
 			return nil, err
 		}
@@ -20,9 +20,9 @@ func (s *Service) edit(ctx context.Context, by Caller, thread string, decide fun
 }
 
 // refuseIfRunning lets a thread pass whose runner has crashed.
-func (t *turn) refuseIfRunning() error {
-	if t.Header().Status == events.Running && (t.willGoOn() || t.askToYield(reconnectGrace) != gone) {
-		return refusal.Refused("the thread %q %w: it is running; wait for it, or cancel it first", t.op.thread, ErrBusy)
+func (t *Turn) refuseIfRunning() error {
+	if t.Header().Status == events.Running && (t.WillGoOn() || t.HasLiveRunner()) {
+		return refusal.Refused("the thread %q %w: it is running; wait for it, or cancel it first", t.request.Thread, ErrBusy)
 	}
 	return nil
 }
@@ -39,7 +39,7 @@ type UpdateRequest struct {
 
 // Update folds values into a new checkpoint, and runs nothing.
 func (s *Service) Update(ctx context.Context, request UpdateRequest) (*Outcome, error) {
-	return s.edit(ctx, request.Caller, request.Thread, func(t *turn) (*fold.Proposal, error) {
+	return s.edit(ctx, request.Caller, request.Thread, func(t *Turn) (*fold.Proposal, error) {
 		g := request.Graph
 		if t.Version() != "" {
 			var err error
@@ -50,7 +50,7 @@ func (s *Service) Update(ctx context.Context, request UpdateRequest) (*Outcome, 
 		if g != nil {
 			s.reader.Know(g)
 			if callsGo(g, request) {
-				return nil, s.needCode(g.Version)
+				return nil, s.NeedCode(g.Version)
 			}
 		}
 		return t.Update(t.stamp, request.Values, request.AsNode, g)
@@ -75,7 +75,7 @@ func callsGo(g *graph.Graph, request UpdateRequest) bool {
 
 // Rewind appends a copy of an earlier checkpoint, and runs nothing.
 func (s *Service) Rewind(ctx context.Context, by Caller, thread string, step int) (*Outcome, error) {
-	return s.edit(ctx, by, thread, func(t *turn) (*fold.Proposal, error) {
+	return s.edit(ctx, by, thread, func(t *Turn) (*fold.Proposal, error) {
 		past, err := s.reader.At(ctx, thread, step)
 		if err != nil {
 			return nil, err
@@ -87,7 +87,7 @@ func (s *Service) Rewind(ctx context.Context, by Caller, thread string, step int
 // Migrate moves a thread to another definition in a new checkpoint. A run that only waits goes on under it.
 func (s *Service) Migrate(ctx context.Context, by Caller, thread string, migration fold.Migration) (*Outcome, error) {
 	s.reader.Know(migration.Graph)
-	return s.do(ctx, &operation{Caller: by, thread: thread, decide: func(t *turn) (*fold.Proposal, error) {
+	return s.Do(ctx, Operation{Caller: by, Thread: thread, Decide: func(t *Turn) (*fold.Proposal, error) {
 		if !t.OnlyWaits(t.stamp.Now) {
 			if err := t.refuseIfRunning(); err != nil {
 				return nil, err
@@ -99,7 +99,7 @@ func (s *Service) Migrate(ctx context.Context, by Caller, thread string, migrati
 
 // Create makes a thread that has had no run. It refuses one that exists.
 func (s *Service) Create(ctx context.Context, by Caller, thread string, metadata map[string]any) (*Outcome, error) {
-	return s.do(ctx, &operation{Caller: by, thread: thread, creates: true, decide: func(t *turn) (*fold.Proposal, error) {
+	return s.Do(ctx, Operation{Caller: by, Thread: thread, Target: ExistingOrNew, Decide: func(t *Turn) (*fold.Proposal, error) {
 		if t.Exists() {
 			return nil, exists(thread)
 		}

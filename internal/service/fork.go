@@ -25,7 +25,7 @@ func exists(thread string) error {
 // the sequence that the copy must expect.
 func (s *Service) Vacancy(ctx context.Context, thread string) (uint64, error) {
 	var expect uint64
-	_, err := s.do(ctx, &operation{thread: thread, creates: true, onSubgraph: true, decide: func(t *turn) (*fold.Proposal, error) {
+	_, err := s.Do(ctx, Operation{Thread: thread, Target: ExistingOrNew, OnSubgraph: true, Decide: func(t *Turn) (*fold.Proposal, error) {
 		if t.Exists() {
 			return nil, exists(thread)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
 )
 
 const rememberedIgnored = 4096
@@ -75,13 +76,13 @@ func (s *Service) committed(p *fold.Proposal, took time.Duration) {
 }
 
 // taskTrace is the task's span if one is traced here, and else the caller's.
-func (a *actor) taskTrace(task *fold.Task) events.Trace {
-	for _, observer := range a.s.observers() {
+func (s *Service) taskTrace(t *history.Thread, task *fold.Task) events.Trace {
+	for _, observer := range s.observers() {
 		if tracer, traces := observer.(Tracer); traces {
-			return tracer.TaskTrace(a.thread.Thread, task.Message.Ticket)
+			return tracer.TaskTrace(t.Thread, task.Message.Ticket)
 		}
 	}
-	_, callers := a.thread.Called()
+	_, callers := t.Called()
 	return callers
 }
 

@@ -10,7 +10,6 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/streams"
@@ -20,7 +19,7 @@ import (
 // out for itself, so it stops in time however long a cancel takes to reach it, or if none does.
 const (
 	// ownersFreshFor is how long one read of an owner serves all its subgraphs. It is well within the lease.
-	ownersFreshFor = lease / 4
+	ownersFreshFor = leaseTime / 4
 	// rememberedOwners spares a subgraph that wakes from loading an owner that has not changed.
 	rememberedOwners = 1024
 	// maxOwners is more than graphs can nest. It ends the walk through a log that is forged.
@@ -196,41 +195,6 @@ func (v *ownerView) awaits(child string) bool {
 	return awaited && from <= now()
 }
 
-func (a *actor) isRunningSubgraph() bool {
-	h := a.thread.Header()
-	return h.Owner != "" && h.Status == events.Running
-}
-
-// heedOwners cancels a running subgraph that an owner has given up, and reports whether it tried to.
-func (a *actor) heedOwners() (givenUp bool, _ error) {
-	if !a.isRunningSubgraph() {
-		return false, nil
-	}
-	h := a.thread.Header()
-	if a.family != nil && time.Since(a.ownersAt) <= ownersFreshFor {
-		return false, nil
-	}
-	found, err := a.s.owners.trace(a.s.ctx, h.Thread, h.Owner)
-	if err != nil {
-		return false, err
-	}
-	if found.gaveUp == nil {
-		a.ownersAt = found.readAt
-		a.join(found.root, found.depth)
-		return false, nil
-	}
-	a.ownersAt = time.Time{}
-	stamp := fold.Stamp{ID: a.s.NewID(), Now: now(), Reason: "its owner no longer waits for it"}
-	if cause := found.gaveUp; cause.Abandons {
-		stamp.Actor, stamp.Reason = cause.Actor, cause.Reason
-	}
-	cancel, err := a.thread.Cancel(stamp)
-	if err == nil {
-		_, err = a.commit(cancel)
-	}
-	return true, err
-}
-
 // awaitWanted returns once a subgraph's owners are known to wait for it. If they do not, its actor soon ends ctx.
 func (all *owners) awaitWanted(ctx context.Context, child, owner string) error {
 	for {
@@ -242,26 +206,4 @@ func (all *owners) awaitWanted(ctx context.Context, child, owner string) error {
 			return ctx.Err()
 		}
 	}
-}
-
-// holdsLease reports whether the actor has seen, within the lease, that its tasks are wanted.
-func (a *actor) holdsLease() bool {
-	return time.Since(a.readAt) <= lease && (!a.isRunningSubgraph() || time.Since(a.ownersAt) <= lease)
-}
-
-// renewLease reads the thread and its owners. As in noteRead, the second of two slow tries counts from its end.
-func (a *actor) renewLease() error {
-	began := time.Now()
-	if err := a.refresh(); err != nil || !a.isRunningSubgraph() {
-		return err
-	}
-	if givenUp, err := a.heedOwners(); givenUp || err != nil {
-		return err
-	}
-	slow := time.Since(began) > lease
-	if slow && a.renewedSlowly {
-		a.readAt, a.ownersAt = time.Now(), time.Now()
-	}
-	a.renewedSlowly, a.keepsTurn = slow, true
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -23,10 +24,22 @@ const (
 	searchQueuesAfter = 50 * time.Millisecond
 )
 
-// release frees the queued tasks and the subgraphs that a record of this actor's has given up.
-func (a *actor) release(before *fold.Thread, r *events.Record) {
+// releaser withdraws the queued tasks, and cancels the subgraphs, that a record has abandoned.
+type releaser struct {
+	s    *Service
+	done *lru.Cache[events.Digest, struct{}] // the records that it has dealt with
+}
+
+func newReleaser(s *Service) *releaser {
+	done, _ := lru.New[events.Digest, struct{}](rememberedReleases) // only a size below 1 fails
+	return &releaser{s: s, done: done}
+}
+
+// release follows a record that this process has stored. before is the thread that proposed it.
+func (rl *releaser) release(before *fold.Thread, t *history.Thread) error {
+	r := t.Record()
 	if !r.Abandons {
-		return
+		return nil
 	}
 	var tickets, children []string
 	for _, task := range before.Abandoned(r) {
@@ -36,51 +49,60 @@ func (a *actor) release(before *fold.Thread, r *events.Record) {
 			children = append(children, fold.Subgraph{Node: task.Node.Name, Task: task.ID}.Thread(r.Thread))
 		}
 	}
-	a.warn("some of what a run has given up is left for now", a.free(r, tickets, children))
+	return rl.free(t, tickets, children)
 }
 
-// finishRelease does the same for the last record of another process, which may have died first.
+// finishRelease follows the last record of another process, which may have died before its release.
 func (a *actor) finishRelease() error {
-	t, r := a.thread, a.thread.Record()
-	sentLate := a.mayHaveSentLate
-	a.mayHaveSentLate = false
-	if r == nil || !r.Abandons || len(a.wakes) == 0 && !sentLate || a.s.released.Contains(t.Head()) {
+	r, prompted := a.log.thread.Record(), len(a.wakeUps) > 0 || a.outbox.sentLate
+	a.outbox.sentLate = false
+	if r == nil || !r.Abandons || !prompted || a.s.releaser.done.Contains(a.log.thread.Head()) {
 		return nil
 	}
-	queued, err := a.s.Log.Queued(a.s.ctx, a.key)
+	return a.s.releaser.releaseFromLog(&a.log)
+}
+
+func (rl *releaser) releaseFromLog(log *threadLog) error {
+	r := log.thread.Record()
+	queued, err := rl.s.Log.Queued(rl.s.ctx, log.key)
 	if err != nil {
 		return err
 	}
-	subgraphs, err := a.subgraphsBefore(r)
+	subgraphs, err := rl.mayHaveAbandoned(log.thread)
 	if err != nil {
 		return err
 	}
-	if err := a.refresh(); err != nil || a.thread.Record() == nil || a.thread.Record().ID != r.ID {
-		return err // the queue may hold the tasks of a later record
+	if err := log.refresh(); err != nil {
+		return err
+	}
+	t := log.thread
+	if t.Record() == nil || t.Record().ID != r.ID { // the queue may hold the tasks of a later record
+		return nil
 	}
 
 	var tickets, children []string
 	for ticket := range queued {
-		if r.Status != events.Running || !a.thread.Awaits(ticket) {
+		if r.Status != events.Running || !t.Awaits(ticket) {
 			tickets = append(tickets, ticket)
 		}
 	}
 	slices.Sort(tickets)
-	now := ownerView{awaited: a.thread.AwaitedSubgraphs()}
+	current := ownerView{awaited: t.AwaitedSubgraphs()}
 	for _, subgraph := range slices.Backward(subgraphs) {
-		if child := subgraph.Thread(r.Thread); !now.awaits(child) {
+		if child := subgraph.Thread(r.Thread); !current.awaits(child) {
 			children = append(children, child)
 		}
 	}
-	return a.free(r, tickets, children)
+	return rl.free(t, tickets, children)
 }
 
-// subgraphsBefore lists the subgraphs that the thread's last record may have given up.
-func (a *actor) subgraphsBefore(r *events.Record) (subgraphs []fold.Subgraph, _ error) {
+// mayHaveAbandoned lists the subgraphs that the thread's last record may have given up.
+func (rl *releaser) mayHaveAbandoned(t *history.Thread) (subgraphs []fold.Subgraph, _ error) {
+	r := t.Record()
 	if r.IsCheckpoint() || r.IsTombstone() { // the fold has dropped them
-		return a.s.reader.Subgraphs(a.s.ctx, a.key, a.thread.RecordSeq)
+		return rl.s.reader.Subgraphs(rl.s.ctx, t.Key, t.RecordSeq)
 	}
-	for _, task := range a.thread.Tasks() {
+	for _, task := range t.Tasks() {
 		stopped := r.Status == events.Cancelled || task.Error != nil && task.Error.Code == events.Timeout
 		if task.Node.Subgraph != nil && task.Write == nil && stopped {
 			subgraphs = append(subgraphs, fold.Subgraph{Node: task.Node.Name, Task: task.ID})
@@ -89,28 +111,27 @@ func (a *actor) subgraphsBefore(r *events.Record) (subgraphs []fold.Subgraph, _ 
 	return subgraphs, nil
 }
 
-// free withdraws tasks from their queues, and cancels subgraphs, for the thread's last record.
-func (a *actor) free(r *events.Record, tickets, children []string) error {
+func (rl *releaser) free(t *history.Thread, tickets, children []string) error {
 	var err error
 	if len(tickets) > 0 {
-		err = a.s.Log.Withdraw(a.s.ctx, a.key, tickets...)
+		err = rl.s.Log.Withdraw(rl.s.ctx, t.Key, tickets...)
 	}
 	if len(children) > 0 {
-		err = errors.Join(err, a.s.cancelSubgraphs(children, r))
+		err = errors.Join(err, rl.cancelSubgraphs(children, t.Record()))
 	}
 	if err == nil {
-		a.s.released.Add(a.thread.Head(), struct{}{})
+		rl.done.Add(t.Head(), struct{}{})
 	}
 	return err
 }
 
-func (s *Service) cancelSubgraphs(children []string, cause *events.Record) error {
+func (rl *releaser) cancelSubgraphs(children []string, cause *events.Record) error {
 	if cause.Owner == "" || cause.Status != events.Cancelled { // a subgraph's cancel is part of an owner's
 		var searching sync.WaitGroup
-		ctx, stop := context.WithCancel(s.ctx)
+		ctx, stop := context.WithCancel(rl.s.ctx)
 		searching.Go(func() {
 			for pause := searchQueuesAfter; clock.Sleep(ctx, pause); pause = ownersFreshFor {
-				s.withdrawGivenUp(ctx)
+				rl.searchQueues(ctx)
 			}
 		})
 		defer searching.Wait()
@@ -119,21 +140,22 @@ func (s *Service) cancelSubgraphs(children []string, cause *events.Record) error
 	var cancels errgroup.Group
 	cancels.SetLimit(parallelCancels)
 	for _, child := range children {
-		cancels.Go(func() error { return s.cancelSubgraph(child, cause) })
+		cancels.Go(func() error { return rl.cancelSubgraph(child, cause) })
 	}
 	return cancels.Wait()
 }
 
-func (s *Service) cancelSubgraph(child string, cause *events.Record) error {
-	if !s.hasActor(events.KeyOf(child)) { // most of a wide fan-out has not started, or is over
+func (rl *releaser) cancelSubgraph(child string, cause *events.Record) error {
+	s := rl.s
+	if s.actors.find(events.KeyOf(child)) == nil { // most of a wide fan-out has not started, or is over
 		header, err := s.reader.Header(s.ctx, child)
 		if errors.Is(err, history.ErrNoThread) || err == nil && header.Status == events.Done {
 			return nil
 		}
 	}
-	_, err := s.do(s.ctx, &operation{
-		Caller: Caller{Actor: cause.Actor, Reason: cause.Reason}, thread: child, onSubgraph: true,
-		decide: func(t *turn) (*fold.Proposal, error) { return t.Cancel(t.stamp) },
+	_, err := s.Do(s.ctx, Operation{
+		Caller: Caller{Actor: cause.Actor, Reason: cause.Reason}, Thread: child, OnSubgraph: true,
+		Decide: func(t *Turn) (*fold.Proposal, error) { return t.Cancel(t.stamp) },
 	})
 	if errors.Is(err, history.ErrNoThread) {
 		return nil
@@ -141,11 +163,11 @@ func (s *Service) cancelSubgraph(child string, cause *events.Record) error {
 	return err
 }
 
-// withdrawGivenUp empties the queues of the tasks of subgraphs that an owner has given up. A worker asks nobody
-// before it starts a task, and thousands of subgraphs take seconds to cancel, while few have a task in a queue.
+// searchQueues withdraws the tasks of subgraphs that an owner has given up. A worker asks nobody before
+// it starts a task, and thousands of subgraphs take seconds to cancel, while few have a task in a queue.
 // What it fails to do is done when the cancel reaches them.
-func (s *Service) withdrawGivenUp(ctx context.Context) {
-	keys, err := s.Log.QueuedThreads(ctx)
+func (rl *releaser) searchQueues(ctx context.Context) {
+	keys, err := rl.s.Log.QueuedThreads(ctx)
 	if err != nil {
 		return
 	}
@@ -155,21 +177,23 @@ func (s *Service) withdrawGivenUp(ctx context.Context) {
 		if ctx.Err() != nil {
 			break
 		}
-		looks.Go(func() error {
-			head, err := s.Log.Head(ctx, key)
-			if err != nil {
-				return err
-			}
-			h, err := events.ParseHeader(head.Data)
-			if err != nil || h.Owner == "" {
-				return err
-			}
-			found, err := s.owners.trace(ctx, h.Thread, h.Owner)
-			if err != nil || found.gaveUp == nil {
-				return err
-			}
-			return s.Log.Withdraw(ctx, key)
-		})
+		looks.Go(func() error { return rl.withdrawIfAbandoned(ctx, key) })
 	}
 	_ = looks.Wait()
+}
+
+func (rl *releaser) withdrawIfAbandoned(ctx context.Context, key events.Key) error {
+	head, err := rl.s.Log.Head(ctx, key)
+	if err != nil {
+		return err
+	}
+	h, err := events.ParseHeader(head.Data)
+	if err != nil || h.Owner == "" {
+		return err
+	}
+	found, err := rl.s.owners.trace(ctx, h.Thread, h.Owner)
+	if err != nil || found.gaveUp == nil {
+		return err
+	}
+	return rl.s.Log.Withdraw(ctx, key)
 }

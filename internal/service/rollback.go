@@ -21,8 +21,9 @@ func (s *Service) ProposeRollback(ctx context.Context, t *history.Thread, stamp 
 
 // finishRollback stores the rewind that the thread's last record asks for, whichever process made that.
 func (a *actor) finishRollback() error {
-	for a.damage == nil && a.thread.OwesRollback() {
-		proposal, err := a.s.ProposeRollback(a.s.ctx, a.thread, fold.Stamp{ID: a.s.NewID(), Now: now()})
+	for a.log.damage == nil && a.log.thread.OwesRollback() {
+		stamp := fold.Stamp{ID: a.s.NewID(), Now: now()}
+		proposal, err := a.s.ProposeRollback(a.s.ctx, a.log.thread, stamp)
 		if err != nil {
 			return err
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
@@ -78,9 +77,9 @@ func (s *Service) Run(ctx context.Context, request RunRequest) (*Outcome, error)
 	s.reader.Know(request.Graph)
 	run := request.run(s.NewID())
 	var notes []string
-	outcome, err := s.do(ctx, &operation{
-		Caller: request.Caller, thread: request.Thread, stops: request.Stops, wait: request.Wait, creates: true, slot: true,
-		decide: func(t *turn) (*fold.Proposal, error) {
+	outcome, err := s.Do(ctx, Operation{
+		Caller: request.Caller, Thread: request.Thread, Stops: request.Stops, Wait: request.Wait, Target: ExistingOrNew, StartsWork: true,
+		Decide: func(t *Turn) (*fold.Proposal, error) {
 			resumes, proposal, err := t.run(&request, run)
 			if notes = nil; resumes {
 				notes = t.ignoredByResume(run)
@@ -95,7 +94,7 @@ func (s *Service) Run(ctx context.Context, request RunRequest) (*Outcome, error)
 }
 
 // ignoredByResume warns of what a run without input has asked for in vain.
-func (t *turn) ignoredByResume(run *events.Run) (warnings []string) {
+func (t *Turn) ignoredByResume(run *events.Run) (warnings []string) {
 	const resumed = "this resumed an unfinished run, which keeps the "
 	c := t.Checkpoint()
 	switch {
@@ -118,7 +117,7 @@ func (t *turn) ignoredByResume(run *events.Run) (warnings []string) {
 }
 
 // run decides whether a request starts, waits, or resumes the thread.
-func (t *turn) run(request *RunRequest, run *events.Run) (resumes bool, _ *fold.Proposal, _ error) {
+func (t *Turn) run(request *RunRequest, run *events.Run) (resumes bool, _ *fold.Proposal, _ error) {
 	h := t.Header()
 	if request.IfBusy == OnlyNew && t.Exists() {
 		return false, nil, nil
@@ -127,16 +126,16 @@ func (t *turn) run(request *RunRequest, run *events.Run) (resumes bool, _ *fold.
 		return false, nil, refusal.WrongCall("the thread %q belongs to the graph %q, not %q; use another thread", h.Thread, h.Graph, request.Graph.Name)
 	}
 	unfinished := t.Exists() && h.Status != events.Done
-	alive := h.Status == events.Running && t.askToYield(reconnectGrace) != gone
+	alive := h.Status == events.Running && t.HasLiveRunner()
 	if unfinished && run.Input == nil && !run.AfterDone && !alive && t.NextRun() == nil {
-		proposal, err := t.resume(nil, run.Metadata)
+		proposal, err := t.ResumeRun(nil, run.Metadata)
 		return true, proposal, err
 	}
-	busy := alive || t.willGoOn() || t.HasRunsAhead() || run.AfterDone && (unfinished || h.Queued > 0)
+	busy := alive || t.WillGoOn() || t.HasRunsAhead() || run.AfterDone && (unfinished || h.Queued > 0)
 	if busy && request.IfBusy == Reject {
 		return false, nil, refusal.Refused("the thread %q %w with another run; wait for it, cancel it, or use --if-busy enqueue", h.Thread, ErrBusy)
 	}
-	can, err := t.a.s.canRun(run.Version)
+	can, err := t.actor.s.CanRun(run.Version)
 	if err != nil {
 		return false, nil, err
 	}
@@ -144,17 +143,10 @@ func (t *turn) run(request *RunRequest, run *events.Run) (resumes bool, _ *fold.
 	if t.call = run.ID; busy || !can {
 		proposal, err = t.Enqueue(t.stamp, run)
 	} else {
-		t.takeOver(run.Version)
+		t.TakeOver(run.Version)
 		proposal, err = t.Start(t.stamp, run)
 	}
 	return false, proposal, err
-}
-
-// willGoOn reports whether a running thread that no live process drives is only
-// waiting for one, and has not crashed: it was detached, or a fold service had it.
-func (t *turn) willGoOn() bool {
-	h := t.Header()
-	return h.Status == events.Running && (h.Runner == "" || strings.HasSuffix(h.Runner, servingMark))
 }
 
 // ResumeRequest goes on with an unfinished thread.
@@ -178,14 +170,14 @@ var (
 )
 
 // checkBulk keeps a resume of many threads from running a what-if, whose side effects would happen again.
-func (t *turn) checkBulk(status events.Status) error {
+func (t *Turn) checkBulk(status events.Status) error {
 	switch {
 	case status == "":
 		return nil
 	case t.Header().Status != status:
-		return refusal.Refused("the thread %q %w", t.op.thread, ErrMovedOn)
+		return refusal.Refused("the thread %q %w", t.request.Thread, ErrMovedOn)
 	case t.Edited():
-		return refusal.Refused("the thread %q %w", t.op.thread, ErrEdited)
+		return refusal.Refused("the thread %q %w", t.request.Thread, ErrEdited)
 	}
 	return nil
 }
@@ -195,13 +187,13 @@ func (t *turn) checkBulk(status events.Status) error {
 // driver, up to the first that is not done.
 func (s *Service) Resume(ctx context.Context, request ResumeRequest) (*Outcome, error) {
 	var drivesQueue bool
-	outcome, err := s.do(ctx, &operation{
-		Caller: request.Caller, thread: request.Thread, stops: request.Stops, wait: request.Wait, slot: true,
-		decide: func(t *turn) (*fold.Proposal, error) {
+	outcome, err := s.Do(ctx, Operation{
+		Caller: request.Caller, Thread: request.Thread, Stops: request.Stops, Wait: request.Wait, StartsWork: true,
+		Decide: func(t *Turn) (*fold.Proposal, error) {
 			if err := t.checkBulk(request.InBulk); err != nil {
 				return nil, err
 			}
-			proposal, err := t.resume(request.Answers, request.Metadata)
+			proposal, err := t.ResumeRun(request.Answers, request.Metadata)
 			if drivesQueue = proposal == nil && request.Wait != Detach; drivesQueue {
 				t.attendNext()
 			}
@@ -212,37 +204,25 @@ func (s *Service) Resume(ctx context.Context, request ResumeRequest) (*Outcome, 
 		return outcome, err
 	}
 	for left := len(outcome.Queued); left > 0 && err == nil && outcome.Status == events.Done && len(outcome.Queued) > 0; left-- {
-		outcome, err = s.do(ctx, &operation{
-			Caller: Caller{Actor: request.Actor}, thread: request.Thread, wait: request.Wait, slot: true,
-			decide: func(t *turn) (*fold.Proposal, error) { t.attendNext(); return nil, nil },
+		outcome, err = s.Do(ctx, Operation{
+			Caller: Caller{Actor: request.Actor}, Thread: request.Thread, Wait: request.Wait, StartsWork: true,
+			Decide: func(t *Turn) (*fold.Proposal, error) { t.attendNext(); return nil, nil },
 		})
 	}
 	return outcome, err
 }
 
 // attendNext makes the operation wait for the run that goes on, or else for the next in the queue.
-func (t *turn) attendNext() {
+func (t *Turn) attendNext() {
 	if next := t.NextRun(); next != nil && t.Header().Status != events.Running {
 		t.call = next.ID
 	}
 }
 
-func (t *turn) resume(answers []events.Answer, metadata map[string]any) (*fold.Proposal, error) {
-	if t.Header().Status != events.Running {
-		t.takeOver(t.Version())
-	}
-	if t.FailedStart() != nil { // it is tried again
-		if err := t.a.s.needCode(t.Version()); err != nil {
-			return nil, err
-		}
-	}
-	return t.Resume(t.stamp, answers, metadata)
-}
-
 // Await waits until a run or a resume has stopped, and returns the result at that
 // point. An empty call is the thread's latest.
 func (s *Service) Await(ctx context.Context, thread, call string) (*Outcome, error) {
-	return s.do(ctx, &operation{thread: thread, wait: Attend, decide: func(t *turn) (*fold.Proposal, error) {
+	return s.Do(ctx, Operation{Thread: thread, Wait: Attend, Decide: func(t *Turn) (*fold.Proposal, error) {
 		t.call = call
 		return nil, nil
 	}})
@@ -250,7 +230,7 @@ func (s *Service) Await(ctx context.Context, thread, call string) (*Outcome, err
 
 // Signal delivers an outside event to a thread's run.
 func (s *Service) Signal(ctx context.Context, by Caller, thread string, signal events.Signal, wait Wait) (*Outcome, error) {
-	return s.do(ctx, &operation{Caller: by, thread: thread, wait: wait, onSubgraph: true, decide: func(t *turn) (*fold.Proposal, error) {
+	return s.Do(ctx, Operation{Caller: by, Thread: thread, Wait: wait, OnSubgraph: true, Decide: func(t *Turn) (*fold.Proposal, error) {
 		if err := t.checkSignal(signal.Name); err != nil {
 			return nil, err
 		}
@@ -259,11 +239,11 @@ func (s *Service) Signal(ctx context.Context, by Caller, thread string, signal e
 }
 
 // checkSignal refuses a name that no node would ever take.
-func (t *turn) checkSignal(name string) error {
+func (t *Turn) checkSignal(name string) error {
 	if t.Version() == "" || t.Header().Queued > 0 {
 		return nil
 	}
-	g, err := t.a.s.reader.Definition(t.Version())
+	g, err := t.actor.s.reader.Definition(t.Version())
 	if err != nil {
 		return err
 	}

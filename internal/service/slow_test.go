@@ -17,7 +17,7 @@ import (
 type slowLog struct{ service.Log }
 
 func (l slowLog) Read(ctx context.Context, key events.Key, q streams.Query) iter.Seq2[events.Event, error] {
-	time.Sleep(1050 * time.Millisecond)
+	time.Sleep(service.LeaseTime + 50*time.Millisecond)
 	return l.Log.Read(ctx, key, q)
 }
 

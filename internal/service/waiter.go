@@ -12,18 +12,20 @@ import (
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
-// abandonTimeout bounds the clean-up after a caller has gone.
-const abandonTimeout = 5 * time.Second
+// leaveTimeout bounds the clean-up after a caller has gone.
+const leaveTimeout = 5 * time.Second
 
-var errParked = errors.New("the subgraph is parked")
+var (
+	errParked     = errors.New("the subgraph is parked")
+	errSuperseded = errors.New("another call has followed")
+)
 
-// waiter is a caller who waits for a run or a resume to stop.
+// waiter is a caller who waits for an operation's outcome.
 type waiter struct {
+	wait     Wait
 	call     string
 	changed  bool
 	repeated bool
-	parkable bool
-	follows  bool // it leaves the run to a fold service
 	done     chan waited
 }
 
@@ -32,6 +34,9 @@ type waited struct {
 	err     error
 }
 
+func newWaiter(wait Wait) *waiter { return &waiter{wait: wait, done: make(chan waited, 1)} }
+
+// finish does nothing after its first call.
 func (w *waiter) finish(outcome *Outcome, err error) {
 	select {
 	case w.done <- waited{outcome, err}:
@@ -39,93 +44,77 @@ func (w *waiter) finish(outcome *Outcome, err error) {
 	}
 }
 
-// abandon takes a caller who has gone off the actor, and cancels its run if it asked for that.
-func (s *Service) abandon(ctx context.Context, gone *operation) *Outcome {
-	cause := context.Cause(ctx)
-	op := &operation{
-		Caller: Caller{Actor: gone.Actor, Reason: cause.Error()}, ctx: s.ctx, thread: gone.thread, onSubgraph: true,
+// outcome is what the caller is told of a thread at some time.
+func (w *waiter) outcome(t *history.Thread, at events.Time) *Outcome {
+	outcome := &Outcome{
+		Result: t.Result(at), Call: w.call, Changed: w.changed, Repeated: w.repeated,
+		Seq: t.RecordSeq, signals: t.UsedSignals(),
 	}
-	op.waiter = &waiter{done: make(chan waited, 1)}
-	op.decide = func(t *turn) (*fold.Proposal, error) {
-		t.a.waiters = slices.DeleteFunc(t.a.waiters, func(w *waiter) bool { return w == gone.waiter })
-		switch {
-		case gone.wait == AttendOrCancel && t.a.driving.Load() && t.Call() == gone.waiter.call:
-			return t.Cancel(t.stamp)
-		case t.a.leavesARun():
-			return t.Claim(t.stamp)
-		}
-		return nil, nil
+	if t.Queued(w.call) {
+		outcome.Run = w.call
 	}
-	key := events.KeyOf(op.thread)
-	s.Handoff(key, "abandon")
-	if s.post(key, func(m *mail) { m.ops = append(m.ops, op) }) != nil || gone.wait == Detach || gone.wait == Attend {
-		return nil
-	}
-	select {
-	case result := <-op.waiter.done:
-		return result.outcome
-	case <-time.After(abandonTimeout):
-		return nil
-	}
+	_, outcome.updates = t.Handover()
+	return outcome
 }
 
-var errSuperseded = errors.New("another call has followed")
+// waiters are the callers who wait on an actor for their runs to stop.
+type waiters []*waiter
 
-// answerStopped answers the callers whose run has just stopped.
-func (a *actor) answerStopped() {
-	t := a.thread
-	if t.Header().Status == events.Running {
-		return
-	}
-	a.waiters = slices.DeleteFunc(a.waiters, func(w *waiter) bool {
-		switch {
-		case !t.Exists():
-			w.finish(nil, history.NoThread(threadOf(t), t.Record()))
-		case t.Call() == w.call:
-			w.finish(a.outcome(w), nil)
-		default:
+// takeIf removes some of them, and returns those.
+func (all *waiters) takeIf(takes func(*waiter) bool) (taken waiters) {
+	*all = slices.DeleteFunc(*all, func(w *waiter) bool {
+		if !takes(w) {
 			return false
 		}
+		taken = append(taken, w)
 		return true
 	})
+	return taken
 }
 
-func threadOf(t *history.Thread) string {
-	if t.Record() == nil {
-		return ""
+func (all *waiters) fail(err error) {
+	for _, w := range *all {
+		w.finish(nil, err)
 	}
-	return t.Record().Thread
+	*all = nil
+}
+
+// allFollow reports whether all of them leave the thread to a fold service.
+func (all *waiters) allFollow() bool {
+	return !slices.ContainsFunc(*all, func(w *waiter) bool { return w.wait != Follow })
+}
+
+// answerStopped answers those whose run has just stopped.
+func (all *waiters) answerStopped(t *history.Thread) {
+	switch {
+	case len(*all) == 0 || t.Header().Status == events.Running:
+	case t.Record() == nil:
+		all.fail(history.NoThread("", nil))
+	case !t.Exists():
+		all.fail(history.NoThread(t.Record().Thread, t.Record()))
+	default:
+		for _, w := range all.takeIf(func(w *waiter) bool { return w.call == t.Call() }) {
+			w.finish(w.outcome(t, now()), nil)
+		}
+	}
+}
+
+// answerParked lets a subgraph's owner park too. It is woken when the subgraph stops.
+func (all *waiters) answerParked() {
+	owners := all.takeIf(func(w *waiter) bool { return w.wait == untilParked })
+	owners.fail(errParked)
 }
 
 // answerWaiters also answers those whose run ended while the actor was not looking.
 func (a *actor) answerWaiters() error {
-	a.answerStopped()
-	var passed []*waiter
-	a.waiters = slices.DeleteFunc(a.waiters, func(w *waiter) bool {
-		over := a.thread.Call() != w.call && !a.thread.Queued(w.call)
-		if over {
-			passed = append(passed, w)
-		}
-		return over
-	})
-	err := a.handBack() // first, since the process may exit once its caller has an answer
-	for _, w := range passed {
-		w.finish(nil, errSuperseded)
-	}
-	return err
-}
+	t := a.log.thread
+	a.waiters.answerStopped(t)
+	superseded := a.waiters.takeIf(func(w *waiter) bool { return t.Call() != w.call && !t.Queued(w.call) })
+	defer superseded.fail(errSuperseded) // last, since the process may exit once its caller has an answer
 
-// leavesARun reports whether the actor drives a run that nobody here waits for any more.
-func (a *actor) leavesARun() bool {
-	h := a.thread.Header()
-	return a.driving.Load() && !a.wanted() && h.Status == events.Running && h.Owner == ""
-}
-
-// handBack leaves such a run as a detached one. Otherwise it would count as
-// crashed, and the next input or edit would drop it.
-func (a *actor) handBack() error {
-	for a.leavesARun() {
-		claim, err := a.thread.Claim(fold.Stamp{ID: a.s.NewID(), Now: now()})
+	// A run that is left without a claim would count as crashed, and the next input or edit would drop it.
+	for a.drivesForNobody() {
+		claim, err := a.log.thread.Claim(fold.Stamp{ID: a.s.NewID(), Now: now()})
 		if err == nil {
 			_, err = a.commit(claim)
 		}
@@ -136,23 +125,51 @@ func (a *actor) handBack() error {
 	return nil
 }
 
+// drivesForNobody reports whether the actor drives a run that nobody here waits for any more.
+func (a *actor) drivesForNobody() bool {
+	h := a.log.thread.Header()
+	return a.driving.Load() && !a.wanted() && h.Status == events.Running && h.Owner == ""
+}
+
+// leave takes a caller who has gone off the actor, and cancels its run if it asked for that.
+func (s *Service) leave(gone *request) *Outcome {
+	by := Caller{Actor: gone.Actor, Reason: context.Cause(gone.ctx).Error()}
+	r := s.newRequest(s.ctx, Operation{Caller: by, Thread: gone.Thread, OnSubgraph: true})
+	r.Decide = func(t *Turn) (*fold.Proposal, error) {
+		t.actor.waiters.takeIf(func(w *waiter) bool { return w == gone.waiter })
+		switch {
+		case gone.Wait == AttendOrCancel && t.actor.driving.Load() && t.Call() == gone.waiter.call:
+			return t.Cancel(t.stamp)
+		case t.actor.drivesForNobody():
+			return t.Claim(t.stamp)
+		}
+		return nil, nil
+	}
+	err := s.submit(r)
+	if err != nil || gone.Wait != AttendOrCancel && gone.Wait != Follow {
+		return nil
+	}
+	select {
+	case result := <-r.waiter.done:
+		return result.outcome
+	case <-time.After(leaveTimeout):
+		return nil
+	}
+}
+
 // lookUp finds in the history how a call ended.
 func (s *Service) lookUp(ctx context.Context, thread string, w *waiter) (*Outcome, error) {
 	seen := false
-	for e, err := range s.reader.Records(ctx, thread) {
+	for event, err := range s.reader.Records(ctx, thread) {
 		if err != nil {
 			return nil, err
 		}
-		t := e.Thread
-		if t.Call() == w.call {
-			seen = true
-			if t.Header().Status != events.Running {
-				_, updates := t.Handover()
-				return &Outcome{
-					Result: t.Result(t.Header().Time), Call: w.call, Changed: w.changed, Repeated: w.repeated,
-					updates: updates, signals: t.UsedSignals(),
-				}, nil
-			}
+		if event.Call != w.call {
+			continue
+		}
+		seen = true
+		if event.Record.Status != events.Running {
+			return w.outcome(event.Thread, event.Record.Time), nil
 		}
 	}
 	if seen {

@@ -9,19 +9,19 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
 const (
-	// A runner starts tasks only within lease of knowing that it holds the head.
-	// Others wait longer than that for its answer before they take over, so one
-	// that wakes from a pause starts nothing stale.
-	lease         = time.Second
+	// answerTimeout is longer than the lease, so a runner that is taken over has stopped starting tasks.
 	answerTimeout = 2 * time.Second
 	// reconnectGrace lets a runner find the server again after a restart.
 	reconnectGrace = 750 * time.Millisecond
 	askAgainAfter  = 50 * time.Millisecond
+	// A runner that did not answer is not asked again for goneFor.
 	goneFor        = 3 * time.Second
+	rememberedGone = 256
 
 	// servingMark ends the name of a runner that is a fold service. Its runs are
 	// recovered by the next service, so they never count as crashed.
@@ -37,69 +37,67 @@ const (
 	gone    liveness = "gone"
 )
 
-// question asks a runner whether it drives a thread.
-type question struct {
+// ping asks a runner whether it drives a thread.
+type ping struct {
 	Key events.Key `json:"key"`
 	// Yield makes it pause, so that the asker's compare-and-set can win against a
 	// thread that commits without a break.
 	Yield bool `json:"yield,omitzero"`
 	// Changed says that the asker is done, and the log may have moved.
 	Changed bool `json:"changed,omitzero"`
-	// Stopped is the ticket of a subgraph that has stopped.
-	Stopped string `json:"stopped,omitzero"`
 }
 
-// runners is how processes ask each other who drives a thread.
-type runners struct {
+// peers is how processes ask each other who drives a thread.
+type peers struct {
 	s    *Service
 	id   string
 	stop func()
 	gone *lru.Cache[string, time.Time]
 }
 
-func attend(s *Service) (*runners, error) {
+func servePings(s *Service) (*peers, error) {
 	id := s.NewID()
-	r := &runners{s: s, id: id[max(0, len(id)-12):]}
-	r.gone, _ = lru.New[string, time.Time](256)
+	p := &peers{s: s, id: id[max(0, len(id)-12):]}
+	p.gone, _ = lru.New[string, time.Time](rememberedGone) // only a size below 1 fails
 	var err error
-	r.stop, err = s.Log.ServePings(r.id, r.answer)
-	return r, err
+	p.stop, err = s.Log.ServePings(p.id, p.answer)
+	return p, err
 }
 
 // name is what this process writes in a record as its runner.
-func (r *runners) name() string {
-	if r.s.serving.Load() {
-		return r.id + servingMark
+func (p *peers) name() string {
+	if p.s.serving.Load() {
+		return p.id + servingMark
 	}
-	return r.id
+	return p.id
 }
 
-func (r *runners) isSelf(runner string) bool { return strings.TrimSuffix(runner, servingMark) == r.id }
+func (p *peers) isSelf(runner string) bool { return strings.TrimSuffix(runner, servingMark) == p.id }
 
-func (r *runners) answer(request []byte) []byte {
-	var q question
+func (p *peers) answer(request []byte) []byte {
+	var q ping
 	if events.Unmarshal(request, &q) != nil {
 		return []byte(gone)
 	}
-	return []byte(r.hear(q))
+	return []byte(p.answerPing(q))
 }
 
-func (r *runners) hear(q question) liveness {
-	r.s.mutex.Lock()
-	defer r.s.mutex.Unlock()
-	a := r.s.actors[q.Key]
-	if a != nil && (q.Yield || q.Changed || q.Stopped != "") {
-		a.mailbox.hear(q)
-		a.ring()
+func (p *peers) answerPing(q ping) liveness {
+	a := p.s.actors.find(q.Key)
+	if a != nil && (q.Yield || q.Changed) {
+		a.inbox.put(func(m *messages) {
+			m.yield = q.Yield || m.yield && !q.Changed // the end of an operation ends its pause
+			m.changed = m.changed || q.Changed
+		})
 	}
 	if a != nil && a.driving.Load() {
 		return driving
 	}
-	return r.whenNotDriving()
+	return p.whenNotDriving()
 }
 
-func (r *runners) whenNotDriving() liveness {
-	if r.s.serving.Load() && !r.s.draining.Load() {
+func (p *peers) whenNotDriving() liveness {
+	if p.s.serving.Load() && !p.s.draining.Load() {
 		return parked
 	}
 	return gone
@@ -107,29 +105,27 @@ func (r *runners) whenNotDriving() liveness {
 
 // ask puts a question to another process. With patience it allows for one that
 // is reconnecting, which matters only before taking its thread.
-func (r *runners) ask(ctx context.Context, runner string, q question, patience time.Duration) liveness {
+func (p *peers) ask(ctx context.Context, runner string, q ping, patience time.Duration) liveness {
 	id := strings.TrimSuffix(runner, servingMark)
 	request, _ := events.Marshal(q) // it holds only our own text
-	if since, known := r.gone.Get(id); known && time.Since(since) < goneFor {
+	if since, known := p.gone.Get(id); known && time.Since(since) < goneFor {
 		return gone
 	}
 	for began := time.Now(); ctx.Err() == nil; {
 		limited, cancel := context.WithTimeout(ctx, answerTimeout)
-		answer, err := r.s.Log.Ask(limited, id, request)
+		answer, err := p.s.Log.Ask(limited, id, request)
 		cancel()
 		switch {
 		case err == nil:
 			return liveness(answer)
 		case patience == 0:
 			return gone
-		case time.Since(began) >= answerTimeout || errors.Is(err, streams.ErrNoRunner) && time.Since(began) >= patience:
-			r.gone.Add(id, time.Now())
+		case time.Since(began) >= answerTimeout,
+			time.Since(began) >= patience && errors.Is(err, streams.ErrNoRunner):
+			p.gone.Add(id, time.Now())
 			return gone
 		}
-		select {
-		case <-time.After(askAgainAfter):
-		case <-ctx.Done():
-		}
+		clock.Sleep(ctx, askAgainAfter)
 	}
 	return driving // nothing is taken over on a doubt
 }
@@ -138,12 +134,12 @@ func (r *runners) ask(ctx context.Context, runner string, q question, patience t
 // names runner. It loads nothing, and tells that process to look at the log if
 // changed is set.
 func (s *Service) Driven(ctx context.Context, key events.Key, runner string, changed bool) bool {
-	q := question{Key: key, Changed: changed}
+	q := ping{Key: key, Changed: changed}
 	switch {
 	case runner == "":
 		return false
-	case s.runners.isSelf(runner):
-		return s.runners.hear(q) == driving
+	case s.peers.isSelf(runner):
+		return s.peers.answerPing(q) == driving
 	}
-	return s.runners.ask(ctx, runner, q, 0) == driving
+	return s.peers.ask(ctx, runner, q, 0) == driving
 }

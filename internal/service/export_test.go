@@ -1,0 +1,4 @@
+package service
+
+// LeaseTime is for tests that must outlast it.
+const LeaseTime = leaseTime
