@@ -126,11 +126,12 @@ func (r catchUpRound) reach(ctx context.Context, h *events.Header) error {
 	if h.Owner == "" {
 		return r.triggers.CatchUp(ctx, h.Graph, h.Thread, r.upTo)
 	}
-	owner, err := r.reader.Header(ctx, h.Owner)
+	// Any view will do, and the owner's last record may name thousands of subgraphs, each of which comes here.
+	owner, _, err := r.owners.view(ctx, h.Owner, time.Time{})
 	if err != nil {
 		return err
 	}
-	if err := r.reach(ctx, owner); err != nil || !r.takesSignals {
+	if err := r.reach(ctx, owner.header); err != nil || !r.takesSignals {
 		return err
 	}
 	return r.passDown(ctx, h)

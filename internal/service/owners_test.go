@@ -2,6 +2,7 @@ package service_test
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -136,4 +137,35 @@ func TestQueuedTasksAreWithdrawnBeforeACancelReachesTheirSubgraph(t *testing.T) 
 		queued, err := r.store.QueuedThreads(t.Context())
 		return err == nil && len(queued) == 0
 	})
+}
+
+// noTriggers are triggers that have nothing on its way.
+type noTriggers struct{}
+
+func (noTriggers) Reach(string) bool                                        { return false }
+func (noTriggers) CatchUp(context.Context, string, string, time.Time) error { return nil }
+
+// headCounter counts the reads of one thread's last record.
+type headCounter struct {
+	service.Log
+	key   events.Key
+	reads atomic.Int64
+}
+
+func (c *headCounter) Head(ctx context.Context, key events.Key) (streams.Entry, error) {
+	if key == c.key {
+		c.reads.Add(1)
+	}
+	return c.Log.Head(ctx, key)
+}
+
+func TestTheTimersOfSubgraphsDoNotEachReadTheirOwner(t *testing.T) {
+	const width = 40
+	r := newRig(t, fanOutTo(width, subgraphNode("child", fanOutTo(1, `'sleep':'20ms'`))), nil)
+	log := &headCounter{Log: r.store, key: events.KeyOf("t")}
+	r.restartWith(log, service.Limits{})
+	r.ListenTo(noTriggers{})
+	if outcome := r.run("t", ""); outcome.Status != events.Done || log.reads.Load() >= width/2 {
+		t.Errorf("the run is %s after %d reads of its last record", outcome.Status, log.reads.Load())
+	}
 }
