@@ -89,9 +89,12 @@ func typed[S any](g *graph.Graph, err error) (*Graph[S], error) {
 		declared, kind := g.Fields[f.Name], graph.Type(f.Kind())
 		switch {
 		case declared == nil:
-			fault("field %q: %v has it, and the graph %q does not%s", f.Name, state.Type, g.Name, phrase.Suggest(f.Name, slices.Sorted(maps.Keys(g.Fields))))
-		case kind != declared.Type && kind != "any" && declared.Type != "any" && (kind != "number" || declared.Type != "integer"):
-			fault("field %q: it is a %v in Go, and has type %s in the graph %q", f.Name, f.Plan.Type, declared.Type, g.Name)
+			fault("field %q: %v has it, and the graph %q does not%s",
+				f.Name, state.Type, g.Name, phrase.Suggest(f.Name, slices.Sorted(maps.Keys(g.Fields))))
+		case kind != declared.Type && kind != "any" && declared.Type != "any" &&
+			(kind != "number" || declared.Type != "integer"):
+			fault("field %q: it is a %v in Go, and has type %s in the graph %q",
+				f.Name, f.Plan.Type, declared.Type, g.Name)
 		}
 	}
 	if faults != nil {

@@ -23,7 +23,8 @@ func MayBeDue(h *events.Header, record []byte) bool {
 // asksWhileWaiting reports whether a task has asked a question, and its run may not stop for long.
 func asksWhileWaiting(h *events.Header) bool {
 	return h.AsksMidRun() && slices.ContainsFunc(h.Waiting, func(w events.Wait) bool {
-		return w.Kind == "signal" || w.Kind == "sleep" || w.Kind == "graph"
+		endsSoon := w.Kind == "queue" || w.Kind == "retry"
+		return !endsSoon && w.Kind != "interrupt"
 	})
 }
 
