@@ -37,8 +37,8 @@ func TestOnlyWhatAFloatWouldRoundIsADecimal(t *testing.T) {
 func TestADecimalIsWrittenAsItWasRead(t *testing.T) {
 	const text = `{"a":[4.123456789012345678,{"b":-1.00000000000000000001e-7}]}`
 	v := parsed(t, text)
-	if got, err := Marshal(v); string(got) != text || err != nil || Size(v) != len(text) {
-		t.Errorf("got %s, %v, and the size %d", got, err, Size(v))
+	if got, err := Marshal(v); string(got) != text || err != nil || JSONSize(v) != len(text) {
+		t.Errorf("got %s, %v, and the size %d", got, err, JSONSize(v))
 	}
 	if rounded := Rounded(v); !Equal(rounded, parsed(t, `{"a":[4.123456789012345,{"b":-1e-7}]}`)) || !Equal(v, parsed(t, text)) {
 		t.Errorf("rounding gave %v, and left %v", rounded, v)

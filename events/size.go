@@ -14,57 +14,57 @@ const (
 	entryBytes = 64  // each further one
 )
 
-// Extent is how large a value is, in bytes.
-type Extent struct {
+// Size is how large a value is, in bytes.
+type Size struct {
 	JSON   int // its length as JSON, not counting escapes in strings
 	Memory int // an estimate of what it takes once decoded, which for tiny objects is 50 times more
 }
 
-// Plus returns the extent of two values together.
-func (e Extent) Plus(other Extent) Extent {
-	return Extent{e.JSON + other.JSON, e.Memory + other.Memory}
+// Plus returns the size of two values together.
+func (s Size) Plus(other Size) Size {
+	return Size{s.JSON + other.JSON, s.Memory + other.Memory}
 }
 
-// Size is the length of v as JSON, not counting escapes in strings.
-func Size(v any) int { return Measure(v).JSON }
+// JSONSize is the length of v as JSON, not counting escapes in strings.
+func JSONSize(v any) int { return Measure(v).JSON }
 
-// Measure returns the extent of a JSON value.
-func Measure(v any) Extent {
+// Measure returns the size of a JSON value.
+func Measure(v any) Size {
 	switch v := v.(type) {
 	case bool:
-		return Extent{JSON: len(strconv.FormatBool(v))}
+		return Size{JSON: len(strconv.FormatBool(v))}
 	case string:
-		return Extent{len(v) + len(`""`), len(v) + boxBytes}
+		return Size{len(v) + len(`""`), len(v) + boxBytes}
 	case int64:
-		return Extent{decimalLength(v), 8}
+		return Size{decimalLength(v), 8}
 	case *big.Int:
-		return Extent{v.BitLen()*3/10 + 1, v.BitLen()/8 + boxBytes}
+		return Size{v.BitLen()*3/10 + 1, v.BitLen()/8 + boxBytes}
 	case float64:
 		var digits [32]byte
 		text, _ := appendFloat(digits[:0], v) // what JSON cannot hold is refused elsewhere
-		return Extent{len(text), 8}
+		return Size{len(text), 8}
 	case Decimal:
-		return Extent{len(v.text), len(v.text) + boxBytes}
+		return Size{len(v.text), len(v.text) + boxBytes}
 	case Members:
-		total := Extent{1 + max(len(v), 1), boxBytes + entryBytes*len(v)}
+		total := Size{1 + max(len(v), 1), boxBytes + entryBytes*len(v)}
 		for _, member := range v {
-			total = total.Plus(Extent{len(member.Key) + len(`"":`), len(member.Key)}).Plus(Measure(member.Value))
+			total = total.Plus(Size{len(member.Key) + len(`"":`), len(member.Key)}).Plus(Measure(member.Value))
 		}
 		return total
 	case []any:
-		total := Extent{1 + max(len(v), 1), boxBytes + itemBytes*len(v)}
+		total := Size{1 + max(len(v), 1), boxBytes + itemBytes*len(v)}
 		for _, item := range v {
 			total = total.Plus(Measure(item))
 		}
 		return total
 	case map[string]any:
-		total := Extent{1 + max(len(v), 1), mapBytes + groupBytes*min(len(v), 1) + entryBytes*max(len(v)-8, 0)}
+		total := Size{1 + max(len(v), 1), mapBytes + groupBytes*min(len(v), 1) + entryBytes*max(len(v)-8, 0)}
 		for key, item := range v {
-			total = total.Plus(Extent{len(key) + len(`"":`), len(key)}).Plus(Measure(item))
+			total = total.Plus(Size{len(key) + len(`"":`), len(key)}).Plus(Measure(item))
 		}
 		return total
 	}
-	return Extent{JSON: len("null")}
+	return Size{JSON: len("null")}
 }
 
 func decimalLength(n int64) (length int) {

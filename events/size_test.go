@@ -14,8 +14,8 @@ var plainValues = []string{
 
 func TestSizeIsTheLengthOfTheEncoding(t *testing.T) {
 	for _, text := range plainValues {
-		if v, err := ParseValue([]byte(text)); err != nil || Size(v) != len(text) {
-			t.Errorf("%s: got %d, %v", text, Size(v), err)
+		if v, err := ParseValue([]byte(text)); err != nil || JSONSize(v) != len(text) {
+			t.Errorf("%s: got %d, %v", text, JSONSize(v), err)
 		}
 	}
 }

@@ -31,7 +31,7 @@ func (ts Targets) room() int {
 	for _, t := range ts {
 		size += len(`"",`) + len(t.Node)
 		if t.IsSend() {
-			size += len(`{"node":,"input":}`) + Size(t.Input.Value)
+			size += len(`{"node":,"input":}`) + JSONSize(t.Input.Value)
 		}
 	}
 	return size

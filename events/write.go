@@ -50,8 +50,8 @@ type Interrupt struct {
 // Pauses reports whether the write asks for an answer or a resume.
 func (w *Write) Pauses() bool { return w.Interrupt.Present || w.Interrupts != nil && w.Error == nil }
 
-// Extent is that of the values which the write holds.
-func (w *Write) Extent() Extent {
+// Size is that of the values which the write holds.
+func (w *Write) Size() Size {
 	total := Measure(w.Update).Plus(Measure(w.Interrupt.Value))
 	for _, update := range w.Updates {
 		total = total.Plus(Measure(update))

@@ -24,7 +24,7 @@ type Contribution struct {
 	Answers []events.Answer // that the task was given
 
 	targets events.Targets          // where its goto, routers or on_error lead
-	sent    events.Extent           // of the inputs among them
+	sent    events.Size             // of the inputs among them
 	tried   map[string]*fieldChange // the fields that its routers read with its writes applied
 }
 

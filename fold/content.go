@@ -15,7 +15,7 @@ import (
 // the field's. It never changes: a write makes a new one that shares the old.
 type content interface {
 	value() any
-	size() events.Extent
+	size() events.Size
 }
 
 // collection is content whose reducer adds to it.
@@ -39,53 +39,53 @@ func hold(field *graph.Field, v any) content {
 	return &plain{v, events.Measure(v)}
 }
 
-// brackets is the extent of an empty collection, less the comma that its first item does not need.
-var brackets = events.Extent{JSON: 1}
+// brackets is the size of an empty collection, less the comma that its first item does not need.
+var brackets = events.Size{JSON: 1}
 
 // indexBytes is about the memory of one entry of a hash trie.
 const indexBytes = 96
 
-// itemExtent is what an item adds to a list. Its slot counts three times, since a list grows by copying.
-func itemExtent(item any) events.Extent {
-	return events.Measure(item).Plus(events.Extent{JSON: len(","), Memory: 3 * 16})
+// itemSize is what an item adds to a list. Its slot counts three times, since a list grows by copying.
+func itemSize(item any) events.Size {
+	return events.Measure(item).Plus(events.Size{JSON: len(","), Memory: 3 * 16})
 }
 
-// entryExtent is what an entry adds to an object.
-func entryExtent(key string, v any) events.Extent {
-	return events.Measure(v).Plus(events.Extent{JSON: len(key) + len(`"":,`), Memory: len(key) + 2*indexBytes})
+// entrySize is what an entry adds to an object.
+func entrySize(key string, v any) events.Size {
+	return events.Measure(v).Plus(events.Size{JSON: len(key) + len(`"":,`), Memory: len(key) + 2*indexBytes})
 }
 
-func minus(whole, part events.Extent) events.Extent {
-	return events.Extent{JSON: whole.JSON - part.JSON, Memory: whole.Memory - part.Memory}
+func minus(whole, part events.Size) events.Size {
+	return events.Size{JSON: whole.JSON - part.JSON, Memory: whole.Memory - part.Memory}
 }
 
 type plain struct {
 	v     any
-	bytes events.Extent
+	bytes events.Size
 }
 
-func (p *plain) value() any          { return p.v }
-func (p *plain) size() events.Extent { return p.bytes }
+func (p *plain) value() any        { return p.v }
+func (p *plain) size() events.Size { return p.bytes }
 
 // list shares its array with the lists that it grew from. The first successor
 // to claim the spare room takes it, and any other copies.
 type list struct {
 	items   []any
 	claimed *atomic.Int64
-	bytes   events.Extent
+	bytes   events.Size
 }
 
 func emptyList() *list { return &list{items: []any{}, claimed: new(atomic.Int64), bytes: brackets} }
 
-func (l *list) value() any          { return slices.Clip(l.items) }
-func (l *list) size() events.Extent { return l.bytes }
+func (l *list) value() any        { return slices.Clip(l.items) }
+func (l *list) size() events.Size { return l.bytes }
 
 func (l *list) add(write any) (collection, error) { return l.extend(write.([]any)), nil }
 
 func (l *list) extend(more []any) *list {
 	next := &list{items: l.items, claimed: l.claimed, bytes: l.bytes}
 	for _, item := range more {
-		next.bytes = next.bytes.Plus(itemExtent(item))
+		next.bytes = next.bytes.Plus(itemSize(item))
 	}
 	length := int64(len(l.items) + len(more))
 	if !l.claimed.CompareAndSwap(int64(len(l.items)), length) {
@@ -122,8 +122,8 @@ func member(item any) string {
 	return "#" + shortHash(id) // as no JSON begins
 }
 
-func (s *set) size() events.Extent {
-	return s.bytes.Plus(events.Extent{Memory: indexBytes * len(s.items)})
+func (s *set) size() events.Size {
+	return s.bytes.Plus(events.Size{Memory: indexBytes * len(s.items)})
 }
 
 func (s *set) add(write any) (collection, error) {
@@ -142,13 +142,13 @@ func (s *set) add(write any) (collection, error) {
 // object builds its Go map only if it is read.
 type object struct {
 	keys  *immutable.Map[string, any]
-	bytes events.Extent
+	bytes events.Size
 
 	once  sync.Once
 	built map[string]any
 }
 
-func (o *object) size() events.Extent { return o.bytes }
+func (o *object) size() events.Size { return o.bytes }
 
 func (o *object) value() any {
 	o.once.Do(func() {
@@ -167,9 +167,9 @@ func (o *object) merge(write map[string]any) *object {
 	next := &object{keys: o.keys, bytes: o.bytes}
 	for key, v := range write {
 		if old, replaced := next.keys.Get(key); replaced {
-			next.bytes = minus(next.bytes, entryExtent(key, old))
+			next.bytes = minus(next.bytes, entrySize(key, old))
 		}
-		next.keys, next.bytes = next.keys.Set(key, v), next.bytes.Plus(entryExtent(key, v))
+		next.keys, next.bytes = next.keys.Set(key, v), next.bytes.Plus(entrySize(key, v))
 	}
 	return next
 }

@@ -211,7 +211,7 @@ func (t *Thread) failure(at int, write events.Digest, cause events.Error, now ev
 	if !slices.Contains(taskCodes, cause.Code) {
 		f.Error.Code = events.NodeError
 	}
-	if events.Size(cause.Body) <= maxBodyBytes {
+	if events.JSONSize(cause.Body) <= maxBodyBytes {
 		f.Error.Body = cause.Body
 	}
 	retryable := (f.Error.Code == events.NodeError || f.Error.Code == events.Timeout) &&

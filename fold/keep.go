@@ -175,7 +175,7 @@ func (t *Thread) keepSuperstep(r *events.Record, made *Checkpoint) error {
 			task.reopen(r)
 		}
 	}
-	s.sent = events.Extent{}
+	s.sent = events.Size{}
 	made.Record, made.run = r, t.control.Current
 	t.checkpoint = made
 	return nil

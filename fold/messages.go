@@ -23,7 +23,7 @@ type messages struct {
 	bySlot *immutable.SortedMap[int, any]
 	slots  *immutable.Map[string, int]
 	used   int
-	bytes  events.Extent
+	bytes  events.Size
 
 	once  sync.Once
 	built []any
@@ -34,7 +34,7 @@ func holdMessages(items []any) *messages {
 	slots := immutable.NewMapBuilder[string, int](nil)
 	bytes := brackets
 	for slot, item := range items {
-		bytes = bytes.Plus(itemExtent(item))
+		bytes = bytes.Plus(itemSize(item))
 		bySlot.Set(slot, item)
 		if id := messageID(item); id != nil {
 			slots.Set(Identity(id), slot)
@@ -43,8 +43,8 @@ func holdMessages(items []any) *messages {
 	return &messages{bySlot: bySlot.Map(), slots: slots.Map(), used: len(items), bytes: bytes}
 }
 
-func (m *messages) size() events.Extent {
-	return m.bytes.Plus(events.Extent{Memory: indexBytes * m.bySlot.Len()})
+func (m *messages) size() events.Size {
+	return m.bytes.Plus(events.Size{Memory: indexBytes * m.bySlot.Len()})
 }
 
 func (m *messages) value() any {
@@ -80,7 +80,7 @@ func (m *messages) add(write any) (collection, error) {
 			next.slots = next.slots.Set(id, slot)
 		}
 		next.bySlot = next.bySlot.Set(slot, message)
-		next.bytes = next.bytes.Plus(itemExtent(message))
+		next.bytes = next.bytes.Plus(itemSize(message))
 	}
 	for id, slot := range removed {
 		next.forget(slot)
@@ -91,7 +91,7 @@ func (m *messages) add(write any) (collection, error) {
 
 func (m *messages) forget(slot int) {
 	old, _ := m.bySlot.Get(slot)
-	m.bytes = minus(m.bytes, itemExtent(old))
+	m.bytes = minus(m.bytes, itemSize(old))
 }
 
 func messageID(message any) any {

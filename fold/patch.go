@@ -144,8 +144,8 @@ func patchContent(old content, patch events.Patch) (content, error) {
 // its field's reducer is not append.
 type grownList struct{ list *list }
 
-func (g grownList) value() any          { return g.list.value() }
-func (g grownList) size() events.Extent { return g.list.size() }
+func (g grownList) value() any        { return g.list.value() }
+func (g grownList) size() events.Size { return g.list.size() }
 
 func applyPatch(old any, patch events.Patch) (any, error) {
 	if patch.Set.Present {

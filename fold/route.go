@@ -13,7 +13,7 @@ import (
 // route finds where a finished contribution leads: its goto, then its node's
 // routers in file order.
 func (s *state) route(c *Contribution) *events.Error {
-	c.targets, c.sent = nil, events.Extent{}
+	c.targets, c.sent = nil, events.Size{}
 	if c.Write != nil {
 		targets := c.Write.Goto
 		if s.format1 {

@@ -62,7 +62,7 @@ func checkArgument(name string, v any) error {
 	if err := events.CheckValue(v); err != nil {
 		return refusal.WrongCall("%w", events.Errorf(events.BadValue, "the %s: %v", name, err))
 	}
-	if size := events.Size(v); size > events.MaxValueBytes {
+	if size := events.JSONSize(v); size > events.MaxValueBytes {
 		return refusal.WrongCall("%w", events.Errorf(events.TooLarge, "the %s has %d bytes, and the limit is %d MiB",
 			name, size, events.MaxValueBytes>>20))
 	}

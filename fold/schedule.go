@@ -126,7 +126,7 @@ type planner struct {
 func (l *layout) schedule(before plan, ran []*Contribution) (plan, *events.Error) {
 	p := planner{layout: l, later: slices.Clone(before.deferred)}
 	finished := make(map[string]bool, 1)
-	var sent events.Extent
+	var sent events.Size
 	for _, c := range ran {
 		if c.Handled == nil && !finished[c.Node] {
 			finished[c.Node] = true
@@ -149,11 +149,11 @@ func (l *layout) schedule(before plan, ran []*Contribution) (plan, *events.Error
 }
 
 // sendsTooMuch counts a value that Sends share each time, since it is no longer shared once it is read from the log.
-func sendsTooMuch(inputs events.Extent) bool {
+func sendsTooMuch(inputs events.Size) bool {
 	return inputs.JSON > events.MaxStateBytes || inputs.Memory > events.MaxStateMemory
 }
 
-func checkSent(inputs events.Extent) *events.Error {
+func checkSent(inputs events.Size) *events.Error {
 	if !sendsTooMuch(inputs) {
 		return nil
 	}

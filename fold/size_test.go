@@ -22,7 +22,7 @@ func TestACollectionKnowsItsSizeAndItsDigestIsOfItsEncoding(t *testing.T) {
 			now, _ = now.add(write)
 			text, _ := events.AppendValue(nil, now.value())
 			d := newDigester()
-			if d.value(now.value()); d.finish() != shortHash(text) || now.size().JSON != events.Size(now.value()) {
+			if d.value(now.value()); d.finish() != shortHash(text) || now.size().JSON != events.JSONSize(now.value()) {
 				t.Errorf("%s: the digest, or the size of %d, is not that of %.100s", reducer, now.size().JSON, text)
 			}
 		}

@@ -100,7 +100,7 @@ func (s *state) Memo(name string) *memo.Slot {
 	return nil
 }
 
-func (s *state) size() (total events.Extent) {
+func (s *state) size() (total events.Size) {
 	for _, c := range s.contents {
 		if c != nil {
 			total = total.Plus(c.size())

@@ -68,8 +68,8 @@ type result struct {
 
 // superstep is the tasks of one checkpoint. A fork starts it afresh.
 type superstep struct {
-	held int           // about the memory of the writes that it has accepted
-	sent events.Extent // of the Sends of the results that it has checked
+	held int         // about the memory of the writes that it has accepted
+	sent events.Size // of the Sends of the results that it has checked
 
 	epoch   string
 	secret  string // makes its tickets; empty in format 1
@@ -204,7 +204,7 @@ func (t *Thread) OfferParsed(write *events.Write, digest events.Digest, at event
 	if len(task.results) > 1 {
 		return Duplicate
 	}
-	s.held += write.Extent().Memory
+	s.held += write.Size().Memory
 	if s.agenda != nil {
 		s.agenda.unchecked = append(s.agenda.unchecked, position)
 	}

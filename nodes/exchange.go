@@ -59,7 +59,7 @@ func (a *Attempt) body(ctx context.Context) (body any, err error) {
 	if err != nil || a.permit == nil {
 		return body, err
 	}
-	return body, a.permit.grow(ctx, events.Size(body))
+	return body, a.permit.grow(ctx, events.JSONSize(body))
 }
 
 func (a *Attempt) key(ctx context.Context) (string, error) {

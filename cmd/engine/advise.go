@@ -114,7 +114,7 @@ func adviseMending(app *cli.App, result *events.Result, resume string) {
 // isLarge reports whether a hint is not worth a second copy of the thread.
 func isLarge(result *events.Result) bool {
 	tooLarge := result.Error != nil && result.Error.Code == events.TooLarge
-	return tooLarge || events.Size(result.Values) > events.MaxValueBytes
+	return tooLarge || events.JSONSize(result.Values) > events.MaxValueBytes
 }
 
 func migrateLine(app *cli.App, thread string) string {

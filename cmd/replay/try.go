@@ -173,7 +173,7 @@ func printDifference(p *page, thread string, d *audit.Difference) {
 	for _, f := range d.Fields {
 		recorded, tried := previewOptional(f.Recorded, briefBytes), previewOptional(f.Tried, briefBytes)
 		printPair(p, f.Field, recorded, tried)
-		if max(events.Size(f.Recorded.Value), events.Size(f.Tried.Value)) > briefBytes/2 { // too long to compare by eye
+		if max(events.JSONSize(f.Recorded.Value), events.JSONSize(f.Tried.Value)) > briefBytes/2 { // too long to compare by eye
 			describe := func(c views.Change) string { return describeChange(c, longBytes) }
 			for _, change := range some(f.Changes, describe) {
 				p.line("    that is   %s", change)

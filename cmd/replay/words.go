@@ -32,7 +32,7 @@ func preview(v any, most int) string {
 	case map[string]any:
 		return fmt.Sprintf("%s… (%s)", text, cli.Plural(len(v), "key"))
 	}
-	return fmt.Sprintf("%s… (%s)", text, cli.Plural(events.Size(v), "byte"))
+	return fmt.Sprintf("%s… (%s)", text, cli.Plural(events.JSONSize(v), "byte"))
 }
 
 func appendPreview(text []byte, v any, most int) (_ []byte, whole bool) {

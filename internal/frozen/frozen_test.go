@@ -124,8 +124,8 @@ func remembers(t *testing.T, items *memory.Memory) {
 	if item := must(items.Get(t.Context(), ns, "tone"))(t); text(t, item.Value) != `{"tone":"brief"}` || item.Revision != 2 {
 		t.Errorf("got %+v", item)
 	}
-	if large := must(items.Get(t.Context(), ns, "large"))(t); events.Size(large.Value) != 1_200_002 {
-		t.Errorf("the large item has %d bytes", events.Size(large.Value))
+	if large := must(items.Get(t.Context(), ns, "large"))(t); events.JSONSize(large.Value) != 1_200_002 {
+		t.Errorf("the large item has %d bytes", events.JSONSize(large.Value))
 	}
 	for _, gone := range []string{"deleted", "expired"} {
 		if item, err := items.Get(t.Context(), ns, gone); err == nil {

@@ -23,7 +23,7 @@ type Result struct {
 // encodeNotice encodes a result for a message of at most maxMessage bytes.
 func encodeNotice(result *events.Result, maxMessage int) ([]byte, error) {
 	r := &Result{Result: *result}
-	if events.Size(r.Values) > maxNoticeValues {
+	if events.JSONSize(r.Values) > maxNoticeValues {
 		r.Values, r.Omitted = nil, append(r.Omitted, "values")
 	}
 	if len(r.Queued) > maxNoticeQueued {
@@ -47,7 +47,7 @@ func (r *Result) Encode(limit int) ([]byte, error) {
 	}
 	var data []byte
 	var err error
-	if events.Size(r.Values) <= limit { // or a whole state would be encoded for nothing
+	if events.JSONSize(r.Values) <= limit { // or a whole state would be encoded for nothing
 		data, err = events.Marshal(r)
 	}
 	for _, next := range cuts {

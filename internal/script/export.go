@@ -85,7 +85,7 @@ func exportAdvice(v starlark.Value) string {
 	return ""
 }
 
-func (e *exporter) number(n any) (any, *events.Error) { return n, e.count(events.Size(n)) }
+func (e *exporter) number(n any) (any, *events.Error) { return n, e.count(events.JSONSize(n)) }
 
 func (e *exporter) text(s string) *events.Error {
 	if failure := e.count(len(s) + 2); failure != nil {

@@ -75,8 +75,8 @@ func TestABodyKeepsTheOrderOfItsDicts(t *testing.T) {
 	s := compile(t, Request, `{"z": [{"reasoning": 1, "answer": 2}], "a": dict(y=state["o"], x={})}`)
 	body, err := s.Body(t.Context(), Env{State: sample(t)})
 	const want = `{"z":[{"reasoning":1,"answer":2}],"a":{"y":{"a":1,"b":2},"x":{}}}`
-	if got := encode(t, body); got != want || err != nil || events.Size(body) != len(want) {
-		t.Errorf("got %s, %v, of the size %d", got, err, events.Size(body))
+	if got := encode(t, body); got != want || err != nil || events.JSONSize(body) != len(want) {
+		t.Errorf("got %s, %v, of the size %d", got, err, events.JSONSize(body))
 	}
 }
 

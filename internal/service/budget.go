@@ -114,7 +114,7 @@ func (b *budget) add(bytes, memory int64) *events.Error {
 
 // encode makes a result's event, or that of its failure if the budget has no room for it.
 func (b *budget) encode(result *taskResult, id string) {
-	extent := result.write.Extent()
+	extent := result.write.Size()
 	failure := b.add(int64(extent.JSON), int64(extent.Memory))
 	cause, exhausted := errors.AsType[*events.Error](context.Cause(b.ctx))
 	if exhausted && result.write.Error != nil {
