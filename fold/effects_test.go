@@ -41,7 +41,7 @@ func TestEffectsOfStories(t *testing.T) {
 	}
 	for _, kind := range events.RecordTypes {
 		if !seen[kind] {
-			t.Errorf("no story in testdata/effects has a %s record", kind)
+			t.Errorf("no story in testdata/effects has a %s record with effects", kind)
 		}
 	}
 }
@@ -60,14 +60,19 @@ func tellStory(t *testing.T, story string, seen map[events.RecordType]bool) stri
 		told += line
 		d.command(strings.TrimSpace(line))
 		for ; read < len(d.log); read++ {
+			wasRunning := reader.Header().Status == events.Running
 			e, err := reader.Step(events.Decode(d.log[read]))
 			if err != nil {
 				t.Fatal(err)
 			}
-			if e.Record != nil {
+			if isRunning := reader.Header().Status == events.Running; isRunning != wasRunning && len(e.Runs) == 0 {
+				t.Errorf("a %s record starts or stops a run, and its effects do not say so", e.Record.Type)
+			}
+			effects := describeEffects(e)
+			if e.Record != nil && effects != "" {
 				seen[e.Record.Type] = true
 			}
-			told += describeEffects(e)
+			told += effects
 		}
 	}
 	d.checkReplay()
