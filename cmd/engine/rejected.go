@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/internal/cli"
-	"github.com/foldgraph/foldgraph/internal/mesh"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -20,12 +20,12 @@ that a thread ignored is shown by replay events.`,
 		Example: `  engine rejected --graph order`,
 		Args:    cli.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			store, err := app.OpenStore(cmd.Context(), streams.ReadOnly)
+			engine, err := app.OpenPlain(cmd.Context(), streams.ReadOnly)
 			if err != nil {
 				return err
 			}
-			defer app.Close(store)
-			all, err := mesh.Rejections(cmd.Context(), store, graphName)
+			defer app.Close(engine)
+			all, err := engine.Rejections(cmd.Context(), ops.GraphRequest{Caller: app.Caller(), Name: graphName})
 			if err != nil {
 				return err
 			}

@@ -37,7 +37,7 @@ type front interface {
 	// prepare checks the front's flags before anything is written, and may set hooks.
 	prepare(cfg *ops.Config) error
 	// start fills in its part of the ready line. Its stop is called after the drain.
-	start(ctx context.Context, engine *ops.Engine, server *mesh.Server, ready *readyLine) (stop func(), err error)
+	start(ctx context.Context, engine *ops.Engine, ready *readyLine) (stop func(), err error)
 }
 
 type serveFlags struct {
@@ -95,7 +95,7 @@ func serve(ctx context.Context, app *cli.App, flags *serveFlags, files []string)
 		return err
 	}
 	if flags.ackWait != 0 {
-		if err := engine.Backend().Store.SetAckWait(ctx, flags.ackWait); err != nil {
+		if err := engine.SetAckWait(ctx, flags.ackWait); err != nil {
 			return err
 		}
 	}
@@ -145,7 +145,7 @@ func (f *serveFlags) runUntilStopped(ctx context.Context, app *cli.App, engine *
 	ready.NATS, ready.Token = engine.Address()
 	for _, front := range f.fronts {
 		var stop func()
-		if stop, err = front.start(ctx, engine, server, &ready); err != nil {
+		if stop, err = front.start(ctx, engine, &ready); err != nil {
 			break
 		}
 		defer stop()

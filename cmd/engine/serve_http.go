@@ -14,7 +14,6 @@ import (
 	"github.com/foldgraph/foldgraph/internal/httpapi"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
@@ -54,7 +53,7 @@ func (f *httpFront) prepare(cfg *ops.Config) (err error) {
 	return err
 }
 
-func (f *httpFront) start(ctx context.Context, engine *ops.Engine, server *mesh.Server, ready *readyLine) (stop func(), _ error) {
+func (f *httpFront) start(ctx context.Context, engine *ops.Engine, ready *readyLine) (stop func(), _ error) {
 	if f.server == nil {
 		return func() {}, nil
 	}
@@ -66,7 +65,7 @@ func (f *httpFront) start(ctx context.Context, engine *ops.Engine, server *mesh.
 	mux := http.NewServeMux()
 	mux.Handle("/", api)
 	ready.Inspector = f.mountInspector(mux, engine, token)
-	mountMetrics(mux, engine, server, token)
+	mountMetrics(mux, engine, token)
 
 	served := make(chan struct{})
 	go func() {

@@ -77,7 +77,7 @@ func TestTheAPIRefusesBadCalls(t *testing.T) {
 		{"run", `{"graph": "g", "if_busy": "x"}`, "400", "wrong_call", "enqueue"},
 		{"run", `{"graph": "g", "input": {"typo": 1}}`, "400", "wrong_call", "typo"},
 		{"run", `{"graph": "no\r\nX: y"}`, "404", "unknown_graph", "deploy"},
-		{"run", `{"graph": "g", "thread": "busy", "input": {}, "if_busy": "reject"}`, "409", "busy", "busy"},
+		{"run", `{"graph": "g", "thread": "busy", "input": {}, "if_busy": "reject"}`, "409", "busy", `"if_busy": "enqueue"`},
 		{"resume", `{"thread": "busy", "interrupt": "i"}`, "400", "wrong_call", "value"},
 		{"signal", `{"thread": "busy", "name": "stop"}`, "400", "wrong_call", "stop"},
 		{"state", `{"thread": "nobody"}`, "404", "unknown_thread", "nobody"},

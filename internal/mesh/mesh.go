@@ -43,7 +43,7 @@ type Server struct {
 func Start(ctx context.Context, stack *service.Stack, cfg Config) (*Server, error) {
 	engine := ops.On(stack)
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	s := &Server{stack: stack, api: natsapi.New(stack)}
+	s := &Server{stack: stack, api: natsapi.New(engine, stack.Store)}
 	s.triggers = triggers.New(life, triggers.Config{
 		Engine: engine, Store: stack.Store, Definition: stack.Reader().Definition, EarlyWait: cfg.EarlyWait,
 	})

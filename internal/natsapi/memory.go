@@ -1,85 +1,86 @@
 package natsapi
 
-import "github.com/foldgraph/foldgraph/internal/memory"
+import (
+	"context"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/memory"
+	"github.com/foldgraph/foldgraph/internal/ops"
+)
 
 var memoryEndpoints = []endpoint{
-	{"memory.put", "namespace* key* value* text vector model ttl if_revision" + callerKeys, (*call).put},
-	{"memory.get", "namespace* key*" + callerKeys, (*call).get},
-	{"memory.search", "namespace query vector model filter limit offset" + callerKeys, (*call).search},
-	{"memory.delete", "namespace* key* if_revision" + callerKeys, (*call).forget},
+	newEndpoint("memory.put", (*request).putItem),
+	newEndpoint("memory.get", (*request).getItem),
+	newEndpoint("memory.search", (*request).searchItems),
+	newEndpoint("memory.delete", (*request).deleteItem),
 }
 
-func (c *call) put() (any, error) {
-	namespace, key := c.namespace(), c.text("key")
-	options := memory.PutOptions{
-		Text: c.text("text"), Vector: c.vector(), Model: c.text("model"), TTL: c.duration("ttl"), IfRevision: c.revision(),
-		Writer: c.caller().MemoryWriter(),
-	}
-	if c.err != nil {
-		return nil, c.err
-	}
-	if earlier, err := c.stack.RevisionBy(c.ctx, c.caller(), namespace, key); earlier != nil || err != nil {
-		return earlier, err
-	}
-	return c.stack.Memory.Put(c.ctx, namespace, key, c.body["value"], options)
+type itemBody struct {
+	Namespace memory.Namespace `key:"namespace,needed"`
+	Key       string           `key:"key,needed"`
+	who
 }
 
-func (c *call) get() (any, error) {
-	namespace, key := c.namespace(), c.text("key")
-	if c.err != nil {
-		return nil, c.err
-	}
-	return c.stack.Memory.Get(c.ctx, namespace, key)
+func (r *request) getItem(ctx context.Context, body itemBody) (any, error) {
+	return r.engine.Item(ctx, ops.ItemRequest{Caller: body.caller(), Namespace: body.Namespace, Key: body.Key})
 }
 
-func (c *call) search() (any, error) {
-	namespace, query := c.namespace(), memory.Query{Text: c.text("query"), Vector: c.vector(), Model: c.text("model"), Filter: c.object("filter")}
-	query.Limit, _ = c.count("limit")
-	query.Offset, _ = c.count("offset")
-	if c.err != nil {
-		return nil, c.err
-	}
-	results, err := c.stack.Memory.Search(c.ctx, namespace, query)
-	return append([]memory.Item{}, results.Items...), err
+// changeBody names an item, and the revision that it must have.
+type changeBody struct {
+	itemBody
+	IfRevision *int `key:"if_revision"`
 }
 
-func (c *call) forget() (any, error) {
-	namespace, key, options := c.namespace(), c.text("key"), memory.DeleteOptions{IfRevision: c.revision(), Writer: c.caller().MemoryWriter()}
-	if c.err != nil {
-		return nil, c.err
+func (b changeBody) revision() *int64 {
+	if b.IfRevision == nil {
+		return nil
 	}
-	if earlier, err := c.stack.RevisionBy(c.ctx, c.caller(), namespace, key); earlier != nil || err != nil {
-		return map[string]bool{"deleted": true}, err
-	}
-	existed, err := c.stack.Memory.Delete(c.ctx, namespace, key, options)
+	return new(int64(*b.IfRevision))
+}
+
+type putBody struct {
+	changeBody
+	Value  events.Optional `key:"value,needed"`
+	Text   string          `key:"text"`
+	Vector []float32       `key:"vector"`
+	Model  string          `key:"model"`
+	TTL    time.Duration   `key:"ttl"`
+}
+
+func (r *request) putItem(ctx context.Context, body putBody) (any, error) {
+	return r.engine.PutItem(ctx, ops.PutItemRequest{
+		Caller: body.caller(), Namespace: body.Namespace, Key: body.Key, Value: body.Value.Value,
+		Options: memory.PutOptions{
+			Text: body.Text, Vector: body.Vector, Model: body.Model, TTL: body.TTL, IfRevision: body.revision(),
+		},
+	})
+}
+
+func (r *request) deleteItem(ctx context.Context, body changeBody) (any, error) {
+	existed, err := r.engine.DeleteItem(ctx, ops.DeleteItemRequest{
+		Caller: body.caller(), Namespace: body.Namespace, Key: body.Key,
+		Options: memory.DeleteOptions{IfRevision: body.revision()},
+	})
 	return map[string]bool{"deleted": existed}, err
 }
 
-func (c *call) namespace() memory.Namespace {
-	if c.body["namespace"] == nil {
-		return nil
-	}
-	namespace, err := memory.NamespaceOf(c.body["namespace"])
-	if err != nil {
-		c.fault(`"namespace": %w`, err)
-	}
-	return namespace
+type searchBody struct {
+	Prefix memory.Namespace `key:"namespace"`
+	Query  string           `key:"query"`
+	Vector []float32        `key:"vector"`
+	Model  string           `key:"model"`
+	Filter map[string]any   `key:"filter"`
+	Limit  int              `key:"limit"`
+	Offset int              `key:"offset"`
+	who
 }
 
-func (c *call) vector() []float32 {
-	if c.body["vector"] == nil {
-		return nil
+func (r *request) searchItems(ctx context.Context, body searchBody) (any, error) {
+	query := memory.Query{
+		Text: body.Query, Vector: body.Vector, Model: body.Model, Filter: body.Filter,
+		Limit: body.Limit, Offset: body.Offset,
 	}
-	vector, err := memory.VectorOf(c.body["vector"])
-	if err != nil {
-		c.fault(`"vector": %w`, err)
-	}
-	return vector
-}
-
-func (c *call) revision() *int64 {
-	if revision, given := c.count("if_revision"); given {
-		return new(int64(revision))
-	}
-	return nil
+	results, err := r.engine.SearchItems(ctx, ops.SearchRequest{Caller: body.caller(), Prefix: body.Prefix, Query: query})
+	return append([]memory.Item{}, results.Items...), err
 }

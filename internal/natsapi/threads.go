@@ -1,189 +1,259 @@
 package natsapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/service"
-	"github.com/foldgraph/foldgraph/internal/views"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 const (
 	// defaultWait ends the wait of a caller who has long gone, which NATS does not tell.
 	defaultWait     = 10 * time.Minute
 	maxHistoryBytes = 64 << 20
-
-	callerKeys = " actor reason request_id"
-	waitKeys   = " wait detach timeout"
 )
 
 var threadEndpoints = []endpoint{
-	{"run", "graph* thread input context if_busy" + waitKeys + callerKeys, (*call).run},
-	{"resume", "thread* value interrupt" + waitKeys + callerKeys, (*call).resume},
-	{"signal", "thread* name* value" + waitKeys + callerKeys, (*call).signal},
-	{"update", "thread* values* as_node wait" + callerKeys, (*call).update},
-	{"cancel", "thread* run wait" + callerKeys, (*call).cancelRun},
-	{"state", "thread* step at" + callerKeys, (*call).state},
-	{"history", "thread* step limit" + callerKeys, (*call).history},
+	newEndpoint("run", (*request).run),
+	newEndpoint("resume", (*request).resume),
+	newEndpoint("signal", (*request).signal),
+	newEndpoint("update", (*request).update),
+	newEndpoint("cancel", (*request).cancelRun),
+	newEndpoint("state", (*request).state),
+	newEndpoint("history", (*request).history),
 }
 
-func (c *call) run() (any, error) {
-	name := c.text("graph")
-	request := service.RunRequest{Caller: c.caller(), Thread: c.thread, Input: c.object("input"), Context: c.object("context")}
-	switch policy := c.text("if_busy"); policy {
+// who are the arguments of every endpoint.
+type who struct {
+	Actor     string `key:"actor"`
+	Reason    string `key:"reason"`
+	RequestID string `key:"request_id"`
+}
+
+func (w who) caller() ops.Caller {
+	return ops.Caller{Actor: cmp.Or(w.Actor, "nats"), Reason: w.Reason, Origin: events.Origin{Request: w.RequestID}}
+}
+
+func (w who) about(thread string) ops.ThreadRequest {
+	return ops.ThreadRequest{Caller: w.caller(), Thread: thread}
+}
+
+// waiting are the arguments of the endpoints that can wait for a run.
+type waiting struct {
+	Wait    *bool         `key:"wait"`
+	Detach  *bool         `key:"detach"`
+	Timeout time.Duration `key:"timeout"`
+}
+
+func (w waiting) waits() (bool, error) {
+	switch {
+	case w.Wait == nil:
+		return w.Detach != nil && !*w.Detach, nil
+	case *w.Wait && w.Detach != nil && *w.Detach:
+		return false, refusal.WrongCall(`"wait" and "detach" exclude each other`)
+	}
+	return *w.Wait, nil
+}
+
+type runBody struct {
+	Graph   string         `key:"graph,needed"`
+	Thread  *string        `key:"thread"`
+	Input   map[string]any `key:"input"`
+	Context map[string]any `key:"context"`
+	IfBusy  string         `key:"if_busy"`
+	waiting
+	who
+}
+
+func (r *request) run(ctx context.Context, body runBody) (_ any, err error) {
+	run := ops.RunRequest{Caller: body.caller(), Thread: r.thread, Input: body.Input, Context: body.Context}
+	switch body.IfBusy {
 	case "", "enqueue":
 	case "reject":
-		request.IfBusy = service.Reject
+		run.IfBusy = ops.Reject
 	default:
-		c.fault(`"if_busy" must be "enqueue" or "reject", not %.40q`, policy)
+		return nil, refusal.WrongCall(`"if_busy" must be "enqueue" or "reject", not %.40q`, body.IfBusy)
 	}
-	if c.body["thread"] == "" {
-		c.fault(`"thread" is empty; leave it out for a new thread`)
+	if body.Thread != nil && *body.Thread == "" {
+		return nil, refusal.WrongCall(`"thread" is empty; leave it out for a new thread`)
 	}
-	if c.err == nil {
-		request.Graph, c.err = c.stack.Deployed(c.ctx, name)
+	run.Graph, err = r.engine.Deployed(ctx, ops.GraphRequest{Caller: run.Caller, Name: body.Graph})
+	if err != nil {
+		return nil, err
 	}
-	if c.err != nil {
-		return nil, c.err
-	}
-	c.thread = request.ThreadID(events.NewID) // so that an error can name it
-	return c.waitFor(func(ctx context.Context, wait service.Wait) (*service.Outcome, error) {
-		request.Thread, request.Wait = c.thread, wait
-		return c.stack.Run(ctx, request)
+	run.Thread = run.ThreadID(events.NewID)
+	r.thread = run.Thread // so that an error can name it
+	return r.waitFor(ctx, body.who, body.waiting, func(ctx context.Context, wait ops.Wait) (*ops.Outcome, error) {
+		run.Wait = wait
+		return r.engine.Run(ctx, run)
 	})
 }
 
-func (c *call) resume() (any, error) {
-	request := service.ResumeRequest{Caller: c.caller(), Thread: c.thread}
-	if value, given := c.body["value"]; given {
-		request.Answers = []events.Answer{{Interrupt: c.text("interrupt"), Value: value}}
-	} else if c.text("interrupt") != "" {
-		c.fault(`"interrupt" needs a "value" to answer it with`)
+type resumeBody struct {
+	Thread    string          `key:"thread,needed"`
+	Value     events.Optional `key:"value"`
+	Interrupt string          `key:"interrupt"`
+	waiting
+	who
+}
+
+func (r *request) resume(ctx context.Context, body resumeBody) (any, error) {
+	resume := ops.ResumeRequest{Caller: body.caller(), Thread: body.Thread}
+	if body.Value.Present {
+		resume.Answers = []events.Answer{{Interrupt: body.Interrupt, Value: body.Value.Value}}
+	} else if body.Interrupt != "" {
+		return nil, refusal.WrongCall(`"interrupt" needs a "value" to answer it with`)
 	}
-	return c.waitFor(func(ctx context.Context, wait service.Wait) (*service.Outcome, error) {
-		request.Wait = wait
-		return c.stack.Resume(ctx, request)
+	return r.waitFor(ctx, body.who, body.waiting, func(ctx context.Context, wait ops.Wait) (*ops.Outcome, error) {
+		resume.Wait = wait
+		return r.engine.Resume(ctx, resume)
 	})
 }
 
-func (c *call) signal() (any, error) {
-	by, signal := c.caller(), events.Signal{Name: c.text("name"), Value: c.body["value"]}
-	return c.waitFor(func(ctx context.Context, wait service.Wait) (*service.Outcome, error) {
-		return c.stack.Signal(ctx, by, c.thread, signal, wait)
+type signalBody struct {
+	Thread string          `key:"thread,needed"`
+	Name   string          `key:"name,needed"`
+	Value  events.Optional `key:"value"`
+	waiting
+	who
+}
+
+func (r *request) signal(ctx context.Context, body signalBody) (any, error) {
+	signal := ops.SignalRequest{Caller: body.caller(), Thread: body.Thread}
+	signal.Signal = events.Signal{Name: body.Name, Value: body.Value.Value}
+	return r.waitFor(ctx, body.who, body.waiting, func(ctx context.Context, wait ops.Wait) (*ops.Outcome, error) {
+		signal.Wait = wait
+		return r.engine.Signal(ctx, signal)
 	})
 }
 
 // waitFor does an operation, and if the caller asks, waits until its run stops.
 // When the time is up, the reply says where the thread stands.
-func (c *call) waitFor(do func(context.Context, service.Wait) (*service.Outcome, error)) (any, error) {
-	wait, limit := c.flag("wait"), c.duration("timeout")
-	if detach := c.flag("detach"); c.body["detach"] != nil && c.body["wait"] == nil {
-		wait = !detach
-	} else if detach && wait {
-		c.fault(`"wait" and "detach" exclude each other`)
-	}
-	switch {
-	case c.err != nil:
-		return nil, c.err
-	case !wait:
-		return c.result(do(c.ctx, service.Detach))
-	case limit == 0: // one operation costs less than two
-		return c.within(defaultWait, func(ctx context.Context) (*service.Outcome, error) { return do(ctx, service.Attend) })
-	}
-	// However short the limit, the call is in the log before it counts.
-	begun, err := do(c.ctx, service.Detach)
+func (r *request) waitFor(
+	ctx context.Context, by who, how waiting, do func(context.Context, ops.Wait) (*ops.Outcome, error),
+) (any, error) {
+	waits, err := how.waits()
 	if err != nil {
 		return nil, err
 	}
-	return c.within(limit, func(ctx context.Context) (*service.Outcome, error) {
-		return c.stack.Await(ctx, begun.Thread, begun.Call)
-	})
-}
-
-func (c *call) within(limit time.Duration, wait func(context.Context) (*service.Outcome, error)) (any, error) {
-	ctx, cancel := context.WithTimeout(c.ctx, limit)
-	defer cancel()
-	outcome, err := wait(ctx)
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return c.stack.State(c.ctx, c.thread)
+	if !waits {
+		return resultOf(do(ctx, ops.Detach))
 	}
-	return c.result(outcome, err)
+	wait := func(ctx context.Context) (*ops.Outcome, error) { return do(ctx, ops.Attend) }
+	if how.Timeout != 0 { // however short it is, the call is in the log before it counts
+		begun, err := do(ctx, ops.Detach)
+		if err != nil {
+			return nil, err
+		}
+		await := ops.AwaitRequest{Caller: by.caller(), Thread: begun.Thread, Call: begun.Call}
+		wait = func(ctx context.Context) (*ops.Outcome, error) { return r.engine.Await(ctx, await) }
+	}
+	limited, cancel := context.WithTimeout(ctx, cmp.Or(how.Timeout, defaultWait))
+	defer cancel()
+	outcome, err := wait(limited)
+	if err != nil && errors.Is(limited.Err(), context.DeadlineExceeded) {
+		return r.engine.State(ctx, by.about(r.thread))
+	}
+	return resultOf(outcome, err)
 }
 
-func (c *call) result(outcome *service.Outcome, err error) (any, error) {
+func resultOf(outcome *ops.Outcome, err error) (any, error) {
 	if err != nil {
 		return nil, err
 	}
 	return outcome.Result, nil
 }
 
-func (c *call) update() (any, error) {
-	request := service.UpdateRequest{Caller: c.caller(), Thread: c.thread, Values: c.object("values"), AsNode: c.text("as_node")}
-	if c.err != nil {
-		return nil, c.err
-	}
-	return c.result(c.stack.Update(c.ctx, request))
+type updateBody struct {
+	Thread string         `key:"thread,needed"`
+	Values map[string]any `key:"values,needed"`
+	AsNode string         `key:"as_node"`
+	Wait   bool           `key:"wait"` // nothing runs, so it changes nothing
+	who
 }
 
-func (c *call) cancelRun() (any, error) {
-	by, run := c.caller(), c.text("run")
-	if c.err != nil {
-		return nil, c.err
-	}
-	return c.result(c.stack.Cancel(c.ctx, by, c.thread, run))
+func (r *request) update(ctx context.Context, body updateBody) (any, error) {
+	update := ops.UpdateRequest{Caller: body.caller(), Thread: body.Thread, Values: body.Values, AsNode: body.AsNode}
+	return resultOf(r.engine.Update(ctx, update))
 }
 
-func (c *call) state() (any, error) {
-	step, given := c.count("step")
-	if at := c.text("at"); at != "" && given {
-		c.fault(`"step" and "at" each name a checkpoint; give one of them`)
-	} else if at != "" && c.err == nil {
-		step, c.err = c.stepAt(at)
-		given = true
-	}
+type cancelBody struct {
+	Thread string `key:"thread,needed"`
+	Run    string `key:"run"`
+	Wait   bool   `key:"wait"` // nothing runs, so it changes nothing
+	who
+}
+
+func (r *request) cancelRun(ctx context.Context, body cancelBody) (any, error) {
+	return resultOf(r.engine.Cancel(ctx, ops.CancelRequest{Caller: body.caller(), Thread: body.Thread, Run: body.Run}))
+}
+
+type stateBody struct {
+	Thread string `key:"thread,needed"`
+	Step   *int   `key:"step"`
+	At     string `key:"at"`
+	who
+}
+
+func (r *request) state(ctx context.Context, body stateBody) (_ any, err error) {
+	past := ops.StepRequest{Caller: body.caller(), Thread: body.Thread}
 	switch {
-	case c.err != nil:
-		return nil, c.err
-	case !given:
-		return c.stack.State(c.ctx, c.thread)
+	case body.Step == nil && body.At == "":
+		return r.engine.State(ctx, body.about(body.Thread))
+	case body.Step == nil:
+		past.Step, err = r.stepAt(ctx, body)
+	case body.At == "":
+		past.Step = *body.Step
+	default:
+		err = refusal.WrongCall(`"step" and "at" each name a checkpoint; give one of them`)
 	}
-	past, err := c.stack.Reader().At(c.ctx, c.thread, step)
 	if err != nil {
 		return nil, err
 	}
-	return past.Checkpoint().Whole(), nil
-}
-
-func (c *call) stepAt(text string) (int, error) {
-	at, err := time.Parse(time.RFC3339, text)
+	checkpoint, err := r.engine.Checkpoint(ctx, past)
 	if err != nil {
-		return 0, refusal.WrongCall(`"at" must be a time such as "2030-01-31T09:00:00Z", not %.40q`, text)
+		return nil, err
 	}
-	return views.New(c.store).StepAt(c.ctx, c.thread, events.TimeOf(at))
+	return checkpoint.Whole(), nil
 }
 
-func (c *call) history() (any, error) {
-	first, _ := c.count("step")
-	limit, _ := c.count("limit")
-	if c.err != nil {
-		return nil, c.err
+func (r *request) stepAt(ctx context.Context, body stateBody) (int, error) {
+	at, err := time.Parse(time.RFC3339, body.At)
+	if err != nil {
+		return 0, refusal.WrongCall(`"at" must be a time such as "2030-01-31T09:00:00Z", not %.40q`, body.At)
 	}
+	return r.engine.StepAt(ctx, body.about(body.Thread), events.TimeOf(at))
+}
+
+type historyBody struct {
+	Thread string `key:"thread,needed"`
+	First  int    `key:"step"`
+	Limit  int    `key:"limit"`
+	who
+}
+
+func (r *request) history(ctx context.Context, body historyBody) (any, error) {
 	checkpoints, size := []events.Checkpoint{}, 0
-	for t, err := range c.stack.Reader().Walk(c.ctx, c.thread) {
+	for checkpoint, err := range r.engine.History(ctx, body.about(body.Thread)) {
 		if err != nil {
 			return nil, err
 		}
-		if t.Record().Type != events.TypeBarrier || t.Header().Step < first {
+		if checkpoint.Record.Step < body.First {
 			continue
 		}
-		if size += t.Size(); size > maxHistoryBytes && len(checkpoints) > 0 {
-			return nil, refusal.WrongCall(`these checkpoints hold over %d MiB; ask for some at a time, as with "step": %d, "limit": %d`,
-				maxHistoryBytes>>20, first, len(checkpoints))
+		whole := checkpoint.Whole()
+		size += events.JSONSize(whole.Values)
+		if size > maxHistoryBytes && len(checkpoints) > 0 {
+			return nil, refusal.WrongCall(
+				`these checkpoints hold over %d MiB; ask for some at a time, as with "step": %d, "limit": %d`,
+				maxHistoryBytes>>20, body.First, len(checkpoints))
 		}
-		if checkpoints = append(checkpoints, t.Checkpoint().Whole()); len(checkpoints) == limit {
+		checkpoints = append(checkpoints, whole)
+		if len(checkpoints) == body.Limit {
 			break
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 type (
@@ -29,6 +30,17 @@ func (e *Engine) Work(ctx context.Context, queue string, handler nodes.Handler, 
 
 // ActiveThreads is how many threads this process is at work on.
 func (e *Engine) ActiveThreads() int { return e.runner.Active() }
+
+// Observe adds an observer.
+func (e *Engine) Observe(observer Observer) { e.runner.Observe(observer) }
+
+// Usage says how much the store holds, and how much work waits in it.
+func (e *Engine) Usage(ctx context.Context) (streams.Usage, error) { return e.store.Usage(ctx) }
+
+// SetAckWait sets how long the workers of every queue may be silent.
+func (e *Engine) SetAckWait(ctx context.Context, wait time.Duration) error {
+	return e.store.SetAckWait(ctx, wait)
+}
 
 // Address is the NATS server's URL, and the token that clients of an embedded one need.
 func (e *Engine) Address() (url, token string) { return e.store.URL(), e.store.Token() }

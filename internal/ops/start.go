@@ -152,6 +152,6 @@ func (st *starter) answerAgain(ctx context.Context, asking string) (*Outcome, er
 	}
 	return st.engine.Resume(ctx, ResumeRequest{
 		Caller: st.Caller, Thread: st.Thread, Metadata: st.Metadata, Stops: st.Stops, Wait: st.Wait,
-		Answers: forOnly(asked.Interrupts, []events.Answer{{Value: st.answer}}),
+		Answers: forOnly(asked.Interrupts, []events.Answer{{Value: st.answer}}), accepted: st.accepted,
 	})
 }
