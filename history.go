@@ -8,6 +8,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/govalue"
 	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 // StepInfo says what made a checkpoint, and what it schedules.
@@ -20,15 +21,10 @@ type StepInfo struct {
 	Next   []string // the node of each task
 }
 
-func stepOf(r *events.Record) StepInfo {
-	info := StepInfo{
-		Step: r.Step, Time: r.Time.Std(), Source: string(r.Source), Actor: r.Actor, Reason: r.Reason,
-		Next: make([]string, len(r.Next)),
+func stepOf(s *views.StepInfo) StepInfo {
+	return StepInfo{
+		Step: s.Step, Time: s.Time.Std(), Source: string(s.Source), Actor: s.Actor, Reason: s.Reason, Next: s.Next,
 	}
-	for i, target := range r.Next {
-		info.Next[i] = target.Node
-	}
-	return info
 }
 
 // Checkpoint is a thread after one step. Its state costs nothing until it is read.
@@ -37,7 +33,9 @@ type Checkpoint[S any] struct {
 	folded *ops.Checkpoint
 }
 
-func checkpointOf[S any](c *ops.Checkpoint) Checkpoint[S] { return Checkpoint[S]{stepOf(c.Record), c} }
+func checkpointOf[S any](c *ops.Checkpoint) Checkpoint[S] {
+	return Checkpoint[S]{stepOf(new(views.StepOf(c))), c}
+}
 
 // State returns a copy of the state. It fails if an earlier definition, or a
 // node that is not Go, stored a value that does not fit an S.
@@ -108,12 +106,7 @@ func (g *Graph[S]) History(ctx context.Context, e *Engine, thread string) iter.S
 // Steps lists a thread's steps, oldest first. It reads no write and folds
 // nothing, so it is much cheaper than [Graph.History]. It ends after an error.
 func (e *Engine) Steps(ctx context.Context, thread string) iter.Seq2[StepInfo, error] {
-	steps := e.ops.Steps(ctx, ops.ThreadRequest{Caller: processUser(), Thread: thread})
-	return converted(steps, func(s *ops.StepInfo) StepInfo {
-		return StepInfo{
-			Step: s.Step, Time: s.Time.Std(), Source: string(s.Source), Actor: s.Actor, Reason: s.Reason, Next: s.Next,
-		}
-	})
+	return converted(e.ops.Steps(ctx, ops.ThreadRequest{Caller: processUser(), Thread: thread}), stepOf)
 }
 
 // converted yields what an operation yields, in this package's terms. It ends after an error.

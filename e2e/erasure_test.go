@@ -47,7 +47,10 @@ func leaveUnfinishedCopy(t *testing.T, store *streams.Store, record string) {
 	journal, err := store.BeginCopy(t.Context(), events.KeyOf("copy"), "gone")
 	if err == nil {
 		err = journal.Copy(t.Context(), []streams.ThreadCopy{
-			{Thread: "copy/sub", Events: func(yield func(events.Event, error) bool) { yield(events.Event{Data: []byte(record)}, nil) }},
+			{Thread: "copy/sub", Events: func(yield func(events.Event,
+				error) bool) {
+				yield(events.Event{Data: []byte(record)}, nil)
+			}},
 			{Thread: "copy", Events: func(yield func(events.Event, error) bool) {
 				if readings++; readings > 1 {
 					yield(events.Event{}, died)
@@ -81,8 +84,10 @@ func TestErasureReachesEveryPlaceWhereDataRests(t *testing.T) {
 		return len(queued) == 1
 	})
 	s.write("update.json", fmt.Sprintf(`{"update": {"big": %q}}`, strings.Repeat(marker+"-from-a-worker", 50_000)))
-	worker := s.start("engine", "work", "shipping", "--", "sh", "-c", `if [ "$(wc -c)" -gt 100000 ]; then cat update.json; else echo '{"update": {}}'; fi`)
-	s.engine("run", "everywhere", "--thread", "t", "--input", fmt.Sprintf(`{"文本": "%s-as-input"}`, marker)).is(events.Done)
+	worker := s.start("engine", "work", "shipping", "--", "sh", "-c",
+		`if [ "$(wc -c)" -gt 100000 ]; then cat update.json; else echo '{"update": {}}'; fi`)
+	s.engine("run", "everywhere", "--thread", "t", "--input",
+		fmt.Sprintf(`{"文本": "%s-as-input"}`, marker)).is(events.Done)
 	worker.kill()
 	natstest.Request(t, conn, store.WriteSubject(events.KeyOf("t")), []byte(marker+" in a malformed write"))
 	refused := fmt.Appendf(nil, `{"thread": "t", "name": "late", "value": "%s-that-is-set-aside"}`, marker)
@@ -92,28 +97,33 @@ func TestErasureReachesEveryPlaceWhereDataRests(t *testing.T) {
 	s.engine("memory", "put", "users/u", "card", fmt.Sprintf("%q", marker)).ok()
 	s.engine("memory", "put", "users/u", "session", fmt.Sprintf(`"%s-that-expires"`, marker), "--ttl", "1ms").ok()
 
-	places := []string{"FG_DATA", "FG_EVENTS", "FG_MEMORY", "FG_REJECTED", "FG_RUNS", "FG_SNAPSHOTS", "FG_TASKS", "OBJ_FG_BLOBS"}
+	places := []string{"FG_DATA", "FG_EVENTS", "FG_MEMORY", "FG_REJECTED", "FG_RUNS", "FG_SNAPSHOTS", "FG_TASKS",
+		"OBJ_FG_BLOBS"}
 	for _, place := range places {
 		eventually(t, "the marker in "+place, func() bool { return slices.Contains(s.streamsWith(marker), place) })
 	}
-	wantJSON(t, s.streamsWith(marker+"-as-input"+marker), `["FG_DATA", "OBJ_FG_BLOBS"]`) // a large value, and a task's state
+	wantJSON(t, s.streamsWith(marker+"-as-input"+marker),
+		`["FG_DATA", "OBJ_FG_BLOBS"]`) // a large value, and a task's state
 	if !slices.Contains(s.streamsWith(marker+"-from-a-worker"), "OBJ_FG_BLOBS") {
 		t.Fatal("the worker's update is no blob")
 	}
-	eventually(t, "the service to erase the expired item", func() bool { return s.streamsWith(marker+"-that-expires") == nil })
+	eventually(t, "the service to erase the expired item",
+		func() bool { return s.streamsWith(marker+"-that-expires") == nil })
 	served.signal(os.Interrupt)
 	served.wait()
 	conn.Close()
 
 	// With no service up, nothing else removes this.
 	embedded := natstest.Open(t, streams.Config{Dir: s.data})
-	leaveUnfinishedCopy(t, embedded, fmt.Sprintf(`{"v":2,"type":"create","thread":"copy/sub","reason":"%s-in-a-copy"}`, marker))
+	leaveUnfinishedCopy(t, embedded,
+		fmt.Sprintf(`{"v":2,"type":"create","thread":"copy/sub","reason":"%s-in-a-copy"}`, marker))
 	if err := embedded.Close(); err != nil {
 		t.Fatal(err)
 	}
 	wantJSON(t, s.streamsWith(marker+"-in-a-copy"), `["FG_EVENTS"]`)
 
-	wantJSON(t, decode[any](s.engine("delete", "t", "--erase").ok()), `{"thread": "t", "status": "deleted", "erased": true}`)
+	wantJSON(t, decode[any](s.engine("delete", "t", "--erase").ok()),
+		`{"thread": "t", "status": "deleted", "erased": true}`)
 	wantJSON(t, s.streamsWith(marker), `["FG_MEMORY"]`)
 	s.engine("memory", "delete", "users/u", "card").ok()
 	if files := s.filesWith(marker); files != nil {
@@ -137,7 +147,8 @@ func TestAnErasureNamesWhatItCannotReach(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	for _, thread := range []string{"t", "unrelated"} {
-		s.engine("run", repoPath("examples/newsletter.yaml"), "--thread", thread, "--input", `{"topic": "tides"}`).is(events.Interrupted)
+		s.engine("run", repoPath("examples/newsletter.yaml"), "--thread", thread, "--input",
+			`{"topic": "tides"}`).is(events.Interrupted)
 	}
 	s.replay("fork", "t", "--step", "1", "--to", "fork").ok()
 	s.replay("fork", "fork", "--step", "0", "--to", "fork of the fork").ok()
@@ -156,11 +167,15 @@ func TestImportRefusesAnErasedThreadUnlessAsked(t *testing.T) {
 	s := newSite(t)
 	s.engine("run", repoPath("examples/report.yaml"), "--thread", "t").is(events.Done)
 	file := s.write("t.jsonl", s.replay("export", "t").ok().stdout)
-	wantJSON(t, decode[any](s.engine("prune", "--older-than", "0s", "--erase", "--actor", "ann").ok()), `[{"thread": "t", "status": "deleted", "erased": true}]`)
+	wantJSON(t, decode[any](s.engine("prune", "--older-than", "0s", "--erase", "--actor", "ann").ok()),
+		`[{"thread": "t", "status": "deleted", "erased": true}]`)
 	s.engine("import", file).exits(1, "was erased", "ann", "--restore-erased")
 
 	// Nor does a use of the ID in between make it forget.
 	s.engine("run", repoPath("examples/report.yaml"), "--thread", "t").is(events.Done)
+	if history := s.replay("history", "t").ok().stdout; !strings.Contains(history, "this ID was used before") {
+		t.Errorf("the history does not tell of the deletion:\n%s", history)
+	}
 	s.engine("delete", "t").ok()
 	s.engine("import", file).exits(1, "--restore-erased")
 	s.engine("import", file, "--restore-erased").is(events.Done)
@@ -188,7 +203,8 @@ func TestAKilledCopyLeavesNothing(t *testing.T) {
 			server := natstest.NewServer(t)
 			s := newSite(t).withEnv("NATS_URL=" + server.URL())
 			s.write("echo.yaml", echoGraph)
-			s.engine("run", s.write("outer.yaml", threeSubgraphs), "--thread", "t", "--input", `{"文本": "x"}`).is(events.Done)
+			s.engine("run", s.write("outer.yaml", threeSubgraphs), "--thread", "t", "--input",
+				`{"文本": "x"}`).is(events.Done)
 			s.replay("fork", "t", "--step", "0", "--to", "old").ok()
 			s.engine("delete", "old").ok()
 			store := natstest.Open(t, streams.Config{URL: server.URL()})
@@ -235,7 +251,8 @@ func TestAForkThatDoesNotFitStoresNothing(t *testing.T) {
 	s.engine("run", s.write("outer.yaml", threeSubgraphs), "--thread", "t", "--input", "@"+input).is(events.Done)
 	log := s.replay("events", "--json").ok().stdout
 	limit := fmt.Sprint(len(log) * 3 / 2)
-	s.replay("fork", "t", "--step", "3", "--to", "copy", "--max-store", limit).exits(1, "the store is full", "the copy needs")
+	s.replay("fork", "t", "--step", "3", "--to", "copy", "--max-store", limit).exits(1, "the store is full",
+		"the copy needs")
 	if s.replay("events", "--json").ok().stdout != log {
 		t.Error("the fork has left events")
 	}

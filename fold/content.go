@@ -115,7 +115,7 @@ func holdSet(items []any) *set {
 
 // member is an item's identity, or the hash of a long one, so that a set does not hold its items twice.
 func member(item any) string {
-	id := Identity(item)
+	id := identity(item)
 	if len(id) <= 32 {
 		return id
 	}

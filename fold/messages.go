@@ -11,10 +11,10 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 )
 
-// A message of removalType removes the one with its ID, or all for RemoveAllID.
+// A message of removalType removes the one with its ID, or all for removeAllID.
 const (
 	removalType = "remove"
-	RemoveAllID = "__remove_all__"
+	removeAllID = "__remove_all__"
 )
 
 // messages is the content of a field with the messages reducer. A message keeps
@@ -37,7 +37,7 @@ func holdMessages(items []any) *messages {
 		bytes = bytes.Plus(itemSize(item))
 		bySlot.Set(slot, item)
 		if id := messageID(item); id != nil {
-			slots.Set(Identity(id), slot)
+			slots.Set(identity(id), slot)
 		}
 	}
 	return &messages{bySlot: bySlot.Map(), slots: slots.Map(), used: len(items), bytes: bytes}
@@ -63,7 +63,7 @@ func (m *messages) add(write any) (collection, error) {
 	next := &messages{bySlot: m.bySlot, slots: m.slots, used: m.used, bytes: m.bytes}
 	removed := map[string]int{}
 	for _, message := range write.([]any) {
-		id := Identity(messageID(message))
+		id := identity(messageID(message))
 		slot, known := next.slots.Get(id)
 		switch {
 		case isRemoval(message) && !known:
@@ -109,7 +109,7 @@ func isRemoval(message any) bool {
 // write has one. It leaves out removals of the messages that have gone with it.
 func afterRemoveAll(write []any) (kept []any, clears bool) {
 	for at, message := range slices.Backward(write) {
-		if isRemoval(message) && messageID(message) == RemoveAllID {
+		if isRemoval(message) && messageID(message) == removeAllID {
 			write, clears = write[at+1:], true
 			break
 		}
@@ -119,7 +119,7 @@ func afterRemoveAll(write []any) (kept []any, clears bool) {
 	}
 	given := map[string]bool{}
 	for _, message := range write {
-		id := Identity(messageID(message))
+		id := identity(messageID(message))
 		if !isRemoval(message) || given[id] {
 			kept, given[id] = append(kept, message), true
 		}

@@ -124,9 +124,9 @@ func compare(a, b any) (int, error) {
 	return 0, fmt.Errorf("%s cannot be compared with %s", describe(a), describe(b))
 }
 
-// Identity is the same text for the values that the union and messages reducers
+// identity is the same text for the values that the union and messages reducers
 // take for one. Here 1 equals 1.0.
-func Identity(v any) string {
+func identity(v any) string {
 	text, _ := events.AppendValue(nil, inOneSpelling(v)) // stored values always encode
 	return string(text)
 }

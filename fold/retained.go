@@ -11,7 +11,7 @@ func Retained(reducer graph.Reducer, start any, writes []any) []bool {
 	members, _ := start.([]any)
 	if reducer == graph.Union {
 		for _, member := range members {
-			owners[Identity(member)] = -1
+			owners[identity(member)] = -1
 		}
 	}
 	for at, write := range writes {
@@ -26,8 +26,8 @@ func Retained(reducer graph.Reducer, start any, writes []any) []bool {
 			}
 		case graph.Union:
 			for _, item := range items {
-				if _, known := owners[Identity(item)]; !known {
-					owners[Identity(item)] = at
+				if _, known := owners[identity(item)]; !known {
+					owners[identity(item)] = at
 				}
 			}
 		case graph.Messages: // a removal counts, as the reason why a message is gone
@@ -35,7 +35,7 @@ func Retained(reducer graph.Reducer, start any, writes []any) []bool {
 				clear(owners)
 			}
 			for _, message := range items {
-				owners[Identity(messageID(message))] = at
+				owners[identity(messageID(message))] = at
 			}
 		default:
 			retained[at] = true

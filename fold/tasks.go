@@ -93,19 +93,6 @@ func earliest(a, b events.Time) events.Time {
 // Subgraph is a task that runs a subgraph.
 type Subgraph struct{ Node, Task string }
 
-// SubgraphsOf returns the subgraph tasks among next, which the barrier or fork
-// record with this digest has opened under the definition g. A migration that
-// keeps its superstep opens none; see [events.Record.OpensSuperstep].
-func SubgraphsOf(g *graph.Graph, next events.Targets, opener events.Digest) (tasks []Subgraph) {
-	s := superstep{epoch: string(opener[:epochDigits])}
-	for at, target := range next {
-		if node := g.Nodes[target.Node]; node != nil && node.Subgraph != nil {
-			tasks = append(tasks, Subgraph{target.Node, s.taskID(at)})
-		}
-	}
-	return tasks
-}
-
 // Thread returns the ID of the child thread that does the task for owner. A
 // fork has copies of its children under its own ID.
 func (s Subgraph) Thread(owner string) string {

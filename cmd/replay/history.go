@@ -119,7 +119,8 @@ func (s *historyPrinter) step(step *views.StepInfo) {
 	if d := step.Replaces; d != nil {
 		s.row("", d.Time, "this ID was used before: an earlier thread is deleted"+byWhom(d.Actor, d.Reason))
 	}
-	s.row("step "+strconv.Itoa(step.Step), step.Time, describeStep(step.Decision, step.Ran)+" → "+describeNext(step.Next))
+	s.row("step "+strconv.Itoa(step.Step), step.Time,
+		describeStep(step.Decision, step.Ran)+" → "+describeNext(step.Next))
 	if s.version != "" && s.version != step.Version {
 		s.details("under the definition " + short(step.Version))
 	}

@@ -65,7 +65,8 @@ func TestATimeIsInUTCUnlessItSays(t *testing.T) {
 	}
 	var at instant
 	earliest := events.TimeOf(time.Now().Add(-48 * time.Hour))
-	if err := at.Set("2d ago"); err != nil || events.Time(at) < earliest || events.Time(at) > events.TimeOf(time.Now().Add(-48*time.Hour)) {
+	if err := at.Set("2d ago"); err != nil || events.Time(at) < earliest ||
+		events.Time(at) > events.TimeOf(time.Now().Add(-48*time.Hour)) {
 		t.Errorf("got %v, %v", events.Time(at), err)
 	}
 }
@@ -76,12 +77,15 @@ func TestAPreviewIsShortWhateverTheValue(t *testing.T) {
 	for range 150 {
 		deep = map[string]any{"k": []any{deep}}
 	}
-	for _, v := range []any{long, slices.Repeat([]any{int64(1)}, 10000), map[string]any{long: long}, map[string]any{"k": long}, deep} {
-		if got := preview(v, briefBytes); len(got) > 2*briefBytes || !utf8.ValidString(got) || !strings.Contains(got, "… (") {
+	for _, v := range []any{long, slices.Repeat([]any{int64(1)}, 10000), map[string]any{long: long},
+		map[string]any{"k": long}, deep} {
+		if got := preview(v, briefBytes); len(got) > 2*briefBytes || !utf8.ValidString(got) ||
+			!strings.Contains(got, "… (") {
 			t.Errorf("got %s", got)
 		}
 	}
-	if got := preview(map[string]any{"b": []any{1.0, nil}, "a": "x"}, briefBytes); got != `{"a": "x", "b": [1.0, null]}` {
+	got := preview(map[string]any{"b": []any{1.0, nil}, "a": "x"}, briefBytes)
+	if got != `{"a": "x", "b": [1.0, null]}` {
 		t.Errorf("got %s", got)
 	}
 }

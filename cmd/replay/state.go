@@ -70,7 +70,9 @@ func (i *instant) Set(text string) error {
 		*i = instant(events.TimeOf(time.Now().Add(-d)))
 		return nil
 	}
-	layouts := []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly}
+	layouts := []string{
+		time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly,
+	}
 	for _, layout := range layouts {
 		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
 			*i = instant(events.TimeOf(t))

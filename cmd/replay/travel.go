@@ -29,7 +29,8 @@ thread, and prints its result. It runs nothing, and leaves THREAD as it is.`,
 			if err := events.CheckThreadID(to); err != nil && cmd.Flags().Changed("to") {
 				return refusal.WrongCall("--to: %w", err)
 			}
-			return r.travel(cmd, []string{"step", "to"}, func(ctx context.Context, engine *ops.Engine) (*ops.Outcome, error) {
+			required := []string{"step", "to"}
+			return r.travel(cmd, required, func(ctx context.Context, engine *ops.Engine) (*ops.Outcome, error) {
 				return engine.Fork(ctx, ops.ForkRequest{Caller: r.Caller(), Thread: args[0], Step: step, To: to})
 			})
 		},
@@ -60,7 +61,9 @@ The steps between stay in the history. It runs nothing, and refuses a running th
 	return cmd
 }
 
-func (r *replay) travel(cmd *cobra.Command, required []string, do func(context.Context, *ops.Engine) (*ops.Outcome, error)) error {
+func (r *replay) travel(
+	cmd *cobra.Command, required []string, do func(context.Context, *ops.Engine) (*ops.Outcome, error),
+) error {
 	for _, name := range required {
 		if !cmd.Flags().Changed(name) {
 			return refusal.WrongCall("--%s is missing; the form is: replay %s", name, cmd.Use)
@@ -75,7 +78,8 @@ func (r *replay) travel(cmd *cobra.Command, required []string, do func(context.C
 	if err != nil {
 		return err
 	}
-	if err = r.printResult(outcome.Result); err == nil && !r.json && len(outcome.Next) > 0 {
+	err = r.printResult(outcome.Result)
+	if err == nil && !r.json && len(outcome.Next) > 0 {
 		r.Notef("\nNothing has run. To go on: %s", r.ThreadCommand("engine", "resume", outcome.Thread))
 	}
 	return err

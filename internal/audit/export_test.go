@@ -18,7 +18,8 @@ import (
 
 func wantSameEvents(t *testing.T, got, want []events.Event) {
 	t.Helper()
-	if !slices.EqualFunc(got, want, func(a, b events.Event) bool { return a.Write == b.Write && slices.Equal(a.Data, b.Data) }) {
+	if !slices.EqualFunc(got, want,
+		func(a, b events.Event) bool { return a.Write == b.Write && slices.Equal(a.Data, b.Data) }) {
 		t.Fatalf("got  %v\nwant %v", got, want)
 	}
 }
@@ -27,7 +28,8 @@ func TestAnExportKeepsEveryByteThatAWorkerSent(t *testing.T) {
 	t.Parallel()
 	w := logtest.New(t)
 	w.Run(logtest.Remote, "t\u009b", `{}`)
-	w.Publish("t\u009b", "", "\xff\x00", " {} ", "{}\n", "\x1b[2J", "{\"a\":\"\u009b\u202e\"}", `{"a":1,"a":2}`, `{"a":"\ud800"}`, "null",
+	w.Publish("t\u009b", "", "\xff\x00", " {} ", "{}\n", "\x1b[2J", "{\"a\":\"\u009b\u202e\"}", `{"a":1,"a":2}`,
+		`{"a":"\ud800"}`, "null",
 		`{"a":`+strings.Repeat("[", 20000)+strings.Repeat("]", 20000)+"}",
 		`{ "ticket" :	"`+w.Ticket("t\u009b")+`", "update": {"n": 1E0}, "note": "\u00e9 é" }`)
 	w.Resume("t\u009b")
@@ -61,8 +63,10 @@ func TestAFileReadsAsTheStoreDoesHoweverItWasSaved(t *testing.T) {
 	answers := func(log *views.Log) string {
 		ctx := t.Context()
 		steps := all(t, log.History(ctx, "用户 1"))
-		return encoded(t, []any{steps, all(t, log.History(ctx, steps[1].Children[0])), logtest.Result(t, log.Source(), "用户 1"),
-			must(log.Blame(ctx, "用户 1", "verdict"))(t), must(audit.Verify(ctx, log.Source(), audit.VerifyRequest{}))(t), len(all(t, log.Threads(ctx, views.Filter{})))})
+		return encoded(t,
+			[]any{steps, all(t, log.History(ctx, steps[1].Children[0])), logtest.Result(t, log.Source(), "用户 1"),
+				must(log.Blame(ctx, "用户 1", "verdict"))(t), must(audit.Verify(ctx, log.Source(),
+					audit.VerifyRequest{}))(t), len(all(t, log.Threads(ctx, views.Filter{})))})
 	}
 	text, want := w.Export("用户 1"), answers(w.Log)
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
@@ -131,18 +135,20 @@ func TestVerifyOfAnEditedFileNamesThreadStepAndLine(t *testing.T) {
 		step  int
 		words []string
 	}{
-		withLine(lines, 8, "ok:a", "ok:x"):                             {2, []string{"line 8", "edited", `"aggregate"`}},
+		withLine(lines, 8, "ok:a", "ok:x"): {2,
+			[]string{"line 8", "edited", `"aggregate"`}},
 		withLine(lines, 7, `"thread":`, `"actor":"mallory","thread":`): {1, []string{"line 7", "edited"}},
 		withLine(lines, 9, `"thread":`, `"actor":"mallory","thread":`): {2, []string{"line 9", "edited"}},
 		withLine(lines, 3, "ok:", "no:"):                               {0, []string{"definition", "edited"}},
 		withLine(lines, 3, lines[3], ""):                               {0, []string{"definition", "not found"}},
 		withLine(lines, 5, lines[5], ""):                               {1, []string{"line 6", "missing"}},
-		withLine(lines, 9, lines[9], ""):                               {1, []string{"6 events were exported", "has 5"}},
-		withLine(lines, 5, "\n", "\n"+lines[5]):                        {2, []string{"has 7"}},
-		strings.Join(swapped, ""):                                      {2, []string{"out of order"}},
-		lines[1] + lines[10]:                                           {-1, []string{"missing from the file"}},
-		lines[1] + lines[2] + `{"type": "end"}`:                        {-1, []string{"last record"}},
-		withLine(lines, 10, `"head":"`, `"head":"0`):                   {2, []string{"last record"}},
+		withLine(lines, 9, lines[9], ""): {1,
+			[]string{"6 events were exported", "has 5"}},
+		withLine(lines, 5, "\n", "\n"+lines[5]):      {2, []string{"has 7"}},
+		strings.Join(swapped, ""):                    {2, []string{"out of order"}},
+		lines[1] + lines[10]:                         {-1, []string{"missing from the file"}},
+		lines[1] + lines[2] + `{"type": "end"}`:      {-1, []string{"last record"}},
+		withLine(lines, 10, `"head":"`, `"head":"0`): {2, []string{"last record"}},
 	} {
 		file := must(readFile(text))(t)
 		wantFault(t, must(audit.Verify(t.Context(), file, audit.VerifyRequest{}))(t), "t", want.step, want.words...)

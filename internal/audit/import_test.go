@@ -32,7 +32,8 @@ func TestAnImportedThreadIsTheSameAndGoesOn(t *testing.T) {
 	to.Delete("t")
 	wantJSON(t, must(to.Engine.Import(t.Context(), ops.ImportRequest{File: file}))(t), encoded(t, want))
 	wantSound(t, to.Verify(audit.VerifyRequest{Against: from.Heads()}))
-	wantSameEvents(t, all(t, must(readFile(to.Export("t")))(t).Read(t.Context(), events.KeyOf("t"), streams.Query{})), from.Stored("t"))
+	wantSameEvents(t, all(t, must(readFile(to.Export("t")))(t).Read(t.Context(), events.KeyOf("t"), streams.Query{})),
+		from.Stored("t"))
 }
 
 func TestEventsSayWhoImportedAThread(t *testing.T) {
@@ -46,7 +47,8 @@ func TestEventsSayWhoImportedAThread(t *testing.T) {
 	var noted []events.Digest
 	for _, event := range all(t, to.Events(t.Context(), views.EventQuery{})) {
 		if note, imported := event.Object()["imported"].(map[string]any); imported {
-			if noted = append(noted, event.Digest); note["actor"] != by.Actor || note["reason"] != by.Reason || note["time"] == nil {
+			if noted = append(noted, event.Digest); note["actor"] != by.Actor || note["reason"] != by.Reason ||
+				note["time"] == nil {
 				t.Errorf("got %v", note)
 			}
 		}

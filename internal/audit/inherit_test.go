@@ -93,7 +93,8 @@ func TestASubgraphReadsWithWhatItInherited(t *testing.T) {
 	wantVerified(t, w.Source(), "t", child, grandchild)
 
 	causes := must(views.New(w.Source()).Blame(t.Context(), child, "log"))(t)
-	wantJSON(t, []any{causes[0].Source, causes[0].Value, causes[1].Node, causes[1].Value}, `["input", [0, 1], "reply", [2]]`)
+	wantJSON(t, []any{causes[0].Source, causes[0].Value, causes[1].Node, causes[1].Value},
+		`["input", [0, 1], "reply", [2]]`)
 	edited := parse(t, strings.Replace(chat, "a: {script", "a: {retry: {attempts: 2}, script", 1))
 	if trial := must(audit.Try(t.Context(), w.Reader(), edited, "t"))(t); !trial.Same {
 		t.Errorf("got %s", encoded(t, trial))

@@ -27,7 +27,8 @@ func TestAThreadThatTookTheIDOfADeletedOneFailsAgainstItsHead(t *testing.T) {
 			t.Fatalf("got %+v", report)
 		}
 	}
-	for _, first := range []*views.StepInfo{all(t, w.Steps(t.Context(), "t"))[0], &all(t, w.History(t.Context(), "t"))[0].StepInfo} {
+	for _, first := range []*views.StepInfo{all(t, w.Steps(t.Context(), "t"))[0],
+		&all(t, w.History(t.Context(), "t"))[0].StepInfo} {
 		if d := first.Replaces; d == nil || d.Actor != "carol" || d.Head != heads[0].Head {
 			t.Errorf("step 0 replaces %+v", d)
 		}

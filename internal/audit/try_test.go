@@ -21,9 +21,11 @@ func TestTryFindsTheFirstDifference(t *testing.T) {
 		{"to: aggregate}", "to: [aggregate, END], route: END}", `{"thread": "t", "same": false, "steps": 1, "difference": {"step": 1, "source": "loop",
 			"ran": [{"node": "worker", "tasks": 2}], "routing": {"recorded": ["aggregate"], "tried": []}}}`},
 	} {
-		wantJSON(t, must(audit.Try(t.Context(), w.Reader(), parse(t, strings.Replace(logtest.Report, c[0], c[1], 1)), "t"))(t), c[2])
+		wantJSON(t, must(audit.Try(t.Context(), w.Reader(), parse(t, strings.Replace(logtest.Report, c[0], c[1], 1)),
+			"t"))(t), c[2])
 	}
-	failing := must(audit.Try(t.Context(), w.Reader(), parse(t, strings.Replace(logtest.Report, "summary: {type: string}", "summary: {type: list}", 1)), "t"))(t).Difference
+	failing := must(audit.Try(t.Context(), w.Reader(), parse(t, strings.Replace(logtest.Report,
+		"summary: {type: string}", "summary: {type: list}", 1)), "t"))(t).Difference
 	if failing.Step != 2 || failing.Error.Code != events.BadValue {
 		t.Fatalf("got %+v", failing)
 	}
@@ -38,13 +40,16 @@ func TestTryGoesIntoSubgraphs(t *testing.T) {
 		edited := func(string) (*graph.Graph, error) {
 			return graph.Parse("approval.yaml", []byte(strings.Replace(logtest.Approval, old, with, 1)))
 		}
-		return must(audit.Try(t.Context(), w.Reader(), must(graph.Parse("nested.yaml", []byte(logtest.Nested), graph.WithDeployed(edited)))(t), "t"))(t)
+		return must(audit.Try(t.Context(), w.Reader(),
+			must(graph.Parse("nested.yaml", []byte(logtest.Nested), graph.WithDeployed(edited)))(t), "t"))(t)
 	}
-	if d := try("to: [approve, flaky]", "to: approve}\n  - {from: approve, to: flaky").Difference; d == nil || d.Subgraph != child || d.Step != 0 || d.Routing == nil {
+	if d := try("to: [approve, flaky]", "to: approve}\n  - {from: approve, to: flaky").Difference; d == nil ||
+		d.Subgraph != child || d.Step != 0 || d.Routing == nil {
 		t.Errorf("an unfinished subgraph with other edges: %+v", d)
 	}
 	w.Resume("t", true)
-	if d := try("verdict: {}", "verdict: {type: string}").Difference; d == nil || d.Subgraph != child || d.Step != 1 || d.Error == nil {
+	if d := try("verdict: {}", "verdict: {type: string}").Difference; d == nil || d.Subgraph != child ||
+		d.Step != 1 || d.Error == nil {
 		t.Errorf("a finished subgraph with another type: %+v", d)
 	}
 	wantJSON(t, try("Pay?", "Pay now?"), `{"thread": "t", "same": true, "steps": 2, "untested": ["review/approve"]}`)

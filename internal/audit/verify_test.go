@@ -145,7 +145,8 @@ func TestVerifyOfNothing(t *testing.T) {
 	t.Parallel()
 	for _, source := range []views.Source{logtest.New(t).Store, new(audit.File)} {
 		wantSound(t, must(audit.Verify(t.Context(), source, audit.VerifyRequest{}))(t))
-		if _, err := audit.Verify(t.Context(), source, audit.VerifyRequest{Thread: "t"}); !errors.Is(err, history.ErrNoThread) {
+		if _, err := audit.Verify(t.Context(), source, audit.VerifyRequest{Thread: "t"}); !errors.Is(err,
+			history.ErrNoThread) {
 			t.Fatalf("an unknown thread: %v", err)
 		}
 	}
@@ -187,7 +188,8 @@ func TestVerifyFindsAMissingOrEditedDefinition(t *testing.T) {
 	wantSound(t, w.Verify(audit.VerifyRequest{}))
 	w.Purge("FG_DATA", version)
 	wantFault(t, w.Verify(audit.VerifyRequest{}), "t", 0, version, "not found")
-	check(t, w.Store.PutDefinition(t.Context(), version, parse(t, strings.Replace(logtest.Report, "ok:", "no:", 1)).Encode()))
+	check(t, w.Store.PutDefinition(t.Context(), version,
+		parse(t, strings.Replace(logtest.Report, "ok:", "no:", 1)).Encode()))
 	wantFault(t, w.Verify(audit.VerifyRequest{}), "t", 0, version, "edited")
 }
 
@@ -195,14 +197,16 @@ func TestVerifyFindsAMissingBlob(t *testing.T) {
 	t.Parallel()
 	w := logtest.New(t)
 	w.Run(logtest.Report, "record", `{"topics": ["a"], "summary": "`+strings.Repeat("x", 1<<20)+`"}`)
-	w.Run(strings.Replace(logtest.Report, `",".join(state["results"])`, `"x" * 1100000`, 1), "write", `{"topics": ["a"]}`)
+	w.Run(strings.Replace(logtest.Report, `",".join(state["results"])`, `"x" * 1100000`, 1), "write",
+		`{"topics": ["a"]}`)
 	wantSound(t, w.Verify(audit.VerifyRequest{}))
 	w.Purge("FG_DATA", string(events.KeyOf("record")))
 	w.Purge("FG_DATA", string(events.KeyOf("write")))
 	report := w.Verify(audit.VerifyRequest{})
 	wantFault(t, report, "record", 0, `thread "record"`, "blob", "missing or altered")
 	wantFault(t, report, "write", 2, "blob", "missing or altered")
-	if shown := all(t, w.Events(t.Context(), views.EventQuery{Thread: "record"})); len(shown) != 5 || shown[0].Type() != "unreadable" {
+	if shown := all(t, w.Events(t.Context(), views.EventQuery{Thread: "record"})); len(shown) != 5 ||
+		shown[0].Type() != "unreadable" {
 		t.Fatalf("want the damaged record and the four events after it, got %s", encoded(t, shown))
 	}
 }
@@ -222,7 +226,8 @@ func TestVerifyFindsAMissingSubgraph(t *testing.T) {
 func TestVerifyAgainstEarlierHeads(t *testing.T) {
 	t.Parallel()
 	w := logtest.New(t)
-	for _, thread := range []string{"same", "grown", "truncated", "rewritten", "last edited", "vanished", "deleted", "grown and deleted"} {
+	for _, thread := range []string{"same", "grown", "truncated", "rewritten", "last edited", "vanished", "deleted",
+		"grown and deleted"} {
 		w.Report(thread)
 	}
 	against := must(audit.ReadHeads("heads.json", strings.NewReader("\uFEFF"+encoded(t, w.Heads())+"\r\n")))(t)
@@ -255,7 +260,8 @@ func TestVerifyAgainstEarlierHeads(t *testing.T) {
 
 func TestReadHeadsRefusesOtherFiles(t *testing.T) {
 	t.Parallel()
-	for _, text := range []string{"", "null", "{}", `[{"thread":"t"}]`, "[\n" + `{"thread":"t","head":"h"}`, "THREAD GRAPH"} {
+	for _, text := range []string{"", "null", "{}", `[{"thread":"t"}]`, "[\n" + `{"thread":"t","head":"h"}`,
+		"THREAD GRAPH"} {
 		_, err := audit.ReadHeads("heads.json", strings.NewReader(text))
 		wantError(t, err, "heads.json", "threads --json")
 	}
@@ -266,7 +272,8 @@ func TestVerifyCountsStepsOfGoCodeAsTrusted(t *testing.T) {
 	w := logtest.New(t)
 	g := must(graph.Define(object(t, `{"name": "go", "code_version": "1", "state": {"n": {"reducer": {"func": "n"}}},
 		"nodes": {"a": {"script": "{'n': 1}"}}, "edges": [{"from": "START", "to": "a"}]}`),
-		graph.Code{Reducers: map[string]func(old, next any) (any, error){"n": func(_, next any) (any, error) { return next, nil }}}))(t)
+		graph.Code{Reducers: map[string]func(old, next any) (any,
+			error){"n": func(_, next any) (any, error) { return next, nil }}}))(t)
 	w.Engine.Register(g, nil)
 	must(w.Engine.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Wait: ops.Attend}))(t)
 	if report := w.Verify(audit.VerifyRequest{}); !report.OK || report.Steps != 2 || report.Trusted != 1 {

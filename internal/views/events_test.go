@@ -24,8 +24,10 @@ func TestEventsSayWhyAWriteIsIgnored(t *testing.T) {
 	w.Run(logtest.Remote, "t", `{}`)
 	ticket := w.Ticket("t")
 	w.Publish("t", "\xff\xfe", `[1]`, `{"update": {}}`, result("nonsense", 9), result(ticket+"7", 9),
-		fmt.Sprintf(`{"ticket": %q, "update_ref": "nowhere"}`, ticket), result(ticket, 1), result(ticket, 1), result(ticket, 2))
-	before := []string{"barrier", "malformed", "malformed", "malformed", "unknown ticket", "unknown ticket", "unreadable update_ref"}
+		fmt.Sprintf(`{"ticket": %q, "update_ref": "nowhere"}`, ticket), result(ticket, 1), result(ticket,
+			1), result(ticket, 2))
+	before := []string{"barrier", "malformed", "malformed", "malformed", "unknown ticket", "unknown ticket",
+		"unreadable update_ref"}
 	w.WantStatuses("t", slices.Concat(before, []string{"pending", "duplicate", "duplicate"})...)
 
 	wantJSON(t, w.Resume("t").Values, `{"n": 1}`)
@@ -72,7 +74,8 @@ func TestNoWriteOfAnOrdinaryRunIsIgnored(t *testing.T) {
 	must(w.Engine.Fork(t.Context(), ops.ForkRequest{Thread: "t", Step: 1, To: "fork"}))(t)
 	writes := 0
 	for _, e := range all(t, w.Events(t.Context(), views.EventQuery{})) {
-		if e.WriteStatus != (views.WriteStatus{}) || events.KeyOf(e.Thread) != e.Key || e.Object()["thread"] != e.Thread {
+		if e.WriteStatus != (views.WriteStatus{}) || events.KeyOf(e.Thread) != e.Key ||
+			e.Object()["thread"] != e.Thread {
 			t.Fatalf("%s", encoded(t, e))
 		}
 		if e.Write {

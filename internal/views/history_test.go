@@ -37,7 +37,8 @@ func TestThreadsFilter(t *testing.T) {
 		var got []string
 		for _, s := range all(t, w.Threads(t.Context(), *filter)) {
 			got = append(got, strings.TrimSuffix(s.Graph+" of "+s.Owner, " of "))
-			if s.Thread == "done" && (s.Head != done.Head || s.Step != 2) || s.Thread == "owner" && len(s.Waiting) != 1 {
+			if s.Thread == "done" && (s.Head != done.Head || s.Step != 2) || s.Thread == "owner" &&
+				len(s.Waiting) != 1 {
 				t.Errorf("got %+v", s)
 			}
 		}
@@ -45,7 +46,8 @@ func TestThreadsFilter(t *testing.T) {
 			t.Errorf("%+v: got %q, want %q", filter, got, want)
 		}
 	}
-	natstest.Eventually(t, "the threads to be idle", func() bool { return len(all(t, w.Threads(t.Context(), views.Filter{Idle: time.Millisecond}))) == 3 })
+	natstest.Eventually(t, "the threads to be idle",
+		func() bool { return len(all(t, w.Threads(t.Context(), views.Filter{Idle: time.Millisecond}))) == 3 })
 	wantError(t, views.Filter{Status: "asleep"}.Check(), "asleep", "interrupted")
 }
 
@@ -145,7 +147,8 @@ func TestAStepsChangesAreWhatItWrote(t *testing.T) {
 	var got []string
 	for _, m := range all(t, w.Records(t.Context(), "t"))[1:] {
 		for _, c := range views.Changes(m.Effects) {
-			got = append(got, fmt.Sprint(m.Step.Step, " ", c.Path, " ", c.Op, " ", encoded(t, c.From), " ", encoded(t, c.To)))
+			got = append(got,
+				fmt.Sprint(m.Step.Step, " ", c.Path, " ", c.Op, " ", encoded(t, c.From), " ", encoded(t, c.To)))
 		}
 	}
 	wantJSON(t, got, `["2 keys merged null {\"b\":2}", "2 list appended null [2]", "2 plain.b changed 1 2", "2 total changed 0 4",
@@ -178,13 +181,16 @@ func TestSnapshotsChangeNoAnswer(t *testing.T) {
 	w := logtest.New(t)
 	ctx, key, store := t.Context(), events.KeyOf("t"), w.Store
 	for _, thread := range []string{"t", "other"} {
-		must(w.Engine.Run(ctx, ops.RunRequest{Graph: parse(t, logtest.Counting(1000)), Thread: thread, Input: object(t, `{"n": `+fmt.Sprint(len(thread))+`}`), Wait: ops.Attend}))(t)
-		natstest.Eventually(t, "a snapshot", func() bool { return must(store.Snapshot(ctx, events.KeyOf(thread)))(t) != nil })
+		must(w.Engine.Run(ctx, ops.RunRequest{Graph: parse(t, logtest.Counting(1000)), Thread: thread,
+			Input: object(t, `{"n": `+fmt.Sprint(len(thread))+`}`), Wait: ops.Attend}))(t)
+		natstest.Eventually(t, "a snapshot",
+			func() bool { return must(store.Snapshot(ctx, events.KeyOf(thread)))(t) != nil })
 	}
 	answers := func() string {
 		past := must(w.Engine.Checkpoint(ctx, ops.StepRequest{Thread: "t", Step: 998}))(t)
 		return encoded(t, []any{logtest.Result(t, w.Store, "t"), views.CheckpointOf(past),
-			must(w.Diff(ctx, views.Point{Thread: "t", Step: 40}, views.Point{Thread: "t", Step: 999}))(t), w.Verify(audit.VerifyRequest{Thread: "t"})})
+			must(w.Diff(ctx, views.Point{Thread: "t", Step: 40},
+				views.Point{Thread: "t", Step: 999}))(t), w.Verify(audit.VerifyRequest{Thread: "t"})})
 	}
 	want, sound := answers(), must(store.Snapshot(ctx, key))(t)
 	wantMentions(t, want, `"values":{"n":1000}`, `"ok":true`)
