@@ -139,6 +139,33 @@ linters:
             - github.com/foldgraph/foldgraph/streams
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        views:
+          list-mode: lax
+          files: ["${config-path}/internal/views/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/fold
+            - github.com/foldgraph/foldgraph/graph
+            - github.com/foldgraph/foldgraph/streams
+            - github.com/foldgraph/foldgraph/internal/history
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+            - {pkg: github.com/nats-io, desc: it also reads a file}
+        audit:
+          list-mode: lax
+          files: ["${config-path}/internal/audit/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/fold
+            - github.com/foldgraph/foldgraph/graph
+            - github.com/foldgraph/foldgraph/streams
+            - github.com/foldgraph/foldgraph/internal/history
+            - github.com/foldgraph/foldgraph/internal/views
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+            - {pkg: github.com/nats-io, desc: it also reads a file}
         service:
           list-mode: lax
           files: ["${config-path}/internal/service/*.go", "!$test"]
