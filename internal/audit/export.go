@@ -116,7 +116,7 @@ func (e *exporter) thread(ctx context.Context, id string) (children []string, er
 				return nil, err
 			}
 			effects, err := outline.Step(event.Decoded)
-			if history.IsPassing(err) {
+			if streams.IsTransient(err) {
 				return nil, err
 			}
 			subgraphs = append(subgraphs, effects.Children...)
@@ -126,7 +126,7 @@ func (e *exporter) thread(ctx context.Context, id string) (children []string, er
 		}
 	}
 	// A deletion removes events from under a reader, and leaves it no other sign.
-	if _, err := reader.Header(ctx, id); errors.Is(err, history.ErrNoThread) || history.IsPassing(err) {
+	if _, err := reader.Header(ctx, id); errors.Is(err, history.ErrNoThread) || streams.IsTransient(err) {
 		return nil, err
 	}
 	e.extents = append(e.extents, written)

@@ -10,6 +10,7 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/views"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // threadCheck checks the events under one key, in order.
@@ -179,7 +180,7 @@ func (t *threadCheck) failToFold(e *history.Decoded, err error) {
 	if fault, isFault := errors.AsType[*fold.Fault](err); isFault {
 		err = fault.Cause
 	}
-	if history.IsPassing(err) {
+	if streams.IsTransient(err) {
 		t.transientErr = err
 	} else if t.lostBlob {
 		err = fmt.Errorf("%w; the blob of a large write is missing or altered", err)

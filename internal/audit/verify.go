@@ -235,7 +235,7 @@ func (v *verifier) checkRewinds(ctx context.Context, t *threadCheck) error {
 		}
 	}
 	for past, err := range v.reader.Checkpoints(ctx, t.thread) {
-		if history.IsPassing(err) {
+		if streams.IsTransient(err) {
 			return err
 		}
 		if err != nil {

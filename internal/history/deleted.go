@@ -74,9 +74,3 @@ func (r *Reader) explain(ctx context.Context, key events.Key, seq uint64, failur
 	}
 	return failure
 }
-
-// IsPassing reports whether an error is of the connection or the caller, and says nothing of the log.
-func IsPassing(err error) bool {
-	return errors.Is(err, streams.ErrUnavailable) || errors.Is(err, streams.ErrClosed) ||
-		errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
-}

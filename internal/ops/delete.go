@@ -12,6 +12,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // DeleteRequest removes a thread.
@@ -44,7 +45,7 @@ func (e *Engine) DeleteThread(ctx context.Context, request DeleteRequest) (*Dele
 		return nil, err
 	}
 	predecessor, err := e.reader.Predecessor(ctx, events.KeyOf(request.Thread))
-	if history.IsPassing(err) { // a damaged thread can be deleted
+	if streams.IsTransient(err) { // a damaged thread can be deleted
 		return nil, err
 	}
 	request.Erase = request.Erase || predecessor != nil && predecessor.Erased
@@ -108,7 +109,7 @@ func (e *Engine) isOrphan(ctx context.Context, thread string) bool {
 func (e *Engine) purge(ctx context.Context, request DeleteRequest, tombstone uint64) error {
 	key := events.KeyOf(request.Thread)
 	subgraphs, err := e.reader.Subgraphs(ctx, key, tombstone)
-	if history.IsPassing(err) {
+	if streams.IsTransient(err) {
 		return err
 	}
 	if err != nil {

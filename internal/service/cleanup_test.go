@@ -25,7 +25,7 @@ func (r *rig) ok(errs ...error) {
 func TestWhatComesAfterADeletionIsRemoved(t *testing.T) {
 	r := newRig(t, parallel("a"), map[string]nodes.Func{"a": logs})
 	ctx, js, key := t.Context(), r.store.JetStream(), string(events.KeyOf("t"))
-	stack := &service.Stack{Service: r.Service, Store: r.store, StoreLog: r.store}
+	stack := &service.Stack{Service: r.Service, Store: r.store}
 	_, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: "FG_RUNS", Subjects: []string{"fg.run.>"}, AllowDirect: true})
 	r.ok(err)
 	r.run("t", "")

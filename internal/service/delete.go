@@ -11,6 +11,7 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // DeleteRequest removes a thread.
@@ -43,7 +44,7 @@ func (s *Service) Delete(ctx context.Context, request DeleteRequest) (*Deletion,
 		return nil, err
 	}
 	predecessor, err := s.reader.Predecessor(ctx, events.KeyOf(request.Thread))
-	if history.IsPassing(err) { // a damaged thread can be deleted
+	if streams.IsTransient(err) { // a damaged thread can be deleted
 		return nil, err
 	}
 	request.Erase = request.Erase || predecessor != nil && predecessor.Erased
@@ -106,7 +107,7 @@ func (s *Service) isOrphan(ctx context.Context, thread string) bool {
 func (s *Service) purge(ctx context.Context, request DeleteRequest, tombstone uint64) error {
 	key := events.KeyOf(request.Thread)
 	subgraphs, err := s.reader.Subgraphs(ctx, key, tombstone)
-	if history.IsPassing(err) {
+	if streams.IsTransient(err) {
 		return err
 	}
 	if err != nil {

@@ -68,11 +68,11 @@ func (s *Stack) deleteStaged(ctx context.Context, request DeleteRequest, missing
 // data, so an erasure waits for that. Any other deletion only gives it a few seconds.
 func (s *Stack) removeCopiesFor(ctx context.Context, erasure bool) ([]events.Key, error) {
 	if erasure {
-		return s.StoreLog.RemoveUnfinishedCopies(ctx)
+		return s.Store.RemoveUnfinishedCopies(ctx)
 	}
 	brief, cancel := context.WithTimeout(ctx, cleanupPatience)
 	defer cancel()
-	removed, err := s.StoreLog.RemoveUnfinishedCopies(brief)
+	removed, err := s.Store.RemoveUnfinishedCopies(brief)
 	if err != nil && ctx.Err() == nil {
 		s.Logger.Warn("a fork or an import that did not finish is not all removed yet", zap.Error(err))
 	}
@@ -198,7 +198,7 @@ func (s *Stack) lineageOf(ctx context.Context, key events.Key, thread string) (l
 // CleanUp removes what processes that died have left: copies that did not finish,
 // and the writes, large values and notices of deleted threads.
 func (s *Stack) CleanUp(ctx context.Context) error {
-	if _, err := s.StoreLog.RemoveUnfinishedCopies(ctx); err != nil {
+	if _, err := s.Store.RemoveUnfinishedCopies(ctx); err != nil {
 		return err
 	}
 	tombstones, err := s.Store.Unpurged(ctx)

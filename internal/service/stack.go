@@ -19,9 +19,8 @@ const cleanupPatience = 5 * time.Second
 // Stack is a store with its memory and a service on it: all that a front needs.
 type Stack struct {
 	*Service
-	Store    *streams.Store
-	StoreLog *streams.Store // the same
-	Memory   *memory.Memory
+	Store  *streams.Store
+	Memory *memory.Memory
 
 	observers []Observer
 }
@@ -41,7 +40,6 @@ func Open(ctx context.Context, cfg StackConfig) (*Stack, error) {
 	if stack.Store, err = streams.Open(ctx, cfg.Store); err != nil {
 		return nil, errors.Join(err, stack.closeObservers())
 	}
-	stack.StoreLog = stack.Store
 	stack.Memory = memory.New(stack.Store, cfg.Memory)
 	runner := &nodes.Runner{Store: stack.Store, Memory: stack.Memory}
 	unused := func(ctx context.Context, t *history.Thread) error {

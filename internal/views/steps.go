@@ -8,7 +8,6 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -135,7 +134,7 @@ func (l *Log) SubgraphThreads(ctx context.Context, owner string, tasks []fold.Su
 	for _, task := range tasks {
 		thread := task.Thread(owner)
 		head, err := l.source.Head(ctx, events.KeyOf(thread))
-		if history.IsPassing(err) {
+		if streams.IsTransient(err) {
 			return nil, err
 		}
 		if head.Seq != 0 && !head.Staged {
