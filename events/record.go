@@ -164,9 +164,9 @@ type Record struct {
 	Warnings []string `json:"warnings,omitzero"`
 }
 
-// Settled returns the positions of the tasks whose attempts the record ends with a
+// FailedOrAsked returns the positions of the tasks whose attempts the record ends with a
 // failure or a question. A subgraph that fails may have questions too.
-func (r *Record) Settled() (tasks []int) {
+func (r *Record) FailedOrAsked() (tasks []int) {
 	for _, failure := range r.Failures {
 		tasks = append(tasks, failure.Task)
 	}

@@ -134,7 +134,7 @@ func (t *Thread) startedSince(before priorState) (started []Attempt) {
 	}
 	all := r.OpensSuperstep() || before.status != events.Running
 	ended := map[int]bool{}
-	for _, at := range r.Settled() {
+	for _, at := range r.FailedOrAsked() {
 		ended[at] = true
 	}
 	for at := range s.tasks {

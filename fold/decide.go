@@ -67,7 +67,7 @@ func (t *Thread) checkResults(fetch Fetch) (*agenda, error) {
 		err := t.checkResult(at, task.results[0], fetch)
 		if errors.Is(err, ErrWrongCall) {
 			task.results = task.results[1:]
-			t.Reoffer()
+			t.ResetReady()
 			a = t.superstep.currentAgenda()
 			continue
 		}

@@ -158,7 +158,7 @@ func (t *Thread) effectsSince(before priorState) Effects {
 
 // newlyAsked leaves out the open questions that a subgraph reports again.
 func (t *Thread) newlyAsked(before priorState) (asked []Question) {
-	for _, at := range t.record.Settled() {
+	for _, at := range t.record.FailedOrAsked() {
 		asked = append(asked, t.superstep.questionsAt(at)...)
 	}
 	return slices.DeleteFunc(asked, func(question Question) bool {
@@ -187,3 +187,21 @@ func (s *superstep) subgraphs() (tasks []Subgraph) {
 }
 
 func (s *superstep) has(at int) bool { return at >= 0 && at < len(s.tasks) }
+
+// IsReadyFor reports whether the thread has a record's parent, and the writes that it names.
+func (t *Thread) IsReadyFor(r *events.Record) bool {
+	ready := r.Parent == t.head
+	needs := func(at int, write events.Digest) {
+		ready = ready && (write == "" || t.superstep.has(at) && t.superstep.named(at, write) != nil)
+	}
+	for at, write := range r.Writes {
+		needs(at, write)
+	}
+	for _, failure := range r.Failures {
+		needs(failure.Task, failure.Write)
+	}
+	for _, ask := range r.Asks {
+		needs(ask.Task, ask.Write)
+	}
+	return ready
+}

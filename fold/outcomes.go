@@ -27,7 +27,7 @@ func (t *Thread) applyOutcomes(r *events.Record) error {
 			return err
 		}
 	}
-	t.noteAsked(r.Settled())
+	t.noteAsked(r.FailedOrAsked())
 	return nil
 }
 

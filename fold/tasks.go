@@ -21,7 +21,7 @@ type Task struct {
 }
 
 // NextTask takes a task that may start now, or returns nil. After each record,
-// and after [Thread.Reoffer], it gives every unfinished task again, so the
+// and after [Thread.ResetReady], it gives every unfinished task again, so the
 // caller keeps track of the tickets that it has started.
 func (t *Thread) NextTask(now events.Time) *Task {
 	if t.Header().Status != events.Running {
@@ -34,8 +34,8 @@ func (t *Thread) NextTask(now events.Time) *Task {
 	return t.taskAt(at)
 }
 
-// Reoffer makes [Thread.NextTask] give the unfinished tasks again.
-func (t *Thread) Reoffer() { t.superstep.agenda = nil }
+// ResetReady makes [Thread.NextTask] give the unfinished tasks again.
+func (t *Thread) ResetReady() { t.superstep.agenda = nil }
 
 func (t *Thread) taskAt(at int) *Task {
 	s := t.superstep
@@ -88,18 +88,6 @@ func earliest(a, b events.Time) events.Time {
 		return b
 	}
 	return a
-}
-
-// Subgraph is a task that runs a subgraph.
-type Subgraph struct{ Node, Task string }
-
-// Thread returns the ID of the child thread that does the task for owner. A
-// fork has copies of its children under its own ID.
-func (s Subgraph) Thread(owner string) string {
-	if id := owner + "/" + s.Node + ":" + s.Task; len(id) <= events.MaxThreadIDBytes {
-		return id
-	}
-	return shortHash(owner) + "/" + s.Task
 }
 
 // waits groups the tasks that wait on the outside by node and kind.

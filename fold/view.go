@@ -85,9 +85,9 @@ func (t *Thread) Repeats(origin events.Origin) (call string, repeated bool) {
 // Metadata is what the thread was created with, and when.
 func (t *Thread) Metadata() (map[string]any, events.Time) { return t.control.Labels, t.control.Created }
 
-// Handover is, for a subgraph, the owner's ticket that it last ran for, and its
+// SubgraphResult is, for a subgraph, the owner's ticket that it last ran for, and its
 // writes to shared fields in order.
-func (t *Thread) Handover() (ticket string, updates []map[string]any) {
+func (t *Thread) SubgraphResult() (ticket string, updates []map[string]any) {
 	return t.control.Ticket, slices.Clip(t.control.Exports)
 }
 

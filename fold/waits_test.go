@@ -19,7 +19,7 @@ const remote = `
 
 func (d *driver) only() *fold.Task {
 	d.Helper()
-	d.thread.Reoffer()
+	d.thread.ResetReady()
 	tasks := d.ready()
 	if len(tasks) != 1 {
 		d.Fatalf("%d tasks are ready", len(tasks))

@@ -69,7 +69,7 @@ func (t *threadCheck) result() events.Digest {
 	if t.fold.Record().ForkedFrom() != nil {
 		return t.resultBeforeFork
 	}
-	_, updates := t.fold.Handover()
+	_, updates := t.fold.SubgraphResult()
 	return resultDigest(&events.Write{Updates: updates, Signals: t.fold.UsedSignals()})
 }
 

@@ -187,6 +187,3 @@ func (r *Reader) Subgraphs(ctx context.Context, key events.Key, until uint64) (t
 	}
 	return tasks, nil
 }
-
-// VersionOf is the definition that a record names, or empty.
-func VersionOf(record *events.Record) string { return record.Definition() }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/history"
 )
 
 // stamp is for a record that this process writes as the thread's runner.
@@ -17,7 +16,7 @@ func (a *actor) stamp(at events.Time) fold.Stamp {
 // first, it reads that and reports false.
 func (a *actor) commit(p *fold.Proposal) (stored bool, _ error) {
 	s := a.s
-	if err := s.store(s.ctx, history.VersionOf(p.Record)); err != nil {
+	if err := s.store(s.ctx, p.Record.Definition()); err != nil {
 		return false, err
 	}
 	before, began := a.log.thread.Thread, time.Now()
@@ -90,6 +89,6 @@ func (a *actor) reconcile() {
 func (a *actor) stopDriving() {
 	a.driving.Store(false)
 	if a.tasks.cancelLocal() && a.log.thread != nil {
-		a.log.thread.Reoffer()
+		a.log.thread.ResetReady()
 	}
 }

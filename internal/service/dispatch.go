@@ -161,7 +161,7 @@ func (a *actor) invalidateDispatched() {
 	a.tasks.forgetDispatched()
 	a.outbox.held = nil
 	if a.log.thread != nil {
-		a.log.thread.Reoffer()
+		a.log.thread.ResetReady()
 	}
 }
 

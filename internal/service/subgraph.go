@@ -55,7 +55,7 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 // ensureSubgraph proposes the next record that a subgraph needs to do its owner's task, if any.
 func (t *Turn) ensureSubgraph(task *fold.Task) (*fold.Proposal, error) {
 	t.stamp.Owner, t.stamp.Ticket = task.Message.Thread, task.Message.Ticket
-	ranFor, _ := t.Handover()
+	ranFor, _ := t.SubgraphResult()
 	switch status := t.Header().Status; {
 	case !t.Exists():
 		if err := t.mayReplaceTombstone(task); err != nil {

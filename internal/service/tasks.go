@@ -74,7 +74,7 @@ func (a *actor) stopIfTooLarge() bool {
 	if len(a.tasks.local)+len(a.tasks.dispatched) > 0 {
 		a.tasks.cancelLocal()
 		clear(a.tasks.dispatched)
-		t.Reoffer()
+		t.ResetReady()
 	}
 	return true
 }

@@ -53,7 +53,7 @@ func (w *waiter) outcome(t *history.Thread, at events.Time) *Outcome {
 	if t.Queued(w.call) {
 		outcome.Run = w.call
 	}
-	_, outcome.updates = t.Handover()
+	_, outcome.updates = t.SubgraphResult()
 	return outcome
 }
 

@@ -98,7 +98,7 @@ func (all *wakeUps) passToOwner(s *Service, t *history.Thread) {
 	if h.Owner == "" || h.Status == events.Running || h.Status == events.Cancelled {
 		return
 	}
-	ticket, _ := t.Handover()
+	ticket, _ := t.SubgraphResult()
 	for _, w := range *all {
 		w.subgraph, w.recheck = ticket, false // the owner need not look at its other subgraphs
 	}

@@ -7,26 +7,17 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 )
 
-// IsReadyFor reports whether the thread has a record's parent, and the writes that it names.
-func (t *Thread) IsReadyFor(r *events.Record) bool {
-	ready := r.Parent == t.head
-	needs := func(at int, write events.Digest) {
-		ready = ready && (write == "" || t.superstep.has(at) && t.superstep.named(at, write) != nil)
-	}
-	for at, write := range r.Writes {
-		needs(at, write)
-	}
-	for _, failure := range r.Failures {
-		needs(failure.Task, failure.Write)
-	}
-	for _, ask := range r.Asks {
-		needs(ask.Task, ask.Write)
-	}
-	return ready
-}
+// Subgraph is a task that runs a subgraph.
+type Subgraph struct{ Node, Task string }
 
-// InterruptsAt returns the open questions of the task at a position.
-func (t *Thread) InterruptsAt(at int) []events.Interrupt { return t.superstep.tasks[at].asks }
+// Thread returns the ID of the child thread that does the task for owner. A
+// fork has copies of its children under its own ID.
+func (s Subgraph) Thread(owner string) string {
+	if id := owner + "/" + s.Node + ":" + s.Task; len(id) <= events.MaxThreadIDBytes {
+		return id
+	}
+	return shortHash(owner) + "/" + s.Task
+}
 
 // The two forms of [Subgraph.Thread].
 var (
