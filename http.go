@@ -41,7 +41,7 @@ func (e *Engine) Handler(ctx context.Context, config HTTPConfig) (http.Handler, 
 	if err := e.Serve(ctx); err != nil {
 		return nil, err
 	}
-	api := httpapi.New(e.ops.Backend(), config.Token)
+	api := httpapi.New(e.ops, config.Token)
 	context.AfterFunc(e.life, api.Close)
 	return policy.Screen(api), nil
 }

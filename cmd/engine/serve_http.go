@@ -60,7 +60,7 @@ func (f *httpFront) start(ctx context.Context, engine *ops.Engine, ready *readyL
 	token := cmp.Or(f.token, ready.Token, guard.NewToken())
 	ready.HTTP, ready.Token = f.server.URL, cmp.Or(ready.Token, token)
 
-	api := httpapi.New(engine.Backend(), token)
+	api := httpapi.New(engine, token)
 	context.AfterFunc(ctx, api.Drain)
 	mux := http.NewServeMux()
 	mux.Handle("/", api)

@@ -43,7 +43,7 @@ interrupts, edits state, forks and resumes.`,
 }
 
 func (r *replay) serveUI(ctx context.Context, listener guard.Config, log source) error {
-	cfg := inspector.Config{Source: log.Source(), Token: guard.NewToken()}
+	cfg := inspector.Config{Engine: log.Engine, Token: guard.NewToken()}
 	if log.file != nil {
 		if err := log.file.Intact(); err != nil {
 			r.Warnf("%v", err)

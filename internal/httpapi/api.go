@@ -1,7 +1,9 @@
-// Package httpapi serves LangGraph's HTTP API, and a few routes of our own, as a
-// thin front on the service. It keeps nothing between requests: an assistant is
-// a deployed graph, a run is a call in its thread's log, and a stream is a fold
-// of that log, so any replica can answer for any other.
+// Package httpapi serves LangGraph's HTTP API, and a few routes of our own. It decodes
+// a request, calls an operation and encodes the result, and keeps nothing between
+// requests, so any replica can answer for any other.
+//
+// An assistant is a deployed graph. What LangGraph names a run is a call in
+// [ops]: one start or one resume.
 package httpapi
 
 import (
@@ -16,8 +18,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
-	"github.com/foldgraph/foldgraph/internal/service"
-	"github.com/foldgraph/foldgraph/internal/views"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // heartbeat is how often a quiet response gets a few bytes, so that proxies keep it open.
@@ -25,8 +26,7 @@ const heartbeat = 5 * time.Second
 
 // API is the routes, with the token check. Put [guard.Policy.Screen] around it.
 type API struct {
-	stack  *service.Stack
-	log    *views.Log
+	engine *ops.Engine
 	routes []route
 	// ctx ends when the API closes, and its streams with it.
 	ctx      context.Context
@@ -40,9 +40,9 @@ type route struct {
 	handler      http.Handler
 }
 
-// New returns the API of a stack, whose service should be serving.
-func New(stack *service.Stack, token string) *API {
-	a := &API{stack: stack, log: views.New(stack.Store)}
+// New returns the API of an engine, which should be a fold service.
+func New(engine *ops.Engine, token string) *API {
+	a := &API{engine: engine}
 	a.ctx, a.close = context.WithCancel(context.Background())
 	for _, e := range a.endpoints() {
 		method, path, _ := strings.Cut(e.pattern, " ")
@@ -69,7 +69,8 @@ func (a *API) Close() {
 func (a *API) unlessDraining(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if a.draining.Load() {
-			guard.Fail(w, http.StatusServiceUnavailable, "unavailable", "this server is stopping, and has done nothing; try again")
+			const message = "this server is stopping, and has done nothing; try again"
+			guard.Fail(w, http.StatusServiceUnavailable, "unavailable", message)
 			return
 		}
 		next.ServeHTTP(w, r)
@@ -82,6 +83,7 @@ type endpoint struct {
 	public  bool
 }
 
+// endpoints is every route.
 func (a *API) endpoints() []endpoint {
 	return []endpoint{
 		{"GET /healthz", healthy, true},
@@ -189,7 +191,7 @@ func healthy(x *exchange) error { return x.reply(map[string]any{"ok": true}) }
 func (a *API) ready(x *exchange) error {
 	ctx, cancel := context.WithTimeout(x.ctx, 2*time.Second)
 	defer cancel()
-	if _, err := a.stack.Store.Head(ctx, probeKey); err != nil || a.draining.Load() {
+	if a.engine.Ping(ctx) != nil || a.draining.Load() {
 		return &problem{http.StatusServiceUnavailable, "not_ready", "the server is not ready"}
 	}
 	return healthy(x)

@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 	"strconv"
@@ -10,9 +9,13 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
-var assistantKeys = []string{"assistant_id", "graph_id", "name", "description", "version", "config", "context", "metadata", "created_at", "updated_at"}
+var assistantKeys = []string{
+	"assistant_id", "graph_id", "name", "description", "version", "config", "context", "metadata",
+	"created_at", "updated_at",
+}
 
 // assistant is a deployed graph. Its version counts its deployments.
 type assistant struct {
@@ -21,12 +24,16 @@ type assistant struct {
 	created, updated events.Time
 }
 
-func (a *API) assistant(ctx context.Context, name string) (assistant, error) {
-	g, err := a.stack.Deployed(ctx, name)
+func (a *API) deployed(x *exchange, name string) (*graph.Graph, error) {
+	return a.engine.Deployed(x.ctx, ops.GraphRequest{Caller: x.caller(), Name: name})
+}
+
+func (a *API) assistant(x *exchange, name string) (assistant, error) {
+	g, err := a.deployed(x, name)
 	if err != nil {
 		return assistant{}, err
 	}
-	all, err := a.stack.Store.Deployments(ctx, name)
+	all, err := a.engine.DeploymentHistory(x.ctx, ops.GraphRequest{Caller: x.caller(), Name: name})
 	if err != nil || len(all) == 0 {
 		return assistant{graph: g}, err
 	}
@@ -39,9 +46,9 @@ func (s assistant) metadata() object {
 
 func (s assistant) json() object {
 	return object{
-		"assistant_id": s.graph.Name, "graph_id": s.graph.Name, "name": s.graph.Name, "description": s.graph.Description,
-		"version": s.version, "config": object{}, "context": object{}, "metadata": s.metadata(),
-		"created_at": s.created, "updated_at": s.updated,
+		"assistant_id": s.graph.Name, "graph_id": s.graph.Name, "name": s.graph.Name,
+		"description": s.graph.Description, "version": s.version, "config": object{}, "context": object{},
+		"metadata": s.metadata(), "created_at": s.created, "updated_at": s.updated,
 	}
 }
 
@@ -49,7 +56,7 @@ func (a *API) getAssistant(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	found, err := a.assistant(x.ctx, x.r.PathValue("assistant_id"))
+	found, err := a.assistant(x, x.r.PathValue("assistant_id"))
 	if err != nil {
 		return err
 	}
@@ -59,11 +66,12 @@ func (a *API) getAssistant(x *exchange) error {
 func (a *API) searchAssistants(x *exchange) error {
 	id, name, metadata := x.in.text("graph_id"), strings.ToLower(x.in.text("name")), x.in.object("metadata")
 	by := x.in.choice("sort_by", "created_at", "updated_at", "assistant_id", "graph_id", "name")
-	ascending, page, keys := x.in.choice("sort_order", "desc", "asc") == "asc", x.in.page(10), x.in.choices("select", assistantKeys...)
+	ascending := x.in.choice("sort_order", "desc", "asc") == "asc"
+	page, keys := x.in.page(10), x.in.choices("select", assistantKeys...)
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	deployed, err := a.stack.Store.Deployed(x.ctx)
+	deployed, err := a.engine.Deployments(x.ctx, x.caller())
 	if err != nil {
 		return err
 	}
@@ -72,7 +80,7 @@ func (a *API) searchAssistants(x *exchange) error {
 		if id != "" && id != d.Graph || !strings.Contains(strings.ToLower(d.Graph), name) {
 			continue
 		}
-		found, err := a.assistant(x.ctx, d.Graph)
+		found, err := a.assistant(x, d.Graph)
 		if err != nil {
 			return err
 		}
@@ -93,8 +101,14 @@ func (a *API) searchAssistants(x *exchange) error {
 
 func sortAssistants(all []assistant, by string, ascending bool) {
 	slices.SortFunc(all, func(p, q assistant) int {
-		byTime := map[string]int{"created_at": cmp.Compare(p.created, q.created), "updated_at": cmp.Compare(p.updated, q.updated)}
-		return cmp.Or(byTime[by], strings.Compare(p.graph.Name, q.graph.Name))
+		order := 0
+		switch by {
+		case "created_at":
+			order = cmp.Compare(p.created, q.created)
+		case "updated_at":
+			order = cmp.Compare(p.updated, q.updated)
+		}
+		return cmp.Or(order, strings.Compare(p.graph.Name, q.graph.Name))
 	})
 	if !ascending {
 		slices.Reverse(all)
@@ -111,7 +125,7 @@ func (a *API) getGraph(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	g, err := a.stack.Deployed(x.ctx, x.r.PathValue("assistant_id"))
+	g, err := a.deployed(x, x.r.PathValue("assistant_id"))
 	if err != nil {
 		return err
 	}

@@ -5,8 +5,7 @@ import (
 	"math"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/audit"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
 
@@ -15,10 +14,7 @@ func (a *API) listEvents(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	if _, err := a.stack.Reader().Header(x.ctx, x.thread()); err != nil {
-		return err
-	}
-	page, err := a.log.EventPage(x.ctx, x.thread(), uint64(after), limit)
+	page, err := a.engine.EventPage(x.ctx, x.about(x.thread()), uint64(after), limit)
 	if err != nil {
 		return err
 	}
@@ -47,18 +43,13 @@ func (a *API) diff(x *exchange) error {
 		return err
 	}
 	for _, point := range []*views.Point{&from, &to} {
-		h, err := a.stack.Reader().Header(x.ctx, point.Thread)
-		if err == nil {
-			err = checkStep(h, point.Step)
-		}
+		step, err := a.resolveStep(x, point.Thread, point.Step)
 		if err != nil {
 			return err
 		}
-		if point.Step == latest {
-			point.Step = h.Step
-		}
+		point.Step = step
 	}
-	diff, err := a.log.Diff(x.ctx, from, to)
+	diff, err := a.engine.Diff(x.ctx, ops.DiffRequest{Caller: x.caller(), From: from, To: to})
 	if err != nil {
 		return err
 	}
@@ -70,7 +61,7 @@ func (a *API) blame(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	causes, err := a.log.Blame(x.ctx, x.thread(), field)
+	causes, err := a.engine.Blame(x.ctx, x.about(x.thread()), field)
 	if err != nil {
 		return err
 	}
@@ -81,8 +72,9 @@ func (a *API) verify(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	// A new reader has no definition cached, so the stored ones are checked too.
-	report, err := audit.Verify(x.ctx, a.stack.Store, audit.VerifyRequest{Thread: x.thread()})
+	request := ops.VerifyRequest{Caller: x.caller()}
+	request.Thread = x.thread()
+	report, err := a.engine.Verify(x.ctx, request)
 	if err != nil {
 		return err
 	}
@@ -94,7 +86,7 @@ func (a *API) signal(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	outcome, err := a.stack.Signal(x.ctx, x.writer(), x.thread(), signal, service.Detach)
+	outcome, err := a.engine.Signal(x.ctx, ops.SignalRequest{Caller: x.writer(), Thread: x.thread(), Signal: signal})
 	if err != nil {
 		return err
 	}

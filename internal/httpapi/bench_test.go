@@ -9,14 +9,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // BenchmarkRun takes turns between a two-step run through the service and the
 // same over HTTP, so that both meet the same noise, and reports their medians.
 func BenchmarkRun(b *testing.B) {
 	f := newFixture(b)
-	g, err := f.stack.Deployed(b.Context(), "count")
+	g, err := f.engine.Deployed(b.Context(), ops.GraphRequest{Name: "count"})
 	must(b, err)
 	overHTTP := func(route string) func(string) {
 		return func(thread string) {
@@ -30,7 +30,7 @@ func BenchmarkRun(b *testing.B) {
 	ways := map[string]func(thread string){
 		"wait": overHTTP("/runs/wait"), "stream": overHTTP("/runs/stream"),
 		"service": func(thread string) {
-			_, err := f.stack.Run(b.Context(), service.RunRequest{Graph: g, Thread: thread, Input: object{}, Wait: service.Attend})
+			_, err := f.engine.Run(b.Context(), ops.RunRequest{Graph: g, Thread: thread, Input: object{}, Wait: ops.Attend})
 			must(b, err)
 		},
 	}

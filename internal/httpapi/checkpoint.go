@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 )
 
@@ -36,28 +35,30 @@ func (s scope) thread() string {
 
 // checkpoint names a step. Its ID has a fixed width, since clients sort IDs as text.
 func (s scope) checkpoint(step int) object {
-	return object{"thread_id": s.root, "checkpoint_ns": s.namespace, "checkpoint_id": fmt.Sprintf("%012d", step), "checkpoint_map": nil}
+	id := fmt.Sprintf("%012d", step)
+	return object{"thread_id": s.root, "checkpoint_ns": s.namespace, "checkpoint_id": id, "checkpoint_map": nil}
 }
 
-// place is a checkpoint that a request names.
-type place struct {
+// checkpointRef is a checkpoint that a request names.
+type checkpointRef struct {
 	namespace string
 	step      int
 }
 
-// place takes "checkpoint" and "checkpoint_id". The ID that it is given is the default.
-func (o *options) place(id string) place {
+// checkpoint takes "checkpoint" and "checkpoint_id".
+func (o *options) checkpoint(defaultID string) checkpointRef {
 	inner := o.nested("checkpoint")
 	inner.value("thread_id")
 	inner.value("checkpoint_map")
-	p := place{inner.text("checkpoint_ns"), o.step("checkpoint_id", cmp.Or(o.text("checkpoint_id"), inner.text("checkpoint_id"), id))}
-	_ = inner.done() // o reports it
-	return p
+	namespace := inner.text("checkpoint_ns")
+	step := o.step("checkpoint_id", cmp.Or(o.text("checkpoint_id"), inner.text("checkpoint_id"), defaultID))
+	_ = inner.done() // its fault is kept in o
+	return checkpointRef{namespace, step}
 }
 
-// rootStep is place for a call that changes a thread, which a subgraph's owner must take.
-func (o *options) rootStep(id string) int {
-	p := o.place(id)
+// rootStep takes the checkpoint of a request that changes a thread, which must not be a subgraph's.
+func (o *options) rootStep(defaultID string) int {
+	p := o.checkpoint(defaultID)
 	if p.namespace != "" {
 		o.fail(unsupported("checkpoint.checkpoint_ns", " here; a subgraph changes only through its owner"))
 	}
@@ -75,9 +76,25 @@ func (o *options) step(key, id string) int {
 	return int(step)
 }
 
-func checkStep(h *events.Header, step int) error {
-	if step > h.Step {
-		return notFound("checkpoint", "the thread %q has no checkpoint %d; its history lists them", h.Thread, step)
+// checkedStep refuses a step that the thread lacks. It returns nil for the latest.
+func (a *API) checkedStep(x *exchange, thread string, step int) (*int, error) {
+	if step == latest {
+		return nil, nil
 	}
-	return nil
+	step, err := a.resolveStep(x, thread, step)
+	return &step, err
+}
+
+// resolveStep refuses a step that the thread lacks, and gives the latest its number.
+func (a *API) resolveStep(x *exchange, thread string, step int) (int, error) {
+	h, err := a.engine.Header(x.ctx, x.about(thread))
+	switch {
+	case err != nil:
+		return 0, err
+	case step > h.Step:
+		return 0, notFound("checkpoint", "the thread %q has no checkpoint %d; its history lists them", thread, step)
+	case step == latest:
+		return h.Step, nil
+	}
+	return step, nil
 }

@@ -14,12 +14,9 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
 	"github.com/foldgraph/foldgraph/internal/leaf/charset"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
-
-// probeKey is that of the empty ID, which no thread has.
-var probeKey = events.KeyOf("")
 
 // exchange is one request and its response.
 type exchange struct {
@@ -55,7 +52,7 @@ func (a *API) adapt(serve func(*exchange) error) http.Handler {
 func (a *API) fail(x *exchange, err error) {
 	p := problemOf(err)
 	if p.code == "internal" {
-		a.stack.Logger.Error("an HTTP request failed", zap.String("route", x.r.Pattern), zap.Error(err))
+		a.engine.Logger().Error("an HTTP request failed", zap.String("route", x.r.Pattern), zap.Error(err))
 	}
 	var tooLarge *http.MaxBytesError
 	switch {
@@ -65,7 +62,8 @@ func (a *API) fail(x *exchange, err error) {
 		guard.TooLarge(x.w, tooLarge.Limit)
 	case x.wrote && x.key == "" && p.status >= http.StatusInternalServerError:
 		// Clients repeat a request after a 5xx, which could start a run twice.
-		guard.Fail(x.w, http.StatusConflict, "outcome_unknown", p.message+"; the change may have been stored, so look before you repeat it")
+		message := p.message + "; the change may have been stored, so look before you repeat it"
+		guard.Fail(x.w, http.StatusConflict, "outcome_unknown", message)
 	default:
 		guard.Fail(x.w, p.status, p.code, p.message)
 	}
@@ -78,7 +76,8 @@ func (x *exchange) read() error {
 		return errors.Join(badRequest("the body could not be read: %v", err), err)
 	}
 	var body any
-	if data = bytes.TrimSpace(charset.TrimMark(data)); len(data) > 0 {
+	data = bytes.TrimSpace(charset.TrimMark(data))
+	if len(data) > 0 {
 		if err := events.Unmarshal(data, &body); err != nil {
 			return badRequest("the body is not valid JSON: %v", err)
 		}
@@ -103,12 +102,21 @@ func (x *exchange) thread() string {
 	return cmp.Or(x.r.PathValue("thread_id"), x.r.PathValue("run_id"))
 }
 
-// writer is who the request claims to be. Asking for it means that a change follows.
-func (x *exchange) writer() service.Caller {
+// caller is who the request claims to be.
+func (x *exchange) caller() ops.Caller {
+	return ops.Caller{Actor: cmp.Or(x.r.Header.Get("X-Actor"), "http"), Reason: x.r.Header.Get("X-Reason")}
+}
+
+// writer is the caller of a change, with the request's key. It notes that a change may follow.
+func (x *exchange) writer() ops.Caller {
 	x.wrote = true
-	return service.Caller{
-		Actor: cmp.Or(x.r.Header.Get("X-Actor"), "http"), Reason: x.r.Header.Get("X-Reason"), Origin: x.origin(wholeRequest),
-	}
+	by := x.caller()
+	by.Origin.Request = x.key
+	return by
+}
+
+func (x *exchange) about(thread string) ops.ThreadRequest {
+	return ops.ThreadRequest{Caller: x.caller(), Thread: thread}
 }
 
 // reply answers with JSON.

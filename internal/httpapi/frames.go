@@ -6,6 +6,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/internal/watch"
 )
 
@@ -19,33 +20,37 @@ const (
 	modeMessages    = "messages-tuple"
 )
 
-// view is what a client wants of a run's stream.
-type view struct {
+// streamOptions are what a client wants of a run's stream.
+type streamOptions struct {
 	modes     []string
 	subgraphs bool
 }
 
-func (o *options) view(v view) view {
-	if modes := o.choices("stream_mode", modeValues, modeUpdates, modeCustom, modeTasks, modeCheckpoints, modeMessages); len(modes) > 0 {
-		v.modes = slices.Compact(slices.Sorted(slices.Values(modes)))
+var defaultStream = streamOptions{modes: []string{modeValues}}
+
+// streamOptions takes those that are given, in place of s's.
+func (o *options) streamOptions(s streamOptions) streamOptions {
+	modes := o.choices("stream_mode", modeValues, modeUpdates, modeCustom, modeTasks, modeCheckpoints, modeMessages)
+	if len(modes) > 0 {
+		s.modes = slices.Compact(slices.Sorted(slices.Values(modes)))
 	}
 	if o.values["stream_subgraphs"] != nil {
-		v.subgraphs = o.flag("stream_subgraphs")
+		s.subgraphs = o.flag("stream_subgraphs")
 	}
-	return v
+	return s
 }
 
-// settings is what [options.view] reads back, so that a join has the run's own view.
-func (v view) settings() object {
+// settings are kept with a run, so that one who joins its stream gets the same options by default.
+func (s streamOptions) settings() object {
 	settings := object{}
-	if !slices.Equal(v.modes, []string{modeValues}) {
+	if !slices.Equal(s.modes, defaultStream.modes) {
 		var modes []any
-		for _, mode := range v.modes {
+		for _, mode := range s.modes {
 			modes = append(modes, mode)
 		}
 		settings["stream_mode"] = modes
 	}
-	if v.subgraphs {
+	if s.subgraphs {
 		settings["stream_subgraphs"] = true
 	}
 	return settings
@@ -77,8 +82,8 @@ func framesOf(e *watch.Event, s scope, run string) []frame {
 		frames := []frame{fixed(modeCustom, e.Value)}
 		if message := messageOf(e); message != nil {
 			frames = append(frames, fixed(modeMessages, []any{message, object{
-				"langgraph_node": e.Task.Node, "langgraph_step": e.Task.Step, "langgraph_checkpoint_ns": s.child(e.Task.Node, e.Task.ID).namespace,
-				"thread_id": s.root, "run_id": run,
+				"langgraph_node": e.Task.Node, "langgraph_step": e.Task.Step, "thread_id": s.root, "run_id": run,
+				"langgraph_checkpoint_ns": s.child(e.Task.Node, e.Task.ID).namespace,
 			}}))
 		}
 		return frames
@@ -91,11 +96,12 @@ func framesOf(e *watch.Event, s scope, run string) []frame {
 func checkpointFrames(e *watch.Event, s scope) (frames []frame) {
 	if e.Record.Source == events.SourceLoop {
 		for _, c := range e.Checkpoint.Contributions {
-			frames = append(frames, frame{modeUpdates, func() any { return object{c.Node: updatesOf(e.Checkpoint.Graph(), c)} }})
+			update := func() any { return object{c.Node: updatesOf(e.Checkpoint.Graph(), c)} }
+			frames = append(frames, frame{modeUpdates, update})
 		}
 	}
 	return append(frames, valuesFrame(e.Checkpoint), frame{modeCheckpoints, func() any {
-		state := moment{Checkpoint: e.Checkpoint}.json(s)
+		state := stateJSON(views.Progress{Checkpoint: e.Checkpoint}, s)
 		state["config"] = object{"configurable": state["checkpoint"]}
 		delete(state, "tasks")
 		delete(state, "interrupts")
@@ -120,7 +126,9 @@ func taskStartJSON(task watch.Task) object {
 	if task.State != nil {
 		input, trigger = events.Values(task.State), "branch:to:"+task.Node
 	}
-	return object{"id": task.ID, "name": task.Node, "input": input, "triggers": []string{trigger}, "interrupts": []object{}}
+	return object{
+		"id": task.ID, "name": task.Node, "input": input, "triggers": []string{trigger}, "interrupts": []object{},
+	}
 }
 
 func taskEndJSON(e *watch.Event) object {

@@ -21,7 +21,7 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
 	"github.com/foldgraph/foldgraph/internal/natstest"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -32,32 +32,32 @@ var description = sync.OnceValues(func() (*openapi3.T, error) { return openapi3.
 // fixture is a server with the graphs of testdata/graphs deployed.
 type fixture struct {
 	t      testing.TB
-	stack  *service.Stack
+	engine *ops.Engine
 	api    *API
 	server *httptest.Server
 }
 
 func newFixture(t testing.TB) *fixture {
 	t.Helper()
-	stack, err := service.Open(t.Context(), service.StackConfig{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
+	engine, err := ops.Open(t.Context(), ops.Config{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
 	must(t, err)
-	t.Cleanup(func() { _ = stack.Close() }) // some tests close it themselves
-	stack.Serve()
+	t.Cleanup(func() { _ = engine.Close() }) // some tests close it themselves
+	engine.Backend().Serve()
 	files, _ := filepath.Glob("testdata/graphs/*.yaml")
 	for _, file := range files {
 		g, err := graph.Load(file)
 		must(t, err)
-		must(t, stack.Deploy(t.Context(), service.Caller{Actor: "test"}, g))
+		must(t, engine.Deploy(t.Context(), ops.DeployRequest{Graph: g}))
 	}
-	return (&fixture{t: t, stack: stack}).replica()
+	return (&fixture{t: t, engine: engine}).replica()
 }
 
 // replica is another API on the same store.
 func (f *fixture) replica() *fixture {
-	api := New(f.stack, testToken)
+	api := New(f.engine, testToken)
 	server := httptest.NewServer(guard.Policy{}.Screen(api))
 	f.t.Cleanup(func() { api.Close(); server.Close() })
-	return &fixture{f.t, f.stack, api, server}
+	return &fixture{f.t, f.engine, api, server}
 }
 
 func must(t testing.TB, err error) {

@@ -6,6 +6,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // forClients returns a state or an update with its messages in the form that
@@ -35,11 +36,11 @@ func valuesAt(c *fold.Checkpoint) object {
 }
 
 // valuesIn is the state of a result, for a client.
-func (a *API) valuesIn(result *events.Result) (object, error) {
+func (a *API) valuesIn(x *exchange, result *events.Result) (object, error) {
 	if len(result.Values) == 0 {
 		return result.Values, nil
 	}
-	g, err := a.stack.Reader().Definition(result.Version)
+	g, err := a.engine.Definition(ops.DefinitionRequest{Caller: x.caller(), Version: result.Version})
 	if err != nil {
 		return nil, err
 	}

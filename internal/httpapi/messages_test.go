@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 const talk = `
@@ -24,7 +24,7 @@ func TestEveryMessageReachesAClientWithAType(t *testing.T) {
 	f := newFixture(t)
 	g, err := graph.Parse("talk.yaml", []byte(talk))
 	must(t, err)
-	must(t, f.stack.Deploy(t.Context(), service.Caller{Actor: "test"}, g))
+	must(t, f.engine.Deploy(t.Context(), ops.DeployRequest{Graph: g}))
 
 	const run = `{"assistant_id": "talk", "if_not_exists": "create", "stream_mode": ["values", "updates"], "input": {
 		"rate": 4.123456789012345678,

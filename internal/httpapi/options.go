@@ -165,8 +165,9 @@ func (o *options) texts(key string) []string {
 	}
 	texts := make([]string, len(list))
 	for i, item := range list {
-		var isText bool
-		if texts[i], isText = item.(string); !isText {
+		text, isText := item.(string)
+		texts[i] = text
+		if !isText {
 			o.wrong(key, "a list of strings")
 		}
 	}

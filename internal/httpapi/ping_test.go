@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 func TestBusyRunWithNothingToSendIsPinged(t *testing.T) {
@@ -17,7 +17,7 @@ max_steps: 300
 nodes: {nap: {sleep: 100ms}}
 edges: [{from: START, to: nap}, {from: nap, to: nap}]`))
 	must(t, err)
-	must(t, f.stack.Deploy(t.Context(), service.Caller{Actor: "test"}, g))
+	must(t, f.engine.Deploy(t.Context(), ops.DeployRequest{Graph: g}))
 	response := f.send(t.Context(), "POST /runs/stream", `{"assistant_id": "busy", "input": {}, "stream_mode": ["custom"]}`)
 	defer response.Body.Close()
 	for lines := bufio.NewScanner(response.Body); lines.Scan(); {

@@ -1,19 +1,15 @@
 package httpapi
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
 
-	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/history"
-	"github.com/foldgraph/foldgraph/internal/memory"
-	"github.com/foldgraph/foldgraph/internal/service"
-	"github.com/foldgraph/foldgraph/streams"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
-var errClientGone = errors.New("the client has gone")
+var errClientGone = &problem{http.StatusServiceUnavailable, "unavailable", "the client has gone"}
 
 // problem is an error as a client gets it.
 type problem struct {
@@ -32,52 +28,40 @@ func wrongCall(format string, args ...any) error {
 }
 
 func unsupported(option, advice string) error {
-	return &problem{http.StatusUnprocessableEntity, "unsupported", fmt.Sprintf("%q is not supported%s", option, advice)}
+	message := fmt.Sprintf("%q is not supported%s", option, advice)
+	return &problem{http.StatusUnprocessableEntity, "unsupported", message}
 }
 
 func notFound(what, format string, args ...any) error {
 	return &problem{http.StatusNotFound, "unknown_" + what, fmt.Sprintf(format, args...)}
 }
 
-// problemKinds is in order: an error may match several.
-var problemKinds = []struct {
-	cause  error
-	status int
-	code   string
-}{
-	{history.ErrNoThread, http.StatusNotFound, "unknown_thread"},
-	{service.ErrNoGraph, http.StatusNotFound, "unknown_assistant"},
-	{service.ErrBusy, http.StatusConflict, "busy"},
-	{service.ErrExists, http.StatusConflict, "exists"},
-	{fold.ErrWrongCall, http.StatusUnprocessableEntity, "wrong_call"},
-	{fold.ErrRefused, http.StatusConflict, "refused"},
-	{streams.ErrTooLarge, http.StatusRequestEntityTooLarge, "too_large"},
-	{streams.ErrFull, http.StatusConflict, "store_full"},
-	{streams.ErrReadOnly, http.StatusForbidden, "read_only"},
-	{streams.ErrDamaged, http.StatusConflict, "damaged"},
-	{streams.ErrUnavailable, http.StatusServiceUnavailable, "unavailable"},
-	{streams.ErrClosed, http.StatusServiceUnavailable, "unavailable"},
-	{memory.ErrUnavailable, http.StatusServiceUnavailable, "unavailable"},
-	{service.ErrClosed, http.StatusServiceUnavailable, "unavailable"},
-	{context.Canceled, http.StatusServiceUnavailable, "unavailable"},
-	{context.DeadlineExceeded, http.StatusServiceUnavailable, "unavailable"},
-	{errClientGone, http.StatusServiceUnavailable, "unavailable"},
+// problems has the documented status and code for each kind of error. Any other kind is internal.
+var problems = map[ops.ErrorCode]problem{
+	ops.UnknownThread: {status: http.StatusNotFound, code: "unknown_thread"},
+	ops.UnknownGraph:  {status: http.StatusNotFound, code: "unknown_assistant"},
+	ops.Busy:          {status: http.StatusConflict, code: "busy"},
+	ops.Exists:        {status: http.StatusConflict, code: "exists"},
+	ops.Refused:       {status: http.StatusConflict, code: "refused"},
+	ops.StoreFull:     {status: http.StatusConflict, code: "store_full"},
+	ops.Damaged:       {status: http.StatusConflict, code: "damaged"},
+	ops.WrongCall:     {status: http.StatusUnprocessableEntity, code: "wrong_call"},
+	ops.TooLarge:      {status: http.StatusRequestEntityTooLarge, code: "too_large"},
+	ops.ReadOnly:      {status: http.StatusForbidden, code: "read_only"},
+	ops.Closed:        {status: http.StatusServiceUnavailable, code: "unavailable"},
+	ops.Unavailable:   {status: http.StatusServiceUnavailable, code: "unavailable"},
 }
+
+var hints = refusal.Hints{refusal.Enqueue: "wait for it, or choose another multitask_strategy"}
 
 func problemOf(err error) *problem {
 	if p, found := errors.AsType[*problem](err); found {
 		return p
 	}
-	for _, kind := range problemKinds {
-		if errors.Is(err, kind.cause) {
-			return &problem{kind.status, kind.code, err.Error()}
-		}
+	p, known := problems[ops.Code(err)]
+	if !known {
+		p = problem{status: http.StatusInternalServerError, code: "internal"}
 	}
-	if errors.As(err, new(*fold.Fault)) {
-		return &problem{http.StatusConflict, "damaged", err.Error()}
-	}
-	return &problem{http.StatusInternalServerError, "internal", err.Error()}
+	p.message = hints.Add(err).Error()
+	return &p
 }
-
-// passing reports whether the same request could succeed later, or on another replica.
-func passing(err error) bool { return problemOf(err).status == http.StatusServiceUnavailable }

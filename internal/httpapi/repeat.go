@@ -4,8 +4,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/service"
-	"github.com/foldgraph/foldgraph/streams"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 const (
@@ -13,14 +13,10 @@ const (
 	maxKeyBytes = 1024
 )
 
-// part names one of the records that a request may make. A thread takes each
-// request ID once, so each part has its own, which is the key and the part.
-type part string
-
+// A thread takes each request ID once. These suffixes let one key create a thread, run it and delete it.
 const (
-	wholeRequest part = ""
-	creation     part = " (create)"
-	deletion     part = " (delete)"
+	createSuffix = " (create)"
+	deleteSuffix = " (delete)"
 )
 
 func (x *exchange) readKey() error {
@@ -31,26 +27,12 @@ func (x *exchange) readKey() error {
 	return nil
 }
 
-// origin is empty for a request that has no key.
-func (x *exchange) origin(p part) events.Origin {
-	if x.key == "" {
-		return events.Origin{}
+// writerWith is [exchange.writer] with a suffix to the key, if there is a key.
+func (x *exchange) writerWith(suffix string) ops.Caller {
+	by := x.writer()
+	if x.key != "" {
+		by.Origin.Request += suffix
 	}
-	return events.Origin{Request: x.key + string(p)}
-}
-
-// writerOf is [exchange.writer] for one part of the request.
-func (x *exchange) writerOf(p part) service.Caller {
-	by := x.writer()
-	by.Origin = x.origin(p)
-	return by
-}
-
-// stopper is [exchange.writer] for stopping a run on the way. A run stops only
-// once, so that needs no request ID.
-func (x *exchange) stopper() service.Caller {
-	by := x.writer()
-	by.Origin = events.Origin{}
 	return by
 }
 
@@ -63,33 +45,12 @@ func (x *exchange) newThreadID(scope string) string {
 	return "request-" + string(events.KeyOf(scope+"\x00"+x.key))
 }
 
-// deletedBefore reports whether an earlier try of this request has deleted the
-// thread, and all of its events. The ID may be in use again since.
-func (a *API) deletedBefore(x *exchange) (bool, error) {
-	if x.key == "" {
-		return false, nil
-	}
-	for event, err := range a.stack.Store.Read(x.ctx, events.KeyOf(x.thread()), streams.Query{Want: streams.Records}) {
-		if err != nil {
-			return false, err
-		}
-		record, err := events.ParseRecord(event.Data)
-		if err != nil || record.Type != events.TypeDelete {
-			break // tombstones come first, and a damaged thread can be deleted too
-		}
-		if record.Origin == x.origin(deletion) {
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
 // stepOf is the step that an edit has made, also if the thread has gone on since.
-func (a *API) stepOf(x *exchange, edit *service.Outcome) (int, error) {
+func (a *API) stepOf(x *exchange, edit *ops.Outcome) (int, error) {
 	if !edit.Repeated {
 		return edit.Step, nil
 	}
-	then, err := a.stack.Await(x.ctx, edit.Thread, edit.Call)
+	then, err := a.engine.Await(x.ctx, ops.AwaitRequest{Caller: x.caller(), Thread: edit.Thread, Call: edit.Call})
 	if err != nil {
 		return 0, err
 	}
@@ -97,13 +58,9 @@ func (a *API) stepOf(x *exchange, edit *service.Outcome) (int, error) {
 }
 
 // repeatedRun returns the run that an earlier try of this request has made, or nil.
-func (a *API) repeatedRun(x *exchange, outcome *service.Outcome) (*run, error) {
+func (a *API) repeatedRun(x *exchange, outcome *ops.Outcome) (*views.Call, error) {
 	if !outcome.Repeated {
 		return nil, nil
 	}
-	l, err := a.ledger(x.ctx, outcome.Thread)
-	if err != nil {
-		return nil, err
-	}
-	return l.byID[outcome.Call], nil
+	return a.lookUpRun(x, outcome.Thread, outcome.Call)
 }

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -10,57 +11,67 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/ops"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
-// afterwardsTimeout bounds what is done for a client that has gone.
-const afterwardsTimeout = 30 * time.Second
+// cleanUpTimeout bounds what is done once the response has ended.
+const cleanUpTimeout = 30 * time.Second
 
-func (a *API) startRun(x *exchange, background bool) (*order, *service.Outcome, error) {
-	o, err := readOrder(x, background)
-	if err != nil {
-		return nil, nil, err
+// callStatus is that of an outcome's own call, and empty while that is queued.
+func callStatus(outcome *ops.Outcome) events.Status {
+	if slices.Contains(outcome.Queued, outcome.Call) {
+		return ""
 	}
-	outcome, err := a.submit(x, o)
-	return o, outcome, err
+	return outcome.Status
+}
+
+func stopped(outcome *ops.Outcome) bool {
+	status := callStatus(outcome)
+	return status != "" && status != events.Running
 }
 
 func (a *API) createRun(x *exchange) error {
-	o, outcome, err := a.startRun(x, true)
+	request, err := readRunRequest(x, true)
 	if err != nil {
 		return err
 	}
-	earlier, err := a.repeatedRun(x, outcome)
+	outcome, err := a.submit(x, request)
 	if err != nil {
 		return err
 	}
-	if earlier != nil {
-		return x.reply(earlier.json())
+	run, err := a.repeatedRun(x, outcome)
+	if err != nil {
+		return err
 	}
-	now := events.TimeOf(time.Now())
-	created := run{id: outcome.Call, thread: o.thread, graph: outcome.Graph, status: runStatus(outcome.Status), metadata: o.metadata, created: now, updated: now}
-	if slices.Contains(outcome.Queued, outcome.Call) {
-		created.status = pending
+	if run == nil {
+		now := events.TimeOf(time.Now())
+		run = &views.Call{
+			ID: outcome.Call, Thread: outcome.Thread, Graph: outcome.Graph, Status: callStatus(outcome),
+			Metadata: request.Metadata, Created: now, Updated: now,
+		}
 	}
-	return x.reply(created.json())
+	return x.reply(runJSON(run))
 }
 
 func (a *API) waitRun(x *exchange) error {
-	o, outcome, err := a.startRun(x, false)
+	request, err := readRunRequest(x, false)
 	if err != nil {
 		return err
 	}
-	defer a.cancelIfGone(x, o.cancelOnDisconnect, o.thread, outcome.Call)
+	outcome, err := a.submit(x, request)
+	if err != nil {
+		return err
+	}
+	defer a.cancelIfGone(x, request.cancelOnDisconnect, request.Thread, outcome.Call)
 	result := outcome.Result
 	if stopped(outcome) && !outcome.Repeated { // a repeat finds the thread as later runs have left it
 		err = a.replyFinal(x, result)
 	} else {
-		result, err = a.await(x, o.thread, outcome.Call)
+		result, err = a.await(x, request.Thread, outcome.Call)
 	}
 	if err == nil && result != nil {
-		a.complete(x, o, result.Status, result.Head)
+		a.deleteIfDone(x, request, result)
 	}
 	return err
 }
@@ -70,49 +81,53 @@ func (a *API) joinRun(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	_, r, err := a.findRun(x)
+	run, err := a.findRun(x)
 	if err != nil {
 		return err
 	}
-	defer a.cancelIfGone(x, cancels, r.thread, r.id)
-	_, err = a.await(x, r.thread, r.id)
+	defer a.cancelIfGone(x, cancels, run.Thread, run.ID)
+	_, err = a.await(x, run.Thread, run.ID)
 	return err
 }
 
-// await answers with how a call ends. The result is nil if the answer is an error.
-func (a *API) await(x *exchange, thread, call string) (*events.Result, error) {
-	var outcome *service.Outcome
+// await answers with how a run ends. The result is nil if the answer is an error.
+func (a *API) await(x *exchange, thread, run string) (*events.Result, error) {
+	if err := x.begin("application/json"); err != nil {
+		return nil, err
+	}
+	request := ops.AwaitRequest{Caller: x.caller(), Thread: thread, Call: run}
+	var outcome *ops.Outcome
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		outcome, err = a.stack.Await(x.ctx, thread, call)
+		outcome, err = a.engine.Await(x.ctx, request)
 		done <- err
 	}()
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
-	for err := x.begin("application/json"); ; {
-		if err != nil {
-			return nil, err
-		}
+	for {
 		select {
 		case <-ticker.C:
-			err = errors.Join(x.send([]byte("\n")), x.flush())
+			if err := errors.Join(x.send([]byte("\n")), x.flush()); err != nil {
+				return nil, err
+			}
 		case err := <-done:
 			if err != nil {
-				return nil, a.replyUnfinished(x, thread, call, err)
+				return nil, a.replyUnfinished(x, thread, run, err)
 			}
 			return outcome.Result, a.replyFinal(x, outcome.Result)
 		}
 	}
 }
 
-// replyUnfinished answers for a call that has no result.
-func (a *API) replyUnfinished(x *exchange, thread, call string, cause error) error {
-	if passing(cause) {
+// replyUnfinished answers for a run that has no result, as when it was cancelled in the queue.
+func (a *API) replyUnfinished(x *exchange, thread, id string, cause error) error {
+	if ops.Code(cause).IsTransient() {
 		return cause
 	}
 	failure := problemJSON(cause)
-	if l, err := a.ledger(x.ctx, thread); err == nil && l.byID[call] != nil && l.byID[call].status == interrupted {
+	run, _ := a.lookUpRun(x, thread, id) // without it, the cause says enough
+	if run != nil && run.Status == events.Cancelled {
 		failure = cancelledJSON()
 	}
 	return x.reply(object{"__error__": failure})
@@ -135,7 +150,7 @@ func (a *API) replyFinal(x *exchange, result *events.Result) error {
 	case len(result.Interrupts) > 0:
 		return x.reply(object{"__interrupt__": interruptsJSON(result.Interrupts)})
 	}
-	values, err := a.valuesIn(result)
+	values, err := a.valuesIn(x, result)
 	if err != nil {
 		return err
 	}
@@ -144,65 +159,39 @@ func (a *API) replyFinal(x *exchange, result *events.Result) error {
 
 // cancelIfGone stops a run whose client has left. A server that stops leaves the
 // run to the next.
-func (a *API) cancelIfGone(x *exchange, wanted bool, thread, call string) {
+func (a *API) cancelIfGone(x *exchange, wanted bool, thread, run string) {
 	if !wanted || x.r.Context().Err() == nil || a.draining.Load() {
 		return
 	}
-	by := x.stopper()
-	by.Reason = "the client disconnected"
-	a.afterwards("cancelling the run of a client that left", func(ctx context.Context) error {
-		_, err := ops.On(a.stack).Cancel(ctx, ops.CancelRequest{Caller: by, Thread: thread, Run: call, OnlyIfActive: true})
+	request := ops.CancelRequest{Caller: x.caller(), Thread: thread, Run: run, OnlyIfActive: true}
+	request.Reason = "the client disconnected"
+	a.cleanUp("cancelling the run of a client that left", func(ctx context.Context) error {
+		_, err := a.engine.Cancel(ctx, request)
 		return err
 	})
 }
 
-// complete deletes the thread of a stateless run that is done, once its result is sent.
-func (a *API) complete(x *exchange, o *order, status events.Status, head events.Digest) {
-	if !o.deletesThread || status != events.Done || x.flush() != nil || x.ctx.Err() != nil {
+// deleteIfDone deletes the thread of a stateless run, once its result is sent.
+func (a *API) deleteIfDone(x *exchange, run *runRequest, result *events.Result) {
+	if !run.deletesThread || result.Status != events.Done {
 		return
 	}
-	a.afterwards("deleting the thread of a stateless run", func(ctx context.Context) error {
-		_, err := a.stack.Delete(ctx, service.DeleteRequest{Caller: x.writerOf(deletion), Thread: o.thread, IfHead: head})
+	if err := x.flush(); err != nil || x.ctx.Err() != nil {
+		return
+	}
+	request := ops.DeleteRequest{Caller: x.writerWith(deleteSuffix), Thread: run.Thread, IfHead: result.Head}
+	a.cleanUp("deleting the thread of a stateless run", func(ctx context.Context) error {
+		_, err := a.engine.Delete(ctx, request)
 		return err
 	})
 }
 
-func (a *API) afterwards(what string, do func(context.Context) error) {
-	ctx, cancel := context.WithTimeout(a.ctx, afterwardsTimeout)
+func (a *API) cleanUp(what string, do func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(a.ctx, cleanUpTimeout)
 	defer cancel()
-	if err := do(ctx); err != nil && !errors.Is(err, history.ErrNoThread) {
-		a.stack.Logger.Warn(what+" failed", zap.Error(err))
+	if err := do(ctx); err != nil && ops.Code(err) != ops.UnknownThread {
+		a.engine.Logger().Warn(what+" failed", zap.Error(err))
 	}
-}
-
-func (a *API) listRuns(x *exchange) error {
-	page, keys := x.in.page(10), x.in.choices("select", runKeys...)
-	status := x.in.choice("status", "", pending, running, success, failed, interrupted, "timeout")
-	if err := x.in.done(); err != nil {
-		return err
-	}
-	l, err := a.ledger(x.ctx, x.thread())
-	if err != nil {
-		return err
-	}
-	var list []object
-	for _, r := range slices.Backward(l.runs) {
-		if len(list) < page.end() && (status == "" || status == r.status) {
-			list = append(list, r.json())
-		}
-	}
-	return x.reply(pick(cut(page, list), keys))
-}
-
-func (a *API) getRun(x *exchange) error {
-	if err := x.in.done(); err != nil {
-		return err
-	}
-	_, r, err := a.findRun(x)
-	if err != nil {
-		return err
-	}
-	return x.reply(r.json())
 }
 
 // cancelRun has stored the cancel when it answers, whether or not it is asked to wait.
@@ -211,21 +200,19 @@ func (a *API) cancelRun(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	_, r, err := a.findRun(x)
+	run, err := a.findRun(x)
 	if err != nil {
 		return err
 	}
 	by := x.writer()
-	if reason != "" {
-		by.Reason = reason
-	}
-	switch {
-	case action == rollback && (r.started || r.active()):
-		_, err = ops.On(a.stack).RollBack(x.ctx, ops.CallRequest{Caller: by, Thread: r.thread, Call: r.id})
-	case r.status == failed: // or a resume of all failed threads would go on with it
-		_, err = a.stack.Cancel(x.ctx, by, r.thread, r.id)
-	default:
-		_, err = ops.On(a.stack).Cancel(x.ctx, ops.CancelRequest{Caller: by, Thread: r.thread, Run: r.id, OnlyIfActive: true})
+	by.Reason = cmp.Or(reason, by.Reason)
+	if action == rollback && (run.Started || run.Active()) {
+		_, err = a.engine.RollBack(x.ctx, ops.CallRequest{Caller: by, Thread: run.Thread, Call: run.ID})
+	} else {
+		// A run that has paused is a success, and stays one. One that has failed is
+		// cancelled, or a resume of all failed threads would go on with it.
+		request := ops.CancelRequest{Caller: by, Thread: run.Thread, Run: run.ID, OnlyIfActive: run.Status != events.Failed}
+		_, err = a.engine.Cancel(x.ctx, request)
 	}
 	if err != nil {
 		return err

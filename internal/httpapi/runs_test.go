@@ -261,7 +261,7 @@ func TestNo5xxOnceAChangeMayBeStored(t *testing.T) {
 	stopping.api.Drain()
 	stopping.fails("POST /runs", `{"assistant_id":"count"}`, 503, "unavailable", "has done nothing")
 	stopping.fails("GET /readyz", "", 503, "not_ready", "")
-	must(t, f.stack.Close())
+	must(t, f.engine.Close())
 	f.fails("POST /runs", `{"assistant_id":"count"}`, 503, "unavailable", "closed")
 	f.call("GET /readyz", "").is(`{"code":"not_ready","message":"the server is not ready"}`)
 	f.ok("GET /healthz", "")

@@ -3,16 +3,14 @@ package httpapi
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/views"
-	"github.com/foldgraph/foldgraph/streams"
 )
 
 // readsAtOnce is how many threads a search reads side by side.
@@ -43,11 +41,11 @@ func (a *API) searchThreads(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	candidates, err := a.candidates(x.ctx, q)
+	candidates, err := a.candidates(x, q)
 	if err != nil {
 		return err
 	}
-	found, err := a.matches(x.ctx, q, candidates)
+	found, err := a.matches(x, q, candidates)
 	if err != nil {
 		return err
 	}
@@ -55,17 +53,22 @@ func (a *API) searchThreads(x *exchange) error {
 }
 
 // candidates lists threads in the query's order, without folding any.
-func (a *API) candidates(ctx context.Context, q threadQuery) (all []candidate, err error) {
-	for thread, err := range a.log.Threads(ctx, views.Filter{Threads: q.ids, TopLevel: true}) {
-		if err != nil && !unlisted(err) {
+func (a *API) candidates(x *exchange, q threadQuery) (all []candidate, err error) {
+	request := ops.ThreadsRequest{Caller: x.caller(), Filter: ops.Filter{Threads: q.ids, TopLevel: true}}
+	for thread, err := range a.engine.Threads(x.ctx, request) {
+		if unlessUnlisted(err) != nil {
 			return nil, err
 		}
-		if status := threadStatus(thread.Status, thread.Queued); err == nil && (q.status == "" || q.status == status) {
+		status := threadStatus(thread.Status, thread.Queued)
+		if err == nil && (q.status == "" || q.status == status) {
 			all = append(all, candidate{thread.Thread, status, thread.LastActivity})
 		}
 	}
 	if q.by == "created_at" {
-		err = inParallel(ctx, len(all), func(ctx context.Context, i int) error { return a.dateByCreation(ctx, &all[i]) })
+		err = inParallel(x.ctx, len(all), func(ctx context.Context, i int) (err error) {
+			all[i].time, err = a.engine.Created(ctx, x.about(all[i].id))
+			return unlessUnlisted(err)
+		})
 	}
 	slices.SortFunc(all, func(p, r candidate) int {
 		order := cmp.Compare(p.time, r.time)
@@ -83,38 +86,24 @@ func (a *API) candidates(ctx context.Context, q threadQuery) (all []candidate, e
 	return all, err
 }
 
-// unlisted reports an error that leaves one thread out of a search, and spares the others.
-func unlisted(err error) bool {
-	return errors.Is(err, history.ErrNoThread) || problemOf(err).code == "damaged"
-}
-
-// dateByCreation finds the first record that bears the thread's own name: a fork
-// begins with its source's.
-func (a *API) dateByCreation(ctx context.Context, c *candidate) error {
-	for event, err := range a.stack.Store.Read(ctx, events.KeyOf(c.id), streams.Query{Want: streams.Records}) {
-		if err != nil && !unlisted(err) {
-			return err
-		}
-		if h, err := events.ParseHeader(event.Data); err == nil && h.Thread == c.id && h.Type != events.TypeDelete {
-			c.time = h.Time
-			break
-		}
+// unlessUnlisted drops an error that only leaves its own thread out of a search.
+func unlessUnlisted(err error) error {
+	if code := ops.Code(err); code == ops.UnknownThread || code == ops.Damaged {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // matches folds candidates until the page is full.
-func (a *API) matches(ctx context.Context, q threadQuery, candidates []candidate) (found []object, _ error) {
+func (a *API) matches(x *exchange, q threadQuery, candidates []candidate) (found []object, _ error) {
 	if len(q.metadata)+len(q.values) == 0 {
 		candidates, q.offset = candidates[min(q.offset, len(candidates)):], 0
 	}
 	for batch := range slices.Chunk(candidates, min(readsAtOnce, q.end())) {
-		threads := make([]*history.Thread, len(batch))
-		err := inParallel(ctx, len(batch), func(ctx context.Context, i int) (err error) {
-			if threads[i], err = a.open(ctx, batch[i].id); err != nil && !unlisted(err) {
-				return err
-			}
-			return nil
+		threads := make([]*views.Thread, len(batch))
+		err := inParallel(x.ctx, len(batch), func(ctx context.Context, i int) (err error) {
+			threads[i], err = a.engine.Thread(ctx, x.about(batch[i].id))
+			return unlessUnlisted(err)
 		})
 		if err != nil {
 			return nil, err
@@ -125,7 +114,10 @@ func (a *API) matches(ctx context.Context, q threadQuery, candidates []candidate
 			}
 			if q.offset > 0 {
 				q.offset--
-			} else if found = append(found, threadJSON(t)); len(found) == q.limit {
+				continue
+			}
+			found = append(found, threadJSON(t))
+			if len(found) == q.limit {
 				return found, nil
 			}
 		}
@@ -133,9 +125,10 @@ func (a *API) matches(ctx context.Context, q threadQuery, candidates []candidate
 	return found, nil
 }
 
-func (q threadQuery) admits(t *history.Thread) bool {
-	return (q.status == "" || q.status == threadStatus(t.Header().Status, t.Header().Queued)) && events.Contains(threadMetadata(t), q.metadata) &&
-		(len(q.values) == 0 || events.Contains(valuesOf(t), q.values))
+func (q threadQuery) admits(t *views.Thread) bool {
+	return (q.status == "" || q.status == threadStatus(t.Header.Status, t.Header.Queued)) &&
+		events.Contains(threadMetadata(t), q.metadata) &&
+		(len(q.values) == 0 || events.Contains(valuesAt(t.Checkpoint), q.values))
 }
 
 func inParallel(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {

@@ -1,75 +1,70 @@
 package httpapi
 
 import (
-	"context"
-	"errors"
 	"math"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
-var stateKeys = []string{"values", "next", "tasks", "interrupts", "metadata", "created_at", "checkpoint", "parent_checkpoint"}
-
-// moment is a checkpoint, and how far its tasks got.
-type moment struct {
-	*fold.Checkpoint
-	tasks []fold.TaskStatus
-	// results are the contributions of the next checkpoint, if these tasks made it.
-	results []*fold.Contribution
+var stateKeys = []string{
+	"values", "next", "tasks", "interrupts", "metadata", "created_at", "checkpoint", "parent_checkpoint",
 }
 
-func momentOf(t *history.Thread) moment { return moment{Checkpoint: t.Checkpoint(), tasks: t.Tasks()} }
-
-func (m moment) metadata() object {
-	r, source := m.Record, string(m.Record.Source)
+func checkpointMetadata(c *fold.Checkpoint) object {
+	r, source := c.Record, string(c.Record.Source)
 	switch r.Source {
 	case events.SourceRewind:
 		source = "fork"
 	case events.SourceMigrate:
 		source = "update"
 	}
-	return object{"source": source, "step": int64(r.Step), "parents": object{}, "graph_id": r.Graph, "actor": r.Actor, "reason": r.Reason}
+	return object{
+		"source": source, "step": int64(r.Step), "parents": object{},
+		"graph_id": r.Graph, "actor": r.Actor, "reason": r.Reason,
+	}
 }
 
-func (m moment) json(s scope) object {
-	if m.Checkpoint == nil {
+func stateJSON(p views.Progress, s scope) object {
+	c := p.Checkpoint
+	if c == nil {
 		return object{
 			"values": object{}, "next": []string{}, "tasks": []object{}, "interrupts": []object{}, "metadata": object{},
 			"created_at": nil, "checkpoint": nil, "parent_checkpoint": nil,
 		}
 	}
-	tasks, interrupts := make([]object, len(m.tasks)), []object{}
-	for i, task := range m.tasks {
-		tasks[i] = m.taskJSON(s, i)
+	tasks, interrupts := make([]object, len(p.Tasks)), []object{}
+	for i, task := range p.Tasks {
+		tasks[i] = taskJSON(p, s, i)
 		interrupts = append(interrupts, interruptsJSON(task.Interrupts)...)
 	}
-	whole := m.Whole()
+	whole := c.Whole()
 	state := object{
-		"values": forClients(m.Graph(), whole.Values), "next": whole.Next, "tasks": tasks, "interrupts": interrupts, "metadata": m.metadata(),
-		"created_at": m.Record.Time, "checkpoint": s.checkpoint(whole.Step), "parent_checkpoint": nil,
+		"values": forClients(c.Graph(), whole.Values), "next": whole.Next, "tasks": tasks, "interrupts": interrupts,
+		"metadata": checkpointMetadata(c), "created_at": c.Record.Time,
+		"checkpoint": s.checkpoint(whole.Step), "parent_checkpoint": nil,
 	}
-	if m.Record.From != nil {
-		state["parent_checkpoint"] = s.checkpoint(m.Record.From.Step) // a rewind is a branch
+	if c.Record.From != nil {
+		state["parent_checkpoint"] = s.checkpoint(c.Record.From.Step) // a rewind is a branch
 	} else if whole.Step > 0 {
 		state["parent_checkpoint"] = s.checkpoint(whole.Step - 1)
 	}
 	return state
 }
 
-func (m moment) taskJSON(s scope, at int) object {
-	task := m.tasks[at]
+func taskJSON(p views.Progress, s scope, at int) object {
+	task := p.Tasks[at]
 	out := object{
 		"id": task.ID, "name": task.Node.Name, "error": nil, "interrupts": interruptsJSON(task.Interrupts),
 		"checkpoint": nil, "state": nil, "result": nil,
 	}
 	switch {
-	case at < len(m.results) && m.results[at].Handled == nil:
-		out["result"] = updatesOf(m.Graph(), m.results[at])
+	case at < len(p.Results) && p.Results[at].Handled == nil:
+		out["result"] = updatesOf(p.Checkpoint.Graph(), p.Results[at])
 	case task.Write != nil:
 		out["result"] = resultOf(append(slices.Clip(task.Write.Updates), task.Write.Update))
 	case task.Error != nil:
@@ -93,76 +88,37 @@ func resultOf(updates []object) any {
 	return updates
 }
 
-// moments visits the checkpoints from first to last, in order.
-func (a *API) moments(ctx context.Context, thread string, first, last int, visit func(moment)) error {
-	t, err := a.stack.Reader().At(ctx, thread, first)
-	if err != nil {
-		return err
-	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	open, passed := momentOf(t), false
-	err = a.stack.Reader().CatchUp(ctx, t, func(event events.Event) {
-		if passed || event.Write || !t.Exists() {
-			return
-		}
-		if now := t.Checkpoint(); now != open.Checkpoint && now != nil {
-			if now.Record.Source == events.SourceLoop {
-				open.results = now.Contributions
-			}
-			if passed = now.Record.Step > last; passed {
-				stop()
-				return
-			}
-			visit(open)
-		}
-		open = momentOf(t)
-	})
-	if !passed {
-		if err != nil {
-			return err
-		}
-		open = momentOf(t)
-	}
-	if open.Checkpoint == nil {
-		return history.NoThread(thread, t.Record())
-	}
-	visit(open)
-	return nil
-}
-
-func (a *API) momentAt(ctx context.Context, thread string, step int) (found moment, _ error) {
+func (a *API) progressAt(x *exchange, thread string, step int) (found views.Progress, err error) {
 	if step == latest {
-		t, err := a.open(ctx, thread)
+		t, err := a.engine.Thread(x.ctx, x.about(thread))
 		if err != nil {
 			return found, err
 		}
-		return momentOf(t), nil
+		return t.Progress, nil
 	}
-	h, err := a.stack.Reader().Header(ctx, thread)
-	if err == nil {
-		err = checkStep(h, step)
+	if _, err := a.resolveStep(x, thread, step); err != nil {
+		return found, err
 	}
-	if err == nil {
-		err = a.moments(ctx, thread, step, step, func(m moment) { found = m })
+	for found, err = range a.engine.ProgressFrom(x.ctx, ops.StepRequest{Caller: x.caller(), Thread: thread, Step: step}) {
+		break
 	}
 	return found, err
 }
 
-func (a *API) stateAt(ctx context.Context, s scope, step int, subgraphs bool) (object, error) {
-	m, err := a.momentAt(ctx, s.thread(), step)
+func (a *API) stateAt(x *exchange, s scope, step int, subgraphs bool) (object, error) {
+	progress, err := a.progressAt(x, s.thread(), step)
 	if err != nil {
 		return nil, err
 	}
-	state := m.json(s)
-	for i, task := range m.tasks {
+	state := stateJSON(progress, s)
+	for i, task := range progress.Tasks {
 		if !subgraphs || task.Node.Subgraph == nil {
 			continue
 		}
-		inner, err := a.stateAt(ctx, s.child(task.Node.Name, task.ID), latest, true)
+		inner, err := a.stateAt(x, s.child(task.Node.Name, task.ID), latest, true)
 		if err == nil {
 			state["tasks"].([]object)[i]["state"] = inner
-		} else if !errors.Is(err, history.ErrNoThread) { // it has not started
+		} else if ops.Code(err) != ops.UnknownThread { // which means that it has not started
 			return nil, err
 		}
 	}
@@ -170,11 +126,12 @@ func (a *API) stateAt(ctx context.Context, s scope, step int, subgraphs bool) (o
 }
 
 func (a *API) getState(x *exchange) error {
-	at, subgraphs, keys := x.in.place(x.r.PathValue("checkpoint_id")), x.in.flag("subgraphs"), x.in.choices("select", stateKeys...)
+	at := x.in.checkpoint(x.r.PathValue("checkpoint_id"))
+	subgraphs, keys := x.in.flag("subgraphs"), x.in.choices("select", stateKeys...)
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	state, err := a.stateAt(x.ctx, scope{x.thread(), at.namespace}, at.step, subgraphs)
+	state, err := a.stateAt(x, scope{x.thread(), at.namespace}, at.step, subgraphs)
 	if err != nil {
 		return err
 	}
@@ -201,12 +158,12 @@ func (o *options) before() int {
 
 func (a *API) getHistory(x *exchange) error {
 	limit, before, metadata := x.in.count("limit", 10, 1, math.MaxInt32), x.in.before(), x.in.object("metadata")
-	at, keys := x.in.place(""), x.in.choices("select", stateKeys...)
+	at, keys := x.in.checkpoint(""), x.in.choices("select", stateKeys...)
 	if err := x.in.done(); err != nil {
 		return err
 	}
 	s := scope{x.thread(), at.namespace}
-	h, err := a.stack.Reader().Header(x.ctx, s.thread())
+	h, err := a.engine.Header(x.ctx, x.about(s.thread()))
 	if err != nil {
 		return err
 	}
@@ -216,32 +173,38 @@ func (a *API) getHistory(x *exchange) error {
 	} else if len(metadata) == 0 {
 		first = max(0, last-limit+1)
 	}
-	var kept []moment
-	if first <= last {
-		err = a.moments(x.ctx, s.thread(), first, last, func(m moment) {
-			if events.Contains(m.metadata(), metadata) {
-				kept = append(kept[max(0, len(kept)+1-limit):], m)
-			}
-		})
+	if first > last {
+		return x.reply([]object{})
 	}
-	if err != nil {
-		return err
+	var kept []views.Progress
+	request := ops.StepRequest{Caller: x.caller(), Thread: s.thread(), Step: first}
+	for progress, err := range a.engine.ProgressFrom(x.ctx, request) {
+		if err != nil {
+			return err
+		}
+		if events.Contains(checkpointMetadata(progress.Checkpoint), metadata) {
+			kept = append(kept[max(0, len(kept)+1-limit):], progress)
+		}
+		if progress.Checkpoint.Record.Step == last {
+			break
+		}
 	}
 	return x.replyHistory(s, kept, keys)
 }
 
 // replyHistory sends one state at a time, since together they may be far larger than the log.
-func (x *exchange) replyHistory(s scope, oldestFirst []moment, keys []string) error {
+func (x *exchange) replyHistory(s scope, oldestFirst []views.Progress, keys []string) error {
 	if err := x.begin("application/json"); err != nil {
 		return err
 	}
 	buffer := []byte{'['}
-	for i, m := range slices.Backward(oldestFirst) {
-		state, err := encode(pick([]object{m.json(s)}, keys)[0])
+	for i, progress := range slices.Backward(oldestFirst) {
+		state, err := encode(pick([]object{stateJSON(progress, s)}, keys)[0])
 		if err != nil {
 			return err
 		}
-		if buffer = append(buffer, state...); i > 0 {
+		buffer = append(buffer, state...)
+		if i > 0 {
 			buffer = append(buffer, ',')
 		}
 		if err := x.send(buffer); err != nil {
@@ -258,19 +221,17 @@ func (a *API) updateState(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	t, err := a.open(x.ctx, request.Thread)
-	if err == nil {
-		request.Graph, err = a.firstGraph(x.ctx, t)
-	}
+	var err error
+	request.Graph, err = a.firstGraph(x)
 	if err != nil {
 		return err
 	}
-	request.From, err = a.startingStep(x, step)
+	request.From, err = a.checkedStep(x, request.Thread, step)
 	if err != nil {
 		return err
 	}
 	request.Caller = x.writer()
-	outcome, err := ops.On(a.stack).Update(x.ctx, request)
+	outcome, err := a.engine.Update(x.ctx, request)
 	if err != nil {
 		return err
 	}
@@ -283,15 +244,17 @@ func (a *API) updateState(x *exchange) error {
 }
 
 // firstGraph is the definition for the update of a thread that has none yet.
-func (a *API) firstGraph(ctx context.Context, t *history.Thread) (*graph.Graph, error) {
-	if t.Version() != "" {
-		return nil, nil
+func (a *API) firstGraph(x *exchange) (*graph.Graph, error) {
+	t, err := a.engine.Thread(x.ctx, x.about(x.thread()))
+	if err != nil || t.Version != "" {
+		return nil, err
 	}
 	name, _ := threadMetadata(t)["graph_id"].(string)
 	if name == "" {
-		return nil, wrongCall("the thread %q has no graph yet; run one on it first, or create it with a graph_id in its metadata", t.Header().Thread)
+		return nil, wrongCall(
+			"the thread %q has no graph yet; run one on it first, or create it with a graph_id in its metadata", x.thread())
 	}
-	return a.stack.Deployed(ctx, name)
+	return a.deployed(x, name)
 }
 
 // update takes an object, or a list of pairs of a field and its write.

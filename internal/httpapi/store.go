@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"errors"
 	"math"
 	"strings"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/memory"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // longestTTL is a century, in minutes.
@@ -87,13 +87,8 @@ func (a *API) putItem(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	by := x.writer()
-	put.Writer = by.MemoryWriter()
-	earlier, err := a.stack.RevisionBy(x.ctx, by, namespace, key)
-	if err == nil && earlier == nil {
-		_, err = a.stack.Memory.Put(x.ctx, namespace, key, value.Value, put)
-	}
-	if err != nil {
+	request := ops.PutItemRequest{Caller: x.writer(), Namespace: namespace, Key: key, Value: value.Value, Options: put}
+	if _, err := a.engine.PutItem(x.ctx, request); err != nil {
 		return err
 	}
 	return x.noContent()
@@ -104,8 +99,8 @@ func (a *API) getItem(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	item, err := a.stack.Memory.Get(x.ctx, namespace, key)
-	if errors.Is(err, memory.ErrNotFound) {
+	item, err := a.engine.Item(x.ctx, ops.ItemRequest{Caller: x.caller(), Namespace: namespace, Key: key})
+	if ops.Code(err) == ops.UnknownItem {
 		return x.reply(nil)
 	}
 	if err != nil {
@@ -119,12 +114,8 @@ func (a *API) deleteItem(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	by := x.writer()
-	earlier, err := a.stack.RevisionBy(x.ctx, by, namespace, key)
-	if err == nil && earlier == nil {
-		_, err = a.stack.Memory.Delete(x.ctx, namespace, key, memory.DeleteOptions{Writer: by.MemoryWriter()})
-	}
-	if err != nil {
+	request := ops.DeleteItemRequest{Caller: x.writer(), Namespace: namespace, Key: key}
+	if _, err := a.engine.DeleteItem(x.ctx, request); err != nil {
 		return err
 	}
 	return x.noContent()
@@ -136,7 +127,7 @@ func (a *API) searchItems(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	results, err := a.stack.Memory.Search(x.ctx, prefix, query)
+	results, err := a.engine.SearchItems(x.ctx, ops.SearchRequest{Caller: x.caller(), Prefix: prefix, Query: query})
 	if err != nil {
 		return err
 	}
@@ -152,7 +143,7 @@ func (a *API) listNamespaces(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	namespaces, err := a.stack.Memory.Namespaces(x.ctx, query)
+	namespaces, err := a.engine.Namespaces(x.ctx, ops.NamespacesRequest{Caller: x.caller(), Query: query})
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/watch"
 )
 
@@ -27,7 +27,8 @@ func (p position) String() string { return fmt.Sprintf("%v.%d", p.cursor, p.fram
 func parsePosition(id string) (p position, err error) {
 	cursor, rest, _ := strings.Cut(id, ".")
 	frames, _, _ := strings.Cut(rest, ".")
-	if p.cursor, err = watch.ParseCursor(cursor); err == nil {
+	p.cursor, err = watch.ParseCursor(cursor)
+	if err == nil {
 		p.frames, err = strconv.Atoi(frames)
 	}
 	if err != nil || p.frames < 0 {
@@ -39,66 +40,73 @@ func parsePosition(id string) (p position, err error) {
 // stream sends one run as server-sent events.
 type stream struct {
 	*exchange
-	view
-	thread, call string
+	streamOptions
+	thread, run string
 
 	// at is how far the client has come. It is ahead of the log's events while
 	// those that the client has had are passed over.
 	at      position
-	started bool
+	filter  watch.CallFilter
 	state   *fold.Checkpoint // the thread's last
 	between int              // counts the frames that are no record's, to make their IDs differ
 	result  *events.Result   // once the run has stopped
 	sentAt  time.Time        // of the last byte
 }
 
+func (a *API) watch(s *stream, after *watch.Cursor) (*watch.Watcher, error) {
+	options := watch.Options{After: after, Subgraphs: s.subgraphs}
+	return a.engine.Watch(s.ctx, ops.WatchRequest{Caller: s.caller(), Thread: s.thread, Options: options})
+}
+
 func (a *API) streamRun(x *exchange) error {
-	o, err := readOrder(x, false)
+	request, err := readRunRequest(x, false)
 	if err != nil {
 		return err
 	}
-	w, err := watch.Open(x.ctx, a.stack.Store, a.stack.Reader(), o.thread, watch.Options{Subgraphs: o.view.subgraphs})
+	s := &stream{exchange: x, streamOptions: request.stream, thread: request.Thread}
+	w, err := a.watch(s, nil) // before the run starts, so that none of its chunks is missed
 	if err != nil {
 		return err
 	}
 	defer w.Close()
-	outcome, err := a.submit(x, o)
+	outcome, err := a.submit(x, request)
 	if err != nil {
 		return err
 	}
-	defer a.cancelIfGone(x, o.cancelOnDisconnect, o.thread, outcome.Call)
-	s := &stream{exchange: x, view: o.view, thread: o.thread, call: outcome.Call, at: position{cursor: w.Origin.Cursor}}
+	defer a.cancelIfGone(x, request.cancelOnDisconnect, s.thread, outcome.Call)
+	s.run, s.at = outcome.Call, position{cursor: w.Origin.Cursor}
 	earlier, err := a.repeatedRun(x, outcome)
 	if err != nil {
 		return err
 	}
 	if earlier != nil {
-		s.at = position{cursor: earlier.from}
+		s.at = position{cursor: earlier.From}
 		return a.followFrom(s, true)
 	}
 	if err := s.open(true); err != nil {
 		return err
 	}
 	if stopped(outcome) && !outcome.Changed {
-		values, err := a.valuesIn(outcome.Result)
+		values, err := a.valuesIn(x, outcome.Result)
 		if err != nil {
 			return err
 		}
-		return s.restate(outcome.Result, values)
+		return s.sendStanding(outcome.Result, values)
 	}
-	if err = s.follow(w); err == nil && s.result != nil {
-		a.complete(x, o, s.result.Status, s.result.Head)
+	err = s.follow(w)
+	if err == nil && s.result != nil {
+		a.deleteIfDone(x, request, s.result)
 	}
 	return err
 }
 
 func (a *API) joinStream(x *exchange) error {
-	_, r, err := a.findRun(x)
+	run, err := a.findRun(x)
 	if err != nil {
 		return err
 	}
-	s := &stream{exchange: x, thread: r.thread, call: r.id, at: position{cursor: r.from}}
-	s.view = x.in.view(r.settings().view(view{modes: []string{modeValues}}))
+	s := &stream{exchange: x, thread: run.Thread, run: run.ID, at: position{cursor: run.From}}
+	s.streamOptions = x.in.streamOptions(settingsOf(run).streamOptions(defaultStream))
 	cancels := x.in.flag("cancel_on_disconnect")
 	if err := x.in.done(); err != nil {
 		return err
@@ -107,22 +115,21 @@ func (a *API) joinStream(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	if !r.active() && s.at.cursor.String() >= r.until.String() {
-		return errors.Join(s.open(false), s.end(r.status))
+	if !run.Active() && s.at.cursor.String() >= run.Until.String() {
+		return errors.Join(s.open(false), s.end(runStatus(run.Status)))
 	}
-	defer a.cancelIfGone(x, cancels, r.thread, r.id)
+	defer a.cancelIfGone(x, cancels, run.Thread, run.ID)
 	return a.followFrom(s, !resumes)
 }
 
 // followFrom sends a run's events from the stream's position on.
-func (a *API) followFrom(s *stream, greets bool) error {
-	from := s.at.cursor
-	w, err := watch.Open(s.ctx, a.stack.Store, a.stack.Reader(), s.thread, watch.Options{After: &from, Subgraphs: s.subgraphs})
+func (a *API) followFrom(s *stream, withMetadata bool) error {
+	w, err := a.watch(s, new(s.at.cursor))
 	if err != nil {
 		return err
 	}
 	defer w.Close()
-	if err := s.open(greets); err != nil {
+	if err := s.open(withMetadata); err != nil {
 		return err
 	}
 	return s.follow(w)
@@ -140,18 +147,19 @@ func (s *stream) resumeFrom(id string) (resumes bool, _ error) {
 	return true, err
 }
 
-func (s *stream) open(greets bool) error {
-	s.w.Header().Set("Content-Location", s.runPath(s.call))
-	s.w.Header().Set("Location", s.runPath(s.call)+"/stream")
-	if err := s.begin("text/event-stream"); err != nil || !greets {
+func (s *stream) open(withMetadata bool) error {
+	s.w.Header().Set("Content-Location", s.runPath(s.run))
+	s.w.Header().Set("Location", s.runPath(s.run)+"/stream")
+	if err := s.begin("text/event-stream"); err != nil || !withMetadata {
 		return err
 	}
-	return errors.Join(s.write(s.at.String(), "metadata", object{"run_id": s.call, "thread_id": s.thread, "attempt": 1}), s.flush())
+	metadata := object{"run_id": s.run, "thread_id": s.thread, "attempt": 1}
+	return errors.Join(s.write(s.at.String(), "metadata", metadata), s.flush())
 }
 
 // follow sends events until the run stops.
 func (s *stream) follow(w *watch.Watcher) error {
-	s.started, s.state = w.Origin.Call == s.call, w.Origin.Checkpoint
+	s.filter, s.state = watch.CallFilter{Call: s.run, Started: w.Origin.Call == s.run}, w.Origin.Checkpoint
 	s.sentAt = time.Now()
 	for {
 		// Most events of a busy run may be of modes that the client has not asked for.
@@ -165,37 +173,40 @@ func (s *stream) follow(w *watch.Watcher) error {
 			err = s.send([]byte(": ping\n")) // a blank line after it would be an empty event to some clients
 		case err == nil:
 			over, err = s.take(&event)
-		case !passing(err):
+		case !ops.Code(err).IsTransient():
 			return s.fail(problemJSON(err))
 		}
-		if err = errors.Join(err, s.flush()); err != nil || over {
+		err = errors.Join(err, s.flush())
+		if err != nil || over {
 			return err
 		}
 	}
 }
 
 func (s *stream) take(e *watch.Event) (over bool, _ error) {
-	own, frames := len(e.Path) == 0, []frame(nil)
+	own, started := len(e.Path) == 0, s.filter.Started
 	if own && e.Kind == watch.Checkpoint {
 		s.state = e.Checkpoint
 	}
-	switch {
-	case own && e.Status == events.Deleted:
-		return true, s.fail(problemJSON(history.NoThread(s.thread, e.Record)))
-	case own && e.Call != s.call && s.started && e.Kind != watch.Stop && e.Record != nil:
-		return true, s.end(interrupted) // another call took over after a crash
-	case own && e.Call != s.call, !own && !s.started:
+	if err := e.Deletion(); err != nil {
+		return true, s.fail(problemJSON(err))
+	}
+	if s.filter.Drops(e) {
+		return true, s.end(interrupted)
+	}
+	if !s.filter.Admits(e) {
 		s.pass(e.Cursor)
 		return false, nil
-	case !s.started && e.Kind == watch.Record && e.Record.Type == events.TypeResume:
+	}
+	var frames []frame
+	if !started && resumes(e) { // a resume makes no checkpoint, and yet its stream begins with the values
 		frames = append(frames, valuesFrame(s.state))
 	}
-	s.started = true
 	where := scope{root: s.thread}
 	for _, step := range e.Path {
 		where = where.child(step.Node, step.Task)
 	}
-	if err := s.sendFrames(append(frames, framesOf(e, where, s.call)...), where, e.Cursor); err != nil {
+	if err := s.sendFrames(append(frames, framesOf(e, where, s.run)...), where, e.Cursor); err != nil {
 		return true, err
 	}
 	if !own || e.Kind != watch.Stop {
@@ -204,6 +215,12 @@ func (s *stream) take(e *watch.Event) (over bool, _ error) {
 	}
 	s.result = e.Result
 	return true, s.conclude(e.Status, e.Result.Error)
+}
+
+func resumes(e *watch.Event) bool {
+	return e.Kind == watch.Record && slices.ContainsFunc(e.Effects.Runs, func(change fold.RunChange) bool {
+		return change.Event == fold.RunResumed
+	})
 }
 
 func (s *stream) pass(cursor watch.Cursor) {
@@ -245,8 +262,8 @@ func eventName(mode string, where scope) string {
 	return name
 }
 
-// restate answers an order that had nothing to do with where the thread stands.
-func (s *stream) restate(result *events.Result, values object) error {
+// sendStanding tells where the thread stands, for a request that found nothing to do.
+func (s *stream) sendStanding(result *events.Result, values object) error {
 	frames := append([]frame{fixed(modeValues, values)}, pauseFrames(result)...)
 	if err := s.sendFrames(frames, scope{root: s.thread}, s.at.cursor); err != nil {
 		return err
@@ -266,7 +283,7 @@ func (s *stream) fail(failure object) error {
 }
 
 func (s *stream) end(status string) error {
-	return s.write(s.at.String()+".end", "end", object{"run_id": s.call, "status": status})
+	return s.write(s.at.String()+".end", "end", object{"run_id": s.run, "status": status})
 }
 
 func (s *stream) write(id, event string, data any) error {

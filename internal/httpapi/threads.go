@@ -2,16 +2,17 @@ package httpapi
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"maps"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/history"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
-var threadKeys = []string{"thread_id", "status", "metadata", "values", "interrupts", "config", "context", "error", "created_at", "updated_at", "state_updated_at"}
+var threadKeys = []string{
+	"thread_id", "status", "metadata", "values", "interrupts", "config", "context", "error",
+	"created_at", "updated_at", "state_updated_at",
+}
 
 func threadStatus(status events.Status, queued int) string {
 	switch {
@@ -26,36 +27,32 @@ func threadStatus(status events.Status, queued int) string {
 }
 
 // threadMetadata is what the thread was created with, and its graph once it has one.
-func threadMetadata(t *history.Thread) object {
-	labels, _ := t.Metadata()
+func threadMetadata(t *views.Thread) object {
 	metadata := object{}
-	maps.Copy(metadata, labels)
-	if name := t.Header().Graph; name != "" {
+	maps.Copy(metadata, t.Metadata)
+	if name := t.Header.Graph; name != "" {
 		metadata["graph_id"], metadata["assistant_id"] = name, name
 	}
 	return metadata
 }
 
-func valuesOf(t *history.Thread) object { return valuesAt(t.Checkpoint()) }
-
-func threadJSON(t *history.Thread) object {
-	h, interrupts := t.Header(), object{}
-	for _, task := range t.Tasks() {
+func threadJSON(t *views.Thread) object {
+	h, interrupts := t.Header, object{}
+	for _, task := range t.Tasks {
 		if len(task.Interrupts) > 0 {
 			interrupts[task.ID] = interruptsJSON(task.Interrupts)
 		}
 	}
-	_, created := t.Metadata()
-	result := t.Result(h.Time)
 	thread := object{
-		"thread_id": h.Thread, "status": threadStatus(h.Status, h.Queued), "metadata": threadMetadata(t), "values": valuesOf(t), "interrupts": interrupts,
-		"config": object{}, "context": object{}, "error": nil, "created_at": created, "updated_at": h.Time, "state_updated_at": created,
+		"thread_id": h.Thread, "status": threadStatus(h.Status, h.Queued), "metadata": threadMetadata(t),
+		"values": valuesAt(t.Checkpoint), "interrupts": interrupts, "config": object{}, "context": object{}, "error": nil,
+		"created_at": t.Created, "updated_at": h.Time, "state_updated_at": t.Created,
 	}
-	if c := t.Checkpoint(); c != nil {
+	if c := t.Checkpoint; c != nil {
 		thread["context"], thread["state_updated_at"] = c.RunContext(), c.Record.Time
 	}
-	if result.Error != nil {
-		thread["error"] = errorJSON(result.Error)
+	if t.Error != nil {
+		thread["error"] = errorJSON(t.Error)
 	}
 	return thread
 }
@@ -72,12 +69,8 @@ func errorJSON(e *events.Error) object {
 	return object{"error": cmp.Or(e.Code, events.NodeError), "message": e.Message}
 }
 
-func (a *API) open(ctx context.Context, thread string) (*history.Thread, error) {
-	return a.stack.Reader().Open(ctx, thread)
-}
-
 func (a *API) replyThread(x *exchange, id string) error {
-	t, err := a.open(x.ctx, id)
+	t, err := a.engine.Thread(x.ctx, x.about(id))
 	if err != nil {
 		return err
 	}
@@ -85,7 +78,7 @@ func (a *API) replyThread(x *exchange, id string) error {
 }
 
 func (a *API) createThread(x *exchange) error {
-	id := x.newThreadID(string(creation))
+	id := x.newThreadID(createSuffix)
 	if x.in.values["thread_id"] != nil {
 		id = x.in.text("thread_id")
 	}
@@ -93,8 +86,8 @@ func (a *API) createThread(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	_, err := a.stack.Create(x.ctx, x.writerOf(creation), id, metadata)
-	if err != nil && (ifExists == "raise" || !errors.Is(err, service.ErrExists)) {
+	_, err := a.engine.Create(x.ctx, ops.CreateRequest{Caller: x.writerWith(createSuffix), Thread: id, Metadata: metadata})
+	if err != nil && (ifExists == "raise" || ops.Code(err) != ops.Exists) {
 		return err
 	}
 	return a.replyThread(x, id)
@@ -112,15 +105,8 @@ func (a *API) deleteThread(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	repeated, err := a.deletedBefore(x)
-	if err != nil {
-		return err
-	}
-	if repeated {
-		return x.noContent()
-	}
-	request := service.DeleteRequest{Caller: x.writerOf(deletion), Thread: x.thread(), Erase: erase}
-	result, err := a.stack.Delete(x.ctx, request)
+	request := ops.DeleteRequest{Caller: x.writerWith(deleteSuffix), Thread: x.thread(), Erase: erase}
+	result, err := a.engine.Delete(x.ctx, request)
 	if err != nil {
 		return err
 	}
@@ -134,18 +120,18 @@ func (a *API) copyThread(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	t, err := a.open(x.ctx, x.thread())
+	t, err := a.engine.Thread(x.ctx, x.about(x.thread()))
 	if err != nil {
 		return err
 	}
 	id := x.newThreadID("copy of " + x.thread())
-	if step := t.Header().Step; step >= 0 {
-		_, err = a.stack.Fork(x.ctx, x.writer(), x.thread(), step, id)
+	if step := t.Header.Step; step >= 0 {
+		_, err = a.engine.Fork(x.ctx, ops.ForkRequest{Caller: x.writer(), Thread: x.thread(), Step: step, To: id})
 	} else {
-		labels, _ := t.Metadata()
-		_, err = a.stack.Create(x.ctx, x.writerOf(creation), id, labels)
+		request := ops.CreateRequest{Caller: x.writerWith(createSuffix), Thread: id, Metadata: t.Metadata}
+		_, err = a.engine.Create(x.ctx, request)
 	}
-	if err != nil && !errors.Is(err, service.ErrExists) { // only an earlier try can have taken the ID
+	if err != nil && ops.Code(err) != ops.Exists { // only an earlier try can have taken the ID
 		return err
 	}
 	return a.replyThread(x, id)

@@ -5,14 +5,15 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
-// order is the body of any action, each of which uses some of its fields.
-type order struct {
+// actionBody is the body of any action, each of which uses some of its fields.
+type actionBody struct {
 	Thread string `json:"thread"`
 	Actor  string `json:"actor"`
 	Reason string `json:"reason"`
@@ -26,7 +27,7 @@ type order struct {
 	AsNode    string `json:"as_node"`
 }
 
-type action func(context.Context, service.Caller, order) (*service.Outcome, error)
+type action func(context.Context, ops.Caller, actionBody) (*ops.Outcome, error)
 
 type receipt struct {
 	Thread string        `json:"thread"`
@@ -35,29 +36,26 @@ type receipt struct {
 }
 
 func (in *inspector) act(do action) http.Handler {
-	return answer(func(r *http.Request) (*receipt, error) {
-		if in.Service == nil {
-			return nil, errReadOnly
-		}
+	return asJSON(func(r *http.Request) (*receipt, error) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			return nil, err
 		}
-		var o order
-		if err := events.Unmarshal(body, &o); err != nil {
+		var b actionBody
+		if err := events.Unmarshal(body, &b); err != nil {
 			return nil, refusal.WrongCall("the request's body: %w", err)
 		}
-		outcome, err := do(r.Context(), service.Caller{Actor: cmp.Or(o.Actor, in.Actor), Reason: o.Reason}, o)
+		outcome, err := do(r.Context(), ops.Caller{Actor: cmp.Or(b.Actor, in.Actor), Reason: b.Reason}, b)
 		if err != nil {
 			return nil, err
 		}
-		in.roster.expire()
+		in.actedAt.Store(new(time.Now()))
 		return &receipt{outcome.Thread, outcome.Status, outcome.Step}, nil
 	})
 }
 
-func (o order) value() (any, error) {
-	value, err := events.ParseValue([]byte(o.Value))
+func (b actionBody) value() (any, error) {
+	value, err := events.ParseValue([]byte(b.Value))
 	if err != nil {
 		return nil, refusal.WrongCall(`this is not JSON (text needs "quotes"): %w`, err)
 	}
@@ -65,48 +63,44 @@ func (o order) value() (any, error) {
 }
 
 // answer needs the interrupt's ID, so that nobody approves what they have not seen.
-func (in *inspector) answer(ctx context.Context, by service.Caller, o order) (*service.Outcome, error) {
-	if o.Interrupt == "" {
+func (in *inspector) answer(ctx context.Context, by ops.Caller, b actionBody) (*ops.Outcome, error) {
+	if b.Interrupt == "" {
 		return nil, refusal.WrongCall("an answer needs the ID of its interrupt")
 	}
-	value, err := o.value()
+	value, err := b.value()
 	if err != nil {
 		return nil, err
 	}
-	return in.Service.Resume(ctx, service.ResumeRequest{Caller: by, Thread: o.Thread, Answers: []events.Answer{{Interrupt: o.Interrupt, Value: value}}})
+	answers := []events.Answer{{Interrupt: b.Interrupt, Value: value}}
+	return in.Engine.Resume(ctx, ops.ResumeRequest{Caller: by, Thread: b.Thread, Answers: answers})
 }
 
-func (in *inspector) resume(ctx context.Context, by service.Caller, o order) (*service.Outcome, error) {
-	return in.Service.Resume(ctx, service.ResumeRequest{Caller: by, Thread: o.Thread})
+func (in *inspector) resume(ctx context.Context, by ops.Caller, b actionBody) (*ops.Outcome, error) {
+	return in.Engine.Resume(ctx, ops.ResumeRequest{Caller: by, Thread: b.Thread})
 }
 
-func (in *inspector) cancel(ctx context.Context, by service.Caller, o order) (*service.Outcome, error) {
-	return in.Service.Cancel(ctx, by, o.Thread, "")
+func (in *inspector) cancel(ctx context.Context, by ops.Caller, b actionBody) (*ops.Outcome, error) {
+	return in.Engine.Cancel(ctx, ops.CancelRequest{Caller: by, Thread: b.Thread})
 }
 
 // update refuses an edit that was begun at an earlier step than the last.
-func (in *inspector) update(ctx context.Context, by service.Caller, o order) (*service.Outcome, error) {
-	value, err := o.value()
+func (in *inspector) update(ctx context.Context, by ops.Caller, b actionBody) (*ops.Outcome, error) {
+	value, err := b.value()
 	if err != nil {
 		return nil, err
 	}
-	if o.Replace {
+	if b.Replace {
 		value = events.Overwrite(value)
 	}
-	last, err := in.reader.Header(ctx, o.Thread)
-	if err != nil {
-		return nil, err
-	}
-	if last.Step != o.Step {
-		return nil, refusal.Refused("the thread has moved from step %d to step %d meanwhile; look at its state, and edit again", o.Step, last.Step)
-	}
-	return in.Service.Update(ctx, service.UpdateRequest{Caller: by, Thread: o.Thread, Values: map[string]any{o.Field: value}, AsNode: o.AsNode})
+	return in.Engine.Update(ctx, ops.UpdateRequest{
+		Caller: by, Thread: b.Thread, Values: map[string]any{b.Field: value}, AsNode: b.AsNode, IfStep: &b.Step,
+	})
 }
 
-func (in *inspector) fork(ctx context.Context, by service.Caller, o order) (*service.Outcome, error) {
-	return in.Service.Fork(ctx, by, o.Thread, o.Step, o.To)
+func (in *inspector) fork(ctx context.Context, by ops.Caller, b actionBody) (*ops.Outcome, error) {
+	return in.Engine.Fork(ctx, ops.ForkRequest{Caller: by, Thread: b.Thread, Step: b.Step, To: b.To})
 }
 
-func (in *inspector) rewind(ctx context.Context, by service.Caller, o order) (*service.Outcome, error) {
-	return in.Service.Rewind(ctx, by, o.Thread, o.Step)
+func (in *inspector) rewind(ctx context.Context, by ops.Caller, b actionBody) (*ops.Outcome, error) {
+	return in.Engine.Rewind(ctx, ops.StepRequest{Caller: by, Thread: b.Thread, Step: b.Step})
 }

@@ -3,6 +3,8 @@ package inspector
 import (
 	"strconv"
 	"testing"
+
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // BenchmarkLongThread compares opening a thread of 10,000 steps with moving about in it.
@@ -12,13 +14,13 @@ func BenchmarkLongThread(b *testing.B) {
 	s.run("count", "t", `{"until": 10000}`)
 	b.Run("open", func(b *testing.B) {
 		for b.Loop() {
-			get[outline](serve(b, Config{Source: s.stack.Store}), "thread", "id", "t")
+			get[overview](serve(b, Config{Engine: ops.On(s.engine.Backend())}), "thread", "id", "t")
 		}
 	})
 	for name, stride := range map[string]int{"next step": 1, "far step": 3779} {
 		b.Run(name, func(b *testing.B) {
-			opened := serve(b, Config{Source: s.stack.Store})
-			get[outline](opened, "thread", "id", "t")
+			opened := serve(b, Config{Engine: ops.On(s.engine.Backend())})
+			get[overview](opened, "thread", "id", "t")
 			for at := steps / 2; b.Loop(); at = (at + stride) % steps {
 				get[step](opened, "step", "id", "t", "step", strconv.Itoa(at))
 			}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 var screenshot = flag.String("screenshot", "", "also write the README's picture to this `file`")
@@ -53,13 +53,14 @@ func (s *site) showcase() {
 		s.resume(thread, true)
 	}
 	s.run("count", "backfill", `{}`)
-	s.start("shipment", "order-1042", `{}`, service.Detach)
+	s.start("shipment", "actionBody-1042", `{}`, ops.Detach)
 	s.run("research", "solar-sails", `{}`)
 
 	const thread = "tidal-power"
 	s.run("research", thread, `{"question": "Where does tidal power pay off?", "pages": 24}`)
 	s.resume(thread, false)
-	s.must(s.stack.Fork(ctx, analyst, thread, 3, "tidal-short"))
-	s.must(s.stack.Rewind(ctx, service.Caller{Actor: "analyst", Reason: "the first draft was better"}, thread, 4))
+	s.must(s.engine.Fork(ctx, ops.ForkRequest{Caller: analyst, Thread: thread, Step: 3, To: "tidal-short"}))
+	by := ops.Caller{Actor: "analyst", Reason: "the first draft was better"}
+	s.must(s.engine.Rewind(ctx, ops.StepRequest{Caller: by, Thread: thread, Step: 4}))
 	s.resume(thread)
 }

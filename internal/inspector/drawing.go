@@ -11,6 +11,7 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/inspector/layout"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // The page sets names and captions in a fixed-width font, so their widths are known here.
@@ -60,7 +61,7 @@ func (in *inspector) graph(r *http.Request) (*drawing, error) {
 	if query.Get("version") == "" {
 		return nil, refusal.WrongCall("the parameter version is missing")
 	}
-	g, err := in.reader.Definition(query.Get("version"))
+	g, err := in.Engine.Definition(ops.DefinitionRequest{Caller: in.caller(), Version: query.Get("version")})
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +146,8 @@ func box(n *graph.Node) drawnNode {
 	label, labelColumns := fit(n.Name)
 	caption, captionColumns := fit(captionOf(n))
 	text := max(labelColumns*nameColumn, captionColumns*captionColumn)
-	return drawnNode{Name: n.Name, Label: label, Caption: caption, Kind: string(n.Kind), W: max(104, float64(int(text/2)*2+32)), H: 46}
+	evenWidth := float64(int(text/2)*2 + 32)
+	return drawnNode{Name: n.Name, Label: label, Caption: caption, Kind: string(n.Kind), W: max(104, evenWidth), H: 46}
 }
 
 // captionOf says what runs a node, and how it is scheduled.

@@ -12,8 +12,7 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
-	"github.com/foldgraph/foldgraph/internal/service"
-	"github.com/foldgraph/foldgraph/internal/views"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -23,25 +22,23 @@ const (
 	markup    = `<img src=x onerror=alert(1)>"'&/../#?%`
 )
 
-var analyst = service.Caller{Actor: "analyst"}
+var analyst = ops.Caller{Actor: "analyst"}
 
-// site is an inspector on loopback. The stack is nil for one that reads a file.
+// site is an inspector on loopback. It may only read.
 type site struct {
 	testing.TB
-	stack *service.Stack
-	url   string
+	engine *ops.Engine
+	url    string
 }
 
 func newSite(t testing.TB) *site {
-	stack, err := service.Open(t.Context(), service.StackConfig{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
+	engine, err := ops.Open(t.Context(), ops.Config{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = stack.Close() })
-	stack.Serve()
-	s := serve(t, Config{Source: stack.Store, Service: stack.Service, Actor: "operator"})
-	s.stack = stack
-	return s
+	t.Cleanup(func() { _ = engine.Close() })
+	engine.Backend().Serve()
+	return serve(t, Config{Engine: engine, Actor: "operator"})
 }
 
 func serve(t testing.TB, cfg Config) *site {
@@ -50,19 +47,19 @@ func serve(t testing.TB, cfg Config) *site {
 	Mount(mux, cfg)
 	server := httptest.NewServer(guard.Policy{}.Screen(mux))
 	t.Cleanup(server.Close)
-	return &site{TB: t, url: server.URL}
+	return &site{TB: t, engine: cfg.Engine, url: server.URL}
 }
 
 // exported serves a thread's export, after replacing old with edited in it.
 func (s *site) exported(thread, old, edited string) *site {
 	var data bytes.Buffer
-	s.must(audit.Export(s.Context(), views.New(s.stack.Store), &data, thread))
+	s.must(s.engine.Export(s.Context(), ops.ThreadRequest{Thread: thread}, &data))
 	if !bytes.Contains(data.Bytes(), []byte(old)) {
 		s.Fatalf("the export lacks %q", old)
 	}
 	file, err := audit.ReadFile("export.jsonl", bytes.NewReader(bytes.ReplaceAll(data.Bytes(), []byte(old), []byte(edited))))
 	s.must(file, err)
-	return serve(s.TB, Config{Source: file})
+	return serve(s.TB, Config{Engine: ops.OnFile(file)})
 }
 
 func (s *site) must(_ any, err error) {
@@ -72,29 +69,29 @@ func (s *site) must(_ any, err error) {
 	}
 }
 
-func (s *site) start(file, thread, input string, wait service.Wait) *service.Outcome {
+func (s *site) start(file, thread, input string, wait ops.Wait) *ops.Outcome {
 	s.Helper()
 	g, err := graph.Load("testdata/" + file + ".yaml")
 	s.must(g, err)
-	request := service.RunRequest{Caller: analyst, Graph: g, Thread: thread, Wait: wait}
+	request := ops.RunRequest{Caller: analyst, Graph: g, Thread: thread, Wait: wait}
 	s.must(nil, events.Unmarshal([]byte(input), &request.Input))
-	outcome, err := s.stack.Run(s.Context(), request)
+	outcome, err := s.engine.Run(s.Context(), request)
 	s.must(outcome, err)
 	return outcome
 }
 
-func (s *site) run(file, thread, input string) *service.Outcome {
+func (s *site) run(file, thread, input string) *ops.Outcome {
 	s.Helper()
-	return s.start(file, thread, input, service.Attend)
+	return s.start(file, thread, input, ops.Attend)
 }
 
 func (s *site) resume(thread string, answers ...any) {
 	s.Helper()
-	request := service.ResumeRequest{Caller: service.Caller{Actor: "editor"}, Thread: thread, Wait: service.Attend}
+	request := ops.ResumeRequest{Caller: ops.Caller{Actor: "editor"}, Thread: thread, Wait: ops.Attend}
 	for _, value := range answers {
 		request.Answers = append(request.Answers, events.Answer{Value: value})
 	}
-	s.must(s.stack.Resume(s.Context(), request))
+	s.must(s.engine.Resume(s.Context(), request))
 }
 
 func (s *site) call(method, path, token string, body []byte) (int, http.Header, []byte) {
@@ -125,7 +122,7 @@ func get[T any](s *site, route string, parameters ...string) (answer T) {
 	return answer
 }
 
-func (s *site) post(action string, o order, want int) {
+func (s *site) post(action string, o actionBody, want int) {
 	s.Helper()
 	body, err := events.Marshal(o)
 	s.must(body, err)

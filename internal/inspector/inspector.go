@@ -9,21 +9,16 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"sync/atomic"
+	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
-	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
-	"github.com/foldgraph/foldgraph/internal/service"
-	"github.com/foldgraph/foldgraph/internal/views"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
-const (
-	openThreads = 8
-
-	securityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
-)
+const securityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'; trusted-types 'none'"
 
 //go:embed page/*.html page/*.css page/*.js page/*.svg
 var page embed.FS
@@ -38,9 +33,8 @@ var contentTypes = map[string]string{
 
 // Config says what an inspector shows, and to whom.
 type Config struct {
-	Source views.Source
-	// Service takes the page's actions. Without one the inspector is read-only.
-	Service *service.Service
+	// Engine takes the page's actions too, unless it only reads.
+	Engine *ops.Engine
 	// Actor is recorded for a person who gives no name.
 	Actor string
 	// Token is what every request for data must bring.
@@ -51,21 +45,15 @@ type Config struct {
 
 type inspector struct {
 	Config
-	log        *views.Log
-	reader     *history.Reader
-	chronicles *lru.Cache[string, *chronicle]
-	roster     roster
-	kinships   *lru.Cache[string, *kinship]
+	// actedAt is the time of the last action. No listing from before it is shown.
+	actedAt atomic.Pointer[time.Time]
 }
 
 // Mount adds the inspector under /ui/, and a redirect to it from /. The caller
 // checks Host and Origin, as a [guard.Server] does.
 func Mount(mux *http.ServeMux, cfg Config) {
-	in := &inspector{Config: cfg, log: views.New(cfg.Source)}
-	in.reader = in.log.Reader()
-	in.chronicles, _ = lru.New[string, *chronicle](openThreads) // only a size below 1 fails
-	in.kinships, _ = lru.New[string, *kinship](4 * forkCandidates)
-
+	in := &inspector{Config: cfg}
+	in.actedAt.Store(&time.Time{})
 	mux.Handle("/ui/api/", harden(guard.RequireAnyToken([]string{cfg.Token, cfg.APIToken}, in.routes())))
 	mux.Handle("/ui/", harden(http.HandlerFunc(serveFile)))
 	for _, pattern := range []string{"GET /{$}", "GET /ui"} {

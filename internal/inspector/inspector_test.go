@@ -10,7 +10,8 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/natstest"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 func TestFilesAreOpenAndDataNeedsTheToken(t *testing.T) {
@@ -70,7 +71,7 @@ func TestAStepTellsWhoWroteWhatAndHowItsTasksFared(t *testing.T) {
 	s := newSite(t)
 	s.run("research", "t", `{"pages": 60}`)
 	s.resume("t", true)
-	rows := get[outline](s, "thread", "id", "t").Rows
+	rows := get[overview](s, "thread", "id", "t").Rows
 	s.is("fan-out", []any{rows[2].Ran, rows[2].Failures}, `[[{"node":"recall","count":1},{"node":"search","count":60}],2]`)
 
 	changes := get[step](s, "step", "id", "t", "step", "2").Changes
@@ -86,7 +87,7 @@ func TestAStepTellsWhoWroteWhatAndHowItsTasksFared(t *testing.T) {
 	review := get[taskList](s, "tasks", "id", "t", "step", "5").Tasks[0].Incidents
 	s.is("review", []any{review[0].Asked.Kind, review[1].Answer.JSON, review[1].Actor, rows[5].Actor}, `["object","true","editor","editor"]`)
 
-	child := get[outline](s, "thread", "id", get[taskList](s, "tasks", "id", "t", "step", "4").Tasks[0].Child)
+	child := get[overview](s, "thread", "id", get[taskList](s, "tasks", "id", "t", "step", "4").Tasks[0].Child)
 	s.is("subgraph", []string{child.Owner, get[drawing](s, "graph", "version", child.Version).Name}, `["t","facts"]`)
 	version := get[step](s, "step", "id", "t").Version
 	s.is("drawn", []any{len(get[drawing](s, "graph", "version", version).Nodes), get[drawing](s, "graph", "version", version, "node", "check").Name},
@@ -97,15 +98,15 @@ func TestEveryStepOfALongThreadIsFoundInAnyOrder(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.run("count", "t", `{"until": 5}`)
-	gone := get[outline](s, "thread", "id", "t")
-	s.must(s.stack.Delete(t.Context(), service.DeleteRequest{Thread: "t"}))
-	const last = (loadedChapters + 3) * chapterSteps
+	gone := get[overview](s, "thread", "id", "t")
+	s.must(s.engine.Delete(t.Context(), ops.DeleteRequest{Thread: "t"}))
+	const last = (views.LoadedSegments + 3) * views.SegmentSteps
 	s.run("count", "t", fmt.Sprintf(`{"until": %d}`, last))
-	again := get[outline](s, "thread", "id", "t", "fold", gone.Fold, "from", "6")
+	again := get[overview](s, "thread", "id", "t", "fold", gone.Fold, "from", "6")
 	s.is("rows of a thread that was made again", []int{again.From, len(again.Rows) - last}, `[0,1]`)
 	steps := []int{last, 1}
-	for _, within := range []int{0, 1, -1} { // each is in another chapter than the one before
-		for first := chapterSteps; first < last; first += chapterSteps {
+	for _, within := range []int{0, 1, -1} { // each is in another segment than the one before
+		for first := views.SegmentSteps; first < last; first += views.SegmentSteps {
 			steps = append(steps, first+within)
 		}
 	}
@@ -117,7 +118,7 @@ func TestEveryStepOfALongThreadIsFoundInAnyOrder(t *testing.T) {
 		}
 	}
 	s.run("count", "t", `{}`)
-	more := get[outline](s, "thread", "id", "t", "fold", again.Fold, "from", strconv.Itoa(last+1))
+	more := get[overview](s, "thread", "id", "t", "fold", again.Fold, "from", strconv.Itoa(last+1))
 	s.is("only the new rows", []int{more.From - last, len(more.Rows)}, `[1,2]`)
 }
 
@@ -125,30 +126,30 @@ func TestActionsKeepNumbersExactAndRefuseWhatIsStale(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	seen := s.run("markup", markup, `{"note": "x"}`).Interrupts[0].ID
-	edit := order{Thread: markup, Field: "big", Value: bigNumber, Replace: true}
+	edit := actionBody{Thread: markup, Field: "big", Value: bigNumber, Replace: true}
 	s.post("update", edit, http.StatusOK)
 	s.post("update", edit, http.StatusConflict)
-	s.post("update", order{Thread: markup, Step: 1, Field: "big", Value: `"text"`}, http.StatusBadRequest)
+	s.post("update", actionBody{Thread: markup, Step: 1, Field: "big", Value: `"text"`}, http.StatusBadRequest)
 	s.is("edit", get[step](s, "step", "id", markup, "step", "1").Changes,
 		`[{"field":"big","by":[{"actor":"operator","count":1}],"edits":[{"path":"","after":{"json":"`+bigNumber+`","kind":"integer"}}]}]`)
 	s.is("the task that the edit dropped", get[taskList](s, "tasks", "id", markup, "step", "1").Tasks[0].State, `"dropped"`)
 
-	s.post("resume", order{Thread: markup}, http.StatusOK)
+	s.post("resume", actionBody{Thread: markup}, http.StatusOK)
 	asked := s.reaches(markup, events.Interrupted).Questions[0].ID
-	for _, o := range []order{{Interrupt: seen, Value: "true"}, {Value: "true"}, {Interrupt: asked, Value: "yes"}} {
+	for _, o := range []actionBody{{Interrupt: seen, Value: "true"}, {Value: "true"}, {Interrupt: asked, Value: "yes"}} {
 		o.Thread = markup
 		s.post("answer", o, http.StatusBadRequest)
 	}
-	s.post("answer", order{Thread: markup, Interrupt: asked, Value: "[" + bigNumber + ", 1.0]", Actor: "editor"}, http.StatusOK)
+	s.post("answer", actionBody{Thread: markup, Interrupt: asked, Value: "[" + bigNumber + ", 1.0]", Actor: "editor"}, http.StatusOK)
 	stopped := s.reaches(markup, events.Failed)
 	s.is("failure", []any{stopped.Error.Node, stopped.Progress, stopped.Rows[2].Actor}, `["broken",[{"node":"broken","state":"failed","done":0,"count":1}],"editor"]`)
 	s.is("answer", get[text](s, "value", "id", markup, "step", "2", "field", "answer").JSON, `"[`+bigNumber+`, 1.0]"`)
 }
 
-func (s *site) reaches(thread string, status events.Status) (o outline) {
+func (s *site) reaches(thread string, status events.Status) (o overview) {
 	s.Helper()
 	natstest.Eventually(s, "the thread is "+string(status), func() bool {
-		o = get[outline](s, "thread", "id", thread)
+		o = get[overview](s, "thread", "id", thread)
 		return o.Status == status
 	})
 	return o
@@ -159,35 +160,35 @@ func TestForksAndRewindsAreBranches(t *testing.T) {
 	s := newSite(t)
 	s.run("count", "t", `{"until": 4}`)
 	s.run("count", "stranger", `{"until": 4}`)
-	s.post("fork", order{Thread: "t", Step: 2, To: "a"}, http.StatusOK)
-	s.post("fork", order{Thread: "t", Step: 2, To: "a"}, http.StatusConflict)
+	s.post("fork", actionBody{Thread: "t", Step: 2, To: "a"}, http.StatusOK)
+	s.post("fork", actionBody{Thread: "t", Step: 2, To: "a"}, http.StatusConflict)
 	s.resume("a")
-	s.post("fork", order{Thread: "a", Step: 3, To: "b"}, http.StatusOK)
-	s.post("rewind", order{Thread: "t", Step: 1}, http.StatusOK)
+	s.post("fork", actionBody{Thread: "a", Step: 3, To: "b"}, http.StatusOK)
+	s.post("rewind", actionBody{Thread: "t", Step: 1}, http.StatusOK)
 	for thread, want := range map[string]string{"t": `[{"thread":"a","step":2}]`, "a": `[{"thread":"b","step":3}]`, "b": `[]`, "stranger": `[]`} {
-		s.is("forks of "+thread, get[forkList](s, "forks", "id", thread).Forks, want)
+		s.is("forks of "+thread, get[views.ForkList](s, "forks", "id", thread).Forks, want)
 	}
-	s.is("origins", get[outline](s, "thread", "id", "b").Origins, `[{"thread":"t","step":2},{"thread":"a","step":3}]`)
-	s.is("rewind", get[outline](s, "thread", "id", "t").Rows[5].From, `1`)
+	s.is("origins", get[overview](s, "thread", "id", "b").Origins, `[{"thread":"t","step":2},{"thread":"a","step":3}]`)
+	s.is("rewind", get[overview](s, "thread", "id", "t").Rows[5].From, `1`)
 	s.is("undone", get[step](s, "step", "id", "t", "step", "5").Changes[1].Edits[0], `{"path":"[1]","before":{"json":"1","kind":"integer"}}`)
 }
 
 func TestAWaitingRunIsShownAndCancelled(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.start("shipment", "t", `{}`, service.Detach)
+	s.start("shipment", "t", `{}`, ops.Detach)
 	o := s.reaches("t", events.Running)
 	s.is("waiting", []any{o.Waiting[0].Name, o.Progress[0].State}, `["payment","waiting"]`)
-	s.post("cancel", order{Thread: "t"}, http.StatusOK)
+	s.post("cancel", actionBody{Thread: "t"}, http.StatusOK)
 	s.is("cancelled", s.reaches("t", events.Cancelled).Progress[0].State, `"scheduled"`)
 }
 
 func TestAThreadWithoutACheckpoint(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.must(s.stack.Create(t.Context(), analyst, "t", nil))
-	o := get[outline](s, "thread", "id", "t")
-	s.is("outline", []int{o.Step, len(o.Rows), get[taskList](s, "tasks", "id", "t").Total}, `[-1,0,0]`)
+	s.must(s.engine.Create(t.Context(), ops.CreateRequest{Caller: analyst, Thread: "t"}))
+	o := get[overview](s, "thread", "id", "t")
+	s.is("overview", []int{o.Step, len(o.Rows), get[taskList](s, "tasks", "id", "t").Total}, `[-1,0,0]`)
 }
 
 func TestAnExportIsReadOnlyAndShownUpToItsDamage(t *testing.T) {
@@ -195,16 +196,16 @@ func TestAnExportIsReadOnlyAndShownUpToItsDamage(t *testing.T) {
 	s := newSite(t)
 	s.run("research", "t", `{}`)
 	intact := s.exported("t", "", "")
-	s.is("intact", []any{get[about](intact, "about").Writable, get[verdict](intact, "verify", "id", "t").Faults}, `[false,[]]`)
-	intact.post("resume", order{Thread: "t"}, http.StatusForbidden)
+	s.is("intact", []any{get[about](intact, "about").Writable, get[verification](intact, "verify", "id", "t").Faults}, `[false,[]]`)
+	intact.post("resume", actionBody{Thread: "t"}, http.StatusForbidden)
 
 	forged := s.exported("t", `"words":1220`, `"words":9999`)
-	o := get[outline](forged, "thread", "id", "t")
+	o := get[overview](forged, "thread", "id", "t")
 	if len(o.Rows) != 3 || !strings.Contains(o.Damage, "step 3") {
 		t.Errorf("%d rows, and the damage %q", len(o.Rows), o.Damage)
 	}
 	s.is("before the damage", get[step](forged, "step", "id", "t", "step", "2").Step, `2`)
-	if faults := get[verdict](forged, "verify", "id", "t").Faults; !slices.ContainsFunc(faults, func(f string) bool { return strings.Contains(f, "edited") }) {
+	if faults := get[verification](forged, "verify", "id", "t").Faults; !slices.ContainsFunc(faults, func(f string) bool { return strings.Contains(f, "edited") }) {
 		t.Errorf("verify finds %q", faults)
 	}
 }

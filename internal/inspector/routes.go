@@ -7,45 +7,53 @@ import (
 	"strconv"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/streams"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
-var errReadOnly = errors.New("this inspector is read-only; engine serve --http serves one that can act")
-
-// A thread's ID is a parameter and no part of the path, where "." and ".." would be lost.
+// routes is every route that takes the token. A thread's ID is a parameter and no
+// part of the path, where "." and ".." would be lost.
 func (in *inspector) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", noRoute)
-	for name, handler := range map[string]http.Handler{
-		"about":   answer(in.about),
-		"threads": answer(in.threads),
-		"graph":   answer(in.graph),
-		"forks":   answer(in.forks),
-		"verify":  answer(in.verify),
-		"thread":  ofThread(in, (*chronicle).outline),
-		"step":    ofThread(in, (*chronicle).step),
-		"tasks":   ofThread(in, (*chronicle).tasks),
-		"value":   ofThread(in, (*chronicle).value),
+	for pattern, handler := range map[string]http.Handler{
+		"GET /ui/api/about":   asJSON(in.about),
+		"GET /ui/api/threads": asJSON(in.threads),
+		"GET /ui/api/graph":   asJSON(in.graph),
+		"GET /ui/api/forks":   asJSON(in.forks),
+		"GET /ui/api/verify":  asJSON(in.verify),
+		"GET /ui/api/thread":  ofTimeline(in, overviewOf),
+		"GET /ui/api/step":    ofTimeline(in, stepOf),
+		"GET /ui/api/tasks":   ofTimeline(in, in.tasks),
+		"GET /ui/api/value":   ofTimeline(in, valueOf),
+		"POST /ui/api/answer": in.act(in.answer),
+		"POST /ui/api/resume": in.act(in.resume),
+		"POST /ui/api/cancel": in.act(in.cancel),
+		"POST /ui/api/update": in.act(in.update),
+		"POST /ui/api/fork":   in.act(in.fork),
+		"POST /ui/api/rewind": in.act(in.rewind),
 	} {
-		mux.Handle("GET /ui/api/"+name, handler)
-	}
-	for name, do := range map[string]action{
-		"answer": in.answer, "resume": in.resume, "cancel": in.cancel, "update": in.update, "fork": in.fork, "rewind": in.rewind,
-	} {
-		mux.Handle("POST /ui/api/"+name, in.act(do))
+		mux.Handle(pattern, handler)
 	}
 	return mux
 }
 
-func noRoute(w http.ResponseWriter, r *http.Request) {
-	guard.Fail(w, http.StatusNotFound, "not_found", fmt.Sprintf("the inspector has no route %s %q", r.Method, r.URL.Path))
+// caller is who reads.
+func (in *inspector) caller() ops.Caller { return ops.Caller{Actor: in.Actor} }
+
+// named is the thread that the parameter id names.
+func (in *inspector) named(r *http.Request) ops.ThreadRequest {
+	return ops.ThreadRequest{Caller: in.caller(), Thread: r.URL.Query().Get("id")}
 }
 
-func answer[T any](read func(*http.Request) (T, error)) http.Handler {
+func noRoute(w http.ResponseWriter, r *http.Request) {
+	message := fmt.Sprintf("the inspector has no route %s %q", r.Method, r.URL.Path)
+	guard.Fail(w, http.StatusNotFound, "not_found", message)
+}
+
+func asJSON[T any](read func(*http.Request) (T, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var data []byte
 		body, err := read(r)
@@ -61,16 +69,31 @@ func answer[T any](read func(*http.Request) (T, error)) http.Handler {
 	})
 }
 
-// ofThread answers from the chronicle of the thread that the parameter id names.
-func ofThread[T any](in *inspector, read func(*chronicle, *http.Request) (T, error)) http.Handler {
-	return answer(func(r *http.Request) (none T, err error) {
-		c, err := in.lock(r.Context(), r.URL.Query().Get("id"))
-		if err != nil {
-			return none, err
-		}
-		defer c.Unlock()
-		return read(c, r)
+// ofTimeline answers from the timeline of the thread that the request names.
+func ofTimeline[T any](in *inspector, read func(*views.Timeline, *http.Request) (T, error)) http.Handler {
+	return asJSON(func(r *http.Request) (answer T, err error) {
+		err = in.Engine.Timeline(r.Context(), in.named(r), func(t *views.Timeline) error {
+			answer, err = read(t, r)
+			return err
+		})
+		return answer, err
 	})
+}
+
+// failures has the status and code for each kind of error. Any other kind is internal.
+var failures = map[ops.ErrorCode]struct {
+	status int
+	code   string
+}{
+	ops.WrongCall:     {http.StatusBadRequest, "wrong_call"},
+	ops.ReadOnly:      {http.StatusForbidden, "read_only"},
+	ops.UnknownThread: {http.StatusNotFound, "not_found"},
+	ops.NotFound:      {http.StatusNotFound, "not_found"},
+	ops.Refused:       {http.StatusConflict, "refused"},
+	ops.Busy:          {http.StatusConflict, "refused"},
+	ops.Exists:        {http.StatusConflict, "refused"},
+	ops.Unavailable:   {http.StatusServiceUnavailable, "unavailable"},
+	ops.Closed:        {http.StatusServiceUnavailable, "unavailable"},
 }
 
 func fail(w http.ResponseWriter, err error) {
@@ -78,20 +101,16 @@ func fail(w http.ResponseWriter, err error) {
 		guard.TooLarge(w, large.Limit)
 		return
 	}
-	status, code := http.StatusInternalServerError, "internal"
-	switch {
-	case errors.Is(err, errReadOnly):
-		status, code = http.StatusForbidden, "read_only"
-	case errors.Is(err, history.ErrNoThread), errors.Is(err, streams.ErrNotFound):
-		status, code = http.StatusNotFound, "not_found"
-	case errors.Is(err, fold.ErrWrongCall):
-		status, code = http.StatusBadRequest, "wrong_call"
-	case errors.Is(err, fold.ErrRefused):
-		status, code = http.StatusConflict, "refused"
-	case errors.Is(err, streams.ErrUnavailable):
-		status, code = http.StatusServiceUnavailable, "unavailable"
+	kind := ops.Code(err)
+	failure, known := failures[kind]
+	if !known {
+		failure.status, failure.code = http.StatusInternalServerError, "internal"
 	}
-	guard.Fail(w, status, code, err.Error())
+	message := err.Error()
+	if kind == ops.ReadOnly {
+		message = "this inspector is read-only; engine serve --http serves one that can act"
+	}
+	guard.Fail(w, failure.status, failure.code, message)
 }
 
 // natural reads a parameter that counts from 0, which is its default.
@@ -127,5 +146,5 @@ type about struct {
 }
 
 func (in *inspector) about(*http.Request) (about, error) {
-	return about{in.Service != nil, in.Actor}, nil
+	return about{in.Engine.Writable(), in.Actor}, nil
 }

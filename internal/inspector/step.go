@@ -52,22 +52,25 @@ type edit struct {
 	After  *text  `json:"after,omitzero"`
 }
 
-// chosen returns the moment that the parameter step names.
-func (c *chronicle) chosen(r *http.Request) (*moment, error) {
+// chosenStep returns the step that the parameter step names.
+func chosenStep(t *views.Timeline, r *http.Request) (*views.StepDetail, error) {
 	n, err := natural(r, "step")
 	if err != nil {
 		return nil, err
 	}
-	return c.moment(r.Context(), n)
+	return t.Step(r.Context(), n)
 }
 
-func (c *chronicle) step(r *http.Request) (*step, error) {
-	m, err := c.chosen(r)
+func stepOf(t *views.Timeline, r *http.Request) (*step, error) {
+	detail, err := chosenStep(t, r)
 	if err != nil {
 		return nil, err
 	}
-	record, state := m.made.Record, m.made.State()
-	s := &step{Step: record.Step, Version: m.made.Graph().Version, Reason: record.Reason, Warnings: record.Warnings, Changes: m.changes()}
+	record, state := detail.Made.Record, detail.Made.State()
+	s := &step{
+		Step: record.Step, Version: detail.Made.Graph().Version, Reason: record.Reason, Warnings: record.Warnings,
+		Changes: changesOf(detail),
+	}
 	for _, name := range state.Names() {
 		value, _ := state.Get(name)
 		s.Fields = append(s.Fields, field{name, preview(value)})
@@ -75,37 +78,14 @@ func (c *chronicle) step(r *http.Request) (*step, error) {
 	return s, nil
 }
 
-func (m *moment) changes() (changes []change) {
-	for _, found := range views.Compare(m.compared()) {
+func changesOf(detail *views.StepDetail) (changes []change) {
+	for _, found := range detail.Edits() {
 		if len(changes) == 0 || changes[len(changes)-1].Field != found.Field {
-			changes = append(changes, change{Field: found.Field, By: m.authors(found.Field)})
+			changes = append(changes, change{Field: found.Field, By: authorsOf(detail, found.Field)})
 		}
 		changes[len(changes)-1].add(found)
 	}
 	return changes
-}
-
-// compared returns the states before and after, without the fields that cannot have changed.
-func (m *moment) compared() (before, after events.State) {
-	before, after = events.Object{}, m.made.State()
-	if m.before != nil {
-		before = m.before.State()
-	}
-	if m.before != nil && m.made.Record.Source != events.SourceLoop {
-		return before, after
-	}
-	old, now := events.Object{}, events.Object{}
-	for _, contribution := range m.made.Contributions {
-		for _, update := range contribution.Updates {
-			for name := range update {
-				if value, present := before.Get(name); present {
-					old[name] = value
-				}
-				now[name], _ = after.Get(name)
-			}
-		}
-	}
-	return old, now
 }
 
 // add gives each item that came to a list, or left it, a line of its own.
@@ -140,15 +120,15 @@ func (c *change) line(path string, before, after events.Optional) {
 	c.Edits = append(c.Edits, e)
 }
 
-func (m *moment) authors(field string) (authors []author) {
-	if record := m.made.Record; record.Source != events.SourceLoop {
+func authorsOf(detail *views.StepDetail, field string) (authors []author) {
+	if record := detail.Made.Record; record.Source != events.SourceLoop {
 		if record.Actor == "" && record.Source == events.SourceInput {
 			return []author{{Node: graph.Start, Count: 1}}
 		}
 		return []author{{Actor: record.Actor, Count: 1}}
 	}
 	writes := func(update map[string]any) bool { _, found := update[field]; return found }
-	for _, contribution := range m.made.Contributions {
+	for _, contribution := range detail.Made.Contributions {
 		if !slices.ContainsFunc(contribution.Updates, writes) {
 			continue
 		}

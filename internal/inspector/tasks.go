@@ -2,13 +2,13 @@ package inspector
 
 import (
 	"cmp"
-	"context"
 	"net/http"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 const (
@@ -66,18 +66,21 @@ type taskList struct {
 
 // tasks lists those that led to a step; the step after the last has the open
 // ones. Those that need attention or had failures come first.
-func (c *chronicle) tasks(r *http.Request) (*taskList, error) {
+func (in *inspector) tasks(timeline *views.Timeline, r *http.Request) (*taskList, error) {
 	n, err := natural(r, "step")
 	if err != nil {
 		return nil, err
 	}
-	m, all := &c.open().pending, []task(nil)
-	if n == len(c.rows) {
-		all = c.openTasks()
-	} else if m, err = c.moment(r.Context(), n); err != nil {
-		return nil, err
+	detail := timeline.Pending()
+	var all []task
+	if n == len(timeline.Rows) {
+		all = openTasks(timeline)
 	} else {
-		all = m.tasks()
+		detail, err = timeline.Step(r.Context(), n)
+		if err != nil {
+			return nil, err
+		}
+		all = tasksOf(detail)
 	}
 	if node := r.URL.Query().Get("node"); node != "" {
 		all = slices.DeleteFunc(all, func(t task) bool { return t.Node != node })
@@ -93,16 +96,16 @@ func (c *chronicle) tasks(r *http.Request) (*taskList, error) {
 	}
 	list.Tasks, list.paging, err = pageOf(r, all, tasksPage)
 	for i := range list.Tasks {
-		c.describe(r.Context(), &list.Tasks[i], m)
+		in.describe(r, &list.Tasks[i], detail)
 	}
 	return list, err
 }
 
-// tasks returns those that a superstep folded. Of a superstep that was dropped
+// tasksOf returns the tasks that a superstep folded. Of a superstep that was dropped
 // instead, it returns those that had failed or asked.
-func (m *moment) tasks() (tasks []task) {
-	if m.made.Record.Source == events.SourceLoop {
-		for at, c := range m.made.Contributions {
+func tasksOf(detail *views.StepDetail) (tasks []task) {
+	if detail.Made.Record.Source == events.SourceLoop {
+		for at, c := range detail.Made.Contributions {
 			t := task{ID: c.Task, Node: c.Node, State: handled, Attempts: c.Attempt, position: at}
 			if c.Write != nil {
 				t.State, t.MS = done, &c.Write.TookMS
@@ -114,19 +117,18 @@ func (m *moment) tasks() (tasks []task) {
 		}
 		return tasks
 	}
-	if m.before == nil {
+	if detail.Before == nil {
 		return nil
 	}
 	failures, asked := map[int]int{}, map[int]bool{}
-	for _, note := range m.notes {
-		for _, f := range note.Failures {
-			failures[f.Task]++
-		}
-		for _, ask := range note.Asks {
-			asked[ask.Task] = true
+	for _, incident := range detail.Incidents {
+		if incident.Failure != nil {
+			failures[incident.Position]++
+		} else {
+			asked[incident.Position] = true
 		}
 	}
-	for at, target := range m.before.Record.Next {
+	for at, target := range detail.Before.Record.Next {
 		if failures[at] > 0 || asked[at] {
 			tasks = append(tasks, task{Node: target.Node, State: dropped, Attempts: failures[at], position: at})
 		}
@@ -134,19 +136,20 @@ func (m *moment) tasks() (tasks []task) {
 	return tasks
 }
 
-func (c *chronicle) openTasks() (tasks []task) {
-	if c.damage != nil {
+func openTasks(timeline *views.Timeline) (tasks []task) {
+	if timeline.Damage != nil {
 		return nil
 	}
 	last := map[int]*events.Failure{} // of each task
-	for _, note := range c.open().pending.notes {
-		for i, f := range note.Failures {
-			last[f.Task] = &note.Failures[i]
+	for _, incident := range timeline.Pending().Incidents {
+		if incident.Failure != nil {
+			last[incident.Position] = incident.Failure
 		}
 	}
-	for at, open := range c.head.Tasks() {
+	for at, open := range timeline.Head().Tasks() {
 		t := task{ID: open.ID, Node: open.Node.Name, Attempts: open.Failures + 1, position: at}
-		switch t.State = stateOf(open, last[at], c.head.Header().Status); t.State {
+		t.State = stateOf(open, last[at], timeline.Header.Status)
+		switch t.State {
 		case done:
 			t.MS, t.update = &open.Write.TookMS, open.Write.Update
 		case failed, handled, scheduled:
@@ -177,45 +180,44 @@ func stateOf(t fold.TaskStatus, last *events.Failure, thread events.Status) task
 }
 
 // describe adds what is worth working out only for the tasks that are shown.
-func (c *chronicle) describe(ctx context.Context, t *task, m *moment) {
-	if input := m.before.Record.Next[t.position].Input; input.Present {
+func (in *inspector) describe(r *http.Request, t *task, detail *views.StepDetail) {
+	if input := detail.Before.Record.Next[t.position].Input; input.Present {
 		t.Input = render(input.Value, inputBytes)
 	}
 	if len(t.update) > 0 {
 		t.Wrote = render(t.update, inputBytes)
 	}
-	if t.ID != "" && m.before.Graph().Nodes[t.Node].Subgraph != nil {
-		child := fold.Subgraph{Node: t.Node, Task: t.ID}.Thread(c.thread)
-		if _, err := c.reader.Header(ctx, child); err == nil {
-			t.Child = child
+	if t.ID != "" && detail.Before.Graph().Nodes[t.Node].Subgraph != nil {
+		child := in.named(r)
+		child.Thread = fold.Subgraph{Node: t.Node, Task: t.ID}.Thread(child.Thread)
+		if _, err := in.Engine.Header(r.Context(), child); err == nil {
+			t.Child = child.Thread
 		}
 	}
-	incidents := m.incidents(t.position)
+	incidents := incidentsOf(detail, t.position)
 	t.Earlier = max(0, len(incidents)-shownIncidents)
 	t.Incidents = incidents[t.Earlier:]
 }
 
-func (m *moment) incidents(position int) (incidents []incident) {
-	for _, note := range m.notes {
-		for _, f := range note.Failures {
-			if f.Task != position {
-				continue
+func incidentsOf(detail *views.StepDetail, position int) (incidents []incident) {
+	for _, found := range detail.Incidents {
+		shown := incident{Time: found.Time}
+		switch {
+		case found.Position != position:
+			continue
+		case found.Answer != nil:
+			shown.Answer, shown.Actor = render(found.Answer.Value, editBytes), found.Answer.Actor
+		case found.Failure != nil:
+			shown.Error = failureOf(&found.Failure.Error)
+			if found.Write != nil {
+				shown.MS = found.Write.TookMS
 			}
-			incidents = append(incidents, incident{Time: note.Time, Error: failureOf(&f.Error)})
-			if write := m.setbacks[f.Write]; write != nil {
-				incidents[len(incidents)-1].MS = write.TookMS
-			}
+		case found.Write != nil && found.Write.Interrupt.Present:
+			shown.Asked = render(found.Write.Interrupt.Value, editBytes)
+		default:
+			continue // a subgraph's questions show in its own thread
 		}
-		for _, ask := range note.Asks {
-			if write := m.setbacks[ask.Write]; ask.Task == position && write != nil && write.Interrupt.Present {
-				incidents = append(incidents, incident{Time: note.Time, Asked: render(write.Interrupt.Value, editBytes)})
-			}
-		}
-		for _, answer := range note.Answers {
-			if asker, known := m.askers[answer.Interrupt]; known && asker == position {
-				incidents = append(incidents, incident{Time: note.Time, Answer: render(answer.Value, editBytes), Actor: answer.Actor})
-			}
-		}
+		incidents = append(incidents, shown)
 	}
 	return incidents
 }

@@ -2,91 +2,40 @@ package inspector
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/views"
-	"github.com/foldgraph/foldgraph/streams"
 )
 
-const (
-	threadsPage = 50
-	// restFactor keeps open pages from spending more than a tenth of the time on listing.
-	restFactor = 9
-)
+const threadsPage = 50
 
-// roster is the last listing of the threads, those that ask first, and then the latest.
-type roster struct {
-	sync.Mutex
-	threads    []views.Summary
-	unreadable int
-	staleAt    time.Time
-}
-
-func (ro *roster) list(ctx context.Context, log *views.Log) (threads []views.Summary, unreadable int, err error) {
-	ro.Lock()
-	defer ro.Unlock()
-	began := time.Now()
-	if began.Before(ro.staleAt) {
-		return ro.threads, ro.unreadable, nil
-	}
-	for thread, err := range log.Threads(ctx, views.Filter{TopLevel: true}) {
-		switch {
-		case errors.Is(err, streams.ErrDamaged):
-			unreadable++
-		case err != nil:
-			return nil, 0, err
-		default:
-			threads = append(threads, thread)
-		}
-	}
-	slices.SortFunc(threads, func(a, b views.Summary) int {
-		return cmp.Or(cmp.Compare(urgency(b), urgency(a)), cmp.Compare(b.LastActivity, a.LastActivity), cmp.Compare(a.Thread, b.Thread))
-	})
-	ro.threads, ro.unreadable, ro.staleAt = threads, unreadable, time.Now().Add(restFactor*time.Since(began))
-	return threads, unreadable, nil
-}
-
-func (ro *roster) expire() {
-	ro.Lock()
-	defer ro.Unlock()
-	ro.staleAt = time.Time{}
-}
-
-func asks(thread views.Summary) bool {
+func asks(thread ops.Summary) bool {
 	return slices.ContainsFunc(thread.Waiting, func(w events.Wait) bool { return w.Kind == "interrupt" })
-}
-
-func urgency(thread views.Summary) int {
-	if asks(thread) {
-		return 1
-	}
-	return 0
 }
 
 type listing struct {
 	paging
-	Threads []views.Summary `json:"threads"`
+	Threads []ops.Summary `json:"threads"`
 	// Counts says how many of the threads that the search finds each filter admits.
 	Counts     map[string]int `json:"counts"`
 	Unreadable int            `json:"unreadable,omitzero"`
 }
 
-// threads takes a search, and a filter: a status, "approval" or "all".
+// threads takes a search, and a filter: a status, "approval" or "all". Those that ask come first.
 func (in *inspector) threads(r *http.Request) (*listing, error) {
-	all, unreadable, err := in.roster.list(r.Context(), in.log)
+	all, err := in.Engine.RecentListing(r.Context(), in.caller(), *in.actedAt.Load())
 	if err != nil {
 		return nil, err
 	}
-	words, wanted := strings.Fields(strings.ToLower(r.URL.Query().Get("search"))), cmp.Or(r.URL.Query().Get("filter"), "all")
-	l := &listing{Counts: map[string]int{}, Unreadable: unreadable}
-	for _, thread := range all {
+	words := strings.Fields(strings.ToLower(r.URL.Query().Get("search")))
+	wanted := cmp.Or(r.URL.Query().Get("filter"), "all")
+	l := &listing{Counts: map[string]int{}, Unreadable: all.Unreadable}
+	var asking, others []ops.Summary
+	for _, thread := range all.Threads {
 		if !mentions(thread, words) {
 			continue
 		}
@@ -95,17 +44,22 @@ func (in *inspector) threads(r *http.Request) (*listing, error) {
 			filters = append(filters, "approval")
 		}
 		for _, filter := range filters {
-			if l.Counts[filter]++; filter == wanted {
-				l.Threads = append(l.Threads, thread)
-			}
+			l.Counts[filter]++
+		}
+		switch {
+		case !slices.Contains(filters, wanted):
+		case asks(thread):
+			asking = append(asking, thread)
+		default:
+			others = append(others, thread)
 		}
 	}
-	l.Threads, l.paging, err = pageOf(r, l.Threads, threadsPage)
+	l.Threads, l.paging, err = pageOf(r, append(asking, others...), threadsPage)
 	return l, err
 }
 
 // mentions reports whether each word is in the thread's ID, its graph or what it waits for.
-func mentions(thread views.Summary, words []string) bool {
+func mentions(thread ops.Summary, words []string) bool {
 	if len(words) == 0 {
 		return true
 	}
@@ -115,4 +69,8 @@ func mentions(thread views.Summary, words []string) bool {
 	}
 	about = strings.ToLower(about)
 	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(about, word) })
+}
+
+func (in *inspector) forks(r *http.Request) (*views.ForkList, error) {
+	return in.Engine.Forks(r.Context(), in.named(r), *in.actedAt.Load())
 }

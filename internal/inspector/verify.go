@@ -3,31 +3,33 @@ package inspector
 import (
 	"net/http"
 
-	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
-type verdict struct {
+type verification struct {
 	Faults      []string `json:"faults"`
 	Notes       []string `json:"notes"`
 	Checkpoints int      `json:"checkpoints"`
 	Trusted     int      `json:"trusted,omitzero"`
 }
 
-func (in *inspector) verify(r *http.Request) (*verdict, error) {
-	thread := r.URL.Query().Get("id")
-	if _, err := in.reader.Header(r.Context(), thread); err != nil {
+func (in *inspector) verify(r *http.Request) (*verification, error) {
+	named := in.named(r)
+	if _, err := in.Engine.Header(r.Context(), named); err != nil {
 		return nil, err // an empty ID would verify the whole store
 	}
-	report, err := audit.Verify(r.Context(), in.log.Source(), audit.VerifyRequest{Thread: thread})
+	request := ops.VerifyRequest{Caller: named.Caller}
+	request.Thread = named.Thread
+	report, err := in.Engine.Verify(r.Context(), request)
 	if err != nil {
 		return nil, err
 	}
-	return &verdict{sentences(report.Faults), sentences(report.Notes), report.Steps, report.Trusted + report.Migrations}, nil
-}
-
-func sentences(findings []audit.Finding) (texts []string) {
-	for _, finding := range findings {
-		texts = append(texts, finding.String())
+	v := &verification{Checkpoints: report.Steps, Trusted: report.Trusted + report.Migrations}
+	for _, fault := range report.Faults {
+		v.Faults = append(v.Faults, fault.String())
 	}
-	return texts
+	for _, note := range report.Notes {
+		v.Notes = append(v.Notes, note.String())
+	}
+	return v, nil
 }

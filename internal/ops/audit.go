@@ -19,9 +19,6 @@ func OnFile(file *audit.File) *Engine {
 	return &Engine{reader: log.Reader(), views: log, logger: zap.NewNop()}
 }
 
-// Source is the log that the engine reads, for the inspector.
-func (e *Engine) Source() views.Source { return e.views.Source() }
-
 // VerifyRequest says what to verify.
 type VerifyRequest struct {
 	Caller

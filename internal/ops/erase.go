@@ -29,6 +29,10 @@ const copyCleanupPatience = 5 * time.Second
 // Delete is [Engine.DeleteThread], with the steps that concern the whole store: it finishes an erasure, and
 // removes the copies that did not finish, and if the thread was one of those, it succeeds.
 func (e *Engine) Delete(ctx context.Context, request DeleteRequest) (*Deletion, error) {
+	repeated, err := e.deletedPredecessor(ctx, request)
+	if repeated != nil || err != nil {
+		return repeated, err
+	}
 	deletion, err := e.DeleteThread(ctx, request)
 	missing := errors.Is(err, history.ErrNoThread)
 	if err != nil && !missing {
@@ -53,6 +57,26 @@ func (e *Engine) Delete(ctx context.Context, request DeleteRequest) (*Deletion, 
 		return nil, unfinished(request.Thread, err)
 	}
 	return deletion, nil
+}
+
+// deletedPredecessor returns the deletion that an earlier try of the request has made, if the
+// ID is in use again since. The repeat must spare that new thread.
+func (e *Engine) deletedPredecessor(ctx context.Context, request DeleteRequest) (*Deletion, error) {
+	if request.Origin.Request == "" {
+		return nil, nil
+	}
+	_, err := e.Header(ctx, ThreadRequest{Caller: request.Caller, Thread: request.Thread})
+	var tombstone *events.Record
+	if err == nil {
+		tombstone, err = e.reader.Predecessor(ctx, events.KeyOf(request.Thread))
+	}
+	if Code(err).IsTransient() { // the deletion itself deals with any other
+		return nil, err
+	}
+	if tombstone == nil || tombstone.Origin != request.Origin {
+		return nil, nil
+	}
+	return &Deletion{Thread: request.Thread, Status: events.Deleted, Erased: tombstone.Erased}, nil
 }
 
 // deleteStaged removes a copy that is under way, or that has no journal. If there is none, it fails with missing.

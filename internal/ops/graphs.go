@@ -102,6 +102,14 @@ func (e *Engine) Deployments(ctx context.Context, by Caller) ([]Deployment, erro
 	return e.store.Deployed(ctx)
 }
 
+// DeploymentHistory returns all of a graph's deployments, oldest first.
+func (e *Engine) DeploymentHistory(ctx context.Context, request GraphRequest) ([]Deployment, error) {
+	if err := e.admit(request.Caller); err != nil {
+		return nil, err
+	}
+	return e.store.Deployments(ctx, request.Name)
+}
+
 // DefinitionRequest names a definition by its hash.
 type DefinitionRequest struct {
 	Caller

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
@@ -57,4 +58,13 @@ func (e *Engine) AwaitLoss(ctx context.Context) error {
 		}
 	}
 	return errors.Join(errors.New("the connection to NATS has closed for good"), conn.LastError())
+}
+
+// Writable reports whether the engine may change threads.
+func (e *Engine) Writable() bool { return e.runner != nil }
+
+// Ping reads from the store, to see that it answers.
+func (e *Engine) Ping(ctx context.Context) error {
+	_, err := e.store.Head(ctx, events.KeyOf("")) // no thread has the empty ID
+	return err
 }

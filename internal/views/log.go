@@ -27,12 +27,13 @@ type Log struct {
 	source Source
 	reader *history.Reader
 	pages  *lru.Cache[pageEnd, *eventLister] // see [Log.EventPage]
+	cache  *cache
 }
 
 // New returns a reader of source.
 func New(source Source) *Log {
 	pages, _ := lru.New[pageEnd, *eventLister](keptPages) // only a size below 1 fails
-	return &Log{source: source, reader: history.NewReader(source), pages: pages}
+	return &Log{source: source, reader: history.NewReader(source), pages: pages, cache: newCache()}
 }
 
 // Source is what the log reads.

@@ -136,7 +136,8 @@ func (p Policy) allowsOrigin(origin url.URL) bool {
 // parseOrigin returns an origin as a browser spells it.
 func parseOrigin(text string) (_ url.URL, valid bool) {
 	u, err := url.Parse(strings.ToLower(strings.TrimSuffix(text, "/")))
-	if err != nil || u.Scheme == "" || u.Host == "" || strings.Contains(u.Host, "*") || u.User != nil || u.Path+u.RawQuery+u.Fragment != "" {
+	if err != nil || u.Scheme == "" || u.Host == "" || strings.Contains(u.Host, "*") ||
+		u.User != nil || u.Path+u.RawQuery+u.Fragment != "" {
 		return url.URL{}, false
 	}
 	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]

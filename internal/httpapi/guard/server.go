@@ -33,7 +33,8 @@ type Config struct {
 // AddFlags declares the flags for everything but the address.
 func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&c.Hosts, "http-allow-host", nil, "also answer to this `host` name, or * for any (repeatable)")
-	flags.StringSliceVar(&c.Origins, "http-allow-origin", nil, "let pages of this `origin` call, or * for any (repeatable)")
+	flags.StringSliceVar(&c.Origins, "http-allow-origin", nil,
+		"let pages of this `origin` call, or * for any (repeatable)")
 	flags.Int64Var(&c.MaxBody, "http-max-body", DefaultMaxBody, "the largest request body, in `bytes`")
 	flags.StringVar(&c.CertFile, "http-cert", "", "serve TLS with this PEM certificate `file`")
 	flags.StringVar(&c.KeyFile, "http-key", "", "the PEM key `file` of --http-cert")
@@ -99,7 +100,8 @@ func Listen(c Config) (*Server, error) {
 	}
 	bound := s.listener.Addr().(*net.TCPAddr)
 	if !bound.IP.IsLoopback() && scheme == "http" {
-		c.Logger.Warn("HTTP listens beyond loopback without TLS, so the token travels in the clear; see --http-cert", zap.Stringer("address", bound))
+		c.Logger.Warn("HTTP listens beyond loopback without TLS, so the token travels in the clear; see --http-cert",
+			zap.Stringer("address", bound))
 	}
 	if bound.IP.IsUnspecified() {
 		host = "127.0.0.1"

@@ -57,7 +57,7 @@ func Draw(sizes []Size, edges []Edge) Drawing {
 	for i, size := range sizes {
 		nodes[i] = &vertex{Size: size, rank: ranks[i]}
 	}
-	layers, chains := stratify(nodes, downward)
+	layers, chains := buildLayers(nodes, downward)
 	order(layers)
 	d := Drawing{Size: place(layers, chains), Centres: make([]Point, len(nodes)), Routes: route(chains)}
 	for i, v := range nodes {
@@ -71,8 +71,8 @@ func Draw(sizes []Size, edges []Edge) Drawing {
 	return d
 }
 
-// stratify returns the layers, and the vertices that each edge passes through.
-func stratify(nodes []*vertex, edges []Edge) (layers, chains [][]*vertex) {
+// buildLayers returns the layers, and the vertices that each edge passes through.
+func buildLayers(nodes []*vertex, edges []Edge) (layers, chains [][]*vertex) {
 	put := func(v *vertex) {
 		for len(layers) <= v.rank {
 			layers = append(layers, nil)

@@ -15,7 +15,7 @@ func place(layers, chains [][]*vertex) Size {
 	}
 	for range min(placeSweeps, 1+maxMoves/vertices) {
 		for _, layer := range layers {
-			settle(layer)
+			placeLayer(layer)
 		}
 	}
 	for range 2 { // an edge that has moved may have made room for another
@@ -30,7 +30,8 @@ func place(layers, chains [][]*vertex) Size {
 			height, left, right = max(height, v.H), min(left, v.x-v.W/2), max(right, v.x+v.W/2+v.room)
 		}
 		for _, v := range layer {
-			if v.y = y + height/2; v.bend {
+			v.y = y + height/2
+			if v.bend {
 				v.H = height
 			}
 		}
@@ -77,16 +78,16 @@ type block struct {
 
 func (b block) x() float64 { return b.pull / b.weight }
 
-// settle moves a layer's vertices as near to their neighbours as their order and
+// placeLayer moves a layer's vertices as near to their neighbours as their order and
 // widths allow. With the gaps taken out that is an isotonic regression, which
 // pooling adjacent violators solves exactly.
-func settle(layer []*vertex) {
+func placeLayer(layer []*vertex) {
 	offsets, blocks := make([]float64, len(layer)), make([]block, 0, len(layer))
 	for i, v := range layer {
 		if i > 0 {
 			offsets[i] = offsets[i-1] + distance(layer[i-1], v)
 		}
-		x, weight := v.wish()
+		x, weight := v.preferredX()
 		b := block{count: 1, pull: (x - offsets[i]) * weight, weight: weight}
 		for len(blocks) > 0 && blocks[len(blocks)-1].x() > b.x() {
 			last := blocks[len(blocks)-1]
@@ -103,9 +104,9 @@ func settle(layer []*vertex) {
 	}
 }
 
-// wish is where a vertex's edges would be straightest, and how much that matters.
+// preferredX is where a vertex's edges would be straightest, and how much that matters.
 // A long edge gives way to the short ones, and bends at its ends rather than along its way.
-func (v *vertex) wish() (x, weight float64) {
+func (v *vertex) preferredX() (x, weight float64) {
 	const inertia, stiffness = 0.001, 0.5
 	pull, weight := v.x*inertia, inertia
 	for _, side := range [][]*vertex{v.above, v.below} {

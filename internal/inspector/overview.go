@@ -3,11 +3,11 @@ package inspector
 import (
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/phrase"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 const (
@@ -15,8 +15,8 @@ const (
 	messageBytes   = 4 << 10
 )
 
-// outline is where a thread stands, and its timeline.
-type outline struct {
+// overview is where a thread stands, and its timeline.
+type overview struct {
 	Thread  string        `json:"thread"`
 	Owner   string        `json:"owner,omitzero"`
 	Status  events.Status `json:"status"`
@@ -26,10 +26,10 @@ type outline struct {
 	Waiting []events.Wait `json:"waiting"`
 	Queued  int           `json:"queued,omitzero"`
 
-	Fold    string   `json:"fold"`
-	From    int      `json:"from"` // the step of the first row
-	Rows    []row    `json:"rows"`
-	Origins []origin `json:"origins"`
+	Fold    string         `json:"fold"`
+	From    int            `json:"from"` // the step of the first row
+	Rows    []views.Row    `json:"rows"`
+	Origins []events.Place `json:"origins"`
 
 	Progress  []progress `json:"progress"`
 	Questions []question `json:"questions"` // the first few of those Asked
@@ -74,60 +74,53 @@ func failureOf(e *events.Error) *failure {
 	return f
 }
 
-// outline leaves out the rows before the parameter from, if the page has them from the same fold.
-func (c *chronicle) outline(r *http.Request) (*outline, error) {
+// overviewOf leaves out the rows before the parameter from, if the page has them from the same fold.
+func overviewOf(t *views.Timeline, r *http.Request) (*overview, error) {
 	from, err := natural(r, "from")
 	if err != nil {
 		return nil, err
 	}
-	if r.URL.Query().Get("fold") != c.id || from > len(c.rows) {
+	if r.URL.Query().Get("fold") != t.FoldID || from > len(t.Rows) {
 		from = 0
 	}
-	h := c.damagedAt
-	if c.damage == nil {
-		h = c.head.Header()
+	h := t.Header
+	o := &overview{
+		Thread: t.Thread, Owner: h.Owner, Status: h.Status, Step: h.Step, Head: h.ID, Waiting: h.Waiting, Queued: h.Queued,
+		Fold: t.FoldID, From: from, Rows: t.Rows[from:], Origins: t.Origins,
 	}
-	o := &outline{Thread: c.thread, Owner: h.Owner, Status: h.Status, Step: h.Step, Head: h.ID, Waiting: h.Waiting, Queued: h.Queued,
-		Fold: c.id, From: from, Rows: c.rows[from:], Origins: c.origins} // both only grow, so they outlast the lock
-	if c.damage != nil {
-		o.Damage = c.damage.Error()
-	} else {
-		o.addStanding(c)
+	if t.Damage != nil {
+		o.Damage = t.Damage.Error()
+		return o, nil
+	}
+	head := t.Head()
+	o.Version, o.Progress = head.Version(), progressOf(openTasks(t))
+	o.addQuestions(head.Interrupts())
+	if o.Status != events.Running { // a result reads the whole state, which is too much for every poll
+		result := head.Result(h.Time)
+		o.Error, o.Warnings = failureOf(result.Error), result.Warnings
 	}
 	return o, nil
 }
 
-// addStanding adds what only the folded thread knows.
-func (o *outline) addStanding(c *chronicle) {
-	o.Version, o.Progress = c.head.Version(), c.progress()
-	if o.Status == events.Running { // a result reads the whole state, which is too much for every poll
-		for _, task := range c.head.Tasks() {
-			o.ask(task.Interrupts)
-		}
-		return
-	}
-	result := c.head.Result(events.TimeOf(time.Now()))
-	o.ask(result.Interrupts)
-	o.Error, o.Warnings = failureOf(result.Error), result.Warnings
-}
-
-func (o *outline) ask(interrupts []events.Interrupt) {
-	for _, asked := range interrupts {
-		if o.Asked++; o.Asked <= shownQuestions {
-			o.Questions = append(o.Questions, question{asked.ID, asked.Node, preview(asked.Value), asked.Expires, preview(asked.Default)})
-		}
+func (o *overview) addQuestions(open []events.Interrupt) {
+	o.Asked = len(open)
+	for _, q := range open[:min(len(open), shownQuestions)] {
+		o.Questions = append(o.Questions, question{q.ID, q.Node, preview(q.Value), q.Expires, preview(q.Default)})
 	}
 }
 
-func (c *chronicle) progress() (nodes []progress) {
+func progressOf(tasks []task) (nodes []progress) {
 	index := map[string]int{}
-	for _, task := range c.openTasks() {
+	for _, task := range tasks {
 		at, seen := index[task.Node]
 		if !seen {
-			at, index[task.Node], nodes = len(nodes), len(nodes), append(nodes, progress{Node: task.Node, State: done})
+			at = len(nodes)
+			index[task.Node] = at
+			nodes = append(nodes, progress{Node: task.Node, State: done})
 		}
 		p := &nodes[at]
-		if p.Count++; task.State == done || task.State == handled {
+		p.Count++
+		if task.State == done || task.State == handled {
 			p.Done++
 		}
 		if slices.Index(byUrgency, task.State) < slices.Index(byUrgency, p.State) {
@@ -137,24 +130,24 @@ func (c *chronicle) progress() (nodes []progress) {
 	return nodes
 }
 
-// value returns the whole of a field at a step, or of an open question. An absent field is null.
-func (c *chronicle) value(r *http.Request) (*text, error) {
-	if id := r.URL.Query().Get("interrupt"); id != "" && c.damage == nil {
-		for _, task := range c.head.Tasks() {
-			if at := slices.IndexFunc(task.Interrupts, func(i events.Interrupt) bool { return i.ID == id }); at >= 0 {
-				return render(task.Interrupts[at].Value, wholeBytes), nil
+// valueOf returns the whole of a field at a step, or of an open question. An absent field is null.
+func valueOf(t *views.Timeline, r *http.Request) (*text, error) {
+	if id := r.URL.Query().Get("interrupt"); id != "" && t.Damage == nil {
+		for _, open := range t.Head().Interrupts() {
+			if open.ID == id {
+				return render(open.Value, wholeBytes), nil
 			}
 		}
 		return nil, refusal.Refused("the interrupt %q is not open", id)
 	}
-	m, err := c.chosen(r)
+	detail, err := chosenStep(t, r)
 	if err != nil {
 		return nil, err
 	}
 	field := r.URL.Query().Get("field")
-	if m.made.Graph().Fields[field] == nil {
+	if detail.Made.Graph().Fields[field] == nil {
 		return nil, refusal.WrongCall("the graph has no field %q", field)
 	}
-	value, _ := m.made.State().Get(field)
+	value, _ := detail.Made.State().Get(field)
 	return render(value, wholeBytes), nil
 }

@@ -1,0 +1,183 @@
+package httpapi
+
+import (
+	"errors"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/ops"
+)
+
+// The multitask strategies: what a run does when its thread has another.
+const (
+	enqueue   = "enqueue"
+	reject    = "reject"
+	interrupt = "interrupt"
+	rollback  = "rollback"
+)
+
+var strategies = map[string]ops.IfBusy{
+	enqueue: ops.Enqueue, reject: ops.Reject, interrupt: ops.Interrupt, rollback: ops.Rollback,
+}
+
+// runRequest is the body of a request for a run.
+type runRequest struct {
+	ops.RunRequest
+	assistant string
+	step      int // of the checkpoint to start from
+
+	cancelOnDisconnect bool
+	deletesThread      bool
+	stream             streamOptions
+}
+
+// readRunRequest reads a run's body. A run in the background has no response to end
+// with, so its thread is never deleted.
+func readRunRequest(x *exchange, background bool) (*runRequest, error) {
+	in := x.in
+	r := &runRequest{assistant: in.required("assistant_id")}
+	r.Thread, r.Alone, r.Continue = x.thread(), x.thread() == "", true
+	if r.Alone {
+		r.Thread = x.newThreadID(r.assistant)
+	}
+	r.Input = in.object("input")
+	strategy := in.choice("multitask_strategy", enqueue, reject, interrupt, rollback)
+	r.IfBusy = strategies[strategy]
+	r.MustExist = in.choice("if_not_exists", "reject", "create") == "reject" && !r.Alone
+	r.cancelOnDisconnect = in.choice("on_disconnect", "continue", "cancel") == "cancel"
+	r.stream = in.streamOptions(defaultStream)
+	r.readCommand(in)
+	r.Stops.Before, r.Stops.After = in.nodes("interrupt_before"), in.nodes("interrupt_after")
+	r.step = in.rootStep(r.readConfig(in))
+	r.readCompletion(in, background, x.key != "")
+	r.readMetadata(in, strategy)
+	// Every run is as durable, resumable and strict as these can ask.
+	in.choice("durability", "sync", "async", "exit")
+	in.flag("checkpoint_during")
+	in.flag("stream_resumable")
+	in.flag("strict_resume")
+	if r.Alone && (r.Answers != nil || r.Update != nil || r.step != latest) {
+		in.fail(wrongCall(`"command" and "checkpoint" need a thread, and this run is stateless`))
+	}
+	return r, in.done()
+}
+
+func (r *runRequest) readCommand(in *options) {
+	command := in.nested("command")
+	if update := command.update("update"); len(update) > 0 {
+		r.Update = update
+	}
+	if resume := command.value("resume"); resume.Value != nil { // as in LangGraph, null is no answer
+		r.Answers = []events.Answer{{Value: resume.Value}}
+	}
+	_ = command.done() // its fault is kept in the outer options
+	if r.Answers == nil && r.Update == nil {
+		return
+	}
+	if len(r.Input) > 0 {
+		in.fail(wrongCall(`"input" starts a new run and "command" goes on with one; give one of them`))
+	}
+	r.Input = nil
+}
+
+// nodes takes a list of nodes, or "*". It is nil if there is none.
+func (o *options) nodes(key string) []string {
+	if names := o.texts(key); len(names) > 0 {
+		return slices.Compact(slices.Sorted(slices.Values(names)))
+	}
+	return nil
+}
+
+// readConfig joins config.configurable and context, and returns any checkpoint's
+// ID that the former holds.
+func (r *runRequest) readConfig(in *options) (checkpointID string) {
+	config := in.nested("config")
+	configurable := config.nested("configurable")
+	r.Stops.MaxSteps = config.count("recursion_limit", 0, 1, math.MaxInt32)
+	_ = config.done() // its fault is kept in the outer options
+	checkpointID = configurable.text("checkpoint_id")
+	configurable.value("thread_id")
+	if configurable.text("checkpoint_ns") != "" {
+		in.fail(unsupported("config.configurable.checkpoint_ns", "; a subgraph changes only through its owner"))
+	}
+	maps.Copy(configurable.values, in.object("context"))
+	if len(configurable.values) > 0 {
+		r.Context = configurable.values
+	}
+	return checkpointID
+}
+
+// readCompletion decides whether the thread is deleted after the run. By default a
+// request with a key keeps it, since a repeat finds its answer there.
+func (r *runRequest) readCompletion(in *options, background, keyed bool) {
+	choice := in.choice("on_completion", "", "delete", "keep", "complete", "continue")
+	can := r.Alone && !background
+	if choice == "delete" && !can {
+		in.fail(unsupported("on_completion",
+			` as "delete" here; only a stateless run that is waited for or streamed deletes its thread`))
+	}
+	r.deletesThread = choice == "delete" || can && !keyed && choice != "keep" && choice != "continue"
+}
+
+// readMetadata adds the settings that differ from their defaults.
+func (r *runRequest) readMetadata(in *options, strategy string) {
+	r.Metadata = in.object("metadata")
+	if r.Metadata[settingsKey] != nil {
+		in.fail(wrongCall("the key %q of the metadata is reserved", settingsKey))
+	}
+	settings := r.stream.settings()
+	if strategy != enqueue {
+		settings["multitask_strategy"] = strategy
+	}
+	if len(settings) > 0 {
+		if r.Metadata == nil {
+			r.Metadata = object{}
+		}
+		r.Metadata[settingsKey] = settings
+	}
+}
+
+// submit puts the run in the log, and says where it can be read.
+func (a *API) submit(x *exchange, r *runRequest) (_ *ops.Outcome, err error) {
+	r.Graph, err = a.deployed(x, r.assistant)
+	if err != nil {
+		return nil, err
+	}
+	r.From, err = a.checkedStep(x, r.Thread, r.step)
+	if err != nil {
+		return nil, err
+	}
+	r.Caller = x.writer()
+	outcome, err := a.engine.Run(x.ctx, r.RunRequest)
+	if err != nil {
+		return nil, inOptions(err)
+	}
+	x.w.Header().Set("Content-Location", x.runPath(outcome.Call))
+	return outcome, nil
+}
+
+// inOptions words the refusals of what LangGraph allows and we do not, by the option that asks for it.
+func inOptions(err error) error {
+	switch {
+	case errors.Is(err, ops.ErrOtherContext):
+		return unsupported("context", " on a resume, unless it is the one that the run started with")
+	case errors.Is(err, ops.ErrNamedAnswer):
+		return unsupported("command.resume",
+			" as a map from an earlier checkpoint, where interrupts get new IDs; run from it, and then answer")
+	case errors.Is(err, ops.ErrCannotAskAgain):
+		return unsupported("command.update", " with command.resume in a superstep of several tasks or questions; "+
+			"update the state, run without input, and then answer")
+	}
+	return err
+}
+
+// runPath is where a run can be read. That of a stateless run names no thread.
+func (x *exchange) runPath(id string) string {
+	path := "/runs/" + pathSegment(id)
+	if thread := x.r.PathValue("thread_id"); thread != "" {
+		return "/threads/" + pathSegment(thread) + path
+	}
+	return path
+}

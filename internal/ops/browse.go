@@ -1,0 +1,66 @@
+package ops
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/views"
+)
+
+// Thread folds a thread, and returns it with its open tasks and its metadata.
+func (e *Engine) Thread(ctx context.Context, request ThreadRequest) (*views.Thread, error) {
+	if err := e.admit(request.Caller, request.Thread); err != nil {
+		return nil, err
+	}
+	return e.views.Thread(ctx, request.Thread)
+}
+
+// Created is when a thread was made. It folds nothing.
+func (e *Engine) Created(ctx context.Context, request ThreadRequest) (events.Time, error) {
+	if err := e.admit(request.Caller, request.Thread); err != nil {
+		return 0, err
+	}
+	return e.views.Created(ctx, request.Thread)
+}
+
+// Calls lists a thread's starts and resumes, oldest first.
+func (e *Engine) Calls(ctx context.Context, request ThreadRequest) ([]*views.Call, error) {
+	if err := e.admit(request.Caller, request.Thread); err != nil {
+		return nil, err
+	}
+	return e.views.Calls(ctx, request.Thread)
+}
+
+// ProgressFrom yields a thread's checkpoints from a step on, each with its tasks.
+func (e *Engine) ProgressFrom(ctx context.Context, request StepRequest) iter.Seq2[views.Progress, error] {
+	if err := e.admit(request.Caller, request.Thread); err != nil {
+		return failing[views.Progress](err)
+	}
+	return e.views.ProgressFrom(ctx, request.Thread, request.Step)
+}
+
+// Timeline lends a thread's timeline to read. It is kept for the next request.
+func (e *Engine) Timeline(ctx context.Context, request ThreadRequest, read func(*views.Timeline) error) error {
+	if err := e.admit(request.Caller, request.Thread); err != nil {
+		return err
+	}
+	return e.views.Timeline(ctx, request.Thread, read)
+}
+
+// RecentListing lists the threads for one who polls. It may be a little old, but not from before notBefore.
+func (e *Engine) RecentListing(ctx context.Context, by Caller, notBefore time.Time) (views.Listing, error) {
+	if err := e.admit(by); err != nil {
+		return views.Listing{}, err
+	}
+	return e.views.RecentListing(ctx, notBefore)
+}
+
+// Forks finds a thread's forks in an [Engine.RecentListing].
+func (e *Engine) Forks(ctx context.Context, request ThreadRequest, notBefore time.Time) (*views.ForkList, error) {
+	if err := e.admit(request.Caller, request.Thread); err != nil {
+		return nil, err
+	}
+	return e.views.Forks(ctx, request.Thread, notBefore)
+}
