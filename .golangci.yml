@@ -235,6 +235,23 @@ linters:
           files: ["!$test", "!${config-path}/streams/**", "!${config-path}/examples/**", "!${config-path}/internal/natstest/**"]
           deny:
             - {pkg: github.com/nats-io/nats.go/jetstream, desc: only package streams knows JetStream}
+        http:
+          list-mode: lax
+          files: ["${config-path}/internal/httpapi/*.go", "${config-path}/internal/inspector/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/graph
+            - github.com/foldgraph/foldgraph/fold
+            - github.com/foldgraph/foldgraph/internal/ops
+            - github.com/foldgraph/foldgraph/internal/views
+            - github.com/foldgraph/foldgraph/internal/watch
+            - github.com/foldgraph/foldgraph/internal/memory
+            - github.com/foldgraph/foldgraph/internal/traceparent
+            - github.com/foldgraph/foldgraph/internal/httpapi/guard
+            - github.com/foldgraph/foldgraph/internal/inspector/layout
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
     misspell:
       ignore-rules: [cancelled, cancelling]
   exclusions:

@@ -211,8 +211,9 @@ func (a *API) cancelRun(x *exchange) error {
 	} else {
 		// A run that has paused is a success, and stays one. One that has failed is
 		// cancelled, or a resume of all failed threads would go on with it.
-		request := ops.CancelRequest{Caller: by, Thread: run.Thread, Run: run.ID, OnlyIfActive: run.Status != events.Failed}
-		_, err = a.engine.Cancel(x.ctx, request)
+		_, err = a.engine.Cancel(x.ctx, ops.CancelRequest{
+			Caller: by, Thread: run.Thread, Run: run.ID, OnlyIfActive: run.Status != events.Failed,
+		})
 	}
 	if err != nil {
 		return err

@@ -99,8 +99,9 @@ func (a *API) progressAt(x *exchange, thread string, step int) (found views.Prog
 	if _, err := a.resolveStep(x, thread, step); err != nil {
 		return found, err
 	}
-	for found, err = range a.engine.ProgressFrom(x.ctx, ops.StepRequest{Caller: x.caller(), Thread: thread, Step: step}) {
-		break
+	request := ops.StepRequest{Caller: x.caller(), Thread: thread, Step: step}
+	for found, err = range a.engine.ProgressFrom(x.ctx, request) {
+		break // only the first is wanted
 	}
 	return found, err
 }
@@ -251,8 +252,8 @@ func (a *API) firstGraph(x *exchange) (*graph.Graph, error) {
 	}
 	name, _ := threadMetadata(t)["graph_id"].(string)
 	if name == "" {
-		return nil, wrongCall(
-			"the thread %q has no graph yet; run one on it first, or create it with a graph_id in its metadata", x.thread())
+		return nil, wrongCall("the thread %q has no graph yet; "+
+			"run one on it first, or create it with a graph_id in its metadata", x.thread())
 	}
 	return a.deployed(x, name)
 }

@@ -123,7 +123,9 @@ func (a *API) deleteItem(x *exchange) error {
 
 func (a *API) searchItems(x *exchange) error {
 	prefix, page := x.in.namespace("namespace_prefix"), x.in.page(10)
-	query := memory.Query{Text: x.in.text("query"), Filter: x.in.object("filter"), Limit: page.limit, Offset: page.offset}
+	query := memory.Query{
+		Text: x.in.text("query"), Filter: x.in.object("filter"), Limit: page.limit, Offset: page.offset,
+	}
 	if err := x.in.done(); err != nil {
 		return err
 	}

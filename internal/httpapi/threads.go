@@ -45,8 +45,8 @@ func threadJSON(t *views.Thread) object {
 	}
 	thread := object{
 		"thread_id": h.Thread, "status": threadStatus(h.Status, h.Queued), "metadata": threadMetadata(t),
-		"values": valuesAt(t.Checkpoint), "interrupts": interrupts, "config": object{}, "context": object{}, "error": nil,
-		"created_at": t.Created, "updated_at": h.Time, "state_updated_at": t.Created,
+		"values": valuesAt(t.Checkpoint), "interrupts": interrupts, "config": object{}, "context": object{},
+		"error": nil, "created_at": t.Created, "updated_at": h.Time, "state_updated_at": t.Created,
 	}
 	if c := t.Checkpoint; c != nil {
 		thread["context"], thread["state_updated_at"] = c.RunContext(), c.Record.Time
@@ -86,7 +86,8 @@ func (a *API) createThread(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	_, err := a.engine.Create(x.ctx, ops.CreateRequest{Caller: x.writerWith(createSuffix), Thread: id, Metadata: metadata})
+	request := ops.CreateRequest{Caller: x.writerWith(createSuffix), Thread: id, Metadata: metadata}
+	_, err := a.engine.Create(x.ctx, request)
 	if err != nil && (ifExists == "raise" || ops.Code(err) != ops.Exists) {
 		return err
 	}

@@ -85,8 +85,8 @@ func overviewOf(t *views.Timeline, r *http.Request) (*overview, error) {
 	}
 	h := t.Header
 	o := &overview{
-		Thread: t.Thread, Owner: h.Owner, Status: h.Status, Step: h.Step, Head: h.ID, Waiting: h.Waiting, Queued: h.Queued,
-		Fold: t.FoldID, From: from, Rows: t.Rows[from:], Origins: t.Origins,
+		Thread: t.Thread, Owner: h.Owner, Status: h.Status, Step: h.Step, Head: h.ID, Waiting: h.Waiting,
+		Queued: h.Queued, Fold: t.FoldID, From: from, Rows: t.Rows[from:], Origins: t.Origins,
 	}
 	if t.Damage != nil {
 		o.Damage = t.Damage.Error()

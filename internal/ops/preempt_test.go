@@ -134,3 +134,27 @@ func TestARefusedRunHasStoppedAndEditedNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestARunGoesOnFromItsOwnRewindButNotFromAnothers(t *testing.T) {
+	r := newReplicas(t)
+	ctx, engine := t.Context(), r.engines[0]
+	for thread, want := range map[string]ops.ErrorCode{"left alone": "", "rewound again": ops.Busy} {
+		r.enqueue(thread, "first")
+		_, err := engine.Cancel(ctx, ops.CancelRequest{Thread: thread})
+		r.must(err)
+		rewind := ops.StepRequest{Thread: thread}
+		rewind.Origin.Request = "k (rewind)" // as far as an earlier try of the request k has come
+		_, err = engine.Rewind(ctx, rewind)
+		r.must(err)
+		if want != "" {
+			_, err = engine.Rewind(ctx, ops.StepRequest{Thread: thread})
+			r.must(err)
+		}
+		request := r.request(thread, "second", ops.Interrupt)
+		request.From, request.Origin.Request = new(0), "k"
+		_, err = r.engines[1].Run(ctx, request)
+		if step := r.load(thread).Header().Step; ops.Code(err) != want || step != 2 {
+			t.Errorf("%s: got %v at step %d", thread, err, step)
+		}
+	}
+}

@@ -14,7 +14,7 @@ import (
 // The wrong calls among requests that go on with a thread.
 var (
 	ErrOtherContext   = errors.New("a resume keeps the context that its run started with, and cannot take another")
-	ErrNamedAnswer    = errors.New("an answer from an earlier checkpoint cannot name its interrupt, which gets a new ID")
+	ErrNamedAnswer    = errors.New("an answer from an earlier checkpoint cannot name its interrupt, whose ID changes")
 	ErrCannotAskAgain = errors.New("an answer with an update needs a superstep of one task, at its first question")
 )
 

@@ -66,7 +66,8 @@ func (l *callList) add(change fold.RunChange, r *events.Record) *Call {
 	call := l.byID[change.Call]
 	if call == nil {
 		call = &Call{
-			ID: change.Call, Thread: r.Thread, Graph: r.Graph, Metadata: change.Metadata, Created: r.Time, From: l.cursor,
+			ID: change.Call, Thread: r.Thread, Graph: r.Graph, Metadata: change.Metadata,
+			Created: r.Time, From: l.cursor,
 		}
 		l.byID[call.ID], l.calls = call, append(l.calls, call)
 	}

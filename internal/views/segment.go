@@ -71,7 +71,9 @@ func (s *segment) take(e *history.Event) *StepDetail {
 	s.bytes += len(e.Data)
 	for _, attempt := range e.Ended {
 		if attempt.Failure != nil || attempt.Outcome == fold.Asked {
-			s.note(Incident{Time: e.Record.Time, Position: attempt.Position, Failure: attempt.Failure, Write: attempt.Write})
+			s.note(Incident{
+				Time: e.Record.Time, Position: attempt.Position, Failure: attempt.Failure, Write: attempt.Write,
+			})
 		}
 	}
 	for _, answer := range e.Answered {
@@ -100,7 +102,8 @@ func (s *segment) closeAt(barrier *history.Event) *segment {
 		return nil // the segment only grows longer
 	}
 	next := &segment{
-		first: s.first + len(s.steps), snapshot: snapshot, barrier: barrier.Data, after: barrier.Seq, pending: s.pending,
+		first: s.first + len(s.steps), snapshot: snapshot, barrier: barrier.Data, after: barrier.Seq,
+		pending: s.pending,
 	}
 	s.pending = StepDetail{}
 	return next

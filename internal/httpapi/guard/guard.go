@@ -40,7 +40,8 @@ func (p Policy) Check() error {
 	}
 	for _, origin := range p.Origins {
 		if _, valid := parseOrigin(origin); !valid && origin != "*" {
-			return fmt.Errorf("the allowed origin %q is not a scheme and a host, such as https://app.example.com, or *", origin)
+			return fmt.Errorf("the allowed origin %q is not a scheme and a host, such as https://app.example.com, or *",
+				origin)
 		}
 	}
 	if p.MaxBody < 0 {
@@ -90,7 +91,9 @@ func (p Policy) allowsHost(host string) bool {
 	if _, err := netip.ParseAddr(name); err == nil || name == "localhost" {
 		return true
 	}
-	return slices.ContainsFunc(p.Hosts, func(allowed string) bool { return allowed == "*" || hostName(allowed) == name })
+	return slices.ContainsFunc(p.Hosts, func(allowed string) bool {
+		return allowed == "*" || hostName(allowed) == name
+	})
 }
 
 func hostName(host string) string {

@@ -50,7 +50,8 @@ func (c Config) Check() error {
 }
 
 func splitAddr(addr string) (host, port string, err error) {
-	if host, port, err = net.SplitHostPort(addr); err != nil {
+	host, port, err = net.SplitHostPort(addr)
+	if err != nil {
 		host, port = "", addr
 	}
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
@@ -91,11 +92,13 @@ func Listen(c Config) (*Server, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading --http-cert and --http-key: %w", err)
 		}
-		scheme, s.server.TLSConfig = "https", &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
+		scheme = "https"
+		s.server.TLSConfig = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
 	}
 	host, port, _ := splitAddr(c.Addr)
 	var err error
-	if s.listener, err = net.Listen("tcp", net.JoinHostPort(host, port)); err != nil {
+	s.listener, err = net.Listen("tcp", net.JoinHostPort(host, port))
+	if err != nil {
 		return nil, fmt.Errorf("listening for HTTP: %w", err)
 	}
 	bound := s.listener.Addr().(*net.TCPAddr)

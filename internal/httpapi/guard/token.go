@@ -32,7 +32,8 @@ func RequireAnyToken(tokens []string, next http.Handler) http.Handler {
 		if !matches(r.Header.Get("X-Api-Key")) && !matches(bearer(r)) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			Fail(w, http.StatusUnauthorized, "unauthorized",
-				"the token is missing or wrong; send the one that the server printed, as x-api-key or as a bearer token")
+				"the token is missing or wrong; send the one that the server printed, "+
+					"as x-api-key or as a bearer token")
 			return
 		}
 		w.Header().Set("Cache-Control", "no-store")
