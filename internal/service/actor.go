@@ -99,10 +99,11 @@ func (a *actor) roundWithinLimits(m *messages) (pause, error) {
 		a.wakeUps.keepFirst()
 		return pause{sleep: maxRecheck}, nil
 	}
-	if len(m.requests) > 0 {
+	isNewcomer := a.share.family == nil
+	if isNewcomer && len(m.requests) > 0 {
 		a.joinBeforeLoad(m.requests[0])
 	}
-	a.share.beginRound()
+	a.share.beginRound(isNewcomer)
 	next, err := a.safeRound(m)
 	waits := next != pause{}
 	a.share.endRound(waits)

@@ -43,7 +43,10 @@ type family struct {
 type level struct {
 	tasks    *semaphore.Weighted
 	logSlots chan struct{}
-	results  resultSize
+	// newcomers bounds how many of those that wait for a log slot have not had one. So
+	// subgraphs that have started go on, and do not wait until thousands more have started.
+	newcomers chan struct{}
+	results   resultSize
 }
 
 type families struct {
@@ -61,7 +64,11 @@ func (all *families) join(root string, depth int, limits Limits) (*family, *leve
 		all.byRoot[root] = f
 	}
 	if depth > 0 && f.levels[depth] == nil {
-		f.levels[depth] = &level{tasks: semaphore.NewWeighted(int64(limits.Tasks)), logSlots: make(chan struct{}, logSlots)}
+		f.levels[depth] = &level{
+			tasks:     semaphore.NewWeighted(int64(limits.Tasks)),
+			logSlots:  make(chan struct{}, logSlots),
+			newcomers: make(chan struct{}, logSlots),
+		}
 	}
 	f.members++
 	return f, f.levels[depth]

@@ -65,7 +65,7 @@ func (a *actor) renewLease() error {
 // joinBeforeLoad puts a subgraph that its owner calls under its family's limits at once. One that is woken
 // comes under them only after its first round, since it is not known to be a subgraph until it is loaded.
 func (a *actor) joinBeforeLoad(r *request) {
-	if a.share.family != nil || r.owner == "" {
+	if r.owner == "" {
 		return
 	}
 	found, err := a.s.owners.trace(a.s.ctx, r.Thread, r.owner)

@@ -103,10 +103,8 @@ func (s *Service) Do(ctx context.Context, op Operation) (*Outcome, error) {
 	}
 	r := s.newRequest(ctx, op)
 	if op.StartsWork {
-		select {
-		case s.runSlots <- struct{}{}:
-			r.hasRunSlot = true
-		case <-ctx.Done():
+		r.hasRunSlot = acquire(ctx, s.runSlots)
+		if !r.hasRunSlot {
 			return nil, ctx.Err()
 		}
 	}

@@ -71,15 +71,24 @@ func (sh *share) releaseRunSlot() {
 }
 
 // beginRound waits until a subgraph may use the log.
-func (sh *share) beginRound() {
+func (sh *share) beginRound(isNewcomer bool) {
 	sh.keepsLogSlot, sh.blocked = false, false
 	if sh.level == nil || sh.hasLogSlot {
 		return
 	}
+	if isNewcomer && acquire(sh.s.ctx, sh.level.newcomers) {
+		defer func() { <-sh.level.newcomers }()
+	}
+	sh.hasLogSlot = acquire(sh.s.ctx, sh.level.logSlots)
+}
+
+// acquire takes a slot, unless ctx ends first.
+func acquire(ctx context.Context, slots chan<- struct{}) bool {
 	select {
-	case sh.level.logSlots <- struct{}{}:
-		sh.hasLogSlot = true
-	case <-sh.s.ctx.Done():
+	case slots <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 
