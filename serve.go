@@ -65,7 +65,7 @@ func (e *Engine) startServer(ctx context.Context) error {
 	e.mutex.Lock()
 	versions := slices.Collect(maps.Keys(e.programs))
 	e.mutex.Unlock()
-	server, err := mesh.Start(ctx, e.ops.Backend(), mesh.Config{Versions: versions})
+	server, err := mesh.Start(ctx, e.ops, mesh.Config{Versions: versions})
 	if err != nil {
 		return err
 	}

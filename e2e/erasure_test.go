@@ -12,7 +12,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/natstest"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -136,7 +136,7 @@ func TestErasureReachesEveryPlaceWhereDataRests(t *testing.T) {
 	s.replay("verify").ok()
 }
 
-func unreached(deletion service.Deletion) (names []string) {
+func unreached(deletion ops.Deletion) (names []string) {
 	for _, remnant := range deletion.Unreached {
 		names = append(names, strings.TrimSpace(string(remnant.Kind)+" "+remnant.Thread))
 	}
@@ -153,11 +153,11 @@ func TestAnErasureNamesWhatItCannotReach(t *testing.T) {
 	s.replay("fork", "t", "--step", "1", "--to", "fork").ok()
 	s.replay("fork", "fork", "--step", "0", "--to", "fork of the fork").ok()
 	s.replay("fork", "unrelated", "--step", "0", "--to", "another fork").ok()
-	erased := decode[service.Deletion](s.engine("delete", "t", "--erase").exits(0, `"fork of the fork"`))
+	erased := decode[ops.Deletion](s.engine("delete", "t", "--erase").exits(0, `"fork of the fork"`))
 	wantJSON(t, []any{erased.Erased, unreached(erased)}, `[true, ["fork fork", "fork fork of the fork"]]`)
 
 	s.engine("delete", "another fork").ok()
-	late := decode[service.Deletion](s.engine("delete", "another fork", "--erase").ok())
+	late := decode[ops.Deletion](s.engine("delete", "another fork", "--erase").ok())
 	wantJSON(t, []any{late.Erased, unreached(late)}, `[false, ["earlier_deletion"]]`)
 	s.replay("verify").ok()
 }

@@ -137,7 +137,7 @@ func deployUnseen(ctx context.Context, app *cli.App, engine *ops.Engine, graphs 
 }
 
 func (f *serveFlags) runUntilStopped(ctx context.Context, app *cli.App, engine *ops.Engine) error {
-	server, err := mesh.Start(ctx, engine.Backend(), mesh.Config{Release: cli.Version()})
+	server, err := mesh.Start(ctx, engine, mesh.Config{Release: cli.Version()})
 	if err != nil {
 		return err
 	}

@@ -21,5 +21,5 @@ func mountMetrics(mux *http.ServeMux, engine *ops.Engine, token string) {
 		}
 		return reading, nil
 	}
-	mux.Handle("GET /metrics", guard.RequireToken(token, metrics.Handler(engine.Backend().Service, read)))
+	mux.Handle("GET /metrics", guard.RequireToken(token, metrics.Handler(engine, read)))
 }

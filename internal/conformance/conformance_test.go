@@ -17,7 +17,7 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -61,12 +61,12 @@ func TestRecordedCases(t *testing.T) {
 			}
 			t.Run(c.Name, func(t *testing.T) {
 				t.Parallel()
-				stack, err := service.Open(t.Context(), service.StackConfig{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
+				engine, err := ops.Open(t.Context(), ops.Config{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
 				if err != nil {
 					t.Fatal(err)
 				}
-				t.Cleanup(func() { _ = stack.Close() })
-				(&player{T: t, stack: stack, recordedCase: c, asked: map[string][]events.Interrupt{}}).play()
+				t.Cleanup(func() { _ = engine.Close() })
+				(&player{T: t, engine: engine, recordedCase: c, asked: map[string][]events.Interrupt{}}).play()
 			})
 		}
 	}
@@ -76,8 +76,8 @@ func TestRecordedCases(t *testing.T) {
 type player struct {
 	*testing.T
 	recordedCase
-	stack *service.Stack
-	asked map[string][]events.Interrupt // in each thread's last result
+	engine *ops.Engine
+	asked  map[string][]events.Interrupt // in each thread's last result
 }
 
 func (p *player) play() {
@@ -90,7 +90,7 @@ func (p *player) play() {
 	}
 }
 
-func (p *player) take(s step) (*service.Outcome, error) {
+func (p *player) take(s step) (*ops.Outcome, error) {
 	ctx, thread := p.Context(), s.Thread
 	switch s.Op {
 	case "run":
@@ -98,27 +98,27 @@ func (p *player) take(s step) (*service.Outcome, error) {
 		if err != nil {
 			return nil, refusal.WrongCall("%w", err)
 		}
-		return p.stack.Run(ctx, service.RunRequest{Graph: g, Thread: thread, Input: s.Input, Wait: service.Attend})
+		return p.engine.Run(ctx, ops.RunRequest{Graph: g, Thread: thread, Input: s.Input, Wait: ops.Attend})
 	case "resume":
-		request := service.ResumeRequest{Thread: thread, Wait: service.Attend}
+		request := ops.ResumeRequest{Thread: thread, Wait: ops.Attend}
 		if s.Value.Present {
 			request.Answers = []events.Answer{{Value: s.Value.Value}}
 		}
 		if s.Interrupt != nil {
 			request.Answers[0].Interrupt = p.asked[thread][*s.Interrupt].ID
 		}
-		return p.stack.Resume(ctx, request)
+		return p.engine.Resume(ctx, request)
 	case "update":
-		return p.stack.Update(ctx, service.UpdateRequest{Thread: thread, Values: s.Values, AsNode: s.AsNode})
+		return p.engine.Update(ctx, ops.UpdateRequest{Thread: thread, Values: s.Values, AsNode: s.AsNode})
 	case "fork":
-		return p.stack.Fork(ctx, service.Caller{}, thread, s.Step, s.To)
+		return p.engine.Fork(ctx, ops.ForkRequest{Thread: thread, Step: s.Step, To: s.To})
 	case "rewind":
-		return p.stack.Rewind(ctx, service.Caller{}, thread, s.Step)
+		return p.engine.Rewind(ctx, ops.StepRequest{Thread: thread, Step: s.Step})
 	}
 	return nil, fmt.Errorf("unknown op %q", s.Op)
 }
 
-func (p *player) check(what string, s step, got *service.Outcome, err error) {
+func (p *player) check(what string, s step, got *ops.Outcome, err error) {
 	want := s.Want
 	if errors.Is(err, fold.ErrWrongCall) != (want.Exit == 2) || err != nil && want.Exit != 2 {
 		p.Fatalf("%s: want exit status %d, got the error %v", what, want.Exit, err)
@@ -145,7 +145,7 @@ func (p *player) check(what string, s step, got *service.Outcome, err error) {
 
 // auditedHistory replays the thread from the log alone, with every check on.
 func (p *player) auditedHistory(thread string) []any {
-	reader := history.NewReader(p.stack.Store)
+	reader := history.NewReader(p.engine.Backend().Store)
 	replayed := reader.Blank(events.KeyOf(thread))
 	replayed.Audit = true
 	checkpoints := []any{}

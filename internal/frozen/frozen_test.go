@@ -14,7 +14,6 @@ import (
 	"github.com/foldgraph/foldgraph/internal/logtest"
 	"github.com/foldgraph/foldgraph/internal/memory"
 	"github.com/foldgraph/foldgraph/internal/ops"
-	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -50,43 +49,43 @@ func thaw(t *testing.T) (dir string, threads map[string]frozenThread) {
 	return dir, readJSON[map[string]frozenThread](t, dir, "threads.json")
 }
 
-func open(t *testing.T, dir string) *service.Stack {
-	stack := must(service.Open(t.Context(), service.StackConfig{Store: streams.Config{Dir: dir, LazySync: true}}))(t)
-	t.Cleanup(func() { _ = stack.Close() })
-	return stack
+func open(t *testing.T, dir string) *ops.Engine {
+	engine := must(ops.Open(t.Context(), ops.Config{Store: streams.Config{Dir: dir, LazySync: true}}))(t)
+	t.Cleanup(func() { _ = engine.Close() })
+	return engine
 }
 
 func TestTheStoreOfFormat1(t *testing.T) {
 	t.Parallel()
 	dir, threads := thaw(t)
-	stack := open(t, filepath.Join(dir, "store"))
-	log := views.New(stack.Store)
+	engine := open(t, filepath.Join(dir, "store"))
+	log := views.New(engine.Backend().Store)
 	holdsEveryKindOfEvent(t, log)
 	for _, thread := range threads {
 		readsAsItDid(t, log, thread)
 	}
-	if g := must(stack.Deployed(t.Context(), "story"))(t); len(g.Nodes) != 9 {
+	if g := must(engine.Deployed(t.Context(), ops.GraphRequest{Name: "story"}))(t); len(g.Nodes) != 9 {
 		t.Errorf("the deployed graph has the nodes %v", g.Nodes)
 	}
-	position := must(stack.Store.Position(t.Context(), streams.Trigger{Graph: "story", Name: "created"}))(t)
+	position := must(engine.Backend().Store.Position(t.Context(), streams.Trigger{Graph: "story", Name: "created"}))(t)
 	if position.Sequence != 7 {
 		t.Errorf("the trigger is at %+v", position)
 	}
-	remembers(t, stack.Memory)
-	goesOn(t, stack)
+	remembers(t, engine.Backend().Memory)
+	goesOn(t, engine)
 }
 
 func TestTheExportsOfFormat1(t *testing.T) {
 	t.Parallel()
 	dir, threads := thaw(t)
-	stack := open(t, t.TempDir())
+	engine := open(t, t.TempDir())
 	for name, thread := range threads {
 		export := must(os.ReadFile(filepath.Join(dir, "exports", name)))(t)
 		file := must(audit.ReadFile(name, bytes.NewReader(export)))(t)
 		readsAsItDid(t, views.New(file), thread)
-		must(ops.On(stack).Import(t.Context(), ops.ImportRequest{File: file}))(t)
+		must(engine.Import(t.Context(), ops.ImportRequest{File: file}))(t)
 	}
-	goesOn(t, stack)
+	goesOn(t, engine)
 }
 
 func holdsEveryKindOfEvent(t *testing.T, log *views.Log) {
@@ -139,13 +138,13 @@ func remembers(t *testing.T, items *memory.Memory) {
 }
 
 // goesOn finishes each thread that was frozen unfinished.
-func goesOn(t *testing.T, stack *service.Stack) {
+func goesOn(t *testing.T, engine *ops.Engine) {
 	var worker sync.WaitGroup
 	defer worker.Wait()
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	worker.Go(func() {
-		_ = nodes.Work(ctx, stack.Store, "jobs", func(context.Context, *nodes.Job) (*events.Write, error) {
+		_ = nodes.Work(ctx, engine.Backend().Store, "jobs", func(context.Context, *nodes.Job) (*events.Write, error) {
 			return &events.Write{Update: map[string]any{"log": []any{"worked"}}}, nil
 		}, nodes.WorkOptions{})
 	})
@@ -161,12 +160,12 @@ func goesOn(t *testing.T, stack *service.Stack) {
 		{"queued", nil, `["worked","kept"]`},
 		{"failed", nil, `["second try"]`},
 	} {
-		outcome := must(stack.Resume(ctx, service.ResumeRequest{Thread: c.thread, Answers: c.answers, Wait: service.Attend}))(t)
+		outcome := must(engine.Resume(ctx, ops.ResumeRequest{Thread: c.thread, Answers: c.answers, Wait: ops.Attend}))(t)
 		if got := text(t, outcome.Values["log"]); outcome.Status != events.Done || got != c.log {
 			t.Errorf("%s ended %s with %s, want %s", c.thread, outcome.Status, got, c.log)
 		}
 	}
-	if report := must(audit.Verify(ctx, stack.Store, audit.VerifyRequest{}))(t); !report.OK {
+	if report := must(audit.Verify(ctx, engine.Backend().Store, audit.VerifyRequest{}))(t); !report.OK {
 		t.Errorf("after going on: %v", report.Faults)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/logtest"
 	"github.com/foldgraph/foldgraph/internal/mesh"
 	"github.com/foldgraph/foldgraph/internal/natstest"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/nodes"
 )
@@ -30,7 +30,7 @@ const (
 )
 
 // A move is something that a user does to a thread.
-type move func(t *testing.T, stack *service.Stack, thread string)
+type move func(t *testing.T, engine *ops.Engine, thread string)
 
 // endings say how each thread is brought to its end, and what its field log then holds.
 var endings = []struct {
@@ -78,26 +78,26 @@ var endings = []struct {
 func TestTheOpenThreadsOfFormat1(t *testing.T) {
 	t.Parallel()
 	dir := extract(t, openArchive, openArchiveDigest)
-	stack := open(t, filepath.Join(dir, "store"))
+	engine := open(t, filepath.Join(dir, "store"))
 	heads := must(audit.ReadHeads("heads.json", bytes.NewReader(must(os.ReadFile(filepath.Join(dir, "heads.json")))(t))))(t)
 
-	printsAsItDid(t, stack, dir)
-	verifiesAgainst(t, stack, heads)
-	if snapshot := must(stack.Store.Snapshot(t.Context(), events.KeyOf("snapshot")))(t); snapshot == nil {
+	printsAsItDid(t, engine, dir)
+	verifiesAgainst(t, engine, heads)
+	if snapshot := must(engine.Backend().Store.Snapshot(t.Context(), events.KeyOf("snapshot")))(t); snapshot == nil {
 		t.Error("the snapshot is not found")
 	}
 
-	serve(t, stack)
+	serve(t, engine)
 	for _, task := range readJSON[[]events.Task](t, dir, "held.json") {
 		write := map[string]any{"ticket": task.Ticket, "update": map[string]any{"log": []any{"old ticket"}}}
-		must(stack.Store.JetStream().Publish(t.Context(), task.PublishTo, []byte(text(t, write))))(t)
+		must(engine.Backend().Store.JetStream().Publish(t.Context(), task.PublishTo, []byte(text(t, write))))(t)
 	}
 	for _, ending := range endings {
 		t.Run(ending.thread, func(t *testing.T) {
 			for _, move := range ending.moves {
-				move(t, stack, ending.thread)
+				move(t, engine, ending.thread)
 			}
-			waitUntil(t, stack, ending.thread, "ends with "+ending.log, func(r *events.Result) bool {
+			waitUntil(t, engine, ending.thread, "ends with "+ending.log, func(r *events.Result) bool {
 				return r.Status == events.Done && len(r.Queued) == 0 && text(t, r.Values["log"]) == ending.log
 			})
 		})
@@ -105,15 +105,15 @@ func TestTheOpenThreadsOfFormat1(t *testing.T) {
 
 	// An ID that is used again no longer has its tombstone as its head.
 	heads = slices.DeleteFunc(heads, func(head views.Summary) bool { return head.Thread == "deleted" })
-	verifiesAgainst(t, stack, heads)
+	verifiesAgainst(t, engine, heads)
 }
 
-func printsAsItDid(t *testing.T, stack *service.Stack, dir string) {
+func printsAsItDid(t *testing.T, engine *ops.Engine, dir string) {
 	type printed struct {
 		State   map[string]any      `json:"state"`
 		History []events.Checkpoint `json:"history"`
 	}
-	log := views.New(stack.Store)
+	log := views.New(engine.Backend().Store)
 	for id, want := range readJSON[map[string]printed](t, dir, "threads.json") {
 		readsAsItDid(t, log, frozenThread{ID: id, Head: events.Digest(want.State["head"].(string)), History: want.History})
 		var state any
@@ -144,17 +144,17 @@ func covers(got, want any) bool {
 	return events.Equal(got, want)
 }
 
-func verifiesAgainst(t *testing.T, stack *service.Stack, heads []views.Summary) {
+func verifiesAgainst(t *testing.T, engine *ops.Engine, heads []views.Summary) {
 	t.Helper()
-	report := must(audit.Verify(t.Context(), stack.Store, audit.VerifyRequest{Against: heads}))(t)
+	report := must(audit.Verify(t.Context(), engine.Backend().Store, audit.VerifyRequest{Against: heads}))(t)
 	if !report.OK || report.Anchored != len(heads) {
 		t.Errorf("%d of %d earlier heads were found, with the faults %v", report.Anchored, len(heads), report.Faults)
 	}
 }
 
 // serve runs a fold service, and a worker for the queues whose tasks no worker holds.
-func serve(t *testing.T, stack *service.Stack) {
-	server := must(mesh.Start(t.Context(), stack, mesh.Config{}))(t)
+func serve(t *testing.T, engine *ops.Engine) {
+	server := must(mesh.Start(t.Context(), engine, mesh.Config{}))(t)
 	var workers sync.WaitGroup
 	t.Cleanup(func() {
 		workers.Wait()
@@ -162,16 +162,16 @@ func serve(t *testing.T, stack *service.Stack) {
 	})
 	for _, queue := range []string{"jobs", "failing"} {
 		workers.Go(func() {
-			_ = nodes.Work(t.Context(), stack.Store, queue, func(context.Context, *nodes.Job) (*events.Write, error) {
+			_ = nodes.Work(t.Context(), engine.Backend().Store, queue, func(context.Context, *nodes.Job) (*events.Write, error) {
 				return &events.Write{Update: map[string]any{"log": []any{"worked"}}}, nil
 			}, nodes.WorkOptions{})
 		})
 	}
 }
 
-func waitUntil(t *testing.T, stack *service.Stack, thread, what string, holds func(*events.Result) bool) *events.Result {
+func waitUntil(t *testing.T, engine *ops.Engine, thread, what string, holds func(*events.Result) bool) *events.Result {
 	t.Helper()
-	log := views.New(stack.Store)
+	log := views.New(engine.Backend().Store)
 	var result *events.Result
 	var held bool
 	defer func() {
@@ -188,30 +188,30 @@ func waitUntil(t *testing.T, stack *service.Stack, thread, what string, holds fu
 }
 
 func answer(node, value string) move {
-	return func(t *testing.T, stack *service.Stack, thread string) {
+	return func(t *testing.T, engine *ops.Engine, thread string) {
 		ofNode := func(question events.Interrupt) bool { return question.Node == node }
-		asking := waitUntil(t, stack, thread, "asks in "+node, func(r *events.Result) bool {
+		asking := waitUntil(t, engine, thread, "asks in "+node, func(r *events.Result) bool {
 			return r.Status == events.Interrupted && slices.ContainsFunc(r.Interrupts, ofNode)
 		})
 		question := asking.Interrupts[slices.IndexFunc(asking.Interrupts, ofNode)]
 		answers := []events.Answer{{Interrupt: question.ID, Value: value}}
-		must(stack.Resume(t.Context(), service.ResumeRequest{Thread: thread, Answers: answers, Wait: service.Detach}))(t)
+		must(engine.Resume(t.Context(), ops.ResumeRequest{Thread: thread, Answers: answers, Wait: ops.Detach}))(t)
 	}
 }
 
-func resume(t *testing.T, stack *service.Stack, thread string) {
-	must(stack.Resume(t.Context(), service.ResumeRequest{Thread: thread, Wait: service.Detach}))(t)
+func resume(t *testing.T, engine *ops.Engine, thread string) {
+	must(engine.Resume(t.Context(), ops.ResumeRequest{Thread: thread, Wait: ops.Detach}))(t)
 }
 
 func signal(value string) move {
-	return func(t *testing.T, stack *service.Stack, thread string) {
-		must(stack.Signal(t.Context(), service.Caller{}, thread, events.Signal{Name: "go", Value: value}, service.Detach))(t)
+	return func(t *testing.T, engine *ops.Engine, thread string) {
+		must(engine.Signal(t.Context(), ops.SignalRequest{Thread: thread, Signal: events.Signal{Name: "go", Value: value}}))(t)
 	}
 }
 
 func await(entry string) move {
-	return func(t *testing.T, stack *service.Stack, thread string) {
-		waitUntil(t, stack, thread, "logs "+entry, func(r *events.Result) bool {
+	return func(t *testing.T, engine *ops.Engine, thread string) {
+		waitUntil(t, engine, thread, "logs "+entry, func(r *events.Result) bool {
 			entries, _ := r.Values["log"].([]any)
 			return slices.Contains(entries, any(entry))
 		})
@@ -219,15 +219,15 @@ func await(entry string) move {
 }
 
 func publish(subject, message string) move {
-	return func(t *testing.T, stack *service.Stack, _ string) {
-		must(stack.Store.JetStream().Publish(t.Context(), subject, []byte(message)))(t)
+	return func(t *testing.T, engine *ops.Engine, _ string) {
+		must(engine.Backend().Store.JetStream().Publish(t.Context(), subject, []byte(message)))(t)
 	}
 }
 
 func run(graph string) move {
-	return func(t *testing.T, stack *service.Stack, thread string) {
-		g := must(stack.Deployed(t.Context(), graph))(t)
-		must(stack.Run(t.Context(), service.RunRequest{Graph: g, Thread: thread, Input: map[string]any{}, Wait: service.Detach}))(t)
+	return func(t *testing.T, engine *ops.Engine, thread string) {
+		g := must(engine.Deployed(t.Context(), ops.GraphRequest{Name: graph}))(t)
+		must(engine.Run(t.Context(), ops.RunRequest{Graph: g, Thread: thread, Input: map[string]any{}, Wait: ops.Detach}))(t)
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/logtest"
 	"github.com/foldgraph/foldgraph/internal/ops"
-	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -28,39 +27,39 @@ const (
 
 func TestTheValuesOfFormat1(t *testing.T) {
 	t.Parallel()
-	dir, stack := extract(t, valuesArchive, valuesDigest), open(t, t.TempDir())
+	dir, engine := extract(t, valuesArchive, valuesDigest), open(t, t.TempDir())
 	g := must(graph.Load(filepath.Join(dir, "values.yaml")))(t)
-	log := views.New(stack.Store)
+	log := views.New(engine.Backend().Store)
 	for name, thread := range readJSON[map[string]frozenThread](t, dir, "threads.json") {
 		export := must(os.ReadFile(filepath.Join(dir, "exports", name)))(t)
 		file := must(audit.ReadFile(name, bytes.NewReader(export)))(t)
-		must(ops.On(stack).Import(t.Context(), ops.ImportRequest{File: file}))(t)
+		must(engine.Import(t.Context(), ops.ImportRequest{File: file}))(t)
 		readsAsItDid(t, log, thread)
 
-		want := goesOnInFormat2(t, stack, thread)
+		want := goesOnInFormat2(t, engine, thread)
 		if report := must(audit.Verify(t.Context(), log.Source(), audit.VerifyRequest{Thread: thread.ID}))(t); !report.OK {
 			t.Errorf("%s: %v", thread.ID, report.Faults)
 		}
 		if trial := must(audit.Try(t.Context(), log.Reader(), g, thread.ID))(t); !trial.Same {
 			t.Errorf("%s differs under its own definition: %s", thread.ID, text(t, trial))
 		}
-		foldsFromEverySnapshot(t, stack, thread.ID, want)
+		foldsFromEverySnapshot(t, engine, thread.ID, want)
 	}
 }
 
 // goesOnInFormat2 answers the question, writes to the old fields, and returns the state.
-func goesOnInFormat2(t *testing.T, stack *service.Stack, thread frozenThread) map[string]any {
+func goesOnInFormat2(t *testing.T, engine *ops.Engine, thread frozenThread) map[string]any {
 	const long = "4.123456789012345678"
 	decimal := must(events.ParseFloat(long))(t)
-	ops := service.Caller{Actor: "ops"} // who edited the thread, and so need not name its question
-	resume := service.ResumeRequest{Caller: ops, Thread: thread.ID, Wait: service.Attend}
+	editor := ops.Caller{Actor: "ops"} // who edited the thread, and so need not name its question
+	resume := ops.ResumeRequest{Caller: editor, Thread: thread.ID, Wait: ops.Attend}
 	resume.Answers = []events.Answer{{Value: decimal}}
-	must(stack.Resume(t.Context(), resume))(t)
+	must(engine.Resume(t.Context(), resume))(t)
 	update := map[string]any{"seen": []any{decimal}, "printed": 1250000.75, "chat": "four"}
-	must(stack.Update(t.Context(), service.UpdateRequest{Thread: thread.ID, Values: update}))(t)
+	must(engine.Update(t.Context(), ops.UpdateRequest{Thread: thread.ID, Values: update}))(t)
 
 	before := thread.History[len(thread.History)-1].Values
-	now := logtest.Result(t, stack.Store, thread.ID).Values
+	now := logtest.Result(t, engine.Backend().Store, thread.ID).Values
 	for field, added := range map[string]string{
 		"log":     "[" + long + "]",
 		"seen":    "[" + long + "]",
@@ -76,10 +75,10 @@ func goesOnInFormat2(t *testing.T, stack *service.Stack, thread frozenThread) ma
 }
 
 // foldsFromEverySnapshot restores the thread at each of its barriers, and folds the rest.
-func foldsFromEverySnapshot(t *testing.T, stack *service.Stack, id string, want map[string]any) {
-	definitions := stack.Reader().Definition
+func foldsFromEverySnapshot(t *testing.T, engine *ops.Engine, id string, want map[string]any) {
+	definitions := engine.Backend().Runner.Reader().Definition
 	threads := []*fold.Thread{fold.New(definitions)}
-	for event, err := range stack.Store.Read(t.Context(), events.KeyOf(id), streams.Query{}) {
+	for event, err := range engine.Backend().Store.Read(t.Context(), events.KeyOf(id), streams.Query{}) {
 		event = must(event, err)(t)
 		for _, thread := range threads {
 			if err := thread.Apply(event); err != nil {

@@ -42,7 +42,7 @@ func newFixture(t testing.TB) *fixture {
 	engine, err := ops.Open(t.Context(), ops.Config{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
 	must(t, err)
 	t.Cleanup(func() { _ = engine.Close() }) // some tests close it themselves
-	engine.Backend().Serve()
+	engine.Backend().Runner.Serve()
 	files, _ := filepath.Glob("testdata/graphs/*.yaml")
 	for _, file := range files {
 		g, err := graph.Load(file)

@@ -37,7 +37,7 @@ func newSite(t testing.TB) *site {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = engine.Close() })
-	engine.Backend().Serve()
+	engine.Backend().Runner.Serve()
 	return serve(t, Config{Engine: engine, Actor: "operator"})
 }
 

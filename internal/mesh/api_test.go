@@ -10,7 +10,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/notice"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -27,7 +27,7 @@ func TestTheAPIDrivesAThread(t *testing.T) {
 	if again := w.call("run", run); string(again) != string(first) {
 		t.Fatalf("a repeated call gave\n%s\nafter\n%s", again, first)
 	}
-	w.equal(must(w.client.Reader().At(t.Context(), "a.b *", 0)).Checkpoint().Record.Actor, `"ann"`)
+	w.equal(must(w.client.Backend().Runner.Reader().At(t.Context(), "a.b *", 0)).Checkpoint().Record.Actor, `"ann"`)
 	w.call("resume", `{"thread": "a.b *", "value": null, "wait": true, "timeout": "1ms"}`, `"status":"running"`)
 	w.call("signal", "\uFEFF"+`{"thread": "a.b *", "name": "go", "value": 7, "wait": true}`, `"status":"done"`, `"log":[null,7]`)
 	w.call("update", `{"thread": "a.b *", "values": {"log": ["x"]}, "as_node": "n2"}`, `"log":[null,7,"x"]`)
@@ -43,7 +43,7 @@ func TestTheAPIDrivesAThread(t *testing.T) {
 	w.ok(events.Unmarshal(w.call("run", `{"graph": "g", "request_id": "r2"}`), &repeated))
 	w.equal([]string{repeated.Thread, repeated.Run}, asJSON([]string{unnamed.Thread, unnamed.Run}))
 	w.call("cancel", fmt.Sprintf(`{"thread": %q, "run": "another"}`, unnamed.Thread), `"run":"`+unnamed.Run)
-	if must(w.client.Reader().Header(t.Context(), unnamed.Thread)).Status == events.Cancelled {
+	if must(w.client.Backend().Runner.Reader().Header(t.Context(), unnamed.Thread)).Status == events.Cancelled {
 		t.Fatal("the cancel of another run stopped this one")
 	}
 	w.call("cancel", fmt.Sprintf(`{"thread": %q}`, unnamed.Thread), `"status":"cancelled"`)
@@ -100,7 +100,7 @@ func TestTheAPIRefusesBadCalls(t *testing.T) {
 		}
 	}
 	threads := 0
-	for _, err := range w.client.Store.Heads(t.Context()) {
+	for _, err := range w.client.Backend().Store.Heads(t.Context()) {
 		w.ok(err)
 		threads++
 	}
@@ -136,8 +136,8 @@ func TestLargeResultsAreStoredAndGoWithTheirThread(t *testing.T) {
 	_, notices := w.notices()
 	w.equal(notices[0].Omitted, `["values"]`)
 
-	must(w.client.Delete(t.Context(), service.DeleteRequest{Thread: "t"}))
-	if _, err := w.client.Store.Blob(t.Context(), short.ReplyRef); err == nil {
+	must(w.client.Delete(t.Context(), ops.DeleteRequest{Thread: "t"}))
+	if _, err := w.client.Backend().Store.Blob(t.Context(), short.ReplyRef); err == nil {
 		t.Fatalf("want %v for a deleted thread's reply", streams.ErrNotFound)
 	}
 }

@@ -64,13 +64,13 @@ func TestTheDocumentedBackupOfARunningStore(t *testing.T) {
 	w.deploy(triggered(chain("g", ""), appendEach))
 	first := w.serve()
 	w.detach(w.deploy(chain("waits", "queue: q")), "waiting")
-	must(w.client.Memory.Put(t.Context(), memory.Namespace{"a"}, "k", "kept", memory.PutOptions{}))
+	must(w.client.Backend().Memory.Put(t.Context(), memory.Namespace{"a"}, "k", "kept", memory.PutOptions{}))
 	var sent []int
 	sendNext := func() {
 		sent = append(sent, len(sent))
 		w.send(len(sent) - 1)
 		w.eventually("the trigger's position", func() bool {
-			return must(w.client.Store.Position(t.Context(), streams.Trigger{Graph: "g", Name: "each"})).Sequence == uint64(len(sent))
+			return must(w.client.Backend().Store.Position(t.Context(), streams.Trigger{Graph: "g", Name: "each"})).Sequence == uint64(len(sent))
 		})
 	}
 	sendNext()
@@ -92,10 +92,10 @@ func TestTheDocumentedBackupOfARunningStore(t *testing.T) {
 		w.restore(backup)
 	}
 	w.deleteConsumers(inbound.Name)
-	w.client = w.stack()
+	w.client = w.engine()
 	w.serve()
 	w.work("q", addOne)
 	w.awaitValue("t", "log", asJSON(sent))
 	w.await("waiting", events.Done)
-	w.equal(must(w.client.Memory.Get(t.Context(), memory.Namespace{"a"}, "k")).Value, `"kept"`)
+	w.equal(must(w.client.Backend().Memory.Get(t.Context(), memory.Namespace{"a"}, "k")).Value, `"kept"`)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/natstest"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -25,11 +25,11 @@ func BenchmarkRemoteSteps(b *testing.B) {
 	for _, lazy := range []bool{false, true} {
 		for _, threads := range []int{1, 64} {
 			b.Run(fmt.Sprintf("lazy=%v/threads=%d", lazy, threads), func(b *testing.B) {
-				stack := must(service.Open(b.Context(), service.StackConfig{Store: streams.Config{Dir: b.TempDir(), LazySync: lazy}}))
-				defer stack.Close()
+				engine := must(ops.Open(b.Context(), ops.Config{Store: streams.Config{Dir: b.TempDir(), LazySync: lazy}}))
+				defer engine.Close()
 				steps := max(1000/threads, 32)
-				worker := must(jetstream.New(natstest.Connect(b, stack.Store.URL(), nats.Token(stack.Store.Token()))))
-				shapes := []func(thread string) error{remoteRun(b, stack, worker, steps), floorRun(b, stack.Store.JetStream(), worker, steps)}
+				worker := must(jetstream.New(natstest.Connect(b, engine.Backend().Store.URL(), nats.Token(engine.Backend().Store.Token()))))
+				shapes := []func(thread string) error{remoteRun(b, engine, worker, steps), floorRun(b, engine.Backend().Store.JetStream(), worker, steps)}
 				var took [2]time.Duration
 				for b.Loop() {
 					for i, shape := range shapes {
@@ -58,8 +58,8 @@ func inParallel(b *testing.B, count, atOnce int, do func(int) error) {
 	}
 }
 
-func startServer(b *testing.B, stack *service.Stack) *Server {
-	s := must(Start(b.Context(), stack, Config{}))
+func startServer(b *testing.B, engine *ops.Engine) *Server {
+	s := must(Start(b.Context(), engine, Config{}))
 	b.Cleanup(func() { _ = s.Stop(b.Context()) })
 	return s
 }
@@ -76,13 +76,13 @@ func answer(b *testing.B, js jetstream.JetStream, queue jetstream.Consumer, writ
 	})).Stop)
 }
 
-func remoteRun(b *testing.B, stack *service.Stack, worker jetstream.JetStream, steps int) func(string) error {
+func remoteRun(b *testing.B, engine *ops.Engine, worker jetstream.JetStream, steps int) func(string) error {
 	g := must(graph.Parse("g.yaml", fmt.Appendf(nil, `{name: g, state: {n: {reducer: sum, default: 0}}, nodes: {a: {queue: q}},
   edges: [{from: START, to: a}, {from: a, to: [a, END], route: '"a" if state["n"] < %d else END'}]}`, steps)))
-	if err := stack.Deploy(b.Context(), service.Caller{}, g); err != nil {
+	if err := engine.Deploy(b.Context(), ops.DeployRequest{Graph: g}); err != nil {
 		b.Fatal(err)
 	}
-	startServer(b, stack)
+	startServer(b, engine)
 	answer(b, worker, must(worker.Consumer(b.Context(), "FG_TASKS", "q")), func(msg jetstream.Msg) (string, []byte) {
 		var task struct {
 			Ticket    string `json:"ticket"`
@@ -92,7 +92,7 @@ func remoteRun(b *testing.B, stack *service.Stack, worker jetstream.JetStream, s
 		return task.PublishTo, fmt.Appendf(nil, `{"ticket":%q,"update":{"n":1}}`, task.Ticket)
 	})
 	return func(thread string) error {
-		outcome, err := stack.Run(b.Context(), service.RunRequest{Graph: g, Thread: thread, Wait: service.Attend})
+		outcome, err := engine.Run(b.Context(), ops.RunRequest{Graph: g, Thread: thread, Wait: ops.Attend})
 		if err == nil && outcome.Step != steps {
 			err = fmt.Errorf("it ended at %+v", outcome.Result)
 		}
@@ -143,9 +143,9 @@ func BenchmarkTakeover(b *testing.B) {
 	const threads = 32
 	url := natstest.NewServer(b).URL()
 	open := func() *Server {
-		stack := must(service.Open(b.Context(), service.StackConfig{Store: streams.Config{URL: url}}))
-		b.Cleanup(func() { _ = stack.Close() })
-		return startServer(b, stack)
+		engine := must(ops.Open(b.Context(), ops.Config{Store: streams.Config{URL: url}}))
+		b.Cleanup(func() { _ = engine.Close() })
+		return startServer(b, engine)
 	}
 	g := must(graph.Parse("g.yaml", []byte(chain("g", "service: slow"))))
 	conn := natstest.Connect(b, url)
@@ -155,7 +155,7 @@ func BenchmarkTakeover(b *testing.B) {
 	for b.Loop() {
 		doomed := open()
 		for range threads {
-			must(doomed.stack.Run(b.Context(), service.RunRequest{Graph: g}))
+			must(doomed.engine.Run(b.Context(), ops.RunRequest{Graph: g}))
 			must(requests.NextMsg(time.Minute))
 		}
 		died := time.Now()

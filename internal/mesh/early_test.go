@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -24,7 +24,7 @@ func (w *world) awaitWaiting(thread string, count int) {
 	w.eventually(fmt.Sprint(count, " messages that wait for ", thread), func() bool {
 		var found int
 		for last := (streams.Waiting{}); ; found++ {
-			last = must(w.client.Store.NextWaiting(w.t.Context(), events.KeyOf(thread), last.Seq))
+			last = must(w.client.Backend().Store.NextWaiting(w.t.Context(), events.KeyOf(thread), last.Seq))
 			if last.Seq == 0 {
 				return found == count
 			}
@@ -62,10 +62,10 @@ func TestAnEarlySignalReachesAThreadThatAnotherProcessRuns(t *testing.T) {
 	w.createStream(inbound)
 	g := w.deploy(triggered(chain("g", logSignal), signalEach))
 	w.serve()
-	must(w.client.Create(t.Context(), service.Caller{}, "t", nil))
+	must(w.client.Create(t.Context(), ops.CreateRequest{Thread: "t"}))
 	w.publish("in.go", `{"t": "t", "v": 1}`)
 	w.awaitWaiting("t", 1)
-	w.equal(must(w.client.Run(t.Context(), service.RunRequest{Graph: g, Thread: "t", Wait: service.Attend})).Values["log"], "[1]")
+	w.equal(must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Wait: ops.Attend})).Values["log"], "[1]")
 }
 
 func TestAnEarlyCancelComesBeforeTheFirstTask(t *testing.T) {
@@ -88,7 +88,7 @@ func TestASignalWhoseThreadNeverComesIsSetAside(t *testing.T) {
 	w := newWorld(t)
 	w.createStream(inbound)
 	w.deploy(triggered(chain("g", logSignal), signalEach))
-	w.serveOn(w.stack(), Config{EarlyWait: 200 * time.Millisecond})
+	w.serveOn(w.engine(), Config{EarlyWait: 200 * time.Millisecond})
 	w.publish("in.go", `{"t": "t", "v": 1}`)
 	note := w.rejected(1)[0]
 	w.holds(note.Reason, "waited 200ms", "unknown thread")
@@ -129,10 +129,10 @@ func (w *world) overdue(definition, subject string, threads ...string) {
 		w.publish(subject, `{"t": %q, "v": "in time"}`, thread)
 	}
 	// No trigger has read those, so they count as sent just before the deadline.
-	driver := w.stack()
-	driver.Serve()
+	driver := w.engine()
+	driver.Backend().Runner.Serve()
 	for _, thread := range threads {
-		must(driver.Run(w.t.Context(), service.RunRequest{Graph: g, Thread: thread}))
+		must(driver.Run(w.t.Context(), ops.RunRequest{Graph: g, Thread: thread}))
 	}
 	var due events.Time
 	for _, thread := range threads {
@@ -157,7 +157,7 @@ func TestASignalThatWasStoredInTimeBeatsTheDeadline(t *testing.T) {
 		w.serve()
 		w.awaitValue("a", "log", `["in time"]`)
 		w.awaitValue("b", "log", `["in time"]`)
-		w.detach(must(w.client.Deployed(t.Context(), "g")), "unsignalled")
+		w.detach(must(w.client.Deployed(t.Context(), ops.GraphRequest{Name: "g"})), "unsignalled")
 		w.equal(w.await("unsignalled", events.Failed).Error.Code, `"timeout"`)
 	})
 }

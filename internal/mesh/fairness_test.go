@@ -20,7 +20,7 @@ func fanOut(name string, width int, node string) string {
 func subgraph(definition string) string { return "{graph: " + definition + "}" }
 
 func (w *world) waitingIn(queue string) int {
-	waiting, _, _ := w.client.Store.QueueLength(w.t.Context(), queue) // an error is tried again by the caller
+	waiting, _, _ := w.client.Backend().Store.QueueLength(w.t.Context(), queue) // an error is tried again by the caller
 	return waiting
 }
 
@@ -34,7 +34,7 @@ func TestABacklogDelaysAnotherThreadByABoundedAmount(t *testing.T) {
 			w := newWorld(t)
 			s := w.serve()
 			w.detach(w.deploy(noisy), "noisy")
-			w.eventually("the backlog to park", func() bool { return w.waitingIn("work") >= bound && s.stack.Active() == 0 })
+			w.eventually("the backlog to park", func() bool { return w.waitingIn("work") >= bound && s.engine.Backend().Runner.Active() == 0 })
 			w.detach(w.deploy(fanOut("quiet", 1, queued)), "quiet")
 			w.eventually("the quiet task", func() bool { return w.waitingIn("work") > bound })
 
@@ -67,23 +67,23 @@ func TestAServiceFinishesACancelWhoseProcessHasDied(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		s := w.serve()
 		w.detach(w.deploy(fanOut("outer", 2, subgraph(fanOut("inner", 2, subgraph(fanOut("leaf", 1, "{queue: work}")))))), "t")
-		w.eventually("all to park", func() bool { return w.waitingIn("work") == 4 && s.stack.Active() == 0 })
+		w.eventually("all to park", func() bool { return w.waitingIn("work") == 4 && s.engine.Backend().Runner.Active() == 0 })
 		inner := w.firstChild("t")
 		leaf := w.firstChild(inner)
 
-		thread := must(w.client.Reader().Open(t.Context(), "t"))
+		thread := must(w.client.Backend().Runner.Reader().Open(t.Context(), "t"))
 		cancel := must(thread.Cancel(fold.Stamp{ID: events.NewID(), Now: events.TimeOf(time.Now())}))
-		must(w.client.Store.Commit(t.Context(), thread.Key, streams.Commit{Expect: thread.RecordSeq, Record: cancel.Data}))
+		must(w.client.Backend().Store.Commit(t.Context(), thread.Key, streams.Commit{Expect: thread.RecordSeq, Record: cancel.Data}))
 		w.await(inner, events.Cancelled)
 		w.await(leaf, events.Cancelled)
 		w.eventually("the queue to be empty", func() bool {
-			keys, err := w.client.Store.QueuedThreads(t.Context())
+			keys, err := w.client.Backend().Store.QueuedThreads(t.Context())
 			return err == nil && len(keys) == 0
 		})
 	})
 }
 
 func (w *world) firstChild(owner string) string {
-	task := must(w.client.Reader().Open(w.t.Context(), owner)).Tasks()[0]
+	task := must(w.client.Backend().Runner.Reader().Open(w.t.Context(), owner)).Tasks()[0]
 	return fold.Subgraph{Node: task.Node.Name, Task: task.ID}.Thread(owner)
 }

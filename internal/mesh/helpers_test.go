@@ -18,7 +18,7 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/natstest"
 	"github.com/foldgraph/foldgraph/internal/notice"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -29,7 +29,7 @@ type world struct {
 	server  *natstest.Server
 	cluster *natstest.Cluster
 	cfg     streams.Config
-	client  *service.Stack // does not serve
+	client  *ops.Engine // does not serve
 	conn    *nats.Conn
 	js      jetstream.JetStream
 }
@@ -53,7 +53,7 @@ func onBoth(t *testing.T, test func(*testing.T, *world)) {
 
 func (w *world) connect() *world {
 	w.cfg.Partitions, w.cfg.Streams = 4, 2
-	w.client, w.conn = w.stack(), natstest.Connect(w.t, w.cfg.URL)
+	w.client, w.conn = w.engine(), natstest.Connect(w.t, w.cfg.URL)
 	w.js = must(jetstream.New(w.conn))
 	return w
 }
@@ -72,21 +72,21 @@ func (w *world) ok(err error) {
 	}
 }
 
-func (w *world) stack() *service.Stack {
+func (w *world) engine() *ops.Engine {
 	w.t.Helper()
 	cfg := w.cfg
 	cfg.Logger = zaptest.NewLogger(w.t, zaptest.Level(zap.WarnLevel))
-	stack, err := service.Open(w.t.Context(), service.StackConfig{Store: cfg})
+	engine, err := ops.Open(w.t.Context(), ops.Config{Store: cfg})
 	w.ok(err)
-	w.t.Cleanup(func() { _ = stack.Close() })
-	return stack
+	w.t.Cleanup(func() { _ = engine.Close() })
+	return engine
 }
 
-func (w *world) serve() *Server { return w.serveOn(w.stack(), Config{}) }
+func (w *world) serve() *Server { return w.serveOn(w.engine(), Config{}) }
 
-func (w *world) serveOn(stack *service.Stack, cfg Config) *Server {
+func (w *world) serveOn(engine *ops.Engine, cfg Config) *Server {
 	w.t.Helper()
-	s, err := Start(w.t.Context(), stack, cfg)
+	s, err := Start(w.t.Context(), engine, cfg)
 	w.ok(err)
 	w.t.Cleanup(func() { _ = s.Stop(w.t.Context()) })
 	return s
@@ -94,14 +94,14 @@ func (w *world) serveOn(stack *service.Stack, cfg Config) *Server {
 
 // crash ends a service with no word to anyone.
 func crash(s *Server) {
-	s.stack.Store.Conn().Close()
-	_ = s.stack.Close()
+	s.engine.Backend().Store.Conn().Close()
+	_ = s.engine.Close()
 }
 
 func (w *world) stop(s *Server) {
 	w.t.Helper()
 	w.ok(s.Stop(w.t.Context()))
-	w.ok(s.stack.Close())
+	w.ok(s.engine.Close())
 }
 
 func (w *world) load(text string) *graph.Graph {
@@ -114,14 +114,14 @@ func (w *world) load(text string) *graph.Graph {
 func (w *world) deploy(text string) *graph.Graph {
 	w.t.Helper()
 	g := w.load(text)
-	w.ok(w.client.Deploy(w.t.Context(), service.Caller{}, g))
+	w.ok(w.client.Deploy(w.t.Context(), ops.DeployRequest{Graph: g}))
 	return g
 }
 
 // detach puts a run in the log, for a fold service to find.
 func (w *world) detach(g *graph.Graph, thread string) {
 	w.t.Helper()
-	_, err := w.client.Run(w.t.Context(), service.RunRequest{Graph: g, Thread: thread, Input: map[string]any{}})
+	_, err := w.client.Run(w.t.Context(), ops.RunRequest{Graph: g, Thread: thread, Input: map[string]any{}})
 	w.ok(err)
 }
 
@@ -138,7 +138,7 @@ func (w *world) until(thread string, done func(*events.Result) bool) (result *ev
 		}
 	}()
 	w.eventually("the thread "+thread, func() bool {
-		result, _ = w.client.State(w.t.Context(), thread)
+		result, _ = w.client.State(w.t.Context(), ops.ThreadRequest{Thread: thread})
 		if result != nil && done(result) {
 			return true
 		}
@@ -162,7 +162,7 @@ func (w *world) awaitValue(thread, field, value string) {
 // settle waits until the services hold nothing, and have read everything.
 func (w *world) settle(servers ...*Server) {
 	w.t.Helper()
-	partitions := w.client.Store.Partitions()
+	partitions := w.client.Backend().Store.Partitions()
 	w.eventually("the services to settle", func() bool {
 		for _, partition := range partitions {
 			if waiting, held, err := partition.Backlog(w.t.Context()); err != nil || waiting > 0 || held > 0 {
@@ -170,7 +170,7 @@ func (w *world) settle(servers ...*Server) {
 			}
 		}
 		for _, s := range servers {
-			if status := s.daemon.Status(); status.Held > 0 || status.Sweeping || s.stack.Active() > 0 {
+			if status := s.daemon.Status(); status.Held > 0 || status.Sweeping || s.engine.Backend().Runner.Active() > 0 {
 				return false
 			}
 		}
@@ -207,7 +207,7 @@ func (w *world) pull(queue string) (msg jetstream.Msg, task events.Task) {
 
 func (w *world) retry(op func(context.Context) error) {
 	w.t.Helper()
-	w.ok(w.client.Store.Retry(w.t.Context(), op))
+	w.ok(w.client.Backend().Store.Retry(w.t.Context(), op))
 }
 
 func (w *world) publish(subject, format string, args ...any) {
@@ -249,7 +249,7 @@ func (w *world) notices() (subjects []string, bodies []notice.Result) {
 func (w *world) rejected(count int) (all []streams.Rejection) {
 	w.t.Helper()
 	w.eventually("messages to be set aside", func() bool {
-		all = must(w.client.Store.Rejections(w.t.Context(), ""))
+		all = must(w.client.Backend().Store.Rejections(w.t.Context(), ""))
 		return len(all) >= count
 	})
 	if len(all) != count {

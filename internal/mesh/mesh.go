@@ -11,9 +11,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/daemon"
 	"github.com/foldgraph/foldgraph/internal/natsapi"
 	"github.com/foldgraph/foldgraph/internal/ops"
-	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/internal/triggers"
-	"github.com/foldgraph/foldgraph/streams"
 )
 
 // Config is what a fold service needs besides its engine.
@@ -29,7 +27,7 @@ type Config struct {
 
 // Server is a running fold service.
 type Server struct {
-	stack    *service.Stack
+	engine   *ops.Engine
 	daemon   *daemon.Daemon
 	triggers *triggers.Set
 	api      *natsapi.Server
@@ -40,16 +38,16 @@ type Server struct {
 // Start makes the engine a fold service, and returns once it is ready: the queues
 // and the triggers of the deployed graphs exist, and the API answers. Unfinished
 // runs are recovered in the background. The context bounds only the start.
-func Start(ctx context.Context, stack *service.Stack, cfg Config) (*Server, error) {
-	engine := ops.On(stack)
+func Start(ctx context.Context, engine *ops.Engine, cfg Config) (*Server, error) {
+	parts := engine.Backend()
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	s := &Server{stack: stack, api: natsapi.New(engine, stack.Store)}
+	s := &Server{engine: engine, api: natsapi.New(engine, parts.Store)}
 	s.triggers = triggers.New(life, triggers.Config{
-		Engine: engine, Store: stack.Store, Definition: stack.Reader().Definition, EarlyWait: cfg.EarlyWait,
+		Engine: engine, Store: parts.Store, Definition: parts.Runner.Reader().Definition, EarlyWait: cfg.EarlyWait,
 	})
 	s.daemon = daemon.New(life, daemon.Config{
-		Runner: stack.Service, Store: stack.Store, Logger: engine.Logger(),
-		OnDeployed: s.triggers.Follow, Expire: stack.Memory.NewSweeper().Sweep, CleanUp: stack.CleanUp,
+		Runner: parts.Runner, Store: parts.Store, Logger: engine.Logger(),
+		OnDeployed: s.triggers.Follow, Expire: parts.Memory.NewSweeper().Sweep, CleanUp: engine.CleanUp,
 	})
 	s.withdraw = sync.OnceFunc(func() {
 		s.api.StopListening()
@@ -66,7 +64,7 @@ func Start(ctx context.Context, stack *service.Stack, cfg Config) (*Server, erro
 }
 
 func (s *Server) start(ctx context.Context, cfg Config) error {
-	s.stack.ListenTo(s.triggers)
+	s.engine.Backend().Runner.ListenTo(s.triggers)
 	if err := s.daemon.Start(ctx); err != nil {
 		return err
 	}
@@ -75,21 +73,18 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 	if err := s.api.Listen(cfg.Release); err != nil {
 		return err
 	}
-	return s.stack.Store.Flush(ctx)
+	return s.engine.Backend().Store.Flush(ctx)
 }
 
 // AddVersions makes this service take the threads that need the Go code of these
 // definitions. Register the code with the engine first.
 func (s *Server) AddVersions(versions ...string) { s.daemon.AddVersions(versions...) }
 
-// Usage says how much the store holds, and how much work waits in it.
-func (s *Server) Usage(ctx context.Context) (streams.Usage, error) { return s.stack.Store.Usage(ctx) }
-
 // Stop hands this service's work to the others, and waits until the tasks in
 // flight have finished or ctx ends. The caller then closes the engine.
 func (s *Server) Stop(ctx context.Context) error {
 	s.withdraw()
-	err := s.stack.Drain(ctx)
+	err := s.engine.Backend().Runner.Drain(ctx)
 	s.api.Close()
 	return err
 }

@@ -14,19 +14,19 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/notice"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 func TestNoticesTellOfEachStopWithItsResult(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.ok(w.client.Store.EnsureNotices(t.Context()))
+		w.ok(w.client.Backend().Store.EnsureNotices(t.Context()))
 		g := w.deploy(chain("g", "", ask))
 		// Another process drives these before any service is up.
-		must(w.client.Run(t.Context(), service.RunRequest{Graph: g, Thread: "t", Wait: service.Attend}))
-		must(w.client.Resume(t.Context(), service.ResumeRequest{Thread: "t", Answers: []events.Answer{{Value: "yes"}}, Wait: service.Attend}))
-		must(w.client.Update(t.Context(), service.UpdateRequest{Thread: "t", Values: map[string]any{"log": []any{"edit"}}}))
-		must(w.client.Run(t.Context(), service.RunRequest{Graph: g, Thread: "t", Input: map[string]any{}, Wait: service.Attend}))
-		must(w.client.Cancel(t.Context(), service.Caller{}, "t", ""))
+		must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Wait: ops.Attend}))
+		must(w.client.Resume(t.Context(), ops.ResumeRequest{Thread: "t", Answers: []events.Answer{{Value: "yes"}}, Wait: ops.Attend}))
+		must(w.client.Update(t.Context(), ops.UpdateRequest{Thread: "t", Values: map[string]any{"log": []any{"edit"}}}))
+		must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Input: map[string]any{}, Wait: ops.Attend}))
+		must(w.client.Cancel(t.Context(), ops.CancelRequest{Thread: "t"}))
 		w.settle(w.serve())
 
 		var got []string
@@ -63,15 +63,15 @@ func TestErasingAThreadErasesItsNotices(t *testing.T) {
 	g := w.deploy(chain("g", ""))
 	s := w.serve()
 	run := func(thread, text string) {
-		must(w.client.Run(t.Context(), service.RunRequest{Graph: g, Thread: thread, Input: map[string]any{"log": []any{text}}, Wait: service.Attend}))
+		must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: thread, Input: map[string]any{"log": []any{text}}, Wait: ops.Attend}))
 		w.settle(s)
 	}
 	run("kept", "public")
 	run("deleted", "private")
-	must(w.client.Delete(t.Context(), service.DeleteRequest{Thread: "deleted"}))
+	must(w.client.Delete(t.Context(), ops.DeleteRequest{Thread: "deleted"}))
 	run("erased", "top-secret")
 	run("erased", "top-secret")
-	must(w.client.Delete(t.Context(), service.DeleteRequest{Thread: "erased", Erase: true}))
+	must(w.client.Delete(t.Context(), ops.DeleteRequest{Thread: "erased", Erase: true}))
 	if _, notices := w.notices(); len(notices) != 1 || notices[0].Thread != "kept" {
 		t.Fatalf("%+v", notices)
 	}
@@ -87,11 +87,11 @@ func TestErasingAThreadErasesItsNotices(t *testing.T) {
 
 func TestANoticeThatComesAfterItsThreadsDeletionIsRemoved(t *testing.T) {
 	w := newWorld(t)
-	must(w.client.Run(t.Context(), service.RunRequest{Graph: w.load(chain("g", "")), Thread: "t", Wait: service.Attend}))
-	thread := must(w.client.Reader().Open(t.Context(), "t"))
-	done := must(w.client.Reader().EventAt(t.Context(), nil, thread.Header(), thread.RecordSeq))
-	must(w.client.Delete(t.Context(), service.DeleteRequest{Thread: "t"}))
-	w.ok(notice.Publisher{Store: w.client.Store, Reader: w.client.Reader()}.Publish(t.Context(), done))
+	must(w.client.Run(t.Context(), ops.RunRequest{Graph: w.load(chain("g", "")), Thread: "t", Wait: ops.Attend}))
+	thread := must(w.client.Backend().Runner.Reader().Open(t.Context(), "t"))
+	done := must(w.client.Backend().Runner.Reader().EventAt(t.Context(), nil, thread.Header(), thread.RecordSeq))
+	must(w.client.Delete(t.Context(), ops.DeleteRequest{Thread: "t"}))
+	w.ok(notice.Publisher{Store: w.client.Backend().Store, Reader: w.client.Backend().Runner.Reader()}.Publish(t.Context(), done))
 	if subjects, _ := w.notices(); slices.Contains(subjects, "fg.run.g.done") {
 		t.Fatal("the notice is still there")
 	}
@@ -100,9 +100,9 @@ func TestANoticeThatComesAfterItsThreadsDeletionIsRemoved(t *testing.T) {
 func TestARecordThatIsTooLargeForAMessageHasItsNotice(t *testing.T) {
 	w := newWorld(t)
 	g := w.deploy(chain("g", "") + "interrupt_before: [n0]\n")
-	input := map[string]any{"log": []any{strings.Repeat("x", 2*w.client.Store.MaxMessage())}}
-	must(w.client.Run(t.Context(), service.RunRequest{Graph: g, Thread: "t", Input: input, Wait: service.Attend}))
-	if head := must(w.client.Store.Head(t.Context(), events.KeyOf("t"))); len(head.Data) <= w.client.Store.MaxMessage() {
+	input := map[string]any{"log": []any{strings.Repeat("x", 2*w.client.Backend().Store.MaxMessage())}}
+	must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Input: input, Wait: ops.Attend}))
+	if head := must(w.client.Backend().Store.Head(t.Context(), events.KeyOf("t"))); len(head.Data) <= w.client.Backend().Store.MaxMessage() {
 		t.Fatalf("the record that stops the run has only %d bytes", len(head.Data))
 	}
 	w.settle(w.serve())
@@ -115,7 +115,7 @@ func TestANoticeLeavesOutLargeValues(t *testing.T) {
 	g := w.deploy(chain("g", ""))
 	input := map[string]any{"log": []any{strings.Repeat("x", 3<<10)}}
 	for range 2 {
-		must(w.client.Run(t.Context(), service.RunRequest{Graph: g, Thread: "t", Input: input, Wait: service.Attend}))
+		must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Input: input, Wait: ops.Attend}))
 	}
 	w.settle(w.serve())
 	_, notices := w.notices()
@@ -133,7 +133,7 @@ func TestABusyGraphDoesNotPushOutAnothersNotice(t *testing.T) {
 		w.settle(s)
 		busy := w.deploy(chain("busy", ""))
 		for range runs {
-			must(w.client.Run(t.Context(), service.RunRequest{Graph: busy, Thread: "busy", Input: map[string]any{}, Wait: service.Attend}))
+			must(w.client.Run(t.Context(), ops.RunRequest{Graph: busy, Thread: "busy", Input: map[string]any{}, Wait: ops.Attend}))
 		}
 		w.settle(s)
 		subjects, notices := w.notices()
@@ -153,7 +153,7 @@ func TestACancelledQueuedRunHasANotice(t *testing.T) {
 	s := w.serve()
 	w.detach(g, "t")
 	w.detach(g, "t")
-	queued := must(w.client.State(t.Context(), "t")).Queued[0]
+	queued := must(w.client.State(t.Context(), ops.ThreadRequest{Thread: "t"})).Queued[0]
 	w.call("cancel", fmt.Sprintf(`{"thread": "t", "run": %q}`, queued))
 	w.settle(s)
 	subjects, notices := w.notices()
@@ -167,11 +167,11 @@ func TestAnUnusedSignalIsToldOnce(t *testing.T) {
 	twoSignals := func(thread string) {
 		w.detach(g, thread)
 		for _, value := range []string{"used", "unused"} {
-			must(w.client.Signal(t.Context(), service.Caller{Actor: "ann"}, thread, events.Signal{Name: "go", Value: value}, service.Detach))
+			must(w.client.Signal(t.Context(), ops.SignalRequest{Caller: ops.Caller{Actor: "ann"}, Thread: thread, Signal: events.Signal{Name: "go", Value: value}}))
 		}
 	}
 	twoSignals("alone")
-	must(w.client.Await(t.Context(), "alone", ""))
+	must(w.client.Await(t.Context(), ops.AwaitRequest{Thread: "alone"}))
 	first := w.rejected(1)[0] // with no fold service
 	w.equal([]any{first.Kind, first.Thread, first.Signal.Name, first.Signal.Actor, first.Message}, `["signal","alone","go","ann","\"unused\""]`)
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -49,7 +49,7 @@ func TestATriggerActsOnceAndInOrder(t *testing.T) {
 
 		// Neither a lost consumer nor a deleted thread brings a message back.
 		w.stop(second)
-		must(w.client.Delete(t.Context(), service.DeleteRequest{Thread: "t"}))
+		must(w.client.Delete(t.Context(), ops.DeleteRequest{Thread: "t"}))
 		w.deleteConsumers("IN")
 		w.send(6)
 		w.deploy(triggered(chain("g", "", ""), appendEach))
@@ -124,7 +124,7 @@ func TestUnusableMessagesAreSetAside(t *testing.T) {
 	w.deploy(triggered(chain("g", goSignal),
 		`name: each, stream: IN, subject: in.run, thread: 'message["t"]', input: 'message["input"]'`,
 		`name: go, stream: IN, subject: in.go, thread: 'message["t"]', signal: go`))
-	w.serveOn(w.stack(), Config{EarlyWait: time.Millisecond})
+	w.serveOn(w.engine(), Config{EarlyWait: time.Millisecond})
 	bad := [][2]string{
 		{"\xff{", "not JSON"},
 		{"", "not JSON"},
@@ -174,7 +174,7 @@ func TestAScheduleTicksOnceAmongServices(t *testing.T) {
 			t.Fatalf("down from %v to %v, it ran the ticks %v", down, up, all)
 		}
 	}
-	missed := must(w.client.Store.Rejections(t.Context(), "g"))
+	missed := must(w.client.Backend().Store.Rejections(t.Context(), "g"))
 	inDowntime := func(r streams.Rejection) bool {
 		return r.Time.Std().After(down.Add(-time.Second)) && r.Time.Std().Before(up)
 	}
@@ -192,13 +192,13 @@ func TestGoCodeRunsInTheProcessThatHasIt(t *testing.T) {
 		"nodes": {"nap": {"sleep": "1500ms"}, "code": {"func": "code"}},
 		"edges": [{"from": "START", "to": "nap"}, {"from": "nap", "to": "code"}]}`)))
 	g := must(graph.Define(definition.(map[string]any), graph.Code{}))
-	w.ok(w.client.Deploy(t.Context(), service.Caller{}, g))
+	w.ok(w.client.Deploy(t.Context(), ops.DeployRequest{Graph: g}))
 	stock, own := w.serve(), w.serve()
 	w.send(1)
 	w.until("t", func(r *events.Result) bool { return len(r.Queued) == 1 })
 	w.settle(stock, own)
 
-	own.stack.Register(g, map[string]nodes.Func{"code": func(context.Context, *nodes.Attempt) (*events.Write, error) {
+	own.engine.Register(g, map[string]nodes.Func{"code": func(context.Context, *nodes.Attempt) (*events.Write, error) {
 		return &events.Write{Update: map[string]any{"log": []any{"go"}}}, nil
 	}})
 	own.AddVersions(g.Version)

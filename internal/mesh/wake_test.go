@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -21,20 +21,20 @@ const goSignal = "signal: go, response: None"
 
 func (w *world) signal(thread string) {
 	w.t.Helper()
-	_, err := w.client.Signal(w.t.Context(), service.Caller{}, thread, events.Signal{Name: "go"}, service.Detach)
+	_, err := w.client.Signal(w.t.Context(), ops.SignalRequest{Thread: thread, Signal: events.Signal{Name: "go"}})
 	w.ok(err)
 }
 
 func TestParkedThreadsAreWokenByWritesSignalsAndTimers(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		g := w.deploy(chain("g", "queue: q", goSignal, "sleep: 1500ms", ""))
-		if w.client.Store.ServiceIsUp(t.Context()) {
+		if w.client.Backend().Store.ServiceIsUp(t.Context()) {
 			t.Fatal("a service is said to run before any does")
 		}
 		w.detach(g, "before")
 		s := w.serve()
 		// A subscription takes a moment to reach a cluster's other servers.
-		w.eventually("the service to be up", func() bool { return w.client.Store.ServiceIsUp(t.Context()) })
+		w.eventually("the service to be up", func() bool { return w.client.Backend().Store.ServiceIsUp(t.Context()) })
 		w.detach(g, "after")
 		w.settle(s)
 		w.work("q", addOne)
@@ -68,7 +68,7 @@ func TestServicesSharePartitionsAndTakeOver(t *testing.T) {
 		first, second := w.serve(), w.serve()
 		w.eventually("an even share", func() bool { return first.daemon.Status().Partitions == 2 && second.daemon.Status().Partitions == 2 })
 		for i := range 8 {
-			must(first.stack.Run(t.Context(), service.RunRequest{Graph: g, Thread: fmt.Sprint(i), Input: map[string]any{}}))
+			must(first.engine.Run(t.Context(), ops.RunRequest{Graph: g, Thread: fmt.Sprint(i), Input: map[string]any{}}))
 			<-begun
 		}
 		crash(first)
@@ -125,7 +125,7 @@ func TestRunsFinishWhenEveryDerivedStoreIsDeleted(t *testing.T) {
 		w.detach(queued, "queued")
 		w.detach(undeployed, "undeployed")
 		w.detach(asleep, "asleep")
-		w.ok(w.client.Store.PutSnapshot(t.Context(), events.KeyOf("x"), 0, []byte("x")))
+		w.ok(w.client.Backend().Store.PutSnapshot(t.Context(), events.KeyOf("x"), 0, []byte("x")))
 		w.settle(s)
 		w.deleteConsumers("FG_EVENTS")
 		w.deleteConsumers("FG_EVENTS_1")
@@ -166,11 +166,11 @@ func TestAServiceRidesOutARestartOfNATS(t *testing.T) {
 	w.detach(g, "t")
 	w.settle(s)
 	w.server.Stop()
-	w.eventually("the service to notice", func() bool { return !s.stack.Store.Conn().IsConnected() })
+	w.eventually("the service to notice", func() bool { return !s.engine.Backend().Store.Conn().IsConnected() })
 	w.server.Start()
 	w.signal("t")
 	w.awaitValue("t", "n", "1")
-	w.eventually("the service to reconnect", s.stack.Store.Conn().IsConnected)
+	w.eventually("the service to reconnect", s.engine.Backend().Store.Conn().IsConnected)
 	w.call("state", `{"thread": "t"}`, `"status":"done"`)
 }
 
@@ -179,7 +179,7 @@ func TestATaskFailsAfterItsDeliveries(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			g := w.deploy(chain("g", "queue: q"))
-			w.ok(w.client.Store.SetAckWait(t.Context(), 200*time.Millisecond))
+			w.ok(w.client.Backend().Store.SetAckWait(t.Context(), 200*time.Millisecond))
 			s := w.serve()
 			w.detach(g, "t")
 			const deliveries = 5 // as the protocol states
@@ -195,13 +195,13 @@ func TestATaskFailsAfterItsDeliveries(t *testing.T) {
 				if msg, err := must(w.js.Consumer(t.Context(), "FG_TASKS", "q")).Next(jetstream.FetchMaxWait(100 * time.Millisecond)); err == nil {
 					t.Fatalf("delivered once more: %s", msg.Data())
 				}
-				return must(w.client.Store.Queues(t.Context()))[0].Running == 0
+				return must(w.client.Backend().Store.Queues(t.Context()))[0].Running == 0
 			})
 			if !serviceIsUp {
 				w.serve()
 			}
 			w.holds(w.await("t", events.Failed).Error.Message, "delivered 5 times")
-			w.eventually("an empty queue", func() bool { return len(must(w.client.Store.Queued(t.Context(), events.KeyOf("t")))) == 0 })
+			w.eventually("an empty queue", func() bool { return len(must(w.client.Backend().Store.Queued(t.Context(), events.KeyOf("t")))) == 0 })
 		})
 	}
 }
@@ -214,7 +214,7 @@ func TestBadWritesChangeNothingAndBlockNothing(t *testing.T) {
 		msg, task := w.pull("q")
 		w.publish(task.PublishTo, `{"ticket":`)
 		w.publish(task.PublishTo, `{"ticket": "nobody's", "update": {"n": 100}}`)
-		w.publish(w.client.Store.WriteSubject(events.KeyOf("unknown")), `{"ticket": %q, "update": {"n": 100}}`, task.Ticket)
+		w.publish(w.client.Backend().Store.WriteSubject(events.KeyOf("unknown")), `{"ticket": %q, "update": {"n": 100}}`, task.Ticket)
 		w.publish("fg.write.0.typo", `{"ticket": %q, "update": {"n": 100}}`, task.Ticket)
 		must(w.js.PublishMsg(t.Context(), &nats.Msg{Subject: task.PublishTo, Header: nats.Header{"Status": {"503"}}}))
 		w.holds(w.rejected(1)[0].Reason, "publish_to")
@@ -235,7 +235,7 @@ func TestADamagedThreadBlocksNoOther(t *testing.T) {
 	s := w.serve()
 	const damaged = 128 // twice as many as are woken at once
 	for i := range damaged {
-		w.publish(strings.Replace(w.client.Store.WriteSubject(events.KeyOf(fmt.Sprint(i))), "write", "barrier", 1), "not a record")
+		w.publish(strings.Replace(w.client.Backend().Store.WriteSubject(events.KeyOf(fmt.Sprint(i))), "write", "barrier", 1), "not a record")
 	}
 	w.detach(g, "sound")
 	w.awaitValue("sound", "n", "1")
@@ -248,10 +248,10 @@ func TestALateWriteToADeletedThreadIsRemoved(t *testing.T) {
 	w.serve()
 	w.detach(g, "t")
 	_, task := w.pull("q")
-	must(w.client.Delete(t.Context(), service.DeleteRequest{Thread: "t"}))
+	must(w.client.Delete(t.Context(), ops.DeleteRequest{Thread: "t"}))
 	w.publish(task.PublishTo, `{"ticket": %q, "update": {"log": ["secret"]}}`, task.Ticket)
 	w.eventually("the write to go", func() bool {
-		for _, err := range w.client.Store.Read(t.Context(), events.KeyOf("t"), streams.Query{Want: streams.Writes}) {
+		for _, err := range w.client.Backend().Store.Read(t.Context(), events.KeyOf("t"), streams.Query{Want: streams.Writes}) {
 			w.ok(err)
 			return false
 		}

@@ -25,16 +25,22 @@ type observer struct {
 	tasks   *prometheus.HistogramVec
 }
 
+// Process is what is observed. An engine is one.
+type Process interface {
+	Observe(service.Observer)
+	ActiveThreads() int
+}
+
 // Handler starts to observe the service, and serves its metrics. read is called
 // on each scrape.
-func Handler(s *service.Service, read Read) http.Handler {
+func Handler(s Process, read Read) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), storeCollector{read})
 	add := promauto.With(registry)
 	add.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "foldgraph_active_threads", Help: "Threads that have a goroutine in this process.",
-	}, func() float64 { return float64(s.Active()) })
+	}, func() float64 { return float64(s.ActiveThreads()) })
 	o := &observer{
 		steps: add.NewCounter(prometheus.CounterOpts{
 			Name: "foldgraph_steps_total", Help: "Checkpoints that this process has committed.",

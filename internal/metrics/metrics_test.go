@@ -10,17 +10,17 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
 func TestAScrapeShowsTheWork(t *testing.T) {
-	stack, err := service.Open(t.Context(), service.StackConfig{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
+	engine, err := ops.Open(t.Context(), ops.Config{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer stack.Close()
-	handler := Handler(stack.Service, func(context.Context) (Reading, error) {
+	defer engine.Close()
+	handler := Handler(engine, func(context.Context) (Reading, error) {
 		queues := map[string]uint64{}
 		for i := range maxQueues + 2 {
 			queues[fmt.Sprintf("q%03d", i)] = 3
@@ -33,14 +33,14 @@ state: {}
 nodes: {a: {retry: {attempts: 2, backoff: 0s}, script: 'None if task.attempt > 1 else fail("once")'}}
 edges: [{from: START, to: a}]`))
 	if err == nil {
-		_, err = stack.Run(t.Context(), service.RunRequest{Graph: g, Thread: "t", Wait: service.Attend})
+		_, err = engine.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Wait: ops.Attend})
 	}
 	if err == nil {
-		_, err = stack.Store.Append(t.Context(), events.KeyOf("t"), [][]byte{[]byte("junk"), []byte(`{"ticket":"x","update":{}}`)})
+		_, err = engine.Backend().Store.Append(t.Context(), events.KeyOf("t"), [][]byte{[]byte("junk"), []byte(`{"ticket":"x","update":{}}`)})
 	}
 	for range 2 {
 		if err == nil {
-			_, err = stack.Wake(t.Context(), events.KeyOf("t"), false)
+			_, err = engine.Backend().Runner.Wake(t.Context(), events.KeyOf("t"), false)
 		}
 	}
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 
 // Thread folds a thread, and returns it with its open tasks and its metadata.
 func (e *Engine) Thread(ctx context.Context, request ThreadRequest) (*views.Thread, error) {
-	if err := e.admit(request.Caller, request.Thread); err != nil {
+	if err := e.admitRead(ctx, request); err != nil {
 		return nil, err
 	}
 	return e.views.Thread(ctx, request.Thread)
@@ -19,7 +19,7 @@ func (e *Engine) Thread(ctx context.Context, request ThreadRequest) (*views.Thre
 
 // Created is when a thread was made. It folds nothing.
 func (e *Engine) Created(ctx context.Context, request ThreadRequest) (events.Time, error) {
-	if err := e.admit(request.Caller, request.Thread); err != nil {
+	if err := e.admitRead(ctx, request); err != nil {
 		return 0, err
 	}
 	return e.views.Created(ctx, request.Thread)
@@ -27,7 +27,7 @@ func (e *Engine) Created(ctx context.Context, request ThreadRequest) (events.Tim
 
 // Calls lists a thread's starts and resumes, oldest first.
 func (e *Engine) Calls(ctx context.Context, request ThreadRequest) ([]*views.Call, error) {
-	if err := e.admit(request.Caller, request.Thread); err != nil {
+	if err := e.admitRead(ctx, request); err != nil {
 		return nil, err
 	}
 	return e.views.Calls(ctx, request.Thread)
@@ -35,7 +35,8 @@ func (e *Engine) Calls(ctx context.Context, request ThreadRequest) ([]*views.Cal
 
 // ProgressFrom yields a thread's checkpoints from a step on, each with its tasks.
 func (e *Engine) ProgressFrom(ctx context.Context, request StepRequest) iter.Seq2[views.Progress, error] {
-	if err := e.admit(request.Caller, request.Thread); err != nil {
+	thread := ThreadRequest{Caller: request.Caller, Thread: request.Thread, OfGraph: request.OfGraph}
+	if err := e.admitRead(ctx, thread); err != nil {
 		return failing[views.Progress](err)
 	}
 	return e.views.ProgressFrom(ctx, request.Thread, request.Step)
@@ -43,7 +44,7 @@ func (e *Engine) ProgressFrom(ctx context.Context, request StepRequest) iter.Seq
 
 // Timeline lends a thread's timeline to read. It is kept for the next request.
 func (e *Engine) Timeline(ctx context.Context, request ThreadRequest, read func(*views.Timeline) error) error {
-	if err := e.admit(request.Caller, request.Thread); err != nil {
+	if err := e.admitRead(ctx, request); err != nil {
 		return err
 	}
 	return e.views.Timeline(ctx, request.Thread, read)
@@ -59,7 +60,7 @@ func (e *Engine) RecentListing(ctx context.Context, by Caller, notBefore time.Ti
 
 // Forks finds a thread's forks in an [Engine.RecentListing].
 func (e *Engine) Forks(ctx context.Context, request ThreadRequest, notBefore time.Time) (*views.ForkList, error) {
-	if err := e.admit(request.Caller, request.Thread); err != nil {
+	if err := e.admitRead(ctx, request); err != nil {
 		return nil, err
 	}
 	return e.views.Forks(ctx, request.Thread, notBefore)

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"go.uber.org/zap"
-
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
@@ -49,44 +47,29 @@ func (e *Engine) DeleteThread(ctx context.Context, request DeleteRequest) (*Dele
 		return nil, err
 	}
 	request.Erase = request.Erase || predecessor != nil && predecessor.Erased
-	return e.delete(ctx, request, predecessor, false)
-}
-
-func (e *Engine) delete(ctx context.Context, request DeleteRequest, predecessor *events.Record, isSubgraph bool) (*Deletion, error) {
 	d := &Deletion{Thread: request.Thread, Status: events.Deleted}
 	outcome, err := e.runner.Do(ctx, service.Operation{
 		Caller: request.Caller, Thread: request.Thread, Target: service.AnyThread,
-		OnSubgraph: isSubgraph || e.isOrphan(ctx, request.Thread),
+		OnSubgraph: e.isOrphan(ctx, request.Thread),
 		Decide: func(t *service.Turn) (proposal *fold.Proposal, err error) {
-			last := t.Record()
-			d.tombstone, d.repeated, d.created = last, last != nil && !t.Exists(), 0
+			switch {
+			case t.Record() == nil:
+				return nil, history.NoThread(request.Thread, nil)
+			case t.Exists() && request.IfHead != "" && request.IfHead != t.Head():
+				return nil, refusal.Refused("the thread %q has changed meanwhile, and was not deleted", request.Thread)
+			}
+			d.repeated, d.created = !t.Exists(), 0
 			if t.Exists() && predecessor == nil {
 				_, d.created = t.Metadata()
 			}
-			switch {
-			case last == nil && (!isSubgraph || t.Staged):
-				// A subgraph that has not started gets a tombstone, which keeps a start from outliving its owner.
-				return nil, history.NoThread(request.Thread, nil)
-			case d.repeated && (last.Erased || !request.Erase):
-				return nil, nil
-			case t.Exists() && request.IfHead != "" && request.IfHead != t.Head():
-				return nil, refusal.Refused("the thread %q has changed meanwhile, and was not deleted", request.Thread)
-			case request.Erase:
-				proposal, err = t.Erase(t.Stamp(), predecessor)
-			default:
-				proposal, err = t.Delete(t.Stamp())
-			}
-			if err == nil {
-				d.tombstone = proposal.Record
-			}
+			d.tombstone, proposal, err = t.ProposeDelete(request.Erase, predecessor)
 			return proposal, err
 		},
 	})
 	if err != nil {
 		return nil, err
 	}
-	request.Erase = d.tombstone.Erased
-	if err := e.purge(ctx, request, outcome.Seq); err != nil {
+	if err := e.runner.Purge(ctx, d.tombstone, outcome.Seq); err != nil {
 		return nil, unfinished(request.Thread, err)
 	}
 	return d, nil
@@ -103,23 +86,4 @@ func (e *Engine) isOrphan(ctx context.Context, thread string) bool {
 		_, err = e.reader.Header(ctx, header.Owner)
 	}
 	return errors.Is(err, history.ErrNoThread)
-}
-
-// purge deletes the children before the records that name them.
-func (e *Engine) purge(ctx context.Context, request DeleteRequest, tombstone uint64) error {
-	key := events.KeyOf(request.Thread)
-	subgraphs, err := e.reader.Subgraphs(ctx, key, tombstone)
-	if streams.IsTransient(err) {
-		return err
-	}
-	if err != nil {
-		e.logger.Warn("some of a deleted thread's subgraphs may remain", zap.String("thread", request.Thread), zap.Error(err))
-	}
-	for _, subgraph := range subgraphs {
-		child := DeleteRequest{Caller: Caller{Actor: request.Actor, Reason: request.Reason}, Thread: subgraph.Thread(request.Thread), Erase: request.Erase}
-		if _, err := e.delete(ctx, child, nil, true); err != nil && !errors.Is(err, history.ErrNoThread) {
-			return err
-		}
-	}
-	return e.runner.Log.Purge(ctx, key, tombstone, request.Erase)
 }

@@ -46,7 +46,7 @@ func (e *Engine) WaitsForCode(ctx context.Context, request ThreadRequest) bool {
 
 // FailedOnAnswer reports whether a task that has failed had been given an answer.
 func (e *Engine) FailedOnAnswer(ctx context.Context, request ThreadRequest) bool {
-	if e.admit(request.Caller, request.Thread) != nil {
+	if e.admitRead(ctx, request) != nil {
 		return false
 	}
 	t, err := e.reader.Open(ctx, request.Thread)
@@ -56,7 +56,7 @@ func (e *Engine) FailedOnAnswer(ctx context.Context, request ThreadRequest) bool
 
 // Breakpoints returns those that a thread's first subgraphs have stopped at, at any depth.
 func (e *Engine) Breakpoints(ctx context.Context, request ThreadRequest) ([]history.Breakpoint, error) {
-	if err := e.admit(request.Caller, request.Thread); err != nil {
+	if err := e.admitRead(ctx, request); err != nil {
 		return nil, err
 	}
 	return e.reader.Breakpoints(ctx, request.Thread)
@@ -65,6 +65,9 @@ func (e *Engine) Breakpoints(ctx context.Context, request ThreadRequest) ([]hist
 // PreferService turns a wait into [Follow] if the graph is deployed and a fold service is up.
 // That service has the environment which the graph's nodes need, and outlives the caller.
 func (e *Engine) PreferService(ctx context.Context, request GraphRequest, wait Wait) (Wait, error) {
+	if err := e.admit(request.Caller); err != nil {
+		return wait, err
+	}
 	if wait == Detach || request.Name == "" || !e.ServiceIsUp(ctx) {
 		return wait, nil
 	}

@@ -1,7 +1,10 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"io"
 	"time"
 
 	"go.uber.org/zap"
@@ -9,71 +12,121 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/memory"
+	"github.com/foldgraph/foldgraph/internal/notice"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/internal/views"
+	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
 // Config says how to open an [Engine].
-type Config = service.StackConfig
+type Config struct {
+	Store  streams.Config // its Logger is the engine's too
+	Memory memory.Options
+	// Observers that are an [io.Closer] are closed with the engine.
+	Observers []Observer
+}
+
+// Backend is what an engine is made of. It is for the loops of a fold service, the
+// simulation and tests. No front may use it.
+type Backend struct {
+	Runner *service.Service // nil if the store is not open for writing
+	Store  *streams.Store
+	Memory *memory.Memory
+}
 
 // Engine is an open store with the operations on it. It is safe for concurrent use.
 type Engine struct {
-	stack  *service.Stack
-	runner *service.Service // nil if the store is not open for writing
+	runner *service.Service
 	store  *streams.Store
+	memory *memory.Memory
 	reader *history.Reader
 	views  *views.Log
-	memory *memory.Memory
 	logger *zap.Logger
+
+	observers []Observer // to close
 }
 
 // Open opens the store, and starts a runner on it unless it is only to be read.
 func Open(ctx context.Context, cfg Config) (*Engine, error) {
-	if cfg.Store.Logger == nil {
-		cfg.Store.Logger = zap.NewNop()
-	}
-	if cfg.Store.Mode != streams.ReadOnly && cfg.Store.Mode != streams.Worker {
-		stack, err := service.Open(ctx, cfg)
-		if err != nil {
-			return nil, err
-		}
-		return On(stack), nil
-	}
+	logger := cmp.Or(cfg.Store.Logger, zap.NewNop())
+	cfg.Store.Logger = logger
 	store, err := streams.Open(ctx, cfg.Store)
+	if err != nil {
+		return nil, errors.Join(err, closeAll(cfg.Observers))
+	}
+	backend := Backend{Store: store, Memory: memory.New(store, cfg.Memory)}
+	if cfg.Store.Mode != streams.ReadOnly && cfg.Store.Mode != streams.Worker {
+		backend.Runner, err = startRunner(backend, cfg)
+	}
+	e := New(backend)
+	e.logger, e.observers = logger, cfg.Observers
+	if err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	return e, nil
+}
+
+func startRunner(backend Backend, cfg Config) (runner *service.Service, err error) {
+	setAside := func(ctx context.Context, t *history.Thread) error {
+		return notice.Publisher{Store: backend.Store, Reader: runner.Reader()}.SetAsideUnused(ctx, t)
+	}
+	runner, err = service.New(service.Config{
+		Log: backend.Store, Runner: &nodes.Runner{Store: backend.Store, Memory: backend.Memory},
+		Logger: cfg.Store.Logger, Unused: setAside,
+	})
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{
-		store: store, reader: history.NewReader(store), views: views.New(store),
-		memory: memory.New(store, cfg.Memory), logger: cfg.Store.Logger,
-	}, nil
-}
-
-// On returns the operations on a stack.
-func On(stack *service.Stack) *Engine {
-	return &Engine{
-		stack: stack, runner: stack.Service, store: stack.Store, reader: stack.Reader(),
-		views: views.New(stack.Store), memory: stack.Memory, logger: stack.Logger,
+	for _, observer := range cfg.Observers {
+		runner.Observe(observer)
 	}
+	return runner, nil
 }
 
-// Backend is what the engine is made of, for the fold service's loops and for tests. No front uses it.
-func (e *Engine) Backend() *service.Stack { return e.stack }
+// New returns the operations on parts that are open already. With only a runner, it has
+// those that read or change one thread, which need no more than the runner's log.
+func New(backend Backend) *Engine {
+	e := &Engine{runner: backend.Runner, store: backend.Store, memory: backend.Memory, logger: zap.NewNop()}
+	if e.store != nil {
+		e.views = views.New(e.store)
+		e.reader = e.views.Reader()
+	}
+	if e.runner != nil { // its reader also knows the graphs that have Go code
+		e.reader, e.logger = e.runner.Reader(), e.runner.Logger
+	}
+	return e
+}
+
+// Backend returns the engine's parts.
+func (e *Engine) Backend() Backend {
+	return Backend{Runner: e.runner, Store: e.store, Memory: e.memory}
+}
 
 // Logger receives the engine's logs.
 func (e *Engine) Logger() *zap.Logger { return e.logger }
 
 // Close stops the runner, and then closes the store.
-func (e *Engine) Close() error {
-	if e.stack != nil {
-		return e.stack.Close()
+func (e *Engine) Close() (err error) {
+	if e.runner != nil {
+		e.runner.Close()
 	}
-	if e.store == nil { // it reads a file
-		return nil
+	if e.memory != nil {
+		e.memory.Close()
 	}
-	e.memory.Close()
-	return e.store.Close()
+	if e.store != nil {
+		err = e.store.Close()
+	}
+	return errors.Join(err, closeAll(e.observers))
+}
+
+func closeAll(observers []Observer) (err error) {
+	for _, observer := range observers {
+		if closer, closes := observer.(io.Closer); closes {
+			err = errors.Join(err, closer.Close())
+		}
+	}
+	return err
 }
 
 func now() events.Time { return events.TimeOf(time.Now()) }

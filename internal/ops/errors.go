@@ -15,13 +15,13 @@ import (
 // The errors that the Go API exports. Everything else asks [Code].
 var (
 	// ErrBusy means that a thread has a run in progress.
-	ErrBusy = service.ErrBusy
+	ErrBusy = errors.New("is busy")
 	// ErrExists means that a thread's ID is taken.
-	ErrExists = service.ErrExists
+	ErrExists = errors.New("already exists")
 	// ErrNoThread means that a thread has never existed, or has been deleted.
 	ErrNoThread = history.ErrNoThread
 	// ErrNoGraph means that no graph of a name has been deployed.
-	ErrNoGraph = service.ErrNoGraph
+	ErrNoGraph = errors.New("unknown graph")
 	// ErrClosed is the error of a call that the engine's end cut short.
 	ErrClosed = service.ErrClosed
 )

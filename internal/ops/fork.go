@@ -1,6 +1,18 @@
 package ops
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/streams"
+)
 
 // ForkRequest copies a thread's history up to a step.
 type ForkRequest struct {
@@ -12,12 +24,133 @@ type ForkRequest struct {
 
 // Fork starts a thread with a copy of another's history, its subgraphs included, and runs nothing.
 func (e *Engine) Fork(ctx context.Context, request ForkRequest) (*Outcome, error) {
-	if err := e.admitWrite(request.Caller, request.To); err != nil {
+	if err := e.admitWrite(request.Caller, request.Thread, request.To); err != nil {
 		return nil, err
 	}
-	_, err := e.Header(ctx, ThreadRequest{Caller: request.Caller, Thread: request.Thread, OfGraph: request.OfGraph})
+	err := e.runner.Log.CopyFamily(ctx, events.KeyOf(request.To), func() ([]streams.ThreadCopy, error) {
+		past, err := e.reader.At(ctx, request.Thread, request.Step)
+		if err != nil {
+			return nil, err
+		}
+		if err := fold.CheckGraph(request.Thread, past.Header().Graph, request.OfGraph); err != nil {
+			return nil, err
+		}
+		return e.planFork(ctx, request.Caller, request.Thread, past, request.To, "")
+	})
+	if errors.Is(err, streams.ErrConflict) {
+		return nil, exists(request.To)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return e.runner.Fork(ctx, request.Caller, request.Thread, request.Step, request.To)
+	forked, err := e.reader.Open(ctx, request.To)
+	if err != nil {
+		return nil, err
+	}
+	return &Outcome{Result: forked.Result(now()), Call: forked.Call(), Changed: true}, nil
+}
+
+// reserveID readies an unused thread ID for a copy of some history, and returns
+// the sequence that the copy must expect.
+func (e *Engine) reserveID(ctx context.Context, thread string) (uint64, error) {
+	var expect uint64
+	_, err := e.runner.Do(ctx, service.Operation{
+		Thread: thread, Target: service.ExistingOrNew, OnSubgraph: true,
+		Decide: func(t *service.Turn) (*fold.Proposal, error) {
+			if t.Exists() {
+				return nil, exists(thread)
+			}
+			expect = t.RecordSeq
+			return nil, nil
+		},
+	})
+	if err != nil {
+		return 0, err
+	}
+	return expect, nil
+}
+
+// planFork lists the children first, so that a thread that is visible is whole.
+func (e *Engine) planFork(
+	ctx context.Context, by Caller, thread string, past *history.Thread, to, owner string,
+) ([]streams.ThreadCopy, error) {
+	expect, err := e.reserveID(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	subgraphs, err := e.reader.Subgraphs(ctx, past.Key, past.BarrierSeq)
+	if err != nil {
+		return nil, err
+	}
+	var copies []streams.ThreadCopy
+	for _, subgraph := range subgraphs {
+		children, err := e.planChild(ctx, by, subgraph.Thread(thread), subgraph.Thread(to), to, past.Header().Step)
+		if err != nil {
+			return nil, fmt.Errorf("copying the subgraph %q: %w", subgraph.Thread(thread), err)
+		}
+		copies = append(copies, children...)
+	}
+	last, err := past.Fork(fold.Stamp{
+		ID: e.runner.NewID(), Now: now(), Thread: to, Owner: owner, Actor: by.Actor, Reason: by.Reason,
+	})
+	if err != nil {
+		return nil, err
+	}
+	copied := e.historyThen(ctx, past.Key, past.BarrierSeq, last.Data)
+	if owner == "" {
+		copied = e.reader.WithoutOwner(past.Key, copied)
+	}
+	return append(copies, streams.ThreadCopy{Thread: to, Expect: expect, Events: copied}), nil
+}
+
+func (e *Engine) planChild(
+	ctx context.Context, by Caller, child, to, owner string, ownerStep int,
+) ([]streams.ThreadCopy, error) {
+	header, err := e.reader.Header(ctx, child)
+	if errors.Is(err, history.ErrNoThread) || err == nil && header.Step < 0 {
+		return nil, nil // it never started
+	}
+	if err != nil {
+		return nil, err
+	}
+	past, err := e.reader.At(ctx, child, header.Step)
+	if err != nil {
+		return nil, err
+	}
+	if from := past.Inherits(); from != nil && from.Step > ownerStep {
+		return nil, nil // it started only after a later migration, which kept its task
+	}
+	copies, err := e.planFork(ctx, by, child, past, to, owner)
+	if errors.Is(err, ErrExists) {
+		return nil, nil // an earlier try has copied it
+	}
+	return copies, err
+}
+
+// historyThen yields a thread's events up to the barrier at a sequence, and then one more record.
+func (e *Engine) historyThen(
+	ctx context.Context, key events.Key, barrier uint64, last []byte,
+) iter.Seq2[events.Event, error] {
+	return func(yield func(events.Event, error) bool) {
+		first := true
+		for event, err := range e.runner.Log.Read(ctx, key, streams.Query{Want: streams.Everything}) {
+			if err != nil {
+				yield(event, err)
+				return
+			}
+			// What precedes the first record is left of an earlier thread of that ID.
+			if first && (event.Write || events.IsTombstone(event.Data)) {
+				continue
+			}
+			first = false
+			if !yield(event, nil) {
+				return
+			}
+			if event.Seq == barrier {
+				yield(events.Event{Data: last}, e.reader.Outlived(ctx, key, barrier))
+				return
+			}
+		}
+		yield(events.Event{}, cmp.Or(e.reader.Outlived(ctx, key, barrier), history.ErrBehind))
+	}
 }

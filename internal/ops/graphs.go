@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
@@ -23,7 +24,19 @@ func (e *Engine) Deploy(ctx context.Context, request DeployRequest) error {
 	if err := e.admitWrite(request.Caller); err != nil {
 		return err
 	}
-	return e.runner.Deploy(ctx, request.Caller, request.Graph)
+	g := request.Graph
+	if err := e.store.PutDefinition(ctx, g.Version, g.Encode()); err != nil {
+		return fmt.Errorf("storing the definition of %q: %w", g.Name, err)
+	}
+	e.reader.Know(g)
+	for _, queue := range g.Queues() {
+		if err := e.store.EnsureQueue(ctx, queue); err != nil {
+			return err
+		}
+	}
+	return e.store.Deploy(ctx, Deployment{
+		Graph: g.Name, Version: g.Version, Actor: request.Actor, Reason: request.Reason, Time: now(),
+	})
 }
 
 // DeployUnseenRequest offers definitions, oldest first.

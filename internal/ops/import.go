@@ -67,7 +67,7 @@ func (e *Engine) planImport(ctx context.Context, request ImportRequest) (copies 
 		return nil, err
 	}
 	for thread, exportedHead := range request.File.Threads() {
-		if _, err := e.runner.Vacancy(ctx, thread); err != nil && !errors.Is(err, ErrExists) {
+		if _, err := e.reserveID(ctx, thread); err != nil && !errors.Is(err, ErrExists) {
 			return nil, err
 		}
 		head, err := e.store.Head(ctx, events.KeyOf(thread))

@@ -36,7 +36,7 @@ edges: [{from: START, to: gate}]`))
 		engine, err := ops.Open(t.Context(), ops.Config{Store: streams.Config{Conn: r.store.Conn()}})
 		r.must(err)
 		t.Cleanup(func() { r.must(engine.Close()) })
-		engine.Backend().Serve()
+		engine.Backend().Runner.Serve()
 		r.engines[i] = engine
 	}
 	return r

@@ -40,12 +40,15 @@ type ThreadRequest struct {
 
 // admit is the first step of every operation. It is given the threads that the request names.
 func (e *Engine) admit(by Caller, threads ...string) error {
+	if err := checkCaller(by); err != nil {
+		return err
+	}
 	for _, thread := range threads {
 		if err := events.CheckThreadID(thread); err != nil {
 			return refusal.WrongCall("%w", err)
 		}
 	}
-	return checkCaller(by)
+	return nil
 }
 
 func checkCaller(by Caller) error {
@@ -59,6 +62,15 @@ func checkCaller(by Caller) error {
 		}
 	}
 	return nil
+}
+
+// admitRead is [Engine.admit] for a read that does not come upon the thread's graph by itself.
+func (e *Engine) admitRead(ctx context.Context, request ThreadRequest) error {
+	if request.OfGraph == "" {
+		return e.admit(request.Caller, request.Thread)
+	}
+	_, err := e.Header(ctx, request)
+	return err
 }
 
 // admitWrite is [Engine.admit] for an operation that needs the runner.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -38,13 +38,13 @@ func benchmarkRuns(b *testing.B, yaml, unit string, sizes ...int64) {
 	for _, sync := range []string{"always", "lazy"} {
 		for _, size := range sizes {
 			b.Run(fmt.Sprintf("sync=%s/size=%d", sync, size), func(b *testing.B) {
-				stack, err := service.Open(b.Context(), service.StackConfig{Store: streams.Config{Dir: b.TempDir(), LazySync: sync == "lazy"}})
+				engine, err := ops.Open(b.Context(), ops.Config{Store: streams.Config{Dir: b.TempDir(), LazySync: sync == "lazy"}})
 				if err != nil {
 					b.Fatal(err)
 				}
-				defer stack.Close()
+				defer engine.Close()
 				for b.Loop() {
-					outcome, err := stack.Run(b.Context(), service.RunRequest{Graph: g, Input: map[string]any{"size": size}, Wait: service.Attend})
+					outcome, err := engine.Run(b.Context(), ops.RunRequest{Graph: g, Input: map[string]any{"size": size}, Wait: ops.Attend})
 					if err != nil || !events.Equal(outcome.Values["n"], size) {
 						b.Fatalf("got %v, %v", outcome, err)
 					}

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -29,12 +30,12 @@ func TestLargeRequestsForWorkersAreStoredAFewAtATime(t *testing.T) {
 	r := newRig(t, logState+`'nodes':{'w':{'queue':'q','request':'‹x› * (6 << 20)'}},
 		'edges':[{'from':'START','to':['w'],'route':'[Send(‹w›, i) for i in range(10)]'}]`, nil)
 	log := &dispatchCounter{Log: r.store}
-	s, err := service.New(service.Config{Log: log, Runner: new(nodes.Runner), Logger: zap.NewNop()})
+	s, err := start(service.Config{Log: log, Runner: new(nodes.Runner), Logger: zap.NewNop()})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	r.background(s, r.request("t", "", service.Attend))
+	r.background(s, r.request("t", "", ops.Attend))
 	r.await("every task", func() bool { return log.total.Load() >= 10 })
 	if got := log.mostAtOnce.Load(); got != 3 {
 		t.Errorf("%d were held at once", got)
@@ -59,12 +60,12 @@ func TestHeavyScriptsDoNotHoldUpTheirThreadsActor(t *testing.T) {
 		'w':{'queue':'q','request':'‹x› * (1 << 20)','timeout':'20ms','retry':{'attempts':100,'backoff':'1ms'}}},
 		'edges':[{'from':'START','to':['heavy','w'],'route':'[Send(‹heavy›, 1), Send(‹heavy›, 2), ‹w›]'}]`, nil)
 	log := &stuckEmitter{dispatchCounter: dispatchCounter{Log: r.store}, test: t.Context()}
-	s, err := service.New(service.Config{Log: log, Runner: new(nodes.Runner), Logger: zap.NewNop()})
+	s, err := start(service.Config{Log: log, Runner: new(nodes.Runner), Logger: zap.NewNop()})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(s.Close)
-	r.background(s, r.request("t", "", service.Attend))
+	t.Cleanup(s.Backend().Runner.Close)
+	r.background(s, r.request("t", "", ops.Attend))
 	r.await("both turns to be taken", func() bool { return log.stuck.Load() == 2 })
 	before := log.total.Load()
 	r.await("two more attempts", func() bool { return log.total.Load() >= before+2 })

@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -25,11 +25,11 @@ func (r *rig) ok(errs ...error) {
 func TestWhatComesAfterADeletionIsRemoved(t *testing.T) {
 	r := newRig(t, parallel("a"), map[string]nodes.Func{"a": logs})
 	ctx, js, key := t.Context(), r.store.JetStream(), string(events.KeyOf("t"))
-	stack := &service.Stack{Service: r.Service, Store: r.store}
+	engine := ops.New(ops.Backend{Runner: r.Backend().Runner, Store: r.store})
 	_, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: "FG_RUNS", Subjects: []string{"fg.run.>"}, AllowDirect: true})
 	r.ok(err)
 	r.run("t", "")
-	_, err = stack.Delete(ctx, service.DeleteRequest{Thread: "t", Erase: true})
+	_, err = engine.Delete(ctx, ops.DeleteRequest{Thread: "t", Erase: true})
 	r.ok(err)
 	holds := func(name, subject string) bool {
 		stream, err := js.Stream(ctx, name)
@@ -41,7 +41,7 @@ func TestWhatComesAfterADeletionIsRemoved(t *testing.T) {
 
 	notice := &nats.Msg{Subject: "fg.run.test.done", Header: nats.Header{"Fg-Record": {key + " 1"}}}
 	_, err = js.PublishMsg(ctx, notice)
-	r.ok(err, stack.CleanUp(ctx))
+	r.ok(err, engine.CleanUp(ctx))
 	if holds("FG_RUNS", notice.Subject) {
 		t.Error("a cleanup leaves the notice")
 	}
@@ -49,7 +49,7 @@ func TestWhatComesAfterADeletionIsRemoved(t *testing.T) {
 	large := "fg.large." + key + ".orphan"
 	_, err = js.Publish(ctx, large, nil)
 	r.ok(err)
-	again, err := stack.Delete(ctx, service.DeleteRequest{Thread: "t"})
+	again, err := engine.Delete(ctx, ops.DeleteRequest{Thread: "t"})
 	r.ok(err)
 	if holds("FG_DATA", large) || !again.Erased {
 		t.Errorf("a second deletion leaves the large value, or gives %+v", again)
@@ -57,8 +57,8 @@ func TestWhatComesAfterADeletionIsRemoved(t *testing.T) {
 
 	// A cleanup spares the next thread of that ID.
 	r.run("t", "")
-	r.ok(stack.CleanUp(ctx))
-	r.expect(r.must(r.Service.Run(ctx, r.request("t", "", service.Attend))), events.Done, `{'log':['a','a']}`)
+	r.ok(engine.CleanUp(ctx))
+	r.expect(r.must(r.Engine.Run(ctx, r.request("t", "", ops.Attend))), events.Done, `{'log':['a','a']}`)
 }
 
 func TestACleanupSparesACopyThatIsUnderWay(t *testing.T) {
@@ -70,7 +70,7 @@ func TestACleanupSparesACopyThatIsUnderWay(t *testing.T) {
 			if r.ok(err); removed != nil {
 				t.Errorf("it removed %v", removed)
 			}
-			if _, err := r.Fork(ctx, service.Caller{}, "t", 0, "copy"); err == nil || !strings.Contains(err.Error(), "already exists") {
+			if _, err := r.Fork(ctx, ops.ForkRequest{Thread: "t", Step: 0, To: "copy"}); err == nil || !strings.Contains(err.Error(), "already exists") {
 				t.Errorf("a second copy to the thread: %v", err)
 			}
 			yield(events.Event{Data: []byte(thread)}, nil)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
 )
@@ -24,15 +25,15 @@ func (s slowSnapshots) PutSnapshot(ctx context.Context, key events.Key, seq uint
 func TestASnapshotThatADeletionOvertakesIsNotStored(t *testing.T) {
 	r := newRig(t, logState+`'nodes':{'hear':{'signal':'go'}},'edges':[{'from':'START','to':'hear'}]`, nil)
 	deleted := make(chan error, 1)
-	slow, err := service.New(service.Config{Runner: &nodes.Runner{}, Log: slowSnapshots{r.store, func() {
-		_, err := r.Delete(t.Context(), service.DeleteRequest{Thread: "t"})
+	slow, err := start(service.Config{Runner: &nodes.Runner{}, Log: slowSnapshots{r.store, func() {
+		_, err := r.DeleteThread(t.Context(), ops.DeleteRequest{Thread: "t"})
 		deleted <- err
 	}}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer slow.Close()
-	request := r.request("t", "{}", service.Detach)
+	request := r.request("t", "{}", ops.Detach)
 	request.Context = map[string]any{"secret": strings.Repeat("x", 200<<10)}
 	r.must(slow.Run(t.Context(), request))
 	if len(deleted) == 0 || <-deleted != nil {

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap/zaptest"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -29,15 +30,15 @@ func subgraphNode(name, definition string) string {
 // restartWith crashes the service, and starts one with these limits.
 func (r *rig) restartWith(log service.Log, limits service.Limits) {
 	r.Close()
-	s, err := service.New(service.Config{
+	s, err := start(service.Config{
 		Log: log, Runner: &nodes.Runner{Store: r.store}, Limits: limits, Logger: zaptest.NewLogger(r.T, zaptest.Level(zap.WarnLevel)),
 	})
 	if err != nil {
 		r.Fatal(err)
 	}
-	r.Cleanup(s.Close)
+	r.Cleanup(s.Backend().Runner.Close)
 	r.register(s, r.graph)
-	r.Service = s
+	r.Engine = s
 }
 
 // gauge counts what runs at once.
@@ -75,28 +76,28 @@ func TestANestedFanOutSharesOneLimitAlsoAfterARestart(t *testing.T) {
 			return now == want
 		}
 	}
-	r.Serve()
-	r.must(r.Service.Run(t.Context(), r.request("t", "", service.Detach)))
+	r.Backend().Runner.Serve()
+	r.must(r.Engine.Run(t.Context(), r.request("t", "", ops.Detach)))
 	r.await("every leaf, under the default limit", runs(outer*inner))
 
 	r.restartWith(r.store, service.Limits{Tasks: limit})
 	r.await("the crash", runs(0))
 	running = gauge{}
-	r.Serve()
+	r.Backend().Runner.Serve()
 	var wakes sync.WaitGroup
 	for head, err := range r.store.Heads(t.Context()) { // as a sweep does
 		if err != nil {
 			t.Fatal(err)
 		}
 		wakes.Go(func() {
-			if _, err := r.Wake(t.Context(), head.Key, true); err != nil {
+			if _, err := r.Backend().Runner.Wake(t.Context(), head.Key, true); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	r.await("as many leaves as the limit allows", runs(limit))
 	close(gate)
-	done := r.must(r.Await(t.Context(), "t", ""))
+	done := r.must(r.Await(t.Context(), ops.AwaitRequest{Thread: "t"}))
 	wakes.Wait()
 	if _, most := running.read(); most != limit || done.Status != events.Done || len(done.Values["log"].([]any)) != outer*inner {
 		t.Errorf("%d ran at once, and the run is %s with %v", most, done.Status, done.Values)
@@ -109,13 +110,13 @@ func TestSubgraphsAreNotStartedBeyondTheLimit(t *testing.T) {
 	r := newRig(t, fanOutTo(outer, subgraphNode("inner", fanOutTo(inner, subgraphNode("leaf", parallel("a"))))),
 		map[string]nodes.Func{"a": gated(gate)})
 	r.restartWith(r.store, service.Limits{Tasks: limit})
-	done := r.background(r.Service, r.request("t", "", service.Attend))
+	done := r.background(r.Engine, r.request("t", "", ops.Attend))
 	r.await("the limit to be reached", func() bool { return r.count("a") == limit && r.statuses()[events.Running] == 1+outer+limit })
 
-	other := r.background(r.Service, r.request("other", "", service.Attend))
+	other := r.background(r.Engine, r.request("other", "", ops.Attend))
 	r.await("another thread to have a limit of its own", func() bool { return r.count("a") == 2*limit })
 	close(gate)
-	for _, outcome := range []*service.Outcome{r.join(done), r.join(other)} {
+	for _, outcome := range []*ops.Outcome{r.join(done), r.join(other)} {
 		if outcome.Status != events.Done || len(outcome.Values["log"].([]any)) != outer*inner {
 			t.Errorf("the run is %s with %v", outcome.Status, outcome.Values)
 		}
@@ -145,9 +146,9 @@ func TestSubgraphsThatOnlyWaitHoldNoneBack(t *testing.T) {
 			r := newRig(t, fanOutTo(c.width, subgraphNode("sleeper", sleeper)), map[string]nodes.Func{"a": logs, "b": logs})
 			r.restartWith(r.store, service.Limits{Tasks: 3})
 			if c.serves {
-				r.Serve()
+				r.Backend().Runner.Serve()
 			}
-			r.background(r.Service, r.request("t", "", service.Attend))
+			r.background(r.Engine, r.request("t", "", ops.Attend))
 			r.await("every subgraph to have its turn", func() bool { return r.count("a")+r.count("b") == 2*c.width })
 		})
 	}
@@ -175,7 +176,7 @@ func TestHeavyScriptsInSubgraphsShareTheirThreadsTurns(t *testing.T) {
 	log := &heavyEmitter{Log: r.store, test: t.Context()}
 	r.restartWith(log, service.Limits{})
 	for i, thread := range []string{"one", "another"} {
-		r.background(r.Service, r.request(thread, "", service.Attend))
+		r.background(r.Engine, r.request(thread, "", ops.Attend))
 		threads := int64(i + 1)
 		r.await("every script to begin", func() bool { return log.began.Load() == threads*width && log.heavy.Load() >= threads*turns })
 		if got := log.heavy.Load(); got != threads*turns {

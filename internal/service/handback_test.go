@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/nodes"
 )
 
@@ -15,13 +15,13 @@ func TestACallerWhoLeavesTheQueueDoesNotMakeAnothersRunLookCrashed(t *testing.T)
 		t.Run(how, func(t *testing.T) {
 			gate := make(chan struct{})
 			r := newRig(t, parallel("p"), map[string]nodes.Func{"p": gated(gate)})
-			r.must(r.Service.Run(t.Context(), r.request("t", `{'log':['detached']}`, service.Detach)))
+			r.must(r.Engine.Run(t.Context(), r.request("t", `{'log':['detached']}`, ops.Detach)))
 
 			ctx, giveUp := context.WithCancel(t.Context())
 			defer giveUp()
 			helper, left := r.another(), make(chan error, 1)
 			go func() {
-				_, err := helper.Run(ctx, r.request("t", `{'log':['queued']}`, service.AttendOrCancel))
+				_, err := helper.Run(ctx, r.request("t", `{'log':['queued']}`, ops.AttendOrCancel))
 				left <- err
 			}()
 			r.await("the queued caller to drive the first run", func() bool { return r.count("p") == 1 })
@@ -29,17 +29,17 @@ func TestACallerWhoLeavesTheQueueDoesNotMakeAnothersRunLookCrashed(t *testing.T)
 			if how == "it gives up" {
 				giveUp()
 			} else {
-				r.must(r.Cancel(t.Context(), nobody, "t", queued))
+				r.must(r.Cancel(t.Context(), ops.CancelRequest{Thread: "t", Run: queued}))
 			}
 			if err := <-left; err == nil {
 				t.Fatal("the queued caller got a result")
 			}
 			helper.Close()
 
-			if _, err := r.Rewind(t.Context(), nobody, "t", 0); !errors.Is(err, service.ErrBusy) {
+			if _, err := r.Rewind(t.Context(), ops.StepRequest{Thread: "t", Step: 0}); !errors.Is(err, ops.ErrBusy) {
 				t.Fatalf("a rewind of the running thread: got %v", err)
 			}
-			r.must(r.Cancel(t.Context(), nobody, "t", queued))
+			r.must(r.Cancel(t.Context(), ops.CancelRequest{Thread: "t", Run: queued}))
 			close(gate)
 			r.expect(r.run("t", `{'log':['next']}`), events.Done, `{'log':['detached','p','next','p']}`)
 		})

@@ -14,6 +14,7 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/natstest"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -26,7 +27,7 @@ func TestMain(m *testing.M) {
 // rig is a store, a graph whose Go nodes are counted, and a service to run it.
 type rig struct {
 	*testing.T
-	*service.Service
+	*ops.Engine
 	store *streams.Store
 	graph *graph.Graph
 	funcs map[string]nodes.Func
@@ -56,24 +57,30 @@ func rigOn(t *testing.T, store *streams.Store, definition string, funcs map[stri
 			return run(ctx, call)
 		}
 	}
-	r.Service = r.another()
+	r.Engine = r.another()
 	return r
 }
 
+// start returns the operations on a new service.
+func start(cfg service.Config) (*ops.Engine, error) {
+	s, err := service.New(cfg)
+	return ops.New(ops.Backend{Runner: s}), err
+}
+
 // another starts a service, as another process would.
-func (r *rig) another() *service.Service {
-	s, err := service.New(service.Config{
+func (r *rig) another() *ops.Engine {
+	s, err := start(service.Config{
 		Log: r.store, Runner: &nodes.Runner{Store: r.store}, Logger: zaptest.NewLogger(r.T, zaptest.Level(zap.WarnLevel)),
 	})
 	if err != nil {
 		r.Fatal(err)
 	}
-	r.Cleanup(s.Close)
+	r.Cleanup(s.Backend().Runner.Close)
 	r.register(s, r.graph)
 	return s
 }
 
-func (r *rig) register(s *service.Service, g *graph.Graph) {
+func (r *rig) register(s *ops.Engine, g *graph.Graph) {
 	s.Register(g, r.funcs)
 	for _, node := range g.Nodes {
 		if node.Subgraph != nil {
@@ -85,7 +92,7 @@ func (r *rig) register(s *service.Service, g *graph.Graph) {
 // restart crashes the service, and starts another.
 func (r *rig) restart() {
 	r.Close()
-	r.Service = r.another()
+	r.Engine = r.another()
 }
 
 func (r *rig) count(node string) int {
@@ -103,11 +110,11 @@ func (r *rig) ran(want map[string]int) {
 	}
 }
 
-func (r *rig) request(thread, input string, wait service.Wait) service.RunRequest {
-	return service.RunRequest{Graph: r.graph, Thread: thread, Input: object(input), Wait: wait}
+func (r *rig) request(thread, input string, wait ops.Wait) ops.RunRequest {
+	return ops.RunRequest{Graph: r.graph, Thread: thread, Input: object(input), Wait: wait}
 }
 
-func (r *rig) must(outcome *service.Outcome, err error) *service.Outcome {
+func (r *rig) must(outcome *ops.Outcome, err error) *ops.Outcome {
 	r.Helper()
 	if err != nil {
 		r.Fatal(err)
@@ -115,17 +122,17 @@ func (r *rig) must(outcome *service.Outcome, err error) *service.Outcome {
 	return outcome
 }
 
-func (r *rig) run(thread, input string) *service.Outcome {
+func (r *rig) run(thread, input string) *ops.Outcome {
 	r.Helper()
-	return r.must(r.Service.Run(r.Context(), r.request(thread, input, service.Attend)))
+	return r.must(r.Engine.Run(r.Context(), r.request(thread, input, ops.Attend)))
 }
 
 type ended struct {
-	*service.Outcome
+	*ops.Outcome
 	err error
 }
 
-func (r *rig) background(s *service.Service, request service.RunRequest) <-chan ended {
+func (r *rig) background(s *ops.Engine, request ops.RunRequest) <-chan ended {
 	done := make(chan ended, 1)
 	go func() {
 		outcome, err := s.Run(r.Context(), request)
@@ -134,19 +141,19 @@ func (r *rig) background(s *service.Service, request service.RunRequest) <-chan 
 	return done
 }
 
-func (r *rig) join(done <-chan ended) *service.Outcome {
+func (r *rig) join(done <-chan ended) *ops.Outcome {
 	r.Helper()
 	end := <-done
 	return r.must(end.Outcome, end.err)
 }
 
-func (r *rig) resume(thread string, answers ...events.Answer) *service.Outcome {
+func (r *rig) resume(thread string, answers ...events.Answer) *ops.Outcome {
 	r.Helper()
-	return r.must(r.Resume(r.Context(), service.ResumeRequest{Thread: thread, Answers: answers, Wait: service.Attend}))
+	return r.must(r.Resume(r.Context(), ops.ResumeRequest{Thread: thread, Answers: answers, Wait: ops.Attend}))
 }
 
 // expect checks an outcome, and that an audit of the log alone ends the same.
-func (r *rig) expect(outcome *service.Outcome, status events.Status, values string) {
+func (r *rig) expect(outcome *ops.Outcome, status events.Status, values string) {
 	r.Helper()
 	values = strings.ReplaceAll(values, "'", `"`)
 	if got := text(outcome.Values); outcome.Status != status || got != values {

@@ -13,7 +13,6 @@ import (
 type Log interface {
 	eventLog
 	remover
-	definitionStore
 	queues
 	messenger
 }
@@ -26,6 +25,7 @@ type eventLog interface {
 	Follow(
 		key events.Key, onEvent func(events.Event), onChunk func(ticket string, data []byte),
 	) (streams.Subscription, error)
+	PutDefinition(ctx context.Context, version string, data []byte) error
 	PutSnapshot(ctx context.Context, key events.Key, seq uint64, data []byte) error
 	Blob(ctx context.Context, name string) ([]byte, error)
 	CopyFamily(ctx context.Context, root events.Key, plan func() ([]streams.ThreadCopy, error)) error
@@ -36,13 +36,6 @@ type remover interface {
 	Discard(ctx context.Context, key events.Key, staged uint64) error
 	Purge(ctx context.Context, key events.Key, below uint64, erase bool) error
 	PurgeWrites(ctx context.Context, key events.Key, below uint64) error
-}
-
-// definitionStore keeps graphs.
-type definitionStore interface {
-	PutDefinition(ctx context.Context, version string, data []byte) error
-	Deploy(ctx context.Context, deployment streams.Deployment) error
-	Current(ctx context.Context, graph string) (streams.Deployment, error)
 }
 
 // queues hand tasks to workers.

@@ -98,8 +98,8 @@ type request struct {
 // Do runs an operation on its thread's actor, and waits as it says. If the thread has
 // taken the caller's request already, Decide is not called, and the outcome is Repeated.
 func (s *Service) Do(ctx context.Context, op Operation) (*Outcome, error) {
-	if err := checkCall(op.Thread, op.Caller); err != nil {
-		return nil, err
+	if err := events.CheckThreadID(op.Thread); err != nil { // a subgraph's grows with its owner's
+		return nil, refusal.WrongCall("%w", err)
 	}
 	r := s.newRequest(ctx, op)
 	if op.StartsWork {
@@ -138,20 +138,4 @@ func (r *request) fail(err error) {
 		<-r.s.runSlots
 	}
 	r.waiter.finish(nil, err)
-}
-
-func checkCall(thread string, by Caller) error {
-	if err := events.CheckThreadID(thread); err != nil {
-		return refusal.WrongCall("%w", err)
-	}
-	const most = 4 << 10
-	for _, text := range [][2]string{{"actor", by.Actor}, {"reason", by.Reason}, {"request ID", by.Origin.Request}} {
-		if err := events.CheckValue(text[1]); err != nil {
-			return refusal.WrongCall("the %s: %w", text[0], err)
-		}
-		if len(text[1]) > most {
-			return refusal.WrongCall("the %s has %d bytes, and the limit is %d", text[0], len(text[1]), most)
-		}
-	}
-	return nil
 }

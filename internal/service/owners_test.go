@@ -9,6 +9,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -52,9 +53,9 @@ func twoDeep(leaf string) string {
 // parkTwoDeep starts a run, and returns its innermost thread once all have parked.
 func (r *rig) parkTwoDeep() (leaf string) {
 	r.Helper()
-	r.Serve()
-	r.must(r.Service.Run(r.Context(), r.request("t", "", service.Detach)))
-	r.await("all to park", func() bool { return r.statuses()[events.Running] == 3 && r.Active() == 0 })
+	r.Backend().Runner.Serve()
+	r.must(r.Engine.Run(r.Context(), r.request("t", "", ops.Detach)))
+	r.await("all to park", func() bool { return r.statuses()[events.Running] == 3 && r.Backend().Runner.Active() == 0 })
 	leaf = "t"
 	for range 2 {
 		leaf = fold.Subgraph{Node: "w", Task: r.load(leaf).Tasks()[0].ID}.Thread(leaf)
@@ -70,8 +71,8 @@ func TestASubgraphThatIsGivenUpStartsNothingThoughNobodyTellsIt(t *testing.T) {
 			leaf := r.parkTwoDeep()
 			r.giveUpAndDie("t", way)
 			r.restart()
-			r.Serve()
-			outcome := r.must(r.Signal(t.Context(), nobody, leaf, events.Signal{Name: "go"}, service.Attend))
+			r.Backend().Runner.Serve()
+			outcome := r.must(r.Signal(t.Context(), ops.SignalRequest{Thread: leaf, Signal: events.Signal{Name: "go"}, Wait: ops.Attend}))
 			if actor := r.load(leaf).Header().Actor; outcome.Status != events.Cancelled || actor != "ann" {
 				t.Errorf("the subgraph is %s, by %q", outcome.Status, actor)
 			}
@@ -86,8 +87,8 @@ func TestABusySubgraphInAnotherProcessFindsThatItIsGivenUp(t *testing.T) {
 		map[string]nodes.Func{"pay": func(context.Context, *nodes.Attempt) (*events.Write, error) { return nil, nil }})
 	leaf := r.parkTwoDeep()
 	r.restart()
-	r.Serve()
-	r.must(r.Signal(t.Context(), nobody, leaf, events.Signal{Name: "go"}, service.Detach))
+	r.Backend().Runner.Serve()
+	r.must(r.Signal(t.Context(), ops.SignalRequest{Thread: leaf, Signal: events.Signal{Name: "go"}}))
 	r.await("the loop", func() bool { return r.count("pay") > 0 })
 	r.giveUpAndDie("t", "cancel")
 	r.await("the subgraph to stop", func() bool { return r.load(leaf).Header().Status == events.Cancelled })
@@ -99,7 +100,7 @@ func TestAWakeUpFinishesWhatADeadProcessHasGivenUp(t *testing.T) {
 			r := newRig(t, twoDeep(fanOutTo(2, `'queue':'nobody'`)), nil)
 			leaf := r.parkTwoDeep()
 			r.giveUpAndDie("t", way)
-			if _, err := r.Wake(t.Context(), events.KeyOf("t"), false); err != nil {
+			if _, err := r.Backend().Runner.Wake(t.Context(), events.KeyOf("t"), false); err != nil {
 				t.Fatal(err)
 			}
 			queued, err := r.store.QueuedThreads(t.Context())
@@ -127,12 +128,12 @@ func (s stuckCancels) Commit(ctx context.Context, key events.Key, commit streams
 func TestQueuedTasksAreWithdrawnBeforeACancelReachesTheirSubgraph(t *testing.T) {
 	r := newRig(t, twoDeep(fanOutTo(2, `'queue':'nobody'`)), nil)
 	r.parkTwoDeep()
-	canceller, err := service.New(service.Config{Log: stuckCancels{r.store, t.Context()}, Runner: new(nodes.Runner)})
+	canceller, err := start(service.Config{Log: stuckCancels{r.store, t.Context()}, Runner: new(nodes.Runner)})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(canceller.Close)
-	go func() { _, _ = canceller.Cancel(t.Context(), nobody, "t", "") }()
+	t.Cleanup(canceller.Backend().Runner.Close)
+	go func() { _, _ = canceller.Cancel(t.Context(), ops.CancelRequest{Thread: "t"}) }()
 	r.await("the queue to be empty", func() bool {
 		queued, err := r.store.QueuedThreads(t.Context())
 		return err == nil && len(queued) == 0
@@ -164,7 +165,7 @@ func TestTheTimersOfSubgraphsDoNotEachReadTheirOwner(t *testing.T) {
 	r := newRig(t, fanOutTo(width, subgraphNode("child", fanOutTo(1, `'sleep':'20ms'`))), nil)
 	log := &headCounter{Log: r.store, key: events.KeyOf("t")}
 	r.restartWith(log, service.Limits{})
-	r.ListenTo(noTriggers{})
+	r.Backend().Runner.ListenTo(noTriggers{})
 	if outcome := r.run("t", ""); outcome.Status != events.Done || log.reads.Load() >= width/2 {
 		t.Errorf("the run is %s after %d reads of its last record", outcome.Status, log.reads.Load())
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
 )
@@ -25,16 +26,16 @@ func (w watchedTimers) WakeAt(ctx context.Context, key events.Key, at time.Time)
 func TestALookAtAParkedThreadDoesNotPutOffTheSearchForItsLostTasks(t *testing.T) {
 	r := newRig(t, logState+`'nodes':{'work':{'queue':'jobs'}},'edges':[{'from':'START','to':'work'}]`, nil)
 	timers := watchedTimers{r.store, make(chan time.Time, 16)}
-	s, err := service.New(service.Config{Runner: &nodes.Runner{}, Log: timers})
+	s, err := start(service.Config{Runner: &nodes.Runner{}, Log: timers})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	s.Serve()
-	r.must(s.Run(t.Context(), r.request("t", `{'log':['`+strings.Repeat("x", 10<<10)+`']}`, service.Detach))) // large enough to be kept
+	s.Backend().Runner.Serve()
+	r.must(s.Run(t.Context(), r.request("t", `{'log':['`+strings.Repeat("x", 10<<10)+`']}`, ops.Detach))) // large enough to be kept
 	first := <-timers.set
-	r.await("the thread to park", func() bool { return s.Active() == 0 })
-	if _, err := s.Wake(t.Context(), events.KeyOf("t"), false); err != nil {
+	r.await("the thread to park", func() bool { return s.Backend().Runner.Active() == 0 })
+	if _, err := s.Backend().Runner.Wake(t.Context(), events.KeyOf("t"), false); err != nil {
 		t.Fatal(err)
 	}
 	if second := <-timers.set; !second.Equal(first) && time.Now().Before(first) { // once it is due, the search sets a new one

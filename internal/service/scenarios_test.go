@@ -10,7 +10,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/nodes"
 )
 
@@ -24,10 +24,10 @@ func TestChunksOfACancelledTaskAreNoState(t *testing.T) {
 		return gated(gate)(ctx, call)
 	}
 	r := newRig(t, parallel("fast", "slow"), map[string]nodes.Func{"fast": logs, "slow": slow})
-	done := r.background(r.Service, r.request("t", "", service.Attend))
+	done := r.background(r.Engine, r.request("t", "", ops.Attend))
 	r.awaitKept("t", 1)
 	r.await("three chunks", func() bool { return emitted.Load() == 3 })
-	r.must(r.Cancel(t.Context(), nobody, "t", ""))
+	r.must(r.Cancel(t.Context(), ops.CancelRequest{Thread: "t"}))
 	r.expect(r.join(done), events.Cancelled, `{'log':[]}`)
 	r.restart()
 	close(gate)
@@ -89,7 +89,7 @@ func TestTwoForksOfAWaitingCheckpointTakeTheirOwnAnswers(t *testing.T) {
 		'edges':[{'from':'START','to':'add'}]`, nil)
 	waiting := r.run("t", `{'value':1}`)
 	for _, fork := range []string{"yes", "no"} {
-		r.must(r.Fork(t.Context(), nobody, "t", waiting.Step, fork))
+		r.must(r.Fork(t.Context(), ops.ForkRequest{Thread: "t", Step: waiting.Step, To: fork}))
 		r.expect(r.resume(fork), events.Interrupted, `{'value':1}`)
 	}
 	r.resume("yes", events.Answer{Value: true})
@@ -104,7 +104,7 @@ func TestAMapOfInterruptIDsIsNeverOneAnswer(t *testing.T) {
 	r := newRig(t, `'state':{'ok':{}},'nodes':{'ask':{'script':'{‹ok›: interrupt(‹ok?›)}'}},'edges':[{'from':'START','to':'ask'}]`, nil)
 	first, second := r.run("a", "").Interrupts[0].ID, r.run("b", "").Interrupts[0].ID
 	refusal := map[string]any{first: false}
-	if _, err := r.Resume(t.Context(), service.ResumeRequest{Thread: "b", Answers: []events.Answer{{Value: refusal}}}); !errors.Is(err, fold.ErrWrongCall) {
+	if _, err := r.Resume(t.Context(), ops.ResumeRequest{Thread: "b", Answers: []events.Answer{{Value: refusal}}}); !errors.Is(err, fold.ErrWrongCall) {
 		t.Errorf("a map for another thread's interrupt: got %v", err)
 	}
 	r.expect(r.resume("a", events.Answer{Value: refusal}), events.Done, `{'ok':false}`)
@@ -115,7 +115,7 @@ func TestAnUpdateAsANodeWarnsThatItsGotoDoesNotRun(t *testing.T) {
 	r := newRig(t, `'state':{'ok':{}},'nodes':{'ask':{'script':'Command(goto=interrupt(‹to?›))','goto':['publish']},'publish':{'script':'None'}},
 		'edges':[{'from':'START','to':'ask'}]`, nil)
 	r.run("t", "")
-	outcome := r.must(r.Update(t.Context(), service.UpdateRequest{Thread: "t", Values: object(`{'ok':true}`), AsNode: "ask"}))
+	outcome := r.must(r.Update(t.Context(), ops.UpdateRequest{Thread: "t", Values: object(`{'ok':true}`), AsNode: "ask"}))
 	if r.expect(outcome, events.Done, `{'ok':true}`); !strings.Contains(text(outcome.Warnings), "not its goto") {
 		t.Errorf("the warnings are %q", outcome.Warnings)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -24,7 +25,7 @@ func (l slowLog) Read(ctx context.Context, key events.Key, q streams.Query) iter
 func TestCallsDoNotStarveARunOnASlowStore(t *testing.T) {
 	r := newRig(t, `'state':{'n':{}},'nodes':{'a':{'script':'None'},'b':{'script':'None'}},
 		'edges':[{'from':'START','to':'a'},{'from':'a','to':'b'}]`, nil)
-	s, err := service.New(service.Config{Log: slowLog{r.store}, Runner: &nodes.Runner{Store: r.store}})
+	s, err := start(service.Config{Log: slowLog{r.store}, Runner: &nodes.Runner{Store: r.store}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,10 +36,10 @@ func TestCallsDoNotStarveARunOnASlowStore(t *testing.T) {
 	defer cancel()
 	callers.Go(func() {
 		for ctx.Err() == nil {
-			_, _ = s.Cancel(ctx, service.Caller{}, "t", "another run") // it only makes the actor read
+			_, _ = s.Cancel(ctx, ops.CancelRequest{Thread: "t", Run: "another run"}) // it only makes the actor read
 		}
 	})
-	if outcome := r.must(s.Run(ctx, r.request("t", `{}`, service.Attend))); outcome.Status != events.Done {
+	if outcome := r.must(s.Run(ctx, r.request("t", `{}`, ops.Attend))); outcome.Status != events.Done {
 		t.Errorf("the run is %s", outcome.Status)
 	}
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -42,11 +42,11 @@ func TestASubgraphHandsOverOnlyItsWrites(t *testing.T) {
 
 func TestAThreadsStateSaysWhatItsSubgraphsWaitFor(t *testing.T) {
 	r := newRig(t, around(around(`'nodes':{'ship':{'queue':'nobody'}},'edges':[{'from':'START','to':'ship'}]`, "", ""), "", ""), nil)
-	r.Serve()
-	r.must(r.Service.Run(t.Context(), r.request("t", `{}`, service.Detach)))
+	r.Backend().Runner.Serve()
+	r.must(r.Engine.Run(t.Context(), r.request("t", `{}`, ops.Detach)))
 	var waiting []events.Wait
 	r.await("the innermost wait", func() bool {
-		if result, err := r.State(t.Context(), "t"); err == nil {
+		if result, err := r.State(t.Context(), ops.ThreadRequest{Thread: "t"}); err == nil {
 			waiting = result.Waiting
 		}
 		return len(waiting) == 3
@@ -62,7 +62,7 @@ func TestNestedInterruptsAreAnsweredByID(t *testing.T) {
 	if len(both) != 2 || both[0].Node != "left" {
 		t.Fatalf("the interrupts are %v", both)
 	}
-	if _, err := r.Resume(t.Context(), service.ResumeRequest{Thread: "t", Answers: []events.Answer{{Value: 1.0}}}); !errors.Is(err, fold.ErrWrongCall) {
+	if _, err := r.Resume(t.Context(), ops.ResumeRequest{Thread: "t", Answers: []events.Answer{{Value: 1.0}}}); !errors.Is(err, fold.ErrWrongCall) {
 		t.Errorf("an answer with no ID: %v", err)
 	}
 	if left := r.resume("t", events.Answer{Interrupt: both[1].ID, Value: "R"}).Interrupts; text(left) != text(both[:1]) {
@@ -81,15 +81,15 @@ func TestASubgraphGoesOnAfterAFailureABreakpointACancelAndACrash(t *testing.T) {
 	r.expect(r.run("t", ""), events.Failed, `{'log':[]}`)
 	r.expect(r.resume("t"), events.Interrupted, `{'log':[]}`)
 
-	done := r.background(r.Service, r.request("t", "", service.Attend))
+	done := r.background(r.Engine, r.request("t", "", ops.Attend))
 	r.await("the slow task", func() bool { return r.count("slow") == 1 })
-	r.must(r.another().Cancel(t.Context(), nobody, "t", ""))
+	r.must(r.another().Cancel(t.Context(), ops.CancelRequest{Thread: "t"}))
 	r.expect(r.join(done), events.Cancelled, `{'log':[]}`)
 	if got := r.statuses(); got[events.Cancelled] != 2 {
 		t.Fatalf("after a cancel the threads are %v", got)
 	}
 
-	done = r.background(r.Service, r.request("t", "", service.Attend))
+	done = r.background(r.Engine, r.request("t", "", ops.Attend))
 	r.await("the slow task", func() bool { return r.count("slow") == 2 })
 	r.restart()
 	<-done
@@ -105,7 +105,7 @@ func TestSubgraphsUnderSendAdvanceApart(t *testing.T) {
 			'edges':[{'from':'START','to':['slow','fast'],'route':'state[‹first›]'},{'from':'slow','to':'last'},{'from':'fast','to':'last'}]}}},
 		'edges':[{'from':'START','to':['sub'],'route':'[Send(‹sub›, {‹first›: n}) for n in [‹slow›, ‹fast›]]'}]`,
 		map[string]nodes.Func{"slow": gated(gate), "fast": logs, "last": logs})
-	done := r.background(r.Service, r.request("t", "", service.Attend))
+	done := r.background(r.Engine, r.request("t", "", ops.Attend))
 	r.awaitKept("t", 1)
 	close(gate)
 	r.expect(r.join(done), events.Done, `{'log':['slow','last','fast','last']}`)
@@ -114,14 +114,14 @@ func TestSubgraphsUnderSendAdvanceApart(t *testing.T) {
 func TestForkAndDeleteIncludeChildren(t *testing.T) {
 	r := newRig(t, around(parallel("ok"), `,'flaky':{'func':'flaky'}`, `,'flaky'`), map[string]nodes.Func{"ok": logs, "flaky": failsOnce})
 	r.expect(r.run("t", ""), events.Failed, `{'log':[]}`)
-	if forked := r.must(r.Fork(t.Context(), nobody, "t", 0, "in flight")); len(forked.Warnings) != 1 {
+	if forked := r.must(r.Fork(t.Context(), ops.ForkRequest{Thread: "t", Step: 0, To: "in flight"})); len(forked.Warnings) != 1 {
 		t.Errorf("the fork warns %q", forked.Warnings)
 	}
 	r.resume("in flight")
 	r.expect(r.resume("in flight"), events.Done, `{'log':['flaky','ok']}`)
 	r.resume("t")
-	r.must(r.Fork(t.Context(), nobody, "t", 1, "finished"))
-	if _, err := r.Delete(t.Context(), service.DeleteRequest{Thread: "t"}); err != nil {
+	r.must(r.Fork(t.Context(), ops.ForkRequest{Thread: "t", Step: 1, To: "finished"}))
+	if _, err := r.DeleteThread(t.Context(), ops.DeleteRequest{Thread: "t"}); err != nil {
 		t.Fatal(err)
 	}
 	if got := r.statuses(); got[events.Done] != 4 || got[events.Deleted] != 2 {
@@ -132,13 +132,13 @@ func TestForkAndDeleteIncludeChildren(t *testing.T) {
 func TestASubgraphThatAnEditAbandonsIsNamedAndStaysCancelledInAFork(t *testing.T) {
 	r := newRig(t, around(parallel("ok", "ask"), "", ""), map[string]nodes.Func{"ok": logs, "ask": asks})
 	r.expect(r.run("t", ""), events.Interrupted, `{'log':[]}`)
-	if updated := r.must(r.Update(t.Context(), service.UpdateRequest{Thread: "t", Values: object(`{}`)})); len(updated.Warnings) != 1 {
+	if updated := r.must(r.Update(t.Context(), ops.UpdateRequest{Thread: "t", Values: object(`{}`)})); len(updated.Warnings) != 1 {
 		t.Errorf("the update warns %q", updated.Warnings)
 	}
 	r.resume("t")
 	done := r.resume("t", events.Answer{Value: "yes"})
 	r.ran(map[string]int{"ok": 2})
-	r.must(r.Fork(t.Context(), nobody, "t", done.Step, "copy"))
+	r.must(r.Fork(t.Context(), ops.ForkRequest{Thread: "t", Step: done.Step, To: "copy"}))
 	if got := r.statuses(); got[events.Done] != 4 || got[events.Cancelled] != 2 {
 		t.Errorf("the threads are %v, want two that are done, with a done and a cancelled child each", got)
 	}
@@ -146,14 +146,14 @@ func TestASubgraphThatAnEditAbandonsIsNamedAndStaysCancelledInAFork(t *testing.T
 
 func TestAParkedSubgraphWakesItsOwner(t *testing.T) {
 	r := newRig(t, around(logState+`'nodes':{'hear':{'signal':'go'}},'edges':[{'from':'START','to':'hear'}]`, "", ""), nil)
-	r.Serve()
-	r.must(r.Service.Run(t.Context(), r.request("t", "", service.Detach)))
-	r.await("both threads to park", func() bool { return r.statuses()[events.Running] == 2 && r.Active() == 0 })
+	r.Backend().Runner.Serve()
+	r.must(r.Engine.Run(t.Context(), r.request("t", "", ops.Detach)))
+	r.await("both threads to park", func() bool { return r.statuses()[events.Running] == 2 && r.Backend().Runner.Active() == 0 })
 	parked := r.load("t")
-	if _, err := r.Wake(t.Context(), parked.Key, true); err != nil || r.load("t").Head() != parked.Head() {
+	if _, err := r.Backend().Runner.Wake(t.Context(), parked.Key, true); err != nil || r.load("t").Head() != parked.Head() {
 		t.Errorf("a wake-up with nothing to do left a %s record, and the error %v", r.load("t").Record().Type, err)
 	}
-	r.must(r.Signal(t.Context(), nobody, "t", events.Signal{Name: "go", Value: object(`{'log':['heard']}`)}, service.Detach))
+	r.must(r.Signal(t.Context(), ops.SignalRequest{Thread: "t", Signal: events.Signal{Name: "go", Value: object(`{'log':['heard']}`)}}))
 	r.await("the owner to finish", func() bool { return r.statuses()[events.Done] == 2 })
 	r.expect(r.resume("t"), events.Done, `{'log':['heard']}`)
 }
@@ -164,7 +164,7 @@ func TestASignalThatASubgraphDoesNotUseIsKept(t *testing.T) {
 		'edges':[{'from':'START','to':'sub'},{'from':'sub','to':'after'}]`, nil)
 	r.run("t", "")
 	for _, value := range []string{`{'log':[1]}`, `{'log':[2]}`} {
-		r.must(r.Signal(t.Context(), nobody, "t", events.Signal{Name: "go", Value: object(value)}, service.Detach))
+		r.must(r.Signal(t.Context(), ops.SignalRequest{Thread: "t", Signal: events.Signal{Name: "go", Value: object(value)}}))
 	}
 	r.expect(r.resume("t"), events.Done, `{'log':[1,2]}`)
 }
@@ -179,16 +179,16 @@ func TestADeletionFencesASubgraphThatHasNotStarted(t *testing.T) {
 		}
 		exported = append(exported, event)
 	}
-	if _, err := r.Delete(t.Context(), service.DeleteRequest{Thread: "t"}); err != nil {
+	if _, err := r.DeleteThread(t.Context(), ops.DeleteRequest{Thread: "t"}); err != nil {
 		t.Fatal(err)
 	}
 	if got := r.statuses(); got[events.Deleted] != 2 {
 		t.Fatalf("after the deletion the threads are %v", got)
 	}
 
-	expect, err := r.Vacancy(t.Context(), "t")
+	tombstone, err := r.store.Head(t.Context(), events.KeyOf("t"))
 	if err == nil {
-		_, err = r.store.Copy(t.Context(), events.KeyOf("t"), expect, func(yield func(events.Event, error) bool) { yield(exported[0], nil) })
+		_, err = r.store.Copy(t.Context(), events.KeyOf("t"), tombstone.Seq, func(yield func(events.Event, error) bool) { yield(exported[0], nil) })
 	}
 	if err != nil {
 		t.Fatal(err)

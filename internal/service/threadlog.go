@@ -243,8 +243,7 @@ func (l *threadLog) clearRemains() error {
 	if t.Record() == nil || t.Exists() {
 		return nil
 	}
-	by := Caller{Actor: t.Record().Actor, Reason: t.Record().Reason}
-	return l.s.purge(l.s.ctx, DeleteRequest{Caller: by, Thread: t.Record().Thread}, t.RecordSeq)
+	return l.s.Purge(l.s.ctx, t.Record(), t.RecordSeq)
 }
 
 // purgeLateWrites removes the writes that reached a deleted thread.

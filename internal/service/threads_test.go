@@ -13,12 +13,13 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/natstest"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
-var nobody service.Caller
+var nobody ops.Caller
 
 func fastAndSlow(t *testing.T) (*rig, chan struct{}, <-chan ended) {
 	gate := make(chan struct{})
@@ -26,7 +27,7 @@ func fastAndSlow(t *testing.T) (*rig, chan struct{}, <-chan ended) {
 		call.Emit("a chunk")
 		return gated(gate)(ctx, call)
 	}})
-	done := r.background(r.Service, r.request("t", `{}`, service.Attend))
+	done := r.background(r.Engine, r.request("t", `{}`, ops.Attend))
 	r.awaitKept("t", 1)
 	r.await("the slow task", func() bool { return r.count("slow") == 1 })
 	return r, gate, done
@@ -34,7 +35,7 @@ func fastAndSlow(t *testing.T) (*rig, chan struct{}, <-chan ended) {
 
 func TestCancelFromAnotherProcessKeepsFinishedTasks(t *testing.T) {
 	r, gate, done := fastAndSlow(t)
-	r.expect(r.must(r.another().Cancel(t.Context(), nobody, "t", "")), events.Cancelled, `{'log':[]}`)
+	r.expect(r.must(r.another().Cancel(t.Context(), ops.CancelRequest{Thread: "t"})), events.Cancelled, `{'log':[]}`)
 	r.expect(r.join(done), events.Cancelled, `{'log':[]}`)
 	r.restart()
 	close(gate)
@@ -44,9 +45,9 @@ func TestCancelFromAnotherProcessKeepsFinishedTasks(t *testing.T) {
 
 func TestCancelWinsAgainstALoopThatNeverRests(t *testing.T) {
 	r := newRig(t, `'max_steps':100000000,'state':{},'nodes':{'a':{'script':'None'}},'edges':[{'from':'START','to':'a'},{'from':'a','to':'a'}]`, nil)
-	done := r.background(r.Service, r.request("t", `{}`, service.Attend))
+	done := r.background(r.Engine, r.request("t", `{}`, ops.Attend))
 	r.await("the loop", func() bool { return r.load("t").Header().Step > 100 })
-	cancelled := r.must(r.another().Cancel(t.Context(), nobody, "t", ""))
+	cancelled := r.must(r.another().Cancel(t.Context(), ops.CancelRequest{Thread: "t"}))
 	if got := r.join(done); got.Status != events.Cancelled || got.Head != cancelled.Head {
 		t.Errorf("got %s", text(got.Result))
 	}
@@ -74,19 +75,19 @@ func TestACrashedRunIsResumedOrDropped(t *testing.T) {
 func TestABusyThreadQueuesRunsInOrderOrRejectsThem(t *testing.T) {
 	r, gate, first := fastAndSlow(t)
 	other := r.another()
-	rejected := r.request("t", `{}`, service.Attend)
-	rejected.IfBusy = service.Reject
-	if _, err := other.Run(t.Context(), rejected); !errors.Is(err, service.ErrBusy) {
+	rejected := r.request("t", `{}`, ops.Attend)
+	rejected.IfBusy = ops.Reject
+	if _, err := other.Run(t.Context(), rejected); !errors.Is(err, ops.ErrBusy) {
 		t.Errorf("reject gave %v", err)
 	}
-	if _, err := other.Update(t.Context(), service.UpdateRequest{Thread: "t"}); !errors.Is(err, service.ErrBusy) {
+	if _, err := other.Update(t.Context(), ops.UpdateRequest{Thread: "t"}); !errors.Is(err, ops.ErrBusy) {
 		t.Errorf("update gave %v", err)
 	}
-	withdrawn := r.must(other.Run(t.Context(), r.request("t", `{'log':['never']}`, service.Detach)))
-	r.must(other.Cancel(t.Context(), nobody, "t", withdrawn.Call))
+	withdrawn := r.must(other.Run(t.Context(), r.request("t", `{'log':['never']}`, ops.Detach)))
+	r.must(other.Cancel(t.Context(), ops.CancelRequest{Thread: "t", Run: withdrawn.Call}))
 	var queued []<-chan ended
 	for i := range 3 {
-		queued = append(queued, r.background(r.another(), r.request("t", fmt.Sprintf(`{'log':[%d]}`, i), service.Attend)))
+		queued = append(queued, r.background(r.another(), r.request("t", fmt.Sprintf(`{'log':[%d]}`, i), ops.Attend)))
 		r.await("the run to be queued", func() bool { return r.load("t").Header().Queued == i+1 })
 	}
 	close(gate)
@@ -101,27 +102,27 @@ func TestABusyThreadQueuesRunsInOrderOrRejectsThem(t *testing.T) {
 
 func TestADetachedRunIsNotLostAndARepeatedRequestActsOnce(t *testing.T) {
 	r := newRig(t, parallel("a"), map[string]nodes.Func{"a": logs})
-	request := r.request("t", `{'log':[1]}`, service.Detach)
+	request := r.request("t", `{'log':[1]}`, ops.Detach)
 	request.Origin.Request = "once"
-	r.expect(r.must(r.Service.Run(t.Context(), request)), events.Running, `{'log':[1]}`)
+	r.expect(r.must(r.Engine.Run(t.Context(), request)), events.Running, `{'log':[1]}`)
 	r.restart()
 	r.expect(r.run("t", `{'log':[2]}`), events.Done, `{'log':[1,'a',2,'a']}`)
-	request.Wait = service.Attend
-	r.expect(r.must(r.Service.Run(t.Context(), request)), events.Done, `{'log':[1,'a']}`)
+	request.Wait = ops.Attend
+	r.expect(r.must(r.Engine.Run(t.Context(), request)), events.Done, `{'log':[1,'a']}`)
 	r.ran(map[string]int{"a": 2})
 }
 
 func TestAResumeDrivesTheRunsThatWereLeftInTheQueue(t *testing.T) {
 	r := newRig(t, parallel("a"), map[string]nodes.Func{"a": logs})
-	detach := func(thread, input string) *service.Outcome {
-		return r.must(r.Service.Run(t.Context(), r.request(thread, input, service.Detach)))
+	detach := func(thread, input string) *ops.Outcome {
+		return r.must(r.Engine.Run(t.Context(), r.request(thread, input, ops.Detach)))
 	}
 	for _, thread := range []string{"running", "done"} {
 		first := detach(thread, `{'log':[1]}`)
 		detach(thread, `{'log':[2]}`)
 		detach(thread, `{'log':[3]}`)
 		if thread == "done" {
-			r.must(r.Await(t.Context(), thread, first.Call))
+			r.must(r.Await(t.Context(), ops.AwaitRequest{Thread: thread, Call: first.Call}))
 		}
 		r.restart()
 		r.expect(r.resume(thread), events.Done, `{'log':[1,'a',2,'a',3,'a']}`)
@@ -133,7 +134,7 @@ func TestAResumeStopsAtTheRunThatFailsOrIsLeft(t *testing.T) {
 		t.Run(string(status), func(t *testing.T) {
 			r := newRig(t, parallel("a"), map[string]nodes.Func{"a": node})
 			for _, input := range []string{`{'log':[1]}`, `{'log':[2]}`} {
-				r.must(r.Service.Run(t.Context(), r.request("t", input, service.Detach)))
+				r.must(r.Engine.Run(t.Context(), r.request("t", input, ops.Detach)))
 			}
 			ctx, leave := context.WithCancel(t.Context())
 			defer leave()
@@ -143,7 +144,7 @@ func TestAResumeStopsAtTheRunThatFailsOrIsLeft(t *testing.T) {
 					leave()
 				}()
 			}
-			outcome, err := r.Resume(ctx, service.ResumeRequest{Thread: "t", Wait: service.AttendOrCancel})
+			outcome, err := r.Resume(ctx, ops.ResumeRequest{Thread: "t", Wait: ops.AttendOrCancel})
 			if !errors.Is(err, ctx.Err()) || outcome == nil || len(outcome.Queued) != 1 {
 				t.Fatalf("got %+v, %v", outcome, err)
 			}
@@ -160,10 +161,10 @@ func TestAFailedStartIsTriedAgainOnlyWithItsGoCode(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.register(r.Service, broken)
-	r.expect(r.must(r.Service.Run(t.Context(), service.RunRequest{Graph: broken, Thread: "t", Wait: service.Attend})), events.Failed, `{'log':['a']}`)
-	r.must(r.Migrate(t.Context(), nobody, "t", fold.Migration{Graph: broken}))
-	if _, err := r.another().Resume(t.Context(), service.ResumeRequest{Thread: "t"}); err == nil || !strings.Contains(err.Error(), "needs the Go code") {
+	r.register(r.Engine, broken)
+	r.expect(r.must(r.Engine.Run(t.Context(), ops.RunRequest{Graph: broken, Thread: "t", Wait: ops.Attend})), events.Failed, `{'log':['a']}`)
+	r.must(r.Migrate(t.Context(), ops.MigrateRequest{Thread: "t", Graph: broken}))
+	if _, err := r.another().Resume(t.Context(), ops.ResumeRequest{Thread: "t"}); err == nil || !strings.Contains(err.Error(), "needs the Go code") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -171,9 +172,9 @@ func TestAFailedStartIsTriedAgainOnlyWithItsGoCode(t *testing.T) {
 func TestARunThatResumesWarnsOfAnotherContext(t *testing.T) {
 	r := newRig(t, parallel("ask"), map[string]nodes.Func{"ask": asks})
 	for i, context := range []string{`{'user':1}`, `{'user':1}`, `{'user':2}`} {
-		request := r.request("t", "", service.Attend)
+		request := r.request("t", "", ops.Attend)
 		request.Context = object(context)
-		if got := r.must(r.Service.Run(t.Context(), request)).Warnings; len(got) != i/2 {
+		if got := r.must(r.Engine.Run(t.Context(), request)).Warnings; len(got) != i/2 {
 			t.Errorf("run %d warns %q", i, got)
 		}
 	}
@@ -186,12 +187,12 @@ func TestACallerWhoLeavesCancelsItsRun(t *testing.T) {
 		r.await("the task", func() bool { return r.count("slow") == 1 })
 		leave()
 	}()
-	outcome, err := r.Service.Run(ctx, r.request("t", "", service.AttendOrCancel))
+	outcome, err := r.Engine.Run(ctx, r.request("t", "", ops.AttendOrCancel))
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 	r.expect(outcome, events.Cancelled, `{'log':[]}`)
-	r.await("the actor to end", func() bool { return r.Active() == 0 })
+	r.await("the actor to end", func() bool { return r.Backend().Runner.Active() == 0 })
 }
 
 func TestForksGoTheirOwnWays(t *testing.T) {
@@ -200,21 +201,21 @@ func TestForksGoTheirOwnWays(t *testing.T) {
 	r.resume("t", events.Answer{Value: "first"})
 	asked := r.run("t", `{'log':['in2']}`)
 	for _, answer := range []string{"yes", "no"} {
-		r.must(r.Fork(t.Context(), nobody, "t", 0, answer))
+		r.must(r.Fork(t.Context(), ops.ForkRequest{Thread: "t", Step: 0, To: answer}))
 		again := r.resume(answer)
 		if again.Interrupts[0].ID == asked.Interrupts[0].ID {
 			t.Error("a fork asks with its parent's ID")
 		}
 		r.expect(r.resume(answer, events.Answer{Value: answer}), events.Done, `{'log':['in1','`+answer+`']}`)
 	}
-	r.must(r.Fork(t.Context(), nobody, "t", 1, "later"))
-	r.must(r.Update(t.Context(), service.UpdateRequest{Thread: "later", Values: object(`{'log':['edit']}`)}))
-	if _, err := r.Fork(t.Context(), nobody, "t", 0, "later"); !errors.Is(err, service.ErrExists) {
+	r.must(r.Fork(t.Context(), ops.ForkRequest{Thread: "t", Step: 1, To: "later"}))
+	r.must(r.Update(t.Context(), ops.UpdateRequest{Thread: "later", Values: object(`{'log':['edit']}`)}))
+	if _, err := r.Fork(t.Context(), ops.ForkRequest{Thread: "t", Step: 0, To: "later"}); !errors.Is(err, ops.ErrExists) {
 		t.Errorf("a fork onto a thread: %v", err)
 	}
 	r.restart()
 	r.expect(r.resume("t"), events.Interrupted, `{'log':['in1','first','in2']}`)
-	if _, err := r.Delete(t.Context(), service.DeleteRequest{Thread: "t"}); err != nil {
+	if _, err := r.DeleteThread(t.Context(), ops.DeleteRequest{Thread: "t"}); err != nil {
 		t.Fatal(err)
 	}
 	r.expect(r.run("later", `{'log':['in3']}`), events.Interrupted, `{'log':['in1','first','edit','in3']}`)
@@ -223,7 +224,7 @@ func TestForksGoTheirOwnWays(t *testing.T) {
 func TestALateWriteDoesNotBringAThreadBack(t *testing.T) {
 	r, gate, done := fastAndSlow(t)
 	key, late := events.KeyOf("t"), r.load("t").Tasks()[1].Ticket
-	if _, err := r.another().Delete(t.Context(), service.DeleteRequest{Thread: "t"}); err != nil {
+	if _, err := r.another().DeleteThread(t.Context(), ops.DeleteRequest{Thread: "t"}); err != nil {
 		t.Fatal(err)
 	}
 	if end := <-done; !errors.Is(end.err, history.ErrNoThread) {
@@ -234,7 +235,7 @@ func TestALateWriteDoesNotBringAThreadBack(t *testing.T) {
 	if _, err := r.store.Append(t.Context(), key, write); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := r.Wake(t.Context(), key, false); err != nil {
+	if _, err := r.Backend().Runner.Wake(t.Context(), key, false); err != nil {
 		t.Fatal(err)
 	}
 	for event, err := range r.store.Read(t.Context(), key, streams.Query{}) {
@@ -242,10 +243,10 @@ func TestALateWriteDoesNotBringAThreadBack(t *testing.T) {
 			t.Errorf("%s is left, %v", event.Data, err)
 		}
 	}
-	if _, err := r.State(t.Context(), "t"); !errors.Is(err, history.ErrNoThread) {
+	if _, err := r.State(t.Context(), ops.ThreadRequest{Thread: "t"}); !errors.Is(err, history.ErrNoThread) {
 		t.Errorf("its state: %v", err)
 	}
-	r.must(r.Service.Run(t.Context(), r.request("t", "", service.Detach)))
+	r.must(r.Engine.Run(t.Context(), r.request("t", "", ops.Detach)))
 	if _, err := r.store.Append(t.Context(), key, write); err != nil {
 		t.Fatal(err)
 	}
@@ -255,7 +256,7 @@ func TestALateWriteDoesNotBringAThreadBack(t *testing.T) {
 func TestADamagedThreadIsRefusedAndCanBeDeleted(t *testing.T) {
 	r := newRig(t, parallel("a"), map[string]nodes.Func{"a": logs})
 	r.run("t", "")
-	natstest.Eventually(t, "the actor, which holds the sound fold, to end", func() bool { return r.Active() == 0 })
+	natstest.Eventually(t, "the actor, which holds the sound fold, to end", func() bool { return r.Backend().Runner.Active() == 0 })
 	stream, err := r.store.JetStream().Stream(t.Context(), "FG_EVENTS")
 	if err == nil {
 		err = stream.DeleteMsg(t.Context(), 2)
@@ -263,11 +264,11 @@ func TestADamagedThreadIsRefusedAndCanBeDeleted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := r.Service.Run(t.Context(), r.request("t", "", service.Attend)); !errors.As(err, new(*fold.Fault)) {
+	if _, err := r.Engine.Run(t.Context(), r.request("t", "", ops.Attend)); !errors.As(err, new(*fold.Fault)) {
 		t.Errorf("a run on a thread that lacks a write: %v", err)
 	}
 	r.expect(r.run("other", ""), events.Done, `{'log':['a']}`)
-	if _, err := r.Delete(t.Context(), service.DeleteRequest{Thread: "t"}); err != nil {
+	if _, err := r.DeleteThread(t.Context(), ops.DeleteRequest{Thread: "t"}); err != nil {
 		t.Fatal(err)
 	}
 	r.expect(r.run("t", ""), events.Done, `{'log':['a']}`)

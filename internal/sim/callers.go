@@ -9,6 +9,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
@@ -23,9 +24,9 @@ type callers struct {
 // call is one request. It is sent again, with the same ID, until its outcome is known.
 type call struct {
 	id, kind, thread string
-	wait             service.Wait
+	wait             ops.Wait
 	mustRecord       bool // it can only succeed by a record of its own
-	send             func(context.Context, *process, service.Caller) (*service.Outcome, error)
+	send             func(context.Context, *process, ops.Caller) (*ops.Outcome, error)
 	open             int // its attempts that are planned or under way
 	attempts         int
 }
@@ -78,7 +79,7 @@ func (cs *callers) attend() {
 			continue
 		}
 		if name := t.missingSignal(); name != "" {
-			cs.signal(h.Thread, name, service.Detach)
+			cs.signal(h.Thread, name, ops.Detach)
 			continue
 		}
 		if h.Owner != "" || h.Status == events.Done || t.unfinished() != "" {
@@ -95,7 +96,7 @@ func (cs *callers) attend() {
 
 func (cs *callers) busyWith(thread string) bool {
 	for _, c := range cs.calls {
-		if c.open > 0 && c.thread == thread && c.wait == service.Detach {
+		if c.open > 0 && c.thread == thread && c.wait == ops.Detach {
 			return true
 		}
 	}
@@ -111,7 +112,7 @@ func (cs *callers) unfinished() string {
 	return ""
 }
 
-func (cs *callers) begin(kind, thread string, wait service.Wait) *call {
+func (cs *callers) begin(kind, thread string, wait ops.Wait) *call {
 	c := &call{id: fmt.Sprint(kind, "-", len(cs.calls)), kind: kind, thread: thread, wait: wait}
 	cs.calls = append(cs.calls, c)
 	cs.attempt(c, 0)
@@ -140,7 +141,7 @@ func (cs *callers) attempt(c *call, delay time.Duration) {
 		w.note("%s calls%s on %s (%s), wait %d", p.name, name, c.thread, short(events.KeyOf(c.thread)), c.wait)
 		go func() {
 			defer cancel()
-			outcome, err := c.send(ctx, p, service.Caller{Actor: c.id, Origin: events.Origin{Request: c.id}})
+			outcome, err := c.send(ctx, p, ops.Caller{Actor: c.id, Origin: events.Origin{Request: c.id}})
 			w.arrive("return"+name, func() {
 				if p.down.Load() {
 					outcome, err = nil, service.ErrClosed
@@ -151,7 +152,7 @@ func (cs *callers) attempt(c *call, delay time.Duration) {
 	})
 }
 
-func (cs *callers) returned(c *call, name string, outcome *service.Outcome, err error) {
+func (cs *callers) returned(c *call, name string, outcome *ops.Outcome, err error) {
 	w := cs.w
 	c.open--
 	w.note("return%s: %v", name, err)

@@ -4,30 +4,29 @@ import (
 	"context"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
-func (cs *callers) anyWait() service.Wait {
-	return pick(cs.w.dice, service.Detach, service.Attend, service.AttendOrCancel)
+func (cs *callers) anyWait() ops.Wait {
+	return pick(cs.w.dice, ops.Detach, ops.Attend, ops.AttendOrCancel)
 }
 
 func (c *call) token() object { return object{"log": []any{c.id}} }
 
 func (cs *callers) run(thread string) {
 	c := cs.begin("run", thread, cs.anyWait())
-	request := service.RunRequest{Thread: thread, Wait: c.wait}
-	request.IfBusy = pick(cs.w.dice, service.Enqueue, service.Enqueue, service.Enqueue, service.Reject, service.AfterDone)
-	if request.IfBusy == service.AfterDone {
-		c.wait, request.Wait = service.Detach, service.Detach // its turn may never come
+	request := ops.RunRequest{Thread: thread, Wait: c.wait}
+	request.IfBusy = pick(cs.w.dice, ops.Enqueue, ops.Enqueue, ops.Enqueue, ops.Reject, ops.AfterDone)
+	if request.IfBusy == ops.AfterDone {
+		c.wait, request.Wait = ops.Detach, ops.Detach // its turn may never come
 	}
 	if c.mustRecord = cs.w.chance(0.85); c.mustRecord {
 		request.Input = c.token()
 	}
-	c.send = func(ctx context.Context, p *process, by service.Caller) (*service.Outcome, error) {
+	c.send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
 		request := request
 		request.Caller, request.Graph = by, p.graph
-		return p.service.Run(ctx, request)
+		return p.engine.Run(ctx, request)
 	}
 }
 
@@ -48,8 +47,8 @@ func (cs *callers) resume(thread string) {
 		answers = append(answers, answer)
 	}
 	c.mustRecord = answers != nil
-	c.send = func(ctx context.Context, p *process, by service.Caller) (*service.Outcome, error) {
-		return p.service.Resume(ctx, service.ResumeRequest{Caller: by, Thread: thread, Answers: answers, Wait: c.wait})
+	c.send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
+		return p.engine.Resume(ctx, ops.ResumeRequest{Caller: by, Thread: thread, Answers: answers, Wait: c.wait})
 	}
 }
 
@@ -58,26 +57,26 @@ func (cs *callers) cancel(thread string) {
 	if queued := cs.w.monitor.thread(events.KeyOf(thread)).queued; len(queued) > 0 && cs.w.chance(0.5) {
 		run = pick(cs.w.dice, queued...).ID
 	}
-	cs.begin("cancel", thread, service.Detach).send = func(ctx context.Context, p *process, by service.Caller) (*service.Outcome, error) {
-		return p.service.Cancel(ctx, by, thread, run)
+	cs.begin("cancel", thread, ops.Detach).send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
+		return p.engine.Cancel(ctx, ops.CancelRequest{Caller: by, Thread: thread, Run: run})
 	}
 }
 
 func (cs *callers) update(thread string) {
-	c := cs.begin("update", thread, service.Detach)
+	c := cs.begin("update", thread, ops.Detach)
 	asNode := pick(cs.w.dice, "", "", "n0", "n1")
 	c.mustRecord = true
-	c.send = func(ctx context.Context, p *process, by service.Caller) (*service.Outcome, error) {
-		return p.service.Update(ctx, service.UpdateRequest{Caller: by, Thread: thread, Values: c.token(), AsNode: asNode})
+	c.send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
+		return p.engine.Update(ctx, ops.UpdateRequest{Caller: by, Thread: thread, Values: c.token(), AsNode: asNode})
 	}
 }
 
 // migrate keeps the definition, which is enough to show that a superstep outlives its checkpoint.
 func (cs *callers) migrate(thread string) {
-	c := cs.begin("migrate", thread, service.Detach)
+	c := cs.begin("migrate", thread, ops.Detach)
 	c.mustRecord = true
-	c.send = func(ctx context.Context, p *process, by service.Caller) (*service.Outcome, error) {
-		return p.service.Migrate(ctx, by, thread, fold.Migration{Graph: p.graph})
+	c.send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
+		return p.engine.Migrate(ctx, ops.MigrateRequest{Caller: by, Thread: thread, Graph: p.graph})
 	}
 }
 
@@ -86,45 +85,45 @@ func (cs *callers) anyStep(thread string) int {
 }
 
 func (cs *callers) rewind(thread string) {
-	c, step := cs.begin("rewind", thread, service.Detach), cs.anyStep(thread)
+	c, step := cs.begin("rewind", thread, ops.Detach), cs.anyStep(thread)
 	c.mustRecord = true
-	c.send = func(ctx context.Context, p *process, by service.Caller) (*service.Outcome, error) {
-		return p.service.Rewind(ctx, by, thread, step)
+	c.send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
+		return p.engine.Rewind(ctx, ops.StepRequest{Caller: by, Thread: thread, Step: step})
 	}
 }
 
 func (cs *callers) fork(thread string) {
 	to, step := pick(cs.w.dice, "b", "c"), cs.anyStep(thread)
-	cs.begin("fork", to, service.Detach).send = func(ctx context.Context, p *process, by service.Caller) (*service.Outcome, error) {
-		return p.service.Fork(ctx, by, thread, step, to)
+	cs.begin("fork", to, ops.Detach).send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
+		return p.engine.Fork(ctx, ops.ForkRequest{Caller: by, Thread: thread, Step: step, To: to})
 	}
 }
 
 func (cs *callers) signalAny(thread string) {
-	cs.signal(thread, pick(cs.w.dice, signalNames...), pick(cs.w.dice, service.Detach, service.Attend))
+	cs.signal(thread, pick(cs.w.dice, signalNames...), pick(cs.w.dice, ops.Detach, ops.Attend))
 }
 
-func (cs *callers) signal(thread, name string, wait service.Wait) {
+func (cs *callers) signal(thread, name string, wait ops.Wait) {
 	c := cs.begin("signal", thread, wait)
 	c.mustRecord = true
-	c.send = func(ctx context.Context, p *process, by service.Caller) (*service.Outcome, error) {
-		return p.service.Signal(ctx, by, thread, events.Signal{Name: name, Value: c.token()}, wait)
+	c.send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
+		return p.engine.Signal(ctx, ops.SignalRequest{Caller: by, Thread: thread, Signal: events.Signal{Name: name, Value: c.token()}, Wait: wait})
 	}
 }
 
 func (cs *callers) delete(thread string) {
-	cs.begin("delete", thread, service.Detach).send = func(ctx context.Context, p *process, by service.Caller) (*service.Outcome, error) {
-		_, err := p.service.Delete(ctx, service.DeleteRequest{Caller: by, Thread: thread})
+	cs.begin("delete", thread, ops.Detach).send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
+		_, err := p.engine.DeleteThread(ctx, ops.DeleteRequest{Caller: by, Thread: thread})
 		return nil, err
 	}
 }
 
 func (cs *callers) state(thread string) {
-	cs.begin("state", thread, service.Detach).send = func(ctx context.Context, p *process, _ service.Caller) (*service.Outcome, error) {
-		result, err := p.service.State(ctx, thread)
+	cs.begin("state", thread, ops.Detach).send = func(ctx context.Context, p *process, _ ops.Caller) (*ops.Outcome, error) {
+		result, err := p.engine.State(ctx, ops.ThreadRequest{Thread: thread})
 		if err != nil {
 			return nil, err
 		}
-		return &service.Outcome{Result: result}, nil
+		return &ops.Outcome{Result: result}, nil
 	}
 }

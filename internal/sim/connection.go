@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"slices"
 	"time"
@@ -267,12 +266,6 @@ func (c connection) Definition(_ context.Context, version string) ([]byte, error
 		return data.([]byte), nil
 	}
 	return nil, streams.ErrNotFound
-}
-
-func (connection) Deploy(context.Context, streams.Deployment) error { return errors.ErrUnsupported }
-
-func (connection) Current(context.Context, string) (streams.Deployment, error) {
-	return streams.Deployment{}, streams.ErrNotFound
 }
 
 func (connection) Blob(context.Context, string) ([]byte, error) { return nil, streams.ErrNotFound }

@@ -11,6 +11,7 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -140,7 +141,7 @@ func (m *monitor) checkConcurrency(t *thread, task started) {
 }
 
 // checkOutcome compares what a caller is told with the replay of the same record.
-func (m *monitor) checkOutcome(c *call, outcome *service.Outcome, err error) {
+func (m *monitor) checkOutcome(c *call, outcome *ops.Outcome, err error) {
 	w := m.w
 	replayed := m.thread(events.KeyOf(c.thread)).told[outcome.Head]
 	if replayed == nil {
@@ -160,7 +161,7 @@ func (m *monitor) checkOutcome(c *call, outcome *service.Outcome, err error) {
 	if c.kind != "fork" && (c.mustRecord || outcome.Changed) && !m.recorded[c.id] {
 		w.violate(checkKept, "%s has succeeded, and has no record", c.id)
 	}
-	if c.wait != service.Detach && outcome.Status == events.Running {
+	if c.wait != ops.Detach && outcome.Status == events.Running {
 		w.violate(checkEnds, "%s has returned before its run has stopped", c.id)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/leaf/hold"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/internal/waker"
 	"github.com/foldgraph/foldgraph/nodes"
@@ -31,6 +32,7 @@ type process struct {
 	w       *world
 	name    string
 	service *service.Service
+	engine  *ops.Engine // on service
 	graph   *graph.Graph
 
 	ctx  context.Context // of its callers; it ends with the process
@@ -68,6 +70,7 @@ func (w *world) start(r role) *process {
 	if err != nil {
 		panic(err) // only Attend can fail it
 	}
+	p.engine = ops.New(ops.Backend{Runner: p.service})
 	if p.graph = w.program.graphFor(p); r.hasCode {
 		w.program.register(p)
 	}

@@ -10,7 +10,7 @@ import (
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -31,18 +31,18 @@ func (e *heldExporter) ExportSpans(_ context.Context, spans []sdk.ReadOnlySpan) 
 func (e *heldExporter) Shutdown(context.Context) error { return nil }
 
 func spansOfAFanOut(t *testing.T) map[string]int {
-	stack, err := service.Open(t.Context(), service.StackConfig{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
+	engine, err := ops.Open(t.Context(), ops.Config{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
 	must(t, err)
-	defer stack.Close()
+	defer engine.Close()
 	exporter := &heldExporter{open: make(chan struct{}), counts: map[string]int{}}
 	tracer := New(exporter)
-	stack.Observe(tracer)
+	engine.Observe(tracer)
 	g, err := graph.Parse("wide.yaml", []byte(`
 name: wide
 nodes: {a: {script: None}}
 edges: [{from: START, to: [a], route: '[Send("a", {}) for _ in range(5001)]'}]`))
 	must(t, err)
-	_, err = stack.Run(t.Context(), service.RunRequest{Graph: g, Wait: service.Attend})
+	_, err = engine.Run(t.Context(), ops.RunRequest{Graph: g, Wait: ops.Attend})
 	close(exporter.open)
 	must(t, err)
 	must(t, tracer.Close())

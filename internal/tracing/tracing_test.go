@@ -15,7 +15,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -40,10 +40,10 @@ func TestSpansNestAndReachEveryKindOfCallee(t *testing.T) {
 		heard.Store(traceparent.InHeaders(r.Header), "task web")
 	}))
 	defer endpoint.Close()
-	stack, err := service.Open(t.Context(), service.StackConfig{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
+	engine, err := ops.Open(t.Context(), ops.Config{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
 	must(t, err)
-	defer stack.Close()
-	_, err = stack.Store.Conn().Subscribe("echo", func(m *nats.Msg) {
+	defer engine.Close()
+	_, err = engine.Backend().Store.Conn().Subscribe("echo", func(m *nats.Msg) {
 		heard.Store(traceparent.InHeaders(m.Header), "task rpc")
 		_ = m.Respond(nil)
 	})
@@ -53,7 +53,7 @@ func TestSpansNestAndReachEveryKindOfCallee(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	worker.Go(func() {
-		_ = nodes.Work(ctx, stack.Store, "jobs", func(ctx context.Context, job *nodes.Job) (*events.Write, error) {
+		_ = nodes.Work(ctx, engine.Backend().Store, "jobs", func(ctx context.Context, job *nodes.Job) (*events.Write, error) {
 			if heard.Store(traceparent.From(ctx), "task job"); job.Task.Attempt == 1 {
 				return nil, fmt.Errorf("once")
 			}
@@ -64,7 +64,7 @@ func TestSpansNestAndReachEveryKindOfCallee(t *testing.T) {
 	exporter := tracetest.NewInMemoryExporter()
 	tracer := New(exporter)
 	defer tracer.Close()
-	stack.Observe(tracer)
+	engine.Observe(tracer)
 	g, err := graph.Parse("calls.yaml", fmt.Appendf(nil, calls, endpoint.URL))
 	must(t, err)
 	const state = "vendor=a,other=b"
@@ -72,7 +72,7 @@ func TestSpansNestAndReachEveryKindOfCallee(t *testing.T) {
 		"Traceparent": {"00-" + traceID + "-" + callerSpan + "-01"},
 		"Tracestate":  strings.Split(state, ","),
 	})
-	_, err = stack.Run(traceparent.Into(ctx, caller), service.RunRequest{Graph: g, Wait: service.Attend})
+	_, err = engine.Run(traceparent.Into(ctx, caller), ops.RunRequest{Graph: g, Wait: ops.Attend})
 	must(t, err)
 	must(t, tracer.provider.ForceFlush(ctx))
 

@@ -31,7 +31,7 @@ func TestAnOutageLosesAndRepeatsNoEvent(t *testing.T) {
 	r := newRig(t)
 	r.run("{name: outer, state: {}, nodes: {in: {graph: inner.yaml}}, edges: [{from: START, to: in}]}", service.Attend)
 	options := watch.Options{Subgraphs: true, After: &watch.Cursor{}}
-	source := &flaky{Source: r.Store, failures: 2}
+	source := &flaky{Source: r.Backend().Store, failures: 2}
 	w, err := watch.Open(r.ctx, r.live, history.NewReader(source), "t", options)
 	r.check(err)
 	defer w.Close()

@@ -14,14 +14,14 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/watch"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
 type rig struct {
 	*testing.T
-	*service.Stack
+	*ops.Engine
 	ctx  context.Context
 	live watch.Live
 }
@@ -29,12 +29,12 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	stack, err := service.Open(ctx, service.StackConfig{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
+	engine, err := ops.Open(ctx, ops.Config{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { cancel(); _ = stack.Close() })
-	return &rig{t, stack, ctx, stack.Store}
+	t.Cleanup(func() { cancel(); _ = engine.Close() })
+	return &rig{t, engine, ctx, engine.Backend().Store}
 }
 
 func (r *rig) check(err error) {
@@ -46,17 +46,17 @@ func (r *rig) check(err error) {
 
 func (r *rig) watch(options watch.Options) *watch.Watcher {
 	r.Helper()
-	w, err := watch.Open(r.ctx, r.live, r.Reader(), "t", options)
+	w, err := watch.Open(r.ctx, r.live, r.Backend().Runner.Reader(), "t", options)
 	r.check(err)
 	r.Cleanup(w.Close)
 	return w
 }
 
-func (r *rig) run(source string, wait service.Wait) *service.Outcome {
+func (r *rig) run(source string, wait ops.Wait) *ops.Outcome {
 	r.Helper()
 	g, err := graph.Parse("testdata/inline.yaml", []byte(source))
 	r.check(err)
-	outcome, err := r.Stack.Run(r.ctx, service.RunRequest{Graph: g, Thread: "t", Input: map[string]any{}, Wait: wait})
+	outcome, err := r.Engine.Run(r.ctx, ops.RunRequest{Graph: g, Thread: "t", Input: map[string]any{}, Wait: wait})
 	r.check(err)
 	return outcome
 }
@@ -134,7 +134,7 @@ func TestWatchersSeeARunInOrder(t *testing.T) {
 	for i := range watchers {
 		watchers[i] = r.watch(watch.Options{})
 	}
-	outcome := r.run(pair, service.Attend)
+	outcome := r.run(pair, ops.Attend)
 	for _, w := range watchers {
 		all := r.until(w, watch.Stop)
 		r.expect(all, pairEvents...)
@@ -167,9 +167,9 @@ func TestLostEventsAreReadFromTheLog(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			r.live = deaf{r.Store, loses}
+			r.live = deaf{r.Backend().Store, loses}
 			w := r.watch(watch.Options{})
-			r.run(pair, service.Attend)
+			r.run(pair, ops.Attend)
 			r.expect(r.until(w, watch.Stop), pairEvents...)
 		})
 	}
@@ -177,8 +177,8 @@ func TestLostEventsAreReadFromTheLog(t *testing.T) {
 
 func TestEveryCursorResumesExactly(t *testing.T) {
 	r := newRig(t)
-	r.run(pair, service.Attend)
-	r.run(pair, service.Attend)
+	r.run(pair, ops.Attend)
+	r.run(pair, ops.Attend)
 	w := r.watch(watch.Options{After: &watch.Cursor{}})
 	all := append(r.until(w, watch.Stop), r.until(w, watch.Stop)...)
 	for i, event := range all[:len(all)-1] {
@@ -195,7 +195,7 @@ func TestEveryCursorResumesExactly(t *testing.T) {
 		r.expect(only(got, watch.Checkpoint, watch.Stop), lines(only(rest, watch.Checkpoint, watch.Stop))...)
 	}
 	foreign, _ := watch.ParseCursor("00000000000fffff-1-3")
-	_, err := watch.Open(r.ctx, r.live, r.Reader(), "t", watch.Options{After: &foreign})
+	_, err := watch.Open(r.ctx, r.live, r.Backend().Runner.Reader(), "t", watch.Options{After: &foreign})
 	if _, unparsed := watch.ParseCursor("7"); !errors.Is(err, fold.ErrWrongCall) || !errors.Is(unparsed, fold.ErrWrongCall) {
 		t.Errorf("bad cursors gave %v and %v", err, unparsed)
 	}
@@ -203,17 +203,17 @@ func TestEveryCursorResumesExactly(t *testing.T) {
 
 func TestFromNowLeavesOutThePastAndTellsOfADeletion(t *testing.T) {
 	r := newRig(t)
-	first := r.run(pair, service.Attend)
+	first := r.run(pair, ops.Attend)
 	w := r.watch(watch.Options{})
 	if w.Origin.Call != first.Call || w.Origin.Status != events.Done || w.Origin.Checkpoint.Record.Step != 2 {
 		t.Errorf("origin: %+v", w.Origin)
 	}
-	r.run(pair, service.Attend)
+	r.run(pair, ops.Attend)
 	r.expect(only(r.until(w, watch.Stop), watch.Checkpoint), "step 3 [a]", "step 4 [b]", "step 5 []")
-	_, err := r.Delete(r.ctx, service.DeleteRequest{Thread: "t"})
+	_, err := r.Delete(r.ctx, ops.DeleteRequest{Thread: "t"})
 	r.check(err)
 	r.expect(r.until(w, watch.Stop), "record delete", "deleted")
-	r.run(pair, service.Attend)
+	r.run(pair, ops.Attend)
 	r.expect(r.until(w, watch.Stop), pairEvents...)
 	w.Close()
 	if _, err := w.Next(r.ctx); !errors.Is(err, watch.ErrClosed) {
@@ -231,32 +231,32 @@ nodes:
   a:
     retry: {attempts: 2, backoff: 20ms}
     script: "emit(task.attempt)\nif task.attempt == 1: fail('no')\nreturn {'n': str(task.attempt)}"
-edges: [{from: START, to: a}]`, service.Attend)
+edges: [{from: START, to: a}]`, ops.Attend)
 	r.expect(r.until(w, watch.Stop), "step 0 [a]", "start a", "a says 1", "end a node_error", "record retry",
 		"start a", "a says 2", "end a", "end a bad_value", "record pause", "failed")
 }
 
 func TestAWorkersChunksComeBeforeItsEndAndSlotsAreHandedOn(t *testing.T) {
 	r := newRig(t)
-	r.Serve()
+	r.Backend().Runner.Serve()
 	w := r.watch(watch.Options{})
 	r.run(`
 name: remote
 state: {}
 nodes: {a: {queue: q, concurrency: 1}}
-edges: [{from: START, to: [a], route: "[Send('a', 1), Send('a', 2)]"}]`, service.Detach)
+edges: [{from: START, to: [a], route: "[Send('a', 1), Send('a', 2)]"}]`, ops.Detach)
 	r.expect(r.until(w, watch.TaskStart), "step 0 [a a]", "start a")
-	r.check(r.Store.EnsureQueue(r.ctx, "q"))
-	queue, err := r.Store.JetStream().Consumer(r.ctx, "FG_TASKS", "q")
+	r.check(r.Backend().Store.EnsureQueue(r.ctx, "q"))
+	queue, err := r.Backend().Store.JetStream().Consumer(r.ctx, "FG_TASKS", "q")
 	r.check(err)
 	for _, then := range []string{"start a", "step 1 []"} {
 		msg, err := queue.Next()
 		r.check(err)
 		var task events.Task
 		r.check(events.Unmarshal(msg.Data(), &task))
-		r.check(r.Store.Conn().Publish(task.StreamTo, []byte("plain \xff")))
-		r.check(r.Store.Conn().Publish(task.StreamTo, []byte(`[1]`)))
-		r.check(r.Store.PublishWrite(r.ctx, task.PublishTo, fmt.Appendf(nil, `{"ticket": %q, "update": {}}`, task.Ticket)))
+		r.check(r.Backend().Store.Conn().Publish(task.StreamTo, []byte("plain \xff")))
+		r.check(r.Backend().Store.Conn().Publish(task.StreamTo, []byte(`[1]`)))
+		r.check(r.Backend().Store.PublishWrite(r.ctx, task.PublishTo, fmt.Appendf(nil, `{"ticket": %q, "update": {}}`, task.Ticket)))
 		r.check(msg.Ack())
 		got := r.until(w, watch.TaskEnd)
 		next, err := w.Next(r.ctx)
@@ -271,12 +271,12 @@ edges: [{from: START, to: [a], route: "[Send('a', 1), Send('a', 2)]"}]`, service
 func TestSubgraphs(t *testing.T) {
 	r := newRig(t)
 	deep, shallow := r.watch(watch.Options{Subgraphs: true}), r.watch(watch.Options{})
-	r.run("{name: outer, state: {}, nodes: {mid: {graph: middle.yaml}}, edges: [{from: START, to: mid}]}", service.Attend)
+	r.run("{name: outer, state: {}, nodes: {mid: {graph: middle.yaml}}, edges: [{from: START, to: mid}]}", ops.Attend)
 	asked := r.until(deep, watch.Stop)
 	r.expect(asked, "step 0 [mid]", "start mid", "mid/step 0 [in]", "mid/start in", "mid/in/step 0 [ask]", "mid/in/start ask", "mid/in/ask says first",
 		"mid/in/end ask", "mid/in/record pause", "mid/in/interrupted", "mid/end in", "mid/record pause", "mid/interrupted", "end mid", "record pause", "interrupted")
 	late := r.watch(watch.Options{Subgraphs: true})
-	_, err := r.Resume(r.ctx, service.ResumeRequest{Thread: "t", Answers: []events.Answer{{Value: "yes"}}, Wait: service.Attend})
+	_, err := r.Resume(r.ctx, ops.ResumeRequest{Thread: "t", Answers: []events.Answer{{Value: "yes"}}, Wait: ops.Attend})
 	r.check(err)
 	resumed := []string{"record resume", "start mid", "mid/record resume", "mid/start in", "mid/in/record resume", "mid/in/start ask", "mid/in/ask says first",
 		"mid/in/ask says yes", "mid/in/end ask", "mid/in/step 1 []", "mid/in/done", "mid/end in", "mid/step 1 []", "mid/done", "end mid", "step 1 []", "done"}
@@ -297,7 +297,7 @@ func TestASlowWatcherLosesOnlyChunks(t *testing.T) {
 name: chatty
 state: {n: {reducer: sum}, text: {}}
 nodes: {a: {script: "emit('x' * 200000)\nreturn {'n': 1, 'text': 'y' * 100000}"}}
-edges: [{from: START, to: a}, {from: a, to: [a, END], route: "'a' if state['n'] < %d else END"}]`, steps), service.Attend)
+edges: [{from: START, to: a}, {from: a, to: [a, END], route: "'a' if state['n'] < %d else END"}]`, steps), ops.Attend)
 	all := r.until(w, watch.Stop)
 	dropped := 0
 	for _, event := range only(all, watch.Dropped) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/watch"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -14,14 +14,14 @@ import (
 // runWith runs a graph of one queue node to its end, with writes in which %q stands for the ticket.
 func (r *rig) runWith(w *watch.Watcher, writes ...string) []watch.Event {
 	r.Helper()
-	r.run("{name: remote, state: {n: {}}, nodes: {a: {queue: q}}, edges: [{from: START, to: a}]}", service.Detach)
+	r.run("{name: remote, state: {n: {}}, nodes: {a: {queue: q}}, edges: [{from: START, to: a}]}", ops.Detach)
 	r.until(w, watch.TaskStart)
-	thread, err := r.Reader().Open(r.ctx, "t")
+	thread, err := r.Backend().Runner.Reader().Open(r.ctx, "t")
 	r.check(err)
 	for _, write := range writes {
-		r.check(r.Store.PublishWrite(r.ctx, r.Store.WriteSubject(thread.Key), fmt.Appendf(nil, write, thread.Tasks()[0].Ticket)))
+		r.check(r.Backend().Store.PublishWrite(r.ctx, r.Backend().Store.WriteSubject(thread.Key), fmt.Appendf(nil, write, thread.Tasks()[0].Ticket)))
 	}
-	_, err = r.Resume(r.ctx, service.ResumeRequest{Thread: "t", Wait: service.Attend})
+	_, err = r.Resume(r.ctx, ops.ResumeRequest{Thread: "t", Wait: ops.Attend})
 	r.check(err)
 	return only(r.until(w, watch.Stop), watch.TaskEnd, watch.Checkpoint)
 }
@@ -46,7 +46,7 @@ func TestAWriteThatDoesNotCountEndsNoTask(t *testing.T) {
 
 func TestATaskEndsWithTheUpdateInItsBlob(t *testing.T) {
 	r := newRig(t)
-	r.check(r.Store.PutBlob(r.ctx, "large", []byte(`{"n": 7}`)))
+	r.check(r.Backend().Store.PutBlob(r.ctx, "large", []byte(`{"n": 7}`)))
 	r.expectOneEnd(r.runWith(r.watch(watch.Options{}), `{"ticket": %q, "update_ref": "large"}`), 7)
 }
 
@@ -57,7 +57,7 @@ func (blobless) Blob(context.Context, string) ([]byte, error) { return nil, stre
 
 func TestATaskWhoseBlobIsGoneEndsWithWhatWasFolded(t *testing.T) {
 	r := newRig(t)
-	r.live = blobless{r.Store}
-	r.check(r.Store.PutBlob(r.ctx, "large", []byte(`{"n": 7}`)))
+	r.live = blobless{r.Backend().Store}
+	r.check(r.Backend().Store.PutBlob(r.ctx, "large", []byte(`{"n": 7}`)))
 	r.expectOneEnd(r.runWith(r.watch(watch.Options{}), `{"ticket": %q, "update_ref": "large"}`), 7)
 }

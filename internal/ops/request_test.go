@@ -1,0 +1,110 @@
+package ops_test
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/ops"
+)
+
+// ofTheProcess are the methods that set up or describe this process, and act for no caller.
+var ofTheProcess = []string{
+	"ActiveThreads", "Address", "AwaitLoss", "Backend", "CleanUp", "Close", "Logger", "Observe", "Ping", "Register",
+	"ServiceIsUp", "SetAckWait", "SetAside", "Usage", "Work", "Writable",
+}
+
+// fill makes an argument. It gives a request the named fields, and reports whether it had the one called needed.
+func fill(ctx context.Context, t reflect.Type, fields map[string]any, needed string) (_ reflect.Value, has bool) {
+	value := reflect.New(t).Elem()
+	switch t {
+	case reflect.TypeFor[context.Context]():
+		return reflect.ValueOf(ctx), false
+	case reflect.TypeFor[ops.StreamRequest]():
+		resume, has := fill(ctx, reflect.TypeFor[ops.ResumeRequest](), fields, needed)
+		return reflect.ValueOf(ops.StreamRequest{Resume: new(resume.Interface().(ops.ResumeRequest))}), has
+	}
+	if t.Kind() != reflect.Struct {
+		return value, false
+	}
+	for name, given := range fields {
+		if field := value.FieldByName(name); field.IsValid() && field.Type() == reflect.TypeOf(given) {
+			field.Set(reflect.ValueOf(given))
+			has = has || name == needed
+		}
+	}
+	return value, has
+}
+
+// errorOf finds the error among an operation's results, or the first that its iterator yields.
+func errorOf(results []reflect.Value) (err error, canFail bool) { //nolint:revive // the error is the value here
+	for _, result := range results {
+		if result.Type() == reflect.TypeFor[error]() {
+			err, _ = result.Interface().(error)
+			return err, true
+		}
+		if result.Kind() == reflect.Func && result.Type().CanSeq2() && len(results) == 1 {
+			for _, second := range result.Seq2() {
+				err, _ = second.Interface().(error)
+				break
+			}
+			return err, true
+		}
+	}
+	return nil, false
+}
+
+// callAll calls each operation whose request has the field needed, and wants it to be a wrong call
+// that mentions some text. It returns the names of the other methods.
+func callAll(r *replicas, fields map[string]any, needed, mentions string) (others []string) {
+	engine := reflect.ValueOf(r.engines[0])
+	for i := range engine.NumMethod() {
+		name, method := engine.Type().Method(i).Name, engine.Method(i)
+		var arguments []reflect.Value
+		takes := false
+		for parameter := range method.Type().Ins() {
+			argument, has := fill(r.Context(), parameter, fields, needed)
+			arguments, takes = append(arguments, argument), takes || has
+		}
+		if !takes {
+			others = append(others, name)
+			continue
+		}
+		err, canFail := errorOf(method.Call(arguments))
+		if canFail && (ops.Code(err) != ops.WrongCall || !strings.Contains(err.Error(), mentions)) {
+			r.Errorf("%s gave %v, want a wrong call that mentions %q", name, err, mentions)
+		}
+	}
+	return others
+}
+
+func TestEveryOperationChecksItsCaller(t *testing.T) {
+	r := newReplicas(t)
+	r.enqueue("t", "running")
+	fields := map[string]any{
+		"Actor": strings.Repeat("x", 5000), "Thread": "t", "To": "u", "Graph": r.graph, "File": new(audit.File),
+	}
+	for _, name := range callAll(r, fields, "Actor", "the actor has 5000 bytes") {
+		if !slices.Contains(ofTheProcess, name) {
+			t.Errorf("the request of %s does not say who asks", name)
+		}
+	}
+}
+
+func TestEveryOperationRefusesAThreadOfAnotherGraph(t *testing.T) {
+	r := newReplicas(t)
+	r.enqueue("t", "running")
+	callAll(r, map[string]any{"Thread": "t", "To": "u", "OfGraph": "other"}, "OfGraph", `belongs to the graph "hold"`)
+
+	other, err := graph.Parse("other.yaml", []byte("{name: other, nodes: {a: {signal: go}}, edges: [{from: START, to: a}]}"))
+	r.must(err)
+	_, runErr := r.engines[0].Run(t.Context(), ops.RunRequest{Graph: other, Thread: "t"})
+	_, migrateErr := r.engines[0].Migrate(t.Context(), ops.MigrateRequest{Graph: other, Thread: "t"})
+	if ops.Code(runErr) != ops.WrongCall || ops.Code(migrateErr) != ops.WrongCall {
+		t.Errorf("a run gave %v, and a migration %v", runErr, migrateErr)
+	}
+}
