@@ -110,21 +110,30 @@ type priorState struct {
 	run, call  string
 	checkpoint *Checkpoint
 	ended      []Attempt
-	questions  map[string]Question // the open ones, if the record may ask or answer any
+	questions  map[string]Question // the open ones that the record may answer or repeat
 }
 
-// beforeRecord must bear a record that the fold then refuses.
+// beforeRecord runs before r is checked, so it must not trust the positions that r names.
 func (t *Thread) beforeRecord(r *events.Record) priorState {
 	before := priorState{
 		status: t.Header().Status, run: t.runID(), call: t.Call(),
 		checkpoint: t.checkpoint, ended: t.endedBy(r),
 	}
-	if len(r.Answers)+len(r.Asks)+len(r.Failures) > 0 {
-		before.questions = map[string]Question{}
+	if len(r.Answers)+len(r.Asks)+len(r.Failures) == 0 {
+		return before
+	}
+	before.questions = map[string]Question{}
+	note := func(at int) {
+		for _, question := range t.superstep.questionsAt(at) {
+			before.questions[question.ID] = question
+		}
+	}
+	for _, at := range r.FailedOrAsked() {
+		note(at)
+	}
+	if len(r.Answers) > 0 { // an answer does not name its task
 		for at := range t.superstep.tasks {
-			for _, question := range t.superstep.questionsAt(at) {
-				before.questions[question.ID] = question
-			}
+			note(at)
 		}
 	}
 	return before
