@@ -62,21 +62,6 @@ func (r *Reader) Records(ctx context.Context, id string) iter.Seq2[*Event, error
 	}
 }
 
-// Walk yields the thread after each of its [Reader.Records].
-func (r *Reader) Walk(ctx context.Context, id string) iter.Seq2[*Thread, error] {
-	return func(yield func(*Thread, error) bool) {
-		for e, err := range r.Records(ctx, id) {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			if !yield(e.Thread, nil) {
-				return
-			}
-		}
-	}
-}
-
 // Checkpoints yields a thread's checkpoints, oldest first.
 func (r *Reader) Checkpoints(ctx context.Context, id string) iter.Seq2[*fold.Checkpoint, error] {
 	return func(yield func(*fold.Checkpoint, error) bool) {

@@ -210,11 +210,11 @@ func (e *Engine) lineageOf(ctx context.Context, key events.Key, thread string) (
 		if record == nil {
 			continue
 		}
-		if record.Type == events.TypeFork && record.From != nil {
-			sources[record.From.Thread] = sources[record.From.Thread] || record.Owner != ""
-		}
-		if record.Thread == thread && record.Type == events.TypeFork {
-			break
+		if from := record.ForkedFrom(); from != nil {
+			sources[from.Thread] = sources[from.Thread] || record.Owner != ""
+			if record.Thread == thread {
+				break
+			}
 		}
 		if record.Thread != thread {
 			sources[record.Thread] = record.Owner != ""
