@@ -149,6 +149,7 @@ linters:
             - github.com/foldgraph/foldgraph/graph
             - github.com/foldgraph/foldgraph/streams
             - github.com/foldgraph/foldgraph/internal/history
+            - github.com/foldgraph/foldgraph/internal/watch
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
             - {pkg: github.com/nats-io, desc: it also reads a file}

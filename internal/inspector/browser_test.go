@@ -53,7 +53,7 @@ func (s *site) showcase() {
 		s.resume(thread, true)
 	}
 	s.run("count", "backfill", `{}`)
-	s.start("shipment", "actionBody-1042", `{}`, ops.Detach)
+	s.start("shipment", "order-1042", `{}`, ops.Detach)
 	s.run("research", "solar-sails", `{}`)
 
 	const thread = "tidal-power"
