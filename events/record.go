@@ -75,6 +75,7 @@ type Header struct {
 	Time   Time       `json:"time"`
 	Actor  string     `json:"actor,omitzero"`
 	Reason string     `json:"reason,omitzero"`
+	Credentials
 
 	Thread  string `json:"thread"`
 	Owner   string `json:"owner,omitzero"` // the thread whose subgraph this one is

@@ -30,6 +30,8 @@ const (
 type Decision struct {
 	Kind          DecisionKind
 	Actor, Reason string
+	Grade         events.Grade // how the actor is known
+	Groups        []string
 	// Text says it in a few words, which Value and then the actor may follow.
 	// It is empty where the other effects say it all.
 	Text  string
@@ -41,7 +43,10 @@ type Decision struct {
 // DecisionOf reads the decision in a record. It needs no fold, so it also serves a damaged thread.
 func DecisionOf(r *events.Record) Decision {
 	decided := func(kind DecisionKind, text string) Decision {
-		return Decision{Kind: kind, Actor: r.Actor, Reason: r.Reason, Text: text, Node: r.AsNode, From: r.From}
+		return Decision{
+			Kind: kind, Actor: r.Actor, Reason: r.Reason, Grade: r.Known(), Groups: r.Groups,
+			Text: text, Node: r.AsNode, From: r.From,
+		}
 	}
 	switch {
 	case r.Type == events.TypeBarrier:

@@ -15,6 +15,7 @@ type Stamp struct {
 	Thread string
 	Actor  string // empty for what nobody decided
 	Reason string
+	events.Credentials
 	Runner string // the process that will drive the thread; empty leaves that as it is
 	Origin events.Origin
 	Trace  events.Trace
@@ -40,7 +41,7 @@ func (t *Thread) draft(stamp Stamp, kind events.RecordType) *events.Record {
 		Origin: stamp.Origin, Trace: stamp.Trace, Stops: stamp.Stops, Ticket: stamp.Ticket,
 		Header: events.Header{
 			Format: events.Format, Type: kind, ID: stamp.ID, Time: stamp.Now,
-			Actor: stamp.Actor, Reason: stamp.Reason,
+			Actor: stamp.Actor, Reason: stamp.Reason, Credentials: stamp.Credentials,
 			Thread: stamp.Thread, Owner: stamp.Owner, Step: -1, Status: events.Done, Runner: stamp.Runner,
 		},
 	}

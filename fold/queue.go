@@ -11,6 +11,7 @@ type queuedRun struct {
 	Run    *events.Run `json:"run"`
 	Actor  string      `json:"actor,omitzero"`
 	Reason string      `json:"reason,omitzero"`
+	events.Credentials
 	events.Trace
 	Stops events.Stops `json:"stops,omitzero"`
 	Index int          `json:"n"` // of the record that enqueued it
@@ -35,7 +36,7 @@ func (t *Thread) applyQueueChange(r *events.Record) error {
 		t.noteReplaced(r.Actor)
 	}
 	t.control.Queue = append(slices.Clip(t.control.Queue), queuedRun{
-		Run: r.Run, Actor: r.Actor, Reason: r.Reason, Trace: r.Trace, Stops: r.Stops,
+		Run: r.Run, Actor: r.Actor, Reason: r.Reason, Credentials: r.Credentials, Trace: r.Trace, Stops: r.Stops,
 		Index: r.Index, BehindQuestion: t.hasQuestion(),
 	})
 	return nil

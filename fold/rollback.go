@@ -28,6 +28,7 @@ func (t *Thread) OwesRollback() bool { return t.record != nil && t.record.Rollba
 func (t *Thread) RollBack(stamp Stamp, past *Thread) (*Proposal, error) {
 	if t.OwesRollback() {
 		stamp.Actor, stamp.Reason, stamp.Trace = t.record.Actor, t.record.Reason, t.record.Trace
+		stamp.Credentials = t.record.Credentials
 	}
 	stamp.Reason = cmp.Or(stamp.Reason, "rollback of the run "+t.Call())
 	if past != nil {

@@ -127,6 +127,7 @@ func (t *Thread) startQueued(stamp Stamp) (*Proposal, error) {
 	}
 	queued := t.control.Queue[at]
 	stamp.Actor, stamp.Reason, stamp.Trace, stamp.Stops = queued.Actor, queued.Reason, queued.Trace, queued.Stops
+	stamp.Credentials = queued.Credentials
 	if queued.Run.Input == nil && len(t.superstep.tasks) > 0 && t.control.Unstarted == nil {
 		r := t.draft(stamp, events.TypeResume)
 		r.Run, r.Status = queued.Run, events.Running

@@ -14,6 +14,7 @@
 //	               fg.deployment.<graph>
 //	FG_MEMORY      fg.memory.>               a [Keyspace] of memory items
 //	FG_TRIGGERS    fg.trigger.>              positions, and messages that wait
+//	FG_USERS       fg.user.>                 every change to a user
 //	FG_RUNS        fg.run.<graph>.<status>   notices
 //	FG_REJECTED    fg.rejected.<kind>
 //	FG_TASKS       fg.task.<queue>.<key>.<ticket>

@@ -51,6 +51,7 @@ graph file or input, with nothing written.`,
 		workCommand(app),
 		rejectedCommand(app),
 		memoryCommand(app),
+		userCommand(app),
 	)
 	return app
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/memory"
 	"github.com/foldgraph/foldgraph/internal/notice"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/users"
 	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -42,6 +43,7 @@ type Engine struct {
 	memory *memory.Memory
 	reader *history.Reader
 	views  *views.Log
+	users  *users.Directory
 	logger *zap.Logger
 
 	observers []Observer // to close
@@ -89,7 +91,7 @@ func startRunner(backend Backend, cfg Config) (runner *service.Service, err erro
 func New(backend Backend) *Engine {
 	e := &Engine{runner: backend.Runner, store: backend.Store, memory: backend.Memory, logger: zap.NewNop()}
 	if e.store != nil {
-		e.views = views.New(e.store)
+		e.views, e.users = views.New(e.store), users.New(e.store)
 		e.reader = e.views.Reader()
 	}
 	if e.runner != nil { // its reader also knows the graphs that have Go code

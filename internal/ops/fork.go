@@ -91,7 +91,8 @@ func (e *Engine) planFork(
 		copies = append(copies, children...)
 	}
 	last, err := past.Fork(fold.Stamp{
-		ID: e.runner.NewID(), Now: now(), Thread: to, Owner: owner, Actor: by.Actor, Reason: by.Reason,
+		ID: e.runner.NewID(), Now: now(), Thread: to, Owner: owner,
+		Actor: by.Actor, Reason: by.Reason, Credentials: by.Credentials,
 	})
 	if err != nil {
 		return nil, err

@@ -12,7 +12,9 @@ import (
 // Caller is who makes a call, and why.
 type Caller struct {
 	Actor, Reason string
-	Origin        events.Origin
+	// Credentials are set by a front that has checked who the actor is. Otherwise the name is only claimed.
+	events.Credentials
+	Origin events.Origin
 }
 
 // Wait says whether a call waits for its run.

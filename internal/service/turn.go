@@ -150,7 +150,7 @@ func (t *Turn) propose() (*fold.Proposal, error) {
 	a, r := t.actor, t.request
 	t.Thread, t.call, t.onStored = a.log.thread, "", nil
 	t.stamp = fold.Stamp{
-		ID: a.s.NewID(), Now: now(), Thread: r.Thread, Actor: r.Actor, Reason: r.Reason,
+		ID: a.s.NewID(), Now: now(), Thread: r.Thread, Actor: r.Actor, Reason: r.Reason, Credentials: r.Credentials,
 		Origin: r.Origin, Trace: traceparent.From(r.ctx), Stops: r.Stops,
 	}
 	call, repeated := t.Repeats(r.Origin)

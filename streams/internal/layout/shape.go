@@ -11,7 +11,7 @@ import (
 )
 
 // Share is a stream's part of the store's size limit, in percent. A server reserves
-// each stream's limit, so the shares together stay below the whole.
+// each stream's limit, so the shares together stay within the whole.
 type Share int64
 
 // The shares. The streams of the log divide theirs evenly.
@@ -20,6 +20,7 @@ const (
 	ShareOfData      Share = 20
 	ShareOfMemory    Share = 15
 	ShareOfPositions Share = 1
+	ShareOfUsers     Share = 1
 	ShareOfNotices   Share = 4
 	ShareOfRejected  Share = 1
 
