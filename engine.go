@@ -232,7 +232,8 @@ func (e *Engine) collect(p *program, fresh map[string]*program) error {
 		return nil
 	case e.programs[version] != nil || fresh[version] != nil:
 		return refusal.WrongCall("this engine has another graph %q with the same definition (%s), "+
-			"whose Go functions may differ; build a graph once and reuse it, or give each its own foldgraph.CodeVersion",
+			"whose Go functions may differ; build a graph once and reuse it, "+
+			"or give each its own foldgraph.CodeVersion",
 			p.graph.Name, version)
 	}
 	fresh[version] = p

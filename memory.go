@@ -88,7 +88,9 @@ func (m *Memory) Get(ctx context.Context, namespace []string, key string) (Item,
 // Delete removes an item, if there is one.
 func (m *Memory) Delete(ctx context.Context, namespace []string, key string) error {
 	options := memory.DeleteOptions{Writer: m.writer}
-	_, err := m.ops.DeleteItem(ctx, ops.DeleteItemRequest{Caller: m.by, Namespace: namespace, Key: key, Options: options})
+	_, err := m.ops.DeleteItem(ctx, ops.DeleteItemRequest{
+		Caller: m.by, Namespace: namespace, Key: key, Options: options,
+	})
 	return public(err)
 }
 
@@ -123,7 +125,9 @@ func (m *Memory) Search(ctx context.Context, prefix []string, query Query) ([]It
 
 // Namespaces lists, in order, the namespaces under a prefix that hold an item.
 func (m *Memory) Namespaces(ctx context.Context, prefix []string) ([][]string, error) {
-	found, err := m.ops.Namespaces(ctx, ops.NamespacesRequest{Caller: m.by, Query: memory.NamespaceQuery{Prefix: prefix}})
+	found, err := m.ops.Namespaces(ctx, ops.NamespacesRequest{
+		Caller: m.by, Query: memory.NamespaceQuery{Prefix: prefix},
+	})
 	namespaces := make([][]string, len(found))
 	for i, namespace := range found {
 		namespaces[i] = append([]string{}, namespace...)

@@ -26,7 +26,9 @@ func (e *Engine) begin(p *program, m method, options []CallOption) (*settings, e
 // If the run fails, the error wraps an [*Error], and the result is set too. If ctx
 // ends while this process runs the thread, the run is cancelled, and can be
 // resumed; use [Detach] for one that should outlive the call.
-func (g *Graph[S]) Run(ctx context.Context, e *Engine, thread string, input any, options ...CallOption) (Result[S], error) {
+func (g *Graph[S]) Run(
+	ctx context.Context, e *Engine, thread string, input any, options ...CallOption,
+) (Result[S], error) {
 	s, err := e.begin(g.program(), runMethod, options)
 	if err != nil {
 		return Result[S]{}, err

@@ -120,7 +120,8 @@ func ask[T any](t *Task, question any, expire func(*events.Write) error) (none T
 	if t.question == nil {
 		value, err := govalue.Encode(question)
 		write := &events.Write{Interrupt: events.Some(value)}
-		if err = errors.Join(err, expire(write)); err != nil {
+		err = errors.Join(err, expire(write))
+		if err != nil {
 			return none, badValue("the interrupt", err)
 		}
 		t.question = write

@@ -37,7 +37,8 @@ and one that was erased from this store are refused, and nothing is stored.`,
 			return importFile(cmd.Context(), app, args[0], evenIfErased)
 		},
 	}
-	cmd.Flags().BoolVar(&evenIfErased, "restore-erased", false, "import the thread even if it was erased from this store")
+	cmd.Flags().BoolVar(&evenIfErased, "restore-erased", false,
+		"import the thread even if it was erased from this store")
 	return cmd
 }
 
@@ -75,14 +76,17 @@ var unfitForFileName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 func archiveName(thread string, head events.Digest) string {
 	const longest = 48
 	hint := unfitForFileName.ReplaceAllString(thread, "-")
-	if hint = strings.Trim(hint[:min(len(hint), longest)], "-"); hint == "" {
+	hint = strings.Trim(hint[:min(len(hint), longest)], "-")
+	if hint == "" {
 		hint = "thread"
 	}
 	return fmt.Sprintf("%s-%.20s.jsonl", hint, head)
 }
 
 // archive exports a thread into dir. The file is whole and on disk when it returns.
-func archive(ctx context.Context, app *cli.App, engine *ops.Engine, dir string, thread ops.Summary) (path string, err error) {
+func archive(
+	ctx context.Context, app *cli.App, engine *ops.Engine, dir string, thread ops.Summary,
+) (path string, err error) {
 	file, err := os.CreateTemp(dir, ".partial-*")
 	if err != nil {
 		return "", err

@@ -25,9 +25,11 @@ type attendance struct {
 }
 
 func (at *attendance) addFlags(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&at.detach, "detach", false, "return once the call is in the log, and leave the run to a fold service")
+	cmd.Flags().BoolVar(&at.detach, "detach", false,
+		"return once the call is in the log, and leave the run to a fold service")
 	cmd.Flags().StringVar(&at.requestID, "request-id", "", "an `ID` that makes a repeat of this call a no-op")
-	cmd.Flags().BoolVar(&at.stream, "stream", false, "print each update and chunk as a line of JSON, and then the result")
+	cmd.Flags().BoolVar(&at.stream, "stream", false,
+		"print each update and chunk as a line of JSON, and then the result")
 }
 
 func (at *attendance) caller(app *cli.App) ops.Caller {
@@ -117,7 +119,9 @@ func (at *attendance) attend(ctx context.Context, app *cli.App, r runOrResume) e
 func (at *attendance) await(
 	ctx context.Context, app *cli.App, engine *ops.Engine, r runOrResume, wait ops.Wait, progress *progress,
 ) (*ops.Outcome, error) {
-	readHeader := func(ctx context.Context) (*events.Header, error) { return engine.Header(ctx, app.Thread(r.thread())) }
+	readHeader := func(ctx context.Context) (*events.Header, error) {
+		return engine.Header(ctx, app.Thread(r.thread()))
+	}
 	defer app.Progress(func() string { return progress.line(ctx, readHeader) })()
 	defer warnIfStranded(ctx, app, engine, r.thread())()
 	if wait == ops.Follow {

@@ -53,7 +53,8 @@ given: then the update counts as a run of that node, whose edges give the next t
 		ValidArgsFunction: cli.Complete(app.CompleteThreads),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			request.Caller, request.Thread = app.Caller(), args[0]
-			if request.Values, err = app.Object(cmd, "values"); err != nil {
+			request.Values, err = app.Object(cmd, "values")
+			if err != nil {
 				return err
 			}
 			return operate(cmd.Context(), app, func(engine *ops.Engine) (*ops.Outcome, error) {

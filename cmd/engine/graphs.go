@@ -125,7 +125,8 @@ func warnOfOlderCopies(ctx context.Context, app *cli.App, engine *ops.Engine, de
 		}
 		for _, d := range deployed {
 			if d.Previous != d.Version && includes(owner, d.Previous) {
-				app.Warnf("the graph %q keeps its copy of the earlier %q; deploy its file again to take this one", owner.Name, d.Graph)
+				app.Warnf("the graph %q keeps its copy of the earlier %q; deploy its file again to take this one",
+					owner.Name, d.Graph)
 			}
 		}
 	}
@@ -145,7 +146,8 @@ func refuseRivals(files []string, graphs []*graph.Graph) error {
 	first := map[string]int{}
 	for i, g := range graphs {
 		if at, seen := first[g.Name]; seen && graphs[at].Version != g.Version {
-			return refusal.WrongCall("%s and %s both define the graph %q; deploy one of them", files[at], files[i], g.Name)
+			return refusal.WrongCall("%s and %s both define the graph %q; deploy one of them",
+				files[at], files[i], g.Name)
 		}
 		first[g.Name] = i
 	}

@@ -61,7 +61,9 @@ func listMemory(ctx context.Context, app *cli.App, list func(*ops.Engine) (any, 
 }
 
 // inNamespace is the body of a command whose first argument, if it has any, is NS.
-func inNamespace(run func(cmd *cobra.Command, ns memory.Namespace, rest []string) error) func(*cobra.Command, []string) error {
+func inNamespace(
+	run func(cmd *cobra.Command, ns memory.Namespace, rest []string) error,
+) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return run(cmd, nil, nil)
@@ -84,7 +86,8 @@ func vectorFlag(app *cli.App, cmd *cobra.Command) ([]float32, error) {
 
 // revisionFlag adds --if-revision, and returns how to read it.
 func revisionFlag(cmd *cobra.Command) func() *int64 {
-	revision := cmd.Flags().Int64("if-revision", 0, "fail unless the item has revision `N`; 0 means that there is no item")
+	revision := cmd.Flags().Int64("if-revision", 0,
+		"fail unless the item has revision `N`; 0 means that there is no item")
 	return func() *int64 {
 		if cmd.Flags().Changed("if-revision") {
 			return revision
@@ -120,7 +123,8 @@ func putCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if options.Vector, err = vectorFlag(app, cmd); err != nil {
+		options.Vector, err = vectorFlag(app, cmd)
+		if err != nil {
 			return err
 		}
 		options.TTL, options.IfRevision = ttl, expected()

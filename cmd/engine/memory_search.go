@@ -36,10 +36,12 @@ query they are listed by name. The prefix "" is every namespace.`,
 			if query.Limit < 1 {
 				return refusal.WrongCall("--limit must be at least 1, not %d", query.Limit)
 			}
-			if query.Vector, err = vectorFlag(app, cmd); err != nil {
+			query.Vector, err = vectorFlag(app, cmd)
+			if err != nil {
 				return err
 			}
-			if query.Filter, err = app.Object(cmd, "filter"); err != nil {
+			query.Filter, err = app.Object(cmd, "filter")
+			if err != nil {
 				return err
 			}
 			return listMemory(cmd.Context(), app, func(engine *ops.Engine) (any, error) {
@@ -52,7 +54,8 @@ query they are listed by name. The prefix "" is every namespace.`,
 	}
 	cmd.Flags().String("vector", "", "rank by this embedding, a `JSON` list of numbers, in place of QUERY")
 	cmd.Flags().StringVar(&query.Model, "model", "", "the `NAME` of the model that made --vector")
-	cmd.Flags().String("filter", "", "a `JSON` object that fields of the value must match, with $eq $ne $gt $gte $lt $lte")
+	cmd.Flags().String("filter", "",
+		"a `JSON` object that fields of the value must match, with $eq $ne $gt $gte $lt $lte")
 	cmd.Flags().IntVar(&query.Limit, "limit", 5, "print at most `N` items")
 	cmd.Flags().IntVar(&query.Offset, "offset", 0, "skip the first `N` items")
 	return cmd
@@ -63,7 +66,8 @@ func explainRanking(app *cli.App, found memory.Results) {
 		app.Notef("Ranked by keywords (BM25). To rank by meaning, put and search with --embed-url and --embed-model.")
 	}
 	if found.Skipped > 0 {
-		app.Warnf("skipped %s with no vector of this model and length; put them again to embed them", cli.Plural(found.Skipped, "item"))
+		app.Warnf("skipped %s with no vector of this model and length; put them again to embed them",
+			cli.Plural(found.Skipped, "item"))
 	}
 }
 
@@ -102,7 +106,8 @@ If a line is bad, nothing is stored.`,
 		Example: `  engine memory load notes.jsonl --ns notes/oil`,
 		Args:    cli.Args("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if options.Namespace, err = memory.NamespaceOf(ns); err != nil {
+			options.Namespace, err = memory.NamespaceOf(ns)
+			if err != nil {
 				return err
 			}
 			file, err := app.OpenInput("FILE", args[0])
@@ -114,7 +119,8 @@ If a line is bad, nothing is stored.`,
 		},
 	}
 	cmd.Flags().StringVar(&ns, "ns", "", "the namespace `NS` of the lines that name none")
-	cmd.Flags().StringVar(&options.Model, "model", "", "the `NAME` of the model for the lines that have a vector and name none")
+	cmd.Flags().StringVar(&options.Model, "model", "",
+		"the `NAME` of the model for the lines that have a vector and name none")
 	return cmd
 }
 

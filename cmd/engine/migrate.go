@@ -39,14 +39,17 @@ The script sees the thread's values as state, and returns all the new values.`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			ctx := cmd.Context()
 			migration := ops.MigrateRequest{Caller: app.Caller(), Thread: args[0]}
-			if migration.Graph, err = app.Graphs().Load(ctx, args[1]); err != nil {
+			migration.Graph, err = app.Graphs().Load(ctx, args[1])
+			if err != nil {
 				return err
 			}
-			if migration.Renames, err = parseRenames(renames, migration.Graph); err != nil {
+			migration.Renames, err = parseRenames(renames, migration.Graph)
+			if err != nil {
 				return err
 			}
 			if cmd.Flags().Changed("script") {
-				if migration.Convert, err = readConversion(ctx, app, source); err != nil {
+				migration.Convert, err = readConversion(ctx, app, source)
+				if err != nil {
 					return err
 				}
 			}
@@ -56,7 +59,8 @@ The script sees the thread's values as state, and returns all the new values.`,
 		},
 	}
 	cmd.Flags().StringVar(&source, "script", "", "Starlark that turns state into the new values: `TEXT`, @file or -")
-	cmd.Flags().StringArrayVar(&renames, "rename", nil, "the new name of a scheduled or waiting node, as `OLD=NEW`; may be repeated")
+	cmd.Flags().StringArrayVar(&renames, "rename", nil,
+		"the new name of a scheduled or waiting node, as `OLD=NEW`; may be repeated")
 	return cmd
 }
 
@@ -70,14 +74,17 @@ func parseRenames(pairs []string, to *graph.Graph) (map[string]string, error) {
 		case renames[old] != "":
 			return nil, refusal.WrongCall("--rename: the node %q is renamed twice", old)
 		case to.Nodes[successor] == nil:
-			return nil, refusal.WrongCall("--rename: the new definition has no node %q%s", successor, phrase.Suggest(successor, slices.Sorted(maps.Keys(to.Nodes))))
+			return nil, refusal.WrongCall("--rename: the new definition has no node %q%s",
+				successor, phrase.Suggest(successor, slices.Sorted(maps.Keys(to.Nodes))))
 		}
 		renames[old] = successor
 	}
 	return renames, nil
 }
 
-func readConversion(ctx context.Context, app *cli.App, argument string) (func(events.State) (map[string]any, error), error) {
+func readConversion(
+	ctx context.Context, app *cli.App, argument string,
+) (func(events.State) (map[string]any, error), error) {
 	text, err := app.ReadText(ctx, "--script", argument)
 	if err != nil {
 		return nil, err
@@ -86,7 +93,8 @@ func readConversion(ctx context.Context, app *cli.App, argument string) (func(ev
 	if !isFile {
 		file = "--script"
 	}
-	compiled, problems := script.Compile(script.Source{Text: strings.ReplaceAll(text, "\r\n", "\n"), File: file}, script.Migrate)
+	source := script.Source{Text: strings.ReplaceAll(text, "\r\n", "\n"), File: file}
+	compiled, problems := script.Compile(source, script.Migrate)
 	if len(problems) > 0 {
 		var faults graph.Faults
 		for _, p := range problems {
@@ -98,7 +106,8 @@ func readConversion(ctx context.Context, app *cli.App, argument string) (func(ev
 		value, err := compiled.Eval(ctx, script.Env{State: state})
 		values, isObject := value.(map[string]any)
 		if err == nil && !isObject {
-			err = fmt.Errorf("the script must return a dict of the new values, and it gave %s; end it with: return state", events.Kind(value))
+			err = fmt.Errorf("the script must return a dict of the new values, and it gave %s; "+
+				"end it with: return state", events.Kind(value))
 		}
 		return values, err
 	}, nil

@@ -45,7 +45,8 @@ fork, an import or a deletion.`,
 			return p.run(cmd.Context(), app)
 		},
 	}
-	cli.DurationVar(cmd.Flags(), &p.olderThan, "older-than", 0, "the least `AGE` of a thread's last record, such as 12h or 30d")
+	cli.DurationVar(cmd.Flags(), &p.olderThan, "older-than", 0,
+		"the least `AGE` of a thread's last record, such as 12h or 30d")
 	cmd.Flags().StringVar(&p.archive, "archive", "", "export each thread to a file in `DIR` first")
 	cmd.Flags().StringVar(&p.graph, "graph", "", "only the threads of the graph with this `NAME`")
 	cmd.Flags().BoolVar(&p.erase, "erase", false, "also overwrite their bytes in the store's files")
@@ -68,7 +69,9 @@ func (p *pruning) run(ctx context.Context, app *cli.App) error {
 		if err := makeArchiveDir(filepath.Clean(p.archive)); err != nil {
 			return fmt.Errorf("--archive: %w; nothing was deleted", err)
 		}
-		request.Archive = func(thread ops.Summary) (string, error) { return archive(ctx, app, engine, p.archive, thread) }
+		request.Archive = func(thread ops.Summary) (string, error) {
+			return archive(ctx, app, engine, p.archive, thread)
+		}
 	}
 	var stop func()
 	request.Bulk, stop = bulkReporter(app, ops.DefaultParallel)

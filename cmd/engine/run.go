@@ -46,7 +46,8 @@ follows the run, and Ctrl-C only stops following.`,
 	flags.StringVar(&request.Thread, "thread", "", "the thread's `ID`: any text of 1 to 256 bytes (default a new ULID)")
 	flags.String("input", "", "a `JSON` object to fold into the state")
 	flags.String("context", "", "a `JSON` object that nodes read as task.context")
-	cli.ChoiceVar(cmd, flags, &ifBusy, "if-busy", "enqueue", "what to do if the thread has a run in progress", "enqueue", "reject")
+	cli.ChoiceVar(cmd, flags, &ifBusy, "if-busy", "enqueue", "what to do if the thread has a run in progress",
+		"enqueue", "reject")
 	how.addFlags(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("thread", app.CompleteThreads)
 	return cmd
@@ -59,13 +60,16 @@ func readRun(app *cli.App, cmd *cobra.Command, graph string, request *ops.RunReq
 			return err
 		}
 	}
-	if request.Graph, err = app.Graphs().Load(cmd.Context(), graph); err != nil {
+	request.Graph, err = app.Graphs().Load(cmd.Context(), graph)
+	if err != nil {
 		return err
 	}
-	if request.Input, err = app.Object(cmd, "input"); err != nil {
+	request.Input, err = app.Object(cmd, "input")
+	if err != nil {
 		return err
 	}
-	if request.Context, err = app.Object(cmd, "context"); err != nil {
+	request.Context, err = app.Object(cmd, "context")
+	if err != nil {
 		return err
 	}
 	request.Thread = request.ThreadID(events.NewID)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"net"
 	"strconv"
 	"time"
@@ -32,18 +31,10 @@ type readyLine struct {
 	Inspector string `json:"inspector,omitzero"`
 }
 
-// front is another way into the fold service, which serve runs beside it.
-type front interface {
-	// prepare checks the front's flags before anything is written, and may set hooks.
-	prepare(cfg *ops.Config) error
-	// start fills in its part of the ready line. Its stop is called after the drain.
-	start(ctx context.Context, engine *ops.Engine, ready *readyLine) (stop func(), err error)
-}
-
 type serveFlags struct {
 	listen         string
 	ackWait, drain time.Duration
-	fronts         []front
+	http           *httpFront
 }
 
 func serveCommand(app *cli.App) *cobra.Command {
@@ -64,12 +55,17 @@ it hands its threads over, and lets the tasks in flight finish.`,
   engine serve --nats nats://a:4222,nats://b:4222,nats://c:4222 --replicas 3`,
 		Args:              cli.Args("[GRAPH...]"),
 		ValidArgsFunction: cli.CompleteGraphs,
-		RunE:              func(cmd *cobra.Command, args []string) error { return serve(cmd.Context(), app, flags, args) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return serve(cmd.Context(), app, flags, args)
+		},
 	}
-	cmd.Flags().StringVar(&flags.listen, "listen", "", "the embedded NATS server's `ADDR`, as host:port; port 0 picks a free one (default on loopback)")
-	cli.DurationVar(cmd.Flags(), &flags.ackWait, "ack-wait", 0, "how long a worker may be silent before its task goes to another (default 30s, or as each queue has it)")
-	cli.DurationVar(cmd.Flags(), &flags.drain, "drain", defaultDrain, "how long tasks in flight have to finish, once it is told to stop")
-	flags.fronts = append(flags.fronts, newHTTPFront(app, cmd.Flags()))
+	cmd.Flags().StringVar(&flags.listen, "listen", "",
+		"the embedded NATS server's `ADDR`, as host:port; port 0 picks a free one (default on loopback)")
+	cli.DurationVar(cmd.Flags(), &flags.ackWait, "ack-wait", 0,
+		"how long a worker may be silent before its task goes to another (default 30s, or as each queue has it)")
+	cli.DurationVar(cmd.Flags(), &flags.drain, "drain", defaultDrain,
+		"how long tasks in flight have to finish, once it is told to stop")
+	flags.http = newHTTPFront(app, cmd.Flags())
 	return cmd
 }
 
@@ -108,17 +104,15 @@ func (f *serveFlags) engineConfig(app *cli.App) (ops.Config, error) {
 	case err != nil:
 		return cfg, err
 	case f.listen != "" && cfg.Store.Dir == "":
-		return cfg, refusal.WrongCall("--listen is the embedded server's address, and --nats or a context (or their variables) name another server; give one of them")
+		return cfg, refusal.WrongCall("--listen is the embedded server's address, " +
+			"and --nats or a context (or their variables) name another server; give one of them")
 	case f.listen != "" && !isAddress(f.listen):
 		return cfg, refusal.WrongCall("--listen %q is not host:port, such as 127.0.0.1:4222", f.listen)
 	case f.ackWait != 0 && f.ackWait < minAckWait:
 		return cfg, refusal.WrongCall("--ack-wait must be at least %v", minAckWait)
 	}
 	cfg.Store.Listen, cfg.Store.AckWait = f.listen, f.ackWait
-	for _, front := range f.fronts {
-		err = errors.Join(err, front.prepare(&cfg))
-	}
-	return cfg, err
+	return cfg, f.http.prepare(cfg.Store.Logger)
 }
 
 func isAddress(text string) bool {
@@ -143,16 +137,9 @@ func (f *serveFlags) runUntilStopped(ctx context.Context, app *cli.App, engine *
 	}
 	var ready readyLine
 	ready.NATS, ready.Token = engine.Address()
-	for _, front := range f.fronts {
-		var stop func()
-		if stop, err = front.start(ctx, engine, &ready); err != nil {
-			break
-		}
-		defer stop()
-	}
-	if err == nil {
-		err = app.PrintLine(ready)
-	}
+	stopHTTP := f.http.start(ctx, engine, &ready)
+	defer stopHTTP()
+	err = app.PrintLine(ready)
 	if err == nil {
 		err = engine.AwaitLoss(ctx)
 	}

@@ -28,14 +28,17 @@ type httpFront struct {
 
 func newHTTPFront(app *cli.App, flags *pflag.FlagSet) *httpFront {
 	f := &httpFront{app: app, flags: flags}
-	flags.StringVar(&f.config.Addr, "http", "", "serve the HTTP API and the inspector at this `ADDR`: a port on loopback, or host:port; port 0 picks a free one")
-	flags.StringVar(&f.token, "http-token", "", "the `TOKEN` that HTTP clients send (default $FOLDGRAPH_TOKEN, the embedded server's, or a new one)")
+	flags.StringVar(&f.config.Addr, "http", "",
+		"serve the HTTP API and the inspector at this `ADDR`: a port on loopback, or host:port; "+
+			"port 0 picks a free one")
+	flags.StringVar(&f.token, "http-token", "",
+		"the `TOKEN` that HTTP clients send (default $FOLDGRAPH_TOKEN, the embedded server's, or a new one)")
 	f.config.AddFlags(flags)
 	return f
 }
 
 // prepare binds the address, so that one that is taken stops serve before it deploys.
-func (f *httpFront) prepare(cfg *ops.Config) (err error) {
+func (f *httpFront) prepare(logger *zap.Logger) (err error) {
 	if f.config.Addr == "" {
 		f.flags.Visit(func(flag *pflag.Flag) {
 			if strings.HasPrefix(flag.Name, "http-") {
@@ -47,15 +50,17 @@ func (f *httpFront) prepare(cfg *ops.Config) (err error) {
 	if err := f.config.Check(); err != nil {
 		return refusal.WrongCall("%w", err)
 	}
-	f.token = strings.TrimSpace(cmp.Or(f.token, os.Getenv("FOLDGRAPH_TOKEN"))) // a secret from a file often ends in a newline
-	f.config.Logger = cfg.Store.Logger
+	// A secret from a file often ends in a newline.
+	f.token = strings.TrimSpace(cmp.Or(f.token, os.Getenv("FOLDGRAPH_TOKEN")))
+	f.config.Logger = logger
 	f.server, err = guard.Listen(f.config)
 	return err
 }
 
-func (f *httpFront) start(ctx context.Context, engine *ops.Engine, ready *readyLine) (stop func(), _ error) {
+// start fills in its part of the ready line. Call stop after the drain.
+func (f *httpFront) start(ctx context.Context, engine *ops.Engine, ready *readyLine) (stop func()) {
 	if f.server == nil {
-		return func() {}, nil
+		return func() {}
 	}
 	token := cmp.Or(f.token, ready.Token, guard.NewToken())
 	ready.HTTP, ready.Token = f.server.URL, cmp.Or(ready.Token, token)
@@ -78,5 +83,5 @@ func (f *httpFront) start(ctx context.Context, engine *ops.Engine, ready *readyL
 		api.Close()
 		f.server.Close()
 		<-served
-	}, nil
+	}
 }

@@ -23,7 +23,8 @@ func tracers(logger *zap.Logger) ([]ops.Observer, error) {
 	}
 	protocol := cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"), os.Getenv("OTEL_EXPORTER_OTLP_PROTOCOL"))
 	if strings.EqualFold(protocol, "grpc") {
-		return nil, refusal.WrongCall("traces are sent over HTTP, not grpc; set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, and use the collector's HTTP port (4318)")
+		return nil, refusal.WrongCall("traces are sent over HTTP, not grpc; " +
+			"set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, and use the collector's HTTP port (4318)")
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { logger.Warn("traces were not sent", zap.Error(err)) }))
 	otlp, err := otlptracehttp.New(context.Background())
@@ -46,7 +47,8 @@ func wantsOTLP(logger *zap.Logger) (wanted bool) {
 			wanted = true
 		case "none", "":
 		default:
-			logger.Warn("an exporter in OTEL_TRACES_EXPORTER is ignored; it may be otlp or none", zap.String("exporter", name))
+			logger.Warn("an exporter in OTEL_TRACES_EXPORTER is ignored; it may be otlp or none",
+				zap.String("exporter", name))
 		}
 	}
 	return wanted

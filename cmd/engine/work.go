@@ -37,7 +37,8 @@ Ctrl-C the tasks in flight finish first.`,
 		},
 	}
 	cmd.Flags().IntVar(&options.Concurrency, "concurrency", 1, "run up to `N` tasks at once")
-	cli.DurationVar(cmd.Flags(), &options.Drain, "drain", defaultDrain, "how long tasks in flight have to finish, once it is told to stop")
+	cli.DurationVar(cmd.Flags(), &options.Drain, "drain", defaultDrain,
+		"how long tasks in flight have to finish, once it is told to stop")
 	return cmd
 }
 

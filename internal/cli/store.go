@@ -64,15 +64,6 @@ func (a *App) placeStore(cfg *streams.Config) error {
 	return nil
 }
 
-// OpenStore opens the store. Only [streams.Create] makes one where there is none.
-func (a *App) OpenStore(ctx context.Context, mode streams.Mode) (*streams.Store, error) {
-	cfg, err := a.StoreConfig(mode)
-	if err != nil {
-		return nil, err
-	}
-	return streams.Open(ctx, cfg)
-}
-
 // OpenPlain opens the store with no embedder and no tracing, for a command that needs neither.
 func (a *App) OpenPlain(ctx context.Context, mode streams.Mode) (*ops.Engine, error) {
 	cfg, err := a.StoreConfig(mode)

@@ -81,6 +81,8 @@ func (r *request) searchItems(ctx context.Context, body searchBody) (any, error)
 		Text: body.Query, Vector: body.Vector, Model: body.Model, Filter: body.Filter,
 		Limit: body.Limit, Offset: body.Offset,
 	}
-	results, err := r.engine.SearchItems(ctx, ops.SearchRequest{Caller: body.caller(), Prefix: body.Prefix, Query: query})
+	results, err := r.engine.SearchItems(ctx, ops.SearchRequest{
+		Caller: body.caller(), Prefix: body.Prefix, Query: query,
+	})
 	return append([]memory.Item{}, results.Items...), err
 }

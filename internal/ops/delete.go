@@ -37,7 +37,7 @@ type Deletion struct {
 
 // DeleteThread commits a tombstone, and removes the thread's events and its subgraphs. Deleting
 // a thread again finishes what the first deletion left. An ID that has been erased once is
-// erased by every later deletion. An erasure ends with what [Engine.Delete] adds.
+// erased by every later deletion. Only [Engine.Delete] and [Engine.Prune] finish an erasure.
 func (e *Engine) DeleteThread(ctx context.Context, request DeleteRequest) (*Deletion, error) {
 	if err := e.admitWrite(request.Caller, request.Thread); err != nil {
 		return nil, err

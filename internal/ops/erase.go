@@ -26,8 +26,8 @@ const parallelLineages = 8
 // copyCleanupPatience is how long a deletion that does not erase spends on unfinished copies.
 const copyCleanupPatience = 5 * time.Second
 
-// Delete is [Engine.DeleteThread], with the steps that concern the whole store: it finishes an erasure, and
-// removes the copies that did not finish, and if the thread was one of those, it succeeds.
+// Delete is [Engine.DeleteThread] with the steps that concern the whole store. It finishes an
+// erasure, and removes the copies that did not finish. If the thread was one of those, it succeeds.
 func (e *Engine) Delete(ctx context.Context, request DeleteRequest) (*Deletion, error) {
 	repeated, err := e.deletedPredecessor(ctx, request)
 	if repeated != nil || err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/foldgraph/foldgraph/streams"
 )
 
-// The errors that the Go API exports. Everything else asks [Code].
+// The causes that a front may name. To tell kinds of error apart, ask [Code].
 var (
 	// ErrBusy means that a thread has a run in progress.
 	ErrBusy = errors.New("is busy")

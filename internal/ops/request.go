@@ -52,13 +52,16 @@ func (e *Engine) admit(by Caller, threads ...string) error {
 }
 
 func checkCaller(by Caller) error {
-	texts := []struct{ name, value string }{{"actor", by.Actor}, {"reason", by.Reason}, {"request ID", by.Origin.Request}}
+	texts := []struct{ name, value string }{
+		{"actor", by.Actor}, {"reason", by.Reason}, {"request ID", by.Origin.Request},
+	}
 	for _, text := range texts {
 		if err := events.CheckValue(text.value); err != nil {
 			return refusal.WrongCall("the %s: %w", text.name, err)
 		}
 		if len(text.value) > maxCallerBytes {
-			return refusal.WrongCall("the %s has %d bytes, and the limit is %d", text.name, len(text.value), maxCallerBytes)
+			return refusal.WrongCall("the %s has %d bytes, and the limit is %d",
+				text.name, len(text.value), maxCallerBytes)
 		}
 	}
 	return nil

@@ -2,6 +2,8 @@ package ops_test
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -41,21 +43,21 @@ func fill(ctx context.Context, t reflect.Type, fields map[string]any, needed str
 }
 
 // errorOf finds the error among an operation's results, or the first that its iterator yields.
-func errorOf(results []reflect.Value) (err error, canFail bool) { //nolint:revive // the error is the value here
+func errorOf(results []reflect.Value) (canFail bool, err error) {
 	for _, result := range results {
 		if result.Type() == reflect.TypeFor[error]() {
 			err, _ = result.Interface().(error)
-			return err, true
+			return true, err
 		}
 		if result.Kind() == reflect.Func && result.Type().CanSeq2() && len(results) == 1 {
 			for _, second := range result.Seq2() {
 				err, _ = second.Interface().(error)
 				break
 			}
-			return err, true
+			return true, err
 		}
 	}
-	return nil, false
+	return false, nil
 }
 
 // callAll calls each operation whose request has the field needed, and wants it to be a wrong call
@@ -74,7 +76,7 @@ func callAll(r *replicas, fields map[string]any, needed, mentions string) (other
 			others = append(others, name)
 			continue
 		}
-		err, canFail := errorOf(method.Call(arguments))
+		canFail, err := errorOf(method.Call(arguments))
 		if canFail && (ops.Code(err) != ops.WrongCall || !strings.Contains(err.Error(), mentions)) {
 			r.Errorf("%s gave %v, want a wrong call that mentions %q", name, err, mentions)
 		}
@@ -106,5 +108,25 @@ func TestEveryOperationRefusesAThreadOfAnotherGraph(t *testing.T) {
 	_, migrateErr := r.engines[0].Migrate(t.Context(), ops.MigrateRequest{Graph: other, Thread: "t"})
 	if ops.Code(runErr) != ops.WrongCall || ops.Code(migrateErr) != ops.WrongCall {
 		t.Errorf("a run gave %v, and a migration %v", runErr, migrateErr)
+	}
+}
+
+// The import table cannot see this, since a field is reached without an import.
+func TestNoFrontTakesTheBackend(t *testing.T) {
+	fronts := []string{".", "cmd/engine", "cmd/replay", "internal/cli", "internal/natsapi", "internal/httpapi", "internal/inspector"}
+	for _, front := range fronts {
+		files, err := filepath.Glob(filepath.Join("../..", front, "*.go"))
+		if err != nil || len(files) == 0 {
+			t.Fatalf("%s has no source: %v", front, err)
+		}
+		for _, file := range files {
+			source, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if !strings.HasSuffix(file, "_test.go") && strings.Contains(string(source), ".Backend()") {
+				t.Errorf("%s reaches past the operations; add one for what it needs", file)
+			}
+		}
 	}
 }
