@@ -236,6 +236,44 @@ linters:
           files: ["!$test", "!${config-path}/streams/**", "!${config-path}/examples/**", "!${config-path}/internal/natstest/**"]
           deny:
             - {pkg: github.com/nats-io/nats.go/jetstream, desc: only package streams knows JetStream}
+        ops:
+          list-mode: lax
+          files: ["${config-path}/internal/ops/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/graph
+            - github.com/foldgraph/foldgraph/fold
+            - github.com/foldgraph/foldgraph/streams
+            - github.com/foldgraph/foldgraph/nodes
+            - github.com/foldgraph/foldgraph/internal/memory
+            - github.com/foldgraph/foldgraph/internal/history
+            - github.com/foldgraph/foldgraph/internal/notice
+            - github.com/foldgraph/foldgraph/internal/service
+            - github.com/foldgraph/foldgraph/internal/users
+            - github.com/foldgraph/foldgraph/internal/views
+            - github.com/foldgraph/foldgraph/internal/audit
+            - github.com/foldgraph/foldgraph/internal/watch
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        natsapi:
+          list-mode: lax
+          files: ["${config-path}/internal/natsapi/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/internal/ops
+            - github.com/foldgraph/foldgraph/internal/memory
+            - github.com/foldgraph/foldgraph/internal/notice
+            - github.com/foldgraph/foldgraph/internal/traceparent
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        fronts:
+          list-mode: lax
+          files: ["${config-path}/*.go", "${config-path}/cmd/*/*.go", "${config-path}/internal/cli/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph/internal/service, desc: a front calls package ops}
+            - {pkg: github.com/foldgraph/foldgraph/internal/history, desc: a front calls package ops}
         http:
           list-mode: lax
           files: ["${config-path}/internal/httpapi/*.go", "${config-path}/internal/inspector/*.go", "!$test"]

@@ -26,7 +26,10 @@ graph file or input, with nothing written.`,
   engine validate examples/*.yaml`,
 	})
 	app.Observers = tracers
-	app.Elsewhere = map[string]string{"invoke": "engine run", "stream": "engine run --stream", "status": "replay state", "version": "engine --version"}
+	app.Elsewhere = map[string]string{
+		"invoke": "engine run", "stream": "engine run --stream",
+		"status": "replay state", "version": "engine --version",
+	}
 	for name := range strings.FieldsSeq("threads history state events diff blame fork rewind verify export try ui") {
 		app.Elsewhere[name] = "replay " + name
 	}
