@@ -111,6 +111,26 @@ func (t *Thread) endedBy(r *events.Record) (ended []Attempt) {
 	return ended
 }
 
+// Restarted reports whether a runner may have begun the attempt with this ticket, and then
+// crashed, left or was cancelled.
+func (t *Thread) Restarted(ticket string) bool {
+	at, verdict := t.superstep.find(ticket)
+	return verdict == Accepted && t.superstep.tasks[at].restarted
+}
+
+// noteRunnerStopped marks the open attempts if r ends their runner's turn, since their requests may still be at work.
+func (t *Thread) noteRunnerStopped(r *events.Record) {
+	runner := t.Header().Runner
+	replaced := r.Runner != runner && r.Status == events.Running
+	if runner == "" || r.OpensSuperstep() || !replaced && r.Type != events.TypeCancel {
+		return
+	}
+	for at := range t.superstep.tasks {
+		task := &t.superstep.tasks[at]
+		task.restarted = task.phase == open
+	}
+}
+
 // dropsTasks reports whether a record ends the open superstep without folding it.
 // A fork does not: the tasks that it follows are another thread's.
 func dropsTasks(r *events.Record) bool {

@@ -37,6 +37,8 @@ type task struct {
 	retryAt  events.Time
 	reopened int // the index of the record that last gave it another turn
 
+	restarted bool // a runner may have begun its present attempt, and was stopped
+
 	results   []*result // the valid writes for its ticket; the first counts
 	asks      []events.Interrupt
 	answers   []events.Answer
@@ -265,7 +267,8 @@ func (s *superstep) named(at int, digest events.Digest) *result {
 // voidTicket ends the attempt, so that its writes are late from here on.
 func (t *task) voidTicket() {
 	t.dispatch++
-	t.results, t.retryAt, t.outdated, t.held = nil, 0, false, false
+	t.results, t.retryAt = nil, 0
+	t.outdated, t.held, t.restarted = false, false, false
 }
 
 func (t *task) reopen(r *events.Record) {

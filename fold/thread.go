@@ -175,6 +175,7 @@ func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 		t.control.Created, t.control.Positions = r.Time, r.Positions
 	}
 	t.superstep.agenda, t.superstep.forecast, t.unused = nil, nil, nil
+	t.noteRunnerStopped(r)
 	var err error
 	switch r.Type {
 	case events.TypeBarrier:

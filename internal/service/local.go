@@ -19,6 +19,7 @@ type localTask struct {
 	semaphore *nodes.Semaphore
 	budget    *budget
 	owner     string // of its thread, if that is a subgraph
+	restarted bool   // see [fold.Thread.Restarted]
 
 	stopped bool // its subgraph is known to have stopped; only for the actor
 }
@@ -79,6 +80,7 @@ func (s *Service) runLocal(ctx context.Context, task *localTask, results *inbox)
 	attempt := s.attemptFor(task.Task)
 	// Only this goroutine may wait for the semaphore, and never the actor.
 	attempt.Inline, attempt.Semaphore = true, task.semaphore
+	attempt.Restarted = task.restarted
 	if task.owner != "" {
 		attempt.Wanted = func(ctx context.Context) error {
 			return s.owners.awaitWanted(ctx, task.Message.Thread, task.owner)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
 
@@ -93,6 +94,8 @@ func (a *actor) startLocal(task *fold.Task) {
 	ctx, cancel := context.WithCancel(traceparent.Into(budget.contextFor(task.Node), task.Message.Trace))
 	local := &localTask{Task: task, cancel: cancel, budget: budget}
 	local.semaphore, local.owner = &family.semaphore, t.Header().Owner
+	// Only now, since the claim that tells of a crash may have come after the task was taken.
+	local.restarted = task.Node.Kind.Work() == graph.CallsOut && t.Restarted(task.Message.Ticket)
 	a.tasks.addLocal(local)
 	s.startLocal(ctx, local, a.inbox)
 }
