@@ -58,6 +58,7 @@ func (s *Store) Purge(ctx context.Context, key events.Key, below uint64, erase b
 		func() error { return s.withdrawAll(ctx, key, erase) },
 		func() error { return s.dropTimer(ctx, key, below) },
 		func() error { return s.dropSnapshot(ctx, key, erase) },
+		func() error { return s.dropWaiting(ctx, key, end, erase) },
 		func() error { return s.dropNotices(ctx, key, end, erase) },
 		func() error { return s.dropUnclaimedBlobs(ctx, key, end) },
 		func() error { return s.removeEvents(ctx, key, span{below: below}, erase) },

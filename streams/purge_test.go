@@ -19,6 +19,7 @@ func populate(t *testing.T, s *streams.Store, key events.Key, word string) uint6
 	check(t, s.PutSnapshot(t.Context(), key, head, []byte(word)))
 	check(t, s.Dispatch(t.Context(), key, append(tasksFor("q", word, "small"), tasksFor("q", big, "big")...)))
 	check(t, s.WakeAt(t.Context(), key, time.Now().Add(time.Hour)))
+	check(t, s.PutWaiting(t.Context(), key, "early", []byte(word)))
 	return commit(t, s, key, head, "r"+big)
 }
 

@@ -48,6 +48,24 @@ func (s *Store) EraseWaiting(ctx context.Context, w Waiting) error {
 	return s.positions.Erase(ctx, w.Seq)
 }
 
+// dropWaiting erases the messages that waited for a thread when it was erased. After
+// a mere deletion they go on waiting, and are set aside if the thread does not come again.
+func (s *Store) dropWaiting(ctx context.Context, key events.Key, end deletion, erase bool) error {
+	if !erase {
+		return nil
+	}
+	for after := uint64(0); ; {
+		w, err := s.NextWaiting(ctx, key, after)
+		if err != nil || w.Seq == 0 || w.Time.After(end.time) {
+			return err
+		}
+		if err := s.EraseWaiting(ctx, w); err != nil {
+			return err
+		}
+		after = w.Seq
+	}
+}
+
 // Awaited returns the threads for which messages wait.
 func (s *Store) Awaited(ctx context.Context) ([]events.Key, error) {
 	subjects, err := s.link.Subjects(ctx, s.names.PositionStream(), s.names.Position("*", "*"))
