@@ -162,6 +162,27 @@ func TestAnErasureNamesWhatItCannotReach(t *testing.T) {
 	s.replay("verify").ok()
 }
 
+func TestAnErasureLeavesNothingInAForkThatWasDeletedBefore(t *testing.T) {
+	t.Parallel()
+	const marker = "PERSONAL-DATA"
+	s := newSite(t)
+	s.write("echo.yaml", echoGraph)
+	graph := s.write("outer.yaml", threeSubgraphs)
+	s.engine("run", graph, "--thread", "other", "--input", `{"文本": "x"}`).is(events.Done)
+	s.engine("run", graph, "--thread", "t", "--input", fmt.Sprintf(`{"文本": %q}`, marker)).is(events.Done)
+	s.replay("fork", "t", "--step", "1", "--to", "fork").ok()
+	s.engine("resume", "fork").is(events.Done)
+	export := s.write("fork.jsonl", s.replay("export", "fork").ok().stdout)
+	s.engine("delete", "fork").ok()
+
+	wantJSON(t, decode[any](s.engine("delete", "t", "--erase").ok()),
+		`{"thread": "t", "status": "deleted", "erased": true}`)
+	if files := s.filesWith(marker); files != nil {
+		t.Errorf("the marker is still in %v", files)
+	}
+	s.engine("import", export).is(events.Done) // nobody has asked to erase the fork
+}
+
 func TestImportRefusesAnErasedThreadUnlessAsked(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

@@ -21,3 +21,18 @@ func (r *Reader) Predecessor(ctx context.Context, key events.Key) (*events.Recor
 	}
 	return nil, nil
 }
+
+// IsFork reports whether the log before a sequence begins with another thread's records.
+func (r *Reader) IsFork(ctx context.Context, key events.Key, until uint64) (bool, error) {
+	for event, err := range r.source.Read(ctx, key, streams.Query{Want: streams.Records}) {
+		if err != nil || event.Seq >= until {
+			return false, err
+		}
+		if events.IsTombstone(event.Data) {
+			continue
+		}
+		header, err := events.ParseHeader(event.Data)
+		return err == nil && events.KeyOf(header.Thread) != key, err
+	}
+	return false, nil
+}

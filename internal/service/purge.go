@@ -31,8 +31,17 @@ func (t *Turn) ProposeDelete(erase bool, predecessor *events.Record) (_ *events.
 }
 
 // Purge removes what comes before a tombstone, which is at seq. It deletes the
-// thread's subgraphs before the records that name them.
+// thread's subgraphs before the records that name them. A fork's bytes are always
+// overwritten, since a later erasure of the thread that it copied could not find them.
 func (s *Service) Purge(ctx context.Context, tombstone *events.Record, seq uint64) error {
+	isFork, err := s.reader.IsFork(ctx, events.KeyOf(tombstone.Thread), seq)
+	if streams.IsTransient(err) { // a damaged thread can be deleted
+		return err
+	}
+	return s.purge(ctx, tombstone, seq, isFork)
+}
+
+func (s *Service) purge(ctx context.Context, tombstone *events.Record, seq uint64, inFork bool) error {
 	key := events.KeyOf(tombstone.Thread)
 	subgraphs, err := s.reader.Subgraphs(ctx, key, seq)
 	if streams.IsTransient(err) {
@@ -43,17 +52,17 @@ func (s *Service) Purge(ctx context.Context, tombstone *events.Record, seq uint6
 			zap.String("thread", tombstone.Thread), zap.Error(err))
 	}
 	for _, subgraph := range subgraphs {
-		err := s.deleteSubgraph(ctx, subgraph.Thread(tombstone.Thread), tombstone)
+		err := s.deleteSubgraph(ctx, subgraph.Thread(tombstone.Thread), tombstone, inFork)
 		if err != nil && !errors.Is(err, history.ErrNoThread) {
 			return err
 		}
 	}
-	return s.Log.Purge(ctx, key, seq, tombstone.Erased)
+	return s.Log.Purge(ctx, key, seq, tombstone.Erased || inFork)
 }
 
 // deleteSubgraph gives a tombstone even to one that has not started, which keeps a
 // start that is under way from outliving its owner.
-func (s *Service) deleteSubgraph(ctx context.Context, thread string, owners *events.Record) error {
+func (s *Service) deleteSubgraph(ctx context.Context, thread string, owners *events.Record, inFork bool) error {
 	var tombstone *events.Record
 	outcome, err := s.Do(ctx, Operation{
 		Caller: Caller{Actor: owners.Actor, Reason: owners.Reason}, Thread: thread, Target: AnyThread, OnSubgraph: true,
@@ -68,5 +77,5 @@ func (s *Service) deleteSubgraph(ctx context.Context, thread string, owners *eve
 	if err != nil {
 		return err
 	}
-	return s.Purge(ctx, tombstone, outcome.Seq)
+	return s.purge(ctx, tombstone, outcome.Seq, inFork)
 }
