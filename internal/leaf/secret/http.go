@@ -13,10 +13,12 @@ const minPartBytes = 16
 
 var (
 	wordPattern = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
-	// credentialWord matches "apikey" and "accesstoken", but not "monkey" or "tokens".
+	// credentialWord matches "apikey" and "accesstoken", but not "tokens".
 	credentialWord = regexp.MustCompile(
-		`(token|secret|password|passwd|passphrase|credentials?|signature|authorization|authentication)$` +
-			`|^(api|app|access|auth|client|license|private|secret|subscription)?key$|^(cookie|jwt|pass|pwd|sig)$`)
+		`(key|token|secret|password|passwd|passphrase|credentials?|signature|authorization|authentication)$` +
+			`|^(cookie|jwt|pass|pwd|sig)$`)
+	// notKeys only happen to end in "key".
+	notKeys = []string{"donkey", "hockey", "hotkey", "jockey", "monkey", "turkey", "turnkey", "whiskey"}
 	// publicEndings name something about a credential, as in TOKEN_URL or X-Key-Id.
 	publicEndings = []string{"base", "endpoint", "host", "id", "name", "path", "type", "uri", "url"}
 )
@@ -33,7 +35,8 @@ func NamesCredential(name string) bool {
 		return false
 	}
 	return last == "auth" || slices.ContainsFunc(words, func(word string) bool {
-		return credentialWord.MatchString(strings.ToLower(word))
+		word = strings.ToLower(word)
+		return credentialWord.MatchString(word) && !slices.Contains(notKeys, word)
 	})
 }
 

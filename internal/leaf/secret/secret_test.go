@@ -45,7 +45,7 @@ func TestShortSecretsAreMaskedOnlyAsWords(t *testing.T) {
 func TestNamesCredential(t *testing.T) {
 	for want, names := range map[bool]string{
 		true: "Authorization Proxy-Authorization Cookie X-Api-Key apikey apiKey APIKey key access_token accesstoken " +
-			"client_secret X-Auth PRIVATE-TOKEN Ocp-Apim-Subscription-Key sig password API_KEY_2",
+			"client_secret X-Auth PRIVATE-TOKEN Ocp-Apim-Subscription-Key sig password API_KEY_2 X-Masterkey ADMINKEY",
 		false: "X-Tenant-Id X-Auth-Tenant TOKEN_URL X-Key-Id author keyword monkey max_tokens api-version 7",
 	} {
 		for name := range strings.FieldsSeq(names) {
