@@ -17,6 +17,7 @@ const (
 	ReducerError   Code = "reducer_error"
 	MaxSteps       Code = "max_steps"
 	TooLarge       Code = "too_large"
+	UnmetJoin      Code = "unmet_join"
 )
 
 // Error is the failure of a task or a run.

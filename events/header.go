@@ -29,7 +29,7 @@ func (h *Header) NeedsWork() bool {
 // ByRunner reports whether the record is one that a runner writes as it drives the thread.
 func (h *Header) ByRunner() bool {
 	switch h.Type {
-	case TypeBarrier, TypeClaim, TypeRetry, TypeInterrupt:
+	case TypeBarrier, TypeClaim, TypeRetry, TypeInterrupt, TypeRace:
 		return h.Runner != ""
 	}
 	return false

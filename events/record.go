@@ -13,6 +13,7 @@ const (
 	TypeBarrier   RecordType = "barrier"   // a checkpoint
 	TypeRetry     RecordType = "retry"     // tasks failed, and the run goes on
 	TypeInterrupt RecordType = "interrupt" // tasks asked, and their siblings go on
+	TypeRace      RecordType = "race"      // a race is decided, and its losers are abandoned
 	TypePause     RecordType = "pause"     // the run is interrupted or failed
 	TypeResume    RecordType = "resume"    // the run goes on, with any answers
 	TypeCancel    RecordType = "cancel"
@@ -27,7 +28,7 @@ const (
 
 // RecordTypes lists them all. The fold's tests demand a story for each.
 var RecordTypes = []RecordType{
-	TypeBarrier, TypeRetry, TypeInterrupt, TypePause, TypeResume, TypeCancel, TypeEnqueue,
+	TypeBarrier, TypeRetry, TypeInterrupt, TypeRace, TypePause, TypeResume, TypeCancel, TypeEnqueue,
 	TypeDequeue, TypeSignal, TypeClaim, TypeCreate, TypeFork, TypeDelete,
 }
 
@@ -121,7 +122,7 @@ type Record struct {
 
 	Source Source `json:"source,omitzero"`
 	// Writes are the results that a superstep folded, in fold order. A task that
-	// on_error took over has an empty digest.
+	// on_error took over, that was abandoned or whose failure was tolerated has an empty digest.
 	Writes []Digest `json:"writes,omitzero"`
 	// Fetched keeps the updates that writes gave as update_ref, since a worker
 	// could change or remove its blob.
@@ -146,6 +147,11 @@ type Record struct {
 	Asks     []Ask     `json:"asks,omitzero"`
 	Answers  []Answer  `json:"answers,omitzero"`
 	Signal   *Signal   `json:"signal,omitzero"`
+	// Won are the writes that have won a race, and Tolerated the positions of its tasks that had failed for good.
+	Won       []Winner `json:"won,omitzero"`
+	Tolerated []int    `json:"tolerated,omitzero"`
+	// Abandoned are the positions of the tasks that the run gives up for good. They write nothing, and follow no edge.
+	Abandoned []int `json:"abandoned,omitzero"`
 	// Unused are the signals that no run can take from here on.
 	Unused []UnusedSignal `json:"unused,omitzero"`
 	// Held and Sent, on a claim, are the positions of tasks that are kept out of their queue for
@@ -240,6 +246,12 @@ type Ask struct {
 	Write Digest `json:"write"`
 }
 
+// Winner is the write that a task has won a race with.
+type Winner struct {
+	Task  int    `json:"task"`
+	Write Digest `json:"write"`
+}
+
 // Answer answers an interrupt.
 type Answer struct {
 	Interrupt string `json:"interrupt"`
@@ -251,6 +263,8 @@ type Answer struct {
 type Signal struct {
 	Name  string `json:"name"`
 	Value any    `json:"value"`
+	// Stored is when its message was stored, if that was before its record: in a trigger's stream, or in an owner's log.
+	Stored Time `json:"stored,omitzero"`
 }
 
 // UnusedSignal names a signal that was accepted, and that no node took.

@@ -1,10 +1,44 @@
 package fold
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
 )
+
+// applyAbandoned gives up for good the tasks that a record of any type lists. Their writes are late from
+// here on, their timers and questions are gone, and the signals that they held are free again.
+func (t *Thread) applyAbandoned(r *events.Record) error {
+	for _, at := range r.Abandoned {
+		if !t.superstep.has(at) || t.superstep.tasks[at].over() {
+			return fmt.Errorf("it abandons task %d, which is not open", at)
+		}
+		task := &t.superstep.tasks[at]
+		t.withdrawQuestions(task, r)
+		task.voidTicket()
+		task.phase, task.signal, task.forwarded = abandoned, nil, nil
+	}
+	return nil
+}
+
+func (t *Thread) withdrawQuestions(task *task, r *events.Record) {
+	if len(task.asks) > 0 {
+		t.noteDropped(cmp.Or(r.Actor, string(r.Type)))
+		task.asks = nil
+	}
+}
+
+// leftOut lists the tasks that give nothing to the barrier.
+func (t *Thread) leftOut() (tasks []TaskStatus) {
+	for at := range t.superstep.tasks {
+		if t.superstep.tasks[at].leftOut() {
+			tasks = append(tasks, t.superstep.statusAt(at))
+		}
+	}
+	return tasks
+}
 
 // Abandoned lists the tasks, in queues or in subgraphs, that the thread's next record stops waiting for.
 func (t *Thread) Abandoned(r *events.Record) []TaskStatus {
@@ -27,13 +61,19 @@ func (t *Thread) abandoned(r *events.Record) (positions []int) {
 			positions = append(positions, at)
 		}
 	}
+	positions = slices.Concat(positions, r.Abandoned, t.stoppedByUnmetRace(r))
+	for _, at := range r.Tolerated {
+		if len(tasks[at].asks) > 0 { // its subgraph still waits for answers
+			positions = append(positions, at)
+		}
+	}
 	for _, failure := range r.Failures {
 		if failure.Write == "" { // it has timed out
 			positions = append(positions, failure.Task)
 		}
 	}
 	return slices.DeleteFunc(positions, func(at int) bool {
-		return tasks[at].finished() || !tasks[at].node.Wait.Remote
+		return tasks[at].finished() || tasks[at].leftOut() || !tasks[at].node.Wait.Remote
 	})
 }
 

@@ -18,6 +18,7 @@ type agenda struct {
 	ready        []int
 	overdue      []int
 	expired      bool
+	contests     contests
 
 	startAt []events.Time    // zero while concurrency holds a task back
 	held    map[string][]int // by node
@@ -40,7 +41,7 @@ func (s *superstep) currentForecast() *agenda {
 }
 
 func (s *superstep) newAgenda(trustResults bool) *agenda {
-	a := &agenda{tasks: s.tasks, startAt: make([]events.Time, len(s.tasks))}
+	a := &agenda{tasks: s.tasks, startAt: make([]events.Time, len(s.tasks)), contests: s.contests()}
 	for at := range s.tasks {
 		t := &s.tasks[at]
 		for _, ask := range t.asks {
@@ -97,7 +98,7 @@ func (t *task) leftSlotAt() events.Time {
 	switch {
 	case t.finished():
 		return t.results[0].time
-	case t.phase == failed || t.phase == handled:
+	case t.phase == failed || t.over():
 		return t.failedAt
 	case t.phase == asking:
 		return t.since
@@ -140,6 +141,9 @@ func (a *agenda) deadline(at int) events.Time {
 func (a *agenda) finish(at int) {
 	a.pending--
 	t := &a.tasks[at]
+	if c := a.contests.of(t); c != nil {
+		c.succeeded++
+	}
 	held := a.held[t.node.Name]
 	if a.startAt[at] == 0 { // it finished before this agenda admitted it
 		if i := slices.Index(held, at); i >= 0 {

@@ -1,6 +1,8 @@
 package fold
 
 import (
+	"slices"
+
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
 )
@@ -14,7 +16,7 @@ const (
 	Failed    Outcome = "failed"    // with its write's error, or the fold's refusal of that write
 	TimedOut  Outcome = "timed_out" // no write came in time
 	Asked     Outcome = "asked"     // it waits for an answer, or its subgraph for a resume
-	Abandoned Outcome = "abandoned" // the run stopped waiting for it; a resume may start it again
+	Abandoned Outcome = "abandoned" // the run stopped waiting for it; a resume may start it again, unless ForGood
 	Discarded Outcome = "discarded" // it had finished, and its superstep was dropped
 )
 
@@ -35,6 +37,8 @@ type Attempt struct {
 	Write *events.Write
 	// Failure is set if it failed or timed out, and says what follows.
 	Failure *events.Failure
+	// ForGood is set if its whole task is abandoned. That task may have been waiting to start, or for an answer.
+	ForGood bool
 
 	secret   string
 	dispatch int
@@ -65,13 +69,14 @@ func (t *Thread) attemptAt(at int) Attempt {
 
 // endedBy lists the attempts that the thread's next record ends.
 func (t *Thread) endedBy(r *events.Record) (ended []Attempt) {
-	s := t.superstep
+	s, forGood := t.superstep, setOf(r.Abandoned)
 	end := func(at int, outcome Outcome, write events.Digest, failure *events.Failure) {
 		if !s.has(at) {
 			return
 		}
 		a := t.attemptAt(at)
 		a.Outcome, a.Failure, a.Ended = outcome, failure, r.Time
+		a.ForGood = outcome == Abandoned && forGood[at]
 		if found := s.named(at, write); found != nil {
 			a.Write, a.Ended = withFetched(found.write, r.Fetched[write]), found.time
 		}
@@ -96,12 +101,16 @@ func (t *Thread) endedBy(r *events.Record) (ended []Attempt) {
 		}
 		end(failure.Task, outcome, failure.Write, &r.Failures[i])
 	}
+	for _, at := range slices.Concat(r.Abandoned, t.stoppedByUnmetRace(r)) {
+		end(at, Abandoned, "", nil)
+	}
 	drops := dropsTasks(r)
 	if !drops && r.Type != events.TypeCancel {
 		return ended
 	}
 	for at := range s.tasks {
 		switch task := &s.tasks[at]; {
+		case forGood[at]:
 		case task.finished() && drops:
 			end(at, Discarded, task.results[0].digest, nil)
 		case task.phase == open && !task.finished() && t.Header().Status == events.Running:
@@ -129,6 +138,17 @@ func (t *Thread) noteRunnerStopped(r *events.Record) {
 		task := &t.superstep.tasks[at]
 		task.restarted = task.phase == open
 	}
+}
+
+func setOf(positions []int) map[int]bool {
+	if len(positions) == 0 {
+		return nil
+	}
+	set := make(map[int]bool, len(positions))
+	for _, at := range positions {
+		set[at] = true
+	}
+	return set
 }
 
 // dropsTasks reports whether a record ends the open superstep without folding it.

@@ -54,9 +54,9 @@ func (s *state) needsGoCode(contributions []*Contribution) bool {
 
 // replan checks and routes contributions that were read from the log.
 func (s *state) replan(source events.Source, before plan, contributions []*Contribution) (plan, *events.Error) {
-	for at, c := range contributions {
+	for _, c := range contributions {
 		if c.Handled != nil {
-			s.routeFailure(c, before.next[at].Input)
+			s.routeFailure(c, before.next[c.Position].Input)
 		} else if failure := s.accept(c); failure != nil {
 			return plan{}, failure
 		}

@@ -23,6 +23,7 @@ func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 	if r.Source == events.SourceLoop {
 		t.control.Steps++
 		t.consumeSignals(r, made.Contributions)
+		made.LeftOut = t.leftOut()
 	} else {
 		if r.Format == 1 && r.Source == events.SourceInput && t.Header().Status != events.Done {
 			t.control.Signals = nil // format 1 dropped them with the run
@@ -163,12 +164,17 @@ func (t *Thread) namedBy(r *events.Record, before *state) ([]*Contribution, erro
 	if len(r.Writes) != len(s.tasks) || len(s.tasks) == 0 {
 		return nil, fmt.Errorf("it names %d writes, and %d tasks were scheduled", len(r.Writes), len(s.tasks))
 	}
-	contributions := make([]*Contribution, len(s.tasks))
+	contributions := make([]*Contribution, 0, len(s.tasks))
 	for at, digest := range r.Writes {
 		task := &s.tasks[at]
-		if digest == "" && task.phase == handled {
-			contributions[at] = t.handledContribution(at)
+		switch {
+		case digest == "" && task.leftOut():
 			continue
+		case digest == "" && task.phase == handled:
+			contributions = append(contributions, t.handledContribution(at))
+			continue
+		case task.node.Race != nil && (!task.won || len(task.results) > 0 && task.resultNamed(digest) == nil):
+			return nil, fmt.Errorf("it folds a write of node %q that has not won its race", task.node.Name)
 		}
 		found := s.named(at, digest)
 		if found == nil {
@@ -178,7 +184,7 @@ func (t *Thread) namedBy(r *events.Record, before *state) ([]*Contribution, erro
 		if w := found.write; w.Error != nil || w.Pauses() || fetched != (w.UpdateRef != "") {
 			return nil, fmt.Errorf("the write %.12s of node %q holds no update", digest, task.node.Name)
 		}
-		contributions[at] = t.contributionTo(before, at, found.write, update)
+		contributions = append(contributions, t.contributionTo(before, at, found.write, update))
 	}
 	return contributions, nil
 }
@@ -205,6 +211,7 @@ func (t *Thread) contributionTo(before *state, at int, w *events.Write, fetched 
 	task := &t.superstep.tasks[at]
 	c := before.contribute(task.node.Name, t.superstep.taskID(at), updatesOf(w, fetched)...)
 	c.Write, c.Attempt, c.Signal, c.Answers = w, task.failures+1, task.signal, task.answers
+	c.Position = at
 	return c
 }
 
@@ -221,7 +228,7 @@ func updatesOf(w *events.Write, fetched map[string]any) []map[string]any {
 func (t *Thread) handledContribution(at int) *Contribution {
 	task := &t.superstep.tasks[at]
 	return &Contribution{
-		Node: task.node.Name, Task: t.superstep.taskID(at), Attempt: task.failures, Handled: task.failure,
+		Node: task.node.Name, Task: t.superstep.taskID(at), Position: at, Attempt: task.failures, Handled: task.failure,
 	}
 }
 

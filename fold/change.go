@@ -14,14 +14,15 @@ import (
 
 // Contribution is what one task, input or update gave to a checkpoint.
 type Contribution struct {
-	Node    string           // START for an input; empty for an update as no node
-	Task    string           // the task's ID; that of the run or record otherwise
-	Updates []map[string]any // in order; only a subgraph gives several
-	Write   *events.Write    // nil unless a task finished
-	Attempt int
-	Handled *events.Error   // the failure that on_error took over
-	Signal  *Signal         // that a signal node took
-	Answers []events.Answer // that the task was given
+	Node     string           // START for an input; empty for an update as no node
+	Task     string           // the task's ID; that of the run or record otherwise
+	Updates  []map[string]any // in order; only a subgraph gives several
+	Write    *events.Write    // nil unless a task finished
+	Position int              // of its task in the superstep
+	Attempt  int
+	Handled  *events.Error   // the failure that on_error took over
+	Signal   *Signal         // that a signal node took
+	Answers  []events.Answer // that the task was given
 
 	targets events.Targets          // where its goto, routers or on_error lead
 	sent    events.Size             // of the inputs among them

@@ -44,16 +44,25 @@ func (t *Thread) Decide(stamp Stamp, fetch Fetch) (*Proposal, error) {
 	}
 	a.tick(stamp.Now)
 	a.overdue = slices.DeleteFunc(a.overdue, func(at int) bool { return !a.tasks[at].awaits() })
+	if ended := a.outcomes(); len(ended) > 0 {
+		return t.recordOutcomes(stamp, ended)
+	}
+	for _, c := range a.contests {
+		if winners, decided := c.winners(); decided {
+			return t.recordRace(stamp, c, winners)
+		}
+	}
 	switch {
-	case len(a.unsuccessful) > 0 || len(a.overdue) > 0:
-		return t.recordOutcomes(stamp, a)
 	case a.expired && h.Owner == "":
 		return t.expire(stamp)
-	case a.pending > 0:
+	case a.pending > 0 && !slices.ContainsFunc(a.contests, (*contest).unmet):
 		return nil, nil
 	}
 	if status, _ := t.superstep.standing(); status != events.Running {
-		return t.recordOutcomes(stamp, a)
+		return t.recordOutcomes(stamp, nil)
+	}
+	if a.pending > 0 {
+		return nil, nil
 	}
 	return t.finishSuperstep(stamp)
 }
@@ -153,10 +162,10 @@ func timedOut(node *graph.Node) *events.Error {
 }
 
 // recordOutcomes records failures and interrupts, and stops the run if nothing else goes on.
-func (t *Thread) recordOutcomes(stamp Stamp, a *agenda) (*Proposal, error) {
+func (t *Thread) recordOutcomes(stamp Stamp, positions []int) (*Proposal, error) {
 	r := t.draft(stamp, events.TypeInterrupt)
-	for _, at := range slices.Sorted(slices.Values(slices.Concat(a.unsuccessful, a.overdue))) {
-		task := &a.tasks[at]
+	for _, at := range positions {
+		task := &t.superstep.tasks[at]
 		switch {
 		case task.awaits():
 			r.Failures = append(r.Failures, t.failure(at, "", *timedOut(task.node), r.Time))
@@ -177,11 +186,21 @@ func (t *Thread) recordOutcomes(stamp Stamp, a *agenda) (*Proposal, error) {
 }
 
 // standing is Running until every task has finished or stopped, and also when
-// all have finished and a barrier may follow.
+// all have finished and a barrier may follow. The tasks of an unmet race are not waited for.
 func (s *superstep) standing() (status events.Status, failure *events.Error) {
 	status = events.Running
+	contests := s.contests()
+	for _, c := range contests {
+		if c.unmet() && failure == nil {
+			status, failure = events.Failed, c.failure()
+		} else if c.succeeded >= c.Need || c.leftToHandlers() {
+			return events.Running, nil // the record that decides it follows
+		}
+	}
 	for i := range s.tasks {
-		switch t := &s.tasks[i]; {
+		t := &s.tasks[i]
+		switch c := contests.of(t); {
+		case c != nil && (c.unmet() || t.phase == failed):
 		case t.phase == open && (!t.finished() || !t.results[0].checked):
 			return events.Running, nil
 		case t.phase == failed && failure == nil:
@@ -198,7 +217,7 @@ func (s *superstep) standing() (status events.Status, failure *events.Error) {
 
 var taskCodes = []events.Code{
 	events.NodeError, events.Timeout, events.Conflict, events.UnknownField, events.ForbiddenWrite,
-	events.BadValue, events.BadRoute, events.ReducerError, events.MaxSteps, events.TooLarge,
+	events.BadValue, events.BadRoute, events.ReducerError, events.MaxSteps, events.TooLarge, events.UnmetJoin,
 }
 
 // failure decides what follows a failed attempt: a retry, on_error, or neither.
@@ -251,16 +270,20 @@ func (t *Thread) finishSuperstep(stamp Stamp) (*Proposal, error) {
 	s := t.superstep
 	r := t.draft(stamp, events.TypeBarrier)
 	r.Source, r.Writes = events.SourceLoop, make([]events.Digest, len(s.tasks))
-	contributions := make([]*Contribution, len(s.tasks))
+	contributions := make([]*Contribution, 0, len(s.tasks))
 	for at := range s.tasks {
 		task := &s.tasks[at]
+		if task.leftOut() {
+			continue
+		}
 		if task.phase == handled {
-			contributions[at] = t.handledContribution(at)
-			t.state().routeFailure(contributions[at], task.input)
+			c := t.handledContribution(at)
+			t.state().routeFailure(c, task.input)
+			contributions = append(contributions, c)
 			continue
 		}
 		result := task.results[0]
-		contributions[at], r.Writes[at] = result.contribution, result.digest
+		contributions, r.Writes[at] = append(contributions, result.contribution), result.digest
 		if result.write.UpdateRef != "" {
 			if r.Fetched == nil {
 				r.Fetched = map[events.Digest]map[string]any{}

@@ -37,6 +37,9 @@ type Effects struct {
 	// limit may still hold them back; see [Thread.NextDue].
 	Started []Attempt
 
+	// Won are the attempts that a race has chosen. Its losers are among Ended.
+	Won []Attempt
+
 	Asked    []Question
 	Answered []Answer
 	// Unused are the signals that no run can take from here on.
@@ -158,6 +161,9 @@ func (t *Thread) effectsSince(before priorState) Effects {
 	if r.OpensSuperstep() {
 		e.Children = t.superstep.subgraphs()
 	}
+	for _, winner := range r.Won {
+		e.Won = append(e.Won, t.attemptAt(winner.Task))
+	}
 	for _, answer := range r.Answers {
 		question := before.questions[answer.Interrupt]
 		e.Answered = append(e.Answered, Answer{question, answer.Value, cmp.Or(answer.Actor, r.Actor)})
@@ -211,6 +217,9 @@ func (t *Thread) IsReadyFor(r *events.Record) bool {
 	}
 	for _, ask := range r.Asks {
 		needs(ask.Task, ask.Write)
+	}
+	for _, winner := range r.Won {
+		needs(winner.Task, winner.Write)
 	}
 	return ready
 }

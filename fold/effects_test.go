@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -96,7 +97,9 @@ func (d *driver) command(line string) {
 	case "dequeue":
 		d.commit(d.thread.Dequeue(d.stamp(), name))
 	case "write":
-		at := slices.IndexFunc(d.thread.Tasks(), func(task fold.TaskStatus) bool { return task.Node.Name == name })
+		name, nth, _ := strings.Cut(name, "+") // "a+1" is the second task of a
+		offset, _ := strconv.Atoi(nth)
+		at := offset + slices.IndexFunc(d.thread.Tasks(), func(task fold.TaskStatus) bool { return task.Node.Name == name })
 		d.write(fmt.Sprintf(`{"ticket": %q, %s`, d.thread.Tasks()[at].Ticket, argument[1:]))
 	case "raw":
 		d.write(rest)
@@ -147,8 +150,11 @@ func describeEffects(e fold.Effects) string {
 	for _, a := range e.Answered {
 		say("answered", a.Question.Node, text(a.Question.Value), "with", text(a.Value), "by", a.Actor)
 	}
+	for _, a := range e.Won {
+		say("won", a.Node.Name)
+	}
 	for _, a := range e.Ended {
-		say("ended", a.Node.Name, a.Number, a.Outcome, "after", a.Ended.Std().Sub(a.Began.Std()))
+		say("ended", a.Node.Name, a.Number, a.Outcome, when(a.ForGood, "for good"), "after", a.Ended.Std().Sub(a.Began.Std()))
 	}
 	for _, q := range e.Asked {
 		say("asked", q.Node, text(q.Value))

@@ -37,7 +37,7 @@ func (t *Thread) stillFailsToFold(now *state, next plan) bool {
 		task := &t.superstep.tasks[at]
 		if task.finished() {
 			contributions = append(contributions, t.keptResult(at, now, next))
-		} else if task.phase != handled {
+		} else if !task.over() {
 			return false
 		}
 	}
@@ -64,6 +64,9 @@ func (t *Thread) planKeeping(r *events.Record, now *state, next plan) error {
 	s := t.superstep
 	r.Kept = &events.KeptSuperstep{Epoch: s.epoch}
 	r.Runner = "" // the last one may lack the new definition's code, so the run is claimed anew
+	if err := t.keepsDecidedRaces(now, next); err != nil {
+		return err
+	}
 	changed := changedFields(t.state(), now)
 	var reasked, subgraphs []string
 	for at := range s.tasks {
@@ -74,7 +77,7 @@ func (t *Thread) planKeeping(r *events.Record, now *state, next plan) error {
 				"or rewind the thread to step %d first, which starts all its tasks anew",
 				task.node.Name, obstacle, t.record.Step)
 		}
-		if task.finished() || task.phase == handled {
+		if task.finished() || task.over() {
 			continue
 		}
 		if len(read) > 0 {
@@ -134,7 +137,7 @@ func (t *Thread) obstacle(at int, now *state, next plan, changed []string) strin
 		if failure := now.checkContribution(t.keptResult(at, now, next)); failure != nil {
 			return "it has finished, and " + failure.Message + "; keep what it writes"
 		}
-	case task.phase != handled && len(task.answers) > 0 && len(changed) > 0:
+	case !task.over() && len(task.answers) > 0 && len(changed) > 0:
 		return "it holds an answer that was given for the old values of " + listOf(changed) +
 			"; leave those as they are"
 	case task.signal != nil && !sameWait(old, node):

@@ -135,8 +135,16 @@ func (t *Thread) applyResume(r *events.Record) error {
 		return errors.New("it resumes a thread that has no task")
 	}
 	t.begin(r)
+	contests := s.contests()
 	for i := range s.tasks {
-		s.tasks[i].resume(r, s.started)
+		task := &s.tasks[i]
+		switch c := contests.of(task); {
+		case c != nil && c.unmet() && task.phase == handled:
+			task.reopen(r) // its handler can run only in place of the race's target, or beside it
+		case c != nil && !c.unmet() && task.phase == failed:
+			continue // the race tolerates it
+		}
+		task.resume(r, s.started)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ const (
 	Counted    Verdict = "counted"    // a record names it
 	Unreadable Verdict = "unreadable" // its update_ref led to no update
 	Superseded Verdict = "superseded" // its superstep was dropped
+	GivenUp    Verdict = "abandoned"  // its task was abandoned
 	Displaced  Verdict = "displaced"  // its task's record names a write that is not in the log
 )
 
@@ -53,6 +54,8 @@ type OutlineEffects struct {
 	Settled []SettledWrite
 	// Ran are the tasks that a step has folded.
 	Ran events.Targets
+	// Abandoned are the tasks of its superstep that were given up for good.
+	Abandoned events.Targets
 	// Children are the subgraph tasks of a new superstep.
 	Children []Subgraph
 }
@@ -95,7 +98,7 @@ func (o *Outline) Step(event events.Decoded) (e OutlineEffects, err error) {
 	e.Settled = o.settleNamed(r)
 	if r.IsCheckpoint() {
 		if r.Source == events.SourceLoop {
-			e.Ran = o.next
+			e.Ran, e.Abandoned = o.ranAndAbandoned()
 		}
 		err = o.takeBarrier(r)
 	}
@@ -195,7 +198,34 @@ func (o *Outline) settleNamed(r *events.Record) (settled []SettledWrite) {
 	for at, digest := range r.Writes {
 		settled = append(settled, o.settleTask(at, digest)...)
 	}
+	for _, at := range r.Abandoned {
+		for _, write := range o.settleTask(at, "") {
+			settled = append(settled, SettledWrite{write.Seq, GivenUp})
+		}
+		o.leaveOut(at, abandoned)
+	}
+	for _, at := range r.Tolerated {
+		o.leaveOut(at, tolerated)
+	}
 	return settled
+}
+
+func (o *Outline) leaveOut(at int, as phase) {
+	if o.superstep.has(at) {
+		o.superstep.tasks[at].phase = as
+	}
+}
+
+func (o *Outline) ranAndAbandoned() (ran, givenUp events.Targets) {
+	for at, target := range o.next {
+		switch {
+		case !o.superstep.has(at) || !o.superstep.tasks[at].leftOut():
+			ran = append(ran, target)
+		case o.superstep.tasks[at].phase == abandoned:
+			givenUp = append(givenUp, target)
+		}
+	}
+	return ran, givenUp
 }
 
 // settleTask ends a task's attempt, with the write that a record names or with none.

@@ -180,7 +180,7 @@ func (s *superstep) onlyAsks() (asks bool) {
 		t := &s.tasks[i]
 		if t.phase == asking && len(t.asks) > 0 {
 			asks = true
-		} else if t.phase != handled && !t.finished() {
+		} else if !t.over() && !t.finished() {
 			return false
 		}
 	}

@@ -33,6 +33,7 @@ func wire(g *graph.Graph) wiring {
 		switch {
 		case edge.Routed:
 			w.routers[from] = append(w.routers[from], edge)
+		case edge.Quorum > 0: // its sources name their race
 		case len(edge.From) == 1:
 			w.plain[from] = append(w.plain[from], edge.To...)
 		default:
@@ -144,6 +145,7 @@ func (l *layout) schedule(before plan, ran []*Contribution) (plan, *events.Error
 			}
 		}
 	}
+	p.followRaces(ran)
 	p.meetJoins(before.joins, finished)
 	return p.finish()
 }
@@ -190,6 +192,9 @@ func (p *planner) finish() (plan, *events.Error) {
 		next.next = append(next.next, events.Target{Node: name})
 	}
 	next.next = append(next.next, p.sends...)
+	if failure := p.checkEntrants(next.next); failure != nil {
+		return plan{}, failure
+	}
 	if len(p.later) > 0 {
 		next.deferred = p.later
 	}

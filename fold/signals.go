@@ -45,6 +45,7 @@ func (t *Thread) applySignal(r *events.Record) error {
 	signal := &Signal{
 		ID: r.ID, Actor: r.Actor, Reason: r.Reason, Signal: *r.Signal, Index: r.Index, Forwarded: r.Ticket != "",
 	}
+	signal.Stored = earliest(signal.Stored, r.Time)
 	if r.Owner != "" && r.Origin.Request != "" {
 		signal.ID = r.Origin.Request
 	}
@@ -81,7 +82,7 @@ func (s *superstep) subgraphFor(name string) (chosen *task) {
 	fewest := 0
 	for i := range s.tasks {
 		task := &s.tasks[i]
-		if task.node.Subgraph == nil || task.phase == handled || !slices.Contains(task.node.Subgraph.Signals(), name) {
+		if task.node.Subgraph == nil || task.over() || !slices.Contains(task.node.Subgraph.Signals(), name) {
 			continue
 		}
 		had := 0
@@ -119,14 +120,17 @@ func (t *Thread) consumeSignals(r *events.Record, ran []*Contribution) {
 	if len(t.control.Signals) == 0 {
 		return
 	}
-	used := map[*Signal]bool{}
+	used, writes := map[*Signal]bool{}, make([]*events.Write, len(t.superstep.tasks))
+	for _, c := range ran {
+		writes[c.Position] = c.Write
+	}
 	for at := range t.superstep.tasks {
 		task := &t.superstep.tasks[at]
 		used[task.signal] = true
 		for _, s := range task.forwarded {
-			if ran[at].Write != nil {
-				used[s] = slices.Contains(ran[at].Write.Signals, s.ID)
-			} else { // on_error took over; format 1 did not say which signals a failed subgraph had used
+			if writes[at] != nil {
+				used[s] = slices.Contains(writes[at].Signals, s.ID)
+			} else { // it failed; format 1 did not say which signals a failed subgraph had used
 				used[s] = r.Format == 1 || slices.Contains(task.usedSignals, s.ID)
 			}
 		}

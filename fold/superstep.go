@@ -19,10 +19,12 @@ const (
 type phase uint8
 
 const (
-	open    phase = iota // it needs a result, or has one that no record has named
-	asking               // it waits for an answer
-	failed               // it has used its attempts
-	handled              // it has failed, and on_error has taken over
+	open      phase = iota // it needs a result, or has one that no record has named
+	asking                 // it waits for an answer
+	failed                 // it has used its attempts
+	handled                // it has failed, and on_error has taken over
+	tolerated              // it has failed, and its race was won without it
+	abandoned              // the run has given it up for good
 )
 
 type task struct {
@@ -52,6 +54,7 @@ type task struct {
 
 	usedSignals []string // the IDs of those that a failed subgraph had taken
 	queued      bool     // it is or has been a worker's, under some definition
+	won         bool     // a record has named it a winner of its race
 	outdated    bool     // a migration has changed what its present attempt was given
 }
 
@@ -235,6 +238,12 @@ func (t *Thread) Awaits(ticket string) bool {
 }
 
 func (t *task) awaits() bool { return t.phase == open && len(t.results) == 0 }
+
+// over reports whether the task has ended without a result, and holds up no barrier.
+func (t *task) over() bool { return t.phase == handled || t.leftOut() }
+
+// leftOut reports whether the task gives nothing to its barrier.
+func (t *task) leftOut() bool { return t.phase == tolerated || t.phase == abandoned }
 
 func (t *task) finished() bool {
 	if t.phase != open || len(t.results) == 0 {

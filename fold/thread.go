@@ -81,6 +81,8 @@ type Checkpoint struct {
 	// Contributions are what it folded, in fold order. A checkpoint that was
 	// restored from a snapshot has none.
 	Contributions []*Contribution
+	// LeftOut are the tasks of its superstep that were abandoned, or whose failure a race tolerated.
+	LeftOut []TaskStatus
 	// Trusted is set where Go code made a change or a route that the fold takes as recorded.
 	Trusted bool
 
@@ -182,6 +184,8 @@ func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 		err = t.applyBarrier(r, made)
 	case events.TypeRetry, events.TypeInterrupt, events.TypePause:
 		err = t.applyOutcomes(r)
+	case events.TypeRace:
+		err = t.applyRace(r)
 	case events.TypeResume:
 		err = t.applyResume(r)
 	case events.TypeEnqueue, events.TypeDequeue:
@@ -197,6 +201,9 @@ func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 	case events.TypeCancel, events.TypeDelete:
 	default:
 		err = fmt.Errorf("%q is not a type of record", r.Type)
+	}
+	if err == nil {
+		err = t.applyAbandoned(r)
 	}
 	t.noteOrigin(r)
 	t.matchSignals()

@@ -60,6 +60,11 @@ func (t *Trial) Try(recorded *Checkpoint) *Difference {
 	if failure != nil {
 		return &Difference{Step: r.Step, Error: failure}
 	}
+	if r.Source == events.SourceLoop {
+		if failure := before.checkWinners(contributions, recorded.LeftOut); failure != nil {
+			return &Difference{Step: r.Step, Error: failure}
+		}
+	}
 	next, failure := before.replan(r.Source, t.plan, contributions)
 	if failure != nil {
 		return &Difference{Step: r.Step, Error: failure}
@@ -108,7 +113,7 @@ func (s *state) borrow(recorded []*Contribution) ([]*Contribution, *events.Error
 				Message: fmt.Sprintf("on_error no longer takes over this failure of %q: %s", c.Node, c.Handled.Message)}
 		}
 		contributions[i] = s.contribute(c.Node, c.Task, c.Updates...)
-		contributions[i].Write, contributions[i].Handled = c.Write, c.Handled
+		contributions[i].Write, contributions[i].Handled, contributions[i].Position = c.Write, c.Handled, c.Position
 	}
 	return contributions, nil
 }

@@ -122,12 +122,14 @@ func (t *Thread) Result(now events.Time) *events.Result {
 // TaskStatus is where one task of the open superstep stands.
 type TaskStatus struct {
 	ID, Ticket string
+	Position   int // in its superstep
 	Node       *graph.Node
 	Failures   int
 	Error      *events.Error // of its last failure, until a resume
 	Interrupts []events.Interrupt
 	Answered   bool          // it keeps an answer to an interrupt
 	Write      *events.Write // its kept result, if it has finished
+	Abandoned  bool          // for good
 	// Began and Ended bound its present attempt. Ended is zero until a write has come.
 	Began, Ended events.Time
 }
@@ -136,16 +138,23 @@ type TaskStatus struct {
 func (t *Thread) Tasks() []TaskStatus {
 	tasks := make([]TaskStatus, len(t.superstep.tasks))
 	for at := range tasks {
-		task := &t.superstep.tasks[at]
-		tasks[at] = TaskStatus{ID: t.superstep.taskID(at), Ticket: t.superstep.ticket(at), Node: task.node,
-			Failures: task.failures, Error: task.failure, Interrupts: task.asks, Answered: len(task.answers) > 0}
-		tasks[at].Began = max(task.since, task.retryAt)
-		if len(task.results) > 0 {
-			tasks[at].Ended = task.results[0].time
-		}
-		if task.finished() {
-			tasks[at].Write = task.results[0].write
-		}
+		tasks[at] = t.superstep.statusAt(at)
 	}
 	return tasks
+}
+
+func (s *superstep) statusAt(at int) TaskStatus {
+	task := &s.tasks[at]
+	status := TaskStatus{
+		ID: s.taskID(at), Ticket: s.ticket(at), Position: at, Node: task.node,
+		Failures: task.failures, Error: task.failure, Interrupts: task.asks, Answered: len(task.answers) > 0,
+		Abandoned: task.phase == abandoned, Began: max(task.since, task.retryAt),
+	}
+	if len(task.results) > 0 {
+		status.Ended = task.results[0].time
+	}
+	if task.finished() {
+		status.Write = task.results[0].write
+	}
+	return status
 }

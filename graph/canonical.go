@@ -94,9 +94,7 @@ func (r *reader) canonicalField(f *Field) object {
 
 func (r *reader) canonicalEdge(e *Edge) object {
 	o := object{"from": valuesOf(e.From), "to": valuesOf(e.To)}
-	if e.Taken {
-		o["wait"] = "taken"
-	}
+	put(o, "wait", e.wait(), "all")
 	r.putCallable(o, "route", e.script, e.funcName)
 	return o
 }

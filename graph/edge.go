@@ -5,14 +5,12 @@ import (
 	"slices"
 )
 
-var (
-	edgeKeys = []string{"from", "to", "route", "wait"}
-	waits    = []string{"all", "taken"}
-)
+var edgeKeys = []string{"from", "to", "route", "wait"}
 
 func (s section) readEdges() {
 	before := len(s.faults)
 	s.each("edges", "edge", edgeKeys, section.readEdge)
+	s.linkRaces()
 	begins := slices.ContainsFunc(s.graph.Edges, func(e *Edge) bool { return slices.Contains(e.From, Start) })
 	// A faulty edge may be the one that was meant to start the graph.
 	if begins || len(s.faults) > before || s.misspelt("edges") {
@@ -41,12 +39,12 @@ func (s section) readEdge() {
 	} else {
 		e.To = s.ends("to", End, "name the node that it leads to, or END")
 	}
-	taken := choice(s, "wait", waits) == "taken"
-	if len(s.body.get("from").each()) > 1 {
-		s.readJoin(e, taken)
+	taken, quorum, known := s.readWait()
+	if len(s.body.get("from").each()) > 1 || quorum > 0 {
+		s.readJoin(e, taken, quorum)
 		return
 	}
-	if from := s.body.get("from"); !from.absent() && from.shape != listShape {
+	if from := s.body.get("from"); known && !from.absent() && from.shape != listShape {
 		s.refuse("belongs to a join; list its sources, as in from: [a, b]", "wait")
 	}
 	if e.Routed {
@@ -68,12 +66,12 @@ func (s section) ends(key, end, fix string) []string {
 }
 
 // readJoin makes one join for each target.
-func (s section) readJoin(e *Edge, taken bool) {
+func (s section) readJoin(e *Edge, taken bool, quorum int) {
 	if e.Routed {
 		s.fault(s.body.entry("route").at, "a join cannot have a route; join into a node, and route from that")
 	}
 	seen := map[string]bool{}
-	for _, it := range s.body.get("from").items {
+	for _, it := range s.body.get("from").each() {
 		switch name := endName(it.text); {
 		case name == Start:
 			s.fault(it.at, "from: START cannot be part of a join; give it an edge of its own")
@@ -84,7 +82,7 @@ func (s section) readJoin(e *Edge, taken bool) {
 		}
 	}
 	for _, to := range e.To {
-		s.addEdge(&Edge{From: e.From, To: []string{to}, Taken: taken})
+		s.addEdge(&Edge{From: e.From, To: []string{to}, Taken: taken, Quorum: quorum})
 	}
 }
 
@@ -98,4 +96,20 @@ func (s section) readRouter(e *Edge) {
 	e.Route = bind(s, name, "router", s.functions().Routers)
 }
 
-func (e *Edge) plain() bool { return !e.Routed && len(e.From) == 1 }
+// IsJoin reports whether the edge waits for several tasks, or for the first of them.
+func (e *Edge) IsJoin() bool { return len(e.From) > 1 || e.Quorum > 0 }
+
+func (e *Edge) plain() bool { return !e.Routed && !e.IsJoin() }
+
+// wait is what a join waits for, as the canonical definition spells it.
+func (e *Edge) wait() any {
+	switch {
+	case e.Quorum > 1:
+		return int64(e.Quorum)
+	case e.Quorum == 1:
+		return "any"
+	case e.Taken:
+		return "taken"
+	}
+	return "all"
+}

@@ -96,6 +96,7 @@ type Node struct {
 	OnError         *Handler
 	Wait            Wait
 	Subgraph        *Graph
+	Race            *Race // that its tasks take part in, or nil
 
 	// The rest belongs to one kind or a few; the fold reads none of it. Wait has
 	// the name of a queue or a signal, and the length of a sleep.
@@ -142,12 +143,13 @@ type Handler struct {
 	funcName string // of When, if it is a Go function
 }
 
-// Edge is a plain edge, a join (several From, one To) or a router (Routed).
+// Edge is a plain edge, a join (several From or a Quorum, and one To) or a router (Routed).
 // From and To are sorted, as are a node's Reads, Writes and Goto.
 type Edge struct {
 	From   []string
 	To     []string
 	Taken  bool // a join on the branches taken
+	Quorum int  // how many tasks of its sources a race waits for; 0 for any other edge
 	Routed bool
 	// Route is the router. It is nil for a Go router whose code this process lacks.
 	Route func(state events.State) (events.Targets, error)

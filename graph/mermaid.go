@@ -87,11 +87,8 @@ func (d *drawing) edge(index int, e *Edge) {
 	case e.plain():
 		d.arrows(d.ids[e.From[0]], "-->", e.To)
 	default:
-		join, wait := fmt.Sprint("join", index+1), "all"
-		if e.Taken {
-			wait = "taken"
-		}
-		d.line("%s((%s))", join, wait)
+		join := fmt.Sprint("join", index+1)
+		d.line("%s((%v))", join, e.wait())
 		for _, from := range e.From {
 			d.line("%s --> %s", d.ids[from], join)
 		}

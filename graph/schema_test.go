@@ -70,7 +70,7 @@ func TestSchemaHasTheParsersKeysAndWords(t *testing.T) {
 	for schema, words := range map[*jsonschema.Schema][]string{
 		defs["field"].Properties["type"]:             stringsOf(types),
 		defs["field"].Properties["reducer"].AnyOf[0]: stringsOf(builtins),
-		defs["edge"].Properties["wait"]:              waits,
+		defs["edge"].Properties["wait"].AnyOf[0]:     waits,
 		defs["trigger"].Properties["deliver"]:        deliveries,
 		defs["trigger"].Properties["if_exists"]:      ifExists,
 	} {

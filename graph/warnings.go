@@ -8,7 +8,7 @@ import (
 // maxVisits bounds the search for warnings, which is quadratic at worst.
 const maxVisits = 1_000_000
 
-// analysis finds the two warnings. It follows plain edges only, since only they
+// analysis finds the warnings. It follows plain edges only, since only they
 // are sure to be taken: a warning that is often wrong gets ignored.
 type analysis struct {
 	*reader
@@ -74,6 +74,7 @@ func (a *analysis) follow(root string) {
 			}
 		}
 		a.checkTogether(next)
+		a.checkMeantAsRace(next)
 		wave = next
 	}
 }
@@ -141,7 +142,7 @@ func (a *analysis) checkTogether(nodes []string) {
 		for _, field := range a.unguarded(node) {
 			if other, taken := writers[field]; !taken {
 				writers[field] = node
-			} else if s := a.nodes[node]; other != node && a.first(node, field) {
+			} else if s := a.nodes[node]; other != node && !a.onlyOneWins(other, node) && a.first(node, field) {
 				a.found = append(a.found, s.report(s.valueAt("writes"),
 					"possible conflict: it runs in the same superstep as %q, and both write %q; "+conflictFix,
 					other, field))
@@ -152,7 +153,7 @@ func (a *analysis) checkTogether(nodes []string) {
 
 func (a *analysis) checkFanOut(node string) {
 	for _, field := range a.unguarded(node) {
-		if s := a.nodes[node]; a.first(node, field) {
+		if s := a.nodes[node]; !a.onlyOneWins(node, node) && a.first(node, field) {
 			a.found = append(a.found, s.report(s.valueAt("writes"),
 				"possible conflict: Send may run it several times in one superstep, and each writes %q; "+conflictFix,
 				field))
