@@ -1,94 +1,116 @@
-//go:build planted
-
 package sim
 
 import (
-	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 )
 
-// planted are bugs, as edits of the real code, each with the check that must find it.
-var planted = []struct{ name, file, sound, broken, check string }{
-	{
-		"a commit expects whatever head there is", "internal/service/log.go",
-		"Expect: t.RecordSeq,", "Expect: func() uint64 { head, _ := a.s.Log.Head(a.s.ctx, a.key); return head.Seq }(),", checkChain,
-	},
-	{
-		"a subgraph hands its input back", "fold/barrier.go",
-		"if r.Source != events.SourceInput {\n\t\tt.export(", "{\n\t\tt.export(", checkFolded,
-	},
-	{
-		"a snapshot forgets the run", "fold/snapshot.go",
-		"control: c.Control}", "control: control{Queue: c.Control.Queue, Requests: c.Control.Requests, CallID: c.Control.CallID}}", checkReplay,
-	},
-	{
-		"a call that loses its race is acknowledged", "internal/service/operation.go",
-		"if proposal == nil || stored && !op.repeats {", "if proposal == nil || !op.repeats {", checkKept,
-	},
-	{
-		"an enqueued run's request ID is forgotten", "fold/thread.go",
-		`if id := r.Origin.Request; id != "" {`, `if id := r.Origin.Request; id != "" && r.Type != events.TypeEnqueue {`, checkOnce,
-	},
-	{
-		"a load skips the writes that no record names", "internal/history/thread.go",
-		"return t, r.readOpenWrites(ctx, t)", "return t, nil", checkStart,
-	},
-	{
-		"a node gets one slot too many", "fold/agenda.go",
-		"a.tasks[held[0]].node.Concurrency)", "a.tasks[held[0]].node.Concurrency+1)", checkConcurrency,
-	},
-	{
-		"a write that reaches a deleted thread stays", "internal/service/log.go",
-		"if late == 0 {", "if true {", checkDeleted,
-	},
-	{
-		"a parked thread sets no timer to look for lost tasks", "internal/service/park.go",
-		"due = recheck\n", "_ = recheck\n", checkEnds,
-	},
+// plantedBug is a set of edits to the real code, and the check that must find it.
+type plantedBug struct {
+	name, check string
+	edits       []edit
 }
 
-var finding = regexp.MustCompile(`seed (\d+) breaks "([^"]+)"`)
+// edit replaces text that occurs once in a package. In the new text, BUG is true while the bug is
+// switched on, so one build holds all the bugs.
+type edit struct{ pkg, sound, broken string }
 
-// TestPlantedBugsAreFound builds the simulation with one file replaced, and changes none on disk.
-func TestPlantedBugsAreFound(t *testing.T) {
-	for _, bug := range planted {
-		t.Run(bug.name, func(t *testing.T) {
-			overlay := plant(t, bug.file, bug.sound, bug.broken)
-			output, _ := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-cpu=1", // it is meant to fail
-				"-run", "^TestSimulation$", ".", "-seeds=10000", "-failures=1").CombinedOutput()
-			found := finding.FindStringSubmatch(string(output))
-			if found == nil || found[2] != bug.check {
-				t.Fatalf("want a seed that breaks %q, got:\n%s", bug.check, output)
-			}
-			t.Log(found[0])
-		})
-	}
+const (
+	foldPackage    = "fold"
+	historyPackage = "internal/history"
+	runnerPackage  = "internal/service"
+	wakerPackage   = "internal/waker"
+)
+
+var plantedBugs = []plantedBug{
+	{"a commit expects whatever head there is", checkChain, []edit{{
+		runnerPackage, "seq, err := l.s.Log.Commit(",
+		"if BUG { head, _ := l.s.Log.Head(l.s.ctx, l.key); commit.Expect = head.Seq }; seq, err := l.s.Log.Commit(",
+	}}},
+	{"a subgraph hands its input back", checkFolded, []edit{{
+		foldPackage, "{\n\t\tt.export(", "|| BUG {\n\t\tt.export(",
+	}}},
+	{"a snapshot forgets the run", checkReplay, []edit{{
+		foldPackage, "control: c.Control",
+		"control: func() control { if BUG { c.Control.Current = events.Run{} }; return c.Control }()",
+	}}},
+	{"a call that loses its race is acknowledged", checkKept, []edit{{
+		runnerPackage, "case !stored:", "case !stored && !BUG:",
+	}}},
+	{"an enqueued run's request ID is forgotten", checkOnce, []edit{{
+		foldPackage, `r.Origin.Request; id != ""`, `r.Origin.Request; id != "" && !(BUG && r.Type == events.TypeEnqueue)`,
+	}}},
+	{"a load skips the writes that no record names", checkStart, []edit{{
+		historyPackage, "return t, r.readOpenWrites(", "if BUG { return t, nil }; return t, r.readOpenWrites(",
+	}}},
+	{"a node gets one slot too many", checkConcurrency, []edit{{
+		foldPackage, "a.tasks[held[0]].node.Concurrency", "a.tasks[held[0]].node.Concurrency + map[bool]int{true: 1}[BUG]",
+	}}},
+	{"a write that reaches a deleted thread stays", checkDeleted, []edit{{
+		runnerPackage, "if late == 0 {", "if late == 0 || BUG {",
+	}}},
+	{"a parked thread sets no timer to look for lost tasks", checkEnds, []edit{{
+		runnerPackage, "due = recheck\n", "if !BUG { due = recheck }\n",
+	}}},
+	{"the waker lets a thread go while another process drives it", checkEnds, []edit{{
+		wakerPackage, "case atRest:", "case atRest || BUG:",
+	}}},
+	{"a signal is dropped with the run before the one that it is for", checkSignals, []edit{{
+		foldPackage, "if !forCurrent && !forQueued", "if !forCurrent && (!forQueued || BUG)",
+	}}},
+	{"a signal that no run took is not reported", checkSignals, []edit{{
+		foldPackage, "unused = append(unused, s)", "if !BUG { unused = append(unused, s) }",
+	}}},
+	{"a queued run drops an open question", checkAnswers, []edit{{
+		foldPackage, "waits := t.paused()", "waits := !BUG && t.paused()",
+	}}},
+	{"an answer without an ID goes to whichever question is open", checkAnswers, []edit{{
+		foldPackage, "return actor != giver", "return actor != giver && !BUG",
+	}}},
+	{"a subgraph goes on after its owner's cancel", checkCancel, []edit{
+		{runnerPackage, "if len(children) > 0 {", "if len(children) > 0 && !BUG {"},
+		{runnerPackage, "return awaited && from <= now()", "return awaited && from <= now() || BUG"},
+	}},
+	{"a cancel leaves its tasks in their queue", checkCancel, []edit{{
+		runnerPackage, "if len(tickets) > 0 {", "if len(tickets) > 0 && !BUG {",
+	}}},
 }
 
-// plant returns the path of an overlay for the go command.
-func plant(t *testing.T, file, sound, broken string) string {
-	must := func(err error) {
-		if err != nil {
-			t.Fatal(err)
+// TestPlantedBugsStillApply tells at once of a change that has moved a bug's place.
+func TestPlantedBugsStillApply(t *testing.T) {
+	for _, bug := range plantedBugs {
+		for _, e := range bug.edits {
+			e.locate(t)
 		}
 	}
-	path, err := filepath.Abs(filepath.Join("..", "..", filepath.FromSlash(file)))
-	must(err)
-	source, err := os.ReadFile(path)
-	must(err)
-	if n := strings.Count(string(source), sound); n != 1 {
-		t.Fatalf("%s has %q %d times; plant this bug anew", file, sound, n)
+}
+
+// locate returns the path and the text of the file that the edit is for.
+func (e edit) locate(t *testing.T) (path, source string) {
+	t.Helper()
+	dir, err := filepath.Abs(filepath.Join("..", "..", filepath.FromSlash(e.pkg)))
+	must(t, err)
+	files, err := filepath.Glob(filepath.Join(dir, "*.go"))
+	must(t, err)
+	places := 0
+	for _, file := range files {
+		data, err := os.ReadFile(file)
+		must(t, err)
+		if count := strings.Count(string(data), e.sound); count > 0 && !strings.HasSuffix(file, "_test.go") {
+			path, source, places = file, string(data), places+count
+		}
 	}
-	dir := t.TempDir()
-	edited, overlay := filepath.Join(dir, "edited.go"), filepath.Join(dir, "overlay.json")
-	must(os.WriteFile(edited, []byte(strings.Replace(string(source), sound, broken, 1)), 0o600))
-	replacement, err := json.Marshal(map[string]map[string]string{"Replace": {path: edited}})
-	must(err)
-	must(os.WriteFile(overlay, replacement, 0o600))
-	return overlay
+	if places != 1 {
+		t.Fatalf("%s has %q %d times; plant its bug anew in planted_test.go", e.pkg, e.sound, places)
+	}
+	return path, source
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }

@@ -21,6 +21,7 @@ var (
 	firstSeed   = flag.Uint64("seed", 1, "the first seed")
 	seedCount   = flag.Uint64("seeds", 0, "how many seeds to run; by default 1,000, or 100 with -short or -race")
 	maxFailures = flag.Int("failures", 5, "stop after this many seeds have failed")
+	untilCheck  = flag.String("until", "", "in place of -failures, stop at a seed that breaks this check")
 	timeLimit   = flag.Duration("for", 0, "start no seed after this long")
 	printStory  = flag.Bool("story", false, "print all that happens; for one seed")
 
@@ -74,6 +75,9 @@ func (sum *tally) add(r Report) (goOn bool) {
 	}
 	if r.Violation != nil {
 		sum.failures++
+	}
+	if *untilCheck != "" {
+		return r.Violation == nil || r.Violation.Check != *untilCheck
 	}
 	return sum.failures < *maxFailures
 }
