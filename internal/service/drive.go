@@ -31,6 +31,9 @@ func (a *actor) drive() (pause, error) {
 	if wait := time.Until(a.yieldUntil); wait > 0 {
 		return pause{sleep: wait}, a.log.flush()
 	}
+	if t.OwesRollback() { // its process may have died, and no queued run may start first
+		return pause{}, a.finishRollback()
+	}
 	next, waits, err := a.awaitCatchUp(at)
 	if waits {
 		return next, err

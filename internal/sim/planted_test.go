@@ -29,8 +29,9 @@ var plantedBugs = []plantedBug{
 		runnerPackage, "seq, err := l.s.Log.Commit(",
 		"if BUG { head, _ := l.s.Log.Head(l.s.ctx, l.key); commit.Expect = head.Seq }; seq, err := l.s.Log.Commit(",
 	}}},
-	{"a subgraph hands its input back", checkFolded, []edit{{
-		foldPackage, "{\n\t\tt.export(", "|| BUG {\n\t\tt.export(",
+	{"a subgraph hands its writes back twice", checkFolded, []edit{{
+		foldPackage, "t.export(made.Contributions)",
+		"if BUG { t.export(made.Contributions) }; t.export(made.Contributions)",
 	}}},
 	{"a snapshot forgets the run", checkReplay, []edit{{
 		foldPackage, "control: c.Control",

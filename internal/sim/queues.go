@@ -14,13 +14,15 @@ const ackWait = 3 * time.Second
 type queues struct {
 	w       *world
 	tasks   map[events.Key]map[string]*events.Task // by ticket
+	lag     time.Duration                          // the longest that a task waits for a worker
 	working int
 	waiting int // tasks that no worker has come for
 	taken   uint64
 }
 
 func newQueues(w *world) *queues {
-	return &queues{w: w, tasks: map[events.Key]map[string]*events.Task{}}
+	lag := pick(w.dice, w.network, w.taskTime, 4*time.Second)
+	return &queues{w: w, lag: lag, tasks: map[events.Key]map[string]*events.Task{}}
 }
 
 func (q *queues) add(key events.Key, task *events.Task) {
@@ -33,7 +35,7 @@ func (q *queues) add(key events.Key, task *events.Task) {
 	q.tasks[key][task.Ticket] = task
 	q.w.count("queued task")
 	q.waiting++
-	q.later(q.w.spread(q.w.taskTime), func() {
+	q.later(q.w.upTo(q.lag), func() {
 		q.waiting--
 		q.taken++
 		q.deliver(key, task)
