@@ -42,7 +42,8 @@ func (s *Service) CanRun(version string) (bool, error) {
 func (s *Service) NeedCode(version string) error {
 	can, err := s.CanRun(version)
 	if err == nil && !can {
-		return refusal.Refused("this needs the Go code of the graph (version %s), which this process lacks; do it from a program that has the graph", version)
+		return refusal.Refused("this needs the Go code of the graph (version %s), which this process lacks; "+
+			"do it from a program that has the graph", version)
 	}
 	return err
 }

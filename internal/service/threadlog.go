@@ -141,7 +141,10 @@ func (l *threadLog) unfollow() {
 // incomplete, so anything but a write for an open ticket only prompts a read.
 func (l *threadLog) applyLive(live []events.Event) (newWrite bool) {
 	for _, event := range live {
-		known := l.thread == nil || event.Seq <= l.thread.SuperstepSeq || !event.Write && event.Seq <= l.thread.RecordSeq
+		if l.thread == nil {
+			break
+		}
+		known := event.Seq <= l.thread.SuperstepSeq || !event.Write && event.Seq <= l.thread.RecordSeq
 		switch {
 		case known:
 		case !event.Write || event.Data == nil:

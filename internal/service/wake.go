@@ -76,7 +76,8 @@ func (all *wakeUps) endEarly(t *history.Thread, drivesSubgraph bool) time.Durati
 	if !drivesSubgraph {
 		return pollEvery
 	}
-	all.endIf(Woken{Elsewhere: true}, func(w *wakeUp) bool { return w.subgraph == "" && time.Since(w.at) >= wakePatience })
+	overdue := func(w *wakeUp) bool { return w.subgraph == "" && time.Since(w.at) >= wakePatience }
+	all.endIf(Woken{Elsewhere: true}, overdue)
 	if slices.ContainsFunc(*all, func(w *wakeUp) bool { return w.subgraph == "" }) {
 		return wakePatience
 	}

@@ -50,7 +50,8 @@ func (cs *callers) plan() (at time.Duration) {
 		weight int
 		make   func(thread string)
 	}{
-		{4, cs.run}, {3, cs.resume}, {3, cs.cancel}, {2, cs.update}, {2, cs.rewind}, {2, cs.fork}, {2, cs.signalAny}, {2, cs.delete},
+		{4, cs.run}, {3, cs.resume}, {3, cs.cancel}, {2, cs.update}, {2, cs.rewind},
+		{2, cs.fork}, {2, cs.signalAny}, {2, cs.delete},
 		{2, cs.migrate}, {1, cs.state},
 	}
 	var kinds []func(string)

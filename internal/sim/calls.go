@@ -20,7 +20,8 @@ func (cs *callers) run(thread string) {
 	if request.IfBusy == ops.AfterDone {
 		c.wait, request.Wait = ops.Detach, ops.Detach // its turn may never come
 	}
-	if c.mustRecord = cs.w.chance(0.85); c.mustRecord {
+	c.mustRecord = cs.w.chance(0.85)
+	if c.mustRecord {
 		request.Input = c.token()
 	}
 	c.send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
@@ -43,7 +44,9 @@ func (cs *callers) resume(thread string) {
 		if len(asks) > 1 || cs.w.chance(0.5) {
 			answer.Interrupt = ask.ID
 		}
-		cs.w.monitor.given[answer.Value] = givenAnswer{question: ask.ID, named: answer.Interrupt != "", settled: t.settled}
+		cs.w.monitor.given[answer.Value] = givenAnswer{
+			question: ask.ID, named: answer.Interrupt != "", settled: t.settled,
+		}
 		answers = append(answers, answer)
 	}
 	c.mustRecord = answers != nil
@@ -57,7 +60,8 @@ func (cs *callers) cancel(thread string) {
 	if queued := cs.w.monitor.thread(events.KeyOf(thread)).queued; len(queued) > 0 && cs.w.chance(0.5) {
 		run = pick(cs.w.dice, queued...).ID
 	}
-	cs.begin("cancel", thread, ops.Detach).send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
+	c := cs.begin("cancel", thread, ops.Detach)
+	c.send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
 		return p.engine.Cancel(ctx, ops.CancelRequest{Caller: by, Thread: thread, Run: run})
 	}
 }
@@ -107,19 +111,22 @@ func (cs *callers) signal(thread, name string, wait ops.Wait) {
 	c := cs.begin("signal", thread, wait)
 	c.mustRecord = true
 	c.send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
-		return p.engine.Signal(ctx, ops.SignalRequest{Caller: by, Thread: thread, Signal: events.Signal{Name: name, Value: c.token()}, Wait: wait})
+		signal := events.Signal{Name: name, Value: c.token()}
+		return p.engine.Signal(ctx, ops.SignalRequest{Caller: by, Thread: thread, Signal: signal, Wait: wait})
 	}
 }
 
 func (cs *callers) delete(thread string) {
-	cs.begin("delete", thread, ops.Detach).send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
+	c := cs.begin("delete", thread, ops.Detach)
+	c.send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
 		_, err := p.engine.DeleteThread(ctx, ops.DeleteRequest{Caller: by, Thread: thread})
 		return nil, err
 	}
 }
 
 func (cs *callers) state(thread string) {
-	cs.begin("state", thread, ops.Detach).send = func(ctx context.Context, p *process, _ ops.Caller) (*ops.Outcome, error) {
+	c := cs.begin("state", thread, ops.Detach)
+	c.send = func(ctx context.Context, p *process, _ ops.Caller) (*ops.Outcome, error) {
 		result, err := p.engine.State(ctx, ops.ThreadRequest{Thread: thread})
 		if err != nil {
 			return nil, err

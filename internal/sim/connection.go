@@ -15,10 +15,13 @@ import (
 type connection struct{ *process }
 
 func fetch[T any](ctx context.Context, c connection, name string, key events.Key, effect func() T) (T, error) {
-	return roundTrip(ctx, c.process, request[T]{name: name, key: key, effect: func() (T, error) { return effect(), nil }})
+	read := func() (T, error) { return effect(), nil }
+	return roundTrip(ctx, c.process, request[T]{name: name, key: key, effect: read})
 }
 
-func change[T any](ctx context.Context, c connection, name string, key events.Key, effect func() (T, error)) (T, error) {
+func change[T any](
+	ctx context.Context, c connection, name string, key events.Key, effect func() (T, error),
+) (T, error) {
 	return roundTrip(ctx, c.process, request[T]{name, key, true, effect})
 }
 
@@ -107,7 +110,9 @@ func (c connection) CopyFamily(ctx context.Context, _ events.Key, plan func() ([
 }
 
 // Copy stages all but the last record, and then stores that.
-func (c connection) Copy(ctx context.Context, key events.Key, expect uint64, source iter.Seq2[events.Event, error]) (uint64, error) {
+func (c connection) Copy(
+	ctx context.Context, key events.Key, expect uint64, source iter.Seq2[events.Event, error],
+) (uint64, error) {
 	head, err := c.head(ctx, key)
 	if err == nil && head.Seq != expect {
 		err = streams.ErrConflict
@@ -127,11 +132,15 @@ func (c connection) Copy(ctx context.Context, key events.Key, expect uint64, sou
 	}
 	s, last := c.w.store, len(all)-1
 	ctx = context.WithoutCancel(ctx)
-	staged, err := change(ctx, c, "stage", key, func() (uint64, error) { return s.copyBatch(key, expect, expect, all[:last], false) })
+	staged, err := change(ctx, c, "stage", key, func() (uint64, error) {
+		return s.copyBatch(key, expect, expect, all[:last], false)
+	})
 	if err != nil {
 		return 0, err
 	}
-	return change(ctx, c, "copy", key, func() (uint64, error) { return s.copyBatch(key, expect, staged, all[last:], true) })
+	return change(ctx, c, "copy", key, func() (uint64, error) {
+		return s.copyBatch(key, expect, staged, all[last:], true)
+	})
 }
 
 func (c connection) Discard(ctx context.Context, key events.Key, staged uint64) error {
@@ -142,7 +151,8 @@ func (c connection) Discard(ctx context.Context, key events.Key, staged uint64) 
 			return message{}, streams.ErrConflict
 		}
 		c.w.count("discarded copy")
-		return s.add(key, message{Event: events.Event{Data: []byte(`{"discard":""}`)}, staged: true, base: head.base}), nil
+		marker := events.Event{Data: []byte(`{"discard":""}`)}
+		return s.add(key, message{Event: marker, staged: true, base: head.base}), nil
 	})
 	if err != nil {
 		return err
@@ -170,7 +180,9 @@ func (c connection) PurgeWrites(ctx context.Context, key events.Key, below uint6
 	return c.apply(ctx, "purge writes", key, func() { c.w.store.remove(key, true, 0, below) })
 }
 
-func (c connection) Follow(key events.Key, heard func(events.Event), _ func(string, []byte)) (streams.Subscription, error) {
+func (c connection) Follow(
+	key events.Key, heard func(events.Event), _ func(string, []byte),
+) (streams.Subscription, error) {
 	f, s := &follower{p: c.process, heard: heard}, c.w.store
 	c.arrive("follow "+short(key), func() { s.followers[key] = append(s.followers[key], f) })
 	return streams.Subscription{Stop: func() { f.stopped.Store(true) }, Settle: func() {}}, nil

@@ -46,7 +46,9 @@ type sketch struct {
 }
 
 func (p *program) draw(name string, depth int) *graph.Graph {
-	s := &sketch{dice: p.w.dice, program: p, name: name, depth: depth, nodes: map[string]object{}, sent: map[string]bool{}}
+	s := &sketch{
+		dice: p.w.dice, program: p, name: name, depth: depth, nodes: map[string]object{}, sent: map[string]bool{},
+	}
 	s.code = graph.Code{
 		Reducers: map[string]func(old, next any) (any, error){"window": window},
 		Routers:  map[string]func(events.State) (events.Targets, error){},
@@ -63,7 +65,10 @@ func (p *program) draw(name string, depth int) *graph.Graph {
 		s.lead(i)
 	}
 	s.loop()
-	definition := object{"name": name, "code_version": "1", "state": fields, "nodes": nodes, "edges": s.edges, "max_steps": 6 + s.IntN(10)}
+	definition := object{
+		"name": name, "code_version": "1", "state": fields, "nodes": nodes, "edges": s.edges,
+		"max_steps": 6 + s.IntN(10),
+	}
 	for _, breakpoint := range []string{"interrupt_before", "interrupt_after"} {
 		if s.chance(0.12) {
 			definition[breakpoint] = []string{pick(s.dice, s.names...)}
@@ -141,7 +146,8 @@ func (s *sketch) lead(at int) {
 		s.edges = append(s.edges, join)
 	case roll < 45 && !s.sent[from]:
 		s.sent[to] = true
-		s.route(from, to, fmt.Sprintf(`[Send(%q, {"count": i}) for i in range(%d + len(state["log"]) %% 2)]`, to, 1+s.IntN(3)))
+		const sends = `[Send(%q, {"count": i}) for i in range(%d + len(state["log"]) %% 2)]`
+		s.route(from, to, fmt.Sprintf(sends, to, 1+s.IntN(3)))
 	case roll < 55 && at > 0:
 		s.route(from, to, fmt.Sprintf(`%q if state["count"] %% 3 else END`, to))
 	case roll < 60:
@@ -161,7 +167,8 @@ func (s *sketch) loop() {
 	}
 	from := s.IntN(len(s.names))
 	to := s.names[s.IntN(from+1)]
-	s.code.Routers["again"] = func(state events.State) (events.Targets, error) { //nolint:unparam // graph.Code fixes the signature
+	//nolint:unparam // graph.Code fixes the signature
+	s.code.Routers["again"] = func(state events.State) (events.Targets, error) {
 		if log, _ := state.Get("log"); len(log.([]any))%3 == 0 {
 			return nil, nil
 		}

@@ -125,8 +125,9 @@ func (m *monitor) taskStarts(p *process, task started) {
 
 func (m *monitor) checkConcurrency(t *thread, task started) {
 	m.running = append(slices.DeleteFunc(m.running, func(s started) bool {
-		return s.Ticket == task.Ticket || s.local != nil && s.local.Err() != nil || !m.thread(events.KeyOf(s.Thread)).replay.Awaits(s.Ticket) ||
-			s.local == nil && m.thread(events.KeyOf(s.Thread)).last.Status != events.Running
+		its := m.thread(events.KeyOf(s.Thread))
+		return s.Ticket == task.Ticket || !its.replay.Awaits(s.Ticket) || s.local != nil && s.local.Err() != nil ||
+			s.local == nil && its.last.Status != events.Running
 	}), task)
 	inFlight := 0
 	for _, s := range m.running {
@@ -136,7 +137,8 @@ func (m *monitor) checkConcurrency(t *thread, task started) {
 	}
 	g, _ := m.definition(task.Version) // the replay has needed it already
 	if most := g.Nodes[task.Node].Concurrency; most > 0 && inFlight > most {
-		m.w.violate(checkConcurrency, "%d tasks of %s are in flight, and its concurrency is %d", inFlight, task.Node, most)
+		m.w.violate(checkConcurrency, "%d tasks of %s are in flight, and its concurrency is %d",
+			inFlight, task.Node, most)
 	}
 }
 
@@ -186,7 +188,8 @@ func (m *monitor) checkError(who string, err error) {
 		return
 	}
 	_, damage := errors.AsType[*fold.Fault](err)
-	explained := errors.Is(err, streams.ErrUnavailable) || errors.Is(err, service.ErrClosed) || errors.Is(err, context.Canceled)
+	explained := errors.Is(err, streams.ErrUnavailable) || errors.Is(err, service.ErrClosed) ||
+		errors.Is(err, context.Canceled)
 	if damage || !isRefusal(err) && !explained {
 		m.w.violate(checkErrors, "%s: %v", who, err)
 	}

@@ -41,13 +41,15 @@ var plantedBugs = []plantedBug{
 		runnerPackage, "case !stored:", "case !stored && !BUG:",
 	}}},
 	{"an enqueued run's request ID is forgotten", checkOnce, []edit{{
-		foldPackage, `r.Origin.Request; id != ""`, `r.Origin.Request; id != "" && !(BUG && r.Type == events.TypeEnqueue)`,
+		foldPackage, `r.Origin.Request; id != ""`,
+		`r.Origin.Request; id != "" && !(BUG && r.Type == events.TypeEnqueue)`,
 	}}},
 	{"a load skips the writes that no record names", checkStart, []edit{{
 		historyPackage, "return t, r.readOpenWrites(", "if BUG { return t, nil }; return t, r.readOpenWrites(",
 	}}},
 	{"a node gets one slot too many", checkConcurrency, []edit{{
-		foldPackage, "a.tasks[held[0]].node.Concurrency", "a.tasks[held[0]].node.Concurrency + map[bool]int{true: 1}[BUG]",
+		foldPackage, "a.tasks[held[0]].node.Concurrency",
+		"a.tasks[held[0]].node.Concurrency + map[bool]int{true: 1}[BUG]",
 	}}},
 	{"a write that reaches a deleted thread stays", checkDeleted, []edit{{
 		runnerPackage, "if late == 0 {", "if late == 0 || BUG {",

@@ -71,7 +71,8 @@ func (w *world) start(r role) *process {
 		panic(err) // only Attend can fail it
 	}
 	p.engine = ops.New(ops.Backend{Runner: p.service})
-	if p.graph = w.program.graphFor(p); r.hasCode {
+	p.graph = w.program.graphFor(p)
+	if r.hasCode {
 		w.program.register(p)
 	}
 	if r.serves {
@@ -238,7 +239,9 @@ func (c warnings) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zap
 func (c warnings) Write(entry zapcore.Entry, fields []zapcore.Field) error {
 	for _, field := range fields {
 		if err, isError := field.Interface.(error); isError {
-			c.p.arrive("warns "+entry.Message+err.Error(), func() { c.p.w.monitor.checkError(c.p.name+" warns that "+entry.Message, err) })
+			c.p.arrive("warns "+entry.Message+err.Error(), func() {
+				c.p.w.monitor.checkError(c.p.name+" warns that "+entry.Message, err)
+			})
 		}
 	}
 	return nil

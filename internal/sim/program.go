@@ -53,7 +53,8 @@ func (p *program) addHabit(node string) {
 		failures: pick(d, 0, 0, 0.1, 0.4),
 		asks:     pick(d, 0, 0, 0, 0, 0, 0, 1, 1, 2),
 		expires:  pick(d, 0, 0, 500*time.Millisecond, 4*time.Second),
-		field:    pick(d, "set", "most", "least", "keys", "chat", "chat", "mixed", "mixed", "window", "window", "single"),
+		field: pick(d, "set", "most", "least", "keys", "chat", "chat",
+			"mixed", "mixed", "window", "window", "single"),
 	}
 }
 
@@ -73,7 +74,8 @@ func (p *program) graphFor(in *process) *graph.Graph {
 	}
 	if p.codeless == nil {
 		var err error
-		if p.codeless, err = graph.Decode(p.root.Encode()); err != nil {
+		p.codeless, err = graph.Decode(p.root.Encode())
+		if err != nil {
 			panic(err) // it has just been encoded
 		}
 	}
@@ -107,11 +109,13 @@ func (p *program) perform(task *events.Task) *events.Write {
 	case d.chance(h.failures / 10):
 		return &events.Write{Update: object{"count": "not a number"}}
 	case len(task.Answers) < h.asks && h.expires > 0:
-		return &events.Write{Interrupt: events.Some(token), Expires: events.TimeOf(time.Now().Add(h.expires)), Default: "default-" + token}
+		expires := events.TimeOf(time.Now().Add(h.expires))
+		return &events.Write{Interrupt: events.Some(token), Expires: expires, Default: "default-" + token}
 	case len(task.Answers) < h.asks:
 		return &events.Write{Interrupt: events.Some(token)}
 	}
-	write := &events.Write{Update: object{"log": append([]any{token}, task.Answers...), "count": int64(1), h.field: p.valueFor(h.field)}}
+	log := append([]any{token}, task.Answers...)
+	write := &events.Write{Update: object{"log": log, "count": int64(1), h.field: p.valueFor(h.field)}}
 	if p.padding != "" {
 		write.Update["pad"] = p.padding
 	}

@@ -21,7 +21,8 @@ func (t *thread) checkAnswers(r *events.Record) {
 		given, byCaller := t.m.given[answer.Value]
 		settles = settles || byCaller
 		if byCaller && answer.Interrupt != given.question && (given.named || given.settled == t.settled) {
-			t.violate(checkAnswers, "the answer %v to %s is recorded for %s", answer.Value, given.question, answer.Interrupt)
+			t.violate(checkAnswers, "the answer %v to %s is recorded for %s",
+				answer.Value, given.question, answer.Interrupt)
 		}
 	}
 	if settles {
@@ -37,14 +38,16 @@ func (t *thread) checkQueue(r *events.Record) {
 		}
 	}
 	starts := r.Run != nil && (r.Source == events.SourceInput || r.Type == events.TypePause)
-	if starts && slices.ContainsFunc(t.queued, func(run *events.Run) bool { return run.ID == r.Run.ID && !t.mayStart(run) }) {
+	mustWait := func(run *events.Run) bool { return run.ID == r.Run.ID && !t.mayStart(run) }
+	if starts && slices.ContainsFunc(t.queued, mustWait) {
 		t.violate(checkAnswers, "the queued run %s drops a run that waits for a person", r.Run.ID)
 	}
 	switch {
 	case r.Type == events.TypeEnqueue:
 		t.overruled = t.overruled || t.paused() && r.Run.Input != nil && !r.Run.AfterDone
 	case r.Type == events.TypeDequeue:
-		t.overruled = t.overruled && slices.ContainsFunc(t.queued, func(run *events.Run) bool { return run.ID != r.Run.ID && !run.AfterDone })
+		overrules := func(run *events.Run) bool { return run.ID != r.Run.ID && !run.AfterDone }
+		t.overruled = t.overruled && slices.ContainsFunc(t.queued, overrules)
 	case starts || r.Type == events.TypeBarrier || r.Type == events.TypeResume:
 		t.overruled = false
 	}

@@ -47,7 +47,10 @@ func (q *queues) add(key events.Key, task *events.Task) {
 
 func (q *queues) later(delay time.Duration, run func()) {
 	q.working++
-	q.w.after(delay, func() { q.working--; run() })
+	q.w.after(delay, func() {
+		q.working--
+		run()
+	})
 }
 
 func (q *queues) deliver(key events.Key, task *events.Task) {
@@ -75,7 +78,8 @@ func (q *queues) publish(key events.Key, task *events.Task) {
 	w := q.w
 	if w.strikes(strayWrite) {
 		w.store.write(key, []byte(pick(w.dice,
-			`not JSON`, `{"ticket":"`+task.Ticket+`"}`, `{"ticket":"`+task.Ticket+`9","update":{"log":["stray"]}}`, `{"ticket":"x","update":{}}`)))
+			`not JSON`, `{"ticket":"`+task.Ticket+`"}`,
+			`{"ticket":"`+task.Ticket+`9","update":{"log":["stray"]}}`, `{"ticket":"x","update":{}}`)))
 	}
 	write := w.program.perform(task)
 	write.Ticket = task.Ticket
@@ -113,5 +117,7 @@ func (q *queues) length() queueLength { return queueLength{q.waiting, q.taken} }
 
 // withdraw takes all of a thread's tasks if it is given no ticket.
 func (q *queues) withdraw(key events.Key, tickets ...string) {
-	maps.DeleteFunc(q.tasks[key], func(ticket string, _ *events.Task) bool { return len(tickets) == 0 || slices.Contains(tickets, ticket) })
+	maps.DeleteFunc(q.tasks[key], func(ticket string, _ *events.Task) bool {
+		return len(tickets) == 0 || slices.Contains(tickets, ticket)
+	})
 }

@@ -31,7 +31,8 @@ func (t *thread) checkSignals(r *events.Record) {
 		case at < 0:
 			t.violate(checkSignals, "the signal %s is reported, and was used or reported before", unused.ID)
 		case t.awaitedInQueue(t.signals[at]):
-			t.violate(checkSignals, "the signal %s is given up, and a run that was queued before it has not started", unused.ID)
+			t.violate(checkSignals,
+				"the signal %s is given up, and a run that was queued before it has not started", unused.ID)
 		default:
 			t.signals = slices.Delete(t.signals, at, at+1)
 		}
@@ -65,7 +66,8 @@ func (t *thread) missingSignal() string {
 		}
 	}
 	tasks := t.replay.Tasks()
-	if t.m.signalsUnsure || slices.ContainsFunc(tasks, func(task fold.TaskStatus) bool { return task.Node.Subgraph != nil }) {
+	isSubgraph := func(task fold.TaskStatus) bool { return task.Node.Subgraph != nil }
+	if t.m.signalsUnsure || slices.ContainsFunc(tasks, isSubgraph) {
 		// The model does not follow which signals are with a subgraph.
 		for _, wait := range t.now().Waiting {
 			if wait.Kind == "signal" {
@@ -76,7 +78,8 @@ func (t *thread) missingSignal() string {
 	}
 	for _, task := range tasks {
 		if wait := task.Node.Wait; wait.Signal && (task.Write != nil || t.replay.Awaits(task.Ticket)) {
-			if spare[wait.Name]--; spare[wait.Name] < 0 {
+			spare[wait.Name]--
+			if spare[wait.Name] < 0 {
 				return wait.Name
 			}
 		}

@@ -99,7 +99,11 @@ func TestSimulation(t *testing.T) {
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for n := taken.Add(1); n <= seeds() && (*timeLimit == 0 || time.Since(began) < *timeLimit); n = taken.Add(1) {
+			for *timeLimit == 0 || time.Since(began) < *timeLimit {
+				n := taken.Add(1)
+				if n > seeds() {
+					return
+				}
 				seed := *firstSeed + n - 1
 				report := simulate(t, seed)
 				tell(t, seed, report)
@@ -110,7 +114,8 @@ func TestSimulation(t *testing.T) {
 		})
 	}
 	workers.Wait()
-	t.Logf("%d seeds, %d steps, %v simulated\nfaults: %s\nseen: %s", sum.worlds, sum.Steps, sum.Simulated.Round(time.Second), table(sum.Faults), table(sum.Seen))
+	t.Logf("%d seeds, %d steps, %v simulated\nfaults: %s\nseen: %s",
+		sum.worlds, sum.Steps, sum.Simulated.Round(time.Second), table(sum.Faults), table(sum.Seen))
 	if sum.worlds >= 1000 && sum.failures == 0 {
 		requireVariety(t, sum)
 	}
@@ -128,7 +133,8 @@ func tell(t *testing.T, seed uint64, report Report) {
 	lines := strings.Split(string(report.Story), "\n")
 	t.Errorf("seed %d breaks %q: %.3000s\n%s\tgo test ./internal/sim -cpu 1 -seed %[1]d -seeds 1 -story",
 		seed, report.Violation.Check, report.Violation.Detail, strings.Join(lines[max(0, len(lines)-lastLines):], "\n"))
-	if err := os.WriteFile(filepath.Join(t.ArtifactDir(), fmt.Sprint(seed, ".story")), report.Story, 0o600); err != nil {
+	file := filepath.Join(t.ArtifactDir(), fmt.Sprint(seed, ".story"))
+	if err := os.WriteFile(file, report.Story, 0o600); err != nil {
 		t.Error(err)
 	}
 }
@@ -140,9 +146,11 @@ func requireVariety(t *testing.T, sum *tally) {
 			t.Errorf("no world had the fault %q", f.fault)
 		}
 	}
-	for what := range strings.SplitSeq("record barrier input,record barrier loop,record barrier update,record barrier rewind,"+
-		"record retry,record interrupt,record pause,record resume,record cancel,record enqueue,record dequeue,record signal,"+
-		"record claim,record fork,record delete,folded subgraph,kept superstep,unused signal,queued task,timer,repeated message,snapshot read,lost compare-and-set", ",") {
+	const wanted = "record barrier input,record barrier loop,record barrier update,record barrier rewind," +
+		"record retry,record interrupt,record pause,record resume,record cancel,record enqueue,record dequeue," +
+		"record signal,record claim,record fork,record delete,folded subgraph,kept superstep,unused signal," +
+		"queued task,timer,repeated message,snapshot read,lost compare-and-set"
+	for what := range strings.SplitSeq(wanted, ",") {
 		if sum.Seen[what] == 0 {
 			t.Errorf("no world had a %s", what)
 		}

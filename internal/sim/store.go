@@ -71,7 +71,9 @@ func (s *store) add(key events.Key, m message) message {
 
 func (s *store) republish(key events.Key, event events.Event) {
 	w := s.w
-	s.followers[key] = slices.DeleteFunc(s.followers[key], func(f *follower) bool { return f.p.down.Load() || f.stopped.Load() })
+	s.followers[key] = slices.DeleteFunc(s.followers[key], func(f *follower) bool {
+		return f.p.down.Load() || f.stopped.Load()
+	})
 	for _, f := range s.followers[key] {
 		if !w.strikes(lostLiveEvent) {
 			f.lastAt = max(f.lastAt, w.now()+w.latency())
@@ -92,7 +94,10 @@ func (s *store) writeAll(key events.Key, writes [][]byte) (seqs []uint64) {
 		seqs = append(seqs, s.write(key, data))
 		if s.w.strikes(doubleWrite) {
 			s.inFlight++
-			s.w.after(s.w.spread(5*time.Second), func() { s.inFlight--; s.write(key, data) })
+			s.w.after(s.w.spread(5*time.Second), func() {
+				s.inFlight--
+				s.write(key, data)
+			})
 		}
 	}
 	return seqs
@@ -149,7 +154,9 @@ func (s *store) remaining(key events.Key, found []events.Event) []events.Event {
 
 // remove takes away the writes, or the records, between two sequences.
 func (s *store) remove(key events.Key, writes bool, after, below uint64) {
-	s.threads[key] = slices.DeleteFunc(s.threads[key], func(m message) bool { return m.Write == writes && after < m.Seq && m.Seq < below })
+	s.threads[key] = slices.DeleteFunc(s.threads[key], func(m message) bool {
+		return m.Write == writes && after < m.Seq && m.Seq < below
+	})
 }
 
 // copyBatch stores a part of a copy at once, and returns the head after it.
@@ -173,11 +180,13 @@ func (s *store) copyBatch(key events.Key, base, head uint64, batch []events.Even
 // holdsUndeleted reports whether the record at seq is there, with no tombstone after it.
 func (s *store) holdsUndeleted(key events.Key, seq uint64) bool {
 	head, err := events.ParseHeader(s.head(key).Data)
-	return err == nil && head.Type != events.TypeDelete && slices.ContainsFunc(s.threads[key], func(m message) bool { return m.Seq == seq })
+	return err == nil && head.Type != events.TypeDelete &&
+		slices.ContainsFunc(s.threads[key], func(m message) bool { return m.Seq == seq })
 }
 
 func (s *store) snapshot(key events.Key) []byte {
-	if s.harmSnapshot(key); s.snapshots[key] != nil {
+	s.harmSnapshot(key)
+	if s.snapshots[key] != nil {
 		s.w.count("snapshot read")
 	}
 	return s.snapshots[key]

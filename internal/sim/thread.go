@@ -82,7 +82,8 @@ func (t *thread) take(event events.Event, copied bool) {
 		t.violate(checkChain, "%v", err)
 		return
 	}
-	if t.checkLink(r, copied); w.report.Violation != nil {
+	t.checkLink(r, copied)
+	if w.report.Violation != nil {
 		return
 	}
 	t.model(r, digest, copied)
@@ -118,10 +119,12 @@ func (t *thread) checkLink(r *events.Record, copied bool) {
 	}
 	switch {
 	case r.Index != index || r.Parent != parent || r.Step != step:
-		t.violate(checkChain, "record %d of step %d is stored where record %d of step %d belongs", r.Index, r.Step, index, step)
+		t.violate(checkChain, "record %d of step %d is stored where record %d of step %d belongs",
+			r.Index, r.Step, index, step)
 	case t.last != nil && !t.exists() && !copied && r.Origin.Request == "":
 		t.violate(checkDeleted, "a %s record that no caller asked for follows its tombstone", r.Type)
-	case t.m.w.calm && t.exists() && t.last.Status == events.Running && r.Type == events.TypeBarrier && r.Source != events.SourceLoop && r.Kept == nil:
+	case t.m.w.calm && t.exists() && t.last.Status == events.Running &&
+		r.Type == events.TypeBarrier && r.Source != events.SourceLoop && r.Kept == nil:
 		t.violate(checkKept, "a barrier from %s drops a live run", r.Source)
 	}
 }
@@ -145,7 +148,8 @@ func (t *thread) model(r *events.Record, digest events.Digest, copied bool) {
 	t.answers = append(t.answers, r.Answers...)
 	t.checkClaims(r)
 	for _, failure := range r.Failures {
-		if write := t.writes[failure.Write]; write != nil && t.useSignals(tokens(write.Update["log"])) && r.Owner != "" {
+		write := t.writes[failure.Write]
+		if write != nil && t.useSignals(tokens(write.Update["log"])) && r.Owner != "" {
 			t.m.signalsUnsure = true
 		}
 	}
@@ -176,7 +180,8 @@ func (t *thread) model(r *events.Record, digest events.Digest, copied bool) {
 // checkClaims finds a runner that wakes itself with its own records. A few claims
 // in a row are sound: each may dispatch a retry.
 func (t *thread) checkClaims(r *events.Record) {
-	if t.claims++; r.Type != events.TypeClaim || r.Runner != t.last.Runner {
+	t.claims++
+	if r.Type != events.TypeClaim || r.Runner != t.last.Runner {
 		t.claims = 0
 	}
 	if t.claims > 8 && t.m.w.calm {
@@ -233,7 +238,8 @@ func (t *thread) folded(r *events.Record) (log []any) {
 		case digest == "" && t.handled:
 			t.m.signalsUnsure = t.m.signalsUnsure || t.replay.Tasks()[at].Node.Subgraph != nil
 		case write == nil || !strings.HasPrefix(write.Ticket, task+"."):
-			t.violate(checkFolded, "step %d names the write %.12s, which is not a stored one of the task %s", r.Step, digest, task)
+			t.violate(checkFolded, "step %d names the write %.12s, which is not a stored one of the task %s",
+				r.Step, digest, task)
 		case write.Updates != nil:
 			subgraphs = true
 			log = append(log, t.handedOver(r, fold.Subgraph{Node: t.next[at].Node, Task: task}, write)...)
@@ -256,9 +262,12 @@ func (t *thread) handedOver(r *events.Record, task fold.Subgraph, write *events.
 		log = append(log, tokens(update["log"])...)
 	}
 	t.m.w.count("folded subgraph")
-	if child := t.m.byKey[events.KeyOf(task.Thread(r.Thread))]; child != nil && len(child.logs) > 0 && events.KeyOf(r.Thread) == t.key {
-		if added := child.logs[len(child.logs)-1][len(child.logs[0]):]; child.last.Status != events.Done || !slices.Equal(log, added) {
-			t.violate(checkFolded, "step %d folds %v from a subgraph that is %s, and has added %v", r.Step, log, child.last.Status, added)
+	child := t.m.byKey[events.KeyOf(task.Thread(r.Thread))]
+	if child != nil && len(child.logs) > 0 && events.KeyOf(r.Thread) == t.key {
+		added := child.logs[len(child.logs)-1][len(child.logs[0]):]
+		if child.last.Status != events.Done || !slices.Equal(log, added) {
+			t.violate(checkFolded, "step %d folds %v from a subgraph that is %s, and has added %v",
+				r.Step, log, child.last.Status, added)
 		}
 	}
 	return log

@@ -29,7 +29,9 @@ func (d *doneThread) Wake(context.Context, events.Key, bool) (service.Woken, err
 }
 
 func (*doneThread) Head(context.Context, events.Key) (streams.Entry, error) {
-	data, err := events.Marshal(events.Header{Format: events.Format, Type: events.TypeBarrier, Thread: "t", Status: events.Done})
+	data, err := events.Marshal(events.Header{
+		Format: events.Format, Type: events.TypeBarrier, Thread: "t", Status: events.Done,
+	})
 	return streams.Entry{Event: events.Event{Seq: 5, Data: data}}, err
 }
 
