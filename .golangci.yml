@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 10m
-  build-tags: [node]
+  build-tags: [node, planted]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars, usetesting]

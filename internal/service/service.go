@@ -1,5 +1,5 @@
 // Package service is the fold service: the loop that joins the log, the fold
-// and the nodes, and the operations that every front calls.
+// and the nodes.
 //
 // Each active thread has one actor, a goroutine that runs its operations,
 // starts its tasks and commits its records. Nothing else touches its fold.
@@ -9,6 +9,13 @@
 // A service drives a thread while a caller waits for it. After [Service.Serve]
 // it also drives every thread that it is woken for, and parks those that only
 // wait: a parked thread has no goroutine.
+//
+// Read actor.go and drive.go first. An actor is made of these parts:
+//
+//   - threadLog is its folded copy of the thread, with the writes that are not stored yet.
+//   - taskSet says where each task is, and outbox holds those that wait for room in a queue.
+//   - share is what it holds of its family's limits, and lease says whether it may start tasks.
+//   - waiters and wakeUps are the callers and the messages that wait for it.
 package service
 
 import (

@@ -116,9 +116,13 @@ func (cs *callers) unfinished() string {
 func (cs *callers) begin(kind, thread string, wait ops.Wait) *call {
 	c := &call{id: fmt.Sprint(kind, "-", len(cs.calls)), kind: kind, thread: thread, wait: wait}
 	cs.calls = append(cs.calls, c)
-	cs.attempt(c, 0)
+	var delay time.Duration
+	if kind == "resume" && cs.w.chance(0.3) { // a person thinks, and meanwhile the question may change
+		delay = cs.w.upTo(8 * time.Second)
+	}
+	cs.attempt(c, delay)
 	if kind != "delete" && kind != "fork" && cs.w.chance(0.15) {
-		cs.attempt(c, cs.w.spread(3*time.Second))
+		cs.attempt(c, delay+cs.w.spread(3*time.Second))
 	}
 	return c
 }

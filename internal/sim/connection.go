@@ -95,52 +95,64 @@ func (c connection) Commit(ctx context.Context, key events.Key, commit streams.C
 	})
 }
 
-// CopyFamily keeps no journal: what a failure leaves is found by the next copy to that thread.
-func (c connection) CopyFamily(ctx context.Context, _ events.Key, plan func() ([]streams.ThreadCopy, error)) error {
+// CopyFamily stages the root, and then stores the subgraphs and the root's last record at once. A real
+// store takes several steps for that, and keeps a journal by which an unfinished copy leaves no subgraph.
+func (c connection) CopyFamily(ctx context.Context, root events.Key, plan func() ([]streams.ThreadCopy, error)) error {
 	copies, err := plan()
 	if err != nil {
 		return err
 	}
-	for _, thread := range copies {
-		if _, err := c.Copy(ctx, events.KeyOf(thread.Thread), thread.Expect, thread.Events); err != nil {
-			return err
+	histories := make([][]events.Event, len(copies))
+	for i, thread := range copies {
+		for event, err := range thread.Events {
+			if err != nil {
+				return err
+			}
+			histories[i] = append(histories[i], event)
 		}
 	}
-	return nil
+	subgraphs, own := copies[:len(copies)-1], histories[len(copies)-1]
+	base, err := c.discardStaged(ctx, root, copies[len(subgraphs)].Expect)
+	if err != nil {
+		return err
+	}
+
+	s, last := c.w.store, len(own)-1
+	ctx = context.WithoutCancel(ctx)
+	staged, err := change(ctx, c, "stage", root, func() (uint64, error) {
+		return s.copyBatch(root, base, base, own[:last], false)
+	})
+	if err != nil {
+		return err
+	}
+	_, err = change(ctx, c, "copy", root, func() (uint64, error) {
+		moved := func(t streams.ThreadCopy) bool { return s.head(events.KeyOf(t.Thread)).Seq != t.Expect }
+		if s.head(root).Seq != staged || slices.ContainsFunc(subgraphs, moved) {
+			return 0, streams.ErrConflict
+		}
+		for i, thread := range subgraphs {
+			key := events.KeyOf(thread.Thread)
+			if _, err := s.copyBatch(key, thread.Expect, thread.Expect, histories[i], true); err != nil {
+				return 0, err
+			}
+		}
+		return s.copyBatch(root, base, staged, own[last:], true)
+	})
+	return err
 }
 
-// Copy stages all but the last record, and then stores that.
-func (c connection) Copy(
-	ctx context.Context, key events.Key, expect uint64, source iter.Seq2[events.Event, error],
-) (uint64, error) {
+// discardStaged removes what an earlier copy has left of a thread, and returns its head after that.
+func (c connection) discardStaged(ctx context.Context, key events.Key, expect uint64) (uint64, error) {
 	head, err := c.head(ctx, key)
-	if err == nil && head.Seq != expect {
-		err = streams.ErrConflict
-	}
-	if err == nil && head.staged {
-		expect, err = head.base, c.Discard(ctx, key, head.Seq)
-	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return 0, err
+	case head.Seq != expect:
+		return 0, streams.ErrConflict
+	case head.staged:
+		return head.base, c.Discard(ctx, key, head.Seq)
 	}
-	var all []events.Event
-	for event, err := range source {
-		if err != nil {
-			return 0, err
-		}
-		all = append(all, event)
-	}
-	s, last := c.w.store, len(all)-1
-	ctx = context.WithoutCancel(ctx)
-	staged, err := change(ctx, c, "stage", key, func() (uint64, error) {
-		return s.copyBatch(key, expect, expect, all[:last], false)
-	})
-	if err != nil {
-		return 0, err
-	}
-	return change(ctx, c, "copy", key, func() (uint64, error) {
-		return s.copyBatch(key, expect, staged, all[last:], true)
-	})
+	return expect, nil
 }
 
 func (c connection) Discard(ctx context.Context, key events.Key, staged uint64) error {

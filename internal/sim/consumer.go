@@ -9,7 +9,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/internal/waker"
 )
@@ -182,10 +181,6 @@ func (r checkedRunner) Wake(ctx context.Context, key events.Key, recheck bool) (
 		r.p.w.note("%s %s", r.p.name, name)
 		r.p.w.monitor.checkError("a wake-up of "+short(key), err)
 	})
-	if errors.Is(err, history.ErrNoOwner) {
-		// A fork has died after it copied this subgraph. A real store's sweep removes that copy, and its messages.
-		return service.Woken{}, nil
-	}
 	return woken, err
 }
 

@@ -184,7 +184,7 @@ func (m *monitor) checkError(who string, err error) {
 	if err == nil {
 		return
 	}
-	if errors.Is(err, history.ErrNoOwner) { // a fork stores its subgraphs first
+	if errors.Is(err, history.ErrNoOwner) { // its owner has just been deleted
 		return
 	}
 	_, damage := errors.AsType[*fold.Fault](err)

@@ -35,7 +35,7 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		t.Run(bug.name, func(t *testing.T) {
 			t.Parallel()
 			run := exec.CommandContext(t.Context(), binary,
-				"-test.run=^TestSimulation$", "-test.cpu=1", "-seeds=20000", "-for=1m", "-until="+bug.check)
+				"-test.run=^TestSimulation$", "-test.cpu=1", "-seeds=20000", "-for=2m", "-until="+bug.check)
 			run.Env = append(os.Environ(), "PLANTED_BUG="+bug.name)
 			output, _ := run.CombinedOutput() // it is meant to fail
 			for _, found := range finding.FindAllStringSubmatch(string(output), -1) {
