@@ -106,6 +106,11 @@ func (b *Builder[S]) Sleep(name string, d time.Duration, options ...NodeOption) 
 	return b.add(name, "sleep", d.String(), options)
 }
 
+// SleepUntil adds a node that waits, durably, until the time that a script returns from state and task.
+func (b *Builder[S]) SleepUntil(name, script string, options ...NodeOption) Name {
+	return b.add(name, "sleep", map[string]any{"until": script}, options)
+}
+
 // Signal adds a node that waits for [Engine.Signal]. The signal's value is its update.
 func (b *Builder[S]) Signal(name, signal string, options ...NodeOption) Name {
 	return b.add(name, "signal", signal, options)

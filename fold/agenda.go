@@ -110,13 +110,13 @@ func (t *task) leftSlotAt() events.Time {
 func (a *agenda) admit(at int, from events.Time) {
 	t := &a.tasks[at]
 	wait := t.node.Wait
-	a.startAt[at] = max(max(t.since, from).Add(wait.Delay), t.retryAt, t.sentAt)
+	a.startAt[at] = max(max(t.since, from).Add(wait.Delay), t.until, t.retryAt, t.sentAt)
 	if deadline := a.deadline(at); deadline != 0 {
 		heap.Push(&a.timers, timer{deadline, at, timeout})
 	}
 	switch {
 	case wait.Signal && t.signal == nil:
-	case wait.Delay > 0 || t.retryAt != 0:
+	case wait.Sleeps() || t.retryAt != 0:
 		heap.Push(&a.timers, timer{a.startAt[at], at, start})
 	default:
 		a.ready = append(a.ready, at)
@@ -133,6 +133,8 @@ func (a *agenda) deadline(at int) events.Time {
 		return startAt.Add(t.node.Timeout)
 	case wait.Delay > t.node.Timeout: // its attempt is the wait before its start
 		return startAt.Add(t.node.Timeout - wait.Delay)
+	case t.until > t.since.Add(t.node.Timeout):
+		return t.since.Add(t.node.Timeout)
 	}
 	return 0
 }

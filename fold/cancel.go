@@ -74,7 +74,7 @@ func (t *Thread) unknownOutcomes(now events.Time) (warnings []string) {
 func (t *Thread) outcomeUnknown(at int, now events.Time) bool {
 	task := &t.superstep.tasks[at]
 	switch wait := task.node.Wait; {
-	case wait.Signal || wait.Delay > 0 || task.over() || task.finished():
+	case wait.Signal || wait.Sleeps() || task.over() || task.finished():
 		return false
 	case task.failure != nil && task.failure.Code == events.Timeout:
 		return true

@@ -157,6 +157,11 @@ func timedOut(node *graph.Node) *events.Error {
 		failure.Retry = new(false) // it would be the next time too
 		return failure
 	}
+	if node.Wait.Until != nil {
+		failure := events.Errorf(events.Timeout, "the sleep would end after its timeout of %v", node.Timeout)
+		failure.Retry = new(false)
+		return failure
+	}
 	return events.Errorf(events.Timeout, "no result came within the timeout of %v (%s %q)",
 		node.Timeout, node.Wait.Kind, node.Wait.Name)
 }

@@ -90,8 +90,8 @@ func (t *task) fixedFinish() events.Time {
 	case t.phase != open || t.node.Concurrency > 0:
 	case t.signal != nil:
 		return t.signal.Stored
-	case wait.Delay > 0:
-		return max(t.since.Add(wait.Delay), t.retryAt)
+	case wait.Sleeps():
+		return max(t.since.Add(wait.Delay), t.until, t.retryAt)
 	}
 	return 0
 }

@@ -95,6 +95,7 @@ func (s *Snapshot) Restore(barrier []byte, definitions Definitions) (*Thread, er
 	}
 	t.superstep.openedBy(r, c.Barrier)
 	t.superstep.started = r.Status == events.Running
+	t.timeSleeps(r)
 	t.matchSignals()
 	return t, nil
 }

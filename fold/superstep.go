@@ -37,7 +37,8 @@ type task struct {
 	tries    int // failures in this run or resume
 	since    events.Time
 	retryAt  events.Time
-	reopened int // the index of the record that last gave it another turn
+	until    events.Time // what its until script has returned
+	reopened int         // the index of the record that last gave it another turn
 
 	restarted bool // a runner may have begun its present attempt, and was stopped
 

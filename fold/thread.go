@@ -205,6 +205,9 @@ func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 	if err == nil {
 		err = t.applyAbandoned(r)
 	}
+	if err == nil && (r.IsCheckpoint() || r.OpensSuperstep()) {
+		t.timeSleeps(r)
+	}
 	t.noteOrigin(r)
 	t.matchSignals()
 	return err

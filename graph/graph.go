@@ -130,6 +130,7 @@ type Wait struct {
 	Kind   string        // as an operator sees it; empty if the task runs at once
 	Name   string        // of the queue, signal or subgraph
 	Delay  time.Duration // the task starts this long after it is scheduled
+	Until  *Script       // or at the time that this returns
 	Signal bool          // the task starts when the signal Name has come
 	Remote bool          // its result is published from elsewhere
 }

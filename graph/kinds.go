@@ -63,7 +63,6 @@ var kinds []kindRow
 func init() {
 	subject := func(n *Node) string { return n.Subject }
 	waitName := func(n *Node) string { return n.Wait.Name }
-	delay := func(n *Node) string { return n.Wait.Delay.String() }
 	readSubject := func(s section, n *Node) { n.Subject = s.name(string(n.Kind), checkLiteralSubject) }
 	exchangeKeys := []string{"request", "response", "key"}
 
@@ -101,10 +100,10 @@ func init() {
 		canonical: asText(subject),
 		detail:    subject,
 	}, {
-		kind: SleepNode, work: Waits,
-		read:      func(s section, n *Node) { n.Wait = Wait{Kind: "sleep", Delay: s.duration("sleep", 0)} },
-		canonical: asText(delay),
-		detail:    delay,
+		kind: SleepNode, work: Waits, keys: []string{"response"},
+		read:      section.readSleep,
+		canonical: (*reader).canonicalSleep,
+		detail:    sleepDetail,
 		waiting:   "sleeps",
 	}, {
 		kind: SignalNode, work: Waits, keys: []string{"response"},

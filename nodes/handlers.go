@@ -55,6 +55,11 @@ func (r *Runner) runScript(ctx context.Context, a *Attempt) (*events.Write, erro
 
 // afterWait makes the write of a task whose wait is over. A sleep has no value.
 func (*Runner) afterWait(ctx context.Context, a *Attempt) (*events.Write, error) {
+	if wait := a.Node.Wait; wait.Until != nil { // the fold does not wait for a script that fails
+		if _, err := wait.WakeTime(a.State, a.Input, &a.Task); err != nil {
+			return nil, err
+		}
+	}
 	return a.respond(ctx, a.Signal, "the signal's value")
 }
 

@@ -81,6 +81,9 @@ func (s *Script) compile() error {
 	if err := resolve.File(wrap(body, scope.params), scope.names.Has, starlark.Universe.Has); err != nil {
 		return explainNames(err, body, s.role)
 	}
+	if err := refuseClock(body); err != nil {
+		return err
+	}
 	s.inspect(body)
 	s.doubt(body)
 

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"strings"
 
+	startime "go.starlark.net/lib/time"
 	"go.starlark.net/starlark"
 )
 
@@ -55,6 +56,8 @@ func costOf(builtin *starlark.Builtin) cost {
 		return functionCost(builtin.Name())
 	case starlark.String:
 		return stringCost(builtin.Name())
+	case startime.Time:
+		return timeCost(builtin.Name())
 	}
 	return collectionCost(builtin.Name())
 }

@@ -3,8 +3,10 @@ package script
 import (
 	"fmt"
 	"math"
+	"time"
 	"unicode/utf8"
 
+	startime "go.starlark.net/lib/time"
 	"go.starlark.net/starlark"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -65,6 +67,9 @@ func (e *exporter) value(v starlark.Value, depth int) (any, *events.Error) {
 		return e.number(float64(v))
 	case decimal:
 		return e.number(v.exact)
+	case startime.Time:
+		text := time.Time(v).Format(time.RFC3339Nano)
+		return text, e.text(text)
 	case starlark.Tuple:
 		return e.list(v, depth+1)
 	case *starlark.List, *starlark.Dict:
@@ -77,6 +82,8 @@ func exportAdvice(v starlark.Value) string {
 	switch v.(type) {
 	case *starlark.Set:
 		return "; write sorted(x) to make a list"
+	case startime.Duration:
+		return "; write str(x) or x.seconds"
 	case starlark.Bytes:
 		return "; write str(x) to make text"
 	case starlark.Iterable:

@@ -47,7 +47,7 @@ var syntaxHints = lazily(
 	hint{`(^|:)[\s‸]*assert\b`, `Starlark has no assert; write if not condition: fail("message")`},
 	hint{
 		`^[\s‸]*(import|from)\b`,
-		`scripts cannot import; json and math are there already, and other work belongs in a worker`,
+		`scripts cannot import; json, math and time are there already, and other work belongs in a worker`,
 	},
 	hint{`^[\s‸]*class\b`, `Starlark has no classes; use a dict and functions`},
 	hint{`(^|:)[\s‸]*del\b`, `Starlark has no del; write d.pop(key) or items.pop(index)`},
@@ -108,6 +108,7 @@ var runtimeHints = lazily(
 		`(unexpected|does not accept) keyword argument`,
 		`most of Starlark's own functions take arguments by position only`,
 	},
+	hint{`unknown binary op: string . time\.`, `write time.parse_time(text) to make a time of text, such as task.time`},
 	hint{`during iteration`, `loop over a copy, as in for key in list(d)`},
 	hint{`^key .* not in dict$`, `where it may be absent, write x.get(key, default)`},
 )
@@ -132,8 +133,7 @@ var nameHints = map[string]string{
 	"open":       "scripts do no I/O; use an http, service or queue node",
 	"random":     "scripts are deterministic; task.id differs for each task",
 	"uuid":       "scripts are deterministic; task.id differs for each task",
-	"time":       "scripts have no clock; a node has task.time",
-	"datetime":   "scripts have no clock; a node has task.time",
+	"datetime":   "use the time module, as in time.parse_time(task.time) + 2 * time.hour",
 }
 
 func withHint(message string, isSend bool) string {
@@ -213,7 +213,7 @@ func explainNames(err error, body []syntax.Stmt, role Role) error {
 			name, _, _ := strings.Cut(rest, " ")
 			list[i].Msg = "undefined: " + name + nameAdvice(name, known, role)
 		} else if strings.HasPrefix(bad.Msg, "load statement") {
-			list[i].Msg = "scripts cannot load other files; json and math are there already"
+			list[i].Msg = "scripts cannot load other files; json, math and time are there already"
 		}
 	}
 	slices.SortStableFunc(list, func(a, b resolve.Error) int {

@@ -17,6 +17,7 @@ const (
 	Router   Role = "router"   // [Script.Route]: state
 	Reducer  Role = "reducer"  // [Script.Reduce]: old, new
 	Request  Role = "request"  // [Script.Eval], for request, key and params: state, task
+	Until    Role = "until"    // [Script.Time]: state, and task without its id and attempt
 	Response Role = "response" // [Script.Run]: state, task, reply
 	When     Role = "when"     // [Script.Test]: error
 	Trigger  Role = "trigger"  // [Script.Eval]: message
@@ -38,6 +39,7 @@ var (
 		"format": newBuiltin("format", format),
 		"json":   jsonModule(),
 		"math":   mathModule(),
+		"time":   timeModule(),
 	})
 	flowNames = merged(commonNames, starlark.StringDict{
 		"Send":      newBuiltin("Send", newSend),
@@ -57,6 +59,7 @@ var scopes = map[Role]scope{
 	Router:   {[]string{"state"}, flowNames},
 	Reducer:  {[]string{"old", "new"}, commonNames},
 	Request:  {[]string{"state", "task"}, commonNames},
+	Until:    {[]string{"state", "task"}, commonNames},
 	Response: {[]string{"state", "task", "reply"}, flowNames},
 	When:     {[]string{"error"}, commonNames},
 	Trigger:  {[]string{"message"}, flowNames},

@@ -66,7 +66,7 @@ func (s *Script) begin(ctx context.Context, env Env) *run {
 	r := runs.Get().(*run)
 	r.reset(ctx)
 	r.script, r.env, r.slots = s, env, env.Slots
-	r.pure = s.role == Reducer || s.role == Router || s.role == When
+	r.pure = s.role == Reducer || s.role == Router || s.role == When || s.role == Until
 	return r
 }
 
@@ -167,6 +167,7 @@ func (r *run) parameters() []starlark.Value {
 	if r.task.task == nil {
 		r.task.task = new(events.Task)
 	}
+	r.task.unscheduled = r.script.role == Until
 	if r.script.role != Node { // only a node calls interrupt, so the others see the last giver from the start
 		r.task.giver = r.task.task.AnsweredBy
 	}

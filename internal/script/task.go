@@ -18,6 +18,8 @@ type taskValue struct {
 	context starlark.Value
 	giver   string // of the answer that interrupt last returned
 	meter   *meter
+	// unscheduled is set for a script that runs before the record which gives the task its ID.
+	unscheduled bool
 }
 
 func (*taskValue) Type() string     { return "task" }
@@ -30,6 +32,9 @@ func (*taskValue) AttrNames() []string {
 
 // Attr implements [starlark.HasAttrs].
 func (t *taskValue) Attr(name string) (starlark.Value, error) {
+	if t.unscheduled && name != "thread" && name != "step" && name != "time" && name != "context" {
+		return nil, fmt.Errorf("an until script has no task.%s; it has task.time, context, thread and step", name)
+	}
 	switch name {
 	case "id":
 		return starlark.String(t.task.ID), nil
