@@ -17,6 +17,8 @@ linters:
         leaf:
           list-mode: lax
           files: ["${config-path}/internal/leaf/*/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
         fold:
@@ -233,7 +235,7 @@ linters:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
         jetstream:
           list-mode: lax
-          files: ["!$test", "!${config-path}/streams/**", "!${config-path}/examples/**", "!${config-path}/internal/natstest/**"]
+          files: ["!$test", "!${config-path}/streams/**", "!${config-path}/examples/**", "!${config-path}/internal/*test/**"]
           deny:
             - {pkg: github.com/nats-io/nats.go/jetstream, desc: only package streams knows JetStream}
         ops:

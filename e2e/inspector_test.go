@@ -72,7 +72,7 @@ func TestTheInspectorsLinkOpensOnlyThePageAndNoTokenIsLogged(t *testing.T) {
 	}
 	_, pageToken, _ := strings.Cut(ready["inspector"], "#token=")
 	status := func(path, token string) int {
-		request, err := http.NewRequestWithContext(t.Context(), "GET", ready["http"]+path, nil)
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, ready["http"]+path, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

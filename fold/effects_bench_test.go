@@ -16,7 +16,7 @@ func BenchmarkEffects(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	definitions := func(string) (*graph.Graph, error) { return g, nil }
+	definitions := fold.Definitions(func(string) (*graph.Graph, error) { return g, nil })
 	stamp := fold.Stamp{ID: "id", Now: 1, Thread: "t"}
 	var log []events.Event
 	p, err := fold.New(definitions).Start(stamp, &events.Run{ID: "r", Version: g.Version, Input: map[string]any{}})

@@ -52,7 +52,7 @@ func TestPastedTextIsNamedAsTheCause(t *testing.T) {
 		withDefault("{a:\u00a01}"):                         "g.yaml:4:17: " + space,
 		withDefault("5\u00a0"):                             "g.yaml:4:15: " + space,
 		withDefault("\n      -\u00a0a"):                    "g.yaml:5:8: " + space,
-		withDefault("a\u00a0b") + "nmae: g":                `unknown key "nmae"`,
+		withDefault("a\u00a0b") + "colour: g":              `unknown key "colour"`,
 		withDefault(`["\ud83d\ude00", *none]`):             "g.yaml:4:31:",
 		withDefault(`"\ud83d"`):                            "both halves of its surrogate pair",
 		"%YAML 2.0\n---\n" + valid:                         "write %YAML 1.2",

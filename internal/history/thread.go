@@ -43,7 +43,7 @@ func (t *Thread) StepLive(event events.Event) (e *Event, gap bool, err error) {
 	}
 	decoded := events.Decode(event)
 	if !event.Write && (decoded.Err != nil || !t.IsReadyFor(decoded.Record)) {
-		return nil, true, nil
+		return nil, true, nil //nolint:nilerr // a read of the log reports it
 	}
 	e, err = t.step(decoded)
 	return e, event.Write && e.Write.Verdict == fold.Unknown, err

@@ -90,7 +90,7 @@ func overviewOf(t *views.Timeline, r *http.Request) (*overview, error) {
 	}
 	if t.Damage != nil {
 		o.Damage = t.Damage.Error()
-		return o, nil
+		return o, nil //nolint:nilerr // the page shows the damage
 	}
 	head := t.Head()
 	o.Version, o.Progress = head.Version(), progressOf(openTasks(t))

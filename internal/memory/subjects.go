@@ -17,8 +17,6 @@ const subjectDepth = 8
 // can select a prefix; readers still compare the real segments.
 type subjects string
 
-func (s subjects) all() string { return string(s) + ".>" }
-
 func (s subjects) item(ns Namespace, key string) string {
 	return s.branch(ns) + itemToken(ns, key)
 }

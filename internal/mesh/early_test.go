@@ -33,7 +33,7 @@ func (w *world) awaitWaiting(thread string, count int) {
 }
 
 func TestEarlySignalsWaitInOrderAndBlockNothing(t *testing.T) {
-	onBoth(t, func(t *testing.T, w *world) {
+	onBoth(t, func(_ *testing.T, w *world) {
 		w.createStream(inbound)
 		w.deploy(triggered(chain("g", logSignal, logSignal, logSignal), startEach, signalEach))
 		first := w.serve()

@@ -59,7 +59,7 @@ func newSend(in invocation) (starlark.Value, error) {
 		return nil, err
 	}
 	if send.values[1] == nil || len(in.args)+len(in.kwargs) > 2 {
-		return nil, errors.New(`Send takes a node and its input, as in Send("worker", {"item": item})`)
+		return nil, errors.New(`a Send takes a node and its input, as in Send("worker", {"item": item})`)
 	}
 	return send, in.run.allocate(2 * boxBytes)
 }

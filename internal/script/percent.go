@@ -131,7 +131,7 @@ func (p *percent) spec() (s spec, err error) {
 	}
 	if strings.Contains(flags, "-") || s.width < 0 {
 		s.align, s.width = "<", max(s.width, -s.width)
-	} else if strings.Contains(flags, "0") && !strings.Contains("src", s.verb) {
+	} else if strings.Contains(flags, "0") && !s.isForText() {
 		s.align, s.fill = "=", "0"
 	}
 	return s, nil

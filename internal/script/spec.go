@@ -104,7 +104,9 @@ func formatValue(v starlark.Value, specText string) (string, error) {
 	return "", fmt.Errorf("the format %.40q does not fit a value of type %s", specText, v.Type())
 }
 
-func (s spec) isForFloats() bool { return s.verb != "" && strings.Contains("eEfFgG%", s.verb) }
+func (s spec) isForFloats() bool { return strings.ContainsAny(s.verb, "eEfFgG%") }
+
+func (s spec) isForText() bool { return strings.ContainsAny(s.verb, "src") }
 
 // text cuts a string to the precision, and pads it.
 func (s spec) text(text string) string {

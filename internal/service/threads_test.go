@@ -19,8 +19,6 @@ import (
 	"github.com/foldgraph/foldgraph/streams"
 )
 
-var nobody ops.Caller
-
 func fastAndSlow(t *testing.T) (*rig, chan struct{}, <-chan ended) {
 	gate := make(chan struct{})
 	r := newRig(t, parallel("fast", "slow"), map[string]nodes.Func{"fast": logs, "slow": func(ctx context.Context, call *nodes.Attempt) (*events.Write, error) {

@@ -136,7 +136,7 @@ func perform(a *actor, r *request) error {
 func (t *Turn) finishEarlierWork() error {
 	a, target := t.actor, t.request.Target
 	if target == AnyThread || a.log.damage != nil {
-		return nil
+		return nil //nolint:nilerr // the operation itself meets the damage
 	}
 	if target == ExistingOrNew {
 		if err := a.log.clearRemains(); err != nil {
