@@ -30,7 +30,7 @@ type draft struct {
 
 type edge struct {
 	from, to []string
-	taken    bool
+	wait     any // of a join that does not wait for all
 	script   *string
 	router   *router
 }
@@ -100,7 +100,16 @@ func (b *Builder[S]) Join(from []Target, to Target) { b.draft.edge(edge{}, from,
 // JoinTaken is [Builder.Join] on the branches that were taken: it does not wait
 // for a node that nothing can still lead to.
 func (b *Builder[S]) JoinTaken(from []Target, to Target) {
-	b.draft.edge(edge{taken: true}, from, Next{to})
+	b.draft.edge(edge{wait: "taken"}, from, Next{to})
+}
+
+// JoinAny is a race: it runs the node to once the first task of the nodes from has succeeded,
+// and abandons their other tasks in that superstep.
+func (b *Builder[S]) JoinAny(from []Target, to Target) { b.JoinFirst(1, from, to) }
+
+// JoinFirst is [Builder.JoinAny] for the first n tasks, which may be Sends to one node.
+func (b *Builder[S]) JoinFirst(n int, from []Target, to Target) {
+	b.draft.edge(edge{wait: n}, from, Next{to})
 }
 
 // RouteScript is [Route] with a script as the router.
@@ -208,8 +217,8 @@ func (a *assembly) addEdges() {
 			definition["from"] = e.from[0]
 		}
 		switch {
-		case e.taken:
-			definition["wait"] = "taken"
+		case e.wait != nil:
+			definition["wait"] = e.wait
 		case e.script != nil:
 			definition["route"] = *e.script
 		case e.router != nil && len(e.from) == 1:

@@ -21,7 +21,7 @@ const (
 	EventCheckpoint EventKind = "checkpoint" // Checkpoint
 	EventTaskStart  EventKind = "task_start" // Node, Task and Attempt
 	EventChunk      EventKind = "chunk"      // those, and Chunk
-	EventTaskEnd    EventKind = "task_end"   // those, and Updates or Error
+	EventTaskEnd    EventKind = "task_end"   // those, and Updates or Error, whose Code may be "abandoned"
 	EventStop       EventKind = "stop"       // Result: a run, resume or edit has stopped
 	EventDropped    EventKind = "dropped"    // Dropped
 )

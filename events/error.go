@@ -18,6 +18,8 @@ const (
 	MaxSteps       Code = "max_steps"
 	TooLarge       Code = "too_large"
 	UnmetJoin      Code = "unmet_join"
+	// Abandoned is never stored. Streams give it as the end of a task that the run gave up, as when it lost a race.
+	Abandoned Code = "abandoned"
 )
 
 // Error is the failure of a task or a run.

@@ -37,7 +37,7 @@ type Effects struct {
 	// limit may still hold them back; see [Thread.NextDue].
 	Started []Attempt
 
-	// Won are the attempts that a race has chosen. Its losers are among Ended.
+	// Won are the attempts that a race has chosen, with their writes. Its losers are among Ended.
 	Won []Attempt
 
 	Asked    []Question
@@ -162,7 +162,9 @@ func (t *Thread) effectsSince(before priorState) Effects {
 		e.Children = t.superstep.subgraphs()
 	}
 	for _, winner := range r.Won {
-		e.Won = append(e.Won, t.attemptAt(winner.Task))
+		attempt := t.attemptAt(winner.Task)
+		attempt.Write = t.superstep.named(winner.Task, winner.Write).write
+		e.Won = append(e.Won, attempt)
 	}
 	for _, answer := range r.Answers {
 		question := before.questions[answer.Interrupt]

@@ -8,7 +8,7 @@ import (
 
 // streamLine is one line of --stream before the result, which has no "type".
 type streamLine struct {
-	Type   string          `json:"type"`   // update, chunk or dropped
+	Type   string          `json:"type"`   // update, chunk, abandoned or dropped
 	Thread string          `json:"thread"` // a subgraph has its own
 	Step   int             `json:"step,omitzero"`
 	Node   string          `json:"node,omitzero"`
@@ -46,6 +46,8 @@ func printEvent(app *cli.App, event watch.Event) error {
 		line.Type, line.Chunk = "chunk", events.Some(event.Value)
 	case event.Kind == watch.TaskEnd && event.Error == nil && !event.Write.Pauses():
 		return printUpdates(app, line, event.Write)
+	case event.Kind == watch.TaskEnd && event.Write == nil && event.Error.Code == events.Abandoned:
+		line.Type = "abandoned"
 	default:
 		return nil
 	}

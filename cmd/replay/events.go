@@ -154,6 +154,8 @@ func describeRecord(r *events.Record) string {
 		}
 	}
 	count(len(r.Writes), "write")
+	count(len(r.Won), "winner")
+	count(len(r.Abandoned), "abandoned task")
 	count(len(r.Failures), "failure")
 	count(len(r.Asks), "question")
 	count(len(r.Answers), "answer")

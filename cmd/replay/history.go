@@ -71,6 +71,9 @@ func printHistory(ctx context.Context, p *page, log source, thread ops.ThreadReq
 				return err
 			}
 			s.step(step)
+			if len(step.Abandoned) > 0 {
+				s.details("abandoned: " + describeTasks(step.Abandoned))
+			}
 		}
 		return nil
 	}
@@ -155,6 +158,7 @@ func (s *historyPrinter) record(r *views.RecordInfo) {
 		some(failed, describeFailure),
 		some(r.Asked, func(q fold.Question) string { return describeAsk(q.Interrupt) }),
 		some(r.Answers(), describeAnswer),
+		describeRace(r),
 	)
 	if r.Step == nil && r.Decision.Text != "" {
 		texts = append(texts, describeDecision(r.Decision))
@@ -169,6 +173,26 @@ func (s *historyPrinter) record(r *views.RecordInfo) {
 		s.details("warning: " + warning)
 	}
 	s.children(r.Unfinished)
+}
+
+// describeRace tells who has won, and who is abandoned.
+func describeRace(r *views.RecordInfo) (texts []string) {
+	var won, abandoned []string
+	for _, attempt := range r.Won {
+		won = append(won, attempt.Node.Name)
+	}
+	for _, attempt := range r.Ended {
+		if attempt.ForGood {
+			abandoned = append(abandoned, attempt.Node.Name)
+		}
+	}
+	if len(won) > 0 {
+		texts = append(texts, "first in the race: "+describeTasks(views.Count(won)))
+	}
+	if len(abandoned) > 0 {
+		texts = append(texts, "abandoned: "+describeTasks(views.Count(abandoned)))
+	}
+	return texts
 }
 
 // describeStop tells of a stop that nobody decided. It does not repeat the error of a failed attempt.

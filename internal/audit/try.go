@@ -132,7 +132,7 @@ func missingCode(g *graph.Graph) string {
 func describeDifference(step fold.Effects, found *fold.Difference) *Difference {
 	d := &Difference{Step: found.Step, Source: step.Record.Source, Decision: step.Decision, Error: found.Error}
 	if d.Source == events.SourceLoop {
-		d.Ran = views.Count(views.NodesOf(step.Previous.Record.Next))
+		d.Ran = views.Ran(step.Checkpoint)
 	}
 	for _, f := range found.Fields {
 		changes := views.CompareField(f.Field, f.Recorded, f.Tried)

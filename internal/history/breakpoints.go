@@ -26,7 +26,7 @@ func (r *Reader) Breakpoints(ctx context.Context, id string) ([]Breakpoint, erro
 
 func (r *Reader) breakpointsBelow(ctx context.Context, owner *Thread, path []string, left *int) (found []Breakpoint) {
 	for _, task := range owner.Tasks() {
-		if task.Node.Subgraph == nil || task.Write != nil || len(task.Interrupts) > 0 || *left == 0 {
+		if task.Node.Subgraph == nil || task.Write != nil || task.Abandoned || len(task.Interrupts) > 0 || *left == 0 {
 			continue
 		}
 		*left--

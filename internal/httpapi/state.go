@@ -63,7 +63,9 @@ func taskJSON(p views.Progress, s scope, at int) object {
 		"checkpoint": nil, "state": nil, "result": nil,
 	}
 	switch {
-	case at < len(p.Results) && p.Results[at].Handled == nil:
+	case task.Abandoned:
+		out["error"] = "the task was abandoned"
+	case at < len(p.Results) && p.Results[at] != nil && p.Results[at].Handled == nil:
 		out["result"] = updatesOf(p.Checkpoint.Graph(), p.Results[at])
 	case task.Write != nil:
 		out["result"] = resultOf(append(slices.Clip(task.Write.Updates), task.Write.Update))

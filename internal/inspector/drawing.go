@@ -122,7 +122,7 @@ func edgesOf(g *graph.Graph) (edges []drawnEdge) {
 		kind := "plain"
 		if edge.Routed {
 			kind = "route"
-		} else if len(edge.From) > 1 {
+		} else if edge.IsJoin() {
 			kind = "join"
 		}
 		for _, from := range edge.From {
@@ -155,6 +155,9 @@ func captionOf(n *graph.Node) string {
 	parts := []string{n.Caption()}
 	if n.Subgraph != nil {
 		parts[0] = "subgraph " + n.Subgraph.Name
+	}
+	if n.Race != nil {
+		parts = append(parts, "race")
 	}
 	if n.Defer {
 		parts = append(parts, "deferred")

@@ -25,12 +25,13 @@ const (
 	running   taskState = "running"
 	waiting   taskState = "waiting"
 	scheduled taskState = "scheduled"
-	dropped   taskState = "dropped" // with its superstep, by an edit or a new run
-	handled   taskState = "handled" // on_error took over
+	dropped   taskState = "dropped"   // with its superstep, by an edit or a new run
+	abandoned taskState = "abandoned" // it lost a race
+	handled   taskState = "handled"   // on_error took over
 	done      taskState = "done"
 )
 
-var byUrgency = []taskState{failed, asking, running, waiting, scheduled, dropped, handled, done}
+var byUrgency = []taskState{failed, asking, running, waiting, scheduled, dropped, handled, done, abandoned}
 
 type task struct {
 	ID        string     `json:"id"`
@@ -105,8 +106,15 @@ func (in *inspector) tasks(timeline *views.Timeline, r *http.Request) (*taskList
 // instead, it returns those that had failed or asked.
 func tasksOf(detail *views.StepDetail) (tasks []task) {
 	if detail.Made.Record.Source == events.SourceLoop {
-		for at, c := range detail.Made.Contributions {
-			t := task{ID: c.Task, Node: c.Node, State: handled, Attempts: c.Attempt, position: at}
+		for _, left := range detail.Made.LeftOut {
+			t := task{ID: left.ID, Node: left.Node.Name, State: failed, Attempts: left.Failures, position: left.Position}
+			if left.Abandoned {
+				t.State, t.Attempts = abandoned, left.Failures+1
+			}
+			tasks = append(tasks, t)
+		}
+		for _, c := range detail.Made.Contributions {
+			t := task{ID: c.Task, Node: c.Node, State: handled, Attempts: c.Attempt, position: c.Position}
 			if c.Write != nil {
 				t.State, t.MS = done, &c.Write.TookMS
 			}
@@ -163,6 +171,8 @@ func openTasks(timeline *views.Timeline) (tasks []task) {
 func stateOf(t fold.TaskStatus, last *events.Failure, thread events.Status) taskState {
 	failing := t.Error != nil && last != nil
 	switch {
+	case t.Abandoned:
+		return abandoned
 	case t.Write != nil:
 		return done
 	case len(t.Interrupts) > 0:

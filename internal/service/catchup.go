@@ -36,6 +36,19 @@ type catchUp struct {
 
 	pending chan error // the end of the round that is under way, or nil
 	target  events.Time
+
+	raceAfter events.Digest // the record after which a race was last ready to be decided
+	raceAt    events.Time   // and when
+}
+
+// beforeRace reports, once for each head, that the thread must first take in all that has been stored
+// so far. What reaches the runner first is not always what came first.
+func (c *catchUp) beforeRace(head events.Digest, at events.Time) bool {
+	if c.raceAfter == head {
+		return false
+	}
+	c.raceAfter, c.raceAt = head, at
+	return true
 }
 
 // awaitCatchUp reports whether the thread must wait for signals and cancels that
@@ -52,7 +65,7 @@ func (a *actor) awaitCatchUp(at events.Time) (next pause, waits bool, _ error) {
 		return a.finishCatchUp()
 	}
 	due := a.log.thread.Due()
-	timerFires := due != 0 && due <= at && due > c.upTo
+	timerFires := due != 0 && due <= at && due > c.upTo || c.raceAt > c.upTo // a race ends as a timer fires
 	begins := !c.early && h.Step == 0 && h.Owner == "" && h.Status == events.Running
 	if !timerFires && !begins || h.Owner == "" && !(*triggers).Reach(h.Graph) {
 		return pause{}, false, nil

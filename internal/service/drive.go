@@ -47,6 +47,10 @@ func (a *actor) drive() (pause, error) {
 		if a.s.draining.Load() && t.Header().Status != events.Running { // the next service starts that run
 			return a.idle()
 		}
+		if proposal.DecidesRace() && a.catchUp.beforeRace(t.Head(), at) {
+			a.log.stale = true // a live write may have been missed
+			return pause{}, nil
+		}
 		_, err := a.commitAsRunner(proposal)
 		return pause{}, err
 	}

@@ -104,6 +104,7 @@ func (rl *releaser) mayHaveAbandoned(t *history.Thread) (subgraphs []fold.Subgra
 	}
 	for _, task := range t.Tasks() {
 		stopped := r.Status == events.Cancelled || task.Error != nil && task.Error.Code == events.Timeout
+		stopped = stopped || task.Abandoned || r.Status == events.Failed && t.Awaits(task.Ticket)
 		if task.Node.Subgraph != nil && task.Write == nil && stopped {
 			subgraphs = append(subgraphs, fold.Subgraph{Node: task.Node.Name, Task: task.ID})
 		}

@@ -184,7 +184,7 @@ func (l *threadLog) flush() error {
 func (l *threadLog) commit(p *fold.Proposal) (stored bool, _ error) {
 	t, began := l.thread, time.Now()
 	commit := streams.Commit{Expect: t.RecordSeq, Record: p.Data, Writes: l.unsent}
-	if r := p.Record; len(r.Writes)+len(r.Failures)+len(r.Asks)+len(l.unsent) > 0 {
+	if r := p.Record; len(r.Writes)+len(r.Failures)+len(r.Asks)+len(r.Won)+len(l.unsent) > 0 {
 		commit.Named = t.WriteSeqs
 	}
 	l.unsent = nil

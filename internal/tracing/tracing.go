@@ -121,12 +121,15 @@ func (t *Tracer) superstep(inRun context.Context, thread *fold.Thread, e fold.Ef
 	inStep, step := t.start(inRun, e.Call+string(from.Digest), "superstep", max(called, from.Record.Time),
 		attribute.Int("foldgraph.step", from.Record.Step+1), attribute.Int("foldgraph.tasks", len(from.Record.Next)))
 	for _, attempt := range e.Ended {
-		if attempt.Outcome == fold.Abandoned || attempt.Outcome == fold.Discarded {
+		if attempt.Outcome == fold.Abandoned && !attempt.ForGood || attempt.Outcome == fold.Discarded {
 			continue // a resume may start it again, under the same ticket and so the same span
 		}
 		_, task := t.start(inStep, attempt.Ticket(), "task "+attempt.Node.Name, attempt.Began,
 			attribute.String("foldgraph.task", attempt.Task), attribute.Int("foldgraph.attempt", attempt.Number),
 			attribute.Bool("foldgraph.interrupted", attempt.Outcome == fold.Asked))
+		if attempt.ForGood {
+			task.SetAttributes(attribute.Bool("foldgraph.abandoned", true))
+		}
 		var failure *events.Error
 		if attempt.Failure != nil {
 			failure = &attempt.Failure.Error

@@ -90,7 +90,7 @@ func (t *trigger) command(
 	}
 	c := command{Format: events.Format, Origin: t.origin(f), Source: source}
 	if !definition.Cancel {
-		c.Signal = &events.Signal{Name: definition.Signal, Value: do.value}
+		c.Signal = &events.Signal{Name: definition.Signal, Value: do.value, Stored: events.TimeOf(f.time)}
 	}
 	return t.set.sendOrStore(ctx, c)
 }

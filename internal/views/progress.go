@@ -14,6 +14,7 @@ type Progress struct {
 	Checkpoint *fold.Checkpoint // nil before a thread's first
 	Tasks      []fold.TaskStatus
 	// Results are the contributions of the next checkpoint, if these tasks made it.
+	// Each is at its task's position, and a task that was left out has nil.
 	Results []*fold.Contribution
 }
 
@@ -64,7 +65,10 @@ func (l *Log) ProgressFrom(ctx context.Context, thread string, first int) iter.S
 			}
 			if e.Checkpoint != nil {
 				if e.Record.Source == events.SourceLoop {
-					open.Results = e.Checkpoint.Contributions
+					open.Results = make([]*fold.Contribution, len(open.Tasks))
+					for _, c := range e.Checkpoint.Contributions {
+						open.Results[c.Position] = c
+					}
 				}
 				if !yield(open, nil) {
 					return

@@ -14,18 +14,20 @@ import (
 
 // StepInfo is all that the records say of a checkpoint.
 type StepInfo struct {
-	Step    int           `json:"step"`
-	Next    []string      `json:"next"`
-	Source  events.Source `json:"source"`
-	Time    events.Time   `json:"time"`
-	Actor   string        `json:"actor,omitzero"`
-	Reason  string        `json:"reason,omitzero"`
-	Ran     []Tally       `json:"ran,omitempty"` // the tasks whose writes it folded
-	AsNode  string        `json:"as_node,omitzero"`
-	From    *events.Place `json:"from,omitzero"` // what a rewind copies
-	Run     string        `json:"run,omitzero"`
-	Version string        `json:"version"`
-	Digest  events.Digest `json:"digest"` // of its barrier
+	Step   int           `json:"step"`
+	Next   []string      `json:"next"`
+	Source events.Source `json:"source"`
+	Time   events.Time   `json:"time"`
+	Actor  string        `json:"actor,omitzero"`
+	Reason string        `json:"reason,omitzero"`
+	Ran    []Tally       `json:"ran,omitempty"` // the tasks whose writes it folded
+	// Abandoned are the tasks of its superstep that were given up, as the losers of a race are.
+	Abandoned []Tally       `json:"abandoned,omitempty"`
+	AsNode    string        `json:"as_node,omitzero"`
+	From      *events.Place `json:"from,omitzero"` // what a rewind copies
+	Run       string        `json:"run,omitzero"`
+	Version   string        `json:"version"`
+	Digest    events.Digest `json:"digest"` // of its barrier
 	// Children are the subgraph threads of the superstep that led here. The last
 	// checkpoint also has those that its own tasks have started.
 	Children []string `json:"children,omitempty"`
@@ -71,7 +73,16 @@ func NodesOf(targets events.Targets) []string {
 	return nodes
 }
 
-// StepOf describes a checkpoint by its own record. That leaves out Ran, Run, Children and Replaces.
+// Ran counts the tasks that a checkpoint has folded.
+func Ran(c *fold.Checkpoint) []Tally {
+	nodes := make([]string, len(c.Contributions))
+	for i, contribution := range c.Contributions {
+		nodes[i] = contribution.Node
+	}
+	return Count(nodes)
+}
+
+// StepOf describes a checkpoint by its own record. That leaves out Ran, Abandoned, Run, Children and Replaces.
 func StepOf(c *fold.Checkpoint) StepInfo { return describeStep(c.Record, c.Digest, c.Graph().Version) }
 
 func describeStep(r *events.Record, digest events.Digest, version string) StepInfo {
@@ -106,6 +117,7 @@ func (t *stepTracker) take(ctx context.Context, event events.Decoded) (*StepInfo
 	}
 	step := describeStep(event.Record, event.Digest, t.outline.Version())
 	step.Run, step.Ran = t.outline.Run(), Count(NodesOf(effects.Ran))
+	step.Abandoned = Count(NodesOf(effects.Abandoned))
 	if step.Step == 0 {
 		step.Replaces, err = t.log.earlierDeletion(ctx, t.thread)
 	}

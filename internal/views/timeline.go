@@ -155,10 +155,10 @@ func (t *Timeline) take(e *history.Event) {
 
 func (t *Timeline) rowOf(step *StepDetail) Row {
 	record, contributions := step.Made.Record, step.Made.Contributions
-	byTasks := record.Source == events.SourceLoop
-	row := Row{Source: record.Source, Time: record.Time, Actor: record.Actor, Next: countByNode(record.Next)}
+	byTasks, next := record.Source == events.SourceLoop, Count(NodesOf(record.Next))
+	row := Row{Source: record.Source, Time: record.Time, Actor: record.Actor, Next: nodeCounts(next)}
 	if byTasks {
-		row.Actor, row.Ran = "", t.Rows[len(t.Rows)-1].Next
+		row.Actor, row.Ran = "", nodeCounts(Ran(step.Made))
 	} else if len(contributions) > 0 && contributions[0].Node != "" {
 		row.Ran = []NodeCount{{contributions[0].Node, 1}}
 	}
@@ -176,8 +176,8 @@ func (t *Timeline) rowOf(step *StepDetail) Row {
 	return row
 }
 
-func countByNode(targets events.Targets) (counts []NodeCount) {
-	for _, tally := range Count(NodesOf(targets)) {
+func nodeCounts(tallies []Tally) (counts []NodeCount) {
+	for _, tally := range tallies {
 		counts = append(counts, NodeCount(tally))
 	}
 	return counts

@@ -32,6 +32,7 @@ var statuses = map[fold.Verdict]WriteStatus{
 	fold.Accepted:   {Pending: true},
 	fold.Duplicate:  {Ignored: Duplicate, Why: "its task has another result"},
 	fold.Late:       {Ignored: Late, Why: "its attempt was over"},
+	fold.GivenUp:    {Ignored: Late, Why: "its task was abandoned"},
 	fold.Unknown:    {Ignored: UnknownTicket, Why: "this thread has no such ticket"},
 	fold.Unreadable: {Ignored: UnreadableRef, Why: "its blob is missing, damaged or not a JSON object"},
 	fold.Superseded: {Ignored: Superseded, Why: "an input, update, rewind or migration came first"},

@@ -26,6 +26,7 @@ const (
 	Chunk Kind = "chunk"
 	// TaskEnd is an attempt's outcome. It has Task, and Write or Error or both. A
 	// write that the fold then refuses is followed by a second end, with the Error.
+	// A task in a race succeeds only once it has won. One that is abandoned ends with [events.Abandoned].
 	// A Write that has an UpdateRef has the Update that it names too.
 	TaskEnd Kind = "task_end"
 	// Stop ends a run, a resume or an edit. It has Status and Record, and Result

@@ -87,7 +87,7 @@ func (m *follower) load() error {
 		return nil
 	}
 	for _, task := range m.thread.Tasks() {
-		if task.Node.Subgraph == nil || task.Write != nil {
+		if task.Node.Subgraph == nil || task.Write != nil || task.Abandoned {
 			continue
 		}
 		child, err := m.child(task.Node.Name, task.ID)

@@ -9,10 +9,11 @@ import (
 // attempt is a task's run under one ticket.
 type attempt struct {
 	Task
-	of     *follower
-	ticket string
-	ended  bool
-	failed bool
+	of        *follower
+	ticket    string
+	ended     bool
+	failed    bool
+	abandoned bool
 }
 
 // startTasks reports each attempt that the fold says may start now.
@@ -68,6 +69,11 @@ func (m *follower) endAttempts(e *history.Event) error {
 	if e.Write != nil {
 		return m.endByWrite(e.Write)
 	}
+	for i := range e.Won {
+		if err := m.endWith(&e.Won[i]); err != nil {
+			return err
+		}
+	}
 	for i := range e.Ended {
 		if err := m.endByRecord(&e.Ended[i]); err != nil {
 			return err
@@ -83,11 +89,20 @@ func (m *follower) endByWrite(status *fold.WriteStatus) error {
 	if !counts {
 		return nil
 	}
-	a, err := m.started(status.Attempt)
+	if w := status.Attempt.Write; status.Attempt.Node.Race != nil && w.Error == nil && !w.Pauses() {
+		_, err := m.started(status.Attempt)
+		return err // it may yet lose
+	}
+	return m.endWith(status.Attempt)
+}
+
+// endWith reports that an attempt has ended with its write.
+func (m *follower) endWith(ended *fold.Attempt) error {
+	a, err := m.started(ended)
 	if err != nil || a.ended {
 		return err
 	}
-	write := *status.Attempt.Write
+	write := *ended.Write
 	if write.UpdateRef != "" {
 		write.Update, _ = history.FetchUpdate(m.ctx, m.live, write.UpdateRef)
 		if write.Update == nil {
@@ -98,12 +113,18 @@ func (m *follower) endByWrite(status *fold.WriteStatus) error {
 }
 
 func (m *follower) endByRecord(ended *fold.Attempt) error {
-	if ended.Failure != nil { // no write shows a timeout, or that the fold refused it
+	var failure *events.Error // no write shows a timeout, that the fold refused it, or that it came too late
+	if ended.Failure != nil {
+		failure = &ended.Failure.Error
+	} else if ended.ForGood {
+		failure = events.Errorf(events.Abandoned, "the task was abandoned")
+	}
+	if failure != nil {
 		a, err := m.started(ended)
-		if err != nil || a.failed {
+		if err != nil || a.failed && !ended.ForGood || a.abandoned {
 			return err
 		}
-		return m.end(a, nil, &ended.Failure.Error)
+		return m.end(a, nil, failure)
 	}
 	a := m.attempts[ended.Ticket()]
 	if a == nil || a.ended || ended.Outcome != fold.Finished && ended.Outcome != fold.Asked {
@@ -126,6 +147,7 @@ func (m *follower) end(a *attempt, write *events.Write, failure *events.Error) e
 	}
 	m.lastChunks(a)
 	a.ended, a.failed = true, failure != nil
+	a.abandoned = write == nil && a.failed && failure.Code == events.Abandoned
 	m.emit(m, Event{Kind: TaskEnd, Task: a.Task, Write: write, Error: failure})
 	return nil
 }
