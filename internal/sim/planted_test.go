@@ -57,8 +57,9 @@ var plantedBugs = []plantedBug{
 	{"a parked thread sets no timer to look for lost tasks", checkEnds, []edit{{
 		runnerPackage, "due = recheck\n", "if !BUG { due = recheck }\n",
 	}}},
-	{"the waker lets a thread go while another process drives it", checkEnds, []edit{{
-		wakerPackage, "case atRest:", "case atRest || BUG:",
+	{"the waker acknowledges a runner's record at once", checkEnds, []edit{{
+		wakerPackage, "case latest && !record.NeedsWork():",
+		"case latest && (!record.NeedsWork() || BUG && record.ByRunner()):",
 	}}},
 	{"a signal is dropped with the run before the one that it is for", checkSignals, []edit{{
 		foldPackage, "if !forCurrent && !forQueued", "if !forCurrent && (!forQueued || BUG)",

@@ -41,7 +41,7 @@ func (q *queues) add(key events.Key, task *events.Task) {
 		q.deliver(key, task)
 	})
 	if q.w.strikes(lostQueue) {
-		q.later(q.w.spread(q.w.taskTime), func() { clear(q.tasks) })
+		q.later(q.w.upTo(q.lag), func() { clear(q.tasks) })
 	}
 }
 
