@@ -11,7 +11,7 @@ const cancelGrace = time.Second
 
 // checkNotCancelled requires that neither a task's thread nor any of its owners was cancelled over a second ago.
 func (m *monitor) checkNotCancelled(who string, task *events.Task) {
-	for id := task.Thread; id != ""; {
+	for id, below := task.Thread, task.ID; id != ""; {
 		t := m.thread(events.KeyOf(id))
 		if !t.exists() {
 			return
@@ -22,7 +22,8 @@ func (m *monitor) checkNotCancelled(who string, task *events.Task) {
 				t.violate(checkCancel, "%s starts %s %v after the cancel", who, task.Ticket, since)
 			}
 		}
-		id = t.last.Owner
+		t.checkNotAbandoned(who, task, below)
+		id, below = t.last.Owner, id
 	}
 }
 

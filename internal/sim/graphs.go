@@ -64,6 +64,7 @@ func (p *program) draw(name string, depth int) *graph.Graph {
 	for i := range s.names {
 		s.lead(i)
 	}
+	s.race()
 	s.loop()
 	definition := object{
 		"name": name, "code_version": "1", "state": fields, "nodes": nodes, "edges": s.edges,

@@ -32,6 +32,8 @@ const (
 	checkSignals     = "a signal is used or reported"
 	checkCancel      = "nothing starts after a cancel"
 	checkAnswers     = "an answer reaches the question that its giver saw"
+	checkRace        = "the first to finish win a race"
+	checkAbandoned   = "an abandoned task does not start"
 )
 
 // monitor sees each event as it is stored, each task as it starts, and what each caller is told.

@@ -40,6 +40,7 @@ type incarnation struct {
 	overruled bool             // a new run has come since the thread last ran
 	answers   []events.Answer  // of the open superstep
 	handled   bool             // on_error has taken one of its tasks over
+	races
 
 	opened     map[string]bool // the epochs of its supersteps
 	ownerEpoch string          // that of the task that a subgraph runs for
@@ -104,6 +105,9 @@ func (t *thread) takeWrite(event events.Event, digest events.Digest) {
 		return
 	}
 	t.writes[digest] = write
+	if t.storedAt != nil {
+		t.storedAt[write.Ticket] = append(t.storedAt[write.Ticket], event.Time)
+	}
 	if t.replay.OfferParsed(write, digest, event.Time) == fold.Accepted {
 		t.results[write.Ticket] = event.Seq
 	}
@@ -166,6 +170,8 @@ func (t *thread) model(r *events.Record, digest events.Digest, copied bool) {
 		t.m.w.count("record fork")
 		t.queued, t.signals, t.forked = nil, nil, true
 		t.open(digest)
+	case events.TypeRace:
+		t.modelRace(r, copied)
 	case events.TypeCancel:
 		t.cancelledAt = t.m.w.now()
 	case events.TypeEnqueue:
@@ -201,6 +207,7 @@ func (t *thread) noteRequest(id string) {
 
 func (t *thread) open(digest events.Digest) {
 	t.epoch, t.answers, t.handled = string(digest[:24]), nil, false
+	t.races = newRaces()
 	t.epochs[t.epoch], t.opened[t.epoch] = true, true
 }
 
@@ -231,11 +238,14 @@ func (t *thread) folded(r *events.Record) (log []any) {
 		t.violate(checkFolded, "step %d names %d writes for %d tasks", r.Step, len(r.Writes), len(t.next))
 		return nil
 	}
-	subgraphs := false
+	t.checkChoiceStands(r)
+	subgraphs, hasLosers := false, false
 	for at, digest := range r.Writes {
 		task, write := fmt.Sprint(t.epoch, "-", at), t.writes[digest]
+		_, raced := t.chosen[at]
 		switch {
-		case digest == "" && t.handled:
+		case digest == "" && (t.handled || raced):
+			hasLosers = hasLosers || raced
 			t.m.signalsUnsure = t.m.signalsUnsure || t.replay.Tasks()[at].Node.Subgraph != nil
 		case write == nil || !strings.HasPrefix(write.Ticket, task+"."):
 			t.violate(checkFolded, "step %d names the write %.12s, which is not a stored one of the task %s",
@@ -248,7 +258,7 @@ func (t *thread) folded(r *events.Record) (log []any) {
 		}
 	}
 	for _, answer := range t.answers {
-		if !t.handled && !subgraphs && !slices.Contains(log, answer.Value) {
+		if !t.handled && !subgraphs && !hasLosers && !slices.Contains(log, answer.Value) {
 			t.violate(checkKept, "step %d has not seen the answer %v", r.Step, answer.Value)
 		}
 	}
