@@ -1,6 +1,8 @@
 package ops_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"testing"
@@ -11,6 +13,8 @@ import (
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/natstest"
 	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -156,5 +160,40 @@ func TestARunGoesOnFromItsOwnRewindButNotFromAnothers(t *testing.T) {
 		if step := r.load(thread).Header().Step; ops.Code(err) != want || step != 2 {
 			t.Errorf("%s: got %v at step %d", thread, err, step)
 		}
+	}
+}
+
+// overtakenLog lets something happen just before its first commit.
+type overtakenLog struct {
+	*streams.Store
+	once     sync.Once
+	overtake func()
+}
+
+func (l *overtakenLog) Commit(ctx context.Context, key events.Key, commit streams.Commit) (uint64, error) {
+	l.once.Do(l.overtake)
+	return l.Store.Commit(ctx, key, commit)
+}
+
+func TestARunThatIsOvertakenAndThenRefusedHasStoppedNothing(t *testing.T) {
+	r := newReplicas(t)
+	start := func(user string) {
+		request := r.request("t", user, ops.Interrupt)
+		request.Context = map[string]any{"user": user}
+		if _, err := r.engines[0].Run(t.Context(), request); err != nil {
+			t.Error(err)
+		}
+	}
+	start("ann")
+	log := &overtakenLog{Store: r.store, overtake: func() { start("bob") }}
+	runner, err := service.New(service.Config{Log: log, Runner: &nodes.Runner{Store: r.store}})
+	r.must(err)
+	defer runner.Close()
+
+	_, err = ops.New(ops.Backend{Runner: runner}).Run(t.Context(), ops.RunRequest{
+		Graph: r.graph, Thread: "t", IfBusy: ops.Interrupt, Continue: true, Context: map[string]any{"user": "ann"},
+	})
+	if status := r.load("t").Header().Status; !errors.Is(err, ops.ErrOtherContext) || status != events.Running {
+		t.Errorf("got %v, and the run that overtook it is %s", err, status)
 	}
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
@@ -33,25 +32,23 @@ type prelude struct {
 	finish func(t *service.Turn, edited bool) (*fold.Proposal, error)
 
 	sawRunning bool
-	lastEdit   string          // the call of the last edit that is stored
-	past       *history.Thread // at from
-	tried      bool            // all the records have been worked out once
+	preempted  bool   // it has stored a record that stops a run
+	lastEdit   string // the call of the last edit that is stored
 }
 
-// decide proposes the request's next record. Before the first of several, it works out
-// all of them in memory, so that a request which is refused has changed nothing.
+// decide proposes the request's next record. Until the first of several is stored, it works
+// out all of them in memory, so that a request which is refused has changed nothing.
 func (p *prelude) decide(ctx context.Context, t *service.Turn) (*fold.Proposal, error) {
 	proposal, err := p.next(ctx, t)
-	if err != nil || !t.HasMore() || p.tried {
+	begun := p.preempted || p.lastEdit != ""
+	if err != nil || !t.HasMore() || begun {
 		return proposal, err
 	}
-	p.tried = true
 	trial := *p
 	err = t.DryRun(func(t *service.Turn) (*fold.Proposal, error) { return trial.next(ctx, t) })
 	if err != nil {
 		return nil, err
 	}
-	p.past = trial.past
 	return proposal, nil
 }
 
@@ -65,7 +62,7 @@ func (p *prelude) next(ctx context.Context, t *service.Turn) (*fold.Proposal, er
 	p.sawRunning = p.sawRunning || h.Status == events.Running
 	proposal, err := p.preempt(ctx, t)
 	if proposal != nil || err != nil {
-		t.Then(func() {})
+		t.Then(func() { p.preempted = true })
 		return proposal, err
 	}
 	// The last checkpoint of a running thread does not stay the last.
@@ -105,7 +102,7 @@ func (p *prelude) preempt(ctx context.Context, t *service.Turn) (*fold.Proposal,
 	return t.Cancel(stamp, p.engine.reader.RunningSubgraphs(ctx, t.Thread)...)
 }
 
-func (p *prelude) edit(ctx context.Context, t *service.Turn, rewinds bool) (_ *fold.Proposal, err error) {
+func (p *prelude) edit(ctx context.Context, t *service.Turn, rewinds bool) (*fold.Proposal, error) {
 	if err := refuseIfRunning(t); err != nil {
 		return nil, err
 	}
@@ -118,14 +115,12 @@ func (p *prelude) edit(ctx context.Context, t *service.Turn, rewinds bool) (_ *f
 		t.Then(func() { p.from, p.update, p.lastEdit = nil, nil, t.Call() })
 		return p.engine.proposeUpdate(t, p.stamp(t, partOrigin(t, updateSuffix)), *p.update)
 	}
-	if p.past == nil {
-		p.past, err = p.engine.reader.At(ctx, t.Header().Thread, *p.from)
-		if err != nil {
-			return nil, err
-		}
+	past, err := p.engine.reader.At(ctx, t.Header().Thread, *p.from)
+	if err != nil {
+		return nil, err
 	}
 	t.Then(func() { p.from, p.lastEdit = nil, t.Call() })
-	return t.Rewind(p.stamp(t, partOrigin(t, rewindSuffix)), p.past.Thread)
+	return t.Rewind(p.stamp(t, partOrigin(t, rewindSuffix)), past.Thread)
 }
 
 // partOrigin is the origin of one of a request's earlier records. It is empty if the request has no ID.
