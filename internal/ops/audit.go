@@ -9,14 +9,23 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
 
-// OnFile returns an engine that reads the threads of an export. It has no store, so it
-// refuses to write, and must not be asked for deployments, memory or live events.
+// OnFile returns an engine that reads the threads of an export. It refuses to
+// write, and what only a store has: deployments, memory, users and live events.
 func OnFile(file *audit.File) *Engine {
 	log := views.New(file)
 	return &Engine{reader: log.Reader(), views: log, logger: zap.NewNop()}
+}
+
+// admitOnStore is [Engine.admit] for an operation that an export cannot serve.
+func (e *Engine) admitOnStore(by Caller, threads ...string) error {
+	if e.store == nil {
+		return refusal.Refused("this needs a store; an export holds only threads and their definitions")
+	}
+	return e.admit(by, threads...)
 }
 
 // VerifyRequest says what to verify.
@@ -36,7 +45,7 @@ func (e *Engine) Verify(ctx context.Context, request VerifyRequest) (*audit.Repo
 
 // Try folds a thread's recorded writes under another definition, up to the first difference.
 func (e *Engine) Try(ctx context.Context, request ThreadRequest, g *graph.Graph) (*audit.Trial, error) {
-	if _, err := e.Header(ctx, request); err != nil {
+	if err := e.admitRead(ctx, request); err != nil {
 		return nil, err
 	}
 	return audit.Try(ctx, e.views.Reader(), g, request.Thread)
@@ -45,7 +54,7 @@ func (e *Engine) Try(ctx context.Context, request ThreadRequest, g *graph.Graph)
 // Export writes a thread with its subgraphs and definitions, and returns the thread's head.
 // It also exports a thread that is damaged.
 func (e *Engine) Export(ctx context.Context, request ThreadRequest, w io.Writer) (events.Digest, error) {
-	if _, err := e.Header(ctx, request); err != nil {
+	if err := e.admitRead(ctx, request); err != nil {
 		return "", err
 	}
 	return audit.Export(ctx, e.views, w, request.Thread)

@@ -13,11 +13,14 @@ import (
 // read the thread, they give the answer that calls for no advice.
 
 // ServiceIsUp reports whether any fold service answers.
-func (e *Engine) ServiceIsUp(ctx context.Context) bool { return e.store.ServiceIsUp(ctx) }
+func (e *Engine) ServiceIsUp(ctx context.Context) bool {
+	return e.store != nil && e.store.ServiceIsUp(ctx)
+}
 
 // isDriven reports whether a live process drives the thread whose last record has this header.
+// An engine that only reads cannot ask, and takes it that one does.
 func (e *Engine) isDriven(ctx context.Context, h *events.Header) bool {
-	return e.runner.Driven(ctx, events.KeyOf(h.Thread), h.Runner, false)
+	return e.runner == nil || e.runner.Driven(ctx, events.KeyOf(h.Thread), h.Runner, false)
 }
 
 // IsStranded reports whether a thread is running, with no process to drive it and no fold service up.

@@ -87,7 +87,7 @@ type GraphRequest struct {
 
 // Deployment returns a graph's current deployment.
 func (e *Engine) Deployment(ctx context.Context, request GraphRequest) (Deployment, error) {
-	if err := e.admit(request.Caller); err != nil {
+	if err := e.admitOnStore(request.Caller); err != nil {
 		return Deployment{}, err
 	}
 	current, err := e.store.Current(ctx, request.Name)
@@ -109,7 +109,7 @@ func (e *Engine) Deployed(ctx context.Context, request GraphRequest) (*graph.Gra
 
 // Deployments returns the current deployment of each graph.
 func (e *Engine) Deployments(ctx context.Context, by Caller) ([]Deployment, error) {
-	if err := e.admit(by); err != nil {
+	if err := e.admitOnStore(by); err != nil {
 		return nil, err
 	}
 	return e.store.Deployed(ctx)
@@ -117,7 +117,7 @@ func (e *Engine) Deployments(ctx context.Context, by Caller) ([]Deployment, erro
 
 // DeploymentHistory returns all of a graph's deployments, oldest first.
 func (e *Engine) DeploymentHistory(ctx context.Context, request GraphRequest) ([]Deployment, error) {
-	if err := e.admit(request.Caller); err != nil {
+	if err := e.admitOnStore(request.Caller); err != nil {
 		return nil, err
 	}
 	return e.store.Deployments(ctx, request.Name)

@@ -72,7 +72,7 @@ func writerOf(by Caller, writer memory.Writer) memory.Writer {
 
 // earlierRevision admits a write, and returns the recent revision that its request has made already, or nil.
 func (e *Engine) earlierRevision(ctx context.Context, request ItemRequest) (*memory.Item, error) {
-	if err := e.admit(request.Caller); err != nil {
+	if err := e.admitOnStore(request.Caller); err != nil {
 		return nil, err
 	}
 	task := writerOf(request.Caller, memory.Writer{}).Task
@@ -92,7 +92,7 @@ func (e *Engine) earlierRevision(ctx context.Context, request ItemRequest) (*mem
 
 // Item returns an item, or fails with the code [UnknownItem].
 func (e *Engine) Item(ctx context.Context, request ItemRequest) (memory.Item, error) {
-	if err := e.admit(request.Caller); err != nil {
+	if err := e.admitOnStore(request.Caller); err != nil {
 		return memory.Item{}, err
 	}
 	return e.memory.Get(ctx, request.Namespace, request.Key)
@@ -100,7 +100,7 @@ func (e *Engine) Item(ctx context.Context, request ItemRequest) (memory.Item, er
 
 // Revisions returns at most limit of an item's revisions, or all for 0, newest first.
 func (e *Engine) Revisions(ctx context.Context, request ItemRequest, limit int) ([]memory.Item, error) {
-	if err := e.admit(request.Caller); err != nil {
+	if err := e.admitOnStore(request.Caller); err != nil {
 		return nil, err
 	}
 	return e.memory.History(ctx, request.Namespace, request.Key, limit)
@@ -115,7 +115,7 @@ type SearchRequest struct {
 
 // SearchItems returns the items that match, best first.
 func (e *Engine) SearchItems(ctx context.Context, request SearchRequest) (memory.Results, error) {
-	if err := e.admit(request.Caller); err != nil {
+	if err := e.admitOnStore(request.Caller); err != nil {
 		return memory.Results{}, err
 	}
 	return e.memory.Search(ctx, request.Prefix, request.Query)
@@ -129,7 +129,7 @@ type NamespacesRequest struct {
 
 // Namespaces lists, in order, the namespaces that hold an item.
 func (e *Engine) Namespaces(ctx context.Context, request NamespacesRequest) ([]memory.Namespace, error) {
-	if err := e.admit(request.Caller); err != nil {
+	if err := e.admitOnStore(request.Caller); err != nil {
 		return nil, err
 	}
 	return e.memory.Namespaces(ctx, request.Query)
@@ -145,7 +145,7 @@ type LoadItemsRequest struct {
 
 // LoadItems returns how many items it stored. A bad line stores nothing.
 func (e *Engine) LoadItems(ctx context.Context, request LoadItemsRequest) (int, error) {
-	if err := e.admit(request.Caller); err != nil {
+	if err := e.admitOnStore(request.Caller); err != nil {
 		return 0, err
 	}
 	request.Options.Writer = writerOf(request.Caller, request.Options.Writer)

@@ -13,7 +13,7 @@ type StepInfo = views.StepInfo
 
 // Steps lists a thread's steps, oldest first. It reads no write and folds nothing.
 func (e *Engine) Steps(ctx context.Context, request ThreadRequest) iter.Seq2[*StepInfo, error] {
-	if _, err := e.Header(ctx, request); err != nil {
+	if err := e.admitRead(ctx, request); err != nil {
 		return failing[*StepInfo](err)
 	}
 	return e.views.Steps(ctx, request.Thread)
@@ -21,7 +21,7 @@ func (e *Engine) Steps(ctx context.Context, request ThreadRequest) iter.Seq2[*St
 
 // StepsWithValues is [Engine.Steps] with each step's values, and the answers that led to it.
 func (e *Engine) StepsWithValues(ctx context.Context, request ThreadRequest) iter.Seq2[*views.Checkpoint, error] {
-	if _, err := e.Header(ctx, request); err != nil {
+	if err := e.admitRead(ctx, request); err != nil {
 		return failing[*views.Checkpoint](err)
 	}
 	return e.views.History(ctx, request.Thread)
@@ -29,7 +29,7 @@ func (e *Engine) StepsWithValues(ctx context.Context, request ThreadRequest) ite
 
 // Records yields each record of a thread with what it meant, oldest first.
 func (e *Engine) Records(ctx context.Context, request ThreadRequest) iter.Seq2[*views.RecordInfo, error] {
-	if _, err := e.Header(ctx, request); err != nil {
+	if err := e.admitRead(ctx, request); err != nil {
 		return failing[*views.RecordInfo](err)
 	}
 	return e.views.Records(ctx, request.Thread)
@@ -37,7 +37,7 @@ func (e *Engine) Records(ctx context.Context, request ThreadRequest) iter.Seq2[*
 
 // StepAt returns the last step that had been committed at a time.
 func (e *Engine) StepAt(ctx context.Context, request ThreadRequest, at events.Time) (int, error) {
-	if _, err := e.Header(ctx, request); err != nil {
+	if err := e.admitRead(ctx, request); err != nil {
 		return 0, err
 	}
 	return e.views.StepAt(ctx, request.Thread, at)
@@ -45,7 +45,7 @@ func (e *Engine) StepAt(ctx context.Context, request ThreadRequest, at events.Ti
 
 // Blame returns the writes that made a field's present value, oldest first.
 func (e *Engine) Blame(ctx context.Context, request ThreadRequest, field string) ([]views.Cause, error) {
-	if _, err := e.Header(ctx, request); err != nil {
+	if err := e.admitRead(ctx, request); err != nil {
 		return nil, err
 	}
 	return e.views.Blame(ctx, request.Thread, field)

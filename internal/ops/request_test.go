@@ -1,6 +1,7 @@
 package ops_test
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"path/filepath"
@@ -76,7 +77,11 @@ func callAll(r *replicas, fields map[string]any, needed, mentions string) (other
 			others = append(others, name)
 			continue
 		}
-		canFail, err := errorOf(method.Call(arguments))
+		results := method.Call(arguments)
+		canFail, err := errorOf(results)
+		if len(results) == 2 && err != nil && !results[0].IsZero() {
+			r.Errorf("%s gave a value beside its error", name)
+		}
 		if canFail && (ops.Code(err) != ops.WrongCall || !strings.Contains(err.Error(), mentions)) {
 			r.Errorf("%s gave %v, want a wrong call that mentions %q", name, err, mentions)
 		}
@@ -108,6 +113,37 @@ func TestEveryOperationRefusesAThreadOfAnotherGraph(t *testing.T) {
 	_, migrateErr := r.engines[0].Migrate(t.Context(), ops.MigrateRequest{Graph: other, Thread: "t"})
 	if ops.Code(runErr) != ops.WrongCall || ops.Code(migrateErr) != ops.WrongCall {
 		t.Errorf("a run gave %v, and a migration %v", runErr, migrateErr)
+	}
+}
+
+func TestAnEngineOnAFileRefusesWhatNeedsAStore(t *testing.T) {
+	r := newReplicas(t)
+	r.enqueue("t", "running")
+	var export bytes.Buffer
+	_, err := r.engines[0].Export(t.Context(), ops.ThreadRequest{Thread: "t"}, &export)
+	r.must(err)
+	file, err := audit.ReadFile("t.jsonl", &export)
+	r.must(err)
+
+	fields := map[string]any{"Actor": "alice", "Thread": "t", "To": "u", "Graph": r.graph, "File": file}
+	needArguments := []string{"Export", "Timeline", "Try", "EventPage"} // beyond their requests
+	needStore := []string{"Watch", "Stream", "Item", "PutItem", "Deployments", "Rejections", "Users", "Run", "Delete"}
+	engine := reflect.ValueOf(ops.OnFile(file))
+	for i := range engine.NumMethod() {
+		name, method := engine.Type().Method(i).Name, engine.Method(i)
+		if slices.Contains(ofTheProcess, name) || slices.Contains(needArguments, name) {
+			continue
+		}
+		var arguments []reflect.Value
+		for parameter := range method.Type().Ins() {
+			argument, _ := fill(t.Context(), parameter, fields, "")
+			arguments = append(arguments, argument)
+		}
+		_, err := errorOf(method.Call(arguments)) // none may panic
+		refused := ops.Code(err) == ops.Refused || ops.Code(err) == ops.ReadOnly
+		if slices.Contains(needStore, name) && !refused {
+			t.Errorf("%s gave %v, want a refusal", name, err)
+		}
 	}
 }
 

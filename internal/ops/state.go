@@ -28,7 +28,10 @@ func (e *Engine) Header(ctx context.Context, request ThreadRequest) (*events.Hea
 	if err != nil {
 		return nil, err
 	}
-	return header, fold.CheckGraph(request.Thread, header.Graph, request.OfGraph)
+	if err := fold.CheckGraph(request.Thread, header.Graph, request.OfGraph); err != nil {
+		return nil, err
+	}
+	return header, nil
 }
 
 // State says where a thread stands.
@@ -40,7 +43,10 @@ func (e *Engine) State(ctx context.Context, request ThreadRequest) (*events.Resu
 	if err != nil {
 		return nil, err
 	}
-	return result, fold.CheckGraph(request.Thread, result.Graph, request.OfGraph)
+	if err := fold.CheckGraph(request.Thread, result.Graph, request.OfGraph); err != nil {
+		return nil, err
+	}
+	return result, nil
 }
 
 // Checkpoint returns a thread as it was after a step.
@@ -52,25 +58,18 @@ func (e *Engine) Checkpoint(ctx context.Context, request StepRequest) (*Checkpoi
 	if err != nil {
 		return nil, err
 	}
-	return past.Checkpoint(), fold.CheckGraph(request.Thread, past.Header().Graph, request.OfGraph)
+	if err := fold.CheckGraph(request.Thread, past.Header().Graph, request.OfGraph); err != nil {
+		return nil, err
+	}
+	return past.Checkpoint(), nil
 }
 
 // History yields a thread's checkpoints, oldest first. It ends after an error.
 func (e *Engine) History(ctx context.Context, request ThreadRequest) iter.Seq2[*Checkpoint, error] {
-	return func(yield func(*Checkpoint, error) bool) {
-		if err := e.admit(request.Caller, request.Thread); err != nil {
-			yield(nil, err)
-			return
-		}
-		for checkpoint, err := range e.reader.Checkpoints(ctx, request.Thread) {
-			if err == nil {
-				err = fold.CheckGraph(request.Thread, checkpoint.Record.Graph, request.OfGraph)
-			}
-			if !yield(checkpoint, err) || err != nil {
-				return
-			}
-		}
+	if err := e.admitRead(ctx, request); err != nil {
+		return failing[*Checkpoint](err)
 	}
+	return e.reader.Checkpoints(ctx, request.Thread)
 }
 
 // ThreadsRequest lists threads.

@@ -49,7 +49,7 @@ func userChange(by Caller, user User) UserChange {
 
 // Users returns the present users, by name.
 func (e *Engine) Users(ctx context.Context, by Caller) ([]UserChange, error) {
-	if err := e.admit(by); err != nil {
+	if err := e.admitOnStore(by); err != nil {
 		return nil, err
 	}
 	return e.users.List(ctx)
@@ -57,7 +57,7 @@ func (e *Engine) Users(ctx context.Context, by Caller) ([]UserChange, error) {
 
 // UserChanges returns every addition and removal of a user, oldest first.
 func (e *Engine) UserChanges(ctx context.Context, by Caller) ([]UserChange, error) {
-	if err := e.admit(by); err != nil {
+	if err := e.admitOnStore(by); err != nil {
 		return nil, err
 	}
 	return e.users.Changes(ctx, 0)

@@ -16,7 +16,7 @@ type WatchRequest struct {
 // Watch starts to follow a thread, which need not exist yet. Nothing that happens
 // after it returns is missed. The context bounds only the opening.
 func (e *Engine) Watch(ctx context.Context, request WatchRequest) (*watch.Watcher, error) {
-	if err := e.admit(request.Caller, request.Thread); err != nil {
+	if err := e.admitOnStore(request.Caller, request.Thread); err != nil {
 		return nil, err
 	}
 	return watch.Open(ctx, e.store, e.reader, request.Thread, request.Options)
