@@ -83,12 +83,29 @@ func (s *superstep) runAgain(next plan) (warnings []string) {
 	if nodes := scheduled((*task).finished); len(nodes) > 0 {
 		warnings = append(warnings, "these had finished, and will run again on resume: "+listOf(nodes))
 	}
+	if nodes := scheduled(s.mayHaveActed); len(nodes) > 0 {
+		warnings = append(warnings,
+			"these have no result but may have had their effect, and will run again on resume: "+listOf(nodes))
+	}
 	midSubgraph := func(t *task) bool { return s.started && t.node.Subgraph != nil && !t.finished() }
 	if nodes := scheduled(midSubgraph); len(nodes) > 0 {
 		warnings = append(warnings,
 			"these subgraphs will start anew on resume, so the tasks that they had finished run again: "+listOf(nodes))
 	}
 	return warnings
+}
+
+// mayHaveActed reports whether a task that can act outside was under way, was abandoned or has timed out.
+func (s *superstep) mayHaveActed(t *task) bool {
+	work := t.node.Kind.Work()
+	if work == graph.Computes || work == graph.Waits || t.node.Subgraph != nil {
+		return false
+	}
+	if !s.started || t.held || t.finished() {
+		return false
+	}
+	timedOut := t.failure != nil && t.failure.Code == events.Timeout
+	return t.awaits() || t.phase == abandoned || timedOut
 }
 
 // Rewind appends a copy of past's checkpoint. past is this thread, folded up to

@@ -115,6 +115,24 @@ func TestACancelKeepsTicketsAndAnUpdateVoidsThem(t *testing.T) {
 	d.expect(d.resume(), "running", `{"x":2}`)
 }
 
+func TestAnEditWarnsOfATaskWhoseOutcomeIsUnknown(t *testing.T) {
+	d := newDriver(t, remote)
+	d.run(`{}`)
+	d.commit(d.thread.Cancel(d.stamp()))
+	d.commit(d.thread.Update(d.stamp(), object(`{"x":2}`), "", nil))
+	d.equal("after a cancel", text(d.settle().Warnings),
+		`["these have no result but may have had their effect, and will run again on resume: \"job\""]`)
+
+	d.commit(d.thread.Update(d.stamp(), object(`{"x":3}`), "", nil))
+	d.equal("warnings before it starts", fmt.Sprint(len(d.settle().Warnings)), "0")
+
+	d.resume()
+	d.answerTask(d.only(), `"error":{"message":"outage","retry":false,"status":503}`)
+	d.settle()
+	d.commit(d.thread.Update(d.stamp(), object(`{"x":4}`), "", nil))
+	d.equal("warnings after a refusal", fmt.Sprint(len(d.settle().Warnings)), "0")
+}
+
 func TestConcurrencyHoldsThroughRetries(t *testing.T) {
 	d := newDriver(t, `
 		state: {}
