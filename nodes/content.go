@@ -25,9 +25,13 @@ import (
 var (
 	// jsonSequence matches the types that hold many JSON values, and so are not JSON.
 	jsonSequence = regexp.MustCompile(`ndjson|jsonl|json-seq`)
+	// xmlEncoding finds the charset in an XML declaration.
+	xmlEncoding = regexp.MustCompile(`^\s*<\?xml\s[^>]*\bencoding\s*=\s*["']([\w.:-]+)["']`)
 	// readableCodings matches an Accept-Encoding that asks only for what [decompressed] reads.
 	readableCodings = regexp.MustCompile(`(?i)^(\s*(gzip|deflate|identity)\s*(;[^,]*)?(,|$))+$`)
 )
+
+var errNotText = errors.New("is not UTF-8 text, and its Content-Type names no other charset that is known")
 
 // contentType is a Content-Type header.
 type contentType struct {
@@ -54,13 +58,19 @@ func (t contentType) charset() (_ encoding.Encoding, known bool) {
 	return declared, true
 }
 
-// toUTF8 converts a body from its charset.
+// toUTF8 converts a body from the charset of its byte order mark, or else of its type,
+// or else of its XML declaration. It leaves invalid UTF-8 as it is.
 func (t contentType) toUTF8(data []byte) ([]byte, error) {
-	declared, _ := t.charset()
-	if declared == unicode.UTF8 {
-		return charset.TrimMark(data), nil
+	if t.params["charset"] == "" && !utf8.Valid(data) {
+		if match := xmlEncoding.FindSubmatch(data); match != nil {
+			t.params = map[string]string{"charset": string(match[1])}
+		}
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(declared.NewDecoder()), data)
+	var decoder transform.Transformer = transform.Nop
+	if declared, _ := t.charset(); declared != unicode.UTF8 {
+		decoder = declared.NewDecoder()
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(decoder), data)
 	return text, err
 }
 
@@ -93,6 +103,9 @@ func decodeReply(data []byte, declared contentType) (reply any, notJSON, err err
 	if len(trimmed) == 0 {
 		return nil, nil, nil
 	}
+	if !utf8.Valid(text) {
+		return nil, nil, errNotText
+	}
 	if declared.media == "" || declared.isJSON() || trimmed[0] == '{' || trimmed[0] == '[' {
 		reply, notJSON = events.ParseValue(trimmed)
 		if notJSON == nil {
@@ -101,7 +114,7 @@ func decodeReply(data []byte, declared contentType) (reply any, notJSON, err err
 	} else {
 		notJSON = errors.New("it is text of the type " + declared.media)
 	}
-	if declared.isJSON() || !utf8.Valid(text) {
+	if declared.isJSON() {
 		return nil, nil, notJSON
 	}
 	return string(text), notJSON, nil

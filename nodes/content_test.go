@@ -29,6 +29,10 @@ func TestRepliesAreReadAsDeclared(t *testing.T) {
 		{"text/plain; charset=ISO-8859-1", "Jos\xe9", `"José"`},
 		{"application/json; charset=latin1", "[\"Jos\xe9\"]", `["José"]`},
 		{"text/plain; charset=Shift_JIS", "\x93\xfa\x96\x7b", `"日本"`},
+		{"application/xml", "<?xml version='1.0' encoding='latin1'?><a>\xe9</a>", `"<?xml version='1.0' encoding='latin1'?><a>é</a>"`},
+		{"text/xml; charset=koi8-r", "<?xml encoding='latin1'?>\xe9", `"<?xml encoding='latin1'?>И"`},
+		{"application/json", "\xff\xfe[\x001\x00]\x00", `[1]`},
+		{"text/plain", "\xef\xbb\xbfok", `"ok"`},
 		{"text/plain; charset=UTF-16", "\xfe\xff\x00o\x00k", `"ok"`},
 	} {
 		node := httpNode(graph.HTTP{URL: serve(t, func(w http.ResponseWriter, _ *http.Request) {

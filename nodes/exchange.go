@@ -129,6 +129,9 @@ func (a *Attempt) respondTo(
 		}
 	}
 	reply, notJSON, err := decodeReply(data, declared)
+	if errors.Is(err, errNotText) {
+		return nil, events.Errorf(events.BadValue, "%s %v; to ignore it, write response: None", what, err)
+	}
 	if a.Node.Response == nil && (err != nil || notJSON != nil) {
 		return nil, events.Errorf(events.BadValue, "%s is not valid JSON: %v; to ignore it, write response: None",
 			what, cmp.Or(err, notJSON))

@@ -131,7 +131,8 @@ func TestHTTPReplies(t *testing.T) {
 	if failure := wantFailure(t, reply(200, "application/json", `{"a" 1}`, keep), events.BadValue, "not valid JSON"); strings.Contains(failure.Message, "jsontext") {
 		t.Errorf("the decoder's own words show: %s", failure.Message)
 	}
-	wantFailure(t, reply(200, "image/png", "\xff", keep), events.BadValue, "not valid JSON")
+	wantFailure(t, reply(200, "image/png", "\xff", keep), events.BadValue, "is not UTF-8 text")
+	wantFailure(t, reply(200, "text/plain", "caf\xe9", keep), events.BadValue, "names no other charset")
 	wantFailure(t, reply(200, "application/json", "[1]", ""), events.BadValue, "must be a JSON object")
 	wantFailure(t, reply(200, "text/plain", huge, keep), events.TooLarge, "16 MiB")
 	if failure := wantFailure(t, reply(502, "text/html", "\xff"+huge, ""), events.NodeError, "502 Bad Gateway"); len(encode(t, failure)) > 100<<10 {
