@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,9 @@ import (
 var (
 	cronParser = cron.NewParser(
 		cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor)
+
+	// unreadableWord finds the word in the library's complaint about one that is not a number.
+	unreadableWord = regexp.MustCompile(`^failed to parse int from (.*?): strconv`)
 
 	weekdayNames = []string{"SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"}
 )
@@ -70,6 +74,27 @@ func weekdayNumber(text string) int {
 func endsInYear(spec string) bool {
 	fields := strings.Fields(spec)
 	return len(fields) == 6 && (fields[2] == "?" || fields[4] == "?")
+}
+
+// overlongStep finds a step that is longer than its field, as in "*/90 * * * *", which ticks
+// every hour. The step is 0 if a valid expression has none.
+func overlongStep(spec string) (step int, unit string) {
+	units := []struct {
+		name string
+		size int
+	}{{"seconds", 60}, {"minutes", 60}, {"hours", 24}, {"days", 31}, {"months", 12}, {"days", 7}}
+	fields := strings.Fields(spec)
+	units = units[len(units)-len(fields):]
+	for i, field := range fields {
+		for item := range strings.SplitSeq(field, ",") {
+			_, text, _ := strings.Cut(item, "/")
+			step, err := strconv.Atoi(text)
+			if err == nil && step > units[i].size {
+				return step, units[i].name
+			}
+		}
+	}
+	return 0, ""
 }
 
 // hasFixedTime reports whether a valid expression names both its minute and its hour.

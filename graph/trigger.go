@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -103,8 +104,15 @@ func (s section) readSchedule(t *Trigger) {
 	}
 	schedule, err := cronParser.Parse(sundayAsZero(spec))
 	if err != nil {
+		if word := unreadableWord.FindStringSubmatch(err.Error()); word != nil {
+			err = fmt.Errorf("%q is not a number or a name that fits there, and L, W and # are not supported", word[1])
+		}
 		s.fault(at, `cron %q: %v; write minute, hour, day, month and weekday, as in "0 9 * * MON-FRI"`, t.Cron, err)
 		return
+	}
+	if step, unit := overlongStep(spec); step != 0 {
+		s.lint(at, `cron %q would not tick every %d %s, since a step starts again at the end of its field; `+
+			`write a period, as in "@every 90m"`, t.Cron, step, unit)
 	}
 	t.Next = zonedSchedule{readings: schedule, zone: zone, fixedTime: hasFixedTime(spec)}.next
 	if every, ok := schedule.(cron.ConstantDelaySchedule); ok {
