@@ -36,6 +36,8 @@ func TestFaults(t *testing.T) {
 		{"1 < 2 < 3", "1:", "a < b and b < c"},
 		{"x = 1_000", "1:", "underscores"},
 		{"if (n := 1):\n  pass", "1:", ":="},
+		{"{“a”: 1}", "1:", "curly quote"},
+		{"x = len(state) return x", "1:", "start a script with |"},
 		{"1 && 2", "1:", "and, or and not"},
 		{`x = ("a" "b")`, "1:", "adjacent strings"},
 		{`isinstance(1, int)`, "1:1", "type(x)"},

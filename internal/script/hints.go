@@ -72,10 +72,15 @@ var syntaxHints = lazily(
 		`["'][\s‸]*["'] *["']‸|["']\s*‸["']`,
 		`Starlark does not join adjacent strings; put + or a comma between them`,
 	},
+	hint{
+		`[\w)\]}"]\s+(‸return|return‸)`,
+		`return needs a line of its own; in YAML, start a script with |, since > and quotes join its lines`,
+	},
 )
 
 // parserHints match the parser's message.
 var parserHints = lazily(
+	hint{`unexpected input character '[“”„‘’]'`, `this is a curly quote, as a word processor writes; use " or '`},
 	hint{`does not associate with`, `Starlark has no chained comparisons; write a < b and b < c`},
 	hint{`got for, want ':'`, `Starlark has no set comprehensions; write set([x for x in items])`},
 	hint{`got for, want`, `Starlark has no generator expressions; write a list, as in sum([x for x in items])`},
