@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/ops"
@@ -54,6 +56,7 @@ type settings struct {
 	method  method
 	context map[string]any
 	answers []events.Answer
+	signer  ssh.Signer
 	wait    ops.Wait
 	ifBusy  ops.IfBusy
 	run     string

@@ -46,6 +46,8 @@ type Question struct {
 	Node    string
 	Value   any       // as JSON values: map[string]any, []any, string, int64 and so on
 	Expires time.Time // zero if it never does
+
+	Approval *OpenApproval // nil unless the node is an approval
 }
 
 // Decode reads the question's value into a pointer.
@@ -69,7 +71,10 @@ func timeOf(t events.Time) time.Time {
 }
 
 func questionOf(ask events.Interrupt) Question {
-	return Question{ID: ask.ID, Node: ask.Node, Value: govalue.Clone(ask.Value), Expires: timeOf(ask.Expires)}
+	return Question{
+		ID: ask.ID, Node: ask.Node, Value: govalue.Clone(ask.Value), Expires: timeOf(ask.Expires),
+		Approval: openApprovalOf(ask.Approval),
+	}
 }
 
 func copyOf(failure *Error) *Error {

@@ -61,7 +61,9 @@ func (g *Graph[S]) Resume(ctx context.Context, e *Engine, thread string, options
 }
 
 func (s *settings) resumeRequest(p *program, thread string) ops.ResumeRequest {
-	return ops.ResumeRequest{Caller: s.Caller, Thread: thread, OfGraph: p.graph.Name, Answers: s.answers, Wait: s.wait}
+	return ops.ResumeRequest{
+		Caller: s.Caller, Thread: thread, OfGraph: p.graph.Name, Answers: s.answers, Signer: s.signer, Wait: s.wait,
+	}
 }
 
 // Wait waits until the thread's latest run has stopped, and runs it here if no

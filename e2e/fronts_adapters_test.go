@@ -66,7 +66,10 @@ func (f goFront) call(t *testing.T, a action) (none foldgraph.Result[fields], _ 
 	if err != nil {
 		return none, err
 	}
-	options := []foldgraph.CallOption{foldgraph.Actor(frontsActor), foldgraph.Reason(frontsReason)}
+	options := []foldgraph.CallOption{foldgraph.Actor(a.actor), foldgraph.Reason(frontsReason)}
+	if a.overrides {
+		options = append(options, foldgraph.Override(frontsReason))
+	}
 	if a.key != "" {
 		options = append(options, foldgraph.RequestID(a.key))
 	}
@@ -102,7 +105,7 @@ func (f goFront) call(t *testing.T, a action) (none foldgraph.Result[fields], _ 
 }
 
 func (f goFront) read(t *testing.T, thread string) (checkpoints int, values any) {
-	for _, name := range []string{"ask", "count", "hold", "poll", "ship"} {
+	for _, name := range []string{"ask", "count", "gate", "hold", "poll", "ship"} {
 		g, err := foldgraph.Deployed[fields](t.Context(), f.engine, name)
 		noError(t, err)
 		for checkpoint, err := range g.History(t.Context(), f.engine, thread) {
@@ -146,7 +149,8 @@ func (f commandFront) do(t *testing.T, a action) reply {
 		"rewind": {"replay", "rewind", a.thread, "--json", "--step", step},
 	}[a.op]
 	for flag, wanted := range map[string]bool{
-		"--actor=" + frontsActor:     true,
+		"--override":                 a.overrides,
+		"--actor=" + a.actor:         true,
 		"--reason=" + frontsReason:   true,
 		"--request-id=" + a.key:      a.key != "",
 		"--detach":                   !a.waits && (a.op == "run" || a.op == "resume"),
@@ -178,7 +182,7 @@ func (natsFront) failure(code string) string { return code }
 
 func (f natsFront) do(t *testing.T, a action) reply {
 	body := fields{
-		"thread": a.thread, "actor": frontsActor, "reason": frontsReason,
+		"thread": a.thread, "actor": a.actor, "reason": frontsReason, "override": a.overrides,
 		"request_id": a.key, "run": a.run, "interrupt": a.interrupt,
 	}
 	maps.DeleteFunc(body, func(_ string, value any) bool { return value == "" })
@@ -213,11 +217,12 @@ func (f natsFront) read(t *testing.T, thread string) (int, any) {
 }
 
 // sendJSON makes a request of the HTTP API or the inspector. A reply's run is the end of its Content-Location.
-func sendJSON(t *testing.T, method, address string, body fields, key string) reply {
+func sendJSON(t *testing.T, method, address string, body fields, a action) reply {
 	request, err := http.NewRequestWithContext(t.Context(), method, address, strings.NewReader(encode(t, body)))
 	noError(t, err)
 	request.Header = http.Header{
-		"X-Api-Key": {frontsToken}, "X-Actor": {frontsActor}, "X-Reason": {frontsReason}, "Idempotency-Key": {key},
+		"X-Api-Key": {frontsToken}, "X-Actor": {a.actor}, "X-Reason": {frontsReason}, "Idempotency-Key": {a.key},
+		"X-Override": {strconv.FormatBool(a.overrides)},
 	}
 	response, err := http.DefaultClient.Do(request)
 	noError(t, err)
@@ -243,17 +248,17 @@ func (f httpFront) do(t *testing.T, a action) reply {
 	thread := f.thread(a.thread)
 	switch a.op {
 	case "update":
-		return sendJSON(t, http.MethodPost, thread+"/state", fields{"values": parseJSON(t, a.text)}, a.key)
+		return sendJSON(t, http.MethodPost, thread+"/state", fields{"values": parseJSON(t, a.text)}, a)
 	case "signal":
-		return sendJSON(t, http.MethodPost, thread+"/signal", fields{"name": a.text}, a.key)
+		return sendJSON(t, http.MethodPost, thread+"/signal", fields{"name": a.text}, a)
 	case "cancel":
-		return sendJSON(t, http.MethodPost, thread+"/runs/"+a.run+"/cancel", nil, a.key)
+		return sendJSON(t, http.MethodPost, thread+"/runs/"+a.run+"/cancel", nil, a)
 	case "delete":
-		return sendJSON(t, http.MethodDelete, thread, nil, a.key)
+		return sendJSON(t, http.MethodDelete, thread, nil, a)
 	case "writes":
-		return sendJSON(t, http.MethodGet, thread+"/events", nil, "")
+		return sendJSON(t, http.MethodGet, thread+"/events", nil, action{})
 	case "fork":
-		got := sendJSON(t, http.MethodPost, thread+"/copy", nil, a.key)
+		got := sendJSON(t, http.MethodPost, thread+"/copy", nil, a)
 		got.thread, _ = parseJSON(t, got.text).(fields)["thread_id"].(string)
 		return got
 	}
@@ -274,9 +279,9 @@ func (f httpFront) run(t *testing.T, a action) reply {
 		body["multitask_strategy"] = "reject"
 	}
 	if !a.waits {
-		return sendJSON(t, http.MethodPost, f.thread(a.thread)+"/runs", body, a.key)
+		return sendJSON(t, http.MethodPost, f.thread(a.thread)+"/runs", body, a)
 	}
-	got := sendJSON(t, http.MethodPost, f.thread(a.thread)+"/runs/wait", body, a.key)
+	got := sendJSON(t, http.MethodPost, f.thread(a.thread)+"/runs/wait", body, a)
 	switch result := parseJSON(t, got.text).(fields); {
 	case result["__interrupt__"] != nil:
 		got.status = events.Interrupted
@@ -289,7 +294,7 @@ func (f httpFront) run(t *testing.T, a action) reply {
 }
 
 func (f httpFront) read(t *testing.T, thread string) (int, any) {
-	states := parseJSON(t, sendJSON(t, http.MethodPost, f.thread(thread)+"/history", nil, "").text).([]any)
+	states := parseJSON(t, sendJSON(t, http.MethodPost, f.thread(thread)+"/history", nil, action{}).text).([]any)
 	return len(states), states[0].(fields)["values"]
 }
 
@@ -300,7 +305,8 @@ func (inspectorFront) failure(code string) string {
 }
 
 func (f inspectorFront) do(t *testing.T, a action) reply {
-	route, body := a.op, fields{"thread": a.thread, "actor": frontsActor, "reason": frontsReason, "step": a.step}
+	route, body := a.op, fields{"thread": a.thread, "actor": a.actor, "reason": frontsReason, "step": a.step}
+	body["override"] = a.overrides
 	switch {
 	case a.interrupt != "":
 		route, body["interrupt"], body["value"] = "answer", a.interrupt, a.text
@@ -311,14 +317,14 @@ func (f inspectorFront) do(t *testing.T, a action) reply {
 	case a.op == "fork":
 		body["to"] = a.forkID()
 	}
-	got := sendJSON(t, http.MethodPost, f.base+"/ui/api/"+route, body, "")
+	got := sendJSON(t, http.MethodPost, f.base+"/ui/api/"+route, body, action{})
 	return reply{failure: got.failure, text: got.text, thread: replyIn(got.text).thread} // it never waits
 }
 
 func (f inspectorFront) read(t *testing.T, thread string) (int, any) {
 	get := func(route string, step int) fields {
 		address := fmt.Sprintf("%s/ui/api/%s?id=%s&step=%d", f.base, route, url.QueryEscape(thread), step)
-		return parseJSON(t, sendJSON(t, http.MethodGet, address, nil, "").text).(fields)
+		return parseJSON(t, sendJSON(t, http.MethodGet, address, nil, action{}).text).(fields)
 	}
 	rows, values := len(get("thread", 0)["rows"].([]any)), fields{}
 	for _, field := range get("step", rows-1)["fields"].([]any) {

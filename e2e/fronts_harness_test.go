@@ -40,6 +40,8 @@ type action struct {
 	op               string
 	graph, text, key string // text is JSON, or a signal's name
 	waits, rejects   bool
+	overrides        bool
+	actor            string
 	step             int
 	question, runOf  *int // among the questions asked so far; among the steps
 
@@ -66,6 +68,8 @@ func work(keys string) action { return action{op: "work", text: keys} }
 // writesShow reads the raw events, which must have a word.
 func writesShow(word string) action { return action{op: "writes", text: word} }
 
+func (a action) overriding() action      { a.overrides = true; return a }
+func (a action) by(actor string) action  { a.actor = actor; return a }
 func (a action) waiting() action         { a.waits = true; return a }
 func (a action) ifIdle() action          { a.rejects = true; return a }
 func (a action) keyed(key string) action { a.key = key; return a }
@@ -123,6 +127,13 @@ name: ship
 state: {sent: {}}
 nodes: {ship: {queue: shipping}}
 edges: [{from: START, to: ship}]`))
+	graphs = append(graphs, s.write("gate.yaml", `
+name: gate
+state: {approved: {}, by: {}}
+nodes: {approve: {approval: {group: credit, need: 2, form: {properties: {limit: {type: number}}}}}}
+edges: [{from: START, to: approve}]`))
+	s.engine("user", "add", "ann", "--group", "credit").ok()
+	s.engine("user", "add", "bob", "--group", "credit").ok()
 	serving := s.start("engine", append([]string{"serve", "--http", "0", "--http-token", frontsToken}, graphs...)...)
 	base := parseJSON(t, serving.firstLine()).(map[string]any)["http"].(string)
 
@@ -181,6 +192,9 @@ func (p *play) take(a action, want string) (problem string) {
 	status, _, succeeds := strings.Cut(want, "@")
 	switch {
 	case !succeeds && want != "deleted":
+		if want == "needs_override" && f != p.fronts["inspector"] && strings.Contains(got.text, "needs an override") {
+			want = "refused" // only the inspector has a code for it
+		}
 		if got.failure != f.failure(want) || p.history() != historyBefore {
 			return fmt.Sprintf("want the failure %s and no change, got %+v", f.failure(want), got)
 		}
@@ -196,6 +210,7 @@ func (p *play) take(a action, want string) (problem string) {
 
 func (p *play) complete(a action, thread *history.Thread) action {
 	a.thread, a.graph = p.thread, cmp.Or(a.graph, p.graph)
+	a.actor = cmp.Or(a.actor, frontsActor)
 	if a.question != nil {
 		a.interrupt = p.questions[*a.question]
 	}
@@ -261,8 +276,10 @@ func (p *play) history() string {
 		case d.Kind == "" && record.IsCheckpoint():
 			words = append(words, "step")
 		case d.Kind == "", d.Kind == fold.DecidedHandover, d.Kind == fold.DecidedDelete:
-		case d.Actor != frontsActor || d.Reason != frontsReason:
+		case d.Actor != frontsActor && !slices.Contains(d.Groups, "credit") || d.Reason != frontsReason:
 			p.t.Errorf("the %s is by %q, for the reason %q", d.Kind, d.Actor, d.Reason)
+		case d.Override:
+			words = append(words, string(d.Kind)+"!")
 		default:
 			words = append(words, string(d.Kind))
 		}

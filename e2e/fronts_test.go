@@ -21,8 +21,10 @@ var lacking = map[feature][]string{
 // The graphs are ask, which asks once; poll, which asks twice at once; hold, which waits for the
 // signal go; count, which takes two steps and fails if n is negative; and ship, which waits for a worker.
 //
+// The graph gate needs two approvals, from members of the group credit, who are ann and bob.
+//
 // Each step wants an error's code, or where the thread comes to rest, as STATUS@STEP. A history has a
-// word for each decision, and "step" for each superstep.
+// word for each decision, with "!" for an override, and "step" for each superstep.
 var scenarios = []scenario{
 	{"a run", steps{
 		{run("count", `{}`).waiting(), "done@2"},
@@ -55,6 +57,28 @@ var scenarios = []scenario{
 		{answer(`true`).to(0), "wrong_call"},
 		{answer(`true`).to(1).waiting(), "done@2"},
 	}, "run update resume answer step", `{"answer":true,"draft":"v2","seen":"v2"}`},
+
+	{"an approval", steps{
+		{run("gate", `{}`).waiting(), "interrupted@0"},
+		{answer(`true`), "wrong_call"},
+		{answer(`{"approved":true,"data":{"limit":"x"}}`).to(0), "refused"},
+		{answer(`true`).to(0).waiting(), "interrupted@0"},
+		{answer(`true`).to(0), "refused"},
+		{answer(`true`).to(0).by("http"), "refused"},
+		{answer(`true`).to(0).by("eve"), "refused"},
+		{answer(`true`).to(0).by("bob").waiting(), "done@1"},
+	}, "run answer answer step", `{"approved":true,"by":["ann","bob"]}`},
+
+	{"overrides", steps{
+		{run("gate", `{}`).waiting(), "interrupted@0"},
+		{update(`{"approved":true}`), "needs_override"},
+		{update(`{"approved":true}`).overriding(), "interrupted@1"},
+		{rewind(0), "needs_override"},
+		{rewind(0).overriding(), "interrupted@2"},
+		{fork(lastStep), "interrupted@2"},
+		{resume(), "needs_override"},
+		{resume().overriding().waiting(), "interrupted@2"},
+	}, "run update! rewind! fork resume!", `{}`},
 
 	{"a queue", steps{
 		{run("hold", `{"log":["one"]}`), "running@0"},

@@ -10,10 +10,22 @@ const (
 	Signed        Grade = "signed"        // the actor's own key signed an answer
 )
 
+// Role says what an actor whose token was checked may do.
+type Role string
+
+// The roles.
+const (
+	RoleUser     Role = "user"
+	RoleOperator Role = "operator"
+	RoleAuditor  Role = "auditor"
+	RoleAdmin    Role = "admin"
+)
+
 // Credentials are what is known of an actor besides the name. The zero value is a name that is only claimed.
 type Credentials struct {
 	Grade  Grade    `json:"grade,omitzero"`
 	Groups []string `json:"groups,omitzero"`
+	Role   Role     `json:"role,omitzero"` // empty for someone with access to the store
 }
 
 // Known is the grade, with the default filled in.

@@ -80,6 +80,7 @@ type Header struct {
 
 	Thread  string `json:"thread"`
 	Owner   string `json:"owner,omitzero"` // the thread whose subgraph this one is
+	User    string `json:"user,omitzero"`  // who owns the thread, if anybody
 	Graph   string `json:"graph,omitzero"`
 	Step    int    `json:"step"` // of the last checkpoint, or -1
 	Status  Status `json:"status"`
@@ -109,6 +110,10 @@ type Record struct {
 
 	// Origin makes the call that led to this record a no-op when it is repeated.
 	Origin Origin `json:"origin,omitzero"`
+	// Override means that the decision could pass an approval by, and that its actor meant it to go ahead.
+	Override bool `json:"override,omitzero"`
+	// AskedApproval, on a fork, means that its source had asked for one, if only after the step that is copied.
+	AskedApproval bool `json:"asked_approval,omitzero"`
 	// Trace is that call's.
 	Trace
 	// Stops are those of the run or resume that this record starts or enqueues.
@@ -257,6 +262,12 @@ type Answer struct {
 	Interrupt string `json:"interrupt"`
 	Value     any    `json:"value"`
 	Actor     string `json:"actor,omitzero"`
+
+	// These are set on an answer that is signed, or is for an approval.
+	Credentials
+	Reason    string     `json:"reason,omitzero"`
+	Time      Time       `json:"time,omitzero"`
+	Signature *Signature `json:"signature,omitzero"`
 }
 
 // Signal is an outside event for a signal node.

@@ -6,6 +6,7 @@ type Task struct {
 	Key     string `json:"key"`  // for idempotency
 	Attempt int    `json:"attempt"`
 	Thread  string `json:"thread"`
+	User    string `json:"user,omitzero"` // who owns the thread, if anybody
 	Graph   string `json:"graph"`
 	Version string `json:"version"`
 	Node    string `json:"node"`

@@ -31,6 +31,7 @@ type Write struct {
 	Interrupt Optional `json:"interrupt,omitzero"`
 	Expires   Time     `json:"expires,omitzero"` // when Default becomes the answer
 	Default   any      `json:"default,omitzero"`
+	Not       []string `json:"not,omitzero"` // those who may not answer an approval
 	// Interrupts are a subgraph's; an empty list is one of its breakpoints. Beside an
 	// Error, they are the questions that are open in a subgraph that has failed.
 	Interrupts []Interrupt `json:"interrupts,omitzero"`
@@ -45,6 +46,8 @@ type Interrupt struct {
 	Value   any    `json:"value"`
 	Expires Time   `json:"expires,omitzero"`
 	Default any    `json:"default,omitzero"`
+
+	Approval *Approval `json:"approval,omitzero"`
 }
 
 // Pauses reports whether the write asks for an answer or a resume.

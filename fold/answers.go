@@ -170,14 +170,24 @@ func (t *Thread) place(stamp Stamp, answers []events.Answer) ([]events.Answer, e
 			return nil, refusal.WrongCall("the interrupt %q is not open; these are: %s",
 				answer.Interrupt, showQuestions(asks))
 		}
-		delete(open, ask.ID)
-		if ask.Expires != 0 && ask.Expires <= stamp.Now && t.record.Owner == "" {
+		if err := checkArgument("answer", answer.Value); err != nil {
+			return nil, err
+		}
+		if stamp.Ticket == "" && (isApproval(ask) || answer.Signature != nil) {
+			*answer = withGiver(*answer, stamp)
+		}
+		if isApproval(ask) {
+			if err := t.checkGiven(ask, *answer); err != nil {
+				return nil, err
+			}
+		} else if ask.Expires != 0 && ask.Expires <= stamp.Now && t.record.Owner == "" {
 			return nil, refusal.WrongCall(
 				"the interrupt %s expired at %v; resume without an answer to go on with its default",
 				ask.ID, ask.Expires)
 		}
-		if err := checkArgument("answer", answer.Value); err != nil {
-			return nil, err
+		open[ask.ID], isOpen = afterAnswer(ask, *answer)
+		if !isOpen {
+			delete(open, ask.ID)
 		}
 	}
 	return placed, nil
@@ -202,6 +212,9 @@ func (t *Thread) checkUnnamed(giver string, asks []events.Interrupt) error {
 	if len(asks) > 1 {
 		return refusal.WrongCall("%d interrupts are open, so name the one to answer: %s",
 			len(asks), showQuestions(asks))
+	}
+	if isApproval(asks[0]) {
+		return refusal.WrongCall("an answer to an approval must name its interrupt's ID: %s", showQuestions(asks))
 	}
 	other := func(actor string) bool { return actor != giver }
 	q := t.control.Questions

@@ -180,6 +180,9 @@ func (t *Thread) namedBy(r *events.Record, before *state) ([]*Contribution, erro
 		if found == nil {
 			return nil, t.missingWrite(at, digest)
 		}
+		if failure := task.checkDecided(); failure != nil {
+			return nil, fmt.Errorf("%s: it was forged", failure.Message)
+		}
 		update, fetched := r.Fetched[digest]
 		if w := found.write; w.Error != nil || w.Pauses() || fetched != (w.UpdateRef != "") {
 			return nil, fmt.Errorf("the write %.12s of node %q holds no update", digest, task.node.Name)

@@ -109,6 +109,9 @@ func (t *Thread) checkResult(at int, r *result, fetch Fetch) (err error) {
 	}
 	r.checked, r.failure = true, r.write.Error
 	if r.failure == nil && !r.write.Pauses() {
+		r.failure = t.superstep.tasks[at].checkDecided()
+	}
+	if r.failure == nil && !r.write.Pauses() {
 		r.contribution = t.taskContribution(at, r.write, r.fetched)
 		r.failure = t.acceptResult(r.contribution)
 		r.contribution.forgetTried(len(t.superstep.tasks))
@@ -323,7 +326,11 @@ func (t *Thread) expiredAnswers(now events.Time) (answers []events.Answer) {
 	for _, ask := range t.superstep.interrupts() {
 		if ask.Expires != 0 && ask.Expires <= now && t.record.Owner == "" && !answered[ask.ID] {
 			answered[ask.ID] = true
-			answers = append(answers, events.Answer{Interrupt: ask.ID, Value: ask.Default, Actor: expiryActor})
+			answer := events.Answer{Interrupt: ask.ID, Value: ask.Default, Actor: expiryActor}
+			if isApproval(ask) {
+				answer.Time = now
+			}
+			answers = append(answers, answer)
 		}
 	}
 	return answers

@@ -32,6 +32,7 @@ type Decision struct {
 	Actor, Reason string
 	Grade         events.Grade // how the actor is known
 	Groups        []string
+	Override      bool // it could pass an approval by
 	// Text says it in a few words, which Value and then the actor may follow.
 	// It is empty where the other effects say it all.
 	Text  string
@@ -44,7 +45,7 @@ type Decision struct {
 func DecisionOf(r *events.Record) Decision {
 	decided := func(kind DecisionKind, text string) Decision {
 		return Decision{
-			Kind: kind, Actor: r.Actor, Reason: r.Reason, Grade: r.Known(), Groups: r.Groups,
+			Kind: kind, Actor: r.Actor, Reason: r.Reason, Grade: r.Known(), Groups: r.Groups, Override: r.Override,
 			Text: text, Node: r.AsNode, From: r.From,
 		}
 	}

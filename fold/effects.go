@@ -64,8 +64,27 @@ type Question struct {
 // Answer is who answered a question, and with what.
 type Answer struct {
 	Question Question
-	Value    any
-	Actor    string
+	// Answer is complete: what the stored one leaves to its record is filled in.
+	events.Answer
+	// Approved is the yes or no of an answer to an approval, and nil for any other.
+	Approved *bool
+}
+
+func answerOf(r *events.Record, question Question, stored events.Answer) Answer {
+	a := Answer{Question: question, Answer: stored}
+	a.Actor = cmp.Or(a.Actor, r.Actor)
+	if a.Time == 0 {
+		a.Reason, a.Time = r.Reason, r.Time
+		if a.Actor == r.Actor {
+			a.Credentials = r.Credentials
+		}
+	}
+	a.Grade = a.Known()
+	if isApproval(question.Interrupt) {
+		approved, _, _ := readBallot(a.Value)
+		a.Approved = &approved
+	}
+	return a
 }
 
 // Step is [Thread.Apply] for a reader that wants to know what the event meant.
@@ -167,8 +186,7 @@ func (t *Thread) effectsSince(before priorState) Effects {
 		e.Won = append(e.Won, attempt)
 	}
 	for _, answer := range r.Answers {
-		question := before.questions[answer.Interrupt]
-		e.Answered = append(e.Answered, Answer{question, answer.Value, cmp.Or(answer.Actor, r.Actor)})
+		e.Answered = append(e.Answered, answerOf(r, before.questions[answer.Interrupt], answer))
 	}
 	return e
 }

@@ -112,6 +112,10 @@ func (d *driver) command(line string) {
 		d.commit(d.thread.Resume(d.stamp(), nil, nil))
 	case "answer":
 		d.commit(d.thread.Resume(d.stamp(), []events.Answer{{Value: name}}, nil))
+	case "ballot":
+		d.commit(d.ballot(name, argument))
+	case "override":
+		d.commit(d.thread.Update(d.overriding(), object(rest), "", nil))
 	case "signal":
 		d.commit(d.thread.Signal(d.stamp(), events.Signal{Name: name, Value: argument}))
 	case "cancel":
@@ -145,7 +149,7 @@ func describeEffects(e fold.Effects) string {
 		return lines.String()
 	}
 	if d := e.Decision; d.Kind != "" {
-		say("decision", d.Kind, fmt.Sprintf("%q by %q", d.Text, d.Actor))
+		say("decision", d.Kind, fmt.Sprintf("%q by %q", d.Text, d.Actor), when(d.Override, "as an override"))
 	}
 	for _, a := range e.Answered {
 		say("answered", a.Question.Node, text(a.Question.Value), "with", text(a.Value), "by", a.Actor)

@@ -83,7 +83,8 @@ func (t *Thread) planKeeping(r *events.Record, now *state, next plan) error {
 		if len(read) > 0 {
 			r.Kept.Changed = append(r.Kept.Changed, at)
 		}
-		if len(read) > 0 && len(task.asks) > 0 && !slices.Contains(reasked, node.Name) {
+		changesQuestion := len(read) > 0 || !task.node.Approval.SameAs(node.Approval)
+		if changesQuestion && len(task.asks) > 0 && !slices.Contains(reasked, node.Name) {
 			reasked = append(reasked, node.Name)
 		}
 		if node.Subgraph != nil && node.Subgraph.Version != task.node.Subgraph.Version && task.phase != failed &&
@@ -188,6 +189,9 @@ func (t *Thread) keepSuperstep(r *events.Record, made *Checkpoint) error {
 func (t *task) moveTo(node *graph.Node, r *events.Record) {
 	if !sameWait(t.node, node) {
 		t.since, t.held = r.Time, false
+	}
+	if !t.node.Approval.SameAs(node.Approval) {
+		t.askAnew(node, r)
 	}
 	t.node, t.queued = node, t.queued || isQueue(node)
 	results := make([]*result, len(t.results))

@@ -93,6 +93,9 @@ func (t *Thread) applyAsk(r *events.Record, ask events.Ask) error {
 		task.asks = []events.Interrupt{{
 			ID: id, Node: task.node.Name, Value: w.Interrupt.Value, Expires: w.Expires, Default: w.Default,
 		}}
+		if rules := task.node.Approval; rules != nil {
+			task.asks[0] = asApproval(task.asks[0], rules, w, r)
+		}
 		return nil
 	}
 	task.asks = task.unanswered(w.Interrupts)
@@ -103,10 +106,18 @@ func (t *Thread) applyAsk(r *events.Record, ask events.Ask) error {
 }
 
 // unanswered leaves out the interrupts that a subgraph reports, though they were answered while it ran.
-func (t *task) unanswered(reported []events.Interrupt) []events.Interrupt {
-	return slices.DeleteFunc(slices.Clone(reported), func(asked events.Interrupt) bool {
-		return slices.ContainsFunc(t.answers, func(a events.Answer) bool { return a.Interrupt == asked.ID })
-	})
+// An approval gets the answers that the subgraph has not had yet.
+func (t *task) unanswered(reported []events.Interrupt) (stillOpen []events.Interrupt) {
+	for _, ask := range reported {
+		isOpen := true
+		for _, answer := range Unseen(t.answers, []events.Interrupt{ask}) {
+			ask, isOpen = afterAnswer(ask, answer)
+		}
+		if isOpen {
+			stillOpen = append(stillOpen, ask)
+		}
+	}
+	return stillOpen
 }
 
 func (t *Thread) applyResume(r *events.Record) error {
@@ -120,10 +131,14 @@ func (t *Thread) applyResume(r *events.Record) error {
 		}
 		for _, answer := range r.Answers {
 			task := asker[answer.Interrupt]
-			if task == nil {
+			if task == nil || task.askNamed(answer.Interrupt) < 0 {
 				return fmt.Errorf("it answers the interrupt %s, which is not open", answer.Interrupt)
 			}
-			delete(asker, answer.Interrupt)
+			if t.Audit {
+				if err := auditAnswer(r, task.asks[task.askNamed(answer.Interrupt)], answer); err != nil {
+					return err
+				}
+			}
 			task.answer(r, answer)
 		}
 		t.noteAnswered(r.Answers)
@@ -149,8 +164,23 @@ func (t *Thread) applyResume(r *events.Record) error {
 	return nil
 }
 
+// askNamed is the index of an open question, or -1.
+func (t *task) askNamed(id string) int {
+	return slices.IndexFunc(t.asks, func(ask events.Interrupt) bool { return ask.ID == id })
+}
+
 func (t *task) answer(r *events.Record, answer events.Answer) {
 	t.answers = append(slices.Clip(t.answers), answer)
+	at := t.askNamed(answer.Interrupt)
+	answered, staysOpen := afterAnswer(t.asks[at], answer)
+	if staysOpen {
+		t.asks = slices.Clone(t.asks)
+		t.asks[at] = answered
+		return
+	}
+	if t.node.Approval != nil {
+		t.decided = answered.Approval
+	}
 	t.asks = slices.DeleteFunc(slices.Clone(t.asks), func(ask events.Interrupt) bool {
 		return ask.ID == answer.Interrupt
 	})

@@ -16,6 +16,9 @@ type Stamp struct {
 	Actor  string // empty for what nobody decided
 	Reason string
 	events.Credentials
+	// Override lets the record pass an approval by. AskedApproval is for a fork; see [events.Record].
+	Override, AskedApproval bool
+
 	Runner string // the process that will drive the thread; empty leaves that as it is
 	Origin events.Origin
 	Trace  events.Trace
@@ -39,6 +42,7 @@ func (t *Thread) draft(stamp Stamp, kind events.RecordType) *events.Record {
 	last := t.Header()
 	r := &events.Record{
 		Origin: stamp.Origin, Trace: stamp.Trace, Stops: stamp.Stops, Ticket: stamp.Ticket,
+		Override: stamp.Override, AskedApproval: stamp.AskedApproval,
 		Header: events.Header{
 			Format: events.Format, Type: kind, ID: stamp.ID, Time: stamp.Now,
 			Actor: stamp.Actor, Reason: stamp.Reason, Credentials: stamp.Credentials,
@@ -70,6 +74,9 @@ func (t *Thread) propose(r *events.Record, made *Checkpoint, conclude func(next 
 	}
 	if err := next.advance(r, made); err != nil {
 		return nil, fmt.Errorf("the fold cannot apply its own %s record: %w", r.Type, err)
+	}
+	if err := t.guard().checkOverride(r, next.checkpoint); err != nil {
+		return nil, err
 	}
 	if conclude != nil {
 		conclude(&next)

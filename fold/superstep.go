@@ -45,6 +45,7 @@ type task struct {
 	results   []*result // the valid writes for its ticket; the first counts
 	asks      []events.Interrupt
 	answers   []events.Answer
+	decided   *events.Approval // its own, with the answers that have decided it
 	failure   *events.Error
 	signal    *Signal   // the one that a signal node has taken
 	forwarded []*Signal // those for a subgraph

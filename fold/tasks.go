@@ -13,7 +13,7 @@ type Task struct {
 	Node    *graph.Node
 	State   events.State // nil for a Send
 	Input   any          // a Send's
-	Signal  any          // the value that a signal node has waited for
+	Signal  any          // the value that a signal node has waited for, or the reply of a decided approval
 	Answers []events.Answer
 	Forward []*Signal // the signals for a subgraph
 
@@ -44,7 +44,7 @@ func (t *Thread) taskAt(at int) *Task {
 		Graph: g, Node: task.node, Input: task.input.Value, Answers: task.answers, Forward: task.forwarded,
 		Message: events.Task{
 			ID: id, Key: id, Ticket: s.ticket(at), Attempt: task.failures + 1,
-			Thread: t.record.Thread, Graph: g.Name, Version: g.Version, Node: task.node.Name,
+			Thread: t.record.Thread, User: t.record.User, Graph: g.Name, Version: g.Version, Node: task.node.Name,
 			Step: t.record.Step + 1, Time: s.time, Deadline: s.agenda.deadline(at),
 			Context: t.control.Current.Context, Answers: make([]any, len(task.answers)),
 		},
@@ -56,6 +56,9 @@ func (t *Thread) taskAt(at int) *Task {
 	ready.Checkpoint = t.checkpoint
 	if !task.input.Present {
 		ready.State = t.state().seenBy(task.node)
+	}
+	if task.decided != nil {
+		ready.Signal = replyOf(task.decided)
 	}
 	if task.signal != nil {
 		ready.Signal = task.signal.Value

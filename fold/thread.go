@@ -67,6 +67,7 @@ type control struct {
 	// Edited is set from an update, a rewind or a fork until the next run or resume.
 	Edited    bool      `json:"edited,omitzero"`
 	Questions questions `json:"questions,omitzero"`
+	Approvals approvals `json:"approvals,omitzero"`
 }
 
 type request struct {
@@ -126,12 +127,13 @@ func (t *Thread) Apply(event events.Event) error {
 
 // ApplyParsed is [Thread.Apply] for a caller that has the record decoded.
 func (t *Thread) ApplyParsed(r *events.Record, digest events.Digest) error {
+	before := t.guard()
 	err := t.checkLink(r)
 	if err == nil {
 		err = t.advance(r, nil)
 	}
 	if err == nil && t.Audit {
-		err = cmp.Or(t.auditStatus(r), t.auditUnused(r))
+		err = cmp.Or(t.auditStatus(r), t.auditUnused(r), auditGrade(r), before.auditOverride(r, t.checkpoint))
 	}
 	if err != nil {
 		return &Fault{Step: r.Step, Cause: err}
@@ -178,6 +180,7 @@ func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 	}
 	t.superstep.agenda, t.superstep.forecast, t.unused = nil, nil, nil
 	t.noteRunnerStopped(r)
+	approvalsBefore := t.control.Approvals
 	var err error
 	switch r.Type {
 	case events.TypeBarrier:
@@ -207,6 +210,9 @@ func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 	}
 	if err == nil && (r.IsCheckpoint() || r.OpensSuperstep()) {
 		t.timeSleeps(r)
+	}
+	if err == nil {
+		t.noteApprovals(r, approvalsBefore)
 	}
 	t.noteOrigin(r)
 	t.matchSignals()

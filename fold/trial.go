@@ -112,6 +112,11 @@ func (s *state) borrow(recorded []*Contribution) ([]*Contribution, *events.Error
 			return nil, &events.Error{Code: c.Handled.Code, Node: c.Node,
 				Message: fmt.Sprintf("on_error no longer takes over this failure of %q: %s", c.Node, c.Handled.Message)}
 		}
+		if node != nil && node.Approval != nil && c.Write != nil {
+			if failure := tryApproval(node, c.Answers); failure != nil {
+				return nil, failure
+			}
+		}
 		contributions[i] = s.contribute(c.Node, c.Task, c.Updates...)
 		contributions[i].Write, contributions[i].Handled, contributions[i].Position = c.Write, c.Handled, c.Position
 	}

@@ -32,12 +32,17 @@ func (g *Graph) ChangedNodes(earlier *Graph) (names []string) {
 
 // taskKeys returns a copy of the part of a node's definition that says how its task is done.
 func (g *Graph) taskKeys(name string) map[string]any {
-	definition, _ := g.definition.(map[string]any)
-	nodes, _ := definition["nodes"].(map[string]any)
-	node, _ := nodes[name].(map[string]any)
-	keys := maps.Clone(node)
+	keys := maps.Clone(g.nodeDefinition(name))
 	for _, key := range foldedKeys {
 		delete(keys, key)
 	}
 	return keys
+}
+
+// nodeDefinition is a node's canonical form, or nil. It must not be modified.
+func (g *Graph) nodeDefinition(name string) map[string]any {
+	definition, _ := g.definition.(map[string]any)
+	nodes, _ := definition["nodes"].(map[string]any)
+	node, _ := nodes[name].(map[string]any)
+	return node
 }

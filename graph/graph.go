@@ -96,6 +96,7 @@ type Node struct {
 	OnError         *Handler
 	Wait            Wait
 	Subgraph        *Graph
+	Approval        *Approval
 	Race            *Race // that its tasks take part in, or nil
 
 	// The rest belongs to one kind or a few; the fold reads none of it. Wait has

@@ -14,15 +14,16 @@ type Kind string
 
 // The kinds of node.
 const (
-	ScriptNode  Kind = "script"
-	GraphNode   Kind = "graph"
-	QueueNode   Kind = "queue"
-	ServiceNode Kind = "service"
-	HTTPNode    Kind = "http"
-	PublishNode Kind = "publish"
-	SleepNode   Kind = "sleep"
-	SignalNode  Kind = "signal"
-	FuncNode    Kind = "func"
+	ScriptNode   Kind = "script"
+	GraphNode    Kind = "graph"
+	QueueNode    Kind = "queue"
+	ServiceNode  Kind = "service"
+	HTTPNode     Kind = "http"
+	PublishNode  Kind = "publish"
+	SleepNode    Kind = "sleep"
+	SignalNode   Kind = "signal"
+	ApprovalNode Kind = "approval"
+	FuncNode     Kind = "func"
 )
 
 // Work says how a kind's tasks get done. Limits go by it, so a new kind cannot miss one.
@@ -33,6 +34,7 @@ const (
 	Computes  Work = iota + 1 // the engine works it out
 	CallsOut                  // the engine sends a request, and reads the answer
 	Waits                     // the fold waits as [Node.Wait] says, which is what the timeout bounds
+	Asks                      // the fold counts people's answers, as [Node.Approval] says
 	RunsGo                    // the program's own function, which the engine can neither bound nor stop
 	Delegates                 // a worker or a subgraph publishes the result
 )
@@ -113,6 +115,11 @@ func init() {
 		canonical: asText(waitName),
 		detail:    waitName,
 		waiting:   "waits for the signal",
+	}, {
+		kind: ApprovalNode, work: Asks, keys: []string{"response"},
+		read:      section.readApproval,
+		canonical: (*reader).canonicalApproval,
+		detail:    approvalCaption,
 	}, {
 		kind: FuncNode, work: RunsGo,
 		read:      func(s section, n *Node) { n.Func = s.function() },

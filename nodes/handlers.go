@@ -15,13 +15,14 @@ type handler func(r *Runner, ctx context.Context, a *Attempt) (*events.Write, er
 
 // handlers has every kind whose work is not [graph.Delegates].
 var handlers = map[graph.Kind]handler{
-	graph.ScriptNode:  (*Runner).runScript,
-	graph.FuncNode:    (*Runner).runFunc,
-	graph.HTTPNode:    callingOut((*Runner).prepareHTTP),
-	graph.ServiceNode: callingOut((*Runner).prepareService),
-	graph.PublishNode: callingOut((*Runner).preparePublish),
-	graph.SleepNode:   (*Runner).afterWait,
-	graph.SignalNode:  (*Runner).afterWait,
+	graph.ScriptNode:   (*Runner).runScript,
+	graph.ApprovalNode: (*Runner).runApproval,
+	graph.FuncNode:     (*Runner).runFunc,
+	graph.HTTPNode:     callingOut((*Runner).prepareHTTP),
+	graph.ServiceNode:  callingOut((*Runner).prepareService),
+	graph.PublishNode:  callingOut((*Runner).preparePublish),
+	graph.SleepNode:    (*Runner).afterWait,
+	graph.SignalNode:   (*Runner).afterWait,
 }
 
 // sender sends a request that has been built, and makes the write from its answer. It may be called again.

@@ -17,7 +17,7 @@ type Attempt struct {
 	Node   *graph.Node
 	State  events.State    // already filtered by the node's reads; nil for a Send
 	Input  any             // a Send's
-	Signal any             // the value that a signal node has waited for
+	Signal any             // the value that a signal node has waited for, or the reply of a decided approval
 	Func   Func            // the code of a Go node
 	Emit   func(chunk any) // passes a JSON value to live watchers; may be nil
 

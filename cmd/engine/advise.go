@@ -85,9 +85,22 @@ func adviseAnswers(app *cli.App, result *events.Result) {
 			app.Notef("The result lists %s.", cli.Plural(len(result.Interrupts)-i, "more interrupt"))
 			break
 		}
+		if ask.Approval != nil {
+			adviseApproval(app, result.Thread, ask)
+			continue
+		}
 		answer := app.ThreadCommand("engine", "resume", result.Thread, "--interrupt", ask.ID, "--value", "JSON")
 		app.Notef("%s waits for an answer. To give it:\n  %s", cli.Safe(ask.Node), answer)
 	}
+}
+
+func adviseApproval(app *cli.App, thread string, ask events.Interrupt) {
+	flags := []string{"--interrupt", ask.ID, "--value", "true", "--actor", "NAME"}
+	if ask.Approval.Signed {
+		flags = append(flags, "--sign", "KEY")
+	}
+	app.Notef("%s waits for %s. To approve, or with false to decline:\n  %s",
+		cli.Safe(ask.Node), cli.Safe(cli.Approvers(ask.Approval)), app.ThreadCommand("engine", "resume", thread, flags...))
 }
 
 func adviseMending(app *cli.App, result *events.Result, resume string) {

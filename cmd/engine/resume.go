@@ -1,18 +1,24 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/crypto/ssh"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/leaf/sshsign"
 	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 func resumeCommand(app *cli.App) *cobra.Command {
 	var (
 		interrupt string
+		keyFile   string
 		how       attendance
 		all       bulkResume
 	)
@@ -29,6 +35,7 @@ A thread that has not run since a fork, a rewind or an update is skipped.`,
 		Example: `  engine resume t1
   engine resume t1 --value '{"approved": true}' --actor alice
   engine resume t1 --interrupt 5f0c… --value false
+  engine resume t1 --interrupt 5f0c… --value true --actor bob --sign ~/.ssh/id_ed25519
   engine resume --status failed --graph report`,
 		Args:              checkResume,
 		ValidArgsFunction: cli.Complete(app.CompleteThreads),
@@ -45,14 +52,36 @@ A thread that has not run since a fork, a rewind or an update is skipped.`,
 			if answer.Present {
 				request.Answers = []events.Answer{{Interrupt: interrupt, Value: answer.Value}}
 			}
+			if cmd.Flags().Changed("sign") {
+				signer, release, err := openKey(cmd.Context(), app, keyFile)
+				if err != nil {
+					return err
+				}
+				defer release()
+				request.Signer = signer
+			}
 			return how.attend(cmd.Context(), app, runOrResume{resume: &request})
 		},
 	}
 	cmd.Flags().String("value", "", "the answer to an interrupt: any `JSON`, null too")
 	cmd.Flags().StringVar(&interrupt, "interrupt", "", "the `ID` of the interrupt to answer")
+	cmd.Flags().StringVar(&keyFile, "sign", "",
+		"sign the answer with the actor's SSH key: a private key's `FILE`, or the public one of a key in ssh-agent")
 	how.addFlags(cmd)
 	all.addFlags(cmd)
 	return cmd
+}
+
+func openKey(ctx context.Context, app *cli.App, path string) (_ ssh.Signer, release func(), _ error) {
+	text, err := app.ReadText(ctx, "--sign", "@"+path)
+	if err != nil {
+		return nil, nil, err
+	}
+	signer, release, err := sshsign.OpenKey([]byte(text), os.Getenv("SSH_AUTH_SOCK"))
+	if err != nil {
+		return nil, nil, refusal.WrongCall("--sign: %s: %w", path, err)
+	}
+	return signer, release, nil
 }
 
 func checkResume(cmd *cobra.Command, args []string) error {
@@ -62,6 +91,8 @@ func checkResume(cmd *cobra.Command, args []string) error {
 		return errors.New("give a THREAD or --status, not both")
 	case given("status") && (given("value") || given("interrupt") || given("stream")):
 		return errors.New("--value, --interrupt and --stream are for one THREAD, and do not go with --status")
+	case given("sign") && !given("interrupt"):
+		return errors.New("--sign signs the answer to one question; give --interrupt and --value too")
 	case given("status"):
 		return nil
 	case given("graph") || given("parallel"):

@@ -162,6 +162,9 @@ func describeRecord(r *events.Record) string {
 	if len(r.Next) > 0 {
 		facts = append(facts, "next "+describeTargets(r.Next))
 	}
+	if r.Override {
+		facts = append(facts, "override")
+	}
 	facts = append(facts, string(r.Status))
 	return strings.Join(facts, ", ") + ";" + cmp.Or(byWhom(r.Actor, r.Reason), " by nobody named")
 }

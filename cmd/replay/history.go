@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -143,7 +144,18 @@ func describeDecision(d fold.Decision) string {
 	if d.Value.Present {
 		text += " " + preview(d.Value.Value, briefBytes)
 	}
-	return text + byWhom(d.Actor, d.Reason)
+	if d.Override {
+		text += ", as an override,"
+	}
+	return text + byWhom(knownAs(d.Actor, d.Grade), d.Reason)
+}
+
+// knownAs adds how a name is known, unless it is only claimed.
+func knownAs(actor string, grade events.Grade) string {
+	if grade == "" || grade == events.Claimed {
+		return actor
+	}
+	return fmt.Sprintf("%s [%s]", actor, grade)
 }
 
 func (s *historyPrinter) record(r *views.RecordInfo) {
@@ -221,6 +233,9 @@ func describeFailure(attempt fold.Attempt) string {
 
 func describeAsk(ask events.Interrupt) string {
 	text := fmt.Sprintf("%s asks %s", ask.Node, preview(ask.Value, longBytes))
+	if ask.Approval != nil {
+		text += ", for " + cli.Approvers(ask.Approval)
+	}
 	if ask.Expires != 0 {
 		text += ", until " + stamp(ask.Expires)
 	}
@@ -229,5 +244,16 @@ func describeAsk(ask events.Interrupt) string {
 
 func describeAnswer(a views.Answer) string {
 	answer, question := preview(a.Value, longBytes), preview(a.Question, longBytes)
-	return fmt.Sprintf("%s is answered %s%s, to %s", a.Node, answer, byWhom(a.Actor, a.Reason), question)
+	if a.Approved == nil {
+		return fmt.Sprintf("%s is answered %s%s, to %s",
+			a.Node, answer, byWhom(knownAs(a.Actor, a.Grade), a.Reason), question)
+	}
+	if a.Value == nil {
+		return a.Node + " has expired, and is not approved"
+	}
+	known := string(a.Grade)
+	if len(a.Groups) > 0 {
+		known += "; in " + strings.Join(a.Groups, ", ")
+	}
+	return fmt.Sprintf("%s is answered %s%s, to %s", a.Node, answer, byWhom(a.Actor+" ["+known+"]", a.Reason), question)
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/leaf/sshsign"
 	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
@@ -18,7 +20,7 @@ import (
 const progressLogged = 5 * time.Second
 
 func (r *replay) verifyCommand() *cobra.Command {
-	var against string
+	var against, signers string
 	cmd := &cobra.Command{
 		Use:   "verify [THREAD] [--against FILE]",
 		Short: "Refold from the first event, and check every record",
@@ -31,7 +33,7 @@ A chain that was cut short, or rewritten to its end, is still sound in itself.
 To expose that, give --against an earlier 'replay threads --json'.`,
 		Example: `  replay verify
   replay verify --against heads.json
-  replay verify --file t1.jsonl`,
+  replay verify --file t1.jsonl --signers allowed_signers`,
 		Args: cli.Args("[THREAD]"),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var request audit.VerifyRequest
@@ -41,6 +43,12 @@ To expose that, give --against an earlier 'replay threads --json'.`,
 			anchored := cmd.Flags().Changed("against")
 			if anchored {
 				if request.Against, err = r.readHeads(against); err != nil {
+					return err
+				}
+			}
+			if cmd.Flags().Changed("signers") {
+				request.Signers, err = r.readSigners(cmd.Context(), signers)
+				if err != nil {
 					return err
 				}
 			}
@@ -61,7 +69,21 @@ To expose that, give --against an earlier 'replay threads --json'.`,
 	}
 	cmd.Flags().StringVar(&against, "against", "",
 		"an earlier 'threads --json': each head in `FILE` must still be in its thread's chain")
+	cmd.Flags().StringVar(&signers, "signers", "",
+		"your own allowed_signers `FILE`: each signed answer must be by a key that it gives to the answer's actor")
 	return r.reading(cmd)
+}
+
+func (r *replay) readSigners(ctx context.Context, path string) (*sshsign.Signers, error) {
+	text, err := r.ReadText(ctx, "--signers", "@"+path)
+	if err != nil {
+		return nil, err
+	}
+	signers, err := sshsign.ParseSigners(text)
+	if err != nil {
+		return nil, refusal.WrongCall("--signers: %s:%w", path, err)
+	}
+	return signers, nil
 }
 
 func (r *replay) readHeads(path string) ([]views.Summary, error) {
@@ -147,6 +169,12 @@ func printReport(p *page, report *audit.Report, request audit.VerifyRequest) {
 	}
 	if request.Against != nil {
 		p.line("Earlier heads still in their chains: %d.", report.Anchored)
+	}
+	switch {
+	case request.Signers != nil && report.OK:
+		p.line("Signed by an allowed signer: %s.", cli.Plural(report.Signed, "answer"))
+	case request.Signers == nil && report.Signed > 0:
+		p.line("Signed, by keys that only --signers ties to their actors: %s.", cli.Plural(report.Signed, "answer"))
 	}
 	if report.Trusted > 0 {
 		p.line("Taken on trust and not recomputed, because of Go reducers or routers: %s.",

@@ -37,6 +37,9 @@ type Totals struct {
 	Migrations int `json:"migrations"`
 	// Anchored is how many of the earlier heads were found in their chains.
 	Anchored int `json:"anchored"`
+	// Signed counts the signed answers, and Overrides the decisions that could pass an approval by.
+	Signed    int `json:"signed"`
+	Overrides int `json:"overrides"`
 }
 
 func (t *Totals) add(more Totals) {
@@ -47,6 +50,8 @@ func (t *Totals) add(more Totals) {
 	t.Trusted += more.Trusted
 	t.Migrations += more.Migrations
 	t.Anchored += more.Anchored
+	t.Signed += more.Signed
+	t.Overrides += more.Overrides
 }
 
 // Finding is a fault, or a note, with its place.

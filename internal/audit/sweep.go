@@ -100,7 +100,7 @@ func (s *sweep) take(e *history.Decoded) {
 			return
 		}
 		t = newThreadCheck(s.reader, e.Key, s.anchors[e.Key])
-		t.fold.Inherited = s.ownersState(t)
+		t.fold.Inherited, t.signers = s.ownersState(t), s.Signers
 		s.active.Add(e.Key, t)
 	}
 	t.take(e)
@@ -135,7 +135,7 @@ func (s *sweep) finish(key events.Key, t *threadCheck) {
 	}
 	s.bytes -= t.weight()
 	t.finish()
-	if t.fault != nil || t.staged || t.leftovers || t.headSeq == 0 || len(t.rewinds)+len(t.anchors) > 0 {
+	if t.fault != nil || t.staged || t.leftovers || t.headSeq == 0 || len(t.rewinds)+len(t.anchors)+len(t.overrides) > 0 {
 		s.finished[key] = nil
 		return
 	}

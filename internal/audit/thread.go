@@ -9,6 +9,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/sshsign"
 	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -17,7 +18,8 @@ import (
 type threadCheck struct {
 	key     events.Key
 	reader  *history.Reader
-	anchors []views.Summary // the earlier heads that it has not met yet
+	anchors []views.Summary  // the earlier heads that it has not met yet
+	signers *sshsign.Signers // may be nil
 	fold    *fold.Thread
 
 	totals  Totals
@@ -30,6 +32,7 @@ type threadCheck struct {
 	fault        *Finding
 	transientErr error // that kept it from checking
 
+	overrides        []string
 	children         []child
 	rewinds          []*fold.Checkpoint
 	resultBeforeFork events.Digest // a fork record drops a subgraph's result
@@ -136,7 +139,7 @@ func (t *threadCheck) takeWrite(e *history.Decoded) {
 func (t *threadCheck) restart(e *history.Decoded) {
 	fresh := newThreadCheck(t.reader, t.key, t.anchors)
 	fresh.thread, fresh.claimed, fresh.tombstone = t.thread, t.claimed, &e.Record.Header
-	fresh.fold.Inherited = t.fold.Inherited
+	fresh.fold.Inherited, fresh.signers = t.fold.Inherited, t.signers
 	fresh.leftovers = t.fault != nil || t.fold.Exists()
 	fresh.totals = Totals{Events: t.totals.Events, Anchored: t.totals.Anchored}
 	if t.fault == nil && t.fold.Exists() && e.Record.Parent != t.fold.Head() {
@@ -167,6 +170,7 @@ func (t *threadCheck) takeRecord(e *history.Decoded) {
 		t.failToFold(e, err)
 		return
 	}
+	t.takeDecision(effects, e.Seq)
 	if effects.Checkpoint != nil {
 		t.noteStep(effects)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/leaf/sshsign"
 	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -22,6 +23,8 @@ type VerifyRequest struct {
 	Thread string // with its subgraphs; or empty, for every thread
 	// Against is an earlier listing. Each head in it must still be in its thread's chain.
 	Against []views.Summary
+	// Signers, if set, must give the key of each signed answer to its actor.
+	Signers *sshsign.Signers
 	// Progress, if set, is called now and then with the number of events read.
 	Progress func(events int)
 }
@@ -147,6 +150,7 @@ func (v *verifier) idOf(ctx context.Context, key events.Key) string {
 
 func (v *verifier) readThread(ctx context.Context, key events.Key) (*threadCheck, error) {
 	t := newThreadCheck(v.reader, key, v.anchors[key])
+	t.signers = v.Signers
 	for e, err := range v.reader.Decoded(ctx, key, streams.Everything) {
 		if err != nil && !errors.Is(err, streams.ErrDamaged) {
 			return nil, err
@@ -171,7 +175,7 @@ func (v *verifier) examine(ctx context.Context, key events.Key, id string) (*thr
 	if err := cmp.Or(v.checkRewinds(ctx, t), v.checkChildren(ctx, t, cmp.Or(t.thread, id))); err != nil {
 		return nil, nil, err
 	}
-	var notes []string
+	notes := t.overrides
 	if t.leftovers {
 		const note = "its deletion was cut short, and events remain below its tombstone; engine delete removes them"
 		notes = append(notes, note)

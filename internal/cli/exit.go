@@ -30,6 +30,8 @@ var hints = refusal.Hints{
 	refusal.RenameNode: "name its successor with --rename OLD=NEW",
 	refusal.RenameJoin: "keep the join, name its nodes' successors with --rename OLD=NEW, or rewind to before it",
 
+	refusal.Override:      "give --override and --reason TEXT",
+	refusal.Sign:          "add --sign KEY",
 	refusal.RestoreErased: "to bring it back all the same, add --restore-erased",
 }
 

@@ -27,6 +27,7 @@ type sharedFlags struct {
 	connectionFlags
 
 	actor, reason        string
+	override             bool
 	logLevel             string
 	embedURL, embedModel string
 }
@@ -42,6 +43,7 @@ func (a *App) addFlags() {
 	set.StringVar(&f.actor, "actor", "",
 		"the `NAME` to record as who did this (default $FOLDGRAPH_ACTOR, or the OS user)")
 	set.StringVar(&f.reason, "reason", "", "`TEXT` to record as why")
+	set.BoolVar(&f.override, "override", false, "go ahead although this could pass an approval by; needs --reason")
 	ChoiceVar(a.Root, set, &f.logLevel, "log-level", "", "the least that is logged (default warn)",
 		"debug", "info", "warn", "error")
 
@@ -74,7 +76,7 @@ func (a *App) Caller() ops.Caller {
 	if actor == "" {
 		actor = osUser()
 	}
-	return ops.Caller{Actor: actor, Reason: a.flags.reason}
+	return ops.Caller{Actor: actor, Reason: a.flags.reason, Override: a.flags.override}
 }
 
 // checkCaller refuses what could not be recorded, before anything is written.

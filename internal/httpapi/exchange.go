@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -111,7 +112,7 @@ func (x *exchange) caller() ops.Caller {
 func (x *exchange) writer() ops.Caller {
 	x.wrote = true
 	by := x.caller()
-	by.Origin.Request = x.key
+	by.Origin.Request, by.Override = x.key, strings.EqualFold(x.r.Header.Get("X-Override"), "true")
 	return by
 }
 

@@ -167,7 +167,7 @@ paths:
     post:
       operationId: updateState
       summary: "Edit the state, and run nothing"
-      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/override"}, {$ref: "#/components/parameters/idempotency_key"}]
       requestBody:
         content:
           application/json:
@@ -244,7 +244,7 @@ paths:
     post:
       operationId: createRun
       summary: Start a run in the background
-      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/override"}, {$ref: "#/components/parameters/idempotency_key"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RunBody"}}}}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}}
@@ -267,7 +267,7 @@ paths:
     post:
       operationId: waitRun
       summary: "Start a run, and wait until it stops"
-      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/override"}, {$ref: "#/components/parameters/idempotency_key"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RunBody"}}}}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Final"}}}}
@@ -277,7 +277,7 @@ paths:
     post:
       operationId: streamRun
       summary: "Start a run, and stream it"
-      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/override"}, {$ref: "#/components/parameters/idempotency_key"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RunBody"}}}}
       responses: {"200": {$ref: "#/components/responses/Stream"}, default: {$ref: "#/components/responses/Error"}}
   "/threads/{thread_id}/runs/{run_id}/stream":
@@ -631,6 +631,11 @@ components:
       description: Who makes the change. It is a claim.
       schema: {type: string, default: http}
     reason: {name: X-Reason, in: header, description: Why., schema: {type: string}}
+    override:
+      name: X-Override
+      in: header
+      description: Go ahead although the change could pass an approval by. It needs X-Reason.
+      schema: {type: boolean}
     idempotency_key:
       name: Idempotency-Key
       in: header
@@ -682,7 +687,10 @@ components:
     Interrupt:
       type: object
       required: [id]
-      properties: {id: {type: string}, value: {description: The question., nullable: true}}
+      properties:
+        id: {type: string}
+        value: {description: The question., nullable: true}
+        approval: {type: object, description: "Of an approval: its rules, and the answers so far."}
     Thread:
       type: object
       properties:

@@ -52,7 +52,11 @@ var problems = map[ops.ErrorCode]problem{
 	ops.Unavailable:   {status: http.StatusServiceUnavailable, code: "unavailable"},
 }
 
-var hints = refusal.Hints{refusal.Enqueue: "wait for it, or choose another multitask_strategy"}
+var hints = refusal.Hints{
+	refusal.Enqueue:  "wait for it, or choose another multitask_strategy",
+	refusal.Override: "send the headers X-Override: true and X-Reason",
+	refusal.Sign:     "answer with engine resume --sign",
+}
 
 func problemOf(err error) *problem {
 	if p, found := errors.AsType[*problem](err); found {

@@ -61,6 +61,9 @@ func interruptsJSON(interrupts []events.Interrupt) []object {
 	list := make([]object, len(interrupts))
 	for i, interrupt := range interrupts {
 		list[i] = object{"id": interrupt.ID, "value": interrupt.Value}
+		if interrupt.Approval != nil {
+			list[i]["approval"] = interrupt.Approval
+		}
 	}
 	return list
 }

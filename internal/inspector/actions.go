@@ -14,9 +14,10 @@ import (
 
 // actionBody is the body of any action, each of which uses some of its fields.
 type actionBody struct {
-	Thread string `json:"thread"`
-	Actor  string `json:"actor"`
-	Reason string `json:"reason"`
+	Thread   string `json:"thread"`
+	Actor    string `json:"actor"`
+	Reason   string `json:"reason"`
+	Override bool   `json:"override"`
 
 	Step      int    `json:"step"`
 	To        string `json:"to"`
@@ -45,7 +46,8 @@ func (in *inspector) act(do action) http.Handler {
 		if err := events.Unmarshal(body, &b); err != nil {
 			return nil, refusal.WrongCall("the request's body: %w", err)
 		}
-		outcome, err := do(r.Context(), ops.Caller{Actor: cmp.Or(b.Actor, in.Actor), Reason: b.Reason}, b)
+		by := ops.Caller{Actor: cmp.Or(b.Actor, in.Actor), Reason: b.Reason, Override: b.Override}
+		outcome, err := do(r.Context(), by, b)
 		if err != nil {
 			return nil, err
 		}

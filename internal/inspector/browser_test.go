@@ -25,6 +25,7 @@ func TestPage(t *testing.T) {
 	s.run("markup", markup, fmt.Sprintf(`{"note": %q, "big": %s}`, markup+"</pre><script>alert(2)</script>", bigNumber))
 	s.run("markup", "large", fmt.Sprintf(`{"note": "%sthe end"}`, strings.Repeat("words ", 300_000)))
 	s.run("research", "edited", `{}`)
+	s.run("approval", "loan", `{}`)
 	s.run("research", "wide", `{"pages": 10000}`)
 	s.run("count", "long", `{"until": 10000}`)
 	s.run("count", "live", `{"until": 1}`)

@@ -53,6 +53,32 @@ type question struct {
 	Value   *text       `json:"value"`
 	Expires events.Time `json:"expires,omitzero"`
 	Default *text       `json:"default"`
+
+	Approval *approval `json:"approval,omitzero"`
+}
+
+// approval is who may answer a question, and who has.
+type approval struct {
+	Group  string   `json:"group,omitzero"`
+	Not    []string `json:"not"`
+	Need   int      `json:"need"`
+	By     []string `json:"by"`
+	Form   *text    `json:"form,omitzero"`
+	Signed bool     `json:"signed"`
+}
+
+func approvalOf(a *events.Approval) *approval {
+	if a == nil {
+		return nil
+	}
+	shown := &approval{Group: a.Group, Not: a.Not, Need: a.Need, Signed: a.Signed}
+	for _, answer := range a.Answers {
+		shown.By = append(shown.By, answer.Actor)
+	}
+	if a.Form != nil {
+		shown.Form = preview(a.Form)
+	}
+	return shown
 }
 
 type failure struct {
@@ -105,7 +131,9 @@ func overviewOf(t *views.Timeline, r *http.Request) (*overview, error) {
 func (o *overview) addQuestions(open []events.Interrupt) {
 	o.Asked = len(open)
 	for _, q := range open[:min(len(open), shownQuestions)] {
-		o.Questions = append(o.Questions, question{q.ID, q.Node, preview(q.Value), q.Expires, preview(q.Default)})
+		o.Questions = append(o.Questions, question{
+			q.ID, q.Node, preview(q.Value), q.Expires, preview(q.Default), approvalOf(q.Approval),
+		})
 	}
 }
 

@@ -106,6 +106,9 @@ func fail(w http.ResponseWriter, err error) {
 	if !known {
 		failure.status, failure.code = http.StatusInternalServerError, "internal"
 	}
+	if kind == ops.Refused && refusal.HasFix(err, refusal.Override) {
+		failure.code = "needs_override" // the page then asks for a reason
+	}
 	message := err.Error()
 	if kind == ops.ReadOnly {
 		message = "this inspector is read-only; engine serve --http serves one that can act"

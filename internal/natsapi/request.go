@@ -119,7 +119,11 @@ var statuses = map[ops.ErrorCode]status{
 	ops.StoreFull:     {507, "store_full"},
 }
 
-var hints = refusal.Hints{refusal.Enqueue: `wait for it, cancel it, or send "if_busy": "enqueue"`}
+var hints = refusal.Hints{
+	refusal.Enqueue:  `wait for it, cancel it, or send "if_busy": "enqueue"`,
+	refusal.Override: `send "override": true and a "reason"`,
+	refusal.Sign:     `send its "signature"`,
+}
 
 func statusOf(err error) status {
 	if errors.Is(err, errOverloaded) {

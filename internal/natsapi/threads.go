@@ -32,10 +32,14 @@ type who struct {
 	Actor     string `key:"actor"`
 	Reason    string `key:"reason"`
 	RequestID string `key:"request_id"`
+	Override  bool   `key:"override"`
 }
 
 func (w who) caller() ops.Caller {
-	return ops.Caller{Actor: cmp.Or(w.Actor, "nats"), Reason: w.Reason, Origin: events.Origin{Request: w.RequestID}}
+	return ops.Caller{
+		Actor: cmp.Or(w.Actor, "nats"), Reason: w.Reason, Override: w.Override,
+		Origin: events.Origin{Request: w.RequestID},
+	}
 }
 
 func (w who) about(thread string) ops.ThreadRequest {
@@ -97,6 +101,7 @@ type resumeBody struct {
 	Thread    string          `key:"thread,needed"`
 	Value     events.Optional `key:"value"`
 	Interrupt string          `key:"interrupt"`
+	Signature string          `key:"signature"`
 	waiting
 	who
 }
@@ -107,6 +112,12 @@ func (r *request) resume(ctx context.Context, body resumeBody) (any, error) {
 		resume.Answers = []events.Answer{{Interrupt: body.Interrupt, Value: body.Value.Value}}
 	} else if body.Interrupt != "" {
 		return nil, refusal.WrongCall(`"interrupt" needs a "value" to answer it with`)
+	}
+	if body.Signature != "" {
+		if body.Interrupt == "" {
+			return nil, refusal.WrongCall(`"signature" is of the answer to one question; give "interrupt" and "value" too`)
+		}
+		resume.Answers[0].Signature = &events.Signature{SSH: body.Signature}
 	}
 	return r.waitFor(ctx, body.who, body.waiting, func(ctx context.Context, wait ops.Wait) (*ops.Outcome, error) {
 		resume.Wait = wait

@@ -68,7 +68,7 @@ func (r *Result) Encode(limit int) ([]byte, error) {
 func (r *Result) dropBodies() {
 	r.Interrupts = slices.Clone(r.Interrupts)
 	for i := range r.Interrupts {
-		r.Interrupts[i].Value, r.Interrupts[i].Default = nil, nil
+		r.Interrupts[i].Value, r.Interrupts[i].Default, r.Interrupts[i].Approval = nil, nil, nil
 	}
 	if r.Error != nil {
 		failure := *r.Error

@@ -93,6 +93,7 @@ func (e *Engine) planFork(
 	last, err := past.Fork(fold.Stamp{
 		ID: e.runner.NewID(), Now: now(), Thread: to, Owner: owner,
 		Actor: by.Actor, Reason: by.Reason, Credentials: by.Credentials,
+		AskedApproval: owner == "" && e.hasAskedApproval(ctx, thread, past),
 	})
 	if err != nil {
 		return nil, err
@@ -102,6 +103,16 @@ func (e *Engine) planFork(
 		copied = e.reader.WithoutOwner(past.Key, copied)
 	}
 	return append(copies, streams.ThreadCopy{Thread: to, Expect: expect, Events: copied}), nil
+}
+
+// hasAskedApproval looks at the whole thread, since a fork of a step before a "no" could pass that by too.
+// A thread that cannot be read to its end may have asked.
+func (e *Engine) hasAskedApproval(ctx context.Context, thread string, past *history.Thread) bool {
+	if !past.Checkpoint().Graph().HasApproval() {
+		return false
+	}
+	whole, err := e.reader.Open(ctx, thread)
+	return err != nil || whole.HasAskedApproval()
 }
 
 func (e *Engine) planChild(

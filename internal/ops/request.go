@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
@@ -52,6 +53,9 @@ func (e *Engine) admit(by Caller, threads ...string) error {
 }
 
 func checkCaller(by Caller) error {
+	if by.Override && strings.TrimSpace(by.Reason) == "" {
+		return refusal.WithFix(refusal.Override, refusal.WrongCall("an override needs a reason"))
+	}
 	texts := []struct{ name, value string }{
 		{"actor", by.Actor}, {"reason", by.Reason}, {"request ID", by.Origin.Request},
 	}

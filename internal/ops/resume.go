@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
@@ -17,6 +19,7 @@ type ResumeRequest struct {
 	// Answers are for open interrupts. One that names none is for the only one, or is a
 	// map; see [fold.Thread.AnswersOf].
 	Answers  []events.Answer
+	Signer   ssh.Signer // if set, it signs the answers; it must be the actor's own key
 	Metadata map[string]any
 	Stops    events.Stops // breakpoints for this resume alone
 	Wait     Wait
@@ -37,6 +40,13 @@ var (
 // has nothing to record, it waits for the queued runs too, which may have no other
 // driver, up to the first that is not done.
 func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Outcome, error) {
+	if request.Signer != nil {
+		signed, err := e.sign(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		request.Answers = signed
+	}
 	var drivesQueue bool
 	outcome, err := e.do(ctx, request.OfGraph, service.Operation{
 		Caller: request.Caller, Thread: request.Thread, Stops: request.Stops, Wait: request.Wait,
@@ -45,7 +55,11 @@ func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Outcome, e
 			if err := checkBulk(t, request.InBulk); err != nil {
 				return nil, err
 			}
-			proposal, err := t.ResumeRun(request.Answers, request.Metadata)
+			answers, err := e.identify(ctx, t, request.Answers)
+			if err != nil {
+				return nil, err
+			}
+			proposal, err := t.ResumeRun(answers, request.Metadata)
 			drivesQueue = proposal == nil && request.Wait != Detach
 			if drivesQueue {
 				waitForNext(t)

@@ -66,6 +66,9 @@ func (st *starter) decide(ctx context.Context, t *service.Turn) (*fold.Proposal,
 	if st.Answers != nil {
 		st.answer = st.answers(t)[0].Value // without the ID of an interrupt that an edit may drop
 	}
+	if _, err := st.engine.identify(ctx, t, st.Answers); err != nil {
+		return nil, err
+	}
 	if call, repeated := t.Repeats(partOrigin(t, askAgainSuffix)); repeated {
 		st.repeated, st.asksAgain, st.askedAt = true, t.Call() == call, t.StepBefore()
 		t.WaitFor(call)
@@ -111,8 +114,9 @@ func (st *starter) answers(t *service.Turn) []events.Answer {
 }
 
 // forOnly gives an answer that names no interrupt to the only open one, if there is just one.
+// An approval takes only an answer whose giver has named it.
 func forOnly(open []events.Interrupt, answers []events.Answer) []events.Answer {
-	if len(open) != 1 || answers[0].Interrupt != "" {
+	if len(open) != 1 || answers[0].Interrupt != "" || open[0].Approval != nil {
 		return answers
 	}
 	named := slices.Clone(answers)
@@ -125,6 +129,10 @@ func forOnly(open []events.Interrupt, answers []events.Answer) []events.Answer {
 func (st *starter) checkEdit(t *service.Turn, rewinds bool) error {
 	if st.Answers == nil {
 		return nil
+	}
+	if slices.ContainsFunc(t.Interrupts(), func(ask events.Interrupt) bool { return ask.Approval != nil }) {
+		return refusal.WrongCall("an edit makes the open approval ask anew, so no answer can come with it; " +
+			"edit first, and then answer the new question by its ID")
 	}
 	answers := st.answers(t)
 	if rewinds {
@@ -144,10 +152,10 @@ func (st *starter) checkEdit(t *service.Turn, rewinds bool) error {
 }
 
 // answerAgain waits until the call asking has reached its question, and answers that.
-// If the call goes past its step, or stops without a question, its outcome is the request's.
+// If the call goes past its step, stops without a question or asks for an approval, its outcome is the request's.
 func (st *starter) answerAgain(ctx context.Context, asking string) (*Outcome, error) {
 	asked, err := st.engine.Await(ctx, AwaitRequest{Caller: st.Caller, Thread: st.Thread, Call: asking})
-	if err != nil || asked.Step != st.askedAt || len(asked.Interrupts) == 0 {
+	if err != nil || asked.Step != st.askedAt || len(asked.Interrupts) == 0 || asked.Interrupts[0].Approval != nil {
 		return asked, err
 	}
 	return st.engine.Resume(ctx, ResumeRequest{

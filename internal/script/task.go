@@ -27,7 +27,7 @@ func (t *taskValue) String() string { return "<task " + t.task.ID + ">" }
 
 // AttrNames implements [starlark.HasAttrs].
 func (*taskValue) AttrNames() []string {
-	return []string{"answered_by", "attempt", "context", "id", "step", "thread", "time"}
+	return []string{"answered_by", "attempt", "context", "id", "step", "thread", "time", "user"}
 }
 
 // Attr implements [starlark.HasAttrs].
@@ -54,6 +54,11 @@ func (t *taskValue) Attr(name string) (starlark.Value, error) {
 			t.context = toFrozen(t.task.Context)
 		}
 		return t.context, nil
+	case "user":
+		if t.task.User == "" {
+			return starlark.None, nil
+		}
+		return starlark.String(t.task.User), nil
 	case "answered_by":
 		if t.giver == "" {
 			return starlark.None, nil

@@ -14,7 +14,9 @@ type Caller struct {
 	Actor, Reason string
 	// Credentials are set by a front that has checked who the actor is. Otherwise the name is only claimed.
 	events.Credentials
-	Origin events.Origin
+	// Override lets the call go ahead although it could pass an approval by. It needs a Reason.
+	Override bool
+	Origin   events.Origin
 }
 
 // Wait says whether a call waits for its run.

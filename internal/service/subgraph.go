@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -69,11 +68,7 @@ func (t *Turn) ensureSubgraph(task *fold.Task) (*fold.Proposal, error) {
 	case task.Message.Attempt > 1 && t.Version() != task.Node.Subgraph.Version:
 		return t.migrateSubgraph(task)
 	}
-	open := t.Result(t.stamp.Now).Interrupts
-	unused := slices.DeleteFunc(slices.Clone(task.Answers), func(answer events.Answer) bool {
-		return !slices.ContainsFunc(open, func(ask events.Interrupt) bool { return ask.ID == answer.Interrupt })
-	})
-	return t.ResumeRun(unused, nil)
+	return t.ResumeRun(fold.Unseen(task.Answers, t.Interrupts()), nil)
 }
 
 func (t *Turn) startSubgraph(task *fold.Task) (*fold.Proposal, error) {

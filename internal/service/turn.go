@@ -32,6 +32,9 @@ func (t *Turn) Stamp() fold.Stamp { return t.stamp }
 // SetOrigin replaces the caller's origin in the stamp, for this proposal.
 func (t *Turn) SetOrigin(origin events.Origin) { t.stamp.Origin = origin }
 
+// SetCredentials replaces what the stamp says of the actor, for this proposal.
+func (t *Turn) SetCredentials(known events.Credentials) { t.stamp.Credentials = known }
+
 // Then says that the proposal is not the operation's last. Once it is stored, stored
 // is called, and the operation decides again.
 func (t *Turn) Then(stored func()) { t.onStored = stored }
@@ -151,7 +154,7 @@ func (t *Turn) propose() (*fold.Proposal, error) {
 	t.Thread, t.call, t.onStored = a.log.thread, "", nil
 	t.stamp = fold.Stamp{
 		ID: a.s.NewID(), Now: now(), Thread: r.Thread, Actor: r.Actor, Reason: r.Reason, Credentials: r.Credentials,
-		Origin: r.Origin, Trace: traceparent.From(r.ctx), Stops: r.Stops,
+		Origin: r.Origin, Trace: traceparent.From(r.ctx), Stops: r.Stops, Override: r.Override,
 	}
 	call, repeated := t.Repeats(r.Origin)
 	switch owner := t.Header().Owner; {

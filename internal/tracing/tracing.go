@@ -130,6 +130,10 @@ func (t *Tracer) superstep(inRun context.Context, thread *fold.Thread, e fold.Ef
 		if attempt.ForGood {
 			task.SetAttributes(attribute.Bool("foldgraph.abandoned", true))
 		}
+		if rules := attempt.Node.Approval; rules != nil {
+			task.SetAttributes(attribute.Int("foldgraph.approval.need", rules.Need),
+				attribute.String("foldgraph.approval.group", rules.Group))
+		}
 		var failure *events.Error
 		if attempt.Failure != nil {
 			failure = &attempt.Failure.Error

@@ -21,14 +21,14 @@ const (
 )
 
 // Role says what a user may do.
-type Role string
+type Role = events.Role
 
 // The roles.
 const (
-	RoleUser     Role = "user"
-	RoleOperator Role = "operator"
-	RoleAuditor  Role = "auditor"
-	RoleAdmin    Role = "admin"
+	RoleUser     = events.RoleUser
+	RoleOperator = events.RoleOperator
+	RoleAuditor  = events.RoleAuditor
+	RoleAdmin    = events.RoleAdmin
 )
 
 // Roles lists them all.

@@ -25,6 +25,10 @@ type Answer struct {
 	Actor     string      `json:"actor,omitzero"`
 	Reason    string      `json:"reason,omitzero"`
 	Time      events.Time `json:"time"`
+	events.Credentials
+	// Approved is the yes or no of an answer to an approval.
+	Approved  *bool             `json:"approved,omitzero"`
+	Signature *events.Signature `json:"signature,omitzero"`
 }
 
 // Answers are those that the record gives.
@@ -32,7 +36,8 @@ func (r *RecordInfo) Answers() (answers []Answer) {
 	for _, a := range r.Answered {
 		answers = append(answers, Answer{
 			Interrupt: a.Question.ID, Node: a.Question.Node, Question: a.Question.Value,
-			Value: a.Value, Actor: a.Actor, Reason: r.Record.Reason, Time: r.Record.Time,
+			Value: a.Value, Actor: a.Actor, Reason: a.Reason, Time: a.Time,
+			Credentials: a.Credentials, Approved: a.Approved, Signature: a.Signature,
 		})
 	}
 	return answers
@@ -71,6 +76,17 @@ type Checkpoint struct {
 	Values map[string]any `json:"values"`
 	// Answers are those that were given since the step before.
 	Answers []Answer `json:"answers,omitempty"`
+	// Overrides are those after this step that made none of their own, such as the resume of a fork.
+	Overrides []Override `json:"overrides,omitempty"`
+}
+
+// Override is a decision that could pass an approval by.
+type Override struct {
+	Kind   fold.DecisionKind `json:"kind"`
+	Actor  string            `json:"actor"`
+	Grade  events.Grade      `json:"grade"`
+	Reason string            `json:"reason"`
+	Time   events.Time       `json:"time"`
 }
 
 // CheckpointOf is [StepOf] with the values.
@@ -96,6 +112,9 @@ func (l *Log) History(ctx context.Context, thread string) iter.Seq2[*Checkpoint,
 				values := events.Values(record.Checkpoint.State())
 				last = &Checkpoint{StepInfo: *record.Step, Values: values, Answers: answers}
 				answers = nil
+			}
+			if d := record.Decision; d.Override && record.Step == nil && last != nil {
+				last.Overrides = append(last.Overrides, Override{d.Kind, d.Actor, d.Grade, d.Reason, record.Record.Time})
 			}
 			if last != nil {
 				last.Children = append(last.Children, record.Unfinished...)

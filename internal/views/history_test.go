@@ -79,7 +79,7 @@ func TestHistorySaysWhoAnsweredWhat(t *testing.T) {
 	last := all(t, w.History(t.Context(), "t"))[1]
 	last.Answers[0].Time = 0
 	wantJSON(t, last.Answers, `[{"interrupt": "`+asked.ID+`", "node": "approve", "question": {"question": "Pay?"}, "value": "yes",
-		"actor": "bob", "reason": "checked", "time": "1970-01-01T00:00:00.000Z"}]`)
+		"actor": "bob","grade":"claimed", "reason": "checked", "time": "1970-01-01T00:00:00.000Z"}]`)
 	wantJSON(t, last.Values, `{"notes": ["fine"], "verdict": "yes"}`)
 
 	var told []string

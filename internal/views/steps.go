@@ -14,13 +14,15 @@ import (
 
 // StepInfo is all that the records say of a checkpoint.
 type StepInfo struct {
-	Step   int           `json:"step"`
-	Next   []string      `json:"next"`
-	Source events.Source `json:"source"`
-	Time   events.Time   `json:"time"`
-	Actor  string        `json:"actor,omitzero"`
-	Reason string        `json:"reason,omitzero"`
-	Ran    []Tally       `json:"ran,omitempty"` // the tasks whose writes it folded
+	Step     int           `json:"step"`
+	Next     []string      `json:"next"`
+	Source   events.Source `json:"source"`
+	Time     events.Time   `json:"time"`
+	Actor    string        `json:"actor,omitzero"`
+	Reason   string        `json:"reason,omitzero"`
+	Grade    events.Grade  `json:"grade,omitzero"`    // how the actor of a decision is known
+	Override bool          `json:"override,omitzero"` // it could pass an approval by
+	Ran      []Tally       `json:"ran,omitempty"`     // the tasks whose writes it folded
 	// Abandoned are the tasks of its superstep that were given up, as the losers of a race are.
 	Abandoned []Tally       `json:"abandoned,omitempty"`
 	AsNode    string        `json:"as_node,omitzero"`
@@ -86,9 +88,11 @@ func Ran(c *fold.Checkpoint) []Tally {
 func StepOf(c *fold.Checkpoint) StepInfo { return describeStep(c.Record, c.Digest, c.Graph().Version) }
 
 func describeStep(r *events.Record, digest events.Digest, version string) StepInfo {
+	decision := fold.DecisionOf(r)
 	return StepInfo{
 		Step: r.Step, Next: NodesOf(r.Next), Source: r.Source, Time: r.Time, Actor: r.Actor, Reason: r.Reason,
-		AsNode: r.AsNode, From: r.From, Version: version, Digest: digest, Decision: fold.DecisionOf(r),
+		AsNode: r.AsNode, From: r.From, Version: version, Digest: digest, Decision: decision,
+		Grade: decision.Grade, Override: decision.Override,
 	}
 }
 

@@ -239,3 +239,27 @@ scenario(
   },
   { colorScheme: "dark" },
 );
+
+scenario("two people approve, and a rewind asks for an override", link({ thread: "loan" }), async (page) => {
+  const become = (name) => page.evaluate((name) => localStorage.setItem("foldgraph.actor", name), name);
+  await sees(page, ".approvers", "It needs 2 approvals, not from <i>ann</i>");
+  await become("bob");
+  await page.getByLabel("Data", { exact: true }).fill('{"limit": "high"}');
+  await click(page, "Approve");
+  await sees(page, ".question .problem", "data.limit");
+  await page.getByLabel("Data", { exact: true }).fill('{"limit": 4000}');
+  await page.getByLabel("Note", { exact: true }).fill("within policy");
+  await click(page, "Approve");
+  await sees(page, ".approvers", "Approved so far by bob");
+  await become("cat");
+  await click(page, "Approve");
+  await atStep(page, 1);
+  assert.equal(await valueOf(page, "approved"), "true");
+  assert.match(await valueOf(page, "answers"), /within policy/);
+  await page.keyboard.press("Home");
+  await atStep(page, 0);
+  await click(page, "Rewind here");
+  await submit(page, "Rewind", {});
+  await submit(page, "Override", { "Reason for the override": "a drill" });
+  await atStep(page, 2);
+});

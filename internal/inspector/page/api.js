@@ -6,10 +6,11 @@ const TOKEN = "foldgraph.token";
 const ACTOR = "foldgraph.actor";
 
 export class Refusal extends Error {
-  /** @param {number} status @param {string} message */
-  constructor(status, message) {
+  /** @param {number} status @param {string} message @param {string} [code] */
+  constructor(status, message, code) {
     super(message);
     this.status = status;
+    this.code = code;
   }
 }
 
@@ -31,7 +32,7 @@ async function send(url, init) {
   });
   if (response.ok) return response.json();
   const body = await response.json().catch(() => ({}));
-  throw new Refusal(response.status, body.message ?? `The server answered ${response.status}.`);
+  throw new Refusal(response.status, body.message ?? `The server answered ${response.status}.`, body.code);
 }
 
 /** @type {Promise<unknown> | undefined} */
@@ -80,6 +81,29 @@ export function get(route, query = {}) {
  * @param {Record<string, string | number | boolean>} body A value goes as the text that was typed.
  */
 export async function post(action, body) {
-  await request(action, { method: "POST", body: JSON.stringify({ actor: actor.get(), ...body }) });
+  const act = (more = {}) => request(action, { method: "POST", body: JSON.stringify({ actor: actor.get(), ...body, ...more }) });
+  try {
+    await act();
+  } catch (error) {
+    if (!(error instanceof Refusal) || error.code !== "needs_override") throw error;
+    await override(error, String(body.reason ?? ""), (reason) => act({ override: true, reason }));
+  }
   dispatchEvent(new Event("acted"));
+}
+
+/**
+ * Asks whether to go ahead past an approval. If not, it fails with the refusal.
+ * @param {Refusal} refusal @param {string} typed @param {(reason: string) => Promise<unknown>} act
+ */
+async function override(refusal, typed, act) {
+  const reason = h("input", { required: true, value: typed, placeholder: "It is kept in the log" });
+  let done = false;
+  await ask({
+    title: "Override the approval?",
+    note: `This was refused: ${refusal.message}. The history will show the override.`,
+    fields: [["Reason for the override", reason]],
+    verb: "Override",
+    submit: () => act(reason.value).then(() => (done = true)),
+  });
+  if (!done) throw refusal;
 }

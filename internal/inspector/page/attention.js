@@ -1,5 +1,6 @@
 /** @import { Question, Thread } from "./types" */
 import { post } from "./api.js";
+import { approvalForm, approvers } from "./approval.js";
 import { submitting } from "./dialog.js";
 import { changeDetector, fill, h, named } from "./dom.js";
 import { date, plural, waitsFor } from "./format.js";
@@ -27,7 +28,8 @@ function answerForm(thread, interrupt) {
 }
 
 /** @param {string} thread @param {Question} question @param {boolean} writable */
-function questionCard(thread, { id, node, value, expires, default: fallback }, writable) {
+function questionCard(thread, { id, node, value, expires, default: fallback, approval }, writable) {
+  const otherwise = approval ? ["is not approved"] : ["takes ", h("code", {}, fallback?.json ?? "null")];
   return h(
     "article",
     { class: "callout question interrupted", "data-interrupt": id },
@@ -36,9 +38,10 @@ function questionCard(thread, { id, node, value, expires, default: fallback }, w
       {},
       h("h2", {}, named(node), " asks ", value.cut && showAll(`the question of ${node}`, { id: thread, interrupt: id })),
       inline(value),
-      expires && h("small", {}, `Without an answer by ${date(expires)}, it takes `, h("code", {}, fallback?.json ?? "null")),
+      approval && approvers(approval),
+      expires && h("small", {}, `Without an answer by ${date(expires)}, it `, ...otherwise),
     ),
-    writable && answerForm(thread, id),
+    writable && (approval ? approvalForm(thread, id, approval) : answerForm(thread, id)),
   );
 }
 
@@ -61,6 +64,9 @@ export class Attention {
     // A card that stays is left alone, with whatever has been typed into it.
     for (const question of questions.filter(({ id }) => !this.#cards.has(id))) {
       this.#cards.set(question.id, this.#questions.appendChild(questionCard(thread, question, writable)));
+    }
+    for (const { id, approval } of questions) {
+      if (approval) this.#cards.get(id)?.querySelector(".approvers")?.replaceWith(approvers(approval));
     }
     const waits = waiting.filter(({ kind }) => kind !== "interrupt");
     if (!this.#changed([asked, error, damage, warnings, waits, queued])) return;

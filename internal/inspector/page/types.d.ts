@@ -82,6 +82,15 @@ export interface Question {
   value: Value;
   expires?: string;
   default?: Value;
+  approval?: Approval;
+}
+export interface Approval {
+  group?: string;
+  not: string[];
+  need: number;
+  by: string[];
+  form?: Value;
+  signed: boolean;
 }
 export interface Progress {
   node: string;

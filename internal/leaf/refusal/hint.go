@@ -15,6 +15,9 @@ const (
 	RenameNode Fix = "rename_node" // name the successor of a node that a migration lacks
 	RenameJoin Fix = "rename_join" // the same for the nodes of a join
 
+	Override Fix = "override" // say that an approval may be passed by
+	Sign     Fix = "sign"     // sign the answer
+
 	RestoreErased Fix = "restore_erased" // import a thread although it was erased
 )
 
@@ -38,4 +41,10 @@ func (h Hints) Add(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w; %s", err, h[found.fix])
+}
+
+// HasFix reports whether an error carries this fix.
+func HasFix(err error, fix Fix) bool {
+	found, has := errors.AsType[*fixable](err)
+	return has && found.fix == fix
 }
