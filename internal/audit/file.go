@@ -92,6 +92,14 @@ func (f *File) Head(_ context.Context, key events.Key) (streams.Entry, error) {
 	return streams.Entry{Key: key}, nil
 }
 
+// FirstRecord returns a thread's first record.
+func (f *File) FirstRecord(ctx context.Context, key events.Key) (events.Event, error) {
+	for first, err := range f.Read(ctx, key, streams.Query{Want: streams.Records}) {
+		return first, err
+	}
+	return events.Event{}, nil
+}
+
 // Read yields a thread's events in order.
 func (f *File) Read(ctx context.Context, key events.Key, q streams.Query) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {

@@ -122,7 +122,7 @@ func (a *API) await(x *exchange, thread, run string) (*events.Result, error) {
 
 // replyUnfinished answers for a run that has no result, as when it was cancelled in the queue.
 func (a *API) replyUnfinished(x *exchange, thread, id string, cause error) error {
-	if ops.Code(cause).IsTransient() {
+	if isUnavailable(cause) {
 		return cause
 	}
 	failure := problemJSON(cause)
@@ -224,3 +224,6 @@ func (a *API) cancelRun(x *exchange) error {
 	x.w.WriteHeader(http.StatusAccepted)
 	return nil
 }
+
+// isUnavailable reports whether the answer is a 503, after which a client tries again.
+func isUnavailable(err error) bool { return problemOf(err).status == http.StatusServiceUnavailable }

@@ -173,7 +173,7 @@ func (s *stream) follow(w *watch.Watcher) error {
 			err = s.send([]byte(": ping\n")) // a blank line after it would be an empty event to some clients
 		case err == nil:
 			over, err = s.take(&event)
-		case !ops.Code(err).IsTransient():
+		case !isUnavailable(err):
 			return s.fail(problemJSON(err))
 		}
 		err = errors.Join(err, s.flush())

@@ -7,21 +7,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
-
-// parallelLineages is how many threads are read at once in the search for forks.
-const parallelLineages = 8
 
 // copyCleanupPatience is how long a deletion that does not erase spends on unfinished copies.
 const copyCleanupPatience = 5 * time.Second
@@ -70,7 +64,7 @@ func (e *Engine) deletedPredecessor(ctx context.Context, request DeleteRequest) 
 	if err == nil {
 		tombstone, err = e.reader.Predecessor(ctx, events.KeyOf(request.Thread))
 	}
-	if Code(err).IsTransient() { // the deletion itself deals with any other
+	if streams.IsTransient(err) { // the deletion itself deals with any other
 		return nil, err
 	}
 	if tombstone == nil || tombstone.Origin != request.Origin {
@@ -129,7 +123,7 @@ func (e *Engine) finishErasures(ctx context.Context, deletions ...*Deletion) err
 	if err != nil {
 		return err
 	}
-	forks, err := e.forks(ctx)
+	forks, err := e.views.Lineages(ctx)
 	if err != nil {
 		return err
 	}
@@ -142,7 +136,7 @@ func (e *Engine) finishErasures(ctx context.Context, deletions ...*Deletion) err
 					"stays in the store's files until the server reuses that space"})
 		}
 		for _, fork := range slices.Sorted(maps.Keys(forks)) {
-			if forks[fork].includes(d.Thread) {
+			if forks[fork].Includes(d.Thread) {
 				d.Unreached = append(d.Unreached, events.Remnant{Kind: events.RemnantFork, Thread: fork,
 					Detail: "this fork has its own copy of the thread's history; erase it too"})
 			}
@@ -150,77 +144,6 @@ func (e *Engine) finishErasures(ctx context.Context, deletions ...*Deletion) err
 		d.Unreached = append(d.Unreached, shared...)
 	}
 	return nil
-}
-
-// lineage is the threads whose records a fork has copies of. It maps a subgraph to true.
-type lineage map[string]bool
-
-func (l lineage) includes(thread string) bool {
-	for source, isSubgraph := range l {
-		if source == thread || isSubgraph && strings.HasPrefix(source, thread+"/") {
-			return true
-		}
-	}
-	return false
-}
-
-// forks finds every fork in the store. A thread does not know its forks, so it looks at each.
-func (e *Engine) forks(ctx context.Context) (map[string]lineage, error) {
-	var mutex sync.Mutex
-	found := map[string]lineage{}
-	group, reading := errgroup.WithContext(ctx)
-	group.SetLimit(parallelLineages)
-	var listing error
-	for head, err := range e.store.Heads(reading) {
-		if err != nil && !errors.Is(err, streams.ErrDamaged) {
-			listing = err
-		}
-		header, unreadable := events.ParseHeader(head.Data)
-		if err != nil || unreadable != nil || header.Owner != "" || header.Status == events.Deleted {
-			continue
-		}
-		group.Go(func() error {
-			sources, err := e.lineageOf(reading, head.Key, header.Thread)
-			if len(sources) > 0 {
-				mutex.Lock()
-				defer mutex.Unlock()
-				found[header.Thread] = sources
-			}
-			if errors.Is(err, streams.ErrDamaged) {
-				return nil // replay verify names it
-			}
-			return err
-		})
-	}
-	return found, errors.Join(group.Wait(), listing)
-}
-
-// lineageOf reads past a thread's first record only if that is another thread'e.
-func (e *Engine) lineageOf(ctx context.Context, key events.Key, thread string) (lineage, error) {
-	first, err := e.store.FirstRecord(ctx, key)
-	if header, _ := events.ParseHeader(first.Data); err != nil || header == nil || header.Thread == thread {
-		return nil, err
-	}
-	sources := lineage{}
-	for event, err := range e.store.Read(ctx, key, streams.Query{Want: streams.Records}) {
-		if err != nil {
-			return sources, err
-		}
-		record, _ := events.ParseRecord(event.Data) // one that is damaged names no thread
-		if record == nil {
-			continue
-		}
-		if from := record.ForkedFrom(); from != nil {
-			sources[from.Thread] = sources[from.Thread] || record.Owner != ""
-			if record.Thread == thread {
-				break
-			}
-		}
-		if record.Thread != thread {
-			sources[record.Thread] = record.Owner != ""
-		}
-	}
-	return sources, nil
 }
 
 // CleanUp removes what processes that died have left: copies that did not finish,

@@ -68,7 +68,6 @@ var codes = []struct {
 	{streams.ErrReadOnly, ReadOnly},
 	{streams.ErrNoStore, NoStore},
 	{streams.ErrDamaged, Damaged},
-	{ErrClosed, Closed},
 	{streams.ErrClosed, Closed},
 	{streams.ErrUnavailable, Unavailable},
 	{memory.ErrUnavailable, Unavailable},
@@ -94,6 +93,3 @@ func Code(err error) ErrorCode {
 	}
 	return Internal
 }
-
-// IsTransient reports whether the same request may succeed later, or in another process.
-func (c ErrorCode) IsTransient() bool { return c == Unavailable || c == Closed }

@@ -20,6 +20,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -30,6 +31,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -39,12 +41,7 @@ import (
 const maxBusyRuns = 2048
 
 // ErrClosed is the error of a call that the service's end cut short. It is also a [streams.ErrClosed].
-var ErrClosed error = closedError{}
-
-type closedError struct{}
-
-func (closedError) Error() string { return "the fold service has stopped" }
-func (closedError) Unwrap() error { return streams.ErrClosed }
+var ErrClosed = refusal.Mark(streams.ErrClosed, errors.New("the fold service has stopped"))
 
 // Config is what a service is made of. Only Log and Runner are needed.
 type Config struct {

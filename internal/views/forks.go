@@ -2,7 +2,10 @@ package views
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -11,11 +14,86 @@ import (
 	"github.com/foldgraph/foldgraph/streams"
 )
 
+// A thread does not know its forks. They are found by their first records, which are its own,
+// and only a thread that begins so is read further.
+
 const (
-	// A thread does not know its forks. They are sought among this many of its graph's latest threads.
+	// forkCandidates is how many of a graph's latest threads [Log.Forks] looks at.
 	forkCandidates = 1000
-	parallelReads  = 4
+	parallelReads  = 8
 )
+
+// Lineage is where a fork's records came from.
+type Lineage struct {
+	origin  *events.Place   // that it was forked at
+	sources map[string]bool // each thread that it has records of, and whether that is a subgraph
+}
+
+// Includes reports whether the fork has a copy of records of a thread, or of one of its subgraphs.
+func (l *Lineage) Includes(thread string) bool {
+	for source, isSubgraph := range l.sources {
+		if source == thread || isSubgraph && strings.HasPrefix(source, thread+"/") {
+			return true
+		}
+	}
+	return false
+}
+
+// readLineage returns what it could read, even with an error.
+func (l *Log) readLineage(ctx context.Context, thread string) (*Lineage, error) {
+	found := &Lineage{sources: map[string]bool{}}
+	err := l.scanRecords(ctx, thread, func(record *events.Record) bool {
+		from, isSubgraph := record.ForkedFrom(), record.Owner != ""
+		if from != nil {
+			found.sources[from.Thread] = found.sources[from.Thread] || isSubgraph
+		}
+		if record.Thread != thread {
+			found.sources[record.Thread] = isSubgraph
+		} else if from != nil {
+			found.origin = from
+		}
+		return true
+	})
+	return found, err
+}
+
+func (l *Log) firstRecord(ctx context.Context, thread string) (events.Decoded, error) {
+	first, err := l.source.FirstRecord(ctx, events.KeyOf(thread))
+	return events.Decode(first), err
+}
+
+// Lineages finds every fork in the log, by its ID. It passes over damage, which verify reports.
+func (l *Log) Lineages(ctx context.Context) (map[string]*Lineage, error) {
+	var mutex sync.Mutex
+	found := map[string]*Lineage{}
+	group, reading := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for summary, err := range l.Threads(reading, Filter{TopLevel: true}) {
+		group.Go(func() error {
+			if err != nil {
+				return unlessDamaged(err)
+			}
+			first, err := l.firstRecord(reading, summary.Thread)
+			isOriginal := first.Record != nil && first.Record.Thread == summary.Thread
+			if err != nil || isOriginal {
+				return unlessDamaged(err)
+			}
+			lineage, err := l.readLineage(reading, summary.Thread)
+			mutex.Lock()
+			defer mutex.Unlock()
+			found[summary.Thread] = lineage
+			return unlessDamaged(err)
+		})
+	}
+	return found, group.Wait()
+}
+
+func unlessDamaged(err error) error {
+	if errors.Is(err, streams.ErrDamaged) {
+		return nil
+	}
+	return err
+}
 
 // ForkList is the forks of a thread, each with the step that it was made at.
 type ForkList struct {
@@ -23,20 +101,19 @@ type ForkList struct {
 	Partial bool           `json:"partial,omitzero"` // not every thread of its graph was searched
 }
 
-// ancestry is where a thread came from, as of one head.
+// ancestry is what has been read of where a thread came from, as of one head.
 type ancestry struct {
-	root   events.Digest // of its first record, which its forks share
-	whole  bool          // every record was read, so that origin is known
-	origin *events.Place
+	root    events.Digest // of its first record, which its forks share
+	lineage *Lineage      // nil until that root is sought
 }
 
-// Forks searches a [Log.RecentListing] for the forks of a thread.
+// Forks searches a [Log.RecentListing] for the threads that were forked from one.
 func (l *Log) Forks(ctx context.Context, thread string, notBefore time.Time) (*ForkList, error) {
 	header, err := l.reader.Header(ctx, thread)
 	if err != nil {
 		return nil, err
 	}
-	own, err := l.readAncestry(ctx, thread, "")
+	root, err := l.firstRecord(ctx, thread)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +132,7 @@ func (l *Log) Forks(ctx context.Context, thread string, notBefore time.Time) (*F
 	group.SetLimit(parallelReads)
 	for i, candidate := range candidates {
 		group.Go(func() error {
-			origins[i] = l.forkOrigin(ctx, candidate, own.root)
+			origins[i] = l.forkOrigin(ctx, candidate, root.Digest)
 			return ctx.Err()
 		})
 	}
@@ -69,43 +146,37 @@ func (l *Log) Forks(ctx context.Context, thread string, notBefore time.Time) (*F
 }
 
 // forkOrigin says where a thread was forked, if it begins with the record root.
+// It is nil for one that cannot be read, whose damage shows where it is opened.
 func (l *Log) forkOrigin(ctx context.Context, thread Summary, root events.Digest) *events.Place {
 	found, known := l.cache.ancestry.Get(thread.Head)
-	if !known || found.root == root && !found.whole {
-		var err error
-		found, err = l.readAncestry(ctx, thread.Thread, root)
+	if !known {
+		first, err := l.firstRecord(ctx, thread.Thread)
 		if err != nil {
-			return nil // its damage shows where it is opened
+			return nil
 		}
+		found.root = first.Digest
 		l.cache.ancestry.Add(thread.Head, found)
 	}
 	if found.root != root {
 		return nil
 	}
-	return found.origin
-}
-
-// readAncestry reads past a thread's first record only if that is root.
-func (l *Log) readAncestry(ctx context.Context, thread string, root events.Digest) (found ancestry, err error) {
-	err = l.scanRecords(ctx, thread, func(e events.Decoded) bool {
-		if found.root == "" {
-			found.root = e.Digest
+	if found.lineage == nil {
+		lineage, err := l.readLineage(ctx, thread.Thread)
+		if err != nil {
+			return nil
 		}
-		if from := e.Record.ForkedFrom(); from != nil && e.Record.Thread == thread {
-			found.origin = from
-		}
-		found.whole = found.root == root
-		return found.whole
-	})
-	return found, err
+		found.lineage = lineage
+		l.cache.ancestry.Add(thread.Head, found)
+	}
+	return found.lineage.origin
 }
 
 // Created is when a thread was made, or zero if it does not exist. That is the time of
 // the first record with its own ID, since a fork begins with those of its source.
 func (l *Log) Created(ctx context.Context, thread string) (created events.Time, err error) {
-	err = l.scanRecords(ctx, thread, func(e events.Decoded) bool {
-		if e.Record.Thread == thread {
-			created = e.Record.Time
+	err = l.scanRecords(ctx, thread, func(record *events.Record) bool {
+		if record.Thread == thread {
+			created = record.Time
 		}
 		return created == 0
 	})
@@ -114,13 +185,13 @@ func (l *Log) Created(ctx context.Context, thread string) (created events.Time, 
 
 // scanRecords visits a thread's records without folding them, until visit returns
 // false. It skips tombstones, and what does not parse.
-func (l *Log) scanRecords(ctx context.Context, thread string, visit func(events.Decoded) bool) error {
+func (l *Log) scanRecords(ctx context.Context, thread string, visit func(*events.Record) bool) error {
 	for event, err := range l.source.Read(ctx, events.KeyOf(thread), streams.Query{Want: streams.Records}) {
 		if err != nil {
 			return err
 		}
-		decoded := events.Decode(event)
-		if decoded.Err == nil && !decoded.Record.IsTombstone() && !visit(decoded) {
+		record := events.Decode(event).Record
+		if record != nil && !record.IsTombstone() && !visit(record) {
 			break
 		}
 	}

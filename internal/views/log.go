@@ -11,6 +11,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -18,6 +19,7 @@ import (
 // Source is a log to read. A [*streams.Store] is one, and so is an exported file.
 type Source interface {
 	history.Source
+	FirstRecord(ctx context.Context, key events.Key) (events.Event, error)
 	Heads(ctx context.Context) iter.Seq2[streams.Entry, error]
 	Tail(ctx context.Context, query streams.TailQuery) iter.Seq2[streams.Entry, error]
 }
