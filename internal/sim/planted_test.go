@@ -25,6 +25,15 @@ const (
 )
 
 var plantedBugs = []plantedBug{
+	{"a race goes to the first task that has a write", checkRace, []edit{{
+		foldPackage, "return cmp.Compare(c.tasks[x].finishedAt(),",
+		"if BUG && c.tasks[x].fixedFinish()+c.tasks[y].fixedFinish() == 0 { return 0 }; " +
+			"return cmp.Compare(c.tasks[x].finishedAt(),",
+	}}},
+	{"a signal node that loses keeps its signal", checkSignals, []edit{{
+		foldPackage, "task.phase, task.signal, task.forwarded = abandoned, nil, nil",
+		"task.phase, task.forwarded = abandoned, nil; if !BUG { task.signal = nil }",
+	}}},
 	{"a commit expects whatever head there is", checkChain, []edit{{
 		runnerPackage, "seq, err := l.s.Log.Commit(",
 		"if BUG { head, _ := l.s.Log.Head(l.s.ctx, l.key); commit.Expect = head.Seq }; seq, err := l.s.Log.Commit(",
