@@ -202,6 +202,9 @@ func (t *Thread) nothingAsked() error {
 	case h.Status == events.Done:
 		return refusal.WrongCall("the thread %q is done, and has no open interrupt to take an answer; "+
 			"fork or rewind it to answer again", h.Thread)
+	case h.Status == events.Running:
+		return refusal.WrongCall("the thread %q is running, and has no open interrupt, so this answer was not taken; "+
+			"its history shows whether someone else has answered first", h.Thread)
 	}
 	return refusal.WrongCall("the thread %q has no open interrupt to take an answer; "+
 		"resume it without one, which asks again after an update, fork or rewind", h.Thread)

@@ -3,6 +3,7 @@ package fold_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -131,6 +132,15 @@ func TestAnEditWarnsOfATaskWhoseOutcomeIsUnknown(t *testing.T) {
 	d.settle()
 	d.commit(d.thread.Update(d.stamp(), object(`{"x":4}`), "", nil))
 	d.equal("warnings after a refusal", fmt.Sprint(len(d.settle().Warnings)), "0")
+}
+
+func TestAnAnswerToARunningThreadIsToldThatItWasNotTaken(t *testing.T) {
+	d := newDriver(t, remote)
+	d.run(`{}`)
+	_, err := d.thread.Resume(d.stamp(), []events.Answer{{Value: true}}, nil)
+	if err == nil || !strings.Contains(err.Error(), "someone else has answered first") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestConcurrencyHoldsThroughRetries(t *testing.T) {
