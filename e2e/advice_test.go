@@ -52,6 +52,15 @@ func TestARunThatIsQueuedWithoutAServiceSaysWhatDrivesIt(t *testing.T) {
 	wantJSON(t, second.wait().is(events.Done).Values, `{"n": 1}`)
 }
 
+func TestACancelBeforeAQueuedRunPromisesNoResume(t *testing.T) {
+	t.Parallel()
+	site := newSite(t)
+	graph := site.write("g.yaml", "{name: g, nodes: {wait: {signal: go}}, edges: [{from: START, to: wait}]}")
+	site.engine("run", graph, "--thread", "t", "--detach").ok()
+	site.engine("run", graph, "--thread", "t", "--input", "{}", "--detach").ok()
+	site.engine("cancel", "t").exits(0, "1 queued run", "this run cannot be resumed", "engine cancel t --run")
+}
+
 func TestAWaitForGoCodeIsExplained(t *testing.T) {
 	t.Parallel()
 	site := newSite(t)

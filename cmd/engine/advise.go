@@ -46,12 +46,14 @@ func advise(ctx context.Context, app *cli.App, engine *ops.Engine, result *event
 				app.ThreadCommand("replay", "rewind", result.Thread, "--step", strconv.Itoa(result.Step)), resume)
 		}
 	case events.Cancelled:
-		app.Notef("Cancelled after step %d; finished tasks are kept. To go on:\n  %s", result.Step, resume)
-		if len(result.Queued) > 0 {
-			app.Notef("That leaves %s to start. To withdraw the next:\n  %s",
-				cli.Plural(len(result.Queued), "queued run"),
-				app.ThreadCommand("engine", "cancel", result.Thread, "--run", result.Queued[0]))
+		if len(result.Queued) == 0 {
+			app.Notef("Cancelled after step %d; finished tasks are kept. To go on:\n  %s", result.Step, resume)
+			break
 		}
+		app.Notef("Cancelled after step %d. That leaves %s to start. "+
+			"Once the next has started, this run cannot be resumed. To withdraw the next:\n  %s",
+			result.Step, cli.Plural(len(result.Queued), "queued run"),
+			app.ThreadCommand("engine", "cancel", result.Thread, "--run", result.Queued[0]))
 	case events.Done:
 		if len(result.Queued) > 0 && !engine.ServiceIsUp(ctx) {
 			warnOfNoService(cli.Plural(len(result.Queued), "queued run")+" may wait", "queue")
