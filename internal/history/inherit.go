@@ -25,8 +25,8 @@ func (r *Reader) Inherited(key events.Key) fold.Inherited { return r.inherited(k
 // inherited is for a thread that is folded for a subgraph depth levels below it.
 func (r *Reader) inherited(key events.Key, depth int) fold.Inherited {
 	return func(from *events.Inheritance) (events.State, error) {
-		if lent := r.owners.lent(from.Checkpoint); lent != nil {
-			return lent.State(), nil
+		if pinned := r.owners.pinned(from.Checkpoint); pinned != nil {
+			return pinned.State(), nil
 		}
 		ctx := context.Background() // as for a definition
 		state, failure := r.fromOwner(ctx, key, from, depth)

@@ -26,14 +26,14 @@ const (
 // owner's subgraphs in order folds the owner once, and not once for each.
 type owners struct {
 	mutex  sync.Mutex
-	loans  map[events.Digest]loan
+	pins   map[events.Digest]pin
 	folds  *simplelru.LRU[events.Key, *ownerFold]
 	memory int // of the folds
 }
 
-type loan struct {
+type pin struct {
 	checkpoint *fold.Checkpoint
-	lenders    int
+	count      int
 }
 
 // ownerFold is an owner that is folded up to some barrier.
@@ -44,34 +44,34 @@ type ownerFold struct {
 }
 
 func newOwners() *owners {
-	o := &owners{loans: map[events.Digest]loan{}}
+	o := &owners{pins: map[events.Digest]pin{}}
 	onEvict := func(_ events.Key, gone *ownerFold) { o.memory -= gone.memory }
 	o.folds, _ = simplelru.NewLRU(keptOwners, onEvict) // only a size below 1 fails
 	return o
 }
 
-// Lend lets subgraphs start from a checkpoint that the caller holds, without a
-// read of their owner, until takeBack is called.
-func (r *Reader) Lend(checkpoint *fold.Checkpoint) (takeBack func()) {
-	r.owners.addLenders(checkpoint, 1)
-	return func() { r.owners.addLenders(checkpoint, -1) }
+// Pin lets subgraphs start from a checkpoint that the caller holds, without a
+// read of their owner, until unpin is called.
+func (r *Reader) Pin(checkpoint *fold.Checkpoint) (unpin func()) {
+	r.owners.addPins(checkpoint, 1)
+	return func() { r.owners.addPins(checkpoint, -1) }
 }
 
-func (o *owners) addLenders(checkpoint *fold.Checkpoint, more int) {
+func (o *owners) addPins(checkpoint *fold.Checkpoint, more int) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	lenders := o.loans[checkpoint.Digest].lenders + more
-	if lenders == 0 {
-		delete(o.loans, checkpoint.Digest)
+	count := o.pins[checkpoint.Digest].count + more
+	if count == 0 {
+		delete(o.pins, checkpoint.Digest)
 	} else {
-		o.loans[checkpoint.Digest] = loan{checkpoint, lenders}
+		o.pins[checkpoint.Digest] = pin{checkpoint, count}
 	}
 }
 
-func (o *owners) lent(barrier events.Digest) *fold.Checkpoint {
+func (o *owners) pinned(barrier events.Digest) *fold.Checkpoint {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	return o.loans[barrier].checkpoint
+	return o.pins[barrier].checkpoint
 }
 
 // find returns an owner's checkpoint if that is kept. Otherwise it hands over the
@@ -116,11 +116,11 @@ func (r *Reader) ownerAt(
 		}
 		// Its ID may have been used again since.
 	}
-	head, err := r.source.Head(ctx, key)
+	head, err := r.Head(ctx, key)
 	switch {
 	case err != nil:
 		return nil, err
-	case head.Seq == 0 || head.Staged:
+	case head.Seq == 0:
 		return nil, ErrNoOwner
 	}
 	t = r.Blank(key)

@@ -11,37 +11,10 @@ import (
 	"github.com/foldgraph/foldgraph/streams"
 )
 
-// Header returns the header of the last record of a thread that must exist.
-func (r *Reader) Header(ctx context.Context, id string) (*events.Header, error) {
-	header, _, err := r.head(ctx, id)
-	return header, err
-}
-
-func (r *Reader) head(ctx context.Context, id string) (*events.Header, uint64, error) {
-	if err := events.CheckThreadID(id); err != nil {
-		return nil, 0, refusal.WrongCall("%w", err)
-	}
-	head, err := r.source.Head(ctx, events.KeyOf(id))
-	if err != nil {
-		return nil, 0, err
-	}
-	if head.Seq == 0 || head.Staged {
-		return nil, 0, NoThread(id, nil)
-	}
-	header, err := events.ParseHeader(head.Data)
-	if err != nil {
-		return nil, 0, fmt.Errorf("thread %q: its last record: %w", id, err)
-	}
-	if header.IsTombstone() {
-		return nil, 0, NoThread(id, &events.Record{Header: *header})
-	}
-	return header, head.Seq, nil
-}
-
 // Records folds a thread that must exist from its first event, and yields each of its records.
 func (r *Reader) Records(ctx context.Context, id string) iter.Seq2[*Event, error] {
 	return func(yield func(*Event, error) bool) {
-		last, seq, err := r.head(ctx, id)
+		last, seq, err := r.headerAndSeq(ctx, id)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -80,7 +53,7 @@ func (r *Reader) Checkpoints(ctx context.Context, id string) iter.Seq2[*fold.Che
 // At folds a thread up to the barrier that follows a step, so that its
 // checkpoint is that step's and it knows which of its tasks finished.
 func (r *Reader) At(ctx context.Context, id string, step int) (*Thread, error) {
-	last, seq, err := r.head(ctx, id)
+	last, seq, err := r.headerAndSeq(ctx, id)
 	if err != nil {
 		return nil, err
 	}

@@ -114,8 +114,8 @@ func (b *budget) add(bytes, memory int64) *events.Error {
 
 // encode makes a result's event, or that of its failure if the budget has no room for it.
 func (b *budget) encode(result *taskResult, id string) {
-	extent := result.write.Size()
-	failure := b.add(int64(extent.JSON), int64(extent.Memory))
+	size := result.write.Size()
+	failure := b.add(int64(size.JSON), int64(size.Memory))
 	cause, exhausted := errors.AsType[*events.Error](context.Cause(b.ctx))
 	if exhausted && result.write.Error != nil {
 		failure = new(*cause) // the task was stopped for it
@@ -124,5 +124,5 @@ func (b *budget) encode(result *taskResult, id string) {
 		result.write = &events.Write{Error: failure, TookMS: result.write.TookMS}
 	}
 	result.encode(id)
-	_ = b.add(int64(max(len(result.data)-extent.JSON, 0)), 0) // a limit that this passes stops the next
+	_ = b.add(int64(max(len(result.data)-size.JSON, 0)), 0) // a limit that this passes stops the next
 }

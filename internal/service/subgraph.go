@@ -27,8 +27,8 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 			g.Name, events.Kind(task.Input))
 		return &events.Write{Error: failure}, nil
 	}
-	release := s.reader.Lend(task.Checkpoint)
-	defer release()
+	unpin := s.reader.Pin(task.Checkpoint)
+	defer unpin()
 	child := fold.Subgraph{Node: task.Node.Name, Task: task.Message.ID}.Thread(owner)
 	outcome, err := s.Do(ctx, Operation{
 		Thread: child, owner: owner, Wait: untilParked, Target: ExistingOrNew, OnSubgraph: true,

@@ -149,11 +149,11 @@ func (l *Log) earlierDeletion(ctx context.Context, thread string) (*Deletion, er
 func (l *Log) SubgraphThreads(ctx context.Context, owner string, tasks []fold.Subgraph) (threads []string, _ error) {
 	for _, task := range tasks {
 		thread := task.Thread(owner)
-		head, err := l.source.Head(ctx, events.KeyOf(thread))
+		head, err := l.reader.Head(ctx, events.KeyOf(thread))
 		if streams.IsTransient(err) {
 			return nil, err
 		}
-		if head.Seq != 0 && !head.Staged {
+		if head.Seq != 0 {
 			threads = append(threads, thread)
 		}
 	}

@@ -94,8 +94,8 @@ func (l *Log) heads(ctx context.Context, ids []string) iter.Seq2[streams.Entry, 
 	}
 	return func(yield func(streams.Entry, error) bool) {
 		for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
-			head, err := l.source.Head(ctx, events.KeyOf(id))
-			if (err != nil || head.Seq != 0 && !head.Staged) && !yield(head, err) {
+			head, err := l.reader.Head(ctx, events.KeyOf(id))
+			if (err != nil || head.Seq != 0) && !yield(head, err) {
 				return
 			}
 		}

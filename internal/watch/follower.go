@@ -21,7 +21,7 @@ type follower struct {
 
 	attempts map[string]*attempt  // of the open superstep, by ticket
 	children map[string]*follower // by task
-	release  func()               // ends the loan of its owner's checkpoint
+	unpin    func()               // of its owner's checkpoint
 	paused   bool                 // a subgraph that has stopped, until its owner runs it again
 	// unreported is an event that is folded, and that an outage has kept from being reported whole.
 	unreported *history.Event
@@ -61,8 +61,8 @@ func (f *family) follow(id string, path []fold.Subgraph) (_ *follower, err error
 
 func (m *follower) close() {
 	m.endSuperstep()
-	if m.release != nil {
-		m.release()
+	if m.unpin != nil {
+		m.unpin()
 	}
 	m.subscription.Stop()
 	m.relay.users--
@@ -140,7 +140,7 @@ func (m *follower) child(node, task string) (*follower, error) {
 	if err != nil {
 		return nil, err
 	}
-	child.release = m.reader.Lend(m.thread.Checkpoint())
+	child.unpin = m.reader.Pin(m.thread.Checkpoint())
 	m.children[task] = child
 	return child, nil
 }
