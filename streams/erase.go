@@ -9,19 +9,15 @@ import (
 // Writable reports whether the store was opened to be changed.
 func (s *Store) Writable() bool { return s.writable() == nil }
 
-// FirstRecord returns a thread's first record that is no tombstone. Its Seq is 0 if there is none.
+// FirstRecord returns a thread's first record, which is a tombstone if its ID was used before.
+// Its Seq is 0 if there is none.
 func (s *Store) FirstRecord(ctx context.Context, key events.Key) (events.Event, error) {
 	if err := s.mayRead(key); err != nil {
 		return events.Event{}, err
 	}
-	for after := uint64(0); ; {
-		m, err := s.link.Next(ctx, s.streamFor(key), s.names.Barrier(key), after)
-		if err != nil || m.Seq == 0 {
-			return events.Event{}, err
-		}
-		if !events.IsTombstone(m.Data) {
-			return s.event(ctx, &m)
-		}
-		after = m.Seq
+	m, err := s.link.Next(ctx, s.streamFor(key), s.names.Barrier(key), 0)
+	if err != nil || m.Seq == 0 {
+		return events.Event{}, err
 	}
+	return s.event(ctx, &m)
 }

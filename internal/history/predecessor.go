@@ -22,17 +22,25 @@ func (r *Reader) Predecessor(ctx context.Context, key events.Key) (*events.Recor
 	return nil, nil
 }
 
-// IsFork reports whether the log before a sequence begins with another thread's records.
+// IsFork reports whether the log before a sequence holds a copy of another thread's. Its first
+// record tells, unless the ID is in use again: a fork may have been given that of its deleted ancestor.
 func (r *Reader) IsFork(ctx context.Context, key events.Key, until uint64) (bool, error) {
+	reused := false
 	for event, err := range r.source.Read(ctx, key, streams.Query{Want: streams.Records}) {
 		if err != nil || event.Seq >= until {
 			return false, err
 		}
-		if events.IsTombstone(event.Data) {
-			continue
+		record, err := events.ParseRecord(event.Data)
+		switch {
+		case err != nil:
+			return false, err
+		case record.IsTombstone():
+			reused = true
+		case events.KeyOf(record.Thread) != key || record.ForkedFrom() != nil:
+			return true, nil
+		case !reused:
+			return false, nil
 		}
-		header, err := events.ParseHeader(event.Data)
-		return err == nil && events.KeyOf(header.Thread) != key, err
 	}
 	return false, nil
 }

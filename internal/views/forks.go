@@ -42,7 +42,8 @@ func (l *Lineage) Includes(thread string) bool {
 // readLineage returns what it could read, even with an error.
 func (l *Log) readLineage(ctx context.Context, thread string) (*Lineage, error) {
 	found := &Lineage{sources: map[string]bool{}}
-	err := l.scanRecords(ctx, thread, func(record *events.Record) bool {
+	err := l.scanRecords(ctx, thread, func(e events.Decoded) bool {
+		record := e.Record
 		from, isSubgraph := record.ForkedFrom(), record.Owner != ""
 		if from != nil {
 			found.sources[from.Thread] = found.sources[from.Thread] || isSubgraph
@@ -57,12 +58,27 @@ func (l *Log) readLineage(ctx context.Context, thread string) (*Lineage, error) 
 	return found, err
 }
 
-func (l *Log) firstRecord(ctx context.Context, thread string) (events.Decoded, error) {
+// mayBeFork also holds for an ID that is in use again, since a fork that is given the ID
+// of its deleted ancestor begins with records of that ID.
+func (l *Log) mayBeFork(ctx context.Context, thread string) (bool, error) {
 	first, err := l.source.FirstRecord(ctx, events.KeyOf(thread))
-	return events.Decode(first), err
+	if err != nil {
+		return false, err
+	}
+	record := events.Decode(first).Record
+	return record == nil || record.IsTombstone() || record.Thread != thread, nil
 }
 
-// Lineages finds every fork in the log, by its ID. It passes over damage, which verify reports.
+// rootOf is the digest of a thread's first record, which its forks share.
+func (l *Log) rootOf(ctx context.Context, thread string) (root events.Digest, err error) {
+	err = l.scanRecords(ctx, thread, func(e events.Decoded) bool {
+		root = e.Digest
+		return false
+	})
+	return root, err
+}
+
+// Lineages returns that of every fork, by its ID. It passes over damage, which verify reports.
 func (l *Log) Lineages(ctx context.Context) (map[string]*Lineage, error) {
 	var mutex sync.Mutex
 	found := map[string]*Lineage{}
@@ -73,9 +89,8 @@ func (l *Log) Lineages(ctx context.Context) (map[string]*Lineage, error) {
 			if err != nil {
 				return unlessDamaged(err)
 			}
-			first, err := l.firstRecord(reading, summary.Thread)
-			isOriginal := first.Record != nil && first.Record.Thread == summary.Thread
-			if err != nil || isOriginal {
+			suspected, err := l.mayBeFork(reading, summary.Thread)
+			if !suspected {
 				return unlessDamaged(err)
 			}
 			lineage, err := l.readLineage(reading, summary.Thread)
@@ -103,8 +118,8 @@ type ForkList struct {
 
 // ancestry is what has been read of where a thread came from, as of one head.
 type ancestry struct {
-	root    events.Digest // of its first record, which its forks share
-	lineage *Lineage      // nil until that root is sought
+	root    events.Digest
+	lineage *Lineage // nil until that root is sought
 }
 
 // Forks searches a [Log.RecentListing] for the threads that were forked from one.
@@ -113,7 +128,7 @@ func (l *Log) Forks(ctx context.Context, thread string, notBefore time.Time) (*F
 	if err != nil {
 		return nil, err
 	}
-	root, err := l.firstRecord(ctx, thread)
+	root, err := l.rootOf(ctx, thread)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +147,7 @@ func (l *Log) Forks(ctx context.Context, thread string, notBefore time.Time) (*F
 	group.SetLimit(parallelReads)
 	for i, candidate := range candidates {
 		group.Go(func() error {
-			origins[i] = l.forkOrigin(ctx, candidate, root.Digest)
+			origins[i] = l.forkOrigin(ctx, candidate, root)
 			return ctx.Err()
 		})
 	}
@@ -150,11 +165,11 @@ func (l *Log) Forks(ctx context.Context, thread string, notBefore time.Time) (*F
 func (l *Log) forkOrigin(ctx context.Context, thread Summary, root events.Digest) *events.Place {
 	found, known := l.cache.ancestry.Get(thread.Head)
 	if !known {
-		first, err := l.firstRecord(ctx, thread.Thread)
+		own, err := l.rootOf(ctx, thread.Thread)
 		if err != nil {
 			return nil
 		}
-		found.root = first.Digest
+		found.root = own
 		l.cache.ancestry.Add(thread.Head, found)
 	}
 	if found.root != root {
@@ -174,9 +189,9 @@ func (l *Log) forkOrigin(ctx context.Context, thread Summary, root events.Digest
 // Created is when a thread was made, or zero if it does not exist. That is the time of
 // the first record with its own ID, since a fork begins with those of its source.
 func (l *Log) Created(ctx context.Context, thread string) (created events.Time, err error) {
-	err = l.scanRecords(ctx, thread, func(record *events.Record) bool {
-		if record.Thread == thread {
-			created = record.Time
+	err = l.scanRecords(ctx, thread, func(e events.Decoded) bool {
+		if e.Record.Thread == thread {
+			created = e.Record.Time
 		}
 		return created == 0
 	})
@@ -185,13 +200,13 @@ func (l *Log) Created(ctx context.Context, thread string) (created events.Time, 
 
 // scanRecords visits a thread's records without folding them, until visit returns
 // false. It skips tombstones, and what does not parse.
-func (l *Log) scanRecords(ctx context.Context, thread string, visit func(*events.Record) bool) error {
+func (l *Log) scanRecords(ctx context.Context, thread string, visit func(events.Decoded) bool) error {
 	for event, err := range l.source.Read(ctx, events.KeyOf(thread), streams.Query{Want: streams.Records}) {
 		if err != nil {
 			return err
 		}
-		record := events.Decode(event).Record
-		if record != nil && !record.IsTombstone() && !visit(record) {
+		decoded := events.Decode(event)
+		if decoded.Err == nil && !decoded.Record.IsTombstone() && !visit(decoded) {
 			break
 		}
 	}
