@@ -36,7 +36,8 @@ func Reducer[S, T any](b *Builder[S], name string, reduce func(old, next T) T) {
 			}
 			value = reduce(value, next)
 		}
-		if result, err = govalue.Encode(value); err == nil {
+		result, err = govalue.Encode(value)
+		if err == nil {
 			err = events.CheckValue(result)
 		}
 		if err != nil {

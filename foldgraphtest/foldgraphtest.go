@@ -129,7 +129,8 @@ func Node[In, Out any](t testing.TB, run foldgraph.Func[In, Out], in In, options
 		last.Lock()
 		defer last.Unlock()
 		last.Outcome = Outcome[Out]{}
-		if last.Out, last.Err = run(ctx, task, in); last.Err != nil {
+		last.Out, last.Err = run(ctx, task, in)
+		if last.Err != nil {
 			return none, last.Err
 		}
 		if _, err := govalue.Encode(last.Out); err != nil {
@@ -146,8 +147,10 @@ func Node[In, Out any](t testing.TB, run foldgraph.Func[In, Out], in In, options
 	last.Lock()
 	defer last.Unlock()
 	outcome := last.Outcome
-	if outcome.Chunks = trace.Chunks; len(trace.Interrupts) > 0 {
-		if outcome.Question = &trace.Interrupts[0]; errors.Is(outcome.Err, foldgraph.ErrInterrupted) {
+	outcome.Chunks = trace.Chunks
+	if len(trace.Interrupts) > 0 {
+		outcome.Question = &trace.Interrupts[0]
+		if errors.Is(outcome.Err, foldgraph.ErrInterrupted) {
 			outcome.Err = nil
 		}
 	}

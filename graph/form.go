@@ -70,7 +70,8 @@ func CheckForm(form, data any) error {
 	if err != nil {
 		return err
 	}
-	if err = schema.Validate(instance); err == nil {
+	err = schema.Validate(instance)
+	if err == nil {
 		return nil
 	}
 	var texts []string

@@ -31,7 +31,8 @@ func (s section) seal() {
 		g.definition, g.sources = s.canonicalGraph(), s.sourceMap()
 	}
 	var err error
-	if err = events.CheckValue(g.definition); err == nil {
+	err = events.CheckValue(g.definition)
+	if err == nil {
 		g.canonical, err = events.AppendValue(nil, g.definition)
 	}
 	if err != nil {

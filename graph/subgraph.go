@@ -156,7 +156,8 @@ func (s section) includeDeployed(it *item) *Graph {
 	sub := s.included[link{name: name}].graph
 	if sub == nil {
 		var err error
-		if sub, err = s.deployed(name); err != nil {
+		sub, err = s.deployed(name)
+		if err != nil {
 			s.fault(it.at, "graph: cannot use %q: %v; deploy it first, or name its file, such as %[1]s.yaml", name, err)
 			return nil
 		}

@@ -218,7 +218,8 @@ func (d *delivery) encode(ctx context.Context, write *events.Write) ([]byte, err
 		return nil, err
 	}
 	write.Update, write.UpdateRef = nil, "update/"+string(events.KeyOf(d.task.Thread))+"/"+write.ID
-	if data, err = d.encode(ctx, write); err != nil {
+	data, err = d.encode(ctx, write)
+	if err != nil {
 		return nil, err
 	}
 	return data, d.persist(ctx, func() error { return d.store.PutBlob(ctx, write.UpdateRef, update) })

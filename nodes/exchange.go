@@ -42,7 +42,8 @@ func Message(ctx context.Context, a *Attempt) (*events.Task, *events.Error) {
 
 // outgoing returns the body that a task sends, and its idempotency key.
 func (a *Attempt) outgoing(ctx context.Context) (body any, key string, err error) {
-	if key, err = a.key(ctx); err != nil {
+	key, err = a.key(ctx)
+	if err != nil {
 		return nil, "", err
 	}
 	body, err = a.body(ctx)

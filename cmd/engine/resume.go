@@ -19,7 +19,7 @@ func resumeCommand(app *cli.App) *cobra.Command {
 	var (
 		interrupt string
 		keyFile   string
-		how       attendance
+		how       waitFlags
 		all       bulkResume
 	)
 	cmd := &cobra.Command{
@@ -60,7 +60,7 @@ A thread that has not run since a fork, a rewind or an update is skipped.`,
 				defer release()
 				request.Signer = signer
 			}
-			return how.attend(cmd.Context(), app, runOrResume{resume: &request})
+			return how.runAndReport(cmd.Context(), app, runOrResume{resume: &request})
 		},
 	}
 	cmd.Flags().String("value", "", "the answer to an interrupt: any `JSON`, null too")

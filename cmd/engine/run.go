@@ -13,7 +13,7 @@ func runCommand(app *cli.App) *cobra.Command {
 	var (
 		request ops.RunRequest
 		ifBusy  string
-		how     attendance
+		how     waitFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "run GRAPH",
@@ -39,7 +39,7 @@ follows the run, and Ctrl-C only stops following.`,
 			if err := readRun(app, cmd, args[0], &request); err != nil {
 				return err
 			}
-			return how.attend(cmd.Context(), app, runOrResume{run: &request})
+			return how.runAndReport(cmd.Context(), app, runOrResume{run: &request})
 		},
 	}
 	flags := cmd.Flags()

@@ -34,7 +34,8 @@ record has named yet is pending. Of a deleted thread only the tombstone shows.`,
   replay events t1 --json | jq 'select(.ignored)'`,
 		Args: cli.Args("[THREAD]"),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if query.Thread, err = optionalThread(args); err != nil {
+			query.Thread, err = optionalThread(args)
+			if err != nil {
 				return err
 			}
 			query.Follow = query.Follow && !cmd.Flags().Changed("file")
@@ -71,7 +72,8 @@ func (r *replay) showEvents(cmd *cobra.Command, query views.EventQuery) error {
 func (r *replay) printEvents(ctx context.Context, log source, query views.EventQuery) error {
 	err := r.write(func(p *page) error {
 		for event, err := range log.Events(ctx, ops.EventsRequest{Caller: r.Caller(), EventQuery: query}) {
-			if err = cmp.Or(err, p.err); err != nil {
+			err = cmp.Or(err, p.err)
+			if err != nil {
 				return err
 			}
 			if r.json {

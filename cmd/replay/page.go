@@ -62,7 +62,8 @@ func (p *page) json(before string, v any, after string) {
 func array[T any](p *page, items iter.Seq2[T, error]) error {
 	separator, end := "[\n", "[]\n"
 	for item, err := range items {
-		if err = cmp.Or(err, p.err); err != nil {
+		err = cmp.Or(err, p.err)
+		if err != nil {
 			return err
 		}
 		p.json(separator, item, "")

@@ -41,7 +41,8 @@ func (r *replay) stateCommand() *cobra.Command {
 					return r.printResult(result)
 				}
 				if byTime {
-					if step, err = log.StepAt(ctx, r.Thread(thread), events.Time(at)); err != nil {
+					step, err = log.StepAt(ctx, r.Thread(thread), events.Time(at))
+					if err != nil {
 						return err
 					}
 				}

@@ -75,7 +75,8 @@ func (r *replay) listThreads(ctx context.Context, log source, filter views.Filte
 		header, listed := []string{"THREAD", "GRAPH", "STATUS", "STEP", "HEAD", "LAST ACTIVITY", "WAITING FOR"}, false
 		columns.fit(header)
 		for summary, err := range sortFirst(threads, func(s views.Summary) { columns.fit(threadRow(s)) }) {
-			if err = cmp.Or(err, p.err); err != nil {
+			err = cmp.Or(err, p.err)
+			if err != nil {
 				return err
 			}
 			if !listed {

@@ -98,7 +98,8 @@ func (r *replay) tryEach(
 ) (_ []*audit.Trial, err error) {
 	named := len(threads) > 0
 	if !named {
-		if threads, err = r.threadsOf(ctx, log, g.Name); err != nil {
+		threads, err = r.threadsOf(ctx, log, g.Name)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -46,7 +46,8 @@ func appendPreview(text []byte, v any, most int) (_ []byte, whole bool) {
 			if i > 0 {
 				text = append(text, ", "...)
 			}
-			if text, whole = appendPreview(text, item, most); !whole {
+			text, whole = appendPreview(text, item, most)
+			if !whole {
 				return text, false
 			}
 		}
@@ -73,7 +74,8 @@ func appendObjectPreview(text []byte, object events.Object, most int) (_ []byte,
 		if i > 0 {
 			text = append(text, ", "...)
 		}
-		if text, whole = appendPreview(text, key, most); whole {
+		text, whole = appendPreview(text, key, most)
+		if whole {
 			text, whole = appendPreview(append(text, ": "...), object[key], max(most, len(text)+3))
 		}
 		if !whole {

@@ -88,7 +88,8 @@ func (s *Script) compile() error {
 	s.doubt(body)
 
 	// A tree can be resolved only once, so the guards go into a fresh one.
-	if body, err = parse(s.source.Text); err != nil {
+	body, err = parse(s.source.Text)
+	if err != nil {
 		return err
 	}
 	guardStatements(body)

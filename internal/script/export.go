@@ -150,7 +150,8 @@ func (e *exporter) container(v starlark.Value, depth int) (value any, failure *e
 }
 
 func (e *exporter) list(list starlark.Indexable, depth int) (_ any, failure *events.Error) {
-	if failure = e.open(depth, list.Len(), boxBytes+itemBytes*list.Len()); failure != nil {
+	failure = e.open(depth, list.Len(), boxBytes+itemBytes*list.Len())
+	if failure != nil {
 		return nil, failure
 	}
 	items := make([]any, list.Len())
@@ -171,7 +172,8 @@ func (e *exporter) list(list starlark.Indexable, depth int) (_ any, failure *eve
 }
 
 func (e *exporter) object(dict *starlark.Dict, depth int) (_ any, failure *events.Error) {
-	if failure = e.open(depth, 2*dict.Len(), objectBytes+4*itemBytes*max(dict.Len()-8, 0)); failure != nil {
+	failure = e.open(depth, 2*dict.Len(), objectBytes+4*itemBytes*max(dict.Len()-8, 0))
+	if failure != nil {
 		return nil, failure
 	}
 	object := make(map[string]any, dict.Len())
@@ -182,7 +184,8 @@ func (e *exporter) object(dict *starlark.Dict, depth int) (_ any, failure *event
 			return nil, events.Errorf(events.BadValue,
 				"a JSON key is a string, and this one has type %s; write str(key)", key.Type())
 		}
-		if failure = e.text(string(name)); failure != nil {
+		failure = e.text(string(name))
+		if failure != nil {
 			return nil, failure
 		}
 		if depth == 1 && e.kept != nil {

@@ -29,7 +29,8 @@ func sum(in invocation) (_ starlark.Value, err error) {
 	}
 	r := in.run
 	for item := range starlark.Elements(items) {
-		if total, err = r.binary(syntax.PLUS, total, boolAsInt(item)); err != nil {
+		total, err = r.binary(syntax.PLUS, total, boolAsInt(item))
+		if err != nil {
 			return nil, fmt.Errorf("sum: %w", err)
 		}
 	}

@@ -64,7 +64,8 @@ func (p *percent) field() (_ string, err error) {
 	}
 	var arg starlark.Value
 	if p.take("(") {
-		if arg, err = p.named(); err != nil {
+		arg, err = p.named()
+		if err != nil {
 			return "", err
 		}
 	}

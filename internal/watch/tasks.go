@@ -190,14 +190,5 @@ func (m *follower) endSuperstep() {
 	for ticket := range m.attempts {
 		delete(m.running, ticket)
 	}
-	m.attempts, m.children = reset(m.attempts), reset(m.children)
-}
-
-// reset empties a map, and lets go of the room that a wide superstep took.
-func reset[K comparable, V any](m map[K]V) map[K]V {
-	if len(m) > 64 {
-		return map[K]V{}
-	}
-	clear(m)
-	return m
+	m.attempts, m.children = map[string]*attempt{}, map[string]*follower{}
 }

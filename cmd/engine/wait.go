@@ -18,34 +18,34 @@ import (
 // cleanUpTimeout bounds what is still done for a run after Ctrl-C.
 const cleanUpTimeout = 5 * time.Second
 
-// attendance is how a command waits for the run that it starts.
-type attendance struct {
+// waitFlags say how a command waits for the run that it starts.
+type waitFlags struct {
 	detach, stream bool
 	requestID      string
 }
 
-func (at *attendance) addFlags(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&at.detach, "detach", false,
+func (how *waitFlags) addFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&how.detach, "detach", false,
 		"return once the call is in the log, and leave the run to a fold service")
-	cmd.Flags().StringVar(&at.requestID, "request-id", "", "an `ID` that makes a repeat of this call a no-op")
-	cmd.Flags().BoolVar(&at.stream, "stream", false,
+	cmd.Flags().StringVar(&how.requestID, "request-id", "", "an `ID` that makes a repeat of this call a no-op")
+	cmd.Flags().BoolVar(&how.stream, "stream", false,
 		"print each update and chunk as a line of JSON, and then the result")
 }
 
-func (at *attendance) caller(app *cli.App) ops.Caller {
+func (how *waitFlags) caller(app *cli.App) ops.Caller {
 	caller := app.Caller()
-	caller.Origin.Request = at.requestID
+	caller.Origin.Request = how.requestID
 	return caller
 }
 
-func (at *attendance) wait() ops.Wait {
-	if at.detach {
+func (how *waitFlags) wait() ops.Wait {
+	if how.detach {
 		return ops.Detach
 	}
 	return ops.AttendOrCancel
 }
 
-// runOrResume is what a command is to attend. One of the two is set.
+// runOrResume is the request that a command waits for. One of the two is set.
 type runOrResume struct {
 	run    *ops.RunRequest
 	resume *ops.ResumeRequest
@@ -70,9 +70,9 @@ func (r runOrResume) graphName(ctx context.Context, app *cli.App, engine *ops.En
 	return header.Graph
 }
 
-// attend starts or resumes a run, shows how it goes, and prints its result and how to go on.
-func (at *attendance) attend(ctx context.Context, app *cli.App, r runOrResume) error {
-	if at.detach && at.stream {
+// runAndReport starts or resumes a run, shows how it goes, and prints its result and how to go on.
+func (how *waitFlags) runAndReport(ctx context.Context, app *cli.App, r runOrResume) error {
+	if how.detach && how.stream {
 		return refusal.WrongCall("--detach does not wait for the run, so it has nothing to --stream; give one of them")
 	}
 	mode := streams.MustExist
@@ -87,11 +87,11 @@ func (at *attendance) attend(ctx context.Context, app *cli.App, r runOrResume) e
 	defer app.Close(engine)
 
 	graph := ops.GraphRequest{Caller: app.Caller(), Name: r.graphName(ctx, app, engine)}
-	wait, err := engine.PreferService(ctx, graph, at.wait())
+	wait, err := engine.PreferService(ctx, graph, how.wait())
 	if err != nil {
 		return err
 	}
-	outcome, err := at.await(ctx, app, engine, r, wait, progress)
+	outcome, err := how.await(ctx, app, engine, r, wait, progress)
 	if outcome == nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (at *attendance) attend(ctx context.Context, app *cli.App, r runOrResume) e
 		outcome, err = afterSignal(ctx, app, engine, outcome, wait, progress.enqueued())
 	}
 	show := app.Print
-	if at.stream {
+	if how.stream {
 		show = app.PrintLine
 	}
 	if err := show(outcome.Result); err != nil {
@@ -116,7 +116,7 @@ func (at *attendance) attend(ctx context.Context, app *cli.App, r runOrResume) e
 }
 
 // await makes the request, with its stream and its progress line.
-func (at *attendance) await(
+func (how *waitFlags) await(
 	ctx context.Context, app *cli.App, engine *ops.Engine, r runOrResume, wait ops.Wait, progress *progress,
 ) (*ops.Outcome, error) {
 	readHeader := func(ctx context.Context) (*events.Header, error) {
@@ -133,7 +133,7 @@ func (at *attendance) await(
 		r.resume.Wait = wait
 	}
 	switch {
-	case at.stream:
+	case how.stream:
 		return engine.Stream(ctx, ops.StreamRequest{Run: r.run, Resume: r.resume, Subgraphs: true, Emit: printer(app)})
 	case r.run != nil:
 		return engine.Run(ctx, *r.run)
