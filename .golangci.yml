@@ -155,6 +155,18 @@ linters:
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
             - {pkg: github.com/nats-io, desc: it also reads a file}
+        ledger:
+          list-mode: lax
+          files: ["${config-path}/internal/ledger/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/fold
+            - github.com/foldgraph/foldgraph/streams
+            - github.com/foldgraph/foldgraph/internal/history
+            - github.com/foldgraph/foldgraph/internal/users
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
         audit:
           list-mode: lax
           files: ["${config-path}/internal/audit/*.go", "!$test"]
@@ -165,6 +177,7 @@ linters:
             - github.com/foldgraph/foldgraph/graph
             - github.com/foldgraph/foldgraph/streams
             - github.com/foldgraph/foldgraph/internal/history
+            - github.com/foldgraph/foldgraph/internal/ledger
             - github.com/foldgraph/foldgraph/internal/views
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
@@ -253,6 +266,7 @@ linters:
             - github.com/foldgraph/foldgraph/internal/notice
             - github.com/foldgraph/foldgraph/internal/service
             - github.com/foldgraph/foldgraph/internal/users
+            - github.com/foldgraph/foldgraph/internal/ledger
             - github.com/foldgraph/foldgraph/internal/views
             - github.com/foldgraph/foldgraph/internal/audit
             - github.com/foldgraph/foldgraph/internal/watch

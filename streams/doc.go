@@ -15,6 +15,7 @@
 //	FG_MEMORY      fg.memory.>               a [Keyspace] of memory items
 //	FG_TRIGGERS    fg.trigger.>              positions, and messages that wait
 //	FG_USERS       fg.user.>                 every change to a user
+//	FG_LEDGER      fg.ledger.<topic>         leaves and checkpoints
 //	FG_RUNS        fg.run.<graph>.<status>   notices
 //	FG_REJECTED    fg.rejected.<kind>
 //	FG_TASKS       fg.task.<queue>.<key>.<ticket>
@@ -22,7 +23,7 @@
 //	FG_SNAPSHOTS   fg.snapshot.<key>
 //	FG_BLOBS       an object store for state_ref and update_ref
 //
-// The first four are the truth. The rest may be deleted, and whoever next needs
+// Those above FG_RUNS are the truth. The rest may be deleted, and whoever next needs
 // one creates it again. Nothing stores fg.live.>, fg.runner.<id> or fg.services.
 //
 // # The order of a step

@@ -110,11 +110,11 @@ func (s *Store) Tail(ctx context.Context, q TailQuery) iter.Seq2[Entry, error] {
 		err := s.knowsLayout()
 		reached := make([]uint64, len(s.streams))
 		if q.New && err == nil {
-			_, err = s.advance(ctx, reached)
+			_, err = s.advance(ctx, ">", reached)
 		}
 		for err == nil {
 			var sources []pages
-			sources, err = s.advance(ctx, reached)
+			sources, err = s.advance(ctx, ">", reached)
 			if err != nil {
 				break
 			}
@@ -128,14 +128,14 @@ func (s *Store) Tail(ctx context.Context, q TailQuery) iter.Seq2[Entry, error] {
 	}
 }
 
-// advance moves each stream's position to its end, and returns what lies between.
-func (s *Store) advance(ctx context.Context, reached []uint64) (sources []pages, err error) {
+// advance moves each stream's position to its end, and returns what matches filter in between.
+func (s *Store) advance(ctx context.Context, filter string, reached []uint64) (sources []pages, err error) {
 	for i, stream := range s.streams {
 		state, err := s.link.State(ctx, stream)
 		if err != nil {
 			return nil, err
 		}
-		sources = append(sources, s.scan(stream, ">", reached[i], state.LastSeq))
+		sources = append(sources, s.scan(stream, filter, reached[i], state.LastSeq))
 		reached[i] = max(reached[i], state.LastSeq)
 	}
 	return sources, nil

@@ -33,6 +33,7 @@ type readyLine struct {
 
 type serveFlags struct {
 	listen         string
+	sealKey        string
 	ackWait, drain time.Duration
 	http           *httpFront
 }
@@ -56,6 +57,9 @@ it hands its threads over, and lets the tasks in flight finish.`,
 		Args:              cli.Args("[GRAPH...]"),
 		ValidArgsFunction: cli.CompleteGraphs,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("seal-key") && flags.sealKey == "" {
+				return refusal.WrongCall("--seal-key is empty; give it a file, or leave it out")
+			}
 			return serve(cmd.Context(), app, flags, args)
 		},
 	}
@@ -65,6 +69,8 @@ it hands its threads over, and lets the tasks in flight finish.`,
 		"how long a worker may be silent before its task goes to another (default 30s, or as each queue has it)")
 	cli.DurationVar(cmd.Flags(), &flags.drain, "drain", defaultDrain,
 		"how long tasks in flight have to finish, once it is told to stop")
+	cmd.Flags().StringVar(&flags.sealKey, "seal-key", "",
+		"seal the store every 10 s with the private key in `FILE`, as engine seal does")
 	flags.http = newHTTPFront(app, cmd.Flags())
 	return cmd
 }
@@ -87,6 +93,13 @@ func serve(ctx context.Context, app *cli.App, flags *serveFlags, files []string)
 		return err
 	}
 	defer app.Close(engine)
+	if flags.sealKey != "" {
+		flags.http.sealer, err = openSealer(ctx, app, engine, flags.sealKey)
+		if err != nil {
+			return err
+		}
+		defer keepSealing(ctx, app, flags.http.sealer)()
+	}
 	if err := deployUnseen(ctx, app, engine, graphs); err != nil {
 		return err
 	}

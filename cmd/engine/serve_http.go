@@ -14,6 +14,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/httpapi"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/ledger"
 	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
@@ -23,7 +24,8 @@ type httpFront struct {
 	flags  *pflag.FlagSet
 	config guard.Config
 	token  string
-	server *guard.Server // nil without --http
+	server *guard.Server  // nil without --http
+	sealer *ledger.Sealer // nil without --seal-key
 }
 
 func newHTTPFront(app *cli.App, flags *pflag.FlagSet) *httpFront {
@@ -70,7 +72,7 @@ func (f *httpFront) start(ctx context.Context, engine *ops.Engine, ready *readyL
 	mux := http.NewServeMux()
 	mux.Handle("/", api)
 	ready.Inspector = f.mountInspector(mux, engine, token)
-	mountMetrics(mux, engine, token)
+	mountMetrics(mux, engine, f.sealer, token)
 
 	served := make(chan struct{})
 	go func() {

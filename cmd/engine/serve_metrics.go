@@ -5,11 +5,12 @@ import (
 	"net/http"
 
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
+	"github.com/foldgraph/foldgraph/internal/ledger"
 	"github.com/foldgraph/foldgraph/internal/metrics"
 	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
-func mountMetrics(mux *http.ServeMux, engine *ops.Engine, token string) {
+func mountMetrics(mux *http.ServeMux, engine *ops.Engine, sealer *ledger.Sealer, token string) {
 	read := func(ctx context.Context) (metrics.Reading, error) {
 		usage, err := engine.Usage(ctx)
 		if err != nil {
@@ -21,5 +22,5 @@ func mountMetrics(mux *http.ServeMux, engine *ops.Engine, token string) {
 		}
 		return reading, nil
 	}
-	mux.Handle("GET /metrics", guard.RequireToken(token, metrics.Handler(engine, read)))
+	mux.Handle("GET /metrics", guard.RequireToken(token, metrics.Handler(engine, read, metrics.OfSealer(sealer)...)))
 }

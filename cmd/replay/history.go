@@ -27,7 +27,10 @@ func (r *replay) historyCommand() *cobra.Command {
 answers, failures, signals and other decisions. Long values are cut; state and
 diff show them whole.
 
-With --json it prints one array of checkpoints, each with all its values.`,
+With --json it prints one array of checkpoints, each with all its values.
+
+Of a thread that was deleted from a sealed store, it shows the decisions that the
+ledger keeps. With --json that is one object.`,
 		Example: `  replay history t1
   replay history t1 --no-values
   replay history t1 --json | jq '.[] | {step, actor, next}'`,
@@ -35,6 +38,13 @@ With --json it prints one array of checkpoints, each with all its values.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return r.readThread(cmd, args, func(ctx context.Context, log source, thread string) error {
 				request := r.Thread(thread)
+				trail, err := log.Trail(ctx, request)
+				if err != nil {
+					return err
+				}
+				if trail != nil {
+					return r.showTrail(trail)
+				}
 				return r.write(func(p *page) error {
 					switch {
 					case r.json && brief:

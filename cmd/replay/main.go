@@ -35,7 +35,7 @@ wrong call.`,
   replay export t1 > t1.jsonl && replay verify --file t1.jsonl`,
 	})}
 	r.Elsewhere = map[string]string{"list": "replay threads", "version": "replay --version"}
-	const engineCommands = "run resume update cancel signal migrate delete prune import " +
+	const engineCommands = "run resume update cancel signal migrate delete prune import seal " +
 		"validate draw deploy serve work memory"
 	for name := range strings.FieldsSeq(engineCommands) {
 		r.Elsewhere[name] = "engine " + name

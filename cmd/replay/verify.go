@@ -20,9 +20,10 @@ import (
 const progressLogged = 5 * time.Second
 
 func (r *replay) verifyCommand() *cobra.Command {
-	var against, signers string
+	var trust trustFlags
+	var signers string
 	cmd := &cobra.Command{
-		Use:   "verify [THREAD] [--against FILE]",
+		Use:   "verify [THREAD] [--key FILE] [--against FILE]",
 		Short: "Refold from the first event, and check every record",
 		Long: `Checks one thread and its subgraphs, or every thread: that each record follows
 from the one before, that the writes it names are there unchanged, and that the
@@ -30,8 +31,10 @@ reducers and routers still give what it recorded. It names the thread, step and
 cause of each thread's first fault, and then exits with 1.
 
 A chain that was cut short, or rewritten to its end, is still sound in itself.
-To expose that, give --against an earlier 'replay threads --json'.`,
+To expose that, give the public --key of a sealed store, and --against a checkpoint
+that engine seal printed. Without a key, --against takes an earlier 'replay threads --json'.`,
 		Example: `  replay verify
+  replay verify --key seal.key.pub --against checkpoint.txt
   replay verify --against heads.json
   replay verify --file t1.jsonl --signers allowed_signers`,
 		Args: cli.Args("[THREAD]"),
@@ -40,12 +43,10 @@ To expose that, give --against an earlier 'replay threads --json'.`,
 			if request.Thread, err = optionalThread(args); err != nil {
 				return err
 			}
-			anchored := cmd.Flags().Changed("against")
-			if anchored {
-				if request.Against, err = r.readHeads(against); err != nil {
-					return err
-				}
+			if err := r.readTrust(cmd, trust, &request); err != nil {
+				return err
 			}
+			anchored := request.Against != nil
 			if cmd.Flags().Changed("signers") {
 				request.Signers, err = r.readSigners(cmd.Context(), signers)
 				if err != nil {
@@ -53,7 +54,7 @@ To expose that, give --against an earlier 'replay threads --json'.`,
 				}
 			}
 			checked := false
-			lenient := needs{mayLackStore: len(args) == 0 && !anchored, mayBeDamaged: true}
+			lenient := needs{mayLackStore: len(args) == 0 && !anchored && request.Key == nil, mayBeDamaged: true}
 			err = r.read(cmd, lenient, func(ctx context.Context, log source) error {
 				if log.file != nil && anchored && request.Thread == "" {
 					request.Thread = log.file.Thread() // the listing's other threads were never in it
@@ -67,8 +68,7 @@ To expose that, give --against an earlier 'replay threads --json'.`,
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&against, "against", "",
-		"an earlier 'threads --json': each head in `FILE` must still be in its thread's chain")
+	trust.add(cmd)
 	cmd.Flags().StringVar(&signers, "signers", "",
 		"your own allowed_signers `FILE`: each signed answer must be by a key that it gives to the answer's actor")
 	return r.reading(cmd)
@@ -117,7 +117,7 @@ func (r *replay) verify(ctx context.Context, log source, request audit.VerifyReq
 		return err
 	}
 	err = r.showReport(report, request)
-	if err != nil || r.json || log.file == nil || request.Against != nil {
+	if err != nil || r.json || log.file == nil || request.Against != nil || request.Key != nil {
 		return err
 	}
 	return r.showHead(ctx, log)
@@ -166,6 +166,9 @@ func printReport(p *page, report *audit.Report, request audit.VerifyRequest) {
 		p.line("OK: checked %s.", checked)
 	} else {
 		p.line("FAILED: %s. Checked %s.", cli.Plural(len(report.Faults), "fault"), checked)
+	}
+	if report.Ledger != nil {
+		printLedger(p, report)
 	}
 	if request.Against != nil {
 		p.line("Earlier heads still in their chains: %d.", report.Anchored)

@@ -55,15 +55,16 @@ type extent struct {
 	Thread string        `json:"thread"`
 	Events int           `json:"events"`
 	Head   events.Digest `json:"head"`
+	Proof  string        `json:"proof,omitzero"` // of its last sealed head
 }
 
 // Export writes a thread, its subgraphs and their definitions as JSON Lines,
 // and returns the thread's head. After an error the output has no trailer.
-func Export(ctx context.Context, log *views.Log, w io.Writer, thread string) (events.Digest, error) {
+func Export(ctx context.Context, log *views.Log, prover Prover, w io.Writer, thread string) (events.Digest, error) {
 	if _, err := log.Reader().Header(ctx, thread); err != nil {
 		return "", err
 	}
-	e := &exporter{log: log, out: bufio.NewWriterSize(w, 64<<10), defined: map[string]bool{}}
+	e := &exporter{log: log, prover: prover, out: bufio.NewWriterSize(w, 64<<10), defined: map[string]bool{}}
 	if err := e.write(line{Type: lineHeader, Format: exportFormat, Thread: thread}, nil); err != nil {
 		return "", err
 	}
@@ -82,6 +83,7 @@ func Export(ctx context.Context, log *views.Log, w io.Writer, thread string) (ev
 
 type exporter struct {
 	log     *views.Log
+	prover  Prover
 	out     *bufio.Writer
 	defined map[string]bool
 	extents []extent
@@ -95,12 +97,16 @@ func (e *exporter) thread(ctx context.Context, id string) (children []string, er
 	if err := e.write(line{Type: lineThread, Thread: id}, nil); err != nil {
 		return nil, err
 	}
+	proof, err := e.prover.Prove(ctx, id) // before the events, so that they reach its head
+	if err != nil {
+		return nil, err
+	}
 	reader, key := e.log.Reader(), events.KeyOf(id)
 	stored := e.log.Source().Read(ctx, key, streams.Query{})
 	if len(e.extents) == 0 { // the first thread's owner, if it has one, is not in the file
 		stored = reader.WithoutOwner(key, stored)
 	}
-	written, outline := extent{Thread: id}, fold.NewOutline(reader.Definition)
+	written, outline := extent{Thread: id, Proof: proof}, fold.NewOutline(reader.Definition)
 	var subgraphs []fold.Subgraph
 	for event, err := range history.DecodeAhead(history.Entries(key, stored)) {
 		tombstone := event.Record != nil && event.Record.IsTombstone()

@@ -86,7 +86,7 @@ func TestAFileReadsAsTheStoreDoesHoweverItWasSaved(t *testing.T) {
 			t.Errorf("%s\ngot  %s\nwant %s", name, got, want)
 		}
 		var again strings.Builder
-		if must(audit.Export(t.Context(), views.New(file), &again, file.Thread()))(t); again.String() != text {
+		if must(audit.Export(t.Context(), views.New(file), file, &again, file.Thread()))(t); again.String() != text {
 			t.Errorf("%s: an export of the export differs", name)
 		}
 	}

@@ -29,6 +29,7 @@ type fileThread struct {
 	key    events.Key
 	events []events.Event
 	head   events.Event
+	proof  string
 }
 
 // Thread is the ID of the thread that was exported.

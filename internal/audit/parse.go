@@ -160,6 +160,7 @@ func (p *parser) end(extents []extent) {
 		listed[e.Thread] = e
 	}
 	for _, t := range p.threads {
+		t.proof = listed[t.id].Proof
 		switch e := listed[t.id]; {
 		case e.Events != len(t.events):
 			const cause = "%d events were exported, and the file has %d: lines are missing or were added"

@@ -7,6 +7,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/charset"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/ledger"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
 
@@ -18,6 +19,8 @@ type Report struct {
 	Faults []Finding `json:"faults"`
 	// Notes are what an auditor should know, and is no fault of the log.
 	Notes []Finding `json:"notes,omitempty"`
+	// Ledger is set if a seal key was given.
+	Ledger *LedgerReport `json:"ledger,omitzero"`
 }
 
 // ReportOf is the report on a store whose damage is not one thread's.
@@ -37,6 +40,8 @@ type Totals struct {
 	Migrations int `json:"migrations"`
 	// Anchored is how many of the earlier heads were found in their chains.
 	Anchored int `json:"anchored"`
+	// Sealed is how many threads have a signed head in their chains.
+	Sealed int `json:"sealed,omitzero"`
 	// Signed counts the signed answers, and Overrides the decisions that could pass an approval by.
 	Signed    int `json:"signed"`
 	Overrides int `json:"overrides"`
@@ -50,6 +55,7 @@ func (t *Totals) add(more Totals) {
 	t.Trusted += more.Trusted
 	t.Migrations += more.Migrations
 	t.Anchored += more.Anchored
+	t.Sealed += more.Sealed
 	t.Signed += more.Signed
 	t.Overrides += more.Overrides
 }
@@ -88,6 +94,9 @@ func ReadHeads(name string, in io.Reader) ([]views.Summary, error) {
 	data, err := io.ReadAll(charset.NewReader(in))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
+	}
+	if _, err := ledger.ParseCheckpoint(ledger.Text(string(data))); err == nil {
+		return nil, refusal.WrongCall("%s is a checkpoint; give its public seal key too, with --key", name)
 	}
 	var heads []views.Summary
 	const wrongFile = "%s is not the output of replay threads --json: "

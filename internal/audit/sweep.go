@@ -48,6 +48,7 @@ var errNotAtHand = errors.New("the sweep is not at its owner's checkpoint")
 // verifiedThread is what is kept of a thread whose events were sound.
 type verifiedThread struct {
 	totals   Totals
+	unsealed *Unsealed
 	result   events.Digest                // what it gives its owner, if it is a subgraph
 	children map[events.Key]events.Digest // and what its own must give
 }
@@ -73,10 +74,16 @@ func (v *verifier) sweep(ctx context.Context, budget int) error {
 			s.finished[key] = nil
 		}
 	}
+	for key := range v.seals.keys() {
+		if _, met := s.finished[key]; !met {
+			s.finished[key] = nil
+		}
+	}
 	var doubtful []events.Key
 	for key, verified := range s.finished {
 		if verified != nil && s.allGive(verified.children) {
 			v.report.add(verified.totals)
+			v.report.addUnsealed(verified.unsealed)
 		} else {
 			doubtful = append(doubtful, key)
 		}
@@ -101,6 +108,7 @@ func (s *sweep) take(e *history.Decoded) {
 		}
 		t = newThreadCheck(s.reader, e.Key, s.anchors[e.Key])
 		t.fold.Inherited, t.signers = s.ownersState(t), s.Signers
+		t.seal = s.seals.check(e.Key)
 		s.active.Add(e.Key, t)
 	}
 	t.take(e)
@@ -135,11 +143,12 @@ func (s *sweep) finish(key events.Key, t *threadCheck) {
 	}
 	s.bytes -= t.weight()
 	t.finish()
-	if t.fault != nil || t.staged || t.leftovers || t.headSeq == 0 || len(t.rewinds)+len(t.anchors)+len(t.overrides) > 0 {
+	needsMore := len(t.rewinds)+len(t.anchors)+len(t.overrides)+len(t.sealNotes()) > 0
+	if t.fault != nil || t.staged || t.leftovers || t.headSeq == 0 || needsMore {
 		s.finished[key] = nil
 		return
 	}
-	verified := &verifiedThread{totals: t.totals, result: t.result()}
+	verified := &verifiedThread{totals: t.totals, unsealed: t.unsealed(), result: t.result()}
 	for _, c := range t.children {
 		if c.folded == "" {
 			continue

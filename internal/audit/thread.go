@@ -20,6 +20,7 @@ type threadCheck struct {
 	reader  *history.Reader
 	anchors []views.Summary  // the earlier heads that it has not met yet
 	signers *sshsign.Signers // may be nil
+	seal    *sealCheck       // nil without a seal key
 	fold    *fold.Thread
 
 	totals  Totals
@@ -140,6 +141,7 @@ func (t *threadCheck) restart(e *history.Decoded) {
 	fresh := newThreadCheck(t.reader, t.key, t.anchors)
 	fresh.thread, fresh.claimed, fresh.tombstone = t.thread, t.claimed, &e.Record.Header
 	fresh.fold.Inherited, fresh.signers = t.fold.Inherited, t.signers
+	fresh.seal = t.seal.afterTombstone(t.key, t.fault == nil)
 	fresh.leftovers = t.fault != nil || t.fold.Exists()
 	fresh.totals = Totals{Events: t.totals.Events, Anchored: t.totals.Anchored}
 	if t.fault == nil && t.fold.Exists() && e.Record.Parent != t.fold.Head() {
@@ -171,6 +173,7 @@ func (t *threadCheck) takeRecord(e *history.Decoded) {
 		return
 	}
 	t.takeDecision(effects, e.Seq)
+	t.checkSeal(e, effects)
 	if effects.Checkpoint != nil {
 		t.noteStep(effects)
 	}
@@ -226,6 +229,7 @@ func (t *threadCheck) noteStep(step fold.Effects) {
 
 // finish makes the checks that need the last record, and counts the thread.
 func (t *threadCheck) finish() {
+	t.finishSeal()
 	switch {
 	case t.claimed != t.thread:
 		t.fail(t.step, t.headSeq, "its last record belongs to the thread %q: "+

@@ -12,6 +12,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/leaf/sshsign"
+	"github.com/foldgraph/foldgraph/internal/ledger"
 	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -25,6 +26,12 @@ type VerifyRequest struct {
 	Against []views.Summary
 	// Signers, if set, must give the key of each signed answer to its actor.
 	Signers *sshsign.Signers
+	// Key, if set, must have signed the ledger, and each sealed head must be in its thread's chain.
+	Key *ledger.PublicKey
+	// Checkpoint, with a Key, is an earlier one that the ledger must extend.
+	Checkpoint *ledger.Checkpoint
+	// AcceptRestore passes a ledger that has begun a new origin since that checkpoint.
+	AcceptRestore bool
 	// Progress, if set, is called now and then with the number of events read.
 	Progress func(events int)
 }
@@ -33,6 +40,9 @@ type VerifyRequest struct {
 // every record. Damage is in the report; an error means that it could not check.
 func Verify(ctx context.Context, source views.Source, request VerifyRequest) (*Report, error) {
 	v := newVerifier(source, request)
+	if err := v.readSeals(ctx); err != nil {
+		return nil, err
+	}
 	verify := v.store
 	if request.Thread != "" {
 		verify = v.family
@@ -41,6 +51,9 @@ func Verify(ctx context.Context, source views.Source, request VerifyRequest) (*R
 		return nil, err
 	}
 	v.addDamage()
+	if err := v.finishSeals(ctx); err != nil {
+		return nil, err
+	}
 	if err := v.checkFiles(); err != nil {
 		return nil, err
 	}
@@ -58,6 +71,7 @@ type verifier struct {
 	reader  *history.Reader // its own, since a cached definition would hide one that is gone
 	report  *Report
 	anchors map[events.Key][]views.Summary
+	seals   *seals // nil without a key
 	read    int
 }
 
@@ -92,7 +106,7 @@ func (v *verifier) family(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		absenceIsReported := v.Against != nil || v.file != nil && v.Thread == v.file.thread
+		absenceIsReported := v.Against != nil || v.seals.knows(key) || v.file != nil && v.Thread == v.file.thread
 		if t.key == key && t.fault == nil && !t.fold.Exists() && !absenceIsReported {
 			return history.NoThread(v.Thread, t.fold.Record())
 		}
@@ -108,13 +122,17 @@ func (v *verifier) family(ctx context.Context) error {
 func (v *verifier) one(ctx context.Context, key events.Key, id string) (*threadCheck, error) {
 	t, notes, err := v.examine(ctx, key, id)
 	if err == nil && t.fault != nil && v.file == nil {
-		// A deletion may have removed events under the reader. Its tombstone is there now.
-		t, notes, err = v.examine(ctx, key, id)
+		// A deletion may have removed events under the reader. Its tombstone and its leaf are there now.
+		err = v.seals.readOn(ctx)
+		if err == nil {
+			t, notes, err = v.examine(ctx, key, id)
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
 	v.report.add(t.totals)
+	v.report.addUnsealed(t.unsealed())
 	id = cmp.Or(id, t.thread)
 	if id == "" {
 		id = v.idOf(ctx, key)
@@ -138,6 +156,9 @@ func (v *verifier) idOf(ctx context.Context, key events.Key) string {
 	if anchors := v.anchors[key]; len(anchors) > 0 {
 		return anchors[0].Thread
 	}
+	if v.seals.knows(key) {
+		return v.seals.threads[key].id
+	}
 	if v.file != nil && v.file.byKey[key] != nil {
 		return v.file.byKey[key].id
 	}
@@ -150,7 +171,7 @@ func (v *verifier) idOf(ctx context.Context, key events.Key) string {
 
 func (v *verifier) readThread(ctx context.Context, key events.Key) (*threadCheck, error) {
 	t := newThreadCheck(v.reader, key, v.anchors[key])
-	t.signers = v.Signers
+	t.signers, t.seal = v.Signers, v.seals.check(key)
 	for e, err := range v.reader.Decoded(ctx, key, streams.Everything) {
 		if err != nil && !errors.Is(err, streams.ErrDamaged) {
 			return nil, err
@@ -175,7 +196,7 @@ func (v *verifier) examine(ctx context.Context, key events.Key, id string) (*thr
 	if err := cmp.Or(v.checkRewinds(ctx, t), v.checkChildren(ctx, t, cmp.Or(t.thread, id))); err != nil {
 		return nil, nil, err
 	}
-	notes := t.overrides
+	notes := slices.Concat(t.overrides, t.sealNotes())
 	if t.leftovers {
 		const note = "its deletion was cut short, and events remain below its tombstone; engine delete removes them"
 		notes = append(notes, note)

@@ -33,10 +33,11 @@ type Process interface {
 
 // Handler starts to observe the service, and serves its metrics. read is called
 // on each scrape.
-func Handler(s Process, read Read) http.Handler {
+func Handler(s Process, read Read, more ...prometheus.Collector) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), storeCollector{read})
+	registry.MustRegister(more...)
 	add := promauto.With(registry)
 	add.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "foldgraph_active_threads", Help: "Threads that have a goroutine in this process.",

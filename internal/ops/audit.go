@@ -17,7 +17,7 @@ import (
 // write, and what only a store has: deployments, memory, users and live events.
 func OnFile(file *audit.File) *Engine {
 	log := views.New(file)
-	return &Engine{reader: log.Reader(), views: log, logger: zap.NewNop()}
+	return &Engine{reader: log.Reader(), views: log, prover: file, logger: zap.NewNop()}
 }
 
 // admitOnStore is [Engine.admit] for an operation that an export cannot serve.
@@ -57,5 +57,5 @@ func (e *Engine) Export(ctx context.Context, request ThreadRequest, w io.Writer)
 	if err := e.admitRead(ctx, request); err != nil {
 		return "", err
 	}
-	return audit.Export(ctx, e.views, w, request.Thread)
+	return audit.Export(ctx, e.views, e.prover, w, request.Thread)
 }

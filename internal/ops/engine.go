@@ -10,7 +10,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/ledger"
 	"github.com/foldgraph/foldgraph/internal/memory"
 	"github.com/foldgraph/foldgraph/internal/notice"
 	"github.com/foldgraph/foldgraph/internal/service"
@@ -44,6 +46,7 @@ type Engine struct {
 	reader *history.Reader
 	views  *views.Log
 	users  *users.Directory
+	prover audit.Prover
 	logger *zap.Logger
 
 	observers []Observer // to close
@@ -73,9 +76,12 @@ func startRunner(backend Backend, cfg Config) (runner *service.Service, err erro
 	setAside := func(ctx context.Context, t *history.Thread) error {
 		return notice.Publisher{Store: backend.Store, Reader: runner.Reader()}.SetAsideUnused(ctx, t)
 	}
+	recordDeletion := func(ctx context.Context, key events.Key) error {
+		return ledger.RecordDeletion(ctx, backend.Store, runner.Reader(), key)
+	}
 	runner, err = service.New(service.Config{
 		Log: backend.Store, Runner: &nodes.Runner{Store: backend.Store, Memory: backend.Memory},
-		Logger: cfg.Store.Logger, Unused: setAside,
+		Logger: cfg.Store.Logger, Unused: setAside, BeforePurge: recordDeletion,
 	})
 	if err != nil {
 		return nil, err
@@ -92,7 +98,7 @@ func New(backend Backend) *Engine {
 	e := &Engine{runner: backend.Runner, store: backend.Store, memory: backend.Memory, logger: zap.NewNop()}
 	if e.store != nil {
 		e.views, e.users = views.New(e.store), users.New(e.store)
-		e.reader = e.views.Reader()
+		e.reader, e.prover = e.views.Reader(), ledger.NewProver(e.store)
 	}
 	if e.runner != nil { // its reader also knows the graphs that have Go code
 		e.reader, e.logger = e.runner.Reader(), e.runner.Logger

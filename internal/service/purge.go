@@ -43,6 +43,11 @@ func (s *Service) Purge(ctx context.Context, tombstone *events.Record, seq uint6
 
 func (s *Service) purge(ctx context.Context, tombstone *events.Record, seq uint64, inFork bool) error {
 	key := events.KeyOf(tombstone.Thread)
+	if s.BeforePurge != nil {
+		if err := s.BeforePurge(ctx, key); err != nil {
+			return err
+		}
+	}
 	subgraphs, err := s.reader.Subgraphs(ctx, key, seq)
 	if streams.IsTransient(err) {
 		return err

@@ -52,7 +52,9 @@ type Config struct {
 	// Unused, if set, is shown a thread whose last record has left signals unused. A
 	// service that serves does not call it, since it tells of those with its notices.
 	Unused func(context.Context, *history.Thread) error
-	Limits Limits
+	// BeforePurge, if set, is called for a thread that has a tombstone. Its events stay until that succeeds.
+	BeforePurge func(context.Context, events.Key) error
+	Limits      Limits
 }
 
 // Service runs threads. It is safe for concurrent use.

@@ -32,7 +32,7 @@ type Dir string
 
 func (d Dir) path(name string) string { return filepath.Join(string(d), name) }
 
-var truthName = regexp.MustCompile(`_(EVENTS(_\d+)?|DATA|MEMORY|TRIGGERS|USERS)$`)
+var truthName = regexp.MustCompile(`_(EVENTS(_\d+)?|DATA|MEMORY|TRIGGERS|USERS|LEDGER)$`)
 
 // inventory lists the files of the streams that hold the truth, by stream.
 type inventory map[string]streamFiles

@@ -11,6 +11,7 @@ const (
 	HeaderPointer = "Fg-Blob"   // the body points to the event
 	HeaderImport  = "Fg-Import" // who imported a record; see events.Event
 	HeaderPart    = "Fg-Part"   // offset, total size and digest of a value in parts
+	HeaderPiece   = "Fg-Piece"  // which piece of a long entry of the ledger it is, and of how many
 	HeaderRecord  = "Fg-Record" // the thread's key and the sequence of the record that a notice is about
 )
 

@@ -21,12 +21,13 @@ const (
 	ShareOfMemory    Share = 15
 	ShareOfPositions Share = 1
 	ShareOfUsers     Share = 1
+	ShareOfLedger    Share = 4
 	ShareOfNotices   Share = 4
 	ShareOfRejected  Share = 1
 
 	// These apply only in an account that requires a limit of every stream.
-	ShareOfWakes     Share = 8
-	ShareOfBlobs     Share = 5
+	ShareOfWakes     Share = 5
+	ShareOfBlobs     Share = 4
 	ShareOfTasks     Share = 3
 	ShareOfSnapshots Share = 2
 )

@@ -56,7 +56,9 @@ func (l Layout) Streams(shape Shape) (configs []jetstream.StreamConfig) {
 
 // LaterStreams describes the streams of the truth that are created on their first use.
 func (n Names) LaterStreams(shape Shape) []jetstream.StreamConfig {
-	return []jetstream.StreamConfig{n.MemoryConfig(shape), n.PositionConfig(shape), n.UserConfig(shape)}
+	return []jetstream.StreamConfig{
+		n.MemoryConfig(shape), n.PositionConfig(shape), n.UserConfig(shape), n.LedgerConfig(shape),
+	}
 }
 
 // MemoryConfig describes the stream of memory items.

@@ -1,0 +1,62 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/ledger"
+)
+
+// Prover gives the proof of a thread's last sealed head, or "" if it has none.
+type Prover interface {
+	Prove(ctx context.Context, thread string) (string, error)
+}
+
+// Prove returns the proof that the export carries, and does not check it.
+func (f *File) Prove(_ context.Context, thread string) (string, error) {
+	if t := f.byKey[events.KeyOf(thread)]; t != nil {
+		return t.proof, nil
+	}
+	return "", nil
+}
+
+// readProofs demands a proof of each thread that is no subgraph.
+func (s *seals) readProofs(file *File) error {
+	s.report.InclusionOnly = true
+	for _, t := range file.threads {
+		if t.proof == "" {
+			header, err := events.ParseHeader(t.head.Data)
+			hasOwner := err == nil && file.byKey[events.KeyOf(header.Owner)] != nil
+			if !hasOwner && s.concerns(t.id) {
+				s.fail(t.id, "its signature is missing: the export has no proof of it. Export it again after a seal")
+			}
+			continue
+		}
+		leaf, checkpoint, err := s.request.Key.OpenProof(t.id, t.proof)
+		if errors.Is(err, events.ErrNewerFormat) {
+			return err
+		}
+		if err != nil {
+			s.fail(t.id, "its proof: %v", err)
+			continue
+		}
+		s.threads[t.key] = &sealedThread{id: t.id, first: leaf.First, heads: []sealedHead{headOf(leaf, 0)}}
+		s.report.Checkpoint = cmp.Or(s.report.Checkpoint, checkpoint)
+		s.compareProof(t.id, checkpoint)
+	}
+	return nil
+}
+
+func (s *seals) compareProof(thread string, proved *ledger.Checkpoint) {
+	against := s.request.Checkpoint
+	switch {
+	case against == nil:
+	case proved.Origin != against.Origin || proved.Size != against.Size:
+		s.fail(thread, "its proof is for the checkpoint %v, and only the store can show that this agrees with %v; "+
+			"verify the store against each of them", proved, against)
+	case proved.Root != against.Root:
+		s.fail(thread, "its proof is for another tree than the checkpoint %v: the ledger was rewritten", against)
+	}
+}
