@@ -80,6 +80,27 @@ func Example_approval() {
 	// true <nil>
 }
 
+func Example_twoApprovers() {
+	ctx, engine, _, input := open()
+	defer engine.Close()
+	b := foldgraph.New[Post]("reviewed")
+	approval := b.Approval("approve", foldgraph.Approval{Need: 2, Not: `["ann"]`, Expires: 72 * time.Hour})
+	b.Edge(foldgraph.Start, approval)
+	g, err := b.Build()
+	check(err)
+	result, err := g.Run(ctx, engine, "post-2", input)
+	check(err)
+	id := result.Interrupts[0].ID
+	for _, name := range []string{"bob", "cat"} {
+		result, err = g.Resume(ctx, engine, "post-2", foldgraph.AnswerTo(id, true), foldgraph.Actor(name))
+		check(err)
+		fmt.Println(result.Status, result.State.Approved)
+	}
+	// Output:
+	// interrupted false
+	// done true
+}
+
 func serve(ctx context.Context, g *foldgraph.Graph[Report]) error {
 	engine, err := foldgraph.Open(ctx, foldgraph.URL("nats://localhost:4222"))
 	if err != nil {
