@@ -82,7 +82,8 @@ func (s *superstep) subgraphFor(name string) (chosen *task) {
 	fewest := 0
 	for i := range s.tasks {
 		task := &s.tasks[i]
-		if task.node.Subgraph == nil || task.over() || !slices.Contains(task.node.Subgraph.Signals(), name) {
+		ended := task.over() || task.won
+		if task.node.Subgraph == nil || ended || !slices.Contains(task.node.Subgraph.Signals(), name) {
 			continue
 		}
 		had := 0
