@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -55,6 +56,10 @@ type pointer struct {
 	Digest events.Digest `json:"digest"`
 	Bytes  int           `json:"bytes"`
 }
+
+// IsPointer reports whether an event's data stands for a large event. A read yields
+// such data only for a write whose blob is missing or altered.
+func IsPointer(data []byte) bool { return bytes.HasPrefix(data, []byte(`{"blob":`)) }
 
 func parsePointer(header nats.Header, data []byte) (pointer, bool) {
 	if !layout.IsPointer(header) {

@@ -36,13 +36,13 @@ const (
 
 // line is one line of an export.
 type line struct {
-	Type    string        `json:"type"`
-	Format  int           `json:"v,omitzero"`
-	Thread  string        `json:"thread,omitzero"`
-	Version string        `json:"version,omitzero"`
-	Time    events.Time   `json:"time,omitzero"`
-	Digest  events.Digest `json:"digest,omitzero"`
-	Threads []extent      `json:"threads,omitzero"`
+	Type    string           `json:"type"`
+	Format  int              `json:"v,omitzero"`
+	Thread  string           `json:"thread,omitzero"`
+	Version string           `json:"version,omitzero"`
+	Time    events.Time      `json:"time,omitzero"`
+	Digest  events.Digest    `json:"digest,omitzero"`
+	Threads []exportedThread `json:"threads,omitzero"`
 
 	// The stored bytes are in one of these, or are empty.
 	Data   jsontext.Value `json:"data,omitzero"`
@@ -50,8 +50,8 @@ type line struct {
 	Base64 []byte         `json:"base64,omitzero"`
 }
 
-// extent is what the trailer says of a thread.
-type extent struct {
+// exportedThread is what the trailer says of a thread.
+type exportedThread struct {
 	Thread string        `json:"thread"`
 	Events int           `json:"events"`
 	Head   events.Digest `json:"head"`
@@ -75,18 +75,18 @@ func Export(ctx context.Context, log *views.Log, prover Prover, w io.Writer, thr
 		}
 		waiting = append(waiting[1:], children...)
 	}
-	if err := e.write(line{Type: lineTrailer, Threads: e.extents}, nil); err != nil {
+	if err := e.write(line{Type: lineTrailer, Threads: e.exported}, nil); err != nil {
 		return "", err
 	}
-	return e.extents[0].Head, e.out.Flush()
+	return e.exported[0].Head, e.out.Flush()
 }
 
 type exporter struct {
-	log     *views.Log
-	prover  Prover
-	out     *bufio.Writer
-	defined map[string]bool
-	extents []extent
+	log      *views.Log
+	prover   Prover
+	out      *bufio.Writer
+	defined  map[string]bool
+	exported []exportedThread
 }
 
 var errDeletedMeanwhile = errors.New("it was deleted meanwhile")
@@ -103,10 +103,10 @@ func (e *exporter) thread(ctx context.Context, id string) (children []string, er
 	}
 	reader, key := e.log.Reader(), events.KeyOf(id)
 	stored := e.log.Source().Read(ctx, key, streams.Query{})
-	if len(e.extents) == 0 { // the first thread's owner, if it has one, is not in the file
+	if len(e.exported) == 0 { // the first thread's owner, if it has one, is not in the file
 		stored = reader.WithoutOwner(key, stored)
 	}
-	written, outline := extent{Thread: id, Proof: proof}, fold.NewOutline(reader.Definition)
+	written, outline := exportedThread{Thread: id, Proof: proof}, fold.NewOutline(reader.Definition)
 	var subgraphs []fold.Subgraph
 	for event, err := range history.DecodeAhead(history.Entries(key, stored)) {
 		tombstone := event.Record != nil && event.Record.IsTombstone()
@@ -135,11 +135,11 @@ func (e *exporter) thread(ctx context.Context, id string) (children []string, er
 	if _, err := reader.Header(ctx, id); errors.Is(err, history.ErrNoThread) || streams.IsTransient(err) {
 		return nil, err
 	}
-	e.extents = append(e.extents, written)
+	e.exported = append(e.exported, written)
 	return e.log.SubgraphThreads(ctx, id, subgraphs)
 }
 
-func (e *exporter) event(event events.Decoded, written *extent) error {
+func (e *exporter) event(event events.Decoded, written *exportedThread) error {
 	l := line{Type: lineWrite, Time: event.Time, Digest: event.Digest}
 	written.Events++
 	if !event.Write {

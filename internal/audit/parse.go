@@ -153,10 +153,10 @@ func (l *line) stored() (data []byte, intact bool) {
 	return data, false
 }
 
-func (p *parser) end(extents []extent) {
+func (p *parser) end(exported []exportedThread) {
 	p.ended = true
-	listed := map[string]extent{p.thread: {}}
-	for _, e := range extents {
+	listed := map[string]exportedThread{p.thread: {}}
+	for _, e := range exported {
 		listed[e.Thread] = e
 	}
 	for _, t := range p.threads {
@@ -170,7 +170,7 @@ func (p *parser) end(extents []extent) {
 			p.noteDamage(t.id, t.step(), cmp.Or(t.head.Seq, p.line), cause)
 		}
 	}
-	for _, e := range append(extents, extent{Thread: p.thread}) {
+	for _, e := range append(exported, exportedThread{Thread: p.thread}) {
 		if p.byKey[events.KeyOf(e.Thread)] == nil {
 			p.noteDamage(e.Thread, -1, p.line, "it was exported, and is missing from the file")
 		}

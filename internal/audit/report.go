@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -99,16 +100,19 @@ func ReadHeads(name string, in io.Reader) ([]views.Summary, error) {
 		return nil, refusal.WrongCall("%s is a checkpoint; give its public seal key too, with --key", name)
 	}
 	var heads []views.Summary
-	const wrongFile = "%s is not the output of replay threads --json: "
+	wrongFile := func(why error) error {
+		wrong := refusal.WrongCall("%s is not a listing of threads: %w", name, why)
+		return refusal.WithFix(refusal.ListThreads, wrong)
+	}
 	if err := events.Unmarshal(data, &heads); err != nil {
-		return nil, refusal.WrongCall(wrongFile+"%w", name, err)
+		return nil, wrongFile(err)
 	}
 	if heads == nil {
-		return nil, refusal.WrongCall(wrongFile+"it holds no array", name)
+		return nil, wrongFile(errors.New("it holds no array"))
 	}
 	for i, head := range heads {
 		if head.Thread == "" || head.Head == "" {
-			return nil, refusal.WrongCall(wrongFile+`item %d lacks "thread" or "head"`, name, i+1)
+			return nil, wrongFile(fmt.Errorf(`item %d lacks "thread" or "head"`, i+1))
 		}
 	}
 	return heads, nil

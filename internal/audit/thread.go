@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -131,7 +130,7 @@ func (t *threadCheck) takeWrite(e *history.Decoded) {
 	case e.Output != nil:
 		t.fold.OfferParsed(e.Output, e.Digest, e.Time)
 		t.openBytes += len(e.Data)
-	case bytes.HasPrefix(e.Data, []byte(`{"blob":`)):
+	case streams.IsPointer(e.Data):
 		t.lostBlob = true
 	}
 }
@@ -237,7 +236,7 @@ func (t *threadCheck) finish() {
 	case t.headSeq == 0 && t.strayNode != "":
 		t.fail(-1, 0, "it has %d writes, of %q for one, and no record: "+
 			"its records were removed, or the writes were put here. "+
-			"Only records hold a thread's ID; --against an earlier listing names it", t.strays, t.strayNode)
+			"Only records hold a thread's ID; verifying against an earlier listing names it", t.strays, t.strayNode)
 	}
 	if t.deleted() {
 		t.totals.Deleted = 1

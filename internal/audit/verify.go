@@ -163,7 +163,7 @@ func (v *verifier) idOf(ctx context.Context, key events.Key) string {
 		return v.file.byKey[key].id
 	}
 	head, _ := v.source.Head(ctx, key) // without it, the key has to do
-	if h, err := views.HeaderOf(streams.Entry{Event: head.Event, Key: key}); err == nil {
+	if h, err := history.HeaderOf(streams.Entry{Event: head.Event, Key: key}); err == nil {
 		return h.Thread
 	}
 	return ""

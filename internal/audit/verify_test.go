@@ -12,6 +12,7 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/logtest"
 	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/views"
@@ -263,7 +264,8 @@ func TestReadHeadsRefusesOtherFiles(t *testing.T) {
 	for _, text := range []string{"", "null", "{}", `[{"thread":"t"}]`, "[\n" + `{"thread":"t","head":"h"}`,
 		"THREAD GRAPH"} {
 		_, err := audit.ReadHeads("heads.json", strings.NewReader(text))
-		wantError(t, err, "heads.json", "threads --json")
+		hints := refusal.Hints{refusal.ListThreads: "threads --json"}
+		wantError(t, hints.Add(err), "heads.json", "threads --json")
 	}
 }
 

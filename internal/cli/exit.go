@@ -33,6 +33,7 @@ var hints = refusal.Hints{
 	refusal.Override:      "give --override and --reason TEXT",
 	refusal.Sign:          "add --sign KEY",
 	refusal.RestoreErased: "to bring it back all the same, add --restore-erased",
+	refusal.ListThreads:   "give the output of replay threads --json",
 }
 
 // Status is the exit status for an error: 2 for a wrong call, graph or input, else 1.

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/waker"
 	"github.com/foldgraph/foldgraph/streams"
@@ -71,7 +71,7 @@ func (s *sweeper) sweep(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		record, err := events.ParseHeader(head.Data)
+		record, err := history.HeaderOf(head)
 		if err != nil || !record.Unfinished() {
 			continue
 		}

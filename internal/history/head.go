@@ -19,6 +19,18 @@ func (r *Reader) Head(ctx context.Context, key events.Key) (streams.Entry, error
 	return head, err
 }
 
+// HeaderOf parses a thread's last record. It fails with [streams.ErrDamaged] unless that is under its own key.
+func HeaderOf(head streams.Entry) (*events.Header, error) {
+	h, err := events.ParseHeader(head.Data)
+	if err == nil && events.KeyOf(h.Thread) != head.Key {
+		err = fmt.Errorf("it belongs to the thread %q", h.Thread)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: the last record under the key %s: %w", streams.ErrDamaged, head.Key, err)
+	}
+	return h, nil
+}
+
 // Header returns the header of the last record of a thread that must exist.
 func (r *Reader) Header(ctx context.Context, id string) (*events.Header, error) {
 	header, _, err := r.headerAndSeq(ctx, id)

@@ -157,9 +157,9 @@ func (e *Engine) CleanUp(ctx context.Context) error {
 		return err
 	}
 	for _, entry := range tombstones {
-		tombstone, err := events.ParseHeader(entry.Data)
+		tombstone, err := history.HeaderOf(entry)
 		if err != nil {
-			return err
+			continue // verify reports it
 		}
 		by := Caller{Actor: tombstone.Actor, Reason: tombstone.Reason}
 		request := DeleteRequest{Caller: by, Thread: tombstone.Thread, IfHead: events.DigestOf(entry.Data)}

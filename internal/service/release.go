@@ -188,7 +188,7 @@ func (rl *releaser) withdrawIfAbandoned(ctx context.Context, key events.Key) err
 	if err != nil {
 		return err
 	}
-	h, err := events.ParseHeader(head.Data)
+	h, err := history.HeaderOf(head)
 	if err != nil || h.Owner == "" {
 		return err
 	}

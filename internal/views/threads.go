@@ -3,12 +3,12 @@ package views
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -73,7 +73,7 @@ func (l *Log) Threads(ctx context.Context, filter Filter) iter.Seq2[Summary, err
 		for head, err := range l.heads(ctx, filter.Threads) {
 			var h *events.Header
 			if err == nil {
-				h, err = HeaderOf(head)
+				h, err = history.HeaderOf(head)
 			}
 			switch {
 			case err != nil:
@@ -100,18 +100,6 @@ func (l *Log) heads(ctx context.Context, ids []string) iter.Seq2[streams.Entry, 
 			}
 		}
 	}
-}
-
-// HeaderOf parses a thread's last record. It fails with [streams.ErrDamaged] unless that is under its own key.
-func HeaderOf(head streams.Entry) (*events.Header, error) {
-	h, err := events.ParseHeader(head.Data)
-	if err == nil && events.KeyOf(h.Thread) != head.Key {
-		err = fmt.Errorf("it belongs to the thread %q", h.Thread)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%w: the last record under the key %s: %w", streams.ErrDamaged, head.Key, err)
-	}
-	return h, nil
 }
 
 func summarize(h *events.Header, record []byte) Summary {

@@ -19,6 +19,7 @@ const (
 	Sign     Fix = "sign"     // sign the answer
 
 	RestoreErased Fix = "restore_erased" // import a thread although it was erased
+	ListThreads   Fix = "list_threads"   // give a listing of threads, as JSON
 )
 
 type fixable struct {
