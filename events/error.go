@@ -18,6 +18,9 @@ const (
 	MaxSteps       Code = "max_steps"
 	TooLarge       Code = "too_large"
 	UnmetJoin      Code = "unmet_join"
+	Aborted        Code = "aborted"
+	// CancelledRun is only ever the cause of an undo.
+	CancelledRun Code = "cancelled"
 	// Abandoned is never stored. Streams give it as the end of a task that the run gave up, as when it lost a race.
 	Abandoned Code = "abandoned"
 )

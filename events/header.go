@@ -55,7 +55,8 @@ func (r *Record) EndsRun() bool { return r.MayEndRun() && !r.IsEdit() }
 
 // IsEdit reports whether the record is an update, a rewind, a migration or a fork.
 func (r *Record) IsEdit() bool {
-	return r.Type == TypeFork || r.Type == TypeBarrier && r.Source != SourceInput && r.Source != SourceLoop
+	byRun := r.Source == SourceInput || r.Source == SourceLoop || r.Source == SourceUndo
+	return r.Type == TypeFork || r.Type == TypeBarrier && !byRun
 }
 
 // ForkedFrom is the checkpoint that the thread is a copy of, if the record ends that copy. Otherwise it is nil.

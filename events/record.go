@@ -17,6 +17,7 @@ const (
 	TypePause     RecordType = "pause"     // the run is interrupted or failed
 	TypeResume    RecordType = "resume"    // the run goes on, with any answers
 	TypeCancel    RecordType = "cancel"
+	TypeUndo      RecordType = "undo"    // the run awaits its calls in flight, and is then undone
 	TypeEnqueue   RecordType = "enqueue" // a run waits for its turn
 	TypeDequeue   RecordType = "dequeue" // and is cancelled before it comes
 	TypeSignal    RecordType = "signal"
@@ -28,8 +29,8 @@ const (
 
 // RecordTypes lists them all. The fold's tests demand a story for each.
 var RecordTypes = []RecordType{
-	TypeBarrier, TypeRetry, TypeInterrupt, TypeRace, TypePause, TypeResume, TypeCancel, TypeEnqueue,
-	TypeDequeue, TypeSignal, TypeClaim, TypeCreate, TypeFork, TypeDelete,
+	TypeBarrier, TypeRetry, TypeInterrupt, TypeRace, TypePause, TypeResume, TypeCancel, TypeUndo,
+	TypeEnqueue, TypeDequeue, TypeSignal, TypeClaim, TypeCreate, TypeFork, TypeDelete,
 }
 
 // Source says what made a checkpoint.
@@ -42,6 +43,7 @@ const (
 	SourceUpdate  Source = "update"
 	SourceRewind  Source = "rewind"
 	SourceMigrate Source = "migrate"
+	SourceUndo    Source = "undo" // it drops the open superstep, and schedules the first undo
 )
 
 // Status is where a thread stands.
@@ -90,6 +92,8 @@ type Header struct {
 	Due     Time   `json:"due,omitzero"` // its earliest timer
 	// Abandons means that the record stops waiting for tasks in queues or in subgraphs, which are then to be freed.
 	Abandons bool `json:"abandons,omitzero"`
+	// Undoing is set from the decision to undo the run until nothing is owed.
+	Undoing bool `json:"undoing,omitzero"`
 }
 
 // Wait is something outside the engine that a node's tasks wait for.
@@ -143,10 +147,20 @@ type Record struct {
 	Joins    map[string][]string `json:"joins,omitzero"` // the sources that each has seen
 	Deferred []string            `json:"deferred,omitzero"`
 	From     *Place              `json:"from,omitzero"` // what a fork or a rewind copies
-	// Rollback, on a cancel, is the checkpoint that the next record rewinds to. Its step is -1 for the starting values.
+	// Rollback, on a cancel or the last step of an undo, is the checkpoint that the next record
+	// rewinds to. Its step is -1 for the starting values.
 	Rollback *Place `json:"rollback,omitzero"`
 	// Kept is set on a migration that leaves the open superstep open.
 	Kept *KeptSuperstep `json:"kept,omitzero"`
+
+	// Undo is on an undo record, on a barrier that leads to ABORT, and on a cancel that gives an undo up.
+	Undo   *Undo  `json:"undo,omitzero"`
+	Owes   []Debt `json:"owes,omitzero"`
+	Undoes Undoes `json:"undoes,omitzero"`
+	// Begun are the positions of the tasks that could be undone, and whose present attempt may have started.
+	Begun []int `json:"begun,omitzero"`
+	// Renames are a migration's new names for the nodes of what is owed.
+	Renames map[string]string `json:"renames,omitzero"`
 
 	Failures []Failure `json:"failures,omitzero"`
 	Asks     []Ask     `json:"asks,omitzero"`

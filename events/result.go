@@ -22,5 +22,8 @@ type Result struct {
 	Waiting    []Wait      `json:"waiting,omitempty"`
 	Queued     []string    `json:"queued,omitempty"` // the runs that wait for their turn
 	Error      *Error      `json:"error,omitzero"`
-	Warnings   []string    `json:"warnings,omitempty"`
+	// Undoing means that the run is being undone, and Undone that this is over, so that it cannot be resumed.
+	Undoing  bool     `json:"undoing,omitzero"`
+	Undone   bool     `json:"undone,omitzero"`
+	Warnings []string `json:"warnings,omitempty"`
 }

@@ -27,6 +27,7 @@ type Write struct {
 	Updates   []map[string]any `json:"updates,omitzero"`    // a subgraph's, in order
 	Goto      Targets          `json:"goto,omitzero"`
 	Signals   []string         `json:"signals,omitzero"` // the IDs of the signals that a subgraph has used
+	Owes      bool             `json:"owes,omitzero"`    // a subgraph has tasks to undo if its owner is undone
 
 	Interrupt Optional `json:"interrupt,omitzero"`
 	Expires   Time     `json:"expires,omitzero"` // when Default becomes the answer

@@ -17,6 +17,7 @@ func (t *Thread) applyAbandoned(r *events.Record) error {
 		}
 		task := &t.superstep.tasks[at]
 		t.withdrawQuestions(task, r)
+		t.noteIfBegun(at)
 		task.voidTicket()
 		task.phase, task.signal, task.forwarded = abandoned, nil, nil
 	}
@@ -80,14 +81,14 @@ func (t *Thread) abandoned(r *events.Record) (positions []int) {
 // AwaitedSubgraphs gives the ID of each subgraph's thread that may run, and from
 // when. That is zero, unless its task waits to be retried.
 func (t *Thread) AwaitedSubgraphs() map[string]events.Time {
-	if t.Header().Status != events.Running {
+	if t.Header().Status != events.Running || t.Halted() {
 		return nil
 	}
 	awaited := map[string]events.Time{}
 	for at := range t.superstep.tasks {
 		task := &t.superstep.tasks[at]
 		if task.node.Subgraph != nil && task.awaits() {
-			awaited[Subgraph{task.node.Name, t.superstep.taskID(at)}.Thread(t.record.Thread)] = task.retryAt
+			awaited[t.superstep.child(at).Thread(t.record.Thread)] = task.retryAt
 		}
 	}
 	return awaited

@@ -26,7 +26,9 @@ type agenda struct {
 }
 
 func (s *superstep) currentAgenda() *agenda {
-	if s.agenda == nil {
+	if s.agenda == nil && s.haltedAt != 0 {
+		s.agenda = s.haltedAgenda()
+	} else if s.agenda == nil {
 		s.agenda = s.newAgenda(false)
 	}
 	return s.agenda

@@ -28,6 +28,7 @@ type Attempt struct {
 	Step     int // that its superstep writes
 	Number   int // from 1
 	Began    events.Time
+	Undoes   *Debt // set if it is an undo
 
 	// The rest is set once it has ended.
 	Outcome Outcome
@@ -62,7 +63,7 @@ func (t *Thread) attemptAt(at int) Attempt {
 	task := &s.tasks[at]
 	return Attempt{
 		Task: s.taskID(at), Position: at, Node: task.node, Step: t.record.Step + 1, Number: task.failures + 1,
-		Began:  max(task.since, task.retryAt, task.sentAt),
+		Began: max(task.since, task.retryAt, task.sentAt), Undoes: task.undoes,
 		secret: s.secret, dispatch: task.dispatch, input: task.input, from: t.state(),
 	}
 }
@@ -169,7 +170,7 @@ func withFetched(write *events.Write, update map[string]any) *events.Write {
 // startedSince lists the attempts that the thread's last record has started.
 func (t *Thread) startedSince(before priorState) (started []Attempt) {
 	r, s := t.record, t.superstep
-	if r.Status != events.Running {
+	if r.Status != events.Running || t.Halted() {
 		return nil
 	}
 	all := r.OpensSuperstep() || before.status != events.Running
@@ -190,7 +191,7 @@ func (t *Thread) startedSince(before priorState) (started []Attempt) {
 // any more, as far as the writes show without being checked. After each record it gives
 // them all again. With none, it says when a timer may free one, or zero.
 func (t *Thread) NextDue(now events.Time) (due *Attempt, again events.Time) {
-	if t.Header().Status != events.Running {
+	if t.Header().Status != events.Running || t.Halted() {
 		return nil, 0
 	}
 	a := t.superstep.currentForecast()

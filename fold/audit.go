@@ -27,7 +27,7 @@ func (t *Thread) auditBarrier(r *events.Record, before *state, made *Checkpoint)
 	if failure != nil {
 		return fmt.Errorf("it accepts what the fold refuses: %w", failure)
 	}
-	if recorded := planOf(r); !next.equal(recorded) {
+	if recorded := routedBy(r); !next.equal(recorded) {
 		return fmt.Errorf("the fold no longer gives the recorded routing: %s", next.differenceFrom(recorded))
 	}
 	return nil
@@ -63,7 +63,7 @@ func (s *state) replan(source events.Source, before plan, contributions []*Contr
 		c.forgetTried(len(contributions))
 	}
 	switch {
-	case source == events.SourceInput:
+	case source == events.SourceInput, source == events.SourceUndo:
 		before = plan{}
 	case source == events.SourceUpdate && contributions[0].Node == "":
 		return before, nil
@@ -73,6 +73,10 @@ func (s *state) replan(source events.Source, before plan, contributions []*Contr
 
 func (p plan) differenceFrom(recorded plan) string {
 	switch now, then := p.nodes(), recorded.nodes(); {
+	case p.aborts && !recorded.aborts:
+		return "it leads to ABORT, and the record does not"
+	case recorded.aborts && !p.aborts:
+		return fmt.Sprintf("it schedules %s, and the record leads to ABORT", listOf(now))
 	case !slices.Equal(now, then):
 		return fmt.Sprintf("it schedules %s, and the record has %s", listOf(now), listOf(then))
 	case !(plan{next: p.next}).equal(plan{next: recorded.next}):
@@ -93,7 +97,7 @@ func (t *Thread) auditStatus(r *events.Record) error {
 		}
 	case events.TypePause:
 		want = []events.Status{events.Interrupted, events.Failed}
-	case events.TypeResume:
+	case events.TypeResume, events.TypeUndo:
 		want = []events.Status{events.Running}
 	case events.TypeCancel:
 		want = []events.Status{events.Cancelled}
@@ -113,6 +117,9 @@ func (t *Thread) auditStatus(r *events.Record) error {
 	case events.TypeDelete:
 		want = []events.Status{events.Deleted}
 	}
+	if r.Undoing != t.Undoing() {
+		return fmt.Errorf("this %s record is wrong about whether the run is being undone", r.Type)
+	}
 	if !slices.Contains(want, r.Status) {
 		return fmt.Errorf("this %s record claims the status %q, and the fold gives %q", r.Type, r.Status, want[0])
 	}
@@ -121,5 +128,5 @@ func (t *Thread) auditStatus(r *events.Record) error {
 
 // Copies reports whether c has the state and the tasks of other, as a rewind must.
 func (c *Checkpoint) Copies(other *Checkpoint) bool {
-	return c.state.digest() == other.state.digest() && planOf(c.Record).equal(planOf(other.Record))
+	return c.state.digest() == other.state.digest() && planOf(c.Record).equal(resumedFrom(other.Record))
 }

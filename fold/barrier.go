@@ -16,6 +16,9 @@ func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 			return err
 		}
 	}
+	if err := t.applyDebts(r, made); err != nil {
+		return err
+	}
 	t.noteMove(r, made.state.graph.Version)
 	if r.Kept != nil {
 		return t.keepSuperstep(r, made)
@@ -24,12 +27,15 @@ func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 		t.control.Steps++
 		t.consumeSignals(r, made.Contributions)
 		made.LeftOut = t.leftOut()
+	} else if r.Source == events.SourceUndo {
+		t.noteReplaced(string(r.Source))
 	} else {
 		if r.Format == 1 && r.Source == events.SourceInput && t.Header().Status != events.Done {
 			t.control.Signals = nil // format 1 dropped them with the run
 		}
 		t.noteReplaced(r.Actor)
 		t.begin(r)
+		t.control.Overruled = t.OwesRollback() && t.HasRunsAhead() // the run that asked for it goes on
 	}
 	if r.Run != nil {
 		t.control.Current = *r.Run
@@ -45,6 +51,7 @@ func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 	made.showInherited()
 	t.checkpoint = made
 	t.superstep, err = newSuperstep(made, r.Time)
+	t.prepareUndo()
 	return err
 }
 
@@ -157,6 +164,8 @@ func (t *Thread) namedBy(r *events.Record, before *state) ([]*Contribution, erro
 		return []*Contribution{before.contribute(graph.Start, r.Run.ID, r.Run.Input)}, nil
 	case r.Source == events.SourceUpdate:
 		return []*Contribution{before.contribute(r.AsNode, r.ID, r.Values)}, nil
+	case r.Source == events.SourceUndo:
+		return nil, nil
 	case r.Source != events.SourceLoop || t.checkpoint == nil || before.layout != t.state().layout:
 		return nil, fmt.Errorf("%q is not a source that this barrier can have", r.Source)
 	}
@@ -214,7 +223,7 @@ func (t *Thread) contributionTo(before *state, at int, w *events.Write, fetched 
 	task := &t.superstep.tasks[at]
 	c := before.contribute(task.node.Name, t.superstep.taskID(at), updatesOf(w, fetched)...)
 	c.Write, c.Attempt, c.Signal, c.Answers = w, task.failures+1, task.signal, task.answers
-	c.Position = at
+	c.Position, c.Undoes = at, task.undoes
 	return c
 }
 
@@ -270,8 +279,10 @@ func (t *Thread) export(contributions []*Contribution) {
 					shared[name] = write
 				}
 			}
-			if len(shared) > 0 {
-				// Copies of the thread share the array. If this proposal is dropped, the next overwrites the item.
+			// Copies of the thread share the arrays. If this proposal is dropped, the next overwrites the item.
+			if len(shared) > 0 && c.Undoes != nil {
+				t.control.UndoExports = append(t.control.UndoExports, shared)
+			} else if len(shared) > 0 {
 				t.control.Exports = append(t.control.Exports, shared)
 			}
 		}

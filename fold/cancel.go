@@ -11,9 +11,9 @@ import (
 // namedTasks is how many tasks of one node a warning lists by ID.
 const namedTasks = 16
 
-// Cancel stops the run and keeps its finished tasks. It returns nil if there is no run to
-// stop. Its warnings name the tasks whose outcome is unknown, with those of any of the
-// thread's subgraphs that the caller has read.
+// Cancel stops the run, keeps its finished tasks and undoes nothing. It returns nil if there is no
+// run to stop, or if that is being undone. Its warnings name the tasks whose outcome is unknown, with
+// those of any of the thread's subgraphs that the caller has read.
 func (t *Thread) Cancel(stamp Stamp, subgraphs ...*Thread) (*Proposal, error) {
 	return t.cancel(stamp, nil, subgraphs)
 }
@@ -23,8 +23,26 @@ func (t *Thread) cancel(stamp Stamp, rollback *events.Place, subgraphs []*Thread
 	if status != events.Running && status != events.Interrupted && status != events.Failed {
 		return nil, nil
 	}
+	if t.Undone() || t.Undoing() && t.record.Owner == "" { // a subgraph's undo rests until its owner goes on
+		return nil, nil
+	}
+	return t.stop(stamp, rollback, subgraphs)
+}
+
+func (t *Thread) stop(stamp Stamp, rollback *events.Place, subgraphs []*Thread) (*Proposal, error) {
+	r := t.draftCancel(stamp, subgraphs)
+	r.Rollback = rollback
+	r.Undoing = t.Undoing() && r.Owner != "" && !t.control.Undo.StopOnly
+	if r.Owner == "" && t.Owes() {
+		r.Warnings = append(r.Warnings,
+			"these are not undone, and a later cancel undoes them: "+nameDebts(t.allDebts(r.Time)))
+	}
+	return t.propose(r, nil, nil)
+}
+
+func (t *Thread) draftCancel(stamp Stamp, subgraphs []*Thread) *events.Record {
 	r := t.draft(stamp, events.TypeCancel)
-	r.Status, r.Rollback = events.Cancelled, rollback
+	r.Status = events.Cancelled
 	r.Warnings = t.unknownOutcomes(r.Time)
 	for _, subgraph := range subgraphs {
 		for _, warning := range subgraph.unknownOutcomes(r.Time) {
@@ -36,7 +54,7 @@ func (t *Thread) cancel(stamp Stamp, rollback *events.Place, subgraphs []*Thread
 		r.Warnings = append(r.Warnings,
 			"no node has taken these signals yet, and they are kept for a resume: "+listOf(waiting))
 	}
-	return t.propose(r, nil, nil)
+	return r
 }
 
 // IsRun reports whether id is that of the thread's latest run, or of the resume that drives it.
@@ -78,6 +96,8 @@ func (t *Thread) outcomeUnknown(at int, now events.Time) bool {
 		return false
 	case task.failure != nil && task.failure.Code == events.Timeout:
 		return true
+	case t.Halted():
+		return task.inFlight()
 	case t.record.Status != events.Running || !task.awaits() || task.held:
 		return false
 	}

@@ -23,6 +23,7 @@ type Contribution struct {
 	Handled  *events.Error   // the failure that on_error took over
 	Signal   *Signal         // that a signal node took
 	Answers  []events.Answer // that the task was given
+	Undoes   *Debt           // set if the task is an undo
 
 	targets events.Targets          // where its goto, routers or on_error lead
 	sent    events.Size             // of the inputs among them

@@ -42,6 +42,9 @@ func (t *Thread) Decide(stamp Stamp, fetch Fetch) (*Proposal, error) {
 	if err != nil {
 		return nil, err
 	}
+	if t.Halted() {
+		return t.endHalt(stamp)
+	}
 	a.tick(stamp.Now)
 	a.overdue = slices.DeleteFunc(a.overdue, func(at int) bool { return !a.tasks[at].awaits() })
 	if ended := a.outcomes(); len(ended) > 0 {
@@ -183,6 +186,9 @@ func (t *Thread) recordOutcomes(stamp Stamp, positions []int) (*Proposal, error)
 			r.Asks = append(r.Asks, events.Ask{Task: at, Write: task.results[0].digest})
 		}
 	}
+	if abort := t.abortOn(r.Failures); abort != nil {
+		return t.halt(r, abort)
+	}
 	return t.propose(r, nil, func(next *Thread) {
 		r.Status, r.Error = next.superstep.standing()
 		if r.Status != events.Running {
@@ -226,6 +232,7 @@ func (s *superstep) standing() (status events.Status, failure *events.Error) {
 var taskCodes = []events.Code{
 	events.NodeError, events.Timeout, events.Conflict, events.UnknownField, events.ForbiddenWrite,
 	events.BadValue, events.BadRoute, events.ReducerError, events.MaxSteps, events.TooLarge, events.UnmetJoin,
+	events.Aborted,
 }
 
 // failure decides what follows a failed attempt: a retry, on_error, or neither.

@@ -16,6 +16,8 @@ const (
 	DecidedAnswer   DecisionKind = "answer" // see [Effects.Answered]
 	DecidedSignal   DecisionKind = "signal"
 	DecidedCancel   DecisionKind = "cancel" // of the current run, or of a queued one
+	DecidedAbort    DecisionKind = "abort"  // by the graph, with no actor
+	DecidedUndo     DecisionKind = "undo"   // the step that drops the open tasks, and schedules the first undo
 	DecidedUpdate   DecisionKind = "update"
 	DecidedRewind   DecisionKind = "rewind"
 	DecidedMigrate  DecisionKind = "migrate"
@@ -60,6 +62,10 @@ func DecisionOf(r *events.Record) Decision {
 		return decided(DecidedAnswer, "")
 	case r.Type == events.TypeResume:
 		return decided(DecidedResume, "resumed")
+	case r.Type == events.TypeUndo && r.Undo != nil:
+		return decided(undoDecision(r.Undo))
+	case r.Type == events.TypeCancel && r.Undo != nil:
+		return decided(DecidedCancel, "cancelled, and the undo given up")
 	case r.Type == events.TypeCancel:
 		return decided(DecidedCancel, "cancelled")
 	case r.Type == events.TypeEnqueue && r.Run != nil:
@@ -97,6 +103,18 @@ func barrierDecision(r *events.Record) (kind DecisionKind, text string) {
 		return DecidedRewind, fmt.Sprintf("rewind to step %d", r.From.Step)
 	case r.Source == events.SourceMigrate:
 		return DecidedMigrate, "migration"
+	case r.Source == events.SourceUndo:
+		return DecidedUndo, "undo"
 	}
 	return "", ""
+}
+
+func undoDecision(undo *events.Undo) (kind DecisionKind, text string) {
+	switch {
+	case undo.StopOnly:
+		return DecidedCancel, "halted for its owner's undo"
+	case undo.Cause.Code == events.Aborted:
+		return DecidedAbort, "aborted: " + undo.Cause.Message
+	}
+	return DecidedCancel, "cancelled, to be undone"
 }

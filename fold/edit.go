@@ -40,7 +40,7 @@ func (t *Thread) Update(stamp Stamp, values map[string]any, asNode string, g *gr
 	}
 	r.Source, r.Values, r.AsNode = events.SourceUpdate, values, asNode
 	update := before.contribute(asNode, r.ID, values)
-	changed, next, failure := before.update(t.plan(), update)
+	changed, next, failure := before.update(t.forwardPlan(), update)
 	if failure != nil {
 		return nil, refusal.WrongCall("%w", failure)
 	}
@@ -116,8 +116,9 @@ func (t *Thread) Rewind(stamp Stamp, past *Thread) (*Proposal, error) {
 	if run := past.checkpoint.run; run.ID != t.control.Current.ID {
 		r.Run = &run
 	}
-	r.Warnings = past.superstep.runAgain(past.plan())
-	return t.replace(r, past.state(), past.plan())
+	next := resumedFrom(past.checkpoint.Record)
+	r.Warnings = past.superstep.runAgain(next)
+	return t.replace(r, past.state(), next)
 }
 
 // replace commits a whole state, as the patches that lead to it.
@@ -139,12 +140,14 @@ func (t *Thread) Fork(stamp Stamp) (*Proposal, error) {
 	r := copied.draft(stamp, events.TypeFork)
 	r.From = &events.Place{Thread: t.record.Thread, Step: r.Step}
 	r.Thread, r.Owner, r.Status = stamp.Thread, stamp.Owner, events.Done
-	if len(t.plan().next) > 0 {
+	r.Undoing = false // a fork owes nothing
+	next := resumedFrom(t.checkpoint.Record)
+	if len(next.next) > 0 {
 		r.Status = events.Interrupted
 		if stamp.Owner != "" { // a subgraph is copied only once its owner has gone on without it
 			r.Status = events.Cancelled
 		}
 	}
-	r.Warnings = t.superstep.runAgain(t.plan())
+	r.Warnings = t.superstep.runAgain(next)
 	return copied.propose(r, nil, nil)
 }

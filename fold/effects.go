@@ -214,7 +214,7 @@ func (s *superstep) questionsAt(at int) (questions []Question) {
 
 func (s *superstep) subgraphs() (tasks []Subgraph) {
 	for at := range s.tasks {
-		if node := s.tasks[at].node; node.Subgraph != nil {
+		if node := s.tasks[at].node; node.Subgraph != nil && !s.tasks[at].undoesChild() {
 			tasks = append(tasks, Subgraph{node.Name, s.taskID(at)})
 		}
 	}

@@ -120,6 +120,14 @@ func (d *driver) command(line string) {
 		d.commit(d.thread.Signal(d.stamp(), events.Signal{Name: name, Value: argument}))
 	case "cancel":
 		d.commit(d.thread.Cancel(d.stamp()))
+	case "undo":
+		d.commit(d.thread.CancelAndUndo(d.stamp()))
+	case "give-up":
+		d.commit(d.thread.CancelWithoutUndo(d.stamp()))
+	case "runner":
+		stamp := d.stamp()
+		stamp.Runner = name
+		d.commit(d.thread.Claim(stamp))
 	case "claim":
 		d.commit(d.thread.Claim(d.stamp()))
 	case "update":
@@ -177,6 +185,9 @@ func describeEffects(e fold.Effects) string {
 	}
 	for _, a := range e.Started {
 		say("started", a.Node.Name, a.Number, "for step", a.Step)
+		if _, input := a.Given(); a.Undoes != nil {
+			say("undoing", a.Undoes, "with", text(input))
+		}
 	}
 	for _, child := range e.Children {
 		say("child", child.Node)

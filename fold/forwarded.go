@@ -8,7 +8,7 @@ func (t *Thread) Forwarded(child string) (ticket string, signals []*Signal) {
 		if len(task.forwarded) == 0 || !task.awaits() {
 			continue
 		}
-		if (Subgraph{Node: task.node.Name, Task: t.superstep.taskID(at)}).Thread(t.record.Thread) == child {
+		if t.superstep.child(at).Thread(t.record.Thread) == child {
 			return t.superstep.ticket(at), task.forwarded
 		}
 	}

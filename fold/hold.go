@@ -16,14 +16,15 @@ func (t *Thread) Hold(stamp Stamp, held, sent []string) (*Proposal, error) {
 	return t.propose(r, nil, nil)
 }
 
-// timedTasks returns the positions of those tickets' tasks that have a timeout, and are held or are not.
+// timedTasks returns the positions of those tickets' tasks that have a timeout or an undo,
+// and are held or are not.
 func (t *Thread) timedTasks(tickets []string, held bool) (positions []int) {
 	for _, ticket := range tickets {
 		at, verdict := t.superstep.find(ticket)
 		if verdict != Accepted {
 			continue
 		}
-		if task := &t.superstep.tasks[at]; task.node.Timeout > 0 && task.held == held {
+		if task := &t.superstep.tasks[at]; (task.node.Timeout > 0 || task.node.MayOwe()) && task.held == held {
 			positions = append(positions, at)
 		}
 	}

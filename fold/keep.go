@@ -55,7 +55,7 @@ func (t *Thread) stillFailsToFold(now *state, next plan) bool {
 func (t *Thread) keptResult(at int, now *state, next plan) *Contribution {
 	r := t.superstep.tasks[at].results[0]
 	c := now.contribute(next.next[at].Node, t.superstep.taskID(at), updatesOf(r.write, r.fetched)...)
-	c.Write = r.write
+	c.Write, c.Undoes = r.write, t.superstep.tasks[at].undoes
 	return c
 }
 
@@ -165,6 +165,7 @@ func (t *Thread) keepSuperstep(r *events.Record, made *Checkpoint) error {
 		if node == nil || s.tasks[at].phase == handled && node.OnError == nil {
 			return fmt.Errorf("it keeps a task of %q, which its definition cannot run", r.Next[at].Node)
 		}
+		t.noteIfBegun(at) // under the key that it had
 		s.tasks[at].moveTo(node, r)
 	}
 	for _, at := range r.Kept.Changed {
@@ -182,6 +183,7 @@ func (t *Thread) keepSuperstep(r *events.Record, made *Checkpoint) error {
 	s.sent = events.Size{}
 	made.Record, made.run = r, t.control.Current
 	t.checkpoint = made
+	t.prepareUndo()
 	return nil
 }
 
@@ -193,7 +195,7 @@ func (t *task) moveTo(node *graph.Node, r *events.Record) {
 	if !t.node.Approval.SameAs(node.Approval) {
 		t.askAnew(node, r)
 	}
-	t.node, t.queued = node, t.queued || isQueue(node)
+	t.node, t.queued, t.movedAt = node, t.queued || isQueue(node), r.Time
 	results := make([]*result, len(t.results))
 	for i, old := range t.results {
 		results[i] = &result{digest: old.digest, write: old.write, time: old.time}

@@ -52,12 +52,18 @@ func (t *Thread) Migrate(stamp Stamp, m Migration) (*Proposal, error) {
 	if failure := now.checkSize(); failure != nil {
 		return nil, refusal.WrongCall("%w", failure)
 	}
-	next, err := m.move(before.layout, now.layout, t.plan())
+	next, err := m.move(before.layout, now.layout, t.forwardPlan())
 	if err != nil {
 		return nil, err
 	}
 	r := t.draft(stamp, events.TypeBarrier)
 	r.Source = events.SourceMigrate
+	if len(m.Renames) > 0 && before.graph.HasUndo() {
+		r.Renames = m.Renames
+	}
+	if t.Undoing() {
+		return t.migrateUndo(r, now)
+	}
 	if !t.superstep.started || len(next.next) == 0 || t.control.Unstarted != nil {
 		return t.replace(r, now, next)
 	}

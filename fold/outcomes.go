@@ -58,6 +58,7 @@ func (t *Thread) applyFailure(f *events.Failure) error {
 	if len(task.asks) > 0 && len(stillOpen) == 0 {
 		t.noteDropped(string(f.Error.Code))
 	}
+	t.noteAttempt(f.Task, f.Write)
 	task.voidTicket()
 	task.failures++
 	task.tries++
@@ -82,6 +83,7 @@ func (t *Thread) applyAsk(r *events.Record, ask events.Ask) error {
 		return t.missingWrite(ask.Task, ask.Write)
 	}
 	w, outdated := found.write, task.outdated
+	t.noteAttempt(ask.Task, ask.Write)
 	task.voidTicket()
 	if outdated { // its question may show values that a migration has changed since
 		task.reopen(r)
@@ -146,7 +148,10 @@ func (t *Thread) applyResume(r *events.Record) error {
 	if t.Header().Status == events.Running {
 		return nil
 	}
-	if len(s.tasks) == 0 {
+	if t.Undone() {
+		return errors.New("it resumes a run that has been undone")
+	}
+	if len(s.tasks) == 0 && !t.Halted() {
 		return errors.New("it resumes a thread that has no task")
 	}
 	t.begin(r)

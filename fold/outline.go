@@ -30,6 +30,7 @@ type Outline struct {
 	exists      bool
 
 	next       events.Targets
+	undoes     events.Undoes
 	superstep  superstep
 	pastEpochs map[string]bool
 	candidates map[int][]candidate // by position: the valid writes for a task's open ticket
@@ -105,7 +106,10 @@ func (o *Outline) Step(event events.Decoded) (e OutlineEffects, err error) {
 	if r.OpensSuperstep() {
 		e.Settled = append(e.Settled, o.settleRest()...)
 		o.openSuperstep(r, event.Digest)
-		e.Children = o.superstep.subgraphs()
+		// A task that undoes a subgraph has no child of its own, and a fork takes over no undo.
+		if o.undoes == (events.Undoes{}) || o.undoes.Key != "" && r.IsCheckpoint() {
+			e.Children = o.superstep.subgraphs()
+		}
 	}
 	return e, err
 }
@@ -146,7 +150,7 @@ func (o *Outline) stepWrite(event events.Decoded) OutlineEffects {
 }
 
 func (o *Outline) takeBarrier(r *events.Record) (err error) {
-	o.next = r.Next
+	o.next, o.undoes = r.Next, r.Undoes
 	if r.Run != nil {
 		o.run = r.Run.ID
 	}

@@ -25,10 +25,11 @@ type guard struct {
 	checkpoint   *Checkpoint
 	owesRollback bool
 	isSubgraph   bool
+	undoing      bool
 }
 
 func (t *Thread) guard() guard {
-	return guard{t.control.Approvals, t.checkpoint, t.OwesRollback(), t.Header().Owner != ""}
+	return guard{t.control.Approvals, t.checkpoint, t.OwesRollback(), t.Header().Owner != "", t.Undoing()}
 }
 
 // bypass says how the record r, which has led to the checkpoint after, could pass an approval by. It is empty if not.
@@ -42,7 +43,7 @@ func (g guard) bypass(r *events.Record, after *Checkpoint) string {
 		return "an update could pass by an approval of this graph"
 	case g.Asked && r.Source == events.SourceRewind:
 		return "a rewind" + asked
-	case g.Asked && r.Rollback != nil:
+	case g.Asked && !g.undoing && (r.Rollback != nil || r.Undo != nil && r.Undo.Rollback != nil):
 		return "a rollback" + asked
 	case g.Asked && r.Source == events.SourceMigrate:
 		return "a migration" + asked

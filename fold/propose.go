@@ -52,7 +52,7 @@ func (t *Thread) draft(stamp Stamp, kind events.RecordType) *events.Record {
 	if t.Exists() {
 		r.Index, r.Parent, r.Time = last.Index+1, t.head, max(stamp.Now, last.Time)
 		r.Thread, r.Owner, r.Graph, r.Step, r.Status = last.Thread, last.Owner, last.Graph, last.Step, last.Status
-		r.Runner = cmp.Or(stamp.Runner, last.Runner)
+		r.Runner, r.Undoing = cmp.Or(stamp.Runner, last.Runner), last.Undoing
 	} else {
 		r.Positions = t.control.Positions
 	}
@@ -65,6 +65,7 @@ func (t *Thread) draft(stamp Stamp, kind events.RecordType) *events.Record {
 // propose applies r to a copy of the thread. conclude, if not nil, sees that
 // copy and sets the status.
 func (t *Thread) propose(r *events.Record, made *Checkpoint, conclude func(next *Thread)) (*Proposal, error) {
+	r.Begun = t.begunBefore(r)
 	next := *t
 	if r.Type == events.TypeBarrier && r.Kept == nil {
 		shallow := *t.superstep // a barrier only reads the tasks that it replaces
@@ -101,6 +102,10 @@ func (t *Thread) proposeBarrier(
 ) (*Proposal, error) {
 	r.Graph, r.Change, r.Patches = changed.state.graph.Name, changed.digest, changed.patches
 	r.Warnings = append(r.Warnings, t.dropsUnstarted(r)...)
+	next, err := t.planUndo(r, changed.state, contributions, next)
+	if err != nil {
+		return nil, err
+	}
 	next.into(r)
 	made := &Checkpoint{Contributions: contributions, Trusted: len(changed.patches) > 0, state: changed.state}
 	return t.propose(r, made, func(after *Thread) {

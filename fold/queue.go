@@ -61,7 +61,7 @@ func (t *Thread) paused() bool {
 
 // overrules reports whether a run that comes now drops a paused one, as it does in LangGraph.
 func (t *Thread) overrules(run *events.Run) bool {
-	return run.Input != nil && !run.AfterDone && t.paused()
+	return run.Input != nil && !run.AfterDone && t.paused() && !t.HoldsQueue()
 }
 
 // HasRunsAhead reports whether a new run must go behind queued ones.
@@ -87,7 +87,7 @@ func (t *Thread) nextQueued() int {
 	if len(t.control.Queue) == 0 {
 		return -1
 	}
-	waits := t.paused() && !t.control.Overruled
+	waits := t.paused() && !t.control.Overruled || t.HoldsQueue()
 	return slices.IndexFunc(t.control.Queue, func(q queuedRun) bool {
 		if q.Run.AfterDone {
 			return t.record.Status == events.Done

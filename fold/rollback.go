@@ -9,15 +9,21 @@ import (
 // A rollback of an unfinished run takes two records: a cancel, and then a rewind. The cancel names
 // the rewind, so whichever process next acts on the thread makes it, and no run starts in between.
 
-// StepBefore is the checkpoint that the latest call began from, or -1 if there was none.
-func (t *Thread) StepBefore() int { return t.control.StepBefore }
+// StepBefore is the checkpoint that the latest call began from, or that the rollback which is owed
+// goes back to. It is -1 if there was none.
+func (t *Thread) StepBefore() int {
+	if t.OwesRollback() {
+		return t.record.Rollback.Step
+	}
+	return t.control.StepBefore
+}
 
-// CancelForRollback is [Thread.Cancel], after which the thread owes a [Thread.RollBack].
+// CancelForRollback is [Thread.CancelAndUndo], after which the thread owes a [Thread.RollBack].
 func (t *Thread) CancelForRollback(stamp Stamp, subgraphs ...*Thread) (*Proposal, error) {
 	if t.checkpoint == nil {
 		return t.Cancel(stamp, subgraphs...) // there is nothing to undo
 	}
-	return t.cancel(stamp, &events.Place{Step: t.StepBefore()}, subgraphs)
+	return t.cancelAndUndo(stamp, &events.Place{Step: t.StepBefore()}, subgraphs)
 }
 
 // OwesRollback reports whether the thread's next record must be its [Thread.RollBack].

@@ -14,12 +14,15 @@ import (
 // routers in file order.
 func (s *state) route(c *Contribution) *events.Error {
 	c.targets, c.sent = nil, events.Size{}
+	if c.Undoes != nil {
+		return nil
+	}
 	if c.Write != nil {
 		targets := c.Write.Goto
 		if s.format1 {
 			targets = format1Targets(targets)
 		}
-		if failure := c.lead(targets, s.graph.Nodes[c.Node].Goto, "goto"); failure != nil {
+		if failure := c.lead(s.graph, targets, s.graph.Nodes[c.Node].Goto, "goto"); failure != nil {
 			return failure
 		}
 	}
@@ -43,7 +46,7 @@ func (s *state) route(c *Contribution) *events.Error {
 			}
 			return events.Errorf(code, "the router after %s failed: %v", c.Node, err)
 		}
-		if failure := c.lead(targets, router.To, "to"); failure != nil {
+		if failure := c.lead(s.graph, targets, router.To, "to"); failure != nil {
 			return failure
 		}
 	}
@@ -51,7 +54,7 @@ func (s *state) route(c *Contribution) *events.Error {
 }
 
 // lead adds targets that must be among those declared under key.
-func (c *Contribution) lead(targets events.Targets, declared []string, key string) *events.Error {
+func (c *Contribution) lead(g *graph.Graph, targets events.Targets, declared []string, key string) *events.Error {
 	if len(c.targets)+len(targets) > 2*events.MaxTasks {
 		return tooManyTasks(len(c.targets) + len(targets))
 	}
@@ -66,6 +69,8 @@ func (c *Contribution) lead(targets events.Targets, declared []string, key strin
 			continue
 		case ends:
 			return events.Errorf(events.BadRoute, "%s sends to END, which is not a node; return END itself", c.Node)
+		case g.Aborts(target.Node) && target.IsSend():
+			return events.Errorf(events.BadRoute, "%s sends to ABORT, which is not a node; return ABORT itself", c.Node)
 		case !slices.Contains(declared, target.Node):
 			return events.Errorf(events.BadRoute, "%s leads to %q, which is not in its %s list (%s)%s",
 				c.Node, target.Node, key, listOf(declared), phrase.Suggest(target.Node, declared))

@@ -85,7 +85,7 @@ func (t *Thread) start(stamp Stamp, run *events.Run, before *state, input *Contr
 }
 
 func (t *Thread) dropsSuperstep() []string {
-	dropped := slices.Compact(t.plan().nodes())
+	dropped := slices.Compact(t.forwardPlan().nodes())
 	if len(dropped) == 0 {
 		return nil
 	}
@@ -128,7 +128,7 @@ func (t *Thread) startQueued(stamp Stamp) (*Proposal, error) {
 	queued := t.control.Queue[at]
 	stamp.Actor, stamp.Reason, stamp.Trace, stamp.Stops = queued.Actor, queued.Reason, queued.Trace, queued.Stops
 	stamp.Credentials = queued.Credentials
-	if queued.Run.Input == nil && len(t.superstep.tasks) > 0 && t.control.Unstarted == nil {
+	if queued.Run.Input == nil && len(t.superstep.tasks) > 0 && t.control.Unstarted == nil && !t.Undone() {
 		r := t.draft(stamp, events.TypeResume)
 		r.Run, r.Status = queued.Run, events.Running
 		return t.propose(r, nil, nil)
@@ -151,6 +151,10 @@ func (t *Thread) startAccepted(stamp Stamp, run *events.Run) (*Proposal, error) 
 // Resume goes on with an unfinished thread. An answer with no interrupt is for the only one
 // that is open, or is a map; see [Thread.AnswersOf]. It returns nil if there is nothing to record.
 func (t *Thread) Resume(stamp Stamp, answers []events.Answer, metadata map[string]any) (*Proposal, error) {
+	if t.Undone() {
+		return nil, refusal.Refused("the run of the thread %q %w; start a new one with an input",
+			t.record.Thread, ErrUndone)
+	}
 	answers, err := t.place(stamp, answers)
 	if err != nil {
 		return nil, err

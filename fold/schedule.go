@@ -95,17 +95,21 @@ type plan struct {
 	next     events.Targets
 	joins    map[string][]string
 	deferred []string
+	aborts   bool // the rest is then empty
 }
 
-func planOf(r *events.Record) plan { return plan{r.Next, r.Joins, r.Deferred} }
+func planOf(r *events.Record) plan { return plan{next: r.Next, joins: r.Joins, deferred: r.Deferred} }
 
 func (p plan) into(r *events.Record) { r.Next, r.Joins, r.Deferred = p.next, p.joins, p.deferred }
 
 func (p plan) equal(other plan) bool {
-	return slices.EqualFunc(p.next, other.next, func(a, b events.Target) bool {
+	return p.aborts == other.aborts && slices.EqualFunc(p.next, other.next, func(a, b events.Target) bool {
 		return a.Node == b.Node && a.IsSend() == b.IsSend() && events.Equal(a.Input.Value, b.Input.Value)
 	}) && maps.EqualFunc(p.joins, other.joins, slices.Equal) && slices.Equal(p.deferred, other.deferred)
 }
+
+// targets leaves out what the plan still waits for.
+func (p plan) targets() plan { return plan{next: p.next, aborts: p.aborts} }
 
 func (p plan) nodes() []string {
 	nodes := make([]string, len(p.next))
@@ -121,10 +125,14 @@ type planner struct {
 	now, later []string // the triggered nodes that run now, and the deferred ones
 	sends      events.Targets
 	seen       map[string][]string
+	aborts     bool
 }
 
 // schedule follows the edges of the routed contributions.
 func (l *layout) schedule(before plan, ran []*Contribution) (plan, *events.Error) {
+	if len(ran) == 1 && ran[0].Undoes != nil { // an undo follows no edge
+		return plan{}, nil
+	}
 	p := planner{layout: l, later: slices.Clone(before.deferred)}
 	finished := make(map[string]bool, 1)
 	var sent events.Size
@@ -134,7 +142,7 @@ func (l *layout) schedule(before plan, ran []*Contribution) (plan, *events.Error
 			p.trigger(l.plain[c.Node]...)
 		}
 		for _, target := range c.targets {
-			if !target.IsSend() {
+			if !target.IsSend() || l.graph.Aborts(target.Node) {
 				p.trigger(target.Node)
 				continue
 			}
@@ -170,6 +178,10 @@ func (p *planner) trigger(nodes ...string) {
 		if name == graph.End {
 			continue
 		}
+		if p.graph.Aborts(name) {
+			p.aborts = true
+			continue
+		}
 		waiting := &p.now
 		if p.graph.Nodes[name].Defer {
 			waiting = &p.later
@@ -181,6 +193,9 @@ func (p *planner) trigger(nodes ...string) {
 }
 
 func (p *planner) finish() (plan, *events.Error) {
+	if p.aborts {
+		return plan{aborts: true}, nil
+	}
 	if len(p.now) == 0 && len(p.sends) == 0 {
 		p.now, p.later = p.later, nil
 	}

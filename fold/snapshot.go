@@ -10,7 +10,7 @@ import (
 
 // snapshotFormat changes whenever the control state does. Older snapshots are then
 // ignored, which costs only time.
-const snapshotFormat = 6
+const snapshotFormat = 7
 
 // Snapshot is a thread at one of its barriers. It is a cache: the log has
 // everything that it holds.
@@ -94,6 +94,7 @@ func (s *Snapshot) Restore(barrier []byte, definitions Definitions) (*Thread, er
 		return nil, err
 	}
 	t.superstep.openedBy(r, c.Barrier)
+	t.prepareUndo()
 	t.superstep.started = r.Status == events.Running
 	t.timeSleeps(r)
 	t.matchSignals()

@@ -31,6 +31,9 @@ func among(breakpoints []string, node *graph.Node) bool {
 
 // statusAfter is where the thread stands after the barrier r, which it has applied.
 func (t *Thread) statusAfter(r *events.Record) (events.Status, *events.Error) {
+	if status, failure := t.statusOfUndo(r); status != "" {
+		return status, failure
+	}
 	g, stops := t.state().graph, t.control.Stops
 	switch status := t.Header().Status; {
 	case r.Kept != nil && status == events.Running, r.Kept != nil && status == events.Cancelled:

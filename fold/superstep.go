@@ -42,6 +42,10 @@ type task struct {
 
 	restarted bool // a runner may have begun its present attempt, and was stopped
 
+	exposure
+	call   call
+	undoes *Debt // set if it is an undo
+
 	results   []*result // the valid writes for its ticket; the first counts
 	asks      []events.Interrupt
 	answers   []events.Answer
@@ -83,6 +87,9 @@ type superstep struct {
 	time    events.Time
 	started bool // it has been running
 	tasks   []task
+	// haltedAt is set while the run awaits its calls in flight, before an undo.
+	haltedAt  events.Time
+	wasHalted bool
 	// early are the writes that came before their tickets were issued. A runner
 	// that read one late may have taken it, so a replay must be able to.
 	early map[events.Digest]*result
@@ -236,7 +243,11 @@ func (s *superstep) checkWrite(at int, write *events.Write) error {
 // Awaits reports whether the ticket is open and has no result.
 func (t *Thread) Awaits(ticket string) bool {
 	at, verdict := t.superstep.find(ticket)
-	return verdict == Accepted && t.superstep.tasks[at].awaits()
+	if verdict != Accepted {
+		return false
+	}
+	task := &t.superstep.tasks[at]
+	return task.awaits() && (!t.Halted() || task.node.AwaitedByUndo() && !task.call.ended)
 }
 
 func (t *task) awaits() bool { return t.phase == open && len(t.results) == 0 }
@@ -279,6 +290,7 @@ func (s *superstep) named(at int, digest events.Digest) *result {
 func (t *task) voidTicket() {
 	t.dispatch++
 	t.results, t.retryAt = nil, 0
+	t.begun, t.call = false, call{}
 	t.outdated, t.held, t.restarted = false, false, false
 }
 
@@ -287,6 +299,9 @@ func (t *task) reopen(r *events.Record) {
 }
 
 func (s *superstep) interrupts() (asks []events.Interrupt) {
+	if s.haltedAt != 0 {
+		return nil
+	}
 	for i := range s.tasks {
 		asks = append(asks, s.tasks[i].asks...)
 	}

@@ -18,6 +18,12 @@ type Task struct {
 	Forward []*Signal // the signals for a subgraph
 
 	Checkpoint *Checkpoint // that State is of
+
+	Child  Subgraph     // the one that it runs or undoes, if its node is a subgraph
+	Undoes *Debt        // set if it is an undo
+	Undo   *events.Undo // why its run is being undone, or nil
+	// Halts means that its subgraph is only to be halted; see [Thread.HaltForOwner].
+	Halts bool
 }
 
 // NextTask takes a task that may start now, or returns nil. After each record,
@@ -37,23 +43,36 @@ func (t *Thread) NextTask(now events.Time) *Task {
 // ResetReady makes [Thread.NextTask] give the unfinished tasks again.
 func (t *Thread) ResetReady() { t.superstep.agenda = nil }
 
-func (t *Thread) taskAt(at int) *Task {
+func (t *Thread) messageAt(at int) events.Task {
 	s := t.superstep
 	task, g, id := &s.tasks[at], t.state().graph, s.taskID(at)
-	ready := &Task{
-		Graph: g, Node: task.node, Input: task.input.Value, Answers: task.answers, Forward: task.forwarded,
-		Message: events.Task{
-			ID: id, Key: id, Ticket: s.ticket(at), Attempt: task.failures + 1,
-			Thread: t.record.Thread, User: t.record.User, Graph: g.Name, Version: g.Version, Node: task.node.Name,
-			Step: t.record.Step + 1, Time: s.time, Deadline: s.agenda.deadline(at),
-			Context: t.control.Current.Context, Answers: make([]any, len(task.answers)),
-		},
+	message := events.Task{
+		ID: id, Key: id, Ticket: s.ticket(at), Attempt: task.failures + 1,
+		Thread: t.record.Thread, User: t.record.User, Graph: g.Name, Version: g.Version, Node: task.node.Name,
+		Step: t.record.Step + 1, Time: s.time,
+		Context: t.control.Current.Context, Answers: make([]any, len(task.answers)),
 	}
 	for i, answer := range task.answers {
-		ready.Message.Answers[i], ready.Message.AnsweredBy = answer.Value, answer.Actor
-		ready.Message.Answerers = append(ready.Message.Answerers, answer.Actor)
+		message.Answers[i], message.AnsweredBy = answer.Value, answer.Actor
+		message.Answerers = append(message.Answerers, answer.Actor)
 	}
-	ready.Checkpoint = t.checkpoint
+	if task.undoes != nil && task.undoes.Key != "" {
+		message.Key = undoKeyPrefix + task.undoes.Key
+	}
+	return message
+}
+
+func (t *Thread) taskAt(at int) *Task {
+	s := t.superstep
+	task := &s.tasks[at]
+	ready := &Task{
+		Graph: t.state().graph, Node: task.node, Input: task.input.Value, Answers: task.answers, Forward: task.forwarded,
+		Message: t.messageAt(at), Checkpoint: t.checkpoint, Undoes: task.undoes, Undo: t.control.Undo, Halts: t.Halted(),
+	}
+	ready.Message.Deadline = s.agenda.deadline(at)
+	if task.node.Subgraph != nil {
+		ready.Child = s.child(at)
+	}
 	if !task.input.Present {
 		ready.State = t.state().seenBy(task.node)
 	}
@@ -71,6 +90,8 @@ func (t *Thread) Due() events.Time { return t.due(&t.record.Header) }
 
 func (t *Thread) due(h *events.Header) (first events.Time) {
 	switch {
+	case h.Status == events.Running && t.Halted():
+		return t.superstep.haltEnds()
 	case h.Status == events.Running:
 		a := t.superstep.currentAgenda()
 		if len(a.overdue) > 0 || a.expired && h.Owner == "" {
@@ -118,6 +139,8 @@ func (t *Thread) waitOf(at int, status events.Status, now events.Time) events.Wa
 	task := &t.superstep.tasks[at]
 	wait := events.Wait{Node: task.node.Name, Tasks: 1, Since: task.since}
 	switch {
+	case t.Halted() && status == events.Running:
+		return task.waitWhileHalted(t.superstep.haltEnds())
 	case len(task.asks) > 0:
 		wait.Kind = "interrupt"
 		for _, ask := range task.asks {

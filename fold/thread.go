@@ -67,7 +67,17 @@ type control struct {
 	// Edited is set from an update, a rewind or a fork until the next run or resume.
 	Edited    bool      `json:"edited,omitzero"`
 	Questions questions `json:"questions,omitzero"`
-	Approvals approvals `json:"approvals,omitzero"`
+
+	// Owed are the debts of the run's past supersteps, oldest first.
+	Owed []Debt `json:"owed,omitzero"`
+	// Undo is set while the run is being undone, and Undone once that is over.
+	Undo   *events.Undo `json:"undo,omitzero"`
+	Undone *events.Undo `json:"undone,omitzero"`
+	// RunBefore is the checkpoint that the run began from, or -1.
+	RunBefore int `json:"run_before"`
+	// UndoExports are Exports for a subgraph's undos.
+	UndoExports []map[string]any `json:"undo_exports,omitzero"`
+	Approvals   approvals        `json:"approvals,omitzero"`
 }
 
 type request struct {
@@ -181,7 +191,10 @@ func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 	t.superstep.agenda, t.superstep.forecast, t.unused = nil, nil, nil
 	t.noteRunnerStopped(r)
 	approvalsBefore := t.control.Approvals
-	var err error
+	err := t.applyBegun(r)
+	if err != nil {
+		return err
+	}
 	switch r.Type {
 	case events.TypeBarrier:
 		err = t.applyBarrier(r, made)
@@ -201,7 +214,11 @@ func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 		t.control.Labels = r.Metadata
 	case events.TypeClaim:
 		err = t.applyClaim(r)
-	case events.TypeCancel, events.TypeDelete:
+	case events.TypeUndo:
+		err = t.applyUndo(r)
+	case events.TypeCancel:
+		t.applyCancel(r)
+	case events.TypeDelete:
 	default:
 		err = fmt.Errorf("%q is not a type of record", r.Type)
 	}
@@ -279,8 +296,12 @@ func (t *Thread) applyFork(r *events.Record) (err error) {
 		Created: r.Time, Labels: t.control.Labels, Current: t.control.Current,
 		Questions: questions{Unmarked: t.control.Questions.Unmarked},
 	}
-	t.control.Current.Shares = nil
+	t.control.Current.Shares, t.control.RunBefore = nil, r.Step
 	t.begin(r)
+	if t.checkpoint.Record.Undoing { // that undo is the other thread's
+		t.superstep = &superstep{}
+		return nil
+	}
 	t.superstep, err = newSuperstep(t.checkpoint, r.Time)
 	return err
 }

@@ -78,7 +78,7 @@ func (t *Trial) Try(recorded *Checkpoint) *Difference {
 	if whole || changed.digest != r.Change {
 		difference.Fields = t.differingFields(recorded.state)
 	}
-	if tried, then := (plan{next: next.next}), (plan{next: r.Next}); !tried.equal(then) {
+	if tried, then := next.targets(), routedBy(r).targets(); !tried.equal(then) {
 		difference.Routing, difference.Next = tried.differenceFrom(then), next.next
 	}
 	if difference.Fields == nil && difference.Routing == "" {
@@ -92,7 +92,7 @@ func (t *Trial) adopt(recorded *Checkpoint) *Difference {
 	var err error
 	t.state, err = newState(t.graph, events.Values(recorded.state))
 	if err == nil {
-		t.plan, err = Migration{}.move(recorded.state.layout, t.state.layout, planOf(recorded.Record))
+		t.plan, err = Migration{}.move(recorded.state.layout, t.state.layout, resumedFrom(recorded.Record))
 	}
 	if err != nil {
 		return &Difference{Step: recorded.Record.Step, Error: events.Errorf(events.BadValue, "%v", err)}
@@ -117,7 +117,11 @@ func (s *state) borrow(recorded []*Contribution) ([]*Contribution, *events.Error
 				return nil, failure
 			}
 		}
+		if c.Undoes != nil && c.Undoes.undoneBy(s.graph) != c.Node {
+			return nil, events.Errorf(events.BadRoute, "%q undid %v, and in this definition it would not", c.Node, c.Undoes)
+		}
 		contributions[i] = s.contribute(c.Node, c.Task, c.Updates...)
+		contributions[i].Undoes = c.Undoes
 		contributions[i].Write, contributions[i].Handled, contributions[i].Position = c.Write, c.Handled, c.Position
 	}
 	return contributions, nil

@@ -112,6 +112,10 @@ func (t *Thread) Result(now events.Time) *events.Result {
 	}
 	if t.checkpoint != nil {
 		result.Checkpoint = t.checkpoint.Whole()
+		result.Undoing, result.Undone = t.Undoing(), t.Undone()
+		if t.Halted() || !t.Undoing() && len(t.forwardPlan().next) == 0 {
+			result.Next = []string{}
+		}
 	}
 	for _, queued := range t.control.Queue {
 		result.Queued = append(result.Queued, queued.Run.ID)
@@ -130,6 +134,7 @@ type TaskStatus struct {
 	Answered   bool          // it keeps an answer to an interrupt
 	Write      *events.Write // its kept result, if it has finished
 	Abandoned  bool          // for good
+	Child      Subgraph      // the one that it runs or undoes, if its node is a subgraph
 	// Began and Ended bound its present attempt. Ended is zero until a write has come.
 	Began, Ended events.Time
 }
@@ -149,6 +154,9 @@ func (s *superstep) statusAt(at int) TaskStatus {
 		ID: s.taskID(at), Ticket: s.ticket(at), Position: at, Node: task.node,
 		Failures: task.failures, Error: task.failure, Interrupts: task.asks, Answered: len(task.answers) > 0,
 		Abandoned: task.phase == abandoned, Began: max(task.since, task.retryAt),
+	}
+	if task.node.Subgraph != nil {
+		status.Child = s.child(at)
 	}
 	if len(task.results) > 0 {
 		status.Ended = task.results[0].time

@@ -62,6 +62,9 @@ func (s section) ends(key, end, fix string) []string {
 	if s.require(key, fix) && len(s.body.get(key).each()) == 0 {
 		s.fault(s.valueAt(key), "%q is empty; %s", key, fix)
 	}
+	if end == End {
+		return s.set(key, s.target(End))
+	}
 	return s.set(key, s.nodeName(end))
 }
 

@@ -37,6 +37,7 @@ type Graph struct {
 	canonical   []byte // the same, encoded
 	sources     *sourceMap
 	height      int // levels of subgraphs below it
+	hasUndo     bool
 }
 
 // Type is what a field may hold: any, or a name that [events.Kind] gives.
@@ -94,6 +95,7 @@ type Node struct {
 	Timeout         time.Duration
 	Concurrency     int // 0: no limit
 	OnError         *Handler
+	Undo            string // the node that undoes its tasks
 	Wait            Wait
 	Subgraph        *Graph
 	Approval        *Approval

@@ -22,6 +22,10 @@ func (g *Graph) Mermaid() string {
 	if g.reachesEnd() {
 		d.line("%s([%s])", d.ids[End], End)
 	}
+	if g.ReachesAbort() {
+		d.ids[Abort] = "graph_abort"
+		d.line("%s([%s])", d.ids[Abort], Abort)
+	}
 	for i, e := range g.Edges {
 		d.edge(i, e)
 	}
@@ -30,6 +34,9 @@ func (g *Graph) Mermaid() string {
 		d.arrows(d.ids[name], "-. goto .->", n.Goto)
 		if n.OnError != nil {
 			d.arrows(d.ids[name], "-. on error .->", []string{n.OnError.To})
+		}
+		if n.Undo != "" {
+			d.arrows(d.ids[name], "-. undo .->", []string{n.Undo})
 		}
 	}
 	return d.String()

@@ -16,7 +16,7 @@ const (
 
 var (
 	// commonKeys are those that a node of any kind takes.
-	commonKeys  = []string{"reads", "writes", "goto", "defer", "retry", "timeout", "concurrency", "on_error"}
+	commonKeys  = []string{"reads", "writes", "goto", "defer", "retry", "timeout", "concurrency", "on_error", "undo"}
 	retryKeys   = []string{"attempts", "backoff", "max_backoff"}
 	onErrorKeys = []string{"to", "when"}
 	funcKeys    = []string{"func"}
@@ -49,6 +49,7 @@ func (s section) readNodes() {
 			node.readNode(s.graph.Nodes[e.key])
 		}
 	}
+	s.linkUndos()
 	for _, name := range s.set("interrupt_before", s.nodeName("")) {
 		s.graph.Nodes[name].InterruptBefore = true
 	}
@@ -65,7 +66,7 @@ func (s section) readNode(n *Node) {
 	}
 	n.Reads = s.set("reads", s.fieldName)
 	n.Writes = s.set("writes", s.fieldName)
-	if targets := s.set("goto", s.nodeName(End)); len(targets) > 0 {
+	if targets := s.set("goto", s.target(End)); len(targets) > 0 {
 		n.Goto = targets
 	}
 	n.Defer = s.flag("defer")
@@ -77,6 +78,7 @@ func (s section) readNode(n *Node) {
 	n.Timeout = max(n.Timeout, 0)
 	s.readRetry(n)
 	n.OnError = s.readHandler()
+	s.readUndo(n)
 	n.Kind = s.findKind()
 	if n.Kind == "" {
 		return
@@ -104,6 +106,7 @@ func (r *reader) canonicalNode(n *Node) object {
 	}
 	putList(o, "goto", valuesOf(n.Goto))
 	put(o, "defer", n.Defer, false)
+	put(o, "undo", n.Undo, "")
 	put(o, "timeout", n.Timeout.String(), "0s")
 	put(o, "concurrency", int64(n.Concurrency), 0)
 	retry := object{}
@@ -198,12 +201,12 @@ func (s section) readHandler() *Handler {
 	}
 	h := &Handler{}
 	if it.shape != objectShape {
-		h.To, _ = s.nodeName("")(it, "on_error")
+		h.To, _ = s.target("")(it, "on_error")
 		return h
 	}
 	handler, _ := s.option("on_error", onErrorKeys)
 	if handler.require("to", "name the node that handles the error") {
-		h.To, _ = handler.nodeName("")(it.get("to"), "to")
+		h.To, _ = handler.target("")(it.get("to"), "to")
 	}
 	if name, isFunc := handler.functionAt("when"); isFunc {
 		h.funcName = name

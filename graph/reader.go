@@ -137,7 +137,7 @@ func (s section) nodeName(end string) func(it *item, key string) (string, bool) 
 		case !ok:
 		case s.graph.Nodes[name] != nil, name == end && end != "":
 			return name, true
-		case name == Start, name == End:
+		case name == Start, name == End, name == Abort:
 			s.fault(it.at, "%s: %s cannot stand here; name a node", key, name)
 		default:
 			s.fault(it.at, "%s: unknown node %q%s", key, name, s.nodeHint(name, end))
@@ -147,7 +147,7 @@ func (s section) nodeName(end string) func(it *item, key string) (string, bool) 
 }
 
 func (s section) nodeHint(name, end string) string {
-	nearEnd, someNodes := phrase.Suggest(name, []string{end}), s.nodeNames[:min(len(s.nodeNames), 100)]
+	nearEnd, someNodes := phrase.Suggest(name, []string{end, Abort}), s.nodeNames[:min(len(s.nodeNames), 100)]
 	if nearEnd != "" && phrase.Suggest(name, someNodes) == "" {
 		return nearEnd
 	}

@@ -135,7 +135,7 @@ func (s section) checkTargets(key string, compiled *Script, declared []string, l
 		at, where := s.inScript(key, target.Position)
 		switch _, isDeclared := slices.BinarySearch(declared, target.Name); {
 		case isDeclared, target.Name == End:
-		case s.graph.Nodes[target.Name] != nil:
+		case s.graph.Nodes[target.Name] != nil, target.Name == Abort:
 			s.lint(at, "%s: %q is not a declared target; add it to %s list", where, target.Name, list)
 		default:
 			s.lint(at, "%s: unknown node %q%s", where, target.Name, s.nodeHint(target.Name, End))

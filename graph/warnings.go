@@ -30,7 +30,7 @@ func (r *reader) warnings() Faults {
 	for _, e := range r.graph.Edges {
 		for _, to := range e.To {
 			switch {
-			case to == End:
+			case to == End, r.graph.Aborts(to):
 			case e.plain() && !r.graph.Nodes[to].Defer:
 				a.next[e.From[0]] = append(a.next[e.From[0]], hop{e.From[0], to, e})
 			default:

@@ -42,8 +42,8 @@ func (s *Script) noteTargets(expr syntax.Expr) {
 				s.targets = append(s.targets, Literal{s.source.locate(outcome.TokenPos), nodeName(name)})
 			}
 		case *syntax.Ident:
-			if isBuiltin("END", outcome) {
-				s.targets = append(s.targets, Literal{s.source.locate(outcome.NamePos), end})
+			if isBuiltin(end, outcome) || isBuiltin(abort, outcome) {
+				s.targets = append(s.targets, Literal{s.source.locate(outcome.NamePos), outcome.Name})
 			}
 		case *syntax.ListExpr:
 			items = outcome.List

@@ -24,8 +24,11 @@ const (
 	Migrate  Role = "migrate"  // [Script.Eval]: state, as a copy that it may change
 )
 
-// end is the value of END.
-const end = "END"
+// The values of END and ABORT.
+const (
+	end   = "END"
+	abort = "ABORT"
+)
 
 type scope struct {
 	params []string
@@ -46,6 +49,7 @@ var (
 		"Command":   newBuiltin("Command", newCommand),
 		"Overwrite": newBuiltin("Overwrite", newOverwrite),
 		"END":       starlark.String(end),
+		"ABORT":     starlark.String(abort),
 	})
 	nodeNames = merged(flowNames, starlark.StringDict{
 		"interrupt": newBuiltin("interrupt", interrupt),
