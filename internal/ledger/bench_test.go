@@ -1,0 +1,88 @@
+package ledger_test
+
+import (
+	"flag"
+	"fmt"
+	"runtime"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/logtest"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+var (
+	benchThreads = flag.Int("threads", 2000, "how many threads a benchmark runs; the full size is 100000")
+	benchSteps   = flag.Int("steps", 10, "how many steps each of them takes")
+)
+
+// runThreads is the threads workload of docs/performance.md.
+func (w *world) runThreads(prefix string) {
+	g := logtest.Parse(w.t, logtest.Counting(*benchSteps))
+	var runs errgroup.Group
+	runs.SetLimit(64)
+	for i := range *benchThreads {
+		runs.Go(func() error {
+			request := ops.RunRequest{Caller: logtest.Alice, Graph: g, Thread: fmt.Sprint(prefix, i), Wait: ops.Attend}
+			_, err := w.Engine.Run(w.t.Context(), request)
+			return err
+		})
+	}
+	check(w.t, runs.Wait())
+}
+
+func timed(work func()) time.Duration {
+	runtime.GC()
+	start := time.Now()
+	work()
+	return time.Since(start)
+}
+
+// BenchmarkSeal times the workload with fsync, and then the seal of what it has stored.
+// That is an upper bound, since a fold service seals while the workload waits for the disk.
+func BenchmarkSeal(b *testing.B) {
+	w := withKey(b, logtest.Open(b, streams.Config{Dir: b.TempDir()}))
+	sealer := w.sealer()
+	must(sealer.Seal(b.Context()))(b)
+	var running, sealing time.Duration
+	for round := 0; b.Loop(); round++ {
+		running += timed(func() { w.runThreads(fmt.Sprint(round, "-")) })
+		sealing += timed(func() { must(sealer.Seal(b.Context()))(b) })
+	}
+	b.ReportMetric(100*sealing.Seconds()/running.Seconds(), "%-of-workload")
+	w.wantAllSealed(nil)
+}
+
+// BenchmarkVerify takes turns at a plain verify and one against a checkpoint. It then
+// samples how much more of the heap is live, for each thread, during the second.
+func BenchmarkVerify(b *testing.B) {
+	w := withKey(b, logtest.New(b))
+	w.runThreads("")
+	audited := w.seal().Checkpoint
+	var plain, against time.Duration
+	for b.Loop() {
+		plain += timed(func() { w.Verify(audit.VerifyRequest{}) })
+		against += timed(func() { w.wantAllSealed(audited) })
+	}
+	b.ReportMetric(against.Seconds()/plain.Seconds(), "times-plain")
+
+	// What the seals take is all there by the first sign of progress.
+	heapAtStart := func(request audit.VerifyRequest) (bytes float64) {
+		request.Progress = func(int) {
+			if bytes == 0 {
+				var stats runtime.MemStats
+				runtime.GC()
+				runtime.ReadMemStats(&stats)
+				bytes = float64(stats.HeapAlloc)
+			}
+		}
+		w.Verify(request)
+		return bytes
+	}
+	extra := heapAtStart(w.request(audited)) - heapAtStart(audit.VerifyRequest{})
+	b.ReportMetric(extra/float64(*benchThreads), "extra-B/thread")
+}
