@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -24,9 +25,9 @@ type Approval struct {
 
 	// The fold reads none of these.
 
-	Show *Script  // makes the question; nil: the task's state
-	Not  *Script  // lists those who may not answer; may be nil
-	Kept []string // the keys of the reply that a node without a response writes
+	Show *Script           // makes the question; nil: the task's state
+	Not  *Script           // lists those who may not answer; may be nil
+	Kept map[string]string // for a node without a response: the key of the reply that each field takes
 
 	definition any // canonical
 }
@@ -73,15 +74,19 @@ func (s section) readApproval(n *Node) {
 	a.definition = s.canonicalApproval(n)
 }
 
-// keepReply lets a node without a response write those keys of its reply that are fields of the state.
+// keepReply lets a node without a response write those keys of its reply that are fields of
+// the state. Case does not count, since a Go struct's fields begin with a capital.
 func (s section) keepReply(n *Node) {
-	for _, key := range replyKeys {
-		if s.graph.Fields[key] != nil && (n.Writes == nil || slices.Contains(n.Writes, key)) {
-			n.Approval.Kept = append(n.Approval.Kept, key)
+	n.Approval.Kept = map[string]string{}
+	keepsDecision := false
+	for _, field := range s.fieldNames {
+		key := strings.ToLower(field)
+		if slices.Contains(replyKeys, key) && (n.Writes == nil || slices.Contains(n.Writes, field)) {
+			n.Approval.Kept[field], keepsDecision = key, keepsDecision || key == "approved"
+			s.written[n.Name] = append(s.written[n.Name], field)
 		}
 	}
-	s.written[n.Name] = append(s.written[n.Name], n.Approval.Kept...)
-	if !slices.Contains(n.Approval.Kept, "approved") && !s.stored && !s.misspelt("response") {
+	if !keepsDecision && !s.stored && !s.misspelt("response") {
 		s.graph.Warnings = append(s.graph.Warnings, s.report(s.at,
 			`nothing keeps its decision, so the run goes on alike after a yes and a no; `+
 				`give it a response, such as '{"approved": reply["approved"]}', and route on that`))

@@ -17,8 +17,8 @@ func (*Runner) runApproval(ctx context.Context, a *Attempt) (*events.Write, erro
 		return a.respond(ctx, reply, "the reply")
 	}
 	update := map[string]any{}
-	for _, key := range a.Node.Approval.Kept {
-		update[key] = reply[key]
+	for field, key := range a.Node.Approval.Kept {
+		update[field] = reply[key]
 	}
 	return &events.Write{Update: update}, nil
 }
