@@ -272,6 +272,57 @@ linters:
             - github.com/foldgraph/foldgraph/internal/watch
           deny:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        users:
+          list-mode: lax
+          files: ["${config-path}/internal/users/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/streams
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        watch:
+          list-mode: lax
+          files: ["${config-path}/internal/watch/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/fold
+            - github.com/foldgraph/foldgraph/streams
+            - github.com/foldgraph/foldgraph/internal/history
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        mesh:
+          list-mode: lax
+          files: ["${config-path}/internal/mesh/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/internal/ops
+            - github.com/foldgraph/foldgraph/internal/daemon
+            - github.com/foldgraph/foldgraph/internal/triggers
+            - github.com/foldgraph/foldgraph/internal/natsapi
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        values:
+          list-mode: lax
+          files: ["${config-path}/internal/govalue/*.go", "${config-path}/internal/traceparent/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        observers:
+          list-mode: lax
+          files: ["${config-path}/internal/metrics/*.go", "${config-path}/internal/tracing/*.go", "!$test"]
+          allow:
+            - github.com/foldgraph/foldgraph/internal/leaf
+            - github.com/foldgraph/foldgraph/events
+            - github.com/foldgraph/foldgraph/fold
+            - github.com/foldgraph/foldgraph/internal/service
+            - github.com/foldgraph/foldgraph/internal/ledger
+            - github.com/foldgraph/foldgraph/internal/traceparent
+          deny:
+            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
         natsapi:
           list-mode: lax
           files: ["${config-path}/internal/natsapi/*.go", "!$test"]
@@ -286,7 +337,7 @@ linters:
             - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
         fronts:
           list-mode: lax
-          files: ["${config-path}/*.go", "${config-path}/cmd/*/*.go", "${config-path}/internal/cli/*.go", "!$test"]
+          files: ["${config-path}/*.go", "${config-path}/foldgraphtest/*.go", "${config-path}/cmd/*/*.go", "${config-path}/internal/cli/*.go", "!$test"]
           deny:
             - {pkg: github.com/foldgraph/foldgraph/internal/service, desc: a front calls package ops}
             - {pkg: github.com/foldgraph/foldgraph/internal/history, desc: a front calls package ops}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -147,8 +148,9 @@ func TestAnEngineOnAFileRefusesWhatNeedsAStore(t *testing.T) {
 	}
 }
 
-// The import table cannot see this, since a field is reached without an import.
+// The import table cannot see this, since a field is reached without an import, and the commands name a store.
 func TestNoFrontTakesTheBackend(t *testing.T) {
+	reachesStore := regexp.MustCompile(`\.Backend\(\)|\bstreams\.(Open|Store)\b`)
 	fronts := []string{".", "cmd/engine", "cmd/replay", "internal/cli", "internal/natsapi", "internal/httpapi", "internal/inspector"}
 	for _, front := range fronts {
 		files, err := filepath.Glob(filepath.Join("../..", front, "*.go"))
@@ -160,7 +162,7 @@ func TestNoFrontTakesTheBackend(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if !strings.HasSuffix(file, "_test.go") && strings.Contains(string(source), ".Backend()") {
+			if !strings.HasSuffix(file, "_test.go") && reachesStore.Match(source) {
 				t.Errorf("%s reaches past the operations; add one for what it needs", file)
 			}
 		}
