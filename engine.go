@@ -211,7 +211,9 @@ func (e *Engine) register(p *program) error {
 		funcs := make(map[string]nodes.Func, len(p.funcs))
 		for name, run := range p.funcs {
 			funcs[name] = func(ctx context.Context, call *nodes.Attempt) (*events.Write, error) {
-				return run(ctx, e.newTask(&call.Task, call.Emit), call.State, call.Input)
+				task := e.newTask(&call.Task, call.Emit)
+				task.callback = call.Callback
+				return run(ctx, task, call.State, call.Input)
 			}
 		}
 		e.ops.Register(p.graph, funcs)

@@ -1,6 +1,7 @@
 package foldgraph
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -27,9 +28,10 @@ type Task struct {
 	Time       time.Time // when its checkpoint was committed; the same on every retry
 	AnsweredBy string    // who gave the answer that [Interrupt] last returned; read it on that goroutine
 
-	engine  *Engine
-	context map[string]any
-	emit    func(any)
+	engine   *Engine
+	context  map[string]any
+	emit     func(any)
+	callback func(context.Context, string) (string, error) // nil in a worker
 
 	mutex    sync.Mutex
 	answers  []any    // that Interrupt has not returned yet

@@ -171,6 +171,8 @@ type Record struct {
 	Tolerated []int    `json:"tolerated,omitzero"`
 	// Abandoned are the positions of the tasks that the run gives up for good. They write nothing, and follow no edge.
 	Abandoned []int `json:"abandoned,omitzero"`
+	// Callback is the ID of the callback that brought Signal, which only the current run can then take.
+	Callback string `json:"callback,omitzero"`
 	// Unused are the signals that no run can take from here on.
 	Unused []UnusedSignal `json:"unused,omitzero"`
 	// Held and Sent, on a claim, are the positions of tasks that are kept out of their queue for

@@ -18,10 +18,20 @@ type Signal struct {
 	Index int `json:"n"` // of its record
 	// Forwarded marks a subgraph's copy of a signal that its owner still holds.
 	Forwarded bool `json:"forwarded,omitzero"`
+	// Run is the only one that may take it, if a callback has brought it.
+	Run string `json:"only_run,omitzero"`
 }
 
 // Signal keeps an outside event for the runs that the thread has now, until a signal node takes it.
 func (t *Thread) Signal(stamp Stamp, signal events.Signal) (*Proposal, error) {
+	r, err := t.draftSignal(stamp, signal)
+	if err != nil {
+		return nil, err
+	}
+	return t.propose(r, nil, nil)
+}
+
+func (t *Thread) draftSignal(stamp Stamp, signal events.Signal) (*events.Record, error) {
 	if err := checkArgument("signal's value", signal.Value); err != nil {
 		return nil, err
 	}
@@ -35,7 +45,7 @@ func (t *Thread) Signal(stamp Stamp, signal events.Signal) (*Proposal, error) {
 	}
 	r := t.draft(stamp, events.TypeSignal)
 	r.Signal = &signal
-	return t.propose(r, nil, nil)
+	return r, nil
 }
 
 func (t *Thread) applySignal(r *events.Record) error {
@@ -50,7 +60,7 @@ func (t *Thread) applySignal(r *events.Record) error {
 		signal.ID = r.Origin.Request
 	}
 	t.control.Signals = append(slices.Clip(t.control.Signals), signal)
-	return nil
+	return t.noteCallback(r, signal)
 }
 
 // matchSignals gives the oldest signals to the first tasks that wait for them,
@@ -110,7 +120,7 @@ func (t *Thread) freeSignals() []*Signal {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(t.control.Signals), func(s *Signal) bool {
-		return taken[s] || s.Index < t.control.Accepted
+		return taken[s] || !t.isForCurrentRun(s)
 	})
 }
 

@@ -58,6 +58,8 @@ type control struct {
 	Failure   *events.Error     `json:"failure,omitzero"`
 	Warnings  []string          `json:"warnings,omitzero"`
 
+	// Callbacks are the IDs of those that the current run has had.
+	Callbacks []string `json:"callbacks,omitzero"`
 	// StepBefore is the checkpoint that the call in progress began from, or -1.
 	StepBefore int `json:"step_before"`
 	// Accepted is the index of the record that started or enqueued the current run.
@@ -276,6 +278,7 @@ func (t *Thread) begin(r *events.Record) {
 // beginRun notes when the run that r starts was accepted. queued is nil if that is now.
 func (t *Thread) beginRun(r *events.Record, queued *queuedRun) {
 	accepted := r.Index
+	t.control.Callbacks = nil
 	t.control.Questions.QueuedBy = nil
 	if queued != nil {
 		accepted = queued.Index

@@ -17,8 +17,8 @@ func (t *Thread) Unused() []*Signal { return t.unused }
 // is for the runs that had been accepted when it came: the current one, and the queued ones.
 func (t *Thread) noRunCanTake(status events.Status) (unused []*Signal) {
 	for _, s := range t.control.Signals {
-		forCurrent := status != events.Done && s.Index >= t.control.Accepted
-		forQueued := len(t.control.Queue) > 0 && t.control.Queue[0].Index < s.Index
+		forCurrent := status != events.Done && t.isForCurrentRun(s)
+		forQueued := s.Run == "" && len(t.control.Queue) > 0 && t.control.Queue[0].Index < s.Index
 		if !forCurrent && !forQueued && !s.Forwarded {
 			unused = append(unused, s)
 		}

@@ -61,6 +61,7 @@ func read(from origin, root *item, defaultName string) (*Graph, Faults) {
 	top.readNodes()
 	top.readEdges()
 	top.each("triggers", "trigger", triggerKeys, section.readTrigger)
+	top.checkCallbacks()
 	top.checkCodeVersion()
 	if len(r.faults) == 0 {
 		top.seal()

@@ -21,6 +21,9 @@ type Attempt struct {
 	Func   Func            // the code of a Go node
 	Emit   func(chunk any) // passes a JSON value to live watchers; may be nil
 
+	// Callback returns the URL that delivers a signal to the task's run. It may be nil.
+	Callback func(ctx context.Context, signal string) (string, error)
+
 	// Semaphore, if set, is shared by the tasks of one thread. A wait for it is no part of the timeout.
 	Semaphore *Semaphore
 	// Wanted, if set, is called before a request is sent, which may be long after the task began.
@@ -86,7 +89,7 @@ func (r *Runner) runKind(ctx context.Context, a *Attempt) (*events.Write, error)
 }
 
 func (a *Attempt) env() script.Env {
-	return script.Env{State: a.State, Input: a.Input, Task: &a.Task, Emit: a.Emit, Slots: a.permit}
+	return script.Env{State: a.State, Input: a.Input, Task: &a.Task, Emit: a.Emit, Slots: a.permit, Callback: a.Callback}
 }
 
 func compiled(s *graph.Script) *script.Script { return (*script.Script)(s) }

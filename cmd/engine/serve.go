@@ -36,6 +36,7 @@ type serveFlags struct {
 	sealKey        string
 	ackWait, drain time.Duration
 	http           *httpFront
+	callbacks      callbackFlags
 }
 
 func serveCommand(app *cli.App) *cobra.Command {
@@ -72,6 +73,7 @@ it hands its threads over, and lets the tasks in flight finish.`,
 	cmd.Flags().StringVar(&flags.sealKey, "seal-key", "",
 		"seal the store every 10 s with the private key in `FILE`, as engine seal does")
 	flags.http = newHTTPFront(app, cmd.Flags())
+	flags.callbacks.addTo(cmd.Flags())
 	return cmd
 }
 
@@ -125,7 +127,13 @@ func (f *serveFlags) engineConfig(app *cli.App) (ops.Config, error) {
 		return cfg, refusal.WrongCall("--ack-wait must be at least %v", minAckWait)
 	}
 	cfg.Store.Listen, cfg.Store.AckWait = f.listen, f.ackWait
-	return cfg, f.http.prepare(cfg.Store.Logger)
+	embedded := cfg.Store.Dir != ""
+	if err := f.callbacks.check(app, embedded); err != nil {
+		return cfg, err
+	}
+	err = f.http.prepare(cfg.Store.Logger)
+	cfg.Callbacks = f.callbacks.config(f.http, embedded)
+	return cfg, err
 }
 
 func isAddress(text string) bool {

@@ -45,14 +45,19 @@ func New(engine *ops.Engine, token string) *API {
 	a := &API{engine: engine}
 	a.ctx, a.close = context.WithCancel(context.Background())
 	for _, e := range a.endpoints() {
-		method, path, _ := strings.Cut(e.pattern, " ")
 		handler := a.adapt(e.serve)
 		if !e.public {
 			handler = guard.RequireToken(token, a.unlessDraining(handler))
 		}
-		a.routes = append(a.routes, route{method, path, strings.Split(path, "/"), handler})
+		a.addRoute(e.pattern, handler)
 	}
+	a.addRoute(callbackRoute, a.unlessDraining(http.HandlerFunc(a.callback)))
 	return a
+}
+
+func (a *API) addRoute(pattern string, handler http.Handler) {
+	method, path, _ := strings.Cut(pattern, " ")
+	a.routes = append(a.routes, route{method, path, strings.Split(path, "/"), handler})
 }
 
 // Drain makes /readyz fail, and refuses new requests while they are still safe
@@ -83,7 +88,7 @@ type endpoint struct {
 	public  bool
 }
 
-// endpoints is every route.
+// endpoints is every route but [callbackRoute].
 func (a *API) endpoints() []endpoint {
 	return []endpoint{
 		{"GET /healthz", healthy, true},

@@ -13,6 +13,16 @@ paths:
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
         default: {$ref: "#/components/responses/Error"}
+  "/callbacks/{token}":
+    parameters: [{name: token, in: path, required: true, schema: {type: string}}]
+    post:
+      operationId: callback
+      summary: Deliver the signal of a URL that callback() gave
+      security: []
+      requestBody: {description: "The signal's value: JSON, a form or text.", content: {"*/*": {schema: {}}}}
+      responses:
+        "202": {description: "It is delivered, now or earlier.", content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /readyz:
     get:
       operationId: ready

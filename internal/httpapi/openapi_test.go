@@ -14,7 +14,7 @@ func TestDescriptionIsValidAndHasEveryRoute(t *testing.T) {
 	doc, err := description()
 	must(t, err)
 	must(t, doc.Validate(t.Context()))
-	served, described := map[string]bool{}, map[string]bool{}
+	served, described := map[string]bool{callbackRoute: true}, map[string]bool{}
 	for _, e := range new(API).endpoints() {
 		served[e.pattern] = e.public
 	}

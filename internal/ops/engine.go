@@ -24,8 +24,9 @@ import (
 
 // Config says how to open an [Engine].
 type Config struct {
-	Store  streams.Config // its Logger is the engine's too
-	Memory memory.Options
+	Store     streams.Config // its Logger is the engine's too
+	Memory    memory.Options
+	Callbacks CallbackConfig
 	// Observers that are an [io.Closer] are closed with the engine.
 	Observers []Observer
 }
@@ -49,6 +50,7 @@ type Engine struct {
 	prover audit.Prover
 	logger *zap.Logger
 
+	callbacks callbacks
 	observers []Observer // to close
 }
 
@@ -61,18 +63,19 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		return nil, errors.Join(err, closeAll(cfg.Observers))
 	}
 	backend := Backend{Store: store, Memory: memory.New(store, cfg.Memory)}
-	if cfg.Store.Mode != streams.ReadOnly && cfg.Store.Mode != streams.Worker {
-		backend.Runner, err = startRunner(backend, cfg)
+	callbacks, err := openCallbacks(store, cfg.Callbacks)
+	if err == nil && cfg.Store.Mode != streams.ReadOnly && cfg.Store.Mode != streams.Worker {
+		backend.Runner, err = startRunner(backend, cfg, callbacks)
 	}
 	e := New(backend)
-	e.logger, e.observers = logger, cfg.Observers
+	e.logger, e.observers, e.callbacks = logger, cfg.Observers, callbacks
 	if err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
 	return e, nil
 }
 
-func startRunner(backend Backend, cfg Config) (runner *service.Service, err error) {
+func startRunner(backend Backend, cfg Config, callbacks callbacks) (runner *service.Service, err error) {
 	setAside := func(ctx context.Context, t *history.Thread) error {
 		return notice.Publisher{Store: backend.Store, Reader: runner.Reader()}.SetAsideUnused(ctx, t)
 	}
@@ -81,7 +84,7 @@ func startRunner(backend Backend, cfg Config) (runner *service.Service, err erro
 	}
 	runner, err = service.New(service.Config{
 		Log: backend.Store, Runner: &nodes.Runner{Store: backend.Store, Memory: backend.Memory},
-		Logger: cfg.Store.Logger, Unused: setAside, BeforePurge: recordDeletion,
+		Logger: cfg.Store.Logger, Unused: setAside, CallbackURL: callbacks.url, BeforePurge: recordDeletion,
 	})
 	if err != nil {
 		return nil, err
@@ -119,6 +122,7 @@ func (e *Engine) Close() (err error) {
 	if e.runner != nil {
 		e.runner.Close()
 	}
+	e.callbacks.close()
 	if e.memory != nil {
 		e.memory.Close()
 	}

@@ -24,6 +24,7 @@ var dialect = &syntax.FileOptions{Set: true, While: true, Recursion: true}
 // Script is a compiled script. It exports no field, since graph.Script would publish it.
 type Script struct {
 	targets, keys []Literal
+	callbacks     []Literal
 	readsReply    bool
 	doubts        []Fault
 
@@ -85,6 +86,7 @@ func (s *Script) compile() error {
 		return err
 	}
 	s.inspect(body)
+	s.noteCallbacks(body)
 	s.doubt(body)
 
 	// A tree can be resolved only once, so the guards go into a fresh one.

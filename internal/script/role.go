@@ -13,10 +13,10 @@ type Role string
 
 // The roles.
 const (
-	Node     Role = "node"     // [Script.Run]: state, task, interrupt, emit, memory
+	Node     Role = "node"     // [Script.Run]: state, task, interrupt, emit, memory, callback
 	Router   Role = "router"   // [Script.Route]: state
 	Reducer  Role = "reducer"  // [Script.Reduce]: old, new
-	Request  Role = "request"  // [Script.Eval], for request, key and params: state, task
+	Request  Role = "request"  // [Script.Eval], for request, key and params: state, task, callback
 	Until    Role = "until"    // [Script.Time]: state, and task without its id and attempt
 	Response Role = "response" // [Script.Run]: state, task, reply
 	When     Role = "when"     // [Script.Test]: error
@@ -51,7 +51,9 @@ var (
 		"END":       starlark.String(end),
 		"ABORT":     starlark.String(abort),
 	})
-	nodeNames = merged(flowNames, starlark.StringDict{
+	requestNames = merged(commonNames, starlark.StringDict{"callback": newBuiltin("callback", callback)})
+	nodeNames    = merged(flowNames, starlark.StringDict{
+		"callback":  requestNames["callback"],
 		"interrupt": newBuiltin("interrupt", interrupt),
 		"emit":      newBuiltin("emit", emit),
 		"memory":    memoryModule,
@@ -62,7 +64,7 @@ var scopes = map[Role]scope{
 	Node:     {[]string{"state", "task"}, nodeNames},
 	Router:   {[]string{"state"}, flowNames},
 	Reducer:  {[]string{"old", "new"}, commonNames},
-	Request:  {[]string{"state", "task"}, commonNames},
+	Request:  {[]string{"state", "task"}, requestNames},
 	Until:    {[]string{"state", "task"}, commonNames},
 	Response: {[]string{"state", "task", "reply"}, flowNames},
 	When:     {[]string{"error"}, commonNames},

@@ -24,6 +24,8 @@ type Env struct {
 	Emit   func(chunk any) // may be nil
 	Memory Memory          // may be nil
 	Slots  Slots           // may be nil
+	// Callback returns the URL that delivers a signal to the task's run. It may be nil.
+	Callback func(ctx context.Context, signal string) (string, error)
 }
 
 // Slots bounds how many calls that prove long or large run at once.

@@ -95,6 +95,11 @@ func (s *Service) attemptFor(task *fold.Task) *nodes.Attempt {
 	}
 	attempt.Func = s.funcOf(task.Message.Version, task.Node.Name)
 	attempt.Emit = func(chunk any) { s.emit(&attempt.Task, chunk) }
+	if s.CallbackURL != nil {
+		attempt.Callback = func(ctx context.Context, signal string) (string, error) {
+			return s.CallbackURL(ctx, task.Callback(signal))
+		}
+	}
 	return attempt
 }
 

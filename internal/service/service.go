@@ -30,6 +30,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/nodes"
@@ -49,6 +50,8 @@ type Config struct {
 	Runner *nodes.Runner
 	Logger *zap.Logger
 	NewID  func() string // of records, runs and writes; by default a ULID
+	// CallbackURL, if set, makes the URLs that tasks hand out.
+	CallbackURL func(context.Context, fold.Callback) (string, error)
 	// Unused, if set, is shown a thread whose last record has left signals unused. A
 	// service that serves does not call it, since it tells of those with its notices.
 	Unused func(context.Context, *history.Thread) error

@@ -59,12 +59,12 @@ func (p Policy) Screen(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Add("Vary", "Origin")
-		if !isProbe(r) && !p.allowsHost(r.Host) {
+		if !isProbe(r) && !isCallback(r) && !p.allowsHost(r.Host) {
 			Fail(w, http.StatusForbidden, "forbidden_host",
 				fmt.Sprintf("this server does not answer to the host %q; allow it with --http-allow-host", r.Host))
 			return
 		}
-		if !p.admitOrigin(w, r) {
+		if !isCallback(r) && !p.admitOrigin(w, r) {
 			return
 		}
 		if r.ContentLength > p.MaxBody {
@@ -83,6 +83,13 @@ func isProbe(r *http.Request) bool {
 	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
 	path := r.URL.EscapedPath()
 	return reads && (path == "/healthz" || path == "/readyz")
+}
+
+// isCallback reports whether a request is for a callback's URL. That is its own credential,
+// and is posted to under a public name, perhaps from a form on another site.
+func isCallback(r *http.Request) bool {
+	token, under := strings.CutPrefix(r.URL.EscapedPath(), "/callbacks/")
+	return under && r.Method == http.MethodPost && !strings.Contains(token, "/")
 }
 
 // allowsHost stops DNS rebinding, which needs a name: any IP address may pass.
