@@ -1,6 +1,10 @@
 package graph
 
-import "testing"
+import (
+	"os"
+	"strings"
+	"testing"
+)
 
 func TestEveryKindIsCompletelyDescribed(t *testing.T) {
 	for _, row := range kinds {
@@ -35,6 +39,18 @@ func TestEveryKindAndKeyHasASample(t *testing.T) {
 	for _, key := range nodeKeys() {
 		if !seen[key] {
 			t.Errorf("no file in testdata/valid gives a node whose canonical form has %q", key)
+		}
+	}
+}
+
+func TestTheManualNamesEveryKind(t *testing.T) {
+	page, err := os.ReadFile("../docs/graph-file.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, kind := range fileKinds() {
+		if !strings.Contains(string(page), "`"+string(kind)+"`") {
+			t.Errorf("docs/graph-file.md does not name the kind %s", kind)
 		}
 	}
 }
