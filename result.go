@@ -56,8 +56,8 @@ func (q Question) Decode(into any) error { return govalue.DecodeInto(q.Value, in
 // Waiting is something outside the engine that a node waits for.
 type Waiting struct {
 	Node     string
-	Kind     string // "queue", "signal", "sleep", "graph" or "retry"
-	Name     string // of the queue, signal or subgraph
+	Kind     string // "queue", "signal", "sleep", "graph", "limit" or "retry"
+	Name     string // of the queue, signal, subgraph or limit
 	Since    time.Time
 	Deadline time.Time // zero if there is none
 	Thread   string    // the subgraph whose node it is, or empty

@@ -196,6 +196,9 @@ func (t *Thread) NextDue(now events.Time) (due *Attempt, again events.Time) {
 	}
 	a := t.superstep.currentForecast()
 	at, found := a.next(now)
+	for found && a.tasks[at].heldByLimit() {
+		at, found = a.next(now)
+	}
 	if !found {
 		return nil, a.due()
 	}

@@ -98,7 +98,7 @@ func (t *Thread) outcomeUnknown(at int, now events.Time) bool {
 		return true
 	case t.Halted():
 		return task.inFlight()
-	case t.record.Status != events.Running || !task.awaits() || task.held:
+	case t.record.Status != events.Running || !task.awaits() || task.held || task.heldByLimit():
 		return false
 	}
 	startAt := t.superstep.currentAgenda().startAt[at]

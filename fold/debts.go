@@ -121,7 +121,7 @@ func (t *Thread) mayHaveStarted(at int, now events.Time) bool {
 		return false
 	case task.begun || len(task.results) > 0:
 		return true
-	case h.Status != events.Running || h.Runner == "" || task.held || task.retryAt > now:
+	case h.Status != events.Running || h.Runner == "" || task.held || task.heldByLimit() || task.retryAt > now:
 		return false
 	}
 	return t.superstep.currentForecast().startAt[at] != 0

@@ -101,7 +101,7 @@ func (s *superstep) mayHaveActed(t *task) bool {
 	if work == graph.Computes || work == graph.Waits || t.node.Subgraph != nil {
 		return false
 	}
-	if !s.started || t.held || t.finished() {
+	if !s.started || t.held || t.heldByLimit() && t.failure == nil || t.finished() {
 		return false
 	}
 	timedOut := t.failure != nil && t.failure.Code == events.Timeout

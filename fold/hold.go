@@ -44,7 +44,7 @@ func (t *Thread) applyClaim(r *events.Record) error {
 		if err != nil {
 			return err
 		}
-		task.held, task.sentAt = false, r.Time
+		task.held, task.sentAt, task.admitted = false, r.Time, task.dispatch
 	}
 	return nil
 }

@@ -189,6 +189,9 @@ func (t *Thread) keepSuperstep(r *events.Record, made *Checkpoint) error {
 
 // moveTo makes the task one of another definition's node, which checks its results anew.
 func (t *task) moveTo(node *graph.Node, r *events.Record) {
+	if t.node.Limit == nil && node.Limit != nil { // it may have started
+		t.admitted = t.dispatch
+	}
 	if !sameWait(t.node, node) {
 		t.since, t.held = r.Time, false
 	}

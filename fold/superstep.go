@@ -33,6 +33,7 @@ type task struct {
 
 	phase    phase
 	dispatch int // counts its tickets
+	admitted int // the last of them that its limit has let through, or 0
 	failures int // across resumes
 	tries    int // failures in this run or resume
 	since    events.Time

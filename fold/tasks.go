@@ -151,6 +151,8 @@ func (t *Thread) waitOf(at int, status events.Status, now events.Time) events.Wa
 	case status != events.Running || !task.awaits() || task.signal != nil:
 	case task.retryAt > now:
 		wait.Kind, wait.Deadline = "retry", task.retryAt
+	case task.heldByLimit():
+		wait.Kind, wait.Name = "limit", task.node.Limit.Name
 	case task.node.Wait.Sleeps():
 		a := t.superstep.currentAgenda()
 		wait.Kind, wait.Deadline = task.node.Wait.Kind, earliest(a.startAt[at], a.deadline(at))

@@ -67,6 +67,9 @@ func (r *reader) canonicalGraph() object {
 	put(o, "description", g.Description, "")
 	put(o, "code_version", g.codeVersion, "")
 	put(o, "max_steps", int64(g.MaxSteps), defaultMaxSteps)
+	if len(g.Limits) > 0 {
+		o["limits"] = canonicalLimits(g.Limits)
+	}
 	putList(o, "edges", edges)
 	putList(o, "triggers", triggers)
 	putList(o, "interrupt_before", before)

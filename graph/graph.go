@@ -29,6 +29,7 @@ type Graph struct {
 	Nodes       map[string]*Node
 	Edges       []*Edge // in file order
 	MaxSteps    int
+	Limits      map[string]Limit
 	Triggers    []*Trigger // in file order
 	Warnings    Faults     // what is valid, but probably not meant
 
@@ -93,7 +94,8 @@ type Node struct {
 	Backoff         time.Duration
 	MaxBackoff      time.Duration
 	Timeout         time.Duration
-	Concurrency     int // 0: no limit
+	Concurrency     int       // 0: no limit
+	Limit           *LimitUse // across threads; may be nil
 	OnError         *Handler
 	Undo            string // the node that undoes its tasks
 	Wait            Wait

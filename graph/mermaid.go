@@ -75,6 +75,9 @@ func (n *Node) captions() (lines []string) {
 	if caption := n.Caption(); caption != string(n.Kind) {
 		lines = append(lines, caption)
 	}
+	if n.Limit != nil {
+		lines = append(lines, "limit "+n.Limit.Name)
+	}
 	if n.Defer {
 		lines = append(lines, "deferred")
 	}

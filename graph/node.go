@@ -16,7 +16,9 @@ const (
 
 var (
 	// commonKeys are those that a node of any kind takes.
-	commonKeys  = []string{"reads", "writes", "goto", "defer", "retry", "timeout", "concurrency", "on_error", "undo"}
+	commonKeys = []string{
+		"reads", "writes", "goto", "defer", "retry", "timeout", "concurrency", "on_error", "undo", "limit",
+	}
 	retryKeys   = []string{"attempts", "backoff", "max_backoff"}
 	onErrorKeys = []string{"to", "when"}
 	funcKeys    = []string{"func"}
@@ -84,6 +86,7 @@ func (s section) readNode(n *Node) {
 		return
 	}
 	s.readKind(n)
+	s.readLimitUse(n)
 	if s.takes(n, "request") {
 		n.Request = s.compile("request", script.Request)
 	}
@@ -109,6 +112,9 @@ func (r *reader) canonicalNode(n *Node) object {
 	put(o, "undo", n.Undo, "")
 	put(o, "timeout", n.Timeout.String(), "0s")
 	put(o, "concurrency", int64(n.Concurrency), 0)
+	if n.Limit != nil {
+		o["limit"] = r.canonicalLimitUse(n.Limit)
+	}
 	retry := object{}
 	put(retry, "attempts", int64(n.Attempts), 1)
 	put(retry, "backoff", n.Backoff.String(), defaultBackoff.String())

@@ -13,7 +13,7 @@ const defaultMaxSteps = 10_000
 
 var graphKeys = []string{
 	"name", "nodes", "edges", "state", "description", "max_steps",
-	"interrupt_before", "interrupt_after", "triggers", "code_version", "$schema",
+	"interrupt_before", "interrupt_after", "triggers", "limits", "code_version", "$schema",
 }
 
 // origin says where a definition came from, and so what it may hold.
@@ -26,6 +26,8 @@ type origin struct {
 	places *sourceMap // of a stored one
 	within string     // names an inline subgraph in messages
 	chain  []link     // the graphs that include it, outermost first
+
+	outerLimits map[string]Limit // of the graphs that an inline subgraph is written in
 }
 
 // reader makes one graph from its items.
@@ -58,6 +60,7 @@ func read(from origin, root *item, defaultName string) (*Graph, Faults) {
 	}
 	top.readHead(defaultName)
 	top.readFields()
+	top.readLimits()
 	top.readNodes()
 	top.readEdges()
 	top.each("triggers", "trigger", triggerKeys, section.readTrigger)

@@ -104,6 +104,7 @@ func resolve(path string) string {
 func (s section) inline(node string, it *item) *Graph {
 	from := s.origin
 	from.chain, from.within = s.lineage(), s.within+s.label+": "
+	from.outerLimits = s.visibleLimits()
 	if s.places != nil {
 		from.places = s.places.Subgraphs[node]
 	}

@@ -42,7 +42,7 @@ func callingOut(prepare func(*Runner, context.Context, *Attempt) (sender, error)
 				return nil, err
 			}
 		}
-		return a.outlastConflict(ctx, send)
+		return a.outlastConflict(ctx, a.paced(ctx, send))
 	}
 }
 

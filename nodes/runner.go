@@ -30,6 +30,9 @@ type Attempt struct {
 	// It returns nil once it knows that the task is still wanted.
 	Wanted func(ctx context.Context) error
 
+	// Pay, if set, is called as each request leaves. It returns once the node's limit allows that.
+	Pay func(ctx context.Context) error
+
 	// Restarted says that a process may have begun this same attempt before, and then
 	// crashed or was cancelled.
 	Restarted bool

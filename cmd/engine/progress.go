@@ -136,6 +136,8 @@ func describeWait(wait events.Wait, now time.Time) string {
 	switch wait.Kind {
 	case "interrupt":
 		text += "waits for an answer"
+	case "limit":
+		text += "waits for the limit " + wait.Name
 	case "retry":
 		text += "waits to try again"
 	default:

@@ -1,5 +1,5 @@
 // Package metrics serves a fold service's Prometheus metrics. No label holds a
-// user's text except a queue's name, and those are bounded.
+// user's text except the name of a queue or a limit, and those are bounded.
 package metrics
 
 import (
@@ -29,6 +29,7 @@ type observer struct {
 type Process interface {
 	Observe(service.Observer)
 	ActiveThreads() int
+	WaitingForLimits() map[string]int
 }
 
 // Handler starts to observe the service, and serves its metrics. read is called
@@ -36,7 +37,8 @@ type Process interface {
 func Handler(s Process, read Read, more ...prometheus.Collector) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), storeCollector{read})
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), storeCollector{read},
+		limitCollector{s.WaitingForLimits})
 	registry.MustRegister(more...)
 	add := promauto.With(registry)
 	add.NewGaugeFunc(prometheus.GaugeOpts{

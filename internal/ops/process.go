@@ -32,6 +32,9 @@ func (e *Engine) Work(ctx context.Context, queue string, handler nodes.Handler, 
 // ActiveThreads is how many threads this process is at work on.
 func (e *Engine) ActiveThreads() int { return e.runner.Active() }
 
+// WaitingForLimits counts the tasks that wait in this process, by the name of their limit.
+func (e *Engine) WaitingForLimits() map[string]int { return e.runner.WaitingForLimits() }
+
 // Observe adds an observer.
 func (e *Engine) Observe(observer Observer) { e.runner.Observe(observer) }
 

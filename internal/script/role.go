@@ -18,6 +18,7 @@ const (
 	Reducer  Role = "reducer"  // [Script.Reduce]: old, new
 	Request  Role = "request"  // [Script.Eval], for request, key and params: state, task, callback
 	Until    Role = "until"    // [Script.Time]: state, and task without its id and attempt
+	Charge   Role = "limit"    // [Script.Eval], for a limit's key and cost: state, task
 	Response Role = "response" // [Script.Run]: state, task, reply
 	When     Role = "when"     // [Script.Test]: error
 	Trigger  Role = "trigger"  // [Script.Eval]: message
@@ -66,6 +67,7 @@ var scopes = map[Role]scope{
 	Reducer:  {[]string{"old", "new"}, commonNames},
 	Request:  {[]string{"state", "task"}, requestNames},
 	Until:    {[]string{"state", "task"}, commonNames},
+	Charge:   {[]string{"state", "task"}, commonNames},
 	Response: {[]string{"state", "task", "reply"}, flowNames},
 	When:     {[]string{"error"}, commonNames},
 	Trigger:  {[]string{"message"}, flowNames},

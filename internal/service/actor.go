@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/limiter"
 )
 
 // An actor works in rounds. In each it takes what has come to its inbox, brings its copy of the
@@ -34,6 +35,7 @@ type actor struct {
 	log     threadLog
 	tasks   taskSet
 	outbox  outbox
+	permits []*limiter.Permit // of tasks that have not started
 	share   share
 	lease   lease
 	catchUp catchUp
@@ -109,6 +111,7 @@ func (a *actor) roundWithinLimits(m *messages) (pause, error) {
 	a.share.endRound(waits)
 	if waits {
 		a.outbox.returnGrants()
+		a.returnPermits()
 	}
 	if waits && len(a.tasks.local) == 0 && !a.share.blocked {
 		a.share.releaseTasks()
@@ -178,7 +181,8 @@ func (a *actor) note(m *messages) {
 	}
 	a.wakeUps = append(a.wakeUps, m.wakeUps...)
 	a.outbox.grants = append(a.outbox.grants, m.grants...)
-	m.wakeUps, m.grants = nil, nil
+	a.permits = append(a.permits, m.permits...)
+	m.wakeUps, m.grants, m.permits = nil, nil, nil
 }
 
 func (a *actor) noteProgress() { a.activeAt, a.parked = time.Now(), false }
@@ -204,6 +208,7 @@ func (a *actor) forgetThread() {
 func (a *actor) letGo() {
 	a.stopDriving()
 	a.outbox.returnGrants()
+	a.returnPermits()
 	a.share.releaseRunSlot()
 	a.share.leave()
 	a.log.unfollow()

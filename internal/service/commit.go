@@ -84,6 +84,7 @@ func (a *actor) reconcile() {
 		a.stopDriving()
 	}
 	a.tasks.dropUnawaited(a.log.thread)
+	a.s.limiter.Retain(a.key, a.isWanted)
 }
 
 func (a *actor) stopDriving() {

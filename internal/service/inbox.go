@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/limiter"
 )
 
 // messages are what has come for an actor since its last round.
@@ -14,13 +15,14 @@ type messages struct {
 	wakeUps  wakeUps
 	stopped  []string // the tickets of subgraphs that have stopped
 	grants   []grant
+	permits  []*limiter.Permit
 	changed  bool // another process may have added to the log
 	yield    bool // another process asks for a pause
 }
 
 // needThread reports whether any of them cannot wait until the thread is next loaded.
 func (m *messages) needThread() bool {
-	return len(m.requests) > 0 || len(m.grants) > 0 || m.changed || m.yield
+	return len(m.requests) > 0 || len(m.grants)+len(m.permits) > 0 || m.changed || m.yield
 }
 
 func (m *messages) fail(err error) {
@@ -28,6 +30,8 @@ func (m *messages) fail(err error) {
 		r.fail(err)
 	}
 	m.wakeUps.end(Woken{}, err)
+	releaseAll(m.permits)
+	m.permits = nil
 }
 
 // inbox is how other goroutines reach an actor. What is put in that of an actor which has ended is

@@ -7,6 +7,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/limiter"
 	"github.com/foldgraph/foldgraph/nodes"
 )
 
@@ -18,8 +19,9 @@ type localTask struct {
 	cancel    context.CancelFunc // the actor calls it, also when the service closes
 	semaphore *nodes.Semaphore
 	budget    *budget
-	owner     string // of its thread, if that is a subgraph
-	restarted bool   // see [fold.Thread.Restarted]
+	permit    *limiter.Permit // nil unless its node has a limit
+	owner     string          // of its thread, if that is a subgraph
+	restarted bool            // see [fold.Thread.Restarted]
 
 	stopped bool // its subgraph is known to have stopped; only for the actor
 }
@@ -85,6 +87,14 @@ func (s *Service) runLocal(ctx context.Context, task *localTask, results *inbox)
 		attempt.Wanted = func(ctx context.Context) error {
 			return s.owners.awaitWanted(ctx, task.Message.Thread, task.owner)
 		}
+	}
+	if task.permit != nil {
+		defer task.permit.Release()
+		if err := task.permit.Await(ctx); err != nil {
+			result.write = &events.Write{Error: events.Errorf(events.NodeError, "the task was stopped: %v", err)}
+			return
+		}
+		began, attempt.Pay = time.Now(), task.permit.Pay
 	}
 	result.write = s.Runner.Run(ctx, attempt)
 }

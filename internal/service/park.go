@@ -33,7 +33,7 @@ func (a *actor) idle() (pause, error) {
 		a.wakeUps.end(Woken{}, ErrClosed)
 		return pause{over: true}, nil
 	}
-	if left := linger - time.Since(a.activeAt); left > 0 && a.tasks.anyInQueue() {
+	if left := linger - time.Since(a.activeAt); left > 0 && (a.tasks.anyInQueue() || a.justJoinedLine()) {
 		return pause{sleep: min(sleep, left)}, nil
 	}
 	dueSoon := due != 0 && time.Until(due.Std()) < linger

@@ -33,6 +33,7 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/limiter"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -74,6 +75,7 @@ type Service struct {
 	owners   *owners
 	releaser *releaser
 
+	limiter  *limiter.Limiter
 	families families
 	backlogs *lru.Cache[backlogName, *backlog]
 	runSlots chan struct{} // one for each thread at work for a new run
@@ -106,6 +108,7 @@ func New(cfg Config) (*Service, error) {
 	s.pool, s.owners, s.releaser = newWorkerPool(s.ctx), newOwners(s), newReleaser(s)
 	s.watching.ignored, _ = lru.New[ignoredWrite, struct{}](rememberedIgnored) // only a size below 1 fails
 	s.reader.Ignored = s.ignored
+	s.limiter = newLimiter(s)
 	var err error
 	s.peers, err = servePings(s)
 	if err != nil {
@@ -128,6 +131,7 @@ func (s *Service) Close() {
 	s.stop()
 	s.actors.mutex.Unlock()
 	s.working.Wait()
+	s.limiter.Close()
 	s.peers.stop()
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/limiter"
 	"github.com/foldgraph/foldgraph/internal/traceparent"
 )
 
@@ -19,10 +20,22 @@ func (a *actor) startTasks(at events.Time) (again bool, _ error) {
 	var blocked []*fold.Task // by the family's limit on tasks
 	defer func() { a.tasks.putOff = append(a.tasks.putOff, blocked...) }()
 	started, tooLarge := 0, a.stopIfTooLarge()
+	if len(a.permits) > 0 && !tooLarge {
+		if again, err := a.startPermitted(); again || err != nil {
+			return true, err
+		}
+	}
 	for len(a.tasks.local) < a.s.Limits.Tasks && started < tasksPerRound && !a.s.draining.Load() {
 		task := a.tasks.next(a.log.thread, at)
 		if task == nil {
 			break
+		}
+		if task.Node.Limit != nil && !tooLarge {
+			if failure := a.askLimit(task); failure != nil {
+				a.failTask(task, failure)
+				return true, nil
+			}
+			continue
 		}
 		toQueue := isQueued(task) && !tooLarge
 		ready, err := a.prepare(task)
@@ -43,7 +56,7 @@ func (a *actor) startTasks(at events.Time) (again bool, _ error) {
 		case len(a.tasks.local) == 0 && !a.share.reserveTasks(a.log.thread, a.inbox.notify):
 			blocked = append(blocked, task)
 		default:
-			a.startLocal(task)
+			a.startLocal(task, nil)
 			started++
 		}
 	}
@@ -80,7 +93,8 @@ func (a *actor) stopIfTooLarge() bool {
 	return true
 }
 
-func (a *actor) startLocal(task *fold.Task) {
+// startLocal takes a permit if the task's node has a limit.
+func (a *actor) startLocal(task *fold.Task, permit *limiter.Permit) {
 	s, t := a.s, a.log.thread
 	task.Message.Trace = s.taskTrace(t, task)
 	family := a.share.familyOf(t)
@@ -92,7 +106,7 @@ func (a *actor) startLocal(task *fold.Task) {
 	}
 	budget := a.share.budget
 	ctx, cancel := context.WithCancel(traceparent.Into(budget.contextFor(task.Node), task.Message.Trace))
-	local := &localTask{Task: task, cancel: cancel, budget: budget}
+	local := &localTask{Task: task, cancel: cancel, budget: budget, permit: permit}
 	local.semaphore, local.owner = &family.semaphore, t.Header().Owner
 	// Only now, since the claim that tells of a crash may have come after the task was taken.
 	local.restarted = task.Node.Kind.Work() == graph.CallsOut && t.Restarted(task.Message.Ticket)

@@ -147,6 +147,9 @@ func (ts *taskSet) recheckAt(t *history.Thread) events.Time {
 		return 0
 	}
 	waited := ts.dispatchedAt.Sub(t.Header().Time.Std())
+	if ts.anyInLine() {
+		waited = min(waited, maxLimitRecheck)
+	}
 	return events.TimeOf(ts.dispatchedAt.Add(min(max(waited, minRecheck), maxRecheck)))
 }
 

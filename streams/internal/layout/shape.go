@@ -26,7 +26,8 @@ const (
 	ShareOfRejected  Share = 1
 
 	// These apply only in an account that requires a limit of every stream.
-	ShareOfWakes     Share = 5
+	ShareOfWakes     Share = 4
+	ShareOfLimits    Share = 1
 	ShareOfBlobs     Share = 4
 	ShareOfTasks     Share = 3
 	ShareOfSnapshots Share = 2

@@ -78,6 +78,7 @@ func (n Names) PositionConfig(shape Shape) jetstream.StreamConfig {
 func (n Names) DerivedStreams() []string {
 	return []string{
 		n.TaskStream(), n.WakeStream(), n.SnapshotStream(), n.BlobStream(), n.NoticeStream(), n.RejectedStream(),
+		n.LimitStream(),
 	}
 }
 
