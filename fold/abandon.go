@@ -78,6 +78,16 @@ func (t *Thread) abandoned(r *events.Record) (positions []int) {
 	})
 }
 
+// HasAbandoned reports whether the open superstep has given up for good a task in a queue or a subgraph.
+func (t *Thread) HasAbandoned() bool {
+	for at := range t.superstep.tasks {
+		if task := &t.superstep.tasks[at]; task.phase == abandoned && task.node.Wait.Remote {
+			return true
+		}
+	}
+	return false
+}
+
 // AwaitedSubgraphs gives the ID of each subgraph's thread that may run, and from
 // when. That is zero, unless its task waits to be retried.
 func (t *Thread) AwaitedSubgraphs() map[string]events.Time {

@@ -9,7 +9,10 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // everyLoser races a signal against each kind of task. The node other keeps the superstep open.
@@ -91,6 +94,33 @@ func TestLosersAreAbandonedBeforeTheBarrier(t *testing.T) {
 		w.sendSignal("t", "other")
 		w.awaitValue("t", "log", `["other","winner"]`)
 	})
+}
+
+func TestALoserLeavesItsQueueThoughTheServiceDiedAndASignalCameBetween(t *testing.T) {
+	w := newWorld(t)
+	w.detach(w.deploy(`
+name: g
+nodes: {winner: {queue: one}, loser: {queue: nobody}, other: {signal: other}, later: {signal: later}}
+edges:
+  - {from: START, to: [winner, loser, other]}
+  - {from: [winner, loser], to: later, wait: any}`), "t")
+	first := w.serve()
+	msg, task := w.pull("one")
+	w.settle(first)
+	w.stop(first)
+	w.publish(task.PublishTo, `{"ticket": %q, "update": {}}`, task.Ticket)
+	w.ok(msg.DoubleAck(t.Context()))
+
+	store := w.client.Backend().Store
+	thread := must(history.NewReader(store).Open(t.Context(), "t"))
+	race := must(thread.Decide(fold.Stamp{ID: events.NewID(), Now: events.TimeOf(time.Now())}, nil))
+	commit := streams.Commit{Expect: thread.RecordSeq, Record: race.Data, Named: thread.WriteSeqs}
+	must(store.Commit(t.Context(), thread.Key, commit))
+	w.sendSignal("t", "later")
+	w.awaitQueued(1)
+
+	w.serve()
+	w.awaitQueued(0)
 }
 
 func (c *tally) count(name string) int {

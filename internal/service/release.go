@@ -39,6 +39,9 @@ func newReleaser(s *Service) *releaser {
 func (rl *releaser) release(before *fold.Thread, t *history.Thread) error {
 	r := t.Record()
 	if !r.Abandons {
+		if before.HasAbandoned() && rl.done.Contains(before.Head()) {
+			rl.done.Add(t.Head(), struct{}{})
+		}
 		return nil
 	}
 	var tickets, children []string
@@ -53,10 +56,14 @@ func (rl *releaser) release(before *fold.Thread, t *history.Thread) error {
 }
 
 // finishRelease follows the last record of another process, which may have died before its release.
+// A run goes on after a race, so another record, such as a signal, may have followed that one by now.
 func (a *actor) finishRelease() error {
 	r, prompted := a.log.thread.Record(), len(a.wakeUps) > 0 || a.outbox.sentLate
 	a.outbox.sentLate = false
-	if r == nil || !r.Abandons || !prompted || a.s.releaser.done.Contains(a.log.thread.Head()) {
+	if r == nil || !prompted || a.s.releaser.done.Contains(a.log.thread.Head()) {
+		return nil
+	}
+	if !r.Abandons && !a.log.thread.HasAbandoned() {
 		return nil
 	}
 	return a.s.releaser.releaseFromLog(&a.log)
@@ -99,7 +106,7 @@ func (rl *releaser) releaseFromLog(log *threadLog) error {
 // mayHaveAbandoned lists the subgraphs that the thread's last record may have given up.
 func (rl *releaser) mayHaveAbandoned(t *history.Thread) (subgraphs []fold.Subgraph, _ error) {
 	r := t.Record()
-	if r.IsCheckpoint() || r.IsTombstone() { // the fold has dropped them
+	if r.IsCheckpoint() && r.OpensSuperstep() || r.IsTombstone() { // the fold has dropped them
 		return rl.s.reader.Subgraphs(rl.s.ctx, t.Key, t.RecordSeq)
 	}
 	for _, task := range t.Tasks() {
