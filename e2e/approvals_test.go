@@ -124,6 +124,73 @@ edges: [{from: START, to: sub}]`)).firstLine()
 	s.replay("verify").ok()
 }
 
+// racingApproval keeps both its subgraphs running while the approval is open. Its sibling keeps their superstep open.
+const racingApproval = `
+name: g
+state: {approved: {}, expired: {}}
+nodes:
+  hold: {signal: go}
+  outer:
+    graph:
+      state: {approved: {}, expired: {}}
+      nodes:
+        inner:
+          graph:
+            state: {approved: {}, expired: {}}
+            nodes: {approve: {approval: {need: 2, expires: 1h}}, withdrawn: {signal: withdrawn}}
+            edges: [{from: START, to: [approve, withdrawn]}, {from: [approve, withdrawn], to: END, wait: any}]
+      edges: [{from: START, to: inner}]
+edges: [{from: START, to: [hold, outer]}]`
+
+func TestAnApprovalInASubgraphThatGoesOn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).withEnv("NATS_URL=" + natstest.NewServer(t).URL())
+	open := func(thread string, count int) (asks []events.Interrupt) {
+		eventually(t, "the questions of "+thread, func() bool {
+			state := s.state(thread)
+			if state != nil {
+				asks = state.Interrupts
+			}
+			return state != nil && len(asks) == count
+		})
+		return asks
+	}
+	finish := func(thread, values string) {
+		s.engine("signal", thread, "go").ok()
+		eventually(t, "the end of "+thread, func() bool { return s.state(thread).Status == events.Done })
+		wantJSON(t, s.state(thread).Values, values)
+	}
+	file := s.write("g.yaml", racingApproval)
+
+	// With no fold service, the command that runs it hears of the answers.
+	attended := s.start("engine", "run", file, "--thread", "attended")
+	id := open("attended", 1)[0].ID
+	s.answer("attended", id, "false", "bob", "--detach").ok()
+	finish("attended", `{"approved": false, "expired": false}`)
+	attended.wait().ok()
+
+	service := s.start("engine", "serve", file)
+	service.firstLine()
+	s.engine("run", "g", "--thread", "approved", "--detach").ok()
+	s.engine("run", "g", "--thread", "withdrawn", "--detach").ok()
+	id = open("approved", 1)[0].ID
+	s.answer("approved", id, "true", "bob", "--detach").ok()
+	service.kill()
+	s.start("engine", "serve", file).firstLine()
+	s.answer("approved", id, "true", "cat", "--detach").ok()
+	finish("approved", `{"approved": true, "expired": false}`)
+
+	open("withdrawn", 1)
+	s.engine("signal", "withdrawn", "withdrawn").ok()
+	open("withdrawn", 0)
+	finish("withdrawn", `{}`)
+
+	s.engine("run", s.write("brief.yaml", strings.Replace(racingApproval, "1h", "200ms", 1)), "--thread", "expired", "--detach").ok()
+	finish("expired", `{"approved": false, "expired": true}`)
+	s.replay("history", "approved").ok().prints("approve asks", "by cat")
+	s.replay("verify").ok()
+}
+
 const signedApproval = `
 name: pay
 state: {approved: {}}

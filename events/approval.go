@@ -40,3 +40,9 @@ func StatementOf(thread string, question Interrupt, answer Answer) (string, erro
 	})
 	return string(text) + "\n", err
 }
+
+// Relayed lists all the approvals that are open in a subgraph which is still running.
+type Relayed struct {
+	Task      int         `json:"task"`
+	Approvals []Interrupt `json:"approvals"`
+}

@@ -164,6 +164,7 @@ type Record struct {
 
 	Failures []Failure `json:"failures,omitzero"`
 	Asks     []Ask     `json:"asks,omitzero"`
+	Relayed  *Relayed  `json:"relayed,omitzero"`
 	Answers  []Answer  `json:"answers,omitzero"`
 	Signal   *Signal   `json:"signal,omitzero"`
 	// Won are the writes that have won a race, and Tolerated the positions of its tasks that had failed for good.

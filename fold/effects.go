@@ -141,7 +141,7 @@ func (t *Thread) beforeRecord(r *events.Record) priorState {
 		status: t.Header().Status, run: t.runID(), call: t.Call(),
 		checkpoint: t.checkpoint, ended: t.endedBy(r),
 	}
-	if len(r.Answers)+len(r.Asks)+len(r.Failures) == 0 {
+	if len(r.Answers)+len(r.Asks)+len(r.Failures) == 0 && r.Relayed == nil {
 		return before
 	}
 	before.questions = map[string]Question{}
@@ -150,7 +150,7 @@ func (t *Thread) beforeRecord(r *events.Record) priorState {
 			before.questions[question.ID] = question
 		}
 	}
-	for _, at := range r.FailedOrAsked() {
+	for _, at := range askingIn(r) {
 		note(at)
 	}
 	if len(r.Answers) > 0 { // an answer does not name its task
@@ -193,7 +193,7 @@ func (t *Thread) effectsSince(before priorState) Effects {
 
 // newlyAsked leaves out the open questions that a subgraph reports again.
 func (t *Thread) newlyAsked(before priorState) (asked []Question) {
-	for _, at := range t.record.FailedOrAsked() {
+	for _, at := range askingIn(t.record) {
 		asked = append(asked, t.superstep.questionsAt(at)...)
 	}
 	return slices.DeleteFunc(asked, func(question Question) bool {

@@ -27,7 +27,12 @@ func (t *Thread) applyOutcomes(r *events.Record) error {
 			return err
 		}
 	}
-	t.noteAsked(r.FailedOrAsked())
+	if r.Relayed != nil {
+		if err := t.applyRelayed(r.Relayed); err != nil {
+			return err
+		}
+	}
+	t.noteAsked(askingIn(r))
 	return nil
 }
 

@@ -101,8 +101,8 @@ func (t *Thread) noteApprovals(r *events.Record, before approvals) {
 	case now.Forked && (resumesFork(r) || r.Source == events.SourceInput):
 		now.Forked = false
 	}
-	for _, at := range r.FailedOrAsked() {
-		now.Asked = now.Asked || slices.ContainsFunc(t.superstep.tasks[at].asks, isApproval)
+	for _, at := range askingIn(r) {
+		now.Asked = now.Asked || t.superstep.has(at) && slices.ContainsFunc(t.superstep.tasks[at].asks, isApproval)
 	}
 }
 

@@ -55,6 +55,7 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 func (t *Turn) ensureSubgraph(task *fold.Task) (*fold.Proposal, error) {
 	t.stamp.Owner, t.stamp.Ticket = task.Message.Thread, task.Message.Ticket
 	ranFor, _ := t.SubgraphResult()
+	answers := fold.Unseen(task.Answers, t.Interrupts())
 	switch status := t.Header().Status; {
 	case !t.Exists():
 		if err := t.mayReplaceTombstone(task); err != nil {
@@ -63,12 +64,14 @@ func (t *Turn) ensureSubgraph(task *fold.Task) (*fold.Proposal, error) {
 		return t.startSubgraph(task)
 	case status == events.Done:
 		return nil, nil
+	case status == events.Running && len(answers) > 0: // to an approval that it has relayed
+		return t.ResumeRun(answers, nil)
 	case status == events.Running || ranFor == task.Message.Ticket && status != events.Cancelled:
 		return t.forward(task.Forward)
 	case task.Message.Attempt > 1 && t.Version() != task.Node.Subgraph.Version:
 		return t.migrateSubgraph(task)
 	}
-	return t.ResumeRun(fold.Unseen(task.Answers, t.Interrupts()), nil)
+	return t.ResumeRun(answers, nil)
 }
 
 func (t *Turn) startSubgraph(task *fold.Task) (*fold.Proposal, error) {
