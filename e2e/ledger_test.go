@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -96,7 +98,7 @@ func TestARestoredBackupStartsANewOrigin(t *testing.T) {
 	s = s.withEnv("FOLDGRAPH_DATA=backup")
 	s.verifySealed("--accept-restore").exits(1, "rolled back")
 	s.engine("seal", "--key", "seal.key").exits(0, "a new origin begins")
-	s.verifySealed().exits(1, "restored from a backup", "--accept-restore")
+	s.verifySealed().exits(1, "restored from a backup").prints("--accept-restore")
 	s.verifySealed("--accept-restore").ok().prints("Restored from a backup")
 	s.write("checkpoint.txt", s.engine("seal", "--key", "seal.key").ok().stdout)
 	s.verifySealed().ok()
@@ -130,8 +132,22 @@ func TestAFoldServiceSealsUntilItStops(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.write("loan.yaml", sealedLoan)
-	service := s.start("engine", "serve", "loan.yaml", "--seal-key", "seal.key")
-	service.firstLine()
+	service := s.start("engine", "serve", "loan.yaml", "--seal-key", "seal.key", "--http", "0")
+	var ready struct {
+		HTTP  string `json:"http"`
+		Token string `json:"token"`
+	}
+	noError(t, events.Unmarshal([]byte(service.firstLine()), &ready))
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, ready.HTTP+"/metrics", nil)
+	noError(t, err)
+	request.Header.Set("Authorization", "Bearer "+ready.Token)
+	response, err := http.DefaultClient.Do(request)
+	noError(t, err)
+	defer response.Body.Close()
+	metrics, err := io.ReadAll(response.Body)
+	if err != nil || !strings.Contains(string(metrics), "foldgraph_seal_refusals_total 0") {
+		t.Errorf("the metrics lack the sealer's: %v\n%s", err, metrics)
+	}
 	s.replay("verify", "--key", "seal.key.pub").ok()
 	s.engine("run", "loan", "--thread", "t1", "--input", `{"customer": 1}`).is(events.Interrupted)
 	service.signal(os.Interrupt)

@@ -20,7 +20,8 @@ type trustFlags struct {
 }
 
 func (f *trustFlags) add(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.key, "key", "", "check the ledger, or an export's proofs, with the public seal key in `FILE`")
+	cmd.Flags().StringVar(&f.key, "key", "",
+		"check the ledger, or an export's proofs, with the public seal key in `FILE`")
 	cmd.Flags().StringVar(&f.against, "against", "",
 		"with --key, a checkpoint `FILE` that the ledger must extend; without, an earlier 'threads --json'")
 	cmd.Flags().BoolVar(&f.acceptRestore, "accept-restore", false,
@@ -68,18 +69,20 @@ func parseFile[T any](ctx context.Context, r *replay, flag, path string, parse f
 	return parsed, nil
 }
 
-func printLedger(p *page, report *audit.Report) {
+func printLedger(p *page, report *audit.Report, request audit.VerifyRequest) {
 	l := report.Ledger
 	if report.OK {
 		p.line("Sealed: %s, in the checkpoint %v.", cli.Plural(report.Sealed, "thread"), l.Checkpoint)
 	}
 	switch {
+	case l.RestoredSince && !request.AcceptRestore:
+		p.line("If you know of that restore, add --accept-restore.")
 	case !report.OK:
 	case l.InclusionOnly:
 		p.line("The proof shows inclusion up to the last sealed head, and not that nothing came later.")
 	case l.Against == nil:
 		p.line("Whoever has the seal key could have sealed another history; --against a checkpoint rules that out.")
-	case l.Against.Origin == l.Checkpoint.Origin:
+	case !l.RestoredSince:
 		p.line("It extends the checkpoint of size %d.", l.Against.Size)
 	default:
 		p.line("A restore since the checkpoint %v is accepted. What was sealed after that backup is lost.", l.Against)

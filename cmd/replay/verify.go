@@ -168,7 +168,7 @@ func printReport(p *page, report *audit.Report, request audit.VerifyRequest) {
 		p.line("FAILED: %s. Checked %s.", cli.Plural(len(report.Faults), "fault"), checked)
 	}
 	if report.Ledger != nil {
-		printLedger(p, report)
+		printLedger(p, report, request)
 	}
 	if request.Against != nil {
 		p.line("Earlier heads still in their chains: %d.", report.Anchored)

@@ -22,6 +22,8 @@ type LedgerReport struct {
 	Checkpoint *ledger.Checkpoint `json:"checkpoint"`
 	// Against is the auditor's own, if one was given.
 	Against *ledger.Checkpoint `json:"against,omitzero"`
+	// RestoredSince means that a new origin has begun after it.
+	RestoredSince bool `json:"restored_since,omitzero"`
 	// InclusionOnly is set for an export. Its proofs do not show that nothing came later.
 	InclusionOnly bool        `json:"inclusion_only,omitzero"`
 	SealedAt      events.Time `json:"sealed_at,omitzero"` // by the sealer's clock
@@ -237,9 +239,9 @@ func (s *seals) checkLedger() {
 	const doesNotExtend = "the ledger does not extend the checkpoint %v: "
 	switch s.log.Relation() {
 	case ledger.Restored, ledger.Lost:
+		s.report.RestoredSince = true
 		if !s.request.AcceptRestore {
-			s.fail("", doesNotExtend+"the store was restored from a backup since, and has a new origin. "+
-				"If you know of that restore, add --accept-restore", against)
+			s.fail("", doesNotExtend+"the store was restored from a backup since, and has a new origin", against)
 		}
 	case ledger.Behind:
 		s.fail("", doesNotExtend+"it ends before that, so it was rolled back, as when an old backup is restored, "+

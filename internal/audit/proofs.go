@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/ledger"
@@ -27,9 +28,7 @@ func (s *seals) readProofs(file *File) error {
 	s.report.InclusionOnly = true
 	for _, t := range file.threads {
 		if t.proof == "" {
-			header, err := events.ParseHeader(t.head.Data)
-			hasOwner := err == nil && file.byKey[events.KeyOf(header.Owner)] != nil
-			if !hasOwner && s.concerns(t.id) {
+			if s.concerns(t.id) && (t.id == s.request.Thread || !file.hasOwnerOf(t)) {
 				s.fail(t.id, "its signature is missing: the export has no proof of it. Export it again after a seal")
 			}
 			continue
@@ -47,6 +46,18 @@ func (s *seals) readProofs(file *File) error {
 		s.compareProof(t.id, checkpoint)
 	}
 	return nil
+}
+
+// hasOwnerOf goes by the IDs too, so that forged threads cannot own each other.
+func (f *File) hasOwnerOf(t *fileThread) bool {
+	header, err := events.ParseHeader(t.head.Data)
+	return err == nil && strings.HasPrefix(t.id, header.Owner+"/") && f.byKey[events.KeyOf(header.Owner)] != nil
+}
+
+// lacksProofOf reports whether an export proves the step that has folded a subgraph's result, and not the subgraph.
+func (t *threadCheck) lacksProofOf(sub *threadCheck, step int) bool {
+	c := t.seal
+	return c != nil && c.seals.log == nil && c.signed > 0 && c.signedStep >= step && sub.seal.signed == 0
 }
 
 func (s *seals) compareProof(thread string, proved *ledger.Checkpoint) {

@@ -97,7 +97,7 @@ func ReadHeads(name string, in io.Reader) ([]views.Summary, error) {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
 	if _, err := ledger.ParseCheckpoint(ledger.Text(string(data))); err == nil {
-		return nil, refusal.WrongCall("%s is a checkpoint; give its public seal key too, with --key", name)
+		return nil, refusal.WithFix(refusal.GiveSealKey, refusal.WrongCall("%s is a checkpoint", name))
 	}
 	var heads []views.Summary
 	wrongFile := func(why error) error {

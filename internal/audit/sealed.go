@@ -61,6 +61,7 @@ type sealCheck struct {
 	metBefore bool
 
 	records, signed int
+	signedStep      int
 	lastTime        events.Time
 	backdated       *Finding // unless a fork or an import has brought the record
 	note            string
@@ -116,7 +117,7 @@ func (t *threadCheck) checkSeal(e *history.Decoded, effects fold.Effects) {
 		t.fail(record.Step, e.Seq, "its leaf up to record %d has other decisions than the records: the leaf is false",
 			head.to)
 	case c.seals.log == nil || c.seals.log.IsSigned(head.seq):
-		c.signed = c.records
+		c.signed, c.signedStep = c.records, record.Step
 	}
 	c.heads, c.decisions = c.heads[1:], nil
 }

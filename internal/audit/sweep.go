@@ -144,7 +144,8 @@ func (s *sweep) finish(key events.Key, t *threadCheck) {
 	s.bytes -= t.weight()
 	t.finish()
 	needsMore := len(t.rewinds)+len(t.anchors)+len(t.overrides)+len(t.sealNotes()) > 0
-	if t.fault != nil || t.staged || t.leftovers || t.headSeq == 0 || needsMore {
+	needsProofs := t.seal != nil && s.file != nil && len(t.children) > 0
+	if t.fault != nil || t.staged || t.leftovers || t.headSeq == 0 || needsMore || needsProofs {
 		s.finished[key] = nil
 		return
 	}

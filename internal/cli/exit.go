@@ -33,6 +33,7 @@ var hints = refusal.Hints{
 	refusal.Override:      "give --override and --reason TEXT",
 	refusal.Sign:          "add --sign KEY",
 	refusal.RestoreErased: "to bring it back all the same, add --restore-erased",
+	refusal.GiveSealKey:   "give its public seal key too, with --key",
 	refusal.ListThreads:   "give the output of replay threads --json",
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/logtest"
 	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
@@ -73,4 +74,19 @@ func TestAnExportMustHaveTheHeadThatItsProofNames(t *testing.T) {
 	} {
 		wantMentions(t, faultsOf(w.verifyExport(strings.Replace(export, quoted(own), quoted(forged), 1))), cause)
 	}
+}
+
+func TestAnExportNeedsTheProofOfASubgraphThatASealedStepHasFolded(t *testing.T) {
+	t.Parallel()
+	w := withKey(t, logtest.New(t))
+	w.Run(logtest.Nested, "t", `{}`)
+	w.Resume("t", true)
+	w.seal()
+	export := w.Export("t")
+	if report := w.verifyExport(export); !report.OK || report.Sealed != 2 {
+		t.Fatalf("the export gives %+v", report)
+	}
+	at := strings.LastIndex(export, `"proof"`)
+	stripped := export[:at] + `"other"` + export[at+len(`"proof"`):]
+	wantMentions(t, faultsOf(w.verifyExport(stripped)), "the signature of its subgraph")
 }

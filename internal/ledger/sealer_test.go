@@ -6,7 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"golang.org/x/sync/errgroup"
@@ -215,5 +217,23 @@ func TestStartOriginNamesTheKnownCheckpoint(t *testing.T) {
 	wantMentions(t, faultsOf(w.Verify(w.request(audited))), "restored from a backup")
 	if report := w.verifyExport(w.Export("t")); !report.OK || report.Ledger.Checkpoint.Origin != audited.Origin {
 		t.Errorf("an export gives %+v", report)
+	}
+}
+
+func TestASealerThatRunsKeepsUp(t *testing.T) {
+	t.Parallel()
+	w, audited := newAudited(t)
+	running, stop := context.WithCancel(t.Context())
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
+	sealer := w.sealer()
+	background.Go(func() { sealer.Run(running, 10*time.Millisecond) })
+	for _, thread := range []string{"t", "new"} {
+		w.Report(thread)
+		natstest.Eventually(t, "a seal", func() bool { return len(w.Verify(w.request(audited)).Ledger.Unsealed) == 0 })
+	}
+	if w.wantAllSealed(audited).Ledger.Silence == nil {
+		t.Error("the heartbeats give no longest silence")
 	}
 }

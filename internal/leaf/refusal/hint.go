@@ -20,6 +20,7 @@ const (
 
 	RestoreErased Fix = "restore_erased" // import a thread although it was erased
 	ListThreads   Fix = "list_threads"   // give a listing of threads, as JSON
+	GiveSealKey   Fix = "give_seal_key"  // give the public key that has signed a checkpoint
 )
 
 type fixable struct {

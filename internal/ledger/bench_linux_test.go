@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"runtime"
+	"syscall"
 	"testing"
 	"time"
 
@@ -35,11 +36,20 @@ func (w *world) runThreads(prefix string) {
 	check(w.t, runs.Wait())
 }
 
-func timed(work func()) time.Duration {
+// cost is the time of some work, and the CPU time of the whole process, which has the server too.
+type cost struct{ wall, cpu float64 }
+
+func (c *cost) add(work func()) {
+	cpu := func() float64 {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for wrong arguments
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+	}
 	runtime.GC()
-	start := time.Now()
+	start, before := time.Now(), cpu()
 	work()
-	return time.Since(start)
+	c.wall += time.Since(start).Seconds()
+	c.cpu += cpu() - before
 }
 
 // BenchmarkSeal times the workload with fsync, and then the seal of what it has stored.
@@ -48,12 +58,13 @@ func BenchmarkSeal(b *testing.B) {
 	w := withKey(b, logtest.Open(b, streams.Config{Dir: b.TempDir()}))
 	sealer := w.sealer()
 	must(sealer.Seal(b.Context()))(b)
-	var running, sealing time.Duration
+	var running, sealing cost
 	for round := 0; b.Loop(); round++ {
-		running += timed(func() { w.runThreads(fmt.Sprint(round, "-")) })
-		sealing += timed(func() { must(sealer.Seal(b.Context()))(b) })
+		running.add(func() { w.runThreads(fmt.Sprint(round, "-")) })
+		sealing.add(func() { must(sealer.Seal(b.Context()))(b) })
 	}
-	b.ReportMetric(100*sealing.Seconds()/running.Seconds(), "%-of-workload")
+	b.ReportMetric(100*sealing.wall/running.wall, "%-of-time")
+	b.ReportMetric(100*sealing.cpu/running.cpu, "%-of-CPU")
 	w.wantAllSealed(nil)
 }
 
@@ -63,12 +74,13 @@ func BenchmarkVerify(b *testing.B) {
 	w := withKey(b, logtest.New(b))
 	w.runThreads("")
 	audited := w.seal().Checkpoint
-	var plain, against time.Duration
+	var plain, against cost
 	for b.Loop() {
-		plain += timed(func() { w.Verify(audit.VerifyRequest{}) })
-		against += timed(func() { w.wantAllSealed(audited) })
+		plain.add(func() { w.Verify(audit.VerifyRequest{}) })
+		against.add(func() { w.wantAllSealed(audited) })
 	}
-	b.ReportMetric(against.Seconds()/plain.Seconds(), "times-plain")
+	b.ReportMetric(against.wall/plain.wall, "times-plain")
+	b.ReportMetric(against.cpu/plain.cpu, "times-plain-CPU")
 
 	// What the seals take is all there by the first sign of progress.
 	heapAtStart := func(request audit.VerifyRequest) (bytes float64) {
@@ -76,6 +88,7 @@ func BenchmarkVerify(b *testing.B) {
 			if bytes == 0 {
 				var stats runtime.MemStats
 				runtime.GC()
+				runtime.GC() // which also empties the server's pools
 				runtime.ReadMemStats(&stats)
 				bytes = float64(stats.HeapAlloc)
 			}
