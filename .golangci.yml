@@ -6,363 +6,194 @@ linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars, usetesting]
   settings:
-    # The import table of docs/architecture.md.
+    # The package table of docs/architecture.md. A test in docs compares the two.
     depguard:
       rules:
-        events:
+        # The product imports no package of ours that the table lacks. The rules below use these names.
+        product:
           list-mode: lax
-          files: ["${config-path}/events/*.go", "!$test"]
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        leaf:
-          list-mode: lax
-          files: ["${config-path}/internal/leaf/*/*.go", "!$test"]
+          files: ["!${config-path}/examples/**", "!${config-path}/bench/**"]
           allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
+            - &events github.com/foldgraph/foldgraph/events
+            - &leaf github.com/foldgraph/foldgraph/internal/leaf
+            - &script github.com/foldgraph/foldgraph/internal/script
+            - &govalue github.com/foldgraph/foldgraph/internal/govalue
+            - &traceparent github.com/foldgraph/foldgraph/internal/traceparent
+            - &graph github.com/foldgraph/foldgraph/graph
+            - &fold github.com/foldgraph/foldgraph/fold
+            - &link github.com/foldgraph/foldgraph/streams/internal/link
+            - &layout github.com/foldgraph/foldgraph/streams/internal/layout
+            - &atomicfile github.com/foldgraph/foldgraph/streams/internal/atomicfile
+            - &filestore github.com/foldgraph/foldgraph/streams/internal/filestore
+            - &embedded github.com/foldgraph/foldgraph/streams/internal/embedded
+            - &streams github.com/foldgraph/foldgraph/streams
+            - &memory github.com/foldgraph/foldgraph/internal/memory
+            - &users github.com/foldgraph/foldgraph/internal/users
+            - &nodes github.com/foldgraph/foldgraph/nodes
+            - &history github.com/foldgraph/foldgraph/internal/history
+            - &notice github.com/foldgraph/foldgraph/internal/notice
+            - &ledger github.com/foldgraph/foldgraph/internal/ledger
+            - &callback github.com/foldgraph/foldgraph/internal/callback
+            - &service github.com/foldgraph/foldgraph/internal/service
+            - &waker github.com/foldgraph/foldgraph/internal/waker
+            - &daemon github.com/foldgraph/foldgraph/internal/daemon
+            - &watch github.com/foldgraph/foldgraph/internal/watch
+            - &views github.com/foldgraph/foldgraph/internal/views
+            - &audit github.com/foldgraph/foldgraph/internal/audit
+            - &ops github.com/foldgraph/foldgraph/internal/ops
+            - &triggers github.com/foldgraph/foldgraph/internal/triggers
+            - &metrics github.com/foldgraph/foldgraph/internal/metrics
+            - &tracing github.com/foldgraph/foldgraph/internal/tracing
+            - &natsapi github.com/foldgraph/foldgraph/internal/natsapi
+            - &mesh github.com/foldgraph/foldgraph/internal/mesh
+            - &guard github.com/foldgraph/foldgraph/internal/httpapi/guard
+            - &httpapi github.com/foldgraph/foldgraph/internal/httpapi
+            - &inspector-layout github.com/foldgraph/foldgraph/internal/inspector/layout
+            - &inspector github.com/foldgraph/foldgraph/internal/inspector
+            - &cli github.com/foldgraph/foldgraph/internal/cli
+            - github.com/foldgraph/foldgraph$
           deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+            - &ours {pkg: github.com/foldgraph/foldgraph, desc: the package table does not allow it}
+        events: &row
+          list-mode: lax
+          files: ["${config-path}/events/*.go"]
+          deny: [*ours]
+        leaf: {<<: *row, files: ["${config-path}/internal/leaf/*/*.go"], allow: [*leaf]}
+        script: {<<: *row, files: ["${config-path}/internal/script/*.go"], allow: [*leaf, *events]}
+        govalue: {<<: *row, files: ["${config-path}/internal/govalue/*.go"], allow: [*leaf, *events]}
+        traceparent: {<<: *row, files: ["${config-path}/internal/traceparent/*.go"], allow: [*leaf, *events]}
+        graph: {<<: *row, files: ["${config-path}/graph/*.go"], allow: [*leaf, *events, *script]}
         fold:
-          list-mode: lax
-          files: ["${config-path}/fold/*.go", "!$test"]
+          <<: *row
+          files: ["${config-path}/fold/*.go"]
           allow:
+            - *events
+            - *graph
             - github.com/foldgraph/foldgraph/internal/leaf/memo
             - github.com/foldgraph/foldgraph/internal/leaf/phrase
             - github.com/foldgraph/foldgraph/internal/leaf/refusal
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/graph
           deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+            - *ours
             - {pkg: github.com/nats-io, desc: the fold is pure}
             - {pkg: math/rand, desc: the fold is pure}
             - {pkg: crypto/rand, desc: the fold is pure}
             - {pkg: os, desc: the fold is pure}
             - {pkg: net, desc: the fold is pure}
             - {pkg: context, desc: the fold is pure}
-        link:
-          list-mode: lax
-          files: ["${config-path}/streams/internal/link/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        layout:
-          list-mode: lax
-          files: ["${config-path}/streams/internal/layout/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/streams/internal/link
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        atomicfile:
-          list-mode: lax
-          files: ["${config-path}/streams/internal/atomicfile/*.go", "!$test"]
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+        link: {<<: *row, files: ["${config-path}/streams/internal/link/*.go"], allow: [*leaf]}
+        layout: {<<: *row, files: ["${config-path}/streams/internal/layout/*.go"], allow: [*leaf, *events, *link]}
+        atomicfile: {<<: *row, files: ["${config-path}/streams/internal/atomicfile/*.go"], allow: [*leaf]}
         filestore:
-          list-mode: lax
-          files: ["${config-path}/streams/internal/filestore/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/streams/internal/link
-            - github.com/foldgraph/foldgraph/streams/internal/layout
-            - github.com/foldgraph/foldgraph/streams/internal/atomicfile
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+          <<: *row
+          files: ["${config-path}/streams/internal/filestore/*.go"]
+          allow: [*leaf, *events, *link, *layout, *atomicfile]
         embedded:
-          list-mode: lax
-          files: ["${config-path}/streams/internal/embedded/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/streams/internal/link
-            - github.com/foldgraph/foldgraph/streams/internal/layout
-            - github.com/foldgraph/foldgraph/streams/internal/atomicfile
-            - github.com/foldgraph/foldgraph/streams/internal/filestore
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+          <<: *row
+          files: ["${config-path}/streams/internal/embedded/*.go"]
+          allow: [*leaf, *events, *link, *layout, *atomicfile, *filestore]
         streams:
-          list-mode: lax
-          files: ["${config-path}/streams/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/streams/internal
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+          <<: *row
+          files: ["${config-path}/streams/*.go"]
+          allow: [*leaf, *events, *link, *layout, *filestore, *embedded]
+        memory: {<<: *row, files: ["${config-path}/internal/memory/*.go"], allow: [*leaf, *events, *streams]}
+        users: {<<: *row, files: ["${config-path}/internal/users/*.go"], allow: [*leaf, *events, *streams]}
         nodes:
-          list-mode: lax
-          files: ["${config-path}/nodes/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/graph
-            - github.com/foldgraph/foldgraph/streams
-            - github.com/foldgraph/foldgraph/internal/memory
-            - github.com/foldgraph/foldgraph/internal/script
-            - github.com/foldgraph/foldgraph/internal/traceparent
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        graph:
-          list-mode: lax
-          files: ["${config-path}/graph/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/internal/script
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        memory:
-          list-mode: lax
-          files: ["${config-path}/internal/memory/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/streams
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        script:
-          list-mode: lax
-          files: ["${config-path}/internal/script/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+          <<: *row
+          files: ["${config-path}/nodes/*.go"]
+          allow: [*leaf, *events, *script, *traceparent, *graph, *streams, *memory]
         history:
-          list-mode: lax
-          files: ["${config-path}/internal/history/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/fold
-            - github.com/foldgraph/foldgraph/graph
-            - github.com/foldgraph/foldgraph/streams
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        views:
-          list-mode: lax
-          files: ["${config-path}/internal/views/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/fold
-            - github.com/foldgraph/foldgraph/graph
-            - github.com/foldgraph/foldgraph/streams
-            - github.com/foldgraph/foldgraph/internal/history
-            - github.com/foldgraph/foldgraph/internal/watch
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-            - {pkg: github.com/nats-io, desc: it also reads a file}
-        ledger:
-          list-mode: lax
-          files: ["${config-path}/internal/ledger/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/fold
-            - github.com/foldgraph/foldgraph/streams
-            - github.com/foldgraph/foldgraph/internal/history
-            - github.com/foldgraph/foldgraph/internal/users
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        audit:
-          list-mode: lax
-          files: ["${config-path}/internal/audit/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/fold
-            - github.com/foldgraph/foldgraph/graph
-            - github.com/foldgraph/foldgraph/streams
-            - github.com/foldgraph/foldgraph/internal/history
-            - github.com/foldgraph/foldgraph/internal/ledger
-            - github.com/foldgraph/foldgraph/internal/views
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-            - {pkg: github.com/nats-io, desc: it also reads a file}
-        service:
-          list-mode: lax
-          files: ["${config-path}/internal/service/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/fold
-            - github.com/foldgraph/foldgraph/graph
-            - github.com/foldgraph/foldgraph/streams
-            - github.com/foldgraph/foldgraph/nodes
-            - github.com/foldgraph/foldgraph/internal/memory
-            - github.com/foldgraph/foldgraph/internal/history
-            - github.com/foldgraph/foldgraph/internal/traceparent
-            - github.com/foldgraph/foldgraph/internal/notice
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+          <<: *row
+          files: ["${config-path}/internal/history/*.go"]
+          allow: [*leaf, *events, *graph, *fold, *streams]
         notice:
-          list-mode: lax
-          files: ["${config-path}/internal/notice/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/fold
-            - github.com/foldgraph/foldgraph/streams
-            - github.com/foldgraph/foldgraph/internal/history
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        waker:
-          list-mode: lax
-          files: ["${config-path}/internal/waker/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/streams
-            - github.com/foldgraph/foldgraph/internal/service
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+          <<: *row
+          files: ["${config-path}/internal/notice/*.go"]
+          allow: [*leaf, *events, *fold, *streams, *history]
+        ledger:
+          <<: *row
+          files: ["${config-path}/internal/ledger/*.go"]
+          allow: [*leaf, *events, *fold, *streams, *users, *history]
+        callback: {<<: *row, files: ["${config-path}/internal/callback/*.go"], allow: [*leaf, *events, *fold]}
+        service:
+          <<: *row
+          files: ["${config-path}/internal/service/*.go"]
+          allow: [*leaf, *events, *traceparent, *graph, *fold, *streams, *memory, *nodes, *history, *notice]
+        waker: {<<: *row, files: ["${config-path}/internal/waker/*.go"], allow: [*leaf, *events, *streams, *service]}
         daemon:
-          list-mode: lax
-          files: ["${config-path}/internal/daemon/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/graph
-            - github.com/foldgraph/foldgraph/streams
-            - github.com/foldgraph/foldgraph/internal/history
-            - github.com/foldgraph/foldgraph/internal/notice
-            - github.com/foldgraph/foldgraph/internal/service
-            - github.com/foldgraph/foldgraph/internal/waker
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        triggers:
-          list-mode: lax
-          files: ["${config-path}/internal/triggers/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/graph
-            - github.com/foldgraph/foldgraph/streams
-            - github.com/foldgraph/foldgraph/internal/ops
-            - github.com/foldgraph/foldgraph/internal/script
-            - github.com/foldgraph/foldgraph/internal/traceparent
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        jetstream:
-          list-mode: lax
-          files: ["!$test", "!${config-path}/streams/**", "!${config-path}/examples/**", "!${config-path}/internal/*test/**"]
-          deny:
-            - {pkg: github.com/nats-io/nats.go/jetstream, desc: only package streams knows JetStream}
-        ops:
-          list-mode: lax
-          files: ["${config-path}/internal/ops/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/graph
-            - github.com/foldgraph/foldgraph/fold
-            - github.com/foldgraph/foldgraph/streams
-            - github.com/foldgraph/foldgraph/nodes
-            - github.com/foldgraph/foldgraph/internal/memory
-            - github.com/foldgraph/foldgraph/internal/history
-            - github.com/foldgraph/foldgraph/internal/notice
-            - github.com/foldgraph/foldgraph/internal/service
-            - github.com/foldgraph/foldgraph/internal/users
-            - github.com/foldgraph/foldgraph/internal/ledger
-            - github.com/foldgraph/foldgraph/internal/views
-            - github.com/foldgraph/foldgraph/internal/audit
-            - github.com/foldgraph/foldgraph/internal/watch
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        users:
-          list-mode: lax
-          files: ["${config-path}/internal/users/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/streams
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+          <<: *row
+          files: ["${config-path}/internal/daemon/*.go"]
+          allow: [*leaf, *events, *graph, *streams, *history, *notice, *service, *waker]
         watch:
-          list-mode: lax
-          files: ["${config-path}/internal/watch/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/fold
-            - github.com/foldgraph/foldgraph/streams
-            - github.com/foldgraph/foldgraph/internal/history
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        mesh:
-          list-mode: lax
-          files: ["${config-path}/internal/mesh/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/internal/ops
-            - github.com/foldgraph/foldgraph/internal/daemon
-            - github.com/foldgraph/foldgraph/internal/triggers
-            - github.com/foldgraph/foldgraph/internal/natsapi
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        values:
-          list-mode: lax
-          files: ["${config-path}/internal/govalue/*.go", "${config-path}/internal/traceparent/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
-        observers:
-          list-mode: lax
-          files: ["${config-path}/internal/metrics/*.go", "${config-path}/internal/tracing/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/fold
-            - github.com/foldgraph/foldgraph/internal/service
-            - github.com/foldgraph/foldgraph/internal/ledger
-            - github.com/foldgraph/foldgraph/internal/traceparent
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+          <<: *row
+          files: ["${config-path}/internal/watch/*.go"]
+          allow: [*leaf, *events, *fold, *streams, *history]
+        views:
+          <<: *row
+          files: ["${config-path}/internal/views/*.go"]
+          allow: [*leaf, *events, *graph, *fold, *streams, *history, *watch]
+          deny: [*ours, {pkg: github.com/nats-io, desc: it also reads a file}]
+        audit:
+          <<: *row
+          files: ["${config-path}/internal/audit/*.go"]
+          allow: [*leaf, *events, *graph, *fold, *streams, *history, *ledger, *views]
+          deny: [*ours, {pkg: github.com/nats-io, desc: it also reads a file}]
+        ops:
+          <<: *row
+          files: ["${config-path}/internal/ops/*.go"]
+          allow: [*leaf, *events, *graph, *fold, *streams, *memory, *users, *nodes, *history, *notice, *ledger,
+            *callback, *service, *watch, *views, *audit]
+        triggers:
+          <<: *row
+          files: ["${config-path}/internal/triggers/*.go"]
+          allow: [*leaf, *events, *script, *traceparent, *graph, *streams, *ops]
+        metrics:
+          <<: *row
+          files: ["${config-path}/internal/metrics/*.go"]
+          allow: [*leaf, *events, *fold, *ledger, *service]
+        tracing:
+          <<: *row
+          files: ["${config-path}/internal/tracing/*.go"]
+          allow: [*leaf, *events, *traceparent, *fold]
         natsapi:
-          list-mode: lax
-          files: ["${config-path}/internal/natsapi/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/internal/ops
-            - github.com/foldgraph/foldgraph/internal/memory
-            - github.com/foldgraph/foldgraph/internal/notice
-            - github.com/foldgraph/foldgraph/internal/traceparent
-          deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+          <<: *row
+          files: ["${config-path}/internal/natsapi/*.go"]
+          allow: [*leaf, *events, *traceparent, *memory, *notice, *ops]
+        mesh:
+          <<: *row
+          files: ["${config-path}/internal/mesh/*.go"]
+          allow: [*leaf, *daemon, *ops, *triggers, *natsapi]
+        guard: {<<: *row, files: ["${config-path}/internal/httpapi/guard/*.go"], allow: [*leaf]}
+        httpapi:
+          <<: *row
+          files: ["${config-path}/internal/httpapi/*.go"]
+          allow: [*leaf, *events, *traceparent, *graph, *fold, *memory, *watch, *views, *ops, *guard]
+        inspector-layout: {<<: *row, files: ["${config-path}/internal/inspector/layout/*.go"], allow: [*leaf]}
+        inspector:
+          <<: *row
+          files: ["${config-path}/internal/inspector/*.go"]
+          allow: [*leaf, *events, *graph, *fold, *views, *ops, *guard, *inspector-layout]
         fronts:
           list-mode: lax
-          files: ["${config-path}/*.go", "${config-path}/foldgraphtest/*.go", "${config-path}/cmd/*/*.go", "${config-path}/internal/cli/*.go", "!$test"]
+          files:
+            - ${config-path}/internal/cli/*.go
+            - ${config-path}/cmd/*/*.go
+            - ${config-path}/*.go
+            - ${config-path}/foldgraphtest/*.go
           deny:
-            - {pkg: github.com/foldgraph/foldgraph/internal/service, desc: a front calls package ops}
-            - {pkg: github.com/foldgraph/foldgraph/internal/history, desc: a front calls package ops}
-        http:
+            - {pkg: *service, desc: a front calls package ops}
+            - {pkg: *history, desc: a front calls package ops}
+        jetstream:
           list-mode: lax
-          files: ["${config-path}/internal/httpapi/*.go", "${config-path}/internal/inspector/*.go", "!$test"]
-          allow:
-            - github.com/foldgraph/foldgraph/internal/leaf
-            - github.com/foldgraph/foldgraph/events
-            - github.com/foldgraph/foldgraph/graph
-            - github.com/foldgraph/foldgraph/fold
-            - github.com/foldgraph/foldgraph/internal/ops
-            - github.com/foldgraph/foldgraph/internal/views
-            - github.com/foldgraph/foldgraph/internal/watch
-            - github.com/foldgraph/foldgraph/internal/memory
-            - github.com/foldgraph/foldgraph/internal/traceparent
-            - github.com/foldgraph/foldgraph/internal/httpapi/guard
-            - github.com/foldgraph/foldgraph/internal/inspector/layout
+          files: ["!${config-path}/streams/**", "!${config-path}/examples/**", "!${config-path}/internal/*test/**"]
           deny:
-            - {pkg: github.com/foldgraph/foldgraph, desc: the import table does not allow it}
+            - {pkg: github.com/nats-io/nats.go/jetstream, desc: only package streams knows JetStream}
     misspell:
       ignore-rules: [cancelled, cancelling]
   exclusions:
     presets: [std-error-handling]
     rules:
+      # A test may import any package.
+      - {path: _test\.go, linters: [depguard]}
       # A test helper names its thread or queue, so that the test reads whole.
       - {path: _test\.go, linters: [unparam], text: always receives}
       # The manual's snippets name their parameters, for the reader.
