@@ -19,6 +19,9 @@ func (t *Thread) auditBarrier(r *events.Record, before *state, made *Checkpoint)
 	if r.AsNode != "" && r.AsNode != graph.Start && before.graph.Nodes[r.AsNode] == nil {
 		return fmt.Errorf("it counts as a run of %q, which is not a node", r.AsNode)
 	}
+	if err := t.auditAdmitted(r); err != nil {
+		return err
+	}
 	if before.needsGoCode(made.Contributions) {
 		made.Trusted = true
 		return nil

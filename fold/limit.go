@@ -1,6 +1,10 @@
 package fold
 
-import "github.com/foldgraph/foldgraph/events"
+import (
+	"fmt"
+
+	"github.com/foldgraph/foldgraph/events"
+)
 
 // An attempt of a node that has a limit starts only after a claim has named its task as
 // sent. So the log shows which attempts were still held back, and never started.
@@ -24,4 +28,18 @@ func (t *Thread) Admit(stamp Stamp, tickets []string) (*Proposal, error) {
 	r := t.draft(stamp, events.TypeClaim)
 	r.Sent = positions
 	return t.propose(r, nil, nil)
+}
+
+// auditAdmitted checks that a barrier folds no attempt that its limit still held back.
+func (t *Thread) auditAdmitted(r *events.Record) error {
+	for at, write := range r.Writes {
+		if write == "" || !t.superstep.has(at) {
+			continue
+		}
+		if task := &t.superstep.tasks[at]; task.heldByLimit() {
+			return fmt.Errorf("it folds a write of %q, which the limit %q had not let through",
+				task.node.Name, task.node.Limit.Name)
+		}
+	}
+	return nil
 }
