@@ -77,6 +77,16 @@ func OnError(to Target, when func(Error) bool) NodeOption {
 	}
 }
 
+// Undo names the node that undoes this one's tasks, if the run is cancelled or reaches [Abort].
+// That node is sent an [Undoing], and must accept that the task had no effect.
+func Undo(by Target) NodeOption {
+	return func(n *node) {
+		for _, name := range n.draft.names(n.String(), by) {
+			n.definition["undo"] = name
+		}
+	}
+}
+
 // InterruptBefore is a breakpoint: the run stops at the checkpoint that schedules the node.
 func InterruptBefore() NodeOption {
 	return func(n *node) { n.stops = append(n.stops, "interrupt_before") }

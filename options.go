@@ -63,6 +63,7 @@ type settings struct {
 	asNode  string
 	renames map[string]string
 	erase   bool
+	noUndo  bool
 	watch   watch.Options
 }
 
@@ -125,10 +126,11 @@ func RunContext(values any) CallOption {
 	})
 }
 
-// Detach makes Run or Resume return once the call is in the log. The run goes on
+// Detach makes Run, Resume or Cancel return once the call is in the log. The run goes on
 // in a process that serves the graph, or during [Graph.Wait].
 func Detach() CallOption {
-	return callOption("Detach", []method{runMethod, resumeMethod}, func(s *settings) { s.wait = ops.Detach })
+	methods := []method{runMethod, resumeMethod, cancelMethod}
+	return callOption("Detach", methods, func(s *settings) { s.wait = ops.Detach })
 }
 
 // RejectIfBusy makes Run or Stream fail with [ErrBusy] if the thread has another
@@ -159,6 +161,11 @@ func OnlyRun(id string) CallOption {
 		s.run = id
 		return nil
 	})
+}
+
+// NoUndo makes Cancel undo nothing, and give up an undo that has begun. The thread's warnings name what is left.
+func NoUndo() CallOption {
+	return callOption("NoUndo", []method{cancelMethod}, func(s *settings) { s.noUndo = true })
 }
 
 // AsNode makes Update count as a run of a node, whose edges give the next tasks.

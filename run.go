@@ -92,13 +92,21 @@ func (e *Engine) Signal(ctx context.Context, thread, name string, value any, opt
 	return public(err)
 }
 
-// Cancel stops a thread's run, in whichever process, also one that has failed. Finished tasks
-// are kept for a resume, and the thread's warnings name those whose outcome is unknown.
+// Cancel stops a thread's run, in whichever process, also one that has failed. It undoes the tasks whose
+// nodes have an [Undo], and waits for that as Resume would; an undo that fails is an [*Error]. With nothing
+// to undo, finished tasks are kept for a resume, and the thread's warnings name those whose outcome is unknown.
 func (e *Engine) Cancel(ctx context.Context, thread string, options ...CallOption) error {
 	s, err := settingsOf(cancelMethod, options)
 	if err != nil {
 		return err
 	}
-	_, err = e.ops.Cancel(ctx, ops.CancelRequest{Caller: s.Caller, Thread: thread, Run: s.run})
+	request := ops.CancelRequest{Caller: s.Caller, Thread: thread, Run: s.run, Undo: ops.UndoUnless(s.noUndo)}
+	if s.wait != ops.Detach {
+		request.Wait = ops.Attend
+	}
+	outcome, err := e.ops.Cancel(ctx, request)
+	if err == nil && outcome.Undoing && outcome.Error != nil {
+		return outcome.Error
+	}
 	return public(err)
 }

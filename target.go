@@ -25,6 +25,9 @@ const (
 	End   Name = graph.End
 )
 
+// Abort is the target that undoes the run, and fails it with the code "aborted".
+const Abort Name = graph.Abort
+
 // Send is a task of its own for the node, which sees only this input.
 func (n Name) Send(input any) Target { return hop{node: string(n), input: input, sends: true} }
 
@@ -83,4 +86,21 @@ type Overwrite[T any] struct {
 type Failure[T any] struct {
 	Error Error `json:"error"`
 	State T     `json:"state"`
+}
+
+// Undoing is what the node that [Undo] names is sent. S is the part of the state that it
+// reads, and In and Out are those of the task that it undoes.
+type Undoing[S, In, Out any] struct {
+	Update *Out   `json:"update"` // what the task wrote, or nil
+	Input  *In    `json:"input"`  // nil unless it was a Send
+	Key    string `json:"key"`    // the task's; the undo's own is "undo-" and this
+	State  S      `json:"state"`  // as it is now
+	Cause  Cause  `json:"cause"`
+}
+
+// Cause is why a run is undone.
+type Cause struct {
+	Code    string `json:"code"` // "cancelled" or "aborted"
+	Message string `json:"message"`
+	Actor   string `json:"actor"` // who cancelled
 }

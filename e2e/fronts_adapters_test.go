@@ -99,13 +99,16 @@ func (f goFront) call(t *testing.T, a action) (none foldgraph.Result[fields], _ 
 	case "signal":
 		return none, e.Signal(ctx, a.thread, a.text, nil, options...)
 	case "cancel":
+		if a.noUndo {
+			options = append(options, foldgraph.NoUndo())
+		}
 		return none, e.Cancel(ctx, a.thread, options...)
 	}
 	return none, e.Delete(ctx, a.thread, options...)
 }
 
 func (f goFront) read(t *testing.T, thread string) (checkpoints int, values any) {
-	for _, name := range []string{"ask", "count", "gate", "hold", "poll", "ship"} {
+	for _, name := range []string{"ask", "count", "gate", "hold", "pay", "poll", "ship"} {
 		g, err := foldgraph.Deployed[fields](t.Context(), f.engine, name)
 		noError(t, err)
 		for checkpoint, err := range g.History(t.Context(), f.engine, thread) {
@@ -149,6 +152,7 @@ func (f commandFront) do(t *testing.T, a action) reply {
 		"rewind": {"replay", "rewind", a.thread, "--json", "--step", step},
 	}[a.op]
 	for flag, wanted := range map[string]bool{
+		"--no-undo":                  a.noUndo,
 		"--override":                 a.overrides,
 		"--actor=" + a.actor:         true,
 		"--reason=" + frontsReason:   true,
@@ -195,6 +199,8 @@ func (f natsFront) do(t *testing.T, a action) reply {
 		body["values"] = parseJSON(t, a.text)
 	case a.op == "signal":
 		body["name"] = a.text
+	case a.noUndo:
+		body["no_undo"] = true
 	}
 	if a.waits {
 		body["wait"] = true
@@ -252,6 +258,9 @@ func (f httpFront) do(t *testing.T, a action) reply {
 	case "signal":
 		return sendJSON(t, http.MethodPost, thread+"/signal", fields{"name": a.text}, a)
 	case "cancel":
+		if a.run == "" {
+			return sendJSON(t, http.MethodPost, thread+"/cancel", fields{"no_undo": a.noUndo}, a)
+		}
 		return sendJSON(t, http.MethodPost, thread+"/runs/"+a.run+"/cancel", nil, a)
 	case "delete":
 		return sendJSON(t, http.MethodDelete, thread, nil, a)

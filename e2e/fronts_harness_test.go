@@ -41,6 +41,7 @@ type action struct {
 	graph, text, key string // text is JSON, or a signal's name
 	waits, rejects   bool
 	overrides        bool
+	noUndo           bool
 	actor            string
 	step             int
 	question, runOf  *int // among the questions asked so far; among the steps
@@ -68,6 +69,7 @@ func work(keys string) action { return action{op: "work", text: keys} }
 // writesShow reads the raw events, which must have a word.
 func writesShow(word string) action { return action{op: "writes", text: word} }
 
+func (a action) withoutUndo() action     { a.noUndo = true; return a }
 func (a action) overriding() action      { a.overrides = true; return a }
 func (a action) by(actor string) action  { a.actor = actor; return a }
 func (a action) waiting() action         { a.waits = true; return a }
@@ -82,7 +84,7 @@ func (a action) features() []feature {
 	needed := []feature{feature(a.op)}
 	for name, needs := range map[feature]bool{
 		"answer without an ID":   a.op == "resume" && a.text != "" && a.question == nil,
-		"cancel of a thread":     a.op == "cancel" && a.runOf == nil,
+		"cancel without undo":    a.noUndo,
 		"cancel of one run":      a.runOf != nil,
 		"fork of a chosen step":  a.op == "fork" && a.step != lastStep,
 		"request ID":             a.key != "",
@@ -132,6 +134,14 @@ name: gate
 state: {approved: {}, by: {}}
 nodes: {approve: {approval: {group: credit, need: 2, form: {properties: {limit: {type: number}}}}}}
 edges: [{from: START, to: approve}]`))
+	graphs = append(graphs, s.write("pay.yaml", `
+name: pay
+state: {log: {reducer: append}}
+nodes:
+  pay: {script: '{"log": ["paid"]}', undo: refund}
+  hold: {signal: go, response: None}
+  refund: {script: '{"log": [state["cause"]["code"]]}'}
+edges: [{from: START, to: pay}, {from: pay, to: hold}, {from: hold, to: ABORT}]`))
 	s.engine("user", "add", "ann", "--group", "credit").ok()
 	s.engine("user", "add", "bob", "--group", "credit").ok()
 	serving := s.start("engine", append([]string{"serve", "--http", "0", "--http-token", frontsToken}, graphs...)...)
@@ -275,6 +285,8 @@ func (p *play) history() string {
 		switch d := fold.DecisionOf(record); {
 		case d.Kind == "" && record.IsCheckpoint():
 			words = append(words, "step")
+		case d.Kind == fold.DecidedUndo:
+			words = append(words, string(d.Kind))
 		case d.Kind == "", d.Kind == fold.DecidedHandover, d.Kind == fold.DecidedDelete:
 		case d.Actor != frontsActor && !slices.Contains(d.Groups, "credit") || d.Reason != frontsReason:
 			p.t.Errorf("the %s is by %q, for the reason %q", d.Kind, d.Actor, d.Reason)

@@ -11,7 +11,7 @@ var lacking = map[feature][]string{
 	"delete":                 {"nats", "inspector"},
 	"writes":                 {"go", "nats", "inspector"},
 	"answer without an ID":   {"inspector"},
-	"cancel of a thread":     {"http"},
+	"cancel without undo":    {"inspector"},
 	"cancel of one run":      {"inspector"},
 	"fork of a chosen step":  {"http"},
 	"request ID":             {"inspector"},
@@ -22,6 +22,7 @@ var lacking = map[feature][]string{
 // signal go; count, which takes two steps and fails if n is negative; and ship, which waits for a worker.
 //
 // The graph gate needs two approvals, from members of the group credit, who are ann and bob.
+// The graph pay takes a step that has an undo, and aborts at the signal go.
 //
 // Each step wants an error's code, or where the thread comes to rest, as STATUS@STEP. A history has a
 // word for each decision, with "!" for an override, and "step" for each superstep.
@@ -95,6 +96,27 @@ var scenarios = []scenario{
 		{cancelThread(), "cancelled@0"},
 		{resume(), "running@0"},
 	}, "run cancel resume", `{"log":[]}`},
+
+	{"an undo", steps{
+		{run("pay", `{}`), "running@1"},
+		{cancelThread(), "cancelled@3"},
+		{cancelThread(), "cancelled@3"},
+		{resume(), "refused"},
+	}, "run step cancel undo step", `{"log":["paid","cancelled"]}`},
+
+	{"a cancel without undo, and an abort", steps{
+		{run("pay", `{}`), "running@1"},
+		{cancelThread().withoutUndo(), "cancelled@1"},
+		{resume(), "running@1"},
+		{signal("go"), "failed@3"},
+		{resume(), "refused"},
+	}, "run step cancel resume signal step step", `{"log":["paid","aborted"]}`},
+
+	{"a fork owes nothing", steps{
+		{run("pay", `{}`), "running@1"},
+		{fork(lastStep), "interrupted@1"},
+		{cancelThread(), "cancelled@1"},
+	}, "run step fork cancel", `{"log":["paid"]}`},
 
 	{"a cancel of a run after a resume", steps{
 		{run("hold", `{}`), "running@0"},

@@ -3,7 +3,6 @@ package fold
 import (
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -58,8 +57,8 @@ type exposure struct {
 
 // isRefusal reports whether a failure shows that its request had no effect.
 func isRefusal(failure *events.Error) bool {
-	return failure != nil && failure.Status/100 == 4 &&
-		failure.Status != http.StatusRequestTimeout && failure.Status != http.StatusConflict
+	const timeout, conflict = 408, 409 // after these the request may still be at work
+	return failure != nil && failure.Status/100 == 4 && failure.Status != timeout && failure.Status != conflict
 }
 
 func (t *task) wasRefused(failure *events.Error) bool {

@@ -29,6 +29,9 @@ func advise(ctx context.Context, app *cli.App, engine *ops.Engine, result *event
 		warnOfNoService("the run stays queued when its turn comes", "queue")
 		return
 	}
+	if adviseOfUndo(app, result, resume) {
+		return
+	}
 	switch result.Status {
 	case events.Interrupted:
 		switch {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/ops"
@@ -26,6 +27,10 @@ func bulkReporter(app *cli.App, parallel int) (_ ops.Bulk, stop func()) {
 		Progress: func(done, total int) { line.Store(fmt.Sprintf("%d of %s", done, cli.Plural(total, "thread"))) },
 		Failed:   func(thread string, err error) { app.Notef("%s: %v", cli.Safe(thread), err) },
 		Skipped: func(thread string, why error) {
+			if errors.Is(why, fold.ErrUndone) {
+				app.Notef("Skipped: %s", cli.Safe(why.Error()))
+				return
+			}
 			if !errors.Is(why, ops.ErrEdited) {
 				app.Warnf("a thread is left out, which replay verify will name: %v", why)
 				return

@@ -7,7 +7,6 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
-	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -65,37 +64,6 @@ given: then the update counts as a run of that node, whose edges give the next t
 	cmd.Flags().String("values", "", "a `JSON` object of writes to fields")
 	cmd.Flags().StringVar(&request.AsNode, "as-node", "", "count the update as a run of this `NODE`")
 	_ = cmd.MarkFlagRequired("values")
-	return cmd
-}
-
-func cancelCommand(app *cli.App) *cobra.Command {
-	var run string
-	cmd := &cobra.Command{
-		Use:   "cancel THREAD",
-		Short: "Stop a thread's run, and keep its finished tasks",
-		Long: `Stop a thread's run, in whichever process, and print the result. Finished tasks
-are kept for engine resume, and the warnings name those whose outcome is unknown.
-A failed run can be cancelled too. The thread's next queued run then starts; --run
-withdraws one of those.`,
-		Example: `  engine cancel t1 --reason "wrong input"
-  engine cancel t1 --run 01JGZ3…`,
-		Args:              threadArgs(),
-		ValidArgsFunction: cli.Complete(app.CompleteThreads),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if cmd.Flags().Changed("run") && run == "" {
-				return refusal.WrongCall("--run is empty; give the run's ID, or leave it out")
-			}
-			return operate(cmd.Context(), app, func(engine *ops.Engine) (*ops.Outcome, error) {
-				request := ops.CancelRequest{Caller: app.Caller(), Thread: args[0], Run: run}
-				outcome, err := engine.Cancel(cmd.Context(), request)
-				if err == nil && !outcome.Changed {
-					app.Notef("There was no such run to cancel: the thread is %s.", outcome.Status)
-				}
-				return outcome, err
-			})
-		},
-	}
-	cmd.Flags().StringVar(&run, "run", "", "cancel only the run with this `ID`, which may be queued")
 	return cmd
 }
 

@@ -155,7 +155,7 @@ func afterSignal(
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 		defer cancel()
 		by := ops.Caller{Actor: app.Caller().Actor, Reason: cause.Error()}
-		after, err := engine.Cancel(ctx, ops.CancelRequest{Caller: by, Thread: outcome.Thread, Run: enqueued})
+		after, err := engine.Cancel(ctx, ops.CancelRequest{Caller: by, Thread: outcome.Thread, Run: enqueued, Undo: ops.OnlyStop})
 		if err != nil {
 			return outcome, errors.Join(cause, err)
 		}
@@ -164,6 +164,10 @@ func afterSignal(
 	case queued:
 		app.Notef("%s. The run stays queued for the fold service. To withdraw it:\n  %s",
 			stopped, app.ThreadCommand("engine", "cancel", outcome.Thread, "--run", enqueued))
+		return outcome, cli.ErrReported
+	case outcome.Status == events.Running && outcome.Undoing:
+		app.Notef("%s. The run is being undone. If no fold service goes on with that:\n  %s",
+			stopped, app.ThreadCommand("engine", "resume", outcome.Thread))
 		return outcome, cli.ErrReported
 	case outcome.Status == events.Running:
 		app.Notef("%s. The run is another process's, and goes on. To cancel it:\n  %s",

@@ -32,10 +32,10 @@ type threadCheck struct {
 	fault        *Finding
 	transientErr error // that kept it from checking
 
-	overrides        []string
-	children         []child
-	rewinds          []*fold.Checkpoint
-	resultBeforeFork events.Digest // a fork record drops a subgraph's result
+	overrides     []string
+	children      []child
+	rewinds       []*fold.Checkpoint
+	earlierResult events.Digest // a subgraph's, from before a fork record or an undo
 
 	inheriting *events.Record // its first barrier, if that inherits from an owner
 	ownerless  bool           // its fault is that its owner is not there
@@ -66,11 +66,14 @@ func resultDigest(w *events.Write) events.Digest {
 
 // result is the digest of what a subgraph gives its owner, or empty if it is none or is not done.
 func (t *threadCheck) result() events.Digest {
-	if h := t.fold.Header(); h.Owner == "" || h.Status != events.Done {
+	h := t.fold.Header()
+	switch {
+	case h.Owner == "":
 		return ""
-	}
-	if t.fold.Record().ForkedFrom() != nil {
-		return t.resultBeforeFork
+	case t.earlierResult != "" || t.fold.Record().ForkedFrom() != nil:
+		return t.earlierResult
+	case h.Status != events.Done:
+		return ""
 	}
 	_, updates := t.fold.SubgraphResult()
 	return resultDigest(&events.Write{Updates: updates, Signals: t.fold.UsedSignals()})
@@ -157,8 +160,8 @@ func (t *threadCheck) takeRecord(e *history.Decoded) {
 		t.fail(t.step, e.Seq, cause)
 		return
 	}
-	if record.ForkedFrom() != nil {
-		t.resultBeforeFork = t.result()
+	if record.ForkedFrom() != nil || record.Undo != nil {
+		t.earlierResult = t.result()
 	}
 	if record.IsCheckpoint() && record.Run != nil && record.Run.Inherits != nil {
 		t.inheriting = record

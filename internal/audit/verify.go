@@ -296,7 +296,7 @@ func (v *verifier) checkChildren(ctx context.Context, t *threadCheck, owner stri
 		case sub.fault != nil: // which is reported as its own
 		case t.lacksProofOf(sub, c.step):
 			t.fail(c.step, 0, "the signature of its subgraph's thread %q is missing: the export has no proof of it", id)
-		case sub.fold.Header().Status != events.Done:
+		case sub.result() == "":
 			t.fail(c.step, 0, "it folded the result of the subgraph %q, whose thread %q has not finished: "+
 				"that was truncated, or the write was forged", c.Node, id)
 		case sub.result() != c.folded:

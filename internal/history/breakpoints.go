@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/fold"
 )
 
 // Breakpoint is a subgraph that has stopped without a question.
@@ -30,7 +29,7 @@ func (r *Reader) breakpointsBelow(ctx context.Context, owner *Thread, path []str
 			continue
 		}
 		*left--
-		child, err := r.Open(ctx, fold.Subgraph{Node: task.Node.Name, Task: task.ID}.Thread(owner.Header().Thread))
+		child, err := r.Open(ctx, task.Child.Thread(owner.Header().Thread))
 		if err != nil || child.Header().Status != events.Interrupted {
 			continue // it has not started, or a read of it says what is wrong
 		}

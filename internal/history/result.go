@@ -63,7 +63,7 @@ func runningSubgraphs(id string, t *Thread) (children []string) {
 	}
 	for _, task := range t.Tasks() {
 		if task.Node.Subgraph != nil && t.Awaits(task.Ticket) {
-			children = append(children, fold.Subgraph{Node: task.Node.Name, Task: task.ID}.Thread(id))
+			children = append(children, task.Child.Thread(id))
 		}
 	}
 	return children

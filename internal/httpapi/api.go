@@ -135,6 +135,7 @@ func (a *API) endpoints() []endpoint {
 		{"GET /threads/{thread_id}/blame", a.blame, false},
 		{"GET /threads/{thread_id}/verify", a.verify, false},
 		{"POST /threads/{thread_id}/signal", a.signal, false},
+		{"POST /threads/{thread_id}/cancel", a.cancelThread, false},
 	}
 }
 

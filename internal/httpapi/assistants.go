@@ -148,6 +148,12 @@ func (a *API) getGraph(x *exchange) error {
 		if node.OnError != nil {
 			connect([]string{name}, []string{node.OnError.To}, true)
 		}
+		if node.Undo != "" {
+			connect([]string{name}, []string{node.Undo}, true)
+		}
+	}
+	if g.ReachesAbort() {
+		nodes = append(nodes, object{"id": graph.Abort, "type": "schema", "data": graph.Abort})
 	}
 	nodes = append(nodes, object{"id": nodeID(graph.End), "type": "schema", "data": nodeID(graph.End)})
 	return x.reply(object{"nodes": nodes, "edges": edges})

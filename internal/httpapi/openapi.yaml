@@ -606,6 +606,40 @@ paths:
                   values: {type: object}
                   next: {type: array, items: {type: string}}
         default: {$ref: "#/components/responses/Error"}
+  "/threads/{thread_id}/cancel":
+    parameters: [{$ref: "#/components/parameters/thread_id"}]
+    post:
+      operationId: cancelThread
+      summary: Stop the thread's run, and undo it
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                reason: {type: string}
+                run_id: {type: string, description: The only run to cancel.}
+                no_undo: {type: boolean, description: "Undo nothing, and give up an undo that has begun."}
+                wait: {type: boolean, description: Answer once the undo has stopped.}
+      responses:
+        "200":
+          description: The answer.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [thread, status]
+                properties:
+                  thread: {type: string}
+                  run: {type: string}
+                  status: {type: string, enum: [running, interrupted, failed, cancelled, done]}
+                  step: {type: integer}
+                  values: {type: object}
+                  undoing: {type: boolean}
+                  undone: {type: boolean}
+                  next: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
 components:
   securitySchemes:
     apiKey: {type: apiKey, in: header, name: x-api-key}

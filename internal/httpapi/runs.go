@@ -163,7 +163,7 @@ func (a *API) cancelIfGone(x *exchange, wanted bool, thread, run string) {
 	if !wanted || x.r.Context().Err() == nil || a.draining.Load() {
 		return
 	}
-	request := ops.CancelRequest{Caller: x.caller(), Thread: thread, Run: run, OnlyIfActive: true}
+	request := ops.CancelRequest{Caller: x.caller(), Thread: thread, Run: run, OnlyIfActive: true, Undo: ops.OnlyStop}
 	request.Reason = "the client disconnected"
 	a.cleanUp("cancelling the run of a client that left", func(ctx context.Context) error {
 		_, err := a.engine.Cancel(ctx, request)
@@ -213,6 +213,7 @@ func (a *API) cancelRun(x *exchange) error {
 		// cancelled, or a resume of all failed threads would go on with it.
 		_, err = a.engine.Cancel(x.ctx, ops.CancelRequest{
 			Caller: by, Thread: run.Thread, Run: run.ID, OnlyIfActive: run.Status != events.Failed,
+			Undo: ops.OnlyStop,
 		})
 	}
 	if err != nil {

@@ -20,7 +20,7 @@ func checkpointMetadata(c *fold.Checkpoint) object {
 	switch r.Source {
 	case events.SourceRewind:
 		source = "fork"
-	case events.SourceMigrate:
+	case events.SourceMigrate, events.SourceUndo:
 		source = "update"
 	}
 	return object{

@@ -140,3 +140,22 @@ func (a *API) copyThread(x *exchange) error {
 	}
 	return a.replyThread(x, id)
 }
+
+// cancelThread is engine cancel. Unlike LangGraph's cancel of a run, it undoes.
+func (a *API) cancelThread(x *exchange) error {
+	request := ops.CancelRequest{
+		Caller: x.writer(), Thread: x.thread(), Run: x.in.text("run_id"), Undo: ops.UndoUnless(x.in.flag("no_undo")),
+	}
+	request.Reason = cmp.Or(x.in.text("reason"), request.Reason)
+	if x.in.flag("wait") {
+		request.Wait = ops.Attend
+	}
+	if err := x.in.done(); err != nil {
+		return err
+	}
+	outcome, err := a.engine.Cancel(x.ctx, request)
+	if err != nil {
+		return err
+	}
+	return x.reply(outcome.Result)
+}

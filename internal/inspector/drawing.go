@@ -82,6 +82,9 @@ func draw(g *graph.Graph) *drawing {
 	if slices.ContainsFunc(d.Edges, func(e drawnEdge) bool { return e.To == graph.End }) {
 		d.Nodes = append(d.Nodes, terminal(graph.End))
 	}
+	if g.ReachesAbort() {
+		d.Nodes = append(d.Nodes, terminal(graph.Abort))
+	}
 	for _, name := range slices.Sorted(maps.Keys(g.Fields)) {
 		d.Fields = append(d.Fields, drawnField{name, g.Fields[name].Type, g.Fields[name].Reducer})
 	}
@@ -133,6 +136,9 @@ func edgesOf(g *graph.Graph) (edges []drawnEdge) {
 		add("route", name, g.Nodes[name].Goto...)
 		if handler := g.Nodes[name].OnError; handler != nil {
 			add("error", name, handler.To)
+		}
+		if undo := g.Nodes[name].Undo; undo != "" {
+			add("error", name, undo)
 		}
 	}
 	return edges

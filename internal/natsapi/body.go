@@ -23,7 +23,7 @@ import (
 // otherSpellings are the names that arguments have on the command line.
 var otherSpellings = map[string]string{
 	"ns": "namespace", "as-node": "as_node", "if-busy": "if_busy", "if-revision": "if_revision",
-	"request-id": "request_id",
+	"request-id": "request_id", "no-undo": "no_undo",
 }
 
 // argument is a field of a body's struct, with the tag `key:"NAME"` or `key:"NAME,needed"`.

@@ -195,12 +195,19 @@ func (r *request) update(ctx context.Context, body updateBody) (any, error) {
 type cancelBody struct {
 	Thread string `key:"thread,needed"`
 	Run    string `key:"run"`
-	Wait   bool   `key:"wait"` // nothing runs, so it changes nothing
+	NoUndo bool   `key:"no_undo"`
+	Wait   bool   `key:"wait"` // for the undo
 	who
 }
 
 func (r *request) cancelRun(ctx context.Context, body cancelBody) (any, error) {
-	return resultOf(r.engine.Cancel(ctx, ops.CancelRequest{Caller: body.caller(), Thread: body.Thread, Run: body.Run}))
+	cancel := ops.CancelRequest{
+		Caller: body.caller(), Thread: body.Thread, Run: body.Run, Undo: ops.UndoUnless(body.NoUndo),
+	}
+	if body.Wait {
+		cancel.Wait = ops.Attend
+	}
+	return resultOf(r.engine.Cancel(ctx, cancel))
 }
 
 type stateBody struct {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 )
 
 // DefaultParallel is how many threads a bulk action works on at once, unless it is told.
@@ -111,8 +112,8 @@ type Resumed struct {
 	Drove, Followed bool
 }
 
-// ResumeAll skips a thread that has not run since an edit, with [ErrEdited]. A run that
-// fails or is cancelled counts as a failure. Once the threads are listed, it returns a
+// ResumeAll skips a thread that has not run since an edit, with [ErrEdited], and one
+// that is undone, with [fold.ErrUndone]. A run that fails or is cancelled counts as a failure. Once the threads are listed, it returns a
 // result even with an error.
 func (e *Engine) ResumeAll(ctx context.Context, request ResumeAllRequest) (*Resumed, error) {
 	if err := e.admitWrite(request.Caller); err != nil {
@@ -133,7 +134,7 @@ func (e *Engine) ResumeAll(ctx context.Context, request ResumeAllRequest) (*Resu
 		followed.CompareAndSwap(false, wait == Follow)
 		one := ResumeRequest{Caller: request.Caller, Thread: thread.Thread, Wait: wait, InBulk: request.Status}
 		result, err := e.resumeOneOfMany(ctx, one)
-		if errors.Is(err, ErrEdited) {
+		if errors.Is(err, ErrEdited) || errors.Is(err, fold.ErrUndone) {
 			bulk.Skipped(thread.Thread, err)
 			return nil, nil
 		}

@@ -9,6 +9,26 @@ import (
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
+// UndoMode says what a cancel does about the tasks that have an undo.
+type UndoMode int
+
+const (
+	// Undo undoes them.
+	Undo UndoMode = iota
+	// OnlyStop leaves them owed, and leaves an undo that has begun to go on.
+	OnlyStop
+	// NoUndo is OnlyStop, but gives up an undo that has begun.
+	NoUndo
+)
+
+// UndoUnless is the mode of a front that has a switch for [NoUndo].
+func UndoUnless(noUndo bool) UndoMode {
+	if noUndo {
+		return NoUndo
+	}
+	return Undo
+}
+
 // CancelRequest stops a run.
 type CancelRequest struct {
 	Caller
@@ -18,25 +38,42 @@ type CancelRequest struct {
 	// OnlyIfActive stops Run only while that very call is queued or running, and
 	// leaves one that has paused or failed as it is.
 	OnlyIfActive bool
+	Undo         UndoMode
+	// Wait is for the undo. One that another process was doing already is not waited for.
+	Wait Wait
 }
 
-// Cancel stops a thread's run, in whichever process, and keeps its finished tasks.
+// Cancel stops a thread's run, in whichever process, and undoes it. With nothing to undo, it keeps its finished tasks.
 func (e *Engine) Cancel(ctx context.Context, request CancelRequest) (*Outcome, error) {
 	run := request.Run
 	return e.do(ctx, request.OfGraph, service.Operation{
-		Caller: request.Caller, Thread: request.Thread,
+		Caller: request.Caller, Thread: request.Thread, Wait: request.Wait,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
 			active := t.Call() == run && t.Header().Status == events.Running
 			switch {
 			case t.Queued(run):
 				t.WaitFor(run)
+				t.AnswerAtOnce()
 				return t.Dequeue(t.Stamp(), run)
 			case run != "" && !t.IsRun(run), request.OnlyIfActive && !active:
+				t.AnswerAtOnce()
 				return nil, nil
 			}
-			return e.proposeCancel(ctx, t)
+			proposal, err := e.proposeCancel(ctx, t, request.Undo)
+			if request.Wait != Detach && !leavesUndoToDrive(t, proposal) {
+				t.AnswerAtOnce()
+			}
+			return proposal, err
 		},
 	})
+}
+
+// leavesUndoToDrive reports whether a cancel begins an undo, or has found one that no process drives.
+func leavesUndoToDrive(t *service.Turn, cancel *fold.Proposal) bool {
+	if cancel != nil {
+		return cancel.Thread.Undoing()
+	}
+	return t.Undoing() && t.Header().Status == events.Running && !t.HasLiveRunner()
 }
 
 // CallRequest is a request that names one call of a thread.
@@ -45,8 +82,8 @@ type CallRequest struct {
 	Thread, Call string
 }
 
-// RollBack stops a call if it has not stopped, and rewinds the thread to where the call began.
-// It refuses if another call has followed, or is queued to.
+// RollBack stops a call if it has not stopped, undoes its run if that is unfinished,
+// and rewinds the thread to where the call began. It refuses if another call has followed, or is queued to.
 func (e *Engine) RollBack(ctx context.Context, request CallRequest) (*Outcome, error) {
 	thread, call := request.Thread, request.Call
 	return e.do(ctx, "", service.Operation{
@@ -62,7 +99,7 @@ func (e *Engine) RollBack(ctx context.Context, request CallRequest) (*Outcome, e
 			case status == events.Running && t.LastQueued() != "":
 				return nil, refusal.Refused("the thread %q %w: runs are queued behind this one, "+
 					"and would start before it is rolled back; cancel them first", thread, ErrBusy)
-			case status == events.Running, status == events.Failed:
+			case status == events.Running, status == events.Failed && !t.Undone(), status != events.Done && t.Owes():
 				return t.CancelForRollback(t.Stamp(), e.reader.RunningSubgraphs(ctx, t.Thread)...)
 			}
 			return e.runner.ProposeRollback(ctx, t.Thread, t.Stamp())
@@ -71,6 +108,14 @@ func (e *Engine) RollBack(ctx context.Context, request CallRequest) (*Outcome, e
 }
 
 // proposeCancel reads the running subgraphs, so that the record names their unfinished tasks too.
-func (e *Engine) proposeCancel(ctx context.Context, t *service.Turn) (*fold.Proposal, error) {
-	return t.Cancel(t.Stamp(), e.reader.RunningSubgraphs(ctx, t.Thread)...)
+func (e *Engine) proposeCancel(ctx context.Context, t *service.Turn, mode UndoMode) (*fold.Proposal, error) {
+	subgraphs := e.reader.RunningSubgraphs(ctx, t.Thread)
+	switch mode {
+	case OnlyStop:
+		return t.Cancel(t.Stamp(), subgraphs...)
+	case NoUndo:
+		return t.CancelWithoutUndo(t.Stamp(), subgraphs...)
+	default:
+		return t.CancelAndUndo(t.Stamp(), subgraphs...)
+	}
 }

@@ -13,6 +13,9 @@ import (
 // refuseIfRunning guards a checkpoint that is made by hand. A thread whose runner has crashed passes.
 func refuseIfRunning(t *service.Turn) error {
 	h := t.Header()
+	if h.Status == events.Running && t.Undoing() && (t.WillGoOn() || t.HasLiveRunner()) {
+		return refusal.Refused("the thread %q %w: it is being undone; wait for that", h.Thread, ErrBusy)
+	}
 	if h.Status == events.Running && (t.WillGoOn() || t.HasLiveRunner()) {
 		return refusal.Refused("the thread %q %w: it is running; wait for it, or cancel it first", h.Thread, ErrBusy)
 	}

@@ -94,7 +94,7 @@ func (p *prelude) preempt(ctx context.Context, t *service.Turn) (*fold.Proposal,
 		return p.engine.runner.ProposeRollback(ctx, t.Thread, stamp)
 	case queued != "" && (running || !p.joins): // an answer to a paused run overtakes nobody
 		return t.Dequeue(stamp, queued)
-	case !running:
+	case !running && (p.ifBusy != Rollback || p.joins || !t.HoldsQueue()):
 		return nil, nil
 	case p.ifBusy == Rollback:
 		return t.CancelForRollback(stamp, p.engine.reader.RunningSubgraphs(ctx, t.Thread)...)

@@ -130,7 +130,7 @@ func (e *Engine) decideRun(
 		proposal, err := t.ResumeRun(nil, run.Metadata)
 		return proposal, ignoredByResume(t, run), err
 	}
-	busy := alive || t.WillGoOn() || t.HasRunsAhead() || run.AfterDone && (unfinished || h.Queued > 0)
+	busy := alive || t.WillGoOn() || t.HasRunsAhead() || t.HoldsQueue() || run.AfterDone && (unfinished || h.Queued > 0)
 	if busy && request.IfBusy == Reject {
 		return nil, nil, busyError(h.Thread)
 	}

@@ -42,6 +42,9 @@ func (a *actor) drive() (pause, error) {
 		return next, err
 	}
 
+	if err := a.noteCalls(); err != nil || a.log.thread != t {
+		return pause{}, err
+	}
 	proposal, err := t.Decide(a.stamp(at), a.log.fetch)
 	if err != nil {
 		return pause{}, err

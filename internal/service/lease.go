@@ -90,12 +90,21 @@ func (a *actor) cancelIfAbandoned() (abandoned bool, _ error) {
 		a.share.join(found.root, found.depth)
 		return false, nil
 	}
+	if isBeingUndone(found.gaveUp) && t.Undoing() { // it starts nothing but undos
+		a.lease.ownersAt = time.Now()
+		return false, nil
+	}
 	a.lease.ownersAt = time.Time{}
 	stamp := fold.Stamp{ID: a.s.NewID(), Now: now(), Reason: "its owner no longer waits for it"}
-	if cause := found.gaveUp; cause.Abandons {
+	if cause := found.gaveUp; cause.Abandons || cause.Undoing {
 		stamp.Actor, stamp.Reason = cause.Actor, cause.Reason
 	}
-	cancel, err := t.Cancel(stamp)
+	var cancel *fold.Proposal
+	if isBeingUndone(found.gaveUp) {
+		cancel, err = t.HaltForOwner(stamp)
+	} else {
+		cancel, err = t.Cancel(stamp)
+	}
 	if err == nil {
 		_, err = a.commit(cancel)
 	}

@@ -85,7 +85,7 @@ func (s *Service) runLocal(ctx context.Context, task *localTask, results *inbox)
 	attempt.Restarted = task.restarted
 	if task.owner != "" {
 		attempt.Wanted = func(ctx context.Context) error {
-			return s.owners.awaitWanted(ctx, task.Message.Thread, task.owner)
+			return s.owners.awaitWanted(ctx, task.Task, task.owner)
 		}
 	}
 	if task.permit != nil {

@@ -46,6 +46,7 @@ type queues interface {
 	QueuedThreads(ctx context.Context) ([]events.Key, error)
 	QueueLength(ctx context.Context, queue string) (waiting int, taken uint64, _ error)
 	Withdraw(ctx context.Context, key events.Key, tickets ...string) error
+	WithdrawUntaken(ctx context.Context, key events.Key) (taken map[string]bool, _ error)
 	WriteSubject(key events.Key) string
 	ChunkSubject(key events.Key, ticket string) string
 }

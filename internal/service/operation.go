@@ -86,8 +86,10 @@ type Outcome struct {
 	// Seq is the sequence of the record that the result is of.
 	Seq uint64
 
-	updates []map[string]any // a subgraph's, for its owner
-	signals []string         // that it has used
+	updates     []map[string]any // a subgraph's, for its owner
+	signals     []string         // that it has used
+	owes        bool             // it has something to undo
+	undoUpdates []map[string]any // of its undos
 }
 
 // request is an operation on its way to an actor.

@@ -10,6 +10,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/streams"
@@ -195,12 +196,16 @@ func (v *ownerView) awaits(child string) bool {
 	return awaited && from <= now()
 }
 
-// awaitWanted returns once a subgraph's owners are known to wait for it. If they do not, its actor soon ends ctx.
-func (all *owners) awaitWanted(ctx context.Context, child, owner string) error {
+// awaitWanted returns once a subgraph's owners are known to wait for its task. If they do not, its actor soon ends ctx.
+func (all *owners) awaitWanted(ctx context.Context, task *fold.Task, owner string) error {
 	for {
-		found, err := all.trace(ctx, child, owner)
-		if err == nil && found.gaveUp == nil {
+		found, err := all.trace(ctx, task.Message.Thread, owner)
+		switch {
+		case err != nil:
+		case found.gaveUp == nil, isBeingUndone(found.gaveUp) && task.Undoes != nil:
 			return nil
+		case isBeingUndone(found.gaveUp): // its actor would wait for the task, and not end it
+			return errOwnerUndoes
 		}
 		if !clock.Sleep(ctx, ownersFreshFor) {
 			return ctx.Err()

@@ -49,7 +49,7 @@ func (rl *releaser) release(before *fold.Thread, t *history.Thread) error {
 		if task.Node.Subgraph == nil {
 			tickets = append(tickets, task.Ticket)
 		} else {
-			children = append(children, fold.Subgraph{Node: task.Node.Name, Task: task.ID}.Thread(r.Thread))
+			children = append(children, task.Child.Thread(r.Thread))
 		}
 	}
 	return rl.free(t, tickets, children)
@@ -86,6 +86,9 @@ func (rl *releaser) releaseFromLog(log *threadLog) error {
 	if t.Record() == nil || t.Record().ID != r.ID { // the queue may hold the tasks of a later record
 		return nil
 	}
+	if t.Halted() && r.Status == events.Running { // its calls are awaited, and the step that follows frees them all
+		return nil
+	}
 
 	var tickets, children []string
 	for ticket := range queued {
@@ -113,7 +116,7 @@ func (rl *releaser) mayHaveAbandoned(t *history.Thread) (subgraphs []fold.Subgra
 		stopped := r.Status == events.Cancelled || task.Error != nil && task.Error.Code == events.Timeout
 		stopped = stopped || task.Abandoned || r.Status == events.Failed && t.Awaits(task.Ticket)
 		if task.Node.Subgraph != nil && task.Write == nil && stopped {
-			subgraphs = append(subgraphs, fold.Subgraph{Node: task.Node.Name, Task: task.ID})
+			subgraphs = append(subgraphs, task.Child)
 		}
 	}
 	return subgraphs, nil
@@ -200,7 +203,7 @@ func (rl *releaser) withdrawIfAbandoned(ctx context.Context, key events.Key) err
 		return err
 	}
 	found, err := rl.s.owners.trace(ctx, h.Thread, h.Owner)
-	if err != nil || found.gaveUp == nil {
+	if err != nil || found.gaveUp == nil || isBeingUndone(found.gaveUp) {
 		return err
 	}
 	return rl.s.Log.Withdraw(ctx, key)

@@ -29,7 +29,7 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 	}
 	unpin := s.reader.Pin(task.Checkpoint)
 	defer unpin()
-	child := fold.Subgraph{Node: task.Node.Name, Task: task.Message.ID}.Thread(owner)
+	child := task.Child.Thread(owner)
 	outcome, err := s.Do(ctx, Operation{
 		Thread: child, owner: owner, Wait: untilParked, Target: ExistingOrNew, OnSubgraph: true,
 		Decide: func(t *Turn) (*fold.Proposal, error) {
@@ -42,7 +42,15 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 		failure := events.Errorf(refused.Code, "the subgraph %q: %s", g.Name, refused.Message)
 		return &events.Write{Error: failure}, nil
 	}
-	if err == nil && outcome.Status != events.Cancelled {
+	switch {
+	case err != nil:
+	case task.Halts && outcome.Status != events.Done:
+		return nil, halted{outcome.owes}
+	case task.Undoes != nil && task.Undoes.Child != nil:
+		if write := undoWrite(outcome); write != nil {
+			return write, nil
+		}
+	case outcome.Status != events.Cancelled:
 		return subgraphWrite(outcome), nil
 	}
 	if !errors.Is(err, errParked) {
@@ -54,6 +62,9 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 // ensureSubgraph proposes the next record that a subgraph needs to do its owner's task, if any.
 func (t *Turn) ensureSubgraph(task *fold.Task) (*fold.Proposal, error) {
 	t.stamp.Owner, t.stamp.Ticket = task.Message.Thread, task.Message.Ticket
+	if proposal, decided, err := t.proposeForUndo(task); decided {
+		return proposal, err
+	}
 	ranFor, _ := t.SubgraphResult()
 	answers := fold.Unseen(task.Answers, t.Interrupts())
 	switch status := t.Header().Status; {
@@ -122,7 +133,7 @@ func (t *Turn) forward(signals []*fold.Signal) (*fold.Proposal, error) {
 func subgraphWrite(child *Outcome) *events.Write {
 	switch child.Status {
 	case events.Interrupted:
-		return &events.Write{Interrupts: append([]events.Interrupt{}, child.Interrupts...)}
+		return &events.Write{Interrupts: append([]events.Interrupt{}, child.Interrupts...), Owes: child.owes}
 	case events.Failed:
 		failure := *child.Error
 		where := fmt.Sprintf("the subgraph %q", child.Graph)
@@ -130,7 +141,7 @@ func subgraphWrite(child *Outcome) *events.Write {
 			where = fmt.Sprintf("node %q of %s", failure.Node, where)
 		}
 		failure.Message = where + ": " + failure.Message
-		return &events.Write{Error: &failure, Interrupts: child.Interrupts, Signals: child.signals}
+		return &events.Write{Error: &failure, Interrupts: child.Interrupts, Signals: child.signals, Owes: child.owes}
 	}
-	return &events.Write{Updates: append([]map[string]any{}, child.updates...), Signals: child.signals}
+	return &events.Write{Updates: append([]map[string]any{}, child.updates...), Signals: child.signals, Owes: child.owes}
 }

@@ -118,8 +118,11 @@ func (a *actor) startLocal(task *fold.Task, permit *limiter.Permit) {
 func (a *actor) takeResults(results []taskResult) {
 	for _, result := range results {
 		task, isParked := result.task, errors.Is(result.err, errParked)
+		subgraph, hasHalted := errors.AsType[halted](result.err)
 		switch wanted := a.tasks.endLocal(task); {
 		case !wanted:
+		case hasHalted:
+			a.log.thread.NoteSubgraphHalted(task.Message.Ticket, subgraph.owes)
 		case result.write != nil:
 			a.addResult(result)
 		case isParked && !task.stopped:

@@ -49,13 +49,16 @@ func (ts *taskSet) next(t *history.Thread, at events.Time) *fold.Task {
 	}
 }
 
-// isUnderWay reports whether the task has started, with every signal and answer that is for it.
+// isUnderWay reports whether the task has started, with every signal, answer and halt that is for it.
 func (ts *taskSet) isUnderWay(task *fold.Task) bool {
 	started := ts.dispatched[task.Message.Ticket]
 	if local := ts.local[task.Message.Ticket]; local != nil {
 		started = local.Task
 	}
-	return started != nil && len(started.Forward) >= len(task.Forward) && len(started.Answers) >= len(task.Answers)
+	if started == nil || started.Halts != task.Halts {
+		return false
+	}
+	return len(started.Forward) >= len(task.Forward) && len(started.Answers) >= len(task.Answers)
 }
 
 func (ts *taskSet) addLocal(task *localTask) {

@@ -24,6 +24,7 @@ type Turn struct {
 	stamp    fold.Stamp
 	call     string // what to wait for, if not the thread's call after the proposal
 	onStored func()
+	detached bool
 }
 
 // Stamp is who, why and when, for the record that the operation proposes.
@@ -58,6 +59,9 @@ func (t *Turn) DryRun(decide func(*Turn) (*fold.Proposal, error)) error {
 
 // WaitFor makes the operation wait for a call other than the thread's latest.
 func (t *Turn) WaitFor(call string) { t.call = call }
+
+// AnswerAtOnce makes the operation return without waiting for a run.
+func (t *Turn) AnswerAtOnce() { t.detached = true }
 
 // TakeOver makes the stamp name this process as the runner, if it is going to drive.
 func (t *Turn) TakeOver(version string) {
@@ -151,7 +155,7 @@ func (t *Turn) finishEarlierWork() error {
 
 func (t *Turn) propose() (*fold.Proposal, error) {
 	a, r := t.actor, t.request
-	t.Thread, t.call, t.onStored = a.log.thread, "", nil
+	t.Thread, t.call, t.onStored, t.detached = a.log.thread, "", nil, false
 	t.stamp = fold.Stamp{
 		ID: a.s.NewID(), Now: now(), Thread: r.Thread, Actor: r.Actor, Reason: r.Reason, Credentials: r.Credentials,
 		Origin: r.Origin, Trace: traceparent.From(r.ctx), Stops: r.Stops, Override: r.Override,
@@ -191,7 +195,7 @@ func (t *Turn) respond(changed bool) {
 	if r.Accepted != nil && (changed || running || thread.Queued(w.call)) {
 		r.Accepted(w.call)
 	}
-	if r.Wait == Detach || !thread.Exists() {
+	if r.Wait == Detach || t.detached || !thread.Exists() {
 		w.finish(w.outcome(thread, now()), nil)
 		return
 	}

@@ -54,6 +54,9 @@ func (w *waiter) outcome(t *history.Thread, at events.Time) *Outcome {
 		outcome.Run = w.call
 	}
 	_, outcome.updates = t.SubgraphResult()
+	if t.Header().Owner != "" {
+		outcome.owes, outcome.undoUpdates = t.Owes(), t.UndoResult()
+	}
 	return outcome
 }
 
@@ -138,7 +141,7 @@ func (s *Service) leave(gone *request) *Outcome {
 	r.Decide = func(t *Turn) (*fold.Proposal, error) {
 		t.actor.waiters.takeIf(func(w *waiter) bool { return w == gone.waiter })
 		switch {
-		case gone.Wait == AttendOrCancel && t.actor.driving.Load() && t.Call() == gone.waiter.call:
+		case gone.Wait == AttendOrCancel && t.actor.driving.Load() && t.Call() == gone.waiter.call && !t.Undoing():
 			return t.Cancel(t.stamp)
 		case t.actor.drivesForNobody():
 			return t.Claim(t.stamp)

@@ -96,7 +96,7 @@ func (all *wakeUps) keepFirst() {
 // then wait for the owner, so the news is not lost with this process.
 func (all *wakeUps) passToOwner(s *Service, t *history.Thread) {
 	h := t.Header()
-	if h.Owner == "" || h.Status == events.Running || h.Status == events.Cancelled {
+	if h.Owner == "" || h.Status == events.Running || h.Status == events.Cancelled && !t.WasHalted() {
 		return
 	}
 	ticket, _ := t.SubgraphResult()

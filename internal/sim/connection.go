@@ -231,6 +231,10 @@ func (c connection) Queued(ctx context.Context, key events.Key) (map[string]bool
 	return fetch(ctx, c, "queued", key, func() map[string]bool { return c.w.queues.tickets(key) })
 }
 
+func (c connection) WithdrawUntaken(ctx context.Context, key events.Key) (map[string]bool, error) {
+	return fetch(ctx, c, "withdraw untaken", key, func() map[string]bool { return c.w.queues.withdrawUntaken(key) })
+}
+
 func (c connection) QueuedThreads(ctx context.Context) ([]events.Key, error) {
 	return fetch(ctx, c, "queued threads", events.KeyOf(""), c.w.queues.threads)
 }

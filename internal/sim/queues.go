@@ -15,6 +15,7 @@ type queues struct {
 	w       *world
 	tasks   map[events.Key]map[string]*events.Task // by ticket
 	lag     time.Duration                          // the longest that a task waits for a worker
+	held    map[*events.Task]bool                  // those that a worker has come for
 	working int
 	waiting int // tasks that no worker has come for
 	taken   uint64
@@ -22,7 +23,7 @@ type queues struct {
 
 func newQueues(w *world) *queues {
 	lag := pick(w.dice, w.network, w.taskTime, 4*time.Second)
-	return &queues{w: w, lag: lag, tasks: map[events.Key]map[string]*events.Task{}}
+	return &queues{w: w, lag: lag, tasks: map[events.Key]map[string]*events.Task{}, held: map[*events.Task]bool{}}
 }
 
 func (q *queues) add(key events.Key, task *events.Task) {
@@ -38,6 +39,7 @@ func (q *queues) add(key events.Key, task *events.Task) {
 	q.later(q.w.upTo(q.lag), func() {
 		q.waiting--
 		q.taken++
+		q.held[task] = true
 		q.deliver(key, task)
 	})
 	if q.w.strikes(lostQueue) {
@@ -120,4 +122,15 @@ func (q *queues) withdraw(key events.Key, tickets ...string) {
 	maps.DeleteFunc(q.tasks[key], func(ticket string, _ *events.Task) bool {
 		return len(tickets) == 0 || slices.Contains(tickets, ticket)
 	})
+}
+
+func (q *queues) withdrawUntaken(key events.Key) map[string]bool {
+	taken := map[string]bool{}
+	for ticket, task := range q.tasks[key] {
+		taken[ticket] = q.held[task]
+		if !taken[ticket] {
+			delete(q.tasks[key], ticket)
+		}
+	}
+	return taken
 }

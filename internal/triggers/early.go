@@ -62,7 +62,8 @@ func (s *Set) send(ctx context.Context, c command) error {
 	if c.Signal == nil {
 		outcome, err := s.Engine.Cancel(ctx, ops.CancelRequest{Caller: by, Thread: thread})
 		switch {
-		case err != nil || outcome.Changed || outcome.Repeated || outcome.Status == events.Cancelled:
+		case err != nil || outcome.Changed || outcome.Repeated || outcome.Status == events.Cancelled,
+			outcome.Undoing || outcome.Undone:
 			return err
 		case outcome.Step < 0:
 			return errNoRun
