@@ -85,7 +85,8 @@ func TestMigrationKeepsADecidedRace(t *testing.T) {
 		changed := d.parse(strings.Replace(yaml, "wait: any", wait, 1))
 		d.refuses("the race of a, b, late", "rewind")(d.thread.Migrate(d.stamp(), fold.Migration{Graph: changed}))
 	}
-	d.commit(d.thread.Migrate(d.stamp(), fold.Migration{Graph: d.parse(strings.Replace(yaml, `["next"]`, `["new"]`, 1))}))
+	mended := d.parse(strings.Replace(yaml, `["next"]`, `["new"]`, 1))
+	d.commit(d.thread.Migrate(d.stamp(), fold.Migration{Graph: mended}))
 	d.signalStored("a", time.Hour)
 	d.command(`write other {"update": {}}`)
 	d.expect(d.settle(), "done", `{"log":["b","new"]}`)
@@ -96,7 +97,8 @@ func TestTrialSeesAChangedRace(t *testing.T) {
 	for wait, want := range map[string]string{"2": "", "any": "would abandon", "3": "no result", "all": "no result"} {
 		d := newDriver(t, yaml)
 		d.run(`{}`)
-		trial, reader, got := fold.NewTrial(d.parse(strings.Replace(yaml, "wait: 2", "wait: "+wait, 1))), fold.New(d.definition), ""
+		changed := d.parse(strings.Replace(yaml, "wait: 2", "wait: "+wait, 1))
+		trial, reader, got := fold.NewTrial(changed), fold.New(d.definition), ""
 		for _, event := range d.log {
 			e, err := reader.Step(events.Decode(event))
 			if err != nil {

@@ -115,7 +115,7 @@ func (c *contest) auditOrder(r *events.Record) error {
 	return nil
 }
 
-// keepsDecidedRaces refuses a migration under which a race that has been decided would have other tasks or another wait.
+// keepsDecidedRaces refuses a migration that would give a decided race other tasks or another wait.
 func (t *Thread) keepsDecidedRaces(now *state, next plan) error {
 	tasks, checked := t.superstep.tasks, map[*graph.Race]bool{}
 	raceAt := func(at int) *graph.Race { return now.graph.Nodes[next.next[at].Node].Race }

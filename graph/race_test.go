@@ -25,7 +25,8 @@ edges: [{from: START, to: [a, b]}, {from: [a, b], to: END, WAIT}]`
 	equal(t, version("wait: 1"), version("wait: any"))
 	equal(t, version("wait: 2.0"), version("wait: 2"))
 	equal(t, version("wait: all"), version(""))
-	if distinct := map[string]bool{version(""): true, version("wait: 1"): true, version("wait: 2"): true}; len(distinct) != 3 {
+	distinct := map[string]bool{version(""): true, version("wait: 1"): true, version("wait: 2"): true}
+	if len(distinct) != 3 {
 		t.Error("two different waits have one version")
 	}
 }
