@@ -29,6 +29,7 @@ linters:
             - &streams github.com/foldgraph/foldgraph/streams
             - &memory github.com/foldgraph/foldgraph/internal/memory
             - &users github.com/foldgraph/foldgraph/internal/users
+            - &limiter github.com/foldgraph/foldgraph/internal/limiter
             - &nodes github.com/foldgraph/foldgraph/nodes
             - &history github.com/foldgraph/foldgraph/internal/history
             - &notice github.com/foldgraph/foldgraph/internal/notice
@@ -97,6 +98,10 @@ linters:
           allow: [*leaf, *events, *link, *layout, *filestore, *embedded]
         memory: {<<: *row, files: ["${config-path}/internal/memory/*.go"], allow: [*leaf, *events, *streams]}
         users: {<<: *row, files: ["${config-path}/internal/users/*.go"], allow: [*leaf, *events, *streams]}
+        limiter:
+          <<: *row
+          files: ["${config-path}/internal/limiter/*.go"]
+          allow: [*leaf, *events, *graph, *streams]
         nodes:
           <<: *row
           files: ["${config-path}/nodes/*.go"]
@@ -117,7 +122,7 @@ linters:
         service:
           <<: *row
           files: ["${config-path}/internal/service/*.go"]
-          allow: [*leaf, *events, *traceparent, *graph, *fold, *streams, *memory, *nodes, *history, *notice]
+          allow: [*leaf, *events, *traceparent, *graph, *fold, *streams, *memory, *limiter, *nodes, *history, *notice]
         waker: {<<: *row, files: ["${config-path}/internal/waker/*.go"], allow: [*leaf, *events, *streams, *service]}
         daemon:
           <<: *row
