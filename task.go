@@ -12,6 +12,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/govalue"
 	"github.com/foldgraph/foldgraph/internal/memory"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // ErrInterrupted is what [Interrupt] returns until it has an answer. Return it from the node.
@@ -22,6 +23,7 @@ type Task struct {
 	ID         string // the same on every retry
 	Key        string // for idempotency: the ID, unless the node has an [IdempotencyKey]
 	Thread     string
+	User       string // who owns the thread, or empty
 	Node       string
 	Step       int       // that its superstep will write
 	Attempt    int       // from 1, across resumes
@@ -42,7 +44,7 @@ type Task struct {
 func (e *Engine) newTask(m *events.Task, emit func(any)) *Task {
 	return &Task{
 		ID: m.ID, Key: m.Key, Thread: m.Thread, Node: m.Node, Step: m.Step, Attempt: m.Attempt, Time: m.Time.Std(),
-		engine: e, context: m.Context, emit: emit, answers: m.Answers, givers: m.Givers(),
+		User: m.User, engine: e, context: m.Context, emit: emit, answers: m.Answers, givers: m.Givers(),
 	}
 }
 
@@ -72,8 +74,10 @@ func (t *Task) warn(message string, err error) {
 }
 
 // Memory returns what threads share. What the task writes there names the task.
+// In a user's thread it reaches, under "users", only that user's part.
 func (t *Task) Memory() *Memory {
-	return &Memory{ops: t.engine.ops, writer: memory.Writer{Thread: t.Thread, Task: t.ID}}
+	writer := memory.Writer{Thread: t.Thread, Task: t.ID}
+	return &Memory{ops: t.engine.ops, by: ops.Caller{NodeOf: t.User}, writer: writer}
 }
 
 func (t *Task) asked() *events.Write {

@@ -15,6 +15,9 @@ import (
 // unnamedActors are recorded where no person is named.
 var unnamedActors = []string{"", "http", "nats", expiryActor}
 
+// NamesSomebody reports whether an actor is more than a default.
+func NamesSomebody(actor string) bool { return !slices.Contains(unnamedActors, actor) }
+
 // approvalOf gives the rules that a definition sets.
 func approvalOf(rules *graph.Approval) *events.Approval {
 	return &events.Approval{Group: rules.Group, Need: rules.Need, Form: rules.Form, Signed: rules.Signed}
@@ -36,7 +39,7 @@ func CheckApprover(ask events.Interrupt, actor string, known events.Credentials)
 	isActor := func(earlier events.Answer) bool { return earlier.Actor == actor }
 	var cause string
 	switch {
-	case slices.Contains(unnamedActors, actor):
+	case !NamesSomebody(actor):
 		cause = "that is a default, and names nobody; give the approver's name as the actor"
 	case slices.Contains(a.Not, actor):
 		cause = `they are excluded by its "not"`

@@ -9,7 +9,7 @@ func (t *Thread) Erase(stamp Stamp, predecessor *events.Record) (*Proposal, erro
 	r := t.draft(stamp, events.TypeDelete)
 	if last := t.record; last != nil && !t.Exists() {
 		r.Index, r.Parent, r.Owner, r.Graph, r.Step = last.Index, last.Parent, last.Owner, last.Graph, last.Step
-		r.Time, predecessor = max(r.Time, last.Time), last
+		r.User, r.Time, predecessor = last.User, max(r.Time, last.Time), last
 	}
 	r.Status, r.Positions, r.Erased = events.Deleted, t.control.Positions, true
 	r.Residue = predecessor != nil && (!predecessor.Erased || predecessor.Residue)

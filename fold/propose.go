@@ -25,6 +25,8 @@ type Stamp struct {
 	Stops  events.Stops // of a run or a resume
 	// Owner and Ticket are the thread and the ticket that a subgraph runs for.
 	Owner, Ticket string
+	// User owns the thread, if this record is its first. Every later record and every fork keeps that.
+	User string
 }
 
 // Proposal is a record that has not been stored yet, and the thread as it will
@@ -52,9 +54,9 @@ func (t *Thread) draft(stamp Stamp, kind events.RecordType) *events.Record {
 	if t.Exists() {
 		r.Index, r.Parent, r.Time = last.Index+1, t.head, max(stamp.Now, last.Time)
 		r.Thread, r.Owner, r.Graph, r.Step, r.Status = last.Thread, last.Owner, last.Graph, last.Step, last.Status
-		r.Runner, r.Undoing = cmp.Or(stamp.Runner, last.Runner), last.Undoing
+		r.Runner, r.Undoing, r.User = cmp.Or(stamp.Runner, last.Runner), last.Undoing, last.User
 	} else {
-		r.Positions = t.control.Positions
+		r.Positions, r.User = t.control.Positions, stamp.User
 	}
 	if kind == events.TypeBarrier {
 		r.Step++

@@ -49,7 +49,8 @@ func callingOut(prepare func(*Runner, context.Context, *Attempt) (sender, error)
 func (r *Runner) runScript(ctx context.Context, a *Attempt) (*events.Write, error) {
 	env := a.env()
 	if r.Memory != nil {
-		env.Memory = taskMemory{r.Memory, memory.Writer{Thread: a.Task.Thread, Task: a.Task.ID}}
+		writer := memory.Writer{Thread: a.Task.Thread, Task: a.Task.ID}
+		env.Memory = taskMemory{r.Memory.ForNodesOf(a.Task.User), writer}
 	}
 	return compiled(a.Node.Script).Run(ctx, env), nil
 }

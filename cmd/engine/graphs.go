@@ -119,7 +119,7 @@ func deploy(ctx context.Context, app *cli.App, files []string) error {
 func warnOfOlderCopies(ctx context.Context, app *cli.App, engine *ops.Engine, deployed []definition) error {
 	all, err := engine.Deployments(ctx, app.Caller())
 	for _, current := range all {
-		owner, err := engine.Definition(ops.DefinitionRequest{Caller: app.Caller(), Version: current.Version})
+		owner, err := engine.Definition(ctx, ops.DefinitionRequest{Caller: app.Caller(), Version: current.Version})
 		if err != nil {
 			return err
 		}

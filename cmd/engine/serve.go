@@ -126,7 +126,7 @@ func (f *serveFlags) engineConfig(app *cli.App) (ops.Config, error) {
 	case f.ackWait != 0 && f.ackWait < minAckWait:
 		return cfg, refusal.WrongCall("--ack-wait must be at least %v", minAckWait)
 	}
-	cfg.Store.Listen, cfg.Store.AckWait = f.listen, f.ackWait
+	cfg.Store.Listen, cfg.Store.AckWait, cfg.OIDC = f.listen, f.ackWait, f.http.oidc
 	embedded := cfg.Store.Dir != ""
 	if err := f.callbacks.check(app, embedded); err != nil {
 		return cfg, err

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"os"
 	"strings"
@@ -24,6 +25,7 @@ type httpFront struct {
 	flags  *pflag.FlagSet
 	config guard.Config
 	token  string
+	oidc   ops.OIDCConfig
 	server *guard.Server  // nil without --http
 	sealer *ledger.Sealer // nil without --seal-key
 }
@@ -35,6 +37,13 @@ func newHTTPFront(app *cli.App, flags *pflag.FlagSet) *httpFront {
 			"port 0 picks a free one")
 	flags.StringVar(&f.token, "http-token", "",
 		"the `TOKEN` that HTTP clients send (default $FOLDGRAPH_TOKEN, the embedded server's, or a new one)")
+	flags.StringVar(&f.oidc.Issuer, "oidc-issuer", "",
+		"also take the tokens of the OpenID Connect provider at this `URL`")
+	flags.StringVar(&f.oidc.Audience, "oidc-audience", "", "the client `ID` that those tokens must be for")
+	flags.StringVar(&f.oidc.GroupsClaim, "oidc-groups-claim", ops.DefaultGroupsClaim,
+		"the `CLAIM` that lists a person's groups")
+	flags.StringVar(&f.oidc.RoleClaim, "oidc-role-claim", "",
+		"the `CLAIM` that may make a person an operator, auditor or admin (default none, and all are users)")
 	f.config.AddFlags(flags)
 	return f
 }
@@ -43,19 +52,28 @@ func newHTTPFront(app *cli.App, flags *pflag.FlagSet) *httpFront {
 func (f *httpFront) prepare(logger *zap.Logger) (err error) {
 	if f.config.Addr == "" {
 		f.flags.Visit(func(flag *pflag.Flag) {
-			if strings.HasPrefix(flag.Name, "http-") {
+			if strings.HasPrefix(flag.Name, "http-") || strings.HasPrefix(flag.Name, "oidc-") {
 				err = refusal.WrongCall("--%s needs --http ADDR", flag.Name)
 			}
 		})
 		return err
 	}
-	if err := f.config.Check(); err != nil {
+	if err := cmp.Or(f.config.Check(), f.checkOIDC()); err != nil {
 		return refusal.WrongCall("%w", err)
 	}
 	// A secret from a file often ends in a newline.
 	f.token = strings.TrimSpace(cmp.Or(f.token, os.Getenv("FOLDGRAPH_TOKEN")))
 	f.config.Logger = logger
 	f.server, err = guard.Listen(f.config)
+	return err
+}
+
+func (f *httpFront) checkOIDC() (err error) {
+	f.flags.Visit(func(flag *pflag.Flag) {
+		if strings.HasPrefix(flag.Name, "oidc-") && (f.oidc.Issuer == "" || f.oidc.Audience == "") {
+			err = errors.New("OIDC needs both --oidc-issuer URL and --oidc-audience ID")
+		}
+	})
 	return err
 }
 

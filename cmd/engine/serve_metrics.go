@@ -22,5 +22,13 @@ func mountMetrics(mux *http.ServeMux, engine *ops.Engine, sealer *ledger.Sealer,
 		}
 		return reading, nil
 	}
-	mux.Handle("GET /metrics", guard.RequireToken(token, metrics.Handler(engine, read, metrics.OfSealer(sealer)...)))
+	handler := metrics.Handler(engine, read, metrics.OfSealer(sealer)...)
+	serve := func(w http.ResponseWriter, r *http.Request) {
+		if err := engine.AdmitMetrics(r.Context(), guard.CallerOf(r, "")); err != nil {
+			guard.Fail(w, http.StatusForbidden, "forbidden", err.Error())
+			return
+		}
+		handler.ServeHTTP(w, r)
+	}
+	mux.Handle("GET /metrics", guard.RequireToken(engine, []string{token}, http.HandlerFunc(serve)))
 }

@@ -142,7 +142,7 @@ func (gs *Graphs) lookUp(ctx context.Context, name string) (*graph.Graph, error)
 	var names []string
 	for _, deployment := range all {
 		if deployment.Graph == name {
-			return engine.Definition(ops.DefinitionRequest{Caller: by, Version: deployment.Version})
+			return engine.Definition(ctx, ops.DefinitionRequest{Caller: by, Version: deployment.Version})
 		}
 		names = append(names, deployment.Graph)
 	}

@@ -47,7 +47,7 @@ func New(engine *ops.Engine, token string) *API {
 	for _, e := range a.endpoints() {
 		handler := a.adapt(e.serve)
 		if !e.public {
-			handler = guard.RequireToken(token, a.unlessDraining(handler))
+			handler = guard.RequireToken(engine, []string{token}, a.unlessDraining(handler))
 		}
 		a.addRoute(e.pattern, handler)
 	}
@@ -123,6 +123,9 @@ func (a *API) endpoints() []endpoint {
 		{"POST /runs/wait", a.waitRun, false},
 		{"POST /runs/stream", a.streamRun, false},
 		{"GET /runs/{run_id}/stream", a.joinStream, false},
+
+		{"GET /approvals", a.listApprovals, false},
+		{"POST /approvals/{approval_id}", a.answerApproval, false},
 
 		{"PUT /store/items", a.putItem, false},
 		{"GET /store/items", a.getItem, false},

@@ -21,14 +21,18 @@ import (
 
 // exchange is one request and its response.
 type exchange struct {
-	// ctx ends when the client leaves or the API closes.
+	// ctx ends when the client leaves, its token stops holding, or the API closes.
 	ctx context.Context
 	w   http.ResponseWriter
 	r   *http.Request
 	// in is the body's keys and the query's together.
 	in *options
-	// key is the Idempotency-Key, or empty.
+	// key is the request ID that the Idempotency-Key gives, or empty.
 	key string
+	// session is nil for the server's own token.
+	session *ops.Session
+	// generated is the ID that has been made for a new thread.
+	generated string
 
 	wrote bool // a change may have reached the store
 	begun bool // the status line has been sent
@@ -39,7 +43,13 @@ func (a *API) adapt(serve func(*exchange) error) http.Handler {
 		ctx, cancel := context.WithCancel(traceparent.Into(r.Context(), traceparent.InHeaders(r.Header)))
 		defer cancel()
 		defer context.AfterFunc(a.ctx, cancel)()
-		x := &exchange{ctx: ctx, w: w, r: r}
+		x := &exchange{ctx: ctx, w: w, r: r, session: guard.SessionOf(r)}
+		if x.session != nil {
+			go func() {
+				x.session.Wait(ctx)
+				cancel()
+			}()
+		}
 		err := x.read()
 		if err == nil {
 			err = serve(x)
@@ -103,9 +113,11 @@ func (x *exchange) thread() string {
 	return cmp.Or(x.r.PathValue("thread_id"), x.r.PathValue("run_id"))
 }
 
-// caller is who the request claims to be.
+// caller is who makes the request.
 func (x *exchange) caller() ops.Caller {
-	return ops.Caller{Actor: cmp.Or(x.r.Header.Get("X-Actor"), "http"), Reason: x.r.Header.Get("X-Reason")}
+	by := guard.CallerOf(x.r, cmp.Or(x.r.Header.Get("X-Actor"), "http"))
+	by.Reason, by.Generated = x.r.Header.Get("X-Reason"), x.generated
+	return by
 }
 
 // writer is the caller of a change, with the request's key. It notes that a change may follow.
@@ -126,6 +138,9 @@ func (x *exchange) reply(body any) error {
 	if err != nil {
 		return err
 	}
+	if err := x.checkSession(); err != nil {
+		return err
+	}
 	x.w.Header().Set("Content-Type", "application/json")
 	_, _ = x.w.Write(append(data, '\n')) // a client that has gone needs no answer
 	return nil
@@ -140,7 +155,19 @@ func (x *exchange) begin(contentType string) error {
 	return x.flush()
 }
 
+// checkSession comes before each write of an answer that takes a while, so that a user
+// gets nothing that has happened since their removal.
+func (x *exchange) checkSession() error {
+	if x.session == nil || !x.begun {
+		return nil
+	}
+	return x.session.Check(x.ctx)
+}
+
 func (x *exchange) send(data []byte) error {
+	if err := x.checkSession(); err != nil {
+		return err
+	}
 	if _, err := x.w.Write(data); err != nil {
 		return errClientGone
 	}

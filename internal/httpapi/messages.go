@@ -40,7 +40,7 @@ func (a *API) valuesIn(x *exchange, result *events.Result) (object, error) {
 	if len(result.Values) == 0 {
 		return result.Values, nil
 	}
-	g, err := a.engine.Definition(ops.DefinitionRequest{Caller: x.caller(), Version: result.Version})
+	g, err := a.engine.Definition(x.ctx, ops.DefinitionRequest{Caller: x.caller(), Version: result.Version})
 	if err != nil {
 		return nil, err
 	}

@@ -370,6 +370,43 @@ paths:
         "202": {description: Done.}
         "204": {description: "Done, when wait is set."}
         default: {$ref: "#/components/responses/Error"}
+  /approvals:
+    get:
+      operationId: listApprovals
+      summary: "List the approvals that are open to the caller, oldest first"
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 10000}}
+        - {name: offset, in: query, schema: {type: integer, minimum: 0}}
+        - {$ref: "#/components/parameters/actor"}
+      responses:
+        "200":
+          description: The answer.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/OpenApproval"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  "/approvals/{approval_id}":
+    post:
+      operationId: answerApproval
+      summary: Answer an approval
+      parameters:
+        - {name: approval_id, in: path, required: true, description: Its interrupt's ID., schema: {type: string}}
+        - {$ref: "#/components/parameters/actor"}
+        - {$ref: "#/components/parameters/reason"}
+        - {$ref: "#/components/parameters/idempotency_key"}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                approved: {type: boolean}
+                data: {description: What the approval's form asks for.}
+                value: {description: "The whole answer as engine resume takes it, in place of approved and data."}
+                reason: {type: string, description: The note.}
+                signature: {type: string, description: "Of the answer's statement, as ssh-keygen -Y sign prints it."}
+      responses:
+        "204": {description: The answer is in the log.}
+        default: {$ref: "#/components/responses/Error"}
   /store/items:
     put:
       operationId: putItem
@@ -643,7 +680,7 @@ paths:
 components:
   securitySchemes:
     apiKey: {type: apiKey, in: header, name: x-api-key}
-    bearer: {type: http, scheme: bearer}
+    bearer: {type: http, scheme: bearer, description: "The server's token, a user's, or one of the OIDC issuer's."}
   parameters:
     assistant_id:
       name: assistant_id
@@ -672,13 +709,13 @@ components:
     actor:
       name: X-Actor
       in: header
-      description: Who makes the change. It is a claim.
+      description: Who makes the change. It is a claim, and is ignored with a user's token.
       schema: {type: string, default: http}
     reason: {name: X-Reason, in: header, description: Why., schema: {type: string}}
     override:
       name: X-Override
       in: header
-      description: Go ahead although the change could pass an approval by. It needs X-Reason.
+      description: Go ahead although the change could pass an approval by. It needs X-Reason, and the role admin.
       schema: {type: boolean}
     idempotency_key:
       name: Idempotency-Key
@@ -696,6 +733,23 @@ components:
   schemas:
     Error: {type: object, required: [code, message], properties: {code: {type: string}, message: {type: string}}}
     Health: {type: object, required: [ok], properties: {ok: {type: boolean}}}
+    OpenApproval:
+      type: object
+      required: [id, graph, node, value, need, given, signed, since]
+      additionalProperties: false
+      properties:
+        id: {type: string}
+        graph: {type: string}
+        node: {type: string}
+        value: {description: What the approver is shown., nullable: true}
+        form: {description: A JSON Schema for an answer's data.}
+        group: {type: string}
+        need: {type: integer, description: How many must say yes.}
+        given: {type: integer, description: How many have.}
+        signed: {type: boolean, description: It takes only signed answers.}
+        since: {type: string, format: date-time}
+        expires: {type: string, format: date-time}
+        thread_id: {type: string, description: "Only for a caller who sees the thread, or who must sign."}
     Assistant:
       type: object
       properties:

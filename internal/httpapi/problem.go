@@ -38,18 +38,21 @@ func notFound(what, format string, args ...any) error {
 
 // problems has the documented status and code for each kind of error. Any other kind is internal.
 var problems = map[ops.ErrorCode]problem{
-	ops.UnknownThread: {status: http.StatusNotFound, code: "unknown_thread"},
-	ops.UnknownGraph:  {status: http.StatusNotFound, code: "unknown_assistant"},
-	ops.Busy:          {status: http.StatusConflict, code: "busy"},
-	ops.Exists:        {status: http.StatusConflict, code: "exists"},
-	ops.Refused:       {status: http.StatusConflict, code: "refused"},
-	ops.StoreFull:     {status: http.StatusConflict, code: "store_full"},
-	ops.Damaged:       {status: http.StatusConflict, code: "damaged"},
-	ops.WrongCall:     {status: http.StatusUnprocessableEntity, code: "wrong_call"},
-	ops.TooLarge:      {status: http.StatusRequestEntityTooLarge, code: "too_large"},
-	ops.ReadOnly:      {status: http.StatusForbidden, code: "read_only"},
-	ops.Closed:        {status: http.StatusServiceUnavailable, code: "unavailable"},
-	ops.Unavailable:   {status: http.StatusServiceUnavailable, code: "unavailable"},
+	ops.UnknownThread:   {status: http.StatusNotFound, code: "unknown_thread"},
+	ops.UnknownGraph:    {status: http.StatusNotFound, code: "unknown_assistant"},
+	ops.UnknownApproval: {status: http.StatusNotFound, code: "unknown_approval"},
+	ops.BadToken:        {status: http.StatusUnauthorized, code: "unauthorized"},
+	ops.Forbidden:       {status: http.StatusForbidden, code: "forbidden"},
+	ops.Busy:            {status: http.StatusConflict, code: "busy"},
+	ops.Exists:          {status: http.StatusConflict, code: "exists"},
+	ops.Refused:         {status: http.StatusConflict, code: "refused"},
+	ops.StoreFull:       {status: http.StatusConflict, code: "store_full"},
+	ops.Damaged:         {status: http.StatusConflict, code: "damaged"},
+	ops.WrongCall:       {status: http.StatusUnprocessableEntity, code: "wrong_call"},
+	ops.TooLarge:        {status: http.StatusRequestEntityTooLarge, code: "too_large"},
+	ops.ReadOnly:        {status: http.StatusForbidden, code: "read_only"},
+	ops.Closed:          {status: http.StatusServiceUnavailable, code: "unavailable"},
+	ops.Unavailable:     {status: http.StatusServiceUnavailable, code: "unavailable"},
 }
 
 var hints = refusal.Hints{

@@ -20,10 +20,11 @@ const (
 )
 
 func (x *exchange) readKey() error {
-	x.key = x.r.Header.Get(keyHeader)
-	if len(x.key) > maxKeyBytes || !utf8.ValidString(x.key) {
+	key := x.r.Header.Get(keyHeader)
+	if len(key) > maxKeyBytes || !utf8.ValidString(key) {
 		return badRequest("the header %s must be UTF-8 text of at most %d bytes", keyHeader, maxKeyBytes)
 	}
+	x.key = ops.RequestID(x.caller(), key)
 	return nil
 }
 
@@ -39,10 +40,11 @@ func (x *exchange) writerWith(suffix string) ops.Caller {
 // newThreadID is the same for each try of a request that has a key. The scope
 // tells apart requests that make different things.
 func (x *exchange) newThreadID(scope string) string {
-	if x.key == "" {
-		return events.NewID()
+	x.generated = events.NewID()
+	if x.key != "" {
+		x.generated = "request-" + string(events.KeyOf(scope+"\x00"+x.key))
 	}
-	return "request-" + string(events.KeyOf(scope+"\x00"+x.key))
+	return x.generated
 }
 
 // stepOf is the step that an edit has made, also if the thread has gone on since.

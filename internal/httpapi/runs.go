@@ -179,7 +179,9 @@ func (a *API) deleteIfDone(x *exchange, run *runRequest, result *events.Result) 
 	if err := x.flush(); err != nil || x.ctx.Err() != nil {
 		return
 	}
-	request := ops.DeleteRequest{Caller: x.writerWith(deleteSuffix), Thread: run.Thread, IfHead: result.Head}
+	request := ops.DeleteRequest{
+		Caller: x.writerWith(deleteSuffix), Thread: run.Thread, IfHead: result.Head, Stateless: true,
+	}
 	a.cleanUp("deleting the thread of a stateless run", func(ctx context.Context) error {
 		_, err := a.engine.Delete(ctx, request)
 		return err

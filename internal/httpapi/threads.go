@@ -132,8 +132,9 @@ func (a *API) copyThread(x *exchange) error {
 	if step := t.Header.Step; step >= 0 {
 		_, err = a.engine.Fork(x.ctx, ops.ForkRequest{Caller: x.writer(), Thread: x.thread(), Step: step, To: id})
 	} else {
-		request := ops.CreateRequest{Caller: x.writerWith(createSuffix), Thread: id, Metadata: t.Metadata}
-		_, err = a.engine.Create(x.ctx, request)
+		_, err = a.engine.Create(x.ctx, ops.CreateRequest{
+			Caller: x.writerWith(createSuffix), Thread: id, Metadata: t.Metadata, CopyOf: x.thread(),
+		})
 	}
 	if err != nil && ops.Code(err) != ops.Exists { // only an earlier try can have taken the ID
 		return err

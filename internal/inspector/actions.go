@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/ops"
 )
@@ -28,6 +29,7 @@ type actionBody struct {
 	AsNode    string `json:"as_node"`
 }
 
+// An action returns no outcome if it must tell nothing of its thread.
 type action func(context.Context, ops.Caller, actionBody) (*ops.Outcome, error)
 
 type receipt struct {
@@ -46,12 +48,16 @@ func (in *inspector) act(do action) http.Handler {
 		if err := events.Unmarshal(body, &b); err != nil {
 			return nil, refusal.WrongCall("the request's body: %w", err)
 		}
-		by := ops.Caller{Actor: cmp.Or(b.Actor, in.Actor), Reason: b.Reason, Override: b.Override}
+		by := guard.CallerOf(r, cmp.Or(b.Actor, in.Actor))
+		by.Reason, by.Override = b.Reason, b.Override
 		outcome, err := do(r.Context(), by, b)
 		if err != nil {
 			return nil, err
 		}
 		in.actedAt.Store(new(time.Now()))
+		if outcome == nil {
+			return &receipt{}, nil
+		}
 		return &receipt{outcome.Thread, outcome.Status, outcome.Step}, nil
 	})
 }

@@ -61,7 +61,9 @@ func (in *inspector) graph(r *http.Request) (*drawing, error) {
 	if query.Get("version") == "" {
 		return nil, refusal.WrongCall("the parameter version is missing")
 	}
-	g, err := in.Engine.Definition(ops.DefinitionRequest{Caller: in.caller(), Version: query.Get("version")})
+	g, err := in.Engine.Definition(r.Context(), ops.DefinitionRequest{
+		Caller: in.caller(r), Version: query.Get("version"), Thread: query.Get("id"),
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ type Config struct {
 	Engine *ops.Engine
 	// Actor is recorded for a person who gives no name.
 	Actor string
-	// Token is what every request for data must bring.
+	// Token opens everything. A request for data must bring it, or a user's.
 	Token string
 	// APIToken, if set, is taken in its place.
 	APIToken string
@@ -54,7 +54,12 @@ type inspector struct {
 func Mount(mux *http.ServeMux, cfg Config) {
 	in := &inspector{Config: cfg}
 	in.actedAt.Store(&time.Time{})
-	mux.Handle("/ui/api/", harden(guard.RequireAnyToken([]string{cfg.Token, cfg.APIToken}, in.routes())))
+	api := http.NewServeMux()
+	api.HandleFunc("/", noRoute)
+	for pattern, handler := range in.routes() {
+		api.Handle(pattern, handler)
+	}
+	mux.Handle("/ui/api/", harden(guard.RequireToken(cfg.Engine, []string{cfg.Token, cfg.APIToken}, api)))
 	mux.Handle("/ui/", harden(http.HandlerFunc(serveFile)))
 	for _, pattern := range []string{"GET /{$}", "GET /ui"} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {

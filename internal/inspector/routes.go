@@ -15,10 +15,8 @@ import (
 
 // routes is every route that takes the token. A thread's ID is a parameter and no
 // part of the path, where "." and ".." would be lost.
-func (in *inspector) routes() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("/", noRoute)
-	for pattern, handler := range map[string]http.Handler{
+func (in *inspector) routes() map[string]http.Handler {
+	return map[string]http.Handler{
 		"GET /ui/api/about":   asJSON(in.about),
 		"GET /ui/api/threads": asJSON(in.threads),
 		"GET /ui/api/graph":   asJSON(in.graph),
@@ -34,18 +32,18 @@ func (in *inspector) routes() http.Handler {
 		"POST /ui/api/update": in.act(in.update),
 		"POST /ui/api/fork":   in.act(in.fork),
 		"POST /ui/api/rewind": in.act(in.rewind),
-	} {
-		mux.Handle(pattern, handler)
+
+		"GET /ui/api/approvals": asJSON(in.approvals),
+		"POST /ui/api/approve":  in.act(in.approve),
 	}
-	return mux
 }
 
 // caller is who reads.
-func (in *inspector) caller() ops.Caller { return ops.Caller{Actor: in.Actor} }
+func (in *inspector) caller(r *http.Request) ops.Caller { return guard.CallerOf(r, in.Actor) }
 
 // named is the thread that the parameter id names.
 func (in *inspector) named(r *http.Request) ops.ThreadRequest {
-	return ops.ThreadRequest{Caller: in.caller(), Thread: r.URL.Query().Get("id")}
+	return ops.ThreadRequest{Caller: in.caller(r), Thread: r.URL.Query().Get("id")}
 }
 
 func noRoute(w http.ResponseWriter, r *http.Request) {
@@ -85,15 +83,17 @@ var failures = map[ops.ErrorCode]struct {
 	status int
 	code   string
 }{
-	ops.WrongCall:     {http.StatusBadRequest, "wrong_call"},
-	ops.ReadOnly:      {http.StatusForbidden, "read_only"},
-	ops.UnknownThread: {http.StatusNotFound, "not_found"},
-	ops.NotFound:      {http.StatusNotFound, "not_found"},
-	ops.Refused:       {http.StatusConflict, "refused"},
-	ops.Busy:          {http.StatusConflict, "refused"},
-	ops.Exists:        {http.StatusConflict, "refused"},
-	ops.Unavailable:   {http.StatusServiceUnavailable, "unavailable"},
-	ops.Closed:        {http.StatusServiceUnavailable, "unavailable"},
+	ops.WrongCall:       {http.StatusBadRequest, "wrong_call"},
+	ops.ReadOnly:        {http.StatusForbidden, "read_only"},
+	ops.Forbidden:       {http.StatusForbidden, "forbidden"},
+	ops.UnknownApproval: {http.StatusNotFound, "not_found"},
+	ops.UnknownThread:   {http.StatusNotFound, "not_found"},
+	ops.NotFound:        {http.StatusNotFound, "not_found"},
+	ops.Refused:         {http.StatusConflict, "refused"},
+	ops.Busy:            {http.StatusConflict, "refused"},
+	ops.Exists:          {http.StatusConflict, "refused"},
+	ops.Unavailable:     {http.StatusServiceUnavailable, "unavailable"},
+	ops.Closed:          {http.StatusServiceUnavailable, "unavailable"},
 }
 
 func fail(w http.ResponseWriter, err error) {
@@ -144,10 +144,12 @@ func pageOf[T any](r *http.Request, all []T, size int) ([]T, paging, error) {
 }
 
 type about struct {
-	Writable bool   `json:"writable"`
-	Actor    string `json:"actor"`
+	Writable bool     `json:"writable"`
+	Actor    string   `json:"actor"`
+	Role     ops.Role `json:"role,omitzero"` // of a user, whose name is then fixed
 }
 
-func (in *inspector) about(*http.Request) (about, error) {
-	return about{in.Engine.Writable(), in.Actor}, nil
+func (in *inspector) about(r *http.Request) (about, error) {
+	by := in.caller(r)
+	return about{in.Engine.Writable() && ops.MayAct(by), by.Actor, by.Role}, nil
 }

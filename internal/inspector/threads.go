@@ -27,7 +27,7 @@ type listing struct {
 
 // threads takes a search, and a filter: a status, "approval" or "all". Those that ask come first.
 func (in *inspector) threads(r *http.Request) (*listing, error) {
-	all, err := in.Engine.RecentListing(r.Context(), in.caller(), *in.actedAt.Load())
+	all, err := in.Engine.RecentListing(r.Context(), in.caller(r), *in.actedAt.Load())
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 // History returns a key's last revisions, newest first. Those from before a deletion or an
 // expiry have no value. A limit of 0 returns them all. A key that was never put is [ErrNotFound].
 func (m *Memory) History(ctx context.Context, ns Namespace, key string, limit int) ([]Item, error) {
-	if err := cmp.Or(checkName(ns, key), checkPage(limit, 0)); err != nil {
+	if err := cmp.Or(checkName(ns, key), m.scope.check(ns), checkPage(limit, 0)); err != nil {
 		return nil, err
 	}
 	revisions, err := m.revisions(ctx, ns, key, limit)

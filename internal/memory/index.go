@@ -62,6 +62,10 @@ func (m *Memory) items(ctx context.Context, prefix Namespace) (hits, error) {
 	if err := m.checkOpen(); err != nil {
 		return nil, err
 	}
+	prefix, err := m.scope.narrow(prefix)
+	if err != nil {
+		return nil, err
+	}
 	end, err := m.log.end(ctx)
 	if err != nil {
 		return nil, err
@@ -76,7 +80,7 @@ func (m *Memory) items(ctx context.Context, prefix Namespace) (hits, error) {
 	if err := x.catchUp(ctx, m.log, end); err != nil {
 		return nil, err
 	}
-	return x.live(prefix, m.now()), nil
+	return m.scope.keep(x.live(prefix, m.now())), nil
 }
 
 func (x *index) catchUp(ctx context.Context, l *log, end uint64) (err error) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -58,7 +59,7 @@ func (m *Memory) Load(ctx context.Context, file io.Reader, options LoadOptions) 
 // CheckFile returns the fault that [Memory.Load] would find in a file itself.
 // It needs no store, and calls no embedder.
 func (o Options) CheckFile(ctx context.Context, file io.Reader, options LoadOptions) error {
-	l := &loader{memory: &Memory{embedder: o.Embedder}, options: options}
+	l := &loader{memory: &Memory{embedder: o.Embedder, closed: new(atomic.Bool)}, options: options}
 	err := l.read(ctx, file)
 	if err == nil {
 		_, err = l.firstOfEachShape()

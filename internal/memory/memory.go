@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -21,8 +22,9 @@ type Options struct {
 type Memory struct {
 	log      *log
 	embedder Embedder
-	indexes  indexes
-	closed   atomic.Bool
+	indexes  *indexes
+	closed   *atomic.Bool
+	scope    scope
 	now      func() events.Time
 }
 
@@ -32,6 +34,8 @@ func New(store *streams.Store, options Options) *Memory {
 	return &Memory{
 		log:      newLog(store),
 		embedder: options.Embedder,
+		indexes:  new(indexes),
+		closed:   new(atomic.Bool),
 		now:      func() events.Time { return events.TimeOf(time.Now()) },
 	}
 }
@@ -55,7 +59,7 @@ func (m *Memory) checkOpen() error {
 
 // Get returns an item, or [ErrNotFound].
 func (m *Memory) Get(ctx context.Context, ns Namespace, key string) (Item, error) {
-	if err := checkName(ns, key); err != nil {
+	if err := cmp.Or(checkName(ns, key), m.scope.check(ns)); err != nil {
 		return Item{}, err
 	}
 	head, _, err := m.head(ctx, m.log.subjects.item(ns, key))

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,7 +66,7 @@ func (m *Memory) Delete(ctx context.Context, ns Namespace, key string, options D
 		record:     record{Namespace: ns, Key: key, Deleted: true, Writer: options.Writer},
 		ifRevision: options.IfRevision,
 	}
-	if err := d.check(); err != nil {
+	if err := cmp.Or(d.check(), m.scope.check(ns)); err != nil {
 		return false, err
 	}
 	existed, err := m.commit(ctx, d)
@@ -93,7 +94,7 @@ func (m *Memory) draftPut(ns Namespace, key string, value any, options PutOption
 	if err != nil {
 		return nil, err
 	}
-	if err := d.check(); err != nil {
+	if err := cmp.Or(d.check(), m.scope.check(ns)); err != nil {
 		return nil, err
 	}
 	c := content{Value: value, Text: options.Text}

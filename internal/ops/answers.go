@@ -94,7 +94,7 @@ func statement(t *fold.Thread, actor, reason string, answer events.Answer) (text
 // sign returns a request's answers with their signatures. It runs before the thread's
 // actor is asked, since a key may wait for its owner's touch.
 func (e *Engine) sign(ctx context.Context, request ResumeRequest) ([]events.Answer, error) {
-	if err := e.admitWrite(request.Caller, request.Thread); err != nil {
+	if err := e.admitWrite(ctx, request.Caller, runThreads, request.Thread); err != nil {
 		return nil, err
 	}
 	unnamed := func(a events.Answer) bool { return a.Interrupt == "" }

@@ -21,11 +21,11 @@ func OnFile(file *audit.File) *Engine {
 }
 
 // admitOnStore is [Engine.admit] for an operation that an export cannot serve.
-func (e *Engine) admitOnStore(by Caller, threads ...string) error {
+func (e *Engine) admitOnStore(ctx context.Context, by Caller, wanted action, threads ...string) error {
 	if e.store == nil {
 		return refusal.Refused("this needs a store; an export holds only threads and their definitions")
 	}
-	return e.admit(by, threads...)
+	return e.admit(ctx, by, wanted, threads...)
 }
 
 // VerifyRequest says what to verify.
@@ -37,7 +37,7 @@ type VerifyRequest struct {
 // Verify refolds threads from their first events, and checks every record.
 // Damage is in the report; an error means that it could not check.
 func (e *Engine) Verify(ctx context.Context, request VerifyRequest) (*audit.Report, error) {
-	if err := e.admitOneOrAll(request.Caller, request.Thread); err != nil {
+	if err := e.admitOneOrAll(ctx, request.Caller, request.Thread); err != nil {
 		return nil, err
 	}
 	return audit.Verify(ctx, e.views.Source(), request.VerifyRequest)

@@ -52,10 +52,15 @@ func (e *Engine) Timeline(ctx context.Context, request ThreadRequest, read func(
 
 // RecentListing lists the threads for one who polls. It may be a little old, but not from before notBefore.
 func (e *Engine) RecentListing(ctx context.Context, by Caller, notBefore time.Time) (views.Listing, error) {
-	if err := e.admit(by); err != nil {
+	if err := e.admit(ctx, by, readThreads); err != nil {
 		return views.Listing{}, err
 	}
-	return e.views.RecentListing(ctx, notBefore)
+	all, err := e.views.RecentListing(ctx, notBefore)
+	if err != nil || seesAll(by) {
+		return all, err
+	}
+	seen, err := e.seenAmong(ctx, by, all.Threads)
+	return views.Listing{Threads: seen}, err
 }
 
 // Forks finds a thread's forks in an [Engine.RecentListing].
@@ -63,5 +68,9 @@ func (e *Engine) Forks(ctx context.Context, request ThreadRequest, notBefore tim
 	if err := e.admitRead(ctx, request); err != nil {
 		return nil, err
 	}
-	return e.views.Forks(ctx, request.Thread, notBefore)
+	listing, err := e.RecentListing(ctx, request.Caller, notBefore)
+	if err != nil {
+		return nil, err
+	}
+	return e.views.Forks(ctx, request.Thread, listing)
 }

@@ -116,7 +116,7 @@ type Resumed struct {
 // that is undone, with [fold.ErrUndone]. A run that fails or is cancelled counts as a failure. Once the threads are listed, it returns a
 // result even with an error.
 func (e *Engine) ResumeAll(ctx context.Context, request ResumeAllRequest) (*Resumed, error) {
-	if err := e.admitWrite(request.Caller); err != nil {
+	if err := e.admitWrite(ctx, request.Caller, administer); err != nil {
 		return nil, err
 	}
 	bulk := request.Bulk.orDefaults()
@@ -185,7 +185,7 @@ type Pruned struct {
 // Prune keeps a thread that changes meanwhile. It also erases expired memory items, and does
 // [Engine.CleanUp]. Once the threads are listed, the result is not nil, even with an error.
 func (e *Engine) Prune(ctx context.Context, request PruneRequest) ([]*Pruned, error) {
-	if err := e.admitWrite(request.Caller); err != nil {
+	if err := e.admitWrite(ctx, request.Caller, administer); err != nil {
 		return nil, err
 	}
 	bulk := request.Bulk.orDefaults()

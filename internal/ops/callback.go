@@ -44,7 +44,7 @@ func (e *Engine) Callback(ctx context.Context, request CallbackRequest) error {
 		return errors.Join(ErrCallbackBody, err)
 	}
 	value, badBody := callbackValue(body, request.ContentType)
-	_, err = e.do(ctx, "", service.Operation{
+	_, err = e.do(ctx, runThreads, "", service.Operation{
 		// The request ID outlasts the run, so a repeat still succeeds once that has ended.
 		Caller: Caller{Actor: callbackActor, Origin: events.Origin{Request: c.ID()}},
 		Thread: c.Thread, OnSubgraph: true,

@@ -46,7 +46,7 @@ type CancelRequest struct {
 // Cancel stops a thread's run, in whichever process, and undoes it. With nothing to undo, it keeps its finished tasks.
 func (e *Engine) Cancel(ctx context.Context, request CancelRequest) (*Outcome, error) {
 	run := request.Run
-	return e.do(ctx, request.OfGraph, service.Operation{
+	return e.do(ctx, runThreads, request.OfGraph, service.Operation{
 		Caller: request.Caller, Thread: request.Thread, Wait: request.Wait,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
 			active := t.Call() == run && t.Header().Status == events.Running
@@ -86,7 +86,7 @@ type CallRequest struct {
 // and rewinds the thread to where the call began. It refuses if another call has followed, or is queued to.
 func (e *Engine) RollBack(ctx context.Context, request CallRequest) (*Outcome, error) {
 	thread, call := request.Thread, request.Call
-	return e.do(ctx, "", service.Operation{
+	return e.do(ctx, runThreads, "", service.Operation{
 		Caller: request.Caller, Thread: thread,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
 			switch status := t.Header().Status; {

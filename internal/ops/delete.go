@@ -20,6 +20,18 @@ type DeleteRequest struct {
 	Erase  bool // also overwrite its bytes on disk
 	// IfHead, if set, refuses a thread whose head is another, as after an export.
 	IfHead events.Digest
+	// Stateless says that the thread was made for one run of this caller, whose end this deletion is.
+	Stateless bool
+}
+
+func (r DeleteRequest) action() action {
+	switch {
+	case r.Erase:
+		return eraseThreads
+	case r.Stateless:
+		return runThreads
+	}
+	return deleteThreads
 }
 
 // Deletion is the result of a deletion, as the fronts show it.
@@ -39,7 +51,8 @@ type Deletion struct {
 // a thread again finishes what the first deletion left. An ID that has been erased once is
 // erased by every later deletion. Only [Engine.Delete] and [Engine.Prune] finish an erasure.
 func (e *Engine) DeleteThread(ctx context.Context, request DeleteRequest) (*Deletion, error) {
-	if err := e.admitWrite(request.Caller, request.Thread); err != nil {
+	wanted := request.action()
+	if err := e.admitWrite(ctx, request.Caller, wanted, request.Thread); err != nil {
 		return nil, err
 	}
 	predecessor, err := e.reader.Predecessor(ctx, events.KeyOf(request.Thread))
@@ -48,7 +61,7 @@ func (e *Engine) DeleteThread(ctx context.Context, request DeleteRequest) (*Dele
 	}
 	request.Erase = request.Erase || predecessor != nil && predecessor.Erased
 	d := &Deletion{Thread: request.Thread, Status: events.Deleted}
-	outcome, err := e.runner.Do(ctx, service.Operation{
+	outcome, err := e.do(ctx, wanted, "", service.Operation{
 		Caller: request.Caller, Thread: request.Thread, Target: service.AnyThread,
 		OnSubgraph: e.isOrphan(ctx, request.Thread),
 		Decide: func(t *service.Turn) (proposal *fold.Proposal, err error) {

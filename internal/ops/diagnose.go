@@ -68,7 +68,7 @@ func (e *Engine) Breakpoints(ctx context.Context, request ThreadRequest) ([]hist
 // PreferService turns a wait into [Follow] if the graph is deployed and a fold service is up.
 // That service has the environment which the graph's nodes need, and outlives the caller.
 func (e *Engine) PreferService(ctx context.Context, request GraphRequest, wait Wait) (Wait, error) {
-	if err := e.admit(request.Caller); err != nil {
+	if err := e.admit(ctx, request.Caller, readThreads); err != nil {
 		return wait, err
 	}
 	if wait == Detach || request.Name == "" || !e.ServiceIsUp(ctx) {

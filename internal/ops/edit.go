@@ -31,12 +31,24 @@ type CreateRequest struct {
 	Caller
 	Thread   string
 	Metadata map[string]any
+	// CopyOf, if set, is a thread without a checkpoint that this is a fork of, and whose owner it keeps.
+	CopyOf string
 }
 
 // Create makes a thread, and refuses one that exists.
 func (e *Engine) Create(ctx context.Context, request CreateRequest) (*Outcome, error) {
-	return e.do(ctx, "", service.Operation{
-		Caller: request.Caller, Thread: request.Thread, Target: service.ExistingOrNew,
+	if err := e.admitWrite(ctx, request.Caller, runThreads); err != nil {
+		return nil, err
+	}
+	owner, err := e.ownerOfCopy(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.checkNew(ctx, request.Caller, request.Thread); err != nil {
+		return nil, err
+	}
+	return e.do(ctx, runThreads, "", service.Operation{
+		Caller: request.Caller, Thread: request.Thread, Target: service.ExistingOrNew, User: owner,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
 			if t.Exists() {
 				return nil, exists(request.Thread)
@@ -44,6 +56,20 @@ func (e *Engine) Create(ctx context.Context, request CreateRequest) (*Outcome, e
 			return t.Create(t.Stamp(), request.Metadata)
 		},
 	})
+}
+
+func (e *Engine) ownerOfCopy(ctx context.Context, request CreateRequest) (string, error) {
+	if request.CopyOf == "" {
+		return "", nil
+	}
+	if err := e.admit(ctx, request.Caller, editThreads, request.CopyOf); err != nil {
+		return "", err
+	}
+	source, err := e.reader.Header(ctx, request.CopyOf)
+	if err != nil {
+		return "", err
+	}
+	return source.User, nil
 }
 
 // UpdateRequest edits a thread's state.
@@ -74,8 +100,8 @@ func (e *Engine) Update(ctx context.Context, request UpdateRequest) (*Outcome, e
 		}
 		return e.proposeUpdate(t, t.Stamp(), request)
 	}
-	p := &prelude{engine: e, from: request.From, finish: update}
-	return e.do(ctx, request.OfGraph, service.Operation{
+	p := &prelude{engine: e, by: request.Caller, from: request.From, finish: update}
+	return e.do(ctx, editThreads, request.OfGraph, service.Operation{
 		Caller: request.Caller, Thread: request.Thread,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) { return p.decide(ctx, t) },
 	})
@@ -124,7 +150,7 @@ type StepRequest struct {
 
 // Rewind appends a copy of an earlier checkpoint, and runs nothing.
 func (e *Engine) Rewind(ctx context.Context, request StepRequest) (*Outcome, error) {
-	return e.do(ctx, request.OfGraph, service.Operation{
+	return e.do(ctx, editThreads, request.OfGraph, service.Operation{
 		Caller: request.Caller, Thread: request.Thread,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
 			if err := refuseIfRunning(t); err != nil {
@@ -153,7 +179,7 @@ type MigrateRequest struct {
 func (e *Engine) Migrate(ctx context.Context, request MigrateRequest) (*Outcome, error) {
 	e.reader.Know(request.Graph)
 	migration := fold.Migration{Graph: request.Graph, Renames: request.Renames, Convert: request.Convert}
-	return e.do(ctx, request.Graph.Name, service.Operation{
+	return e.do(ctx, administer, request.Graph.Name, service.Operation{
 		Caller: request.Caller, Thread: request.Thread,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
 			if !t.OnlyWaits(t.Stamp().Now) {

@@ -27,6 +27,7 @@ type Config struct {
 	Store     streams.Config // its Logger is the engine's too
 	Memory    memory.Options
 	Callbacks CallbackConfig
+	OIDC      OIDCConfig // if it has an issuer, that one's tokens are taken beside the users' own
 	// Observers that are an [io.Closer] are closed with the engine.
 	Observers []Observer
 }
@@ -47,6 +48,7 @@ type Engine struct {
 	reader *history.Reader
 	views  *views.Log
 	users  *users.Directory
+	issuer *users.Issuer // may be nil
 	prover audit.Prover
 	logger *zap.Logger
 
@@ -58,6 +60,10 @@ type Engine struct {
 func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	logger := cmp.Or(cfg.Store.Logger, zap.NewNop())
 	cfg.Store.Logger = logger
+	issuer, err := discover(ctx, cfg.OIDC)
+	if err != nil {
+		return nil, errors.Join(err, closeAll(cfg.Observers))
+	}
 	store, err := streams.Open(ctx, cfg.Store)
 	if err != nil {
 		return nil, errors.Join(err, closeAll(cfg.Observers))
@@ -68,7 +74,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		backend.Runner, err = startRunner(backend, cfg, callbacks)
 	}
 	e := New(backend)
-	e.logger, e.observers, e.callbacks = logger, cfg.Observers, callbacks
+	e.logger, e.observers, e.callbacks, e.issuer = logger, cfg.Observers, callbacks, issuer
 	if err != nil {
 		return nil, errors.Join(err, e.Close())
 	}

@@ -23,6 +23,9 @@ const copyCleanupPatience = 5 * time.Second
 // Delete is [Engine.DeleteThread] with the steps that concern the whole store. It finishes an
 // erasure, and removes the copies that did not finish. If the thread was one of those, it succeeds.
 func (e *Engine) Delete(ctx context.Context, request DeleteRequest) (*Deletion, error) {
+	if err := e.admitWrite(ctx, request.Caller, request.action(), request.Thread); err != nil {
+		return nil, err
+	}
 	repeated, err := e.deletedPredecessor(ctx, request)
 	if repeated != nil || err != nil {
 		return repeated, err

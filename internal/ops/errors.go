@@ -9,6 +9,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/memory"
 	"github.com/foldgraph/foldgraph/internal/service"
+	"github.com/foldgraph/foldgraph/internal/users"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -22,6 +23,8 @@ var (
 	ErrNoThread = history.ErrNoThread
 	// ErrNoGraph means that no graph of a name has been deployed.
 	ErrNoGraph = errors.New("unknown graph")
+	// ErrNoApproval means that no approval of an ID is open.
+	ErrNoApproval = errors.New("unknown approval")
 	// ErrClosed is the error of a call that the engine's end cut short.
 	ErrClosed = service.ErrClosed
 )
@@ -31,23 +34,26 @@ type ErrorCode string
 
 // The kinds of error.
 const (
-	WrongCall     ErrorCode = "wrong_call" // the request's own arguments are wrong, and nothing was written
-	UnknownGraph  ErrorCode = "unknown_graph"
-	UnknownThread ErrorCode = "unknown_thread"
-	UnknownItem   ErrorCode = "unknown_item"
-	NotFound      ErrorCode = "not_found" // a definition or a blob
-	NoStore       ErrorCode = "no_store"
-	Busy          ErrorCode = "busy"
-	Exists        ErrorCode = "exists"
-	Conflict      ErrorCode = "conflict" // a memory item has another revision
-	Refused       ErrorCode = "refused"  // the thread's state rules it out
-	TooLarge      ErrorCode = "too_large"
-	StoreFull     ErrorCode = "store_full"
-	ReadOnly      ErrorCode = "read_only"
-	Damaged       ErrorCode = "damaged"
-	Closed        ErrorCode = "closed"      // this process is stopping; another may serve the request
-	Unavailable   ErrorCode = "unavailable" // the outcome is unknown, and the request may succeed later
-	Internal      ErrorCode = "internal"
+	WrongCall       ErrorCode = "wrong_call" // the request's own arguments are wrong, and nothing was written
+	BadToken        ErrorCode = "bad_token"
+	Forbidden       ErrorCode = "forbidden" // the caller's role rules it out
+	UnknownApproval ErrorCode = "unknown_approval"
+	UnknownGraph    ErrorCode = "unknown_graph"
+	UnknownThread   ErrorCode = "unknown_thread"
+	UnknownItem     ErrorCode = "unknown_item"
+	NotFound        ErrorCode = "not_found" // a definition or a blob
+	NoStore         ErrorCode = "no_store"
+	Busy            ErrorCode = "busy"
+	Exists          ErrorCode = "exists"
+	Conflict        ErrorCode = "conflict" // a memory item has another revision
+	Refused         ErrorCode = "refused"  // the thread's state rules it out
+	TooLarge        ErrorCode = "too_large"
+	StoreFull       ErrorCode = "store_full"
+	ReadOnly        ErrorCode = "read_only"
+	Damaged         ErrorCode = "damaged"
+	Closed          ErrorCode = "closed"      // this process is stopping; another may serve the request
+	Unavailable     ErrorCode = "unavailable" // the outcome is unknown, and the request may succeed later
+	Internal        ErrorCode = "internal"
 )
 
 // codes is in order, since an error may match several causes.
@@ -55,6 +61,9 @@ var codes = []struct {
 	cause error
 	code  ErrorCode
 }{
+	{users.ErrBadToken, BadToken},
+	{refusal.ErrForbidden, Forbidden},
+	{ErrNoApproval, UnknownApproval},
 	{ErrNoGraph, UnknownGraph},
 	{refusal.ErrWrongCall, WrongCall},
 	{ErrNoThread, UnknownThread},

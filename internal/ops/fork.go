@@ -24,7 +24,13 @@ type ForkRequest struct {
 
 // Fork starts a thread with a copy of another's history, its subgraphs included, and runs nothing.
 func (e *Engine) Fork(ctx context.Context, request ForkRequest) (*Outcome, error) {
-	if err := e.admitWrite(request.Caller, request.Thread, request.To); err != nil {
+	if err := e.admitWrite(ctx, request.Caller, editThreads, request.Thread); err != nil {
+		return nil, err
+	}
+	if err := checkRequest(request.Caller, editThreads, request.To); err != nil {
+		return nil, err
+	}
+	if err := e.checkNew(ctx, request.Caller, request.To); err != nil {
 		return nil, err
 	}
 	err := e.runner.Log.CopyFamily(ctx, events.KeyOf(request.To), func() ([]streams.ThreadCopy, error) {

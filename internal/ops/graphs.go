@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
@@ -21,7 +22,7 @@ type DeployRequest struct {
 
 // Deploy records a definition as the current one of its name, and makes its queues.
 func (e *Engine) Deploy(ctx context.Context, request DeployRequest) error {
-	if err := e.admitWrite(request.Caller); err != nil {
+	if err := e.admitWrite(ctx, request.Caller, administer); err != nil {
 		return err
 	}
 	g := request.Graph
@@ -49,7 +50,7 @@ type DeployUnseenRequest struct {
 // deployed, so that an old replica that restarts rolls nothing back. It returns those
 // that are not current afterwards.
 func (e *Engine) DeployUnseen(ctx context.Context, request DeployUnseenRequest) (superseded []*graph.Graph, _ error) {
-	if err := e.admitWrite(request.Caller); err != nil {
+	if err := e.admitWrite(ctx, request.Caller, administer); err != nil {
 		return nil, err
 	}
 	var unseen []*graph.Graph // all are found first, since one would hide the next of its name
@@ -87,15 +88,18 @@ type GraphRequest struct {
 
 // Deployment returns a graph's current deployment.
 func (e *Engine) Deployment(ctx context.Context, request GraphRequest) (Deployment, error) {
-	if err := e.admitOnStore(request.Caller); err != nil {
+	if err := e.admitOnStore(ctx, request.Caller, readThreads); err != nil {
 		return Deployment{}, err
 	}
 	current, err := e.store.Current(ctx, request.Name)
-	if errors.Is(err, streams.ErrNotFound) {
-		err = refusal.WrongCall("%w %q: none of that name is deployed; deploy it with engine deploy FILE",
-			ErrNoGraph, request.Name)
+	if errors.Is(err, streams.ErrNotFound) || !seesGraph(request.Caller, request.Name) {
+		return Deployment{}, noGraph(request.Name)
 	}
 	return current, err
+}
+
+func noGraph(name string) error {
+	return refusal.WrongCall("%w %q: none of that name is deployed; deploy it with engine deploy FILE", ErrNoGraph, name)
 }
 
 // Deployed returns a graph's current definition.
@@ -109,16 +113,20 @@ func (e *Engine) Deployed(ctx context.Context, request GraphRequest) (*graph.Gra
 
 // Deployments returns the current deployment of each graph.
 func (e *Engine) Deployments(ctx context.Context, by Caller) ([]Deployment, error) {
-	if err := e.admitOnStore(by); err != nil {
+	if err := e.admitOnStore(ctx, by, readThreads); err != nil {
 		return nil, err
 	}
-	return e.store.Deployed(ctx)
+	all, err := e.store.Deployed(ctx)
+	return slices.DeleteFunc(all, func(d Deployment) bool { return !seesGraph(by, d.Graph) }), err
 }
 
 // DeploymentHistory returns all of a graph's deployments, oldest first.
 func (e *Engine) DeploymentHistory(ctx context.Context, request GraphRequest) ([]Deployment, error) {
-	if err := e.admitOnStore(request.Caller); err != nil {
+	if err := e.admitOnStore(ctx, request.Caller, readThreads); err != nil {
 		return nil, err
+	}
+	if !seesGraph(request.Caller, request.Name) {
+		return nil, nil
 	}
 	return e.store.Deployments(ctx, request.Name)
 }
@@ -127,12 +135,22 @@ func (e *Engine) DeploymentHistory(ctx context.Context, request GraphRequest) ([
 type DefinitionRequest struct {
 	Caller
 	Version string
+	// Thread, if set, is one that uses it. Only so does a role that is narrowed see a subgraph's definition.
+	Thread string
 }
 
 // Definition returns a stored definition.
-func (e *Engine) Definition(request DefinitionRequest) (*graph.Graph, error) {
-	if err := e.admit(request.Caller); err != nil {
+func (e *Engine) Definition(ctx context.Context, request DefinitionRequest) (*graph.Graph, error) {
+	if err := e.admit(ctx, request.Caller, readThreads); err != nil {
 		return nil, err
 	}
-	return e.reader.Definition(request.Version)
+	g, err := e.reader.Definition(request.Version)
+	if err != nil || seesGraph(request.Caller, g.Name) {
+		return g, err
+	}
+	header, err := e.Header(ctx, ThreadRequest{Caller: request.Caller, Thread: request.Thread})
+	if err != nil || header.Graph != g.Name {
+		return nil, fmt.Errorf("reading the definition %s: %w", request.Version, streams.ErrNotFound)
+	}
+	return g, nil
 }

@@ -28,7 +28,7 @@ type ImportRequest struct {
 // may leave a definition, which is harmless, since its name is its hash.
 func (e *Engine) Import(ctx context.Context, request ImportRequest) (*events.Result, error) {
 	thread := request.File.Thread()
-	if err := e.admitWrite(request.Caller, thread); err != nil {
+	if err := e.admitWrite(ctx, request.Caller, administer, thread); err != nil {
 		return nil, err
 	}
 	if err := request.File.Check(ctx); err != nil {

@@ -16,7 +16,7 @@ type SealRequest struct {
 
 // OpenSealer returns a sealer of the store. If that has never been sealed, it makes a key that is missing.
 func (e *Engine) OpenSealer(ctx context.Context, request SealRequest) (*ledger.Sealer, error) {
-	if err := e.admitWrite(request.Caller); err != nil {
+	if err := e.admitWrite(ctx, request.Caller, administer); err != nil {
 		return nil, err
 	}
 	return ledger.OpenSealer(ctx, e.store, e.reader, request.KeyFile, e.logger)
@@ -50,6 +50,9 @@ func (e *Engine) StartOrigin(ctx context.Context, request StartOriginRequest) (*
 // Trail returns the decisions that the ledger keeps of a deleted thread. It
 // returns nil for a thread that exists, and fails with [ErrNoThread] if there is neither.
 func (e *Engine) Trail(ctx context.Context, request ThreadRequest) (*ledger.Trail, error) {
+	if err := e.admit(ctx, request.Caller, readThreads, request.Thread); err != nil {
+		return nil, err
+	}
 	_, missing := e.Header(ctx, request)
 	if !errors.Is(missing, ErrNoThread) || e.store == nil {
 		return nil, missing

@@ -31,7 +31,11 @@ type PutItemRequest struct {
 
 // PutItem stores a value. A repeat of a request returns the revision that it made.
 func (e *Engine) PutItem(ctx context.Context, request PutItemRequest) (memory.Item, error) {
-	earlier, err := e.earlierRevision(ctx, ItemRequest{request.Caller, request.Namespace, request.Key})
+	items, err := e.admitMemory(ctx, request.Caller, writeMemory)
+	if err != nil {
+		return memory.Item{}, err
+	}
+	earlier, err := earlierRevision(ctx, items, ItemRequest{request.Caller, request.Namespace, request.Key})
 	if err != nil {
 		return memory.Item{}, err
 	}
@@ -39,7 +43,7 @@ func (e *Engine) PutItem(ctx context.Context, request PutItemRequest) (memory.It
 		return *earlier, nil
 	}
 	request.Options.Writer = writerOf(request.Caller, request.Options.Writer)
-	return e.memory.Put(ctx, request.Namespace, request.Key, request.Value, request.Options)
+	return items.Put(ctx, request.Namespace, request.Key, request.Value, request.Options)
 }
 
 // DeleteItemRequest deletes an item.
@@ -53,12 +57,16 @@ type DeleteItemRequest struct {
 
 // DeleteItem deletes an item, and reports whether there was one.
 func (e *Engine) DeleteItem(ctx context.Context, request DeleteItemRequest) (existed bool, _ error) {
-	earlier, err := e.earlierRevision(ctx, ItemRequest{request.Caller, request.Namespace, request.Key})
+	items, err := e.admitMemory(ctx, request.Caller, writeMemory)
+	if err != nil {
+		return false, err
+	}
+	earlier, err := earlierRevision(ctx, items, ItemRequest{request.Caller, request.Namespace, request.Key})
 	if err != nil || earlier != nil {
 		return earlier != nil, err
 	}
 	request.Options.Writer = writerOf(request.Caller, request.Options.Writer)
-	return e.memory.Delete(ctx, request.Namespace, request.Key, request.Options)
+	return items.Delete(ctx, request.Namespace, request.Key, request.Options)
 }
 
 // writerOf adds the caller to what is known of a write's task.
@@ -70,16 +78,13 @@ func writerOf(by Caller, writer memory.Writer) memory.Writer {
 	return writer
 }
 
-// earlierRevision admits a write, and returns the recent revision that its request has made already, or nil.
-func (e *Engine) earlierRevision(ctx context.Context, request ItemRequest) (*memory.Item, error) {
-	if err := e.admitOnStore(request.Caller); err != nil {
-		return nil, err
-	}
+// earlierRevision returns the recent revision that a write's request has made already, or nil.
+func earlierRevision(ctx context.Context, items *memory.Memory, request ItemRequest) (*memory.Item, error) {
 	task := writerOf(request.Caller, memory.Writer{}).Task
 	if task == "" {
 		return nil, nil
 	}
-	revisions, err := e.memory.History(ctx, request.Namespace, request.Key, recentRevisions)
+	revisions, err := items.History(ctx, request.Namespace, request.Key, recentRevisions)
 	at := slices.IndexFunc(revisions, func(item memory.Item) bool { return item.Writer.Task == task })
 	if at >= 0 {
 		return &revisions[at], nil
@@ -92,18 +97,20 @@ func (e *Engine) earlierRevision(ctx context.Context, request ItemRequest) (*mem
 
 // Item returns an item, or fails with the code [UnknownItem].
 func (e *Engine) Item(ctx context.Context, request ItemRequest) (memory.Item, error) {
-	if err := e.admitOnStore(request.Caller); err != nil {
+	items, err := e.admitMemory(ctx, request.Caller, readMemory)
+	if err != nil {
 		return memory.Item{}, err
 	}
-	return e.memory.Get(ctx, request.Namespace, request.Key)
+	return items.Get(ctx, request.Namespace, request.Key)
 }
 
 // Revisions returns at most limit of an item's revisions, or all for 0, newest first.
 func (e *Engine) Revisions(ctx context.Context, request ItemRequest, limit int) ([]memory.Item, error) {
-	if err := e.admitOnStore(request.Caller); err != nil {
+	items, err := e.admitMemory(ctx, request.Caller, readMemory)
+	if err != nil {
 		return nil, err
 	}
-	return e.memory.History(ctx, request.Namespace, request.Key, limit)
+	return items.History(ctx, request.Namespace, request.Key, limit)
 }
 
 // SearchRequest finds items under a prefix of namespaces.
@@ -115,10 +122,11 @@ type SearchRequest struct {
 
 // SearchItems returns the items that match, best first.
 func (e *Engine) SearchItems(ctx context.Context, request SearchRequest) (memory.Results, error) {
-	if err := e.admitOnStore(request.Caller); err != nil {
+	items, err := e.admitMemory(ctx, request.Caller, readMemory)
+	if err != nil {
 		return memory.Results{}, err
 	}
-	return e.memory.Search(ctx, request.Prefix, request.Query)
+	return items.Search(ctx, request.Prefix, request.Query)
 }
 
 // NamespacesRequest lists namespaces.
@@ -129,10 +137,11 @@ type NamespacesRequest struct {
 
 // Namespaces lists, in order, the namespaces that hold an item.
 func (e *Engine) Namespaces(ctx context.Context, request NamespacesRequest) ([]memory.Namespace, error) {
-	if err := e.admitOnStore(request.Caller); err != nil {
+	items, err := e.admitMemory(ctx, request.Caller, readMemory)
+	if err != nil {
 		return nil, err
 	}
-	return e.memory.Namespaces(ctx, request.Query)
+	return items.Namespaces(ctx, request.Query)
 }
 
 // LoadItemsRequest puts the items of a JSON Lines file.
@@ -145,9 +154,10 @@ type LoadItemsRequest struct {
 
 // LoadItems returns how many items it stored. A bad line stores nothing.
 func (e *Engine) LoadItems(ctx context.Context, request LoadItemsRequest) (int, error) {
-	if err := e.admitOnStore(request.Caller); err != nil {
+	items, err := e.admitMemory(ctx, request.Caller, writeMemory)
+	if err != nil {
 		return 0, err
 	}
 	request.Options.Writer = writerOf(request.Caller, request.Options.Writer)
-	return e.memory.Load(ctx, request.Lines, request.Options)
+	return items.Load(ctx, request.Lines, request.Options)
 }

@@ -21,6 +21,7 @@ const (
 // So of two requests that preempt, the one whose run starts last has seen the other's, and stopped it.
 type prelude struct {
 	engine *Engine
+	by     Caller
 	ifBusy IfBusy
 	from   *int           // the step to rewind to; nil once that is stored
 	update *UpdateRequest // nil once it is stored
@@ -103,6 +104,9 @@ func (p *prelude) preempt(ctx context.Context, t *service.Turn) (*fold.Proposal,
 }
 
 func (p *prelude) edit(ctx context.Context, t *service.Turn, rewinds bool) (*fold.Proposal, error) {
+	if err := permit(p.by, editThreads); err != nil {
+		return nil, err
+	}
 	if err := refuseIfRunning(t); err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ type DiffRequest struct {
 
 // Diff says what turns one checkpoint into another.
 func (e *Engine) Diff(ctx context.Context, request DiffRequest) (*views.Diff, error) {
-	if err := e.admit(request.Caller, request.From.Thread, request.To.Thread); err != nil {
+	if err := e.admit(ctx, request.Caller, readThreads, request.From.Thread, request.To.Thread); err != nil {
 		return nil, err
 	}
 	return e.views.Diff(ctx, request.From, request.To)
@@ -73,7 +73,7 @@ type EventsRequest struct {
 
 // Events yields events in the order of the log, each write with what became of it.
 func (e *Engine) Events(ctx context.Context, request EventsRequest) iter.Seq2[*views.Event, error] {
-	if err := e.admitOneOrAll(request.Caller, request.Thread); err != nil {
+	if err := e.admitOneOrAll(ctx, request.Caller, request.Thread); err != nil {
 		return failing[*views.Event](err)
 	}
 	return e.views.Events(ctx, request.EventQuery)
@@ -90,9 +90,9 @@ func (e *Engine) EventPage(
 }
 
 // admitOneOrAll is [Engine.admit] for a request in which no thread stands for all.
-func (e *Engine) admitOneOrAll(by Caller, thread string) error {
+func (e *Engine) admitOneOrAll(ctx context.Context, by Caller, thread string) error {
 	if thread == "" {
-		return e.admit(by)
+		return e.admit(ctx, by, readStore)
 	}
-	return e.admit(by, thread)
+	return e.admit(ctx, by, readThreads, thread)
 }

@@ -11,7 +11,7 @@ type Rejection = streams.Rejection
 
 // Rejections lists the messages that were set aside, oldest first: those of a graph, or all for no name.
 func (e *Engine) Rejections(ctx context.Context, request GraphRequest) ([]Rejection, error) {
-	if err := e.admitOnStore(request.Caller); err != nil {
+	if err := e.admitOnStore(ctx, request.Caller, readStore); err != nil {
 		return nil, err
 	}
 	return e.store.Rejections(ctx, request.Name)

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -39,8 +40,24 @@ type ThreadRequest struct {
 	OfGraph string
 }
 
-// admit is the first step of every operation. It is given the threads that the request names.
-func (e *Engine) admit(by Caller, threads ...string) error {
+// admit is the first step of every operation. It is given the threads that the request names, which must exist.
+func (e *Engine) admit(ctx context.Context, by Caller, wanted action, threads ...string) error {
+	if err := checkRequest(by, wanted, threads...); err != nil {
+		return err
+	}
+	for _, thread := range threads {
+		if err := e.checkThread(ctx, by, thread); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkRequest is the part of [Engine.admit] that reads nothing.
+func checkRequest(by Caller, wanted action, threads ...string) error {
+	if err := permit(by, wanted); err != nil {
+		return err
+	}
 	if err := checkCaller(by); err != nil {
 		return err
 	}
@@ -53,6 +70,9 @@ func (e *Engine) admit(by Caller, threads ...string) error {
 }
 
 func checkCaller(by Caller) error {
+	if err := permit(by, override); by.Override && err != nil {
+		return err
+	}
 	if by.Override && strings.TrimSpace(by.Reason) == "" {
 		return refusal.WithFix(refusal.Override, refusal.WrongCall("an override needs a reason"))
 	}
@@ -74,25 +94,39 @@ func checkCaller(by Caller) error {
 // admitRead is [Engine.admit] for a read that does not come upon the thread's graph by itself.
 func (e *Engine) admitRead(ctx context.Context, request ThreadRequest) error {
 	if request.OfGraph == "" {
-		return e.admit(request.Caller, request.Thread)
+		return e.admit(ctx, request.Caller, readThreads, request.Thread)
 	}
 	_, err := e.Header(ctx, request)
 	return err
 }
 
 // admitWrite is [Engine.admit] for an operation that needs the runner.
-func (e *Engine) admitWrite(by Caller, threads ...string) error {
+func (e *Engine) admitWrite(ctx context.Context, by Caller, wanted action, threads ...string) error {
 	if e.runner == nil {
 		return streams.ErrReadOnly
 	}
-	return e.admit(by, threads...)
+	return e.admit(ctx, by, wanted, threads...)
 }
 
 // do admits an operation, and runs it on the actor of its thread, which must be of the graph ofGraph.
-func (e *Engine) do(ctx context.Context, ofGraph string, op service.Operation) (*Outcome, error) {
-	if err := e.admitWrite(op.Caller, op.Thread); err != nil {
+func (e *Engine) do(ctx context.Context, wanted action, ofGraph string, op service.Operation) (*Outcome, error) {
+	if e.runner == nil {
+		return nil, streams.ErrReadOnly
+	}
+	if err := checkRequest(op.Caller, wanted, op.Thread); err != nil {
 		return nil, err
 	}
+	check := e.checkThread
+	if op.Target == service.ExistingOrNew {
+		check = e.checkThreadOrNew
+	}
+	if err := check(ctx, op.Caller, op.Thread); err != nil {
+		return nil, err
+	}
+	if !seesAll(op.Caller) { // another may make the thread before the actor gets to the operation
+		op.Admit = func(last *events.Header) error { return e.checkSeen(ctx, op.Caller, op.Thread, new(accessOf(last))) }
+	}
+	op.User = cmp.Or(op.User, ownerOf(op.Caller))
 	decide := op.Decide
 	op.Decide = func(t *service.Turn) (*fold.Proposal, error) {
 		if err := fold.CheckGraph(op.Thread, t.Header().Graph, ofGraph); err != nil {

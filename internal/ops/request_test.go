@@ -18,7 +18,7 @@ import (
 
 // ofTheProcess are the methods that set up or describe this process, and act for no caller.
 var ofTheProcess = []string{
-	"ActiveThreads", "Address", "AwaitLoss", "Backend", "CleanUp", "Close", "Logger", "Observe", "Ping", "Register",
+	"ActiveThreads", "Address", "Authenticate", "AwaitLoss", "Backend", "CleanUp", "Close", "Logger", "Observe", "Ping", "Register",
 	"ServiceIsUp", "SetAckWait", "SetAside", "Usage", "Work", "Writable",
 }
 

@@ -48,7 +48,7 @@ func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Outcome, e
 		request.Answers = signed
 	}
 	var drivesQueue bool
-	outcome, err := e.do(ctx, request.OfGraph, service.Operation{
+	outcome, err := e.do(ctx, runThreads, request.OfGraph, service.Operation{
 		Caller: request.Caller, Thread: request.Thread, Stops: request.Stops, Wait: request.Wait,
 		StartsWork: true, Accepted: request.accepted,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
@@ -127,7 +127,7 @@ type AwaitRequest struct {
 // drives the run if no other process does, and never cancels it.
 func (e *Engine) Await(ctx context.Context, request AwaitRequest) (*Outcome, error) {
 	request.Origin = events.Origin{} // it records nothing, so it is no repeat of the call that it waits for
-	return e.do(ctx, request.OfGraph, service.Operation{
+	return e.do(ctx, readThreads, request.OfGraph, service.Operation{
 		Caller: request.Caller, Thread: request.Thread, Wait: Attend,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
 			t.WaitFor(request.Call)

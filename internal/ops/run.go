@@ -92,10 +92,16 @@ func (r *RunRequest) run(id string) *events.Run {
 // Run starts or enqueues a run. The run is durable once this returns without an
 // error; a run that fails is an outcome, not an error.
 func (e *Engine) Run(ctx context.Context, request RunRequest) (*Outcome, error) {
-	if err := e.admitWrite(request.Caller); err != nil {
+	if err := e.admitWrite(ctx, request.Caller, runThreads); err != nil {
 		return nil, err
 	}
-	request.Thread = request.ThreadID(e.runner.NewID)
+	if !seesGraph(request.Caller, request.Graph.Name) {
+		return nil, noGraph(request.Graph.Name)
+	}
+	if request.Thread == "" {
+		request.Thread = request.ThreadID(e.runner.NewID)
+		request.Generated = request.Thread
+	}
 	e.reader.Know(request.Graph)
 	st := e.newStarter(request)
 	needsState := request.From != nil || request.Update != nil || request.Answers != nil
@@ -103,7 +109,7 @@ func (e *Engine) Run(ctx context.Context, request RunRequest) (*Outcome, error) 
 	if request.MustExist || needsState {
 		target = service.Existing
 	}
-	outcome, err := e.do(ctx, "", service.Operation{
+	outcome, err := e.do(ctx, runThreads, "", service.Operation{
 		Caller: request.Caller, Thread: request.Thread, Stops: request.Stops, Wait: request.Wait,
 		Target: target, StartsWork: true, Accepted: request.accepted,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) { return st.decide(ctx, t) },

@@ -21,7 +21,7 @@ type SignalRequest struct {
 
 // Signal delivers an outside event to a thread's run.
 func (e *Engine) Signal(ctx context.Context, request SignalRequest) (*Outcome, error) {
-	return e.do(ctx, request.OfGraph, service.Operation{
+	return e.do(ctx, runThreads, request.OfGraph, service.Operation{
 		Caller: request.Caller, Thread: request.Thread, Wait: request.Wait, OnSubgraph: true,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
 			if err := e.checkSignal(t, request.Signal.Name); err != nil {

@@ -40,7 +40,7 @@ func (e *Engine) newStarter(request RunRequest) *starter {
 		st.run.ID = request.Thread
 	}
 	st.prelude = prelude{
-		engine: e, ifBusy: request.IfBusy, from: request.From, joins: request.Answers != nil,
+		engine: e, by: request.Caller, ifBusy: request.IfBusy, from: request.From, joins: request.Answers != nil,
 		checkEdit: st.checkEdit, finish: st.finish,
 	}
 	if request.Update != nil {

@@ -21,7 +21,7 @@ type (
 // Header returns the header of a thread's last record. It folds nothing, and fails
 // with [ErrNoThread] unless the thread exists.
 func (e *Engine) Header(ctx context.Context, request ThreadRequest) (*events.Header, error) {
-	if err := e.admit(request.Caller, request.Thread); err != nil {
+	if err := e.admit(ctx, request.Caller, readThreads, request.Thread); err != nil {
 		return nil, err
 	}
 	header, err := e.reader.Header(ctx, request.Thread)
@@ -36,7 +36,7 @@ func (e *Engine) Header(ctx context.Context, request ThreadRequest) (*events.Hea
 
 // State says where a thread stands.
 func (e *Engine) State(ctx context.Context, request ThreadRequest) (*events.Result, error) {
-	if err := e.admit(request.Caller, request.Thread); err != nil {
+	if err := e.admit(ctx, request.Caller, readThreads, request.Thread); err != nil {
 		return nil, err
 	}
 	result, err := e.reader.Result(ctx, request.Thread, now())
@@ -51,7 +51,7 @@ func (e *Engine) State(ctx context.Context, request ThreadRequest) (*events.Resu
 
 // Checkpoint returns a thread as it was after a step.
 func (e *Engine) Checkpoint(ctx context.Context, request StepRequest) (*Checkpoint, error) {
-	if err := e.admit(request.Caller, request.Thread); err != nil {
+	if err := e.admit(ctx, request.Caller, readThreads, request.Thread); err != nil {
 		return nil, err
 	}
 	past, err := e.reader.At(ctx, request.Thread, request.Step)
@@ -80,10 +80,28 @@ type ThreadsRequest struct {
 
 // Threads lists threads in no useful order. It goes on after an error whose code is [Damaged].
 func (e *Engine) Threads(ctx context.Context, request ThreadsRequest) iter.Seq2[Summary, error] {
-	if err := e.admit(request.Caller); err != nil {
+	if err := e.admit(ctx, request.Caller, readThreads); err != nil {
 		return failing[Summary](err)
 	}
-	return e.views.Threads(ctx, request.Filter)
+	all := e.views.Threads(ctx, request.Filter)
+	if seesAll(request.Caller) {
+		return all
+	}
+	return func(yield func(Summary, error) bool) {
+		for thread, err := range all {
+			seen := false
+			if err == nil {
+				seen, err = e.sees(ctx, request.Caller, thread)
+			}
+			if err != nil && Code(err) != Damaged { // nobody can be shown to own a damaged one
+				yield(Summary{}, err)
+				return
+			}
+			if seen && !yield(thread, nil) {
+				return
+			}
+		}
+	}
 }
 
 // failing yields only an error.

@@ -80,7 +80,11 @@ func (e *Engine) prepareStream(
 		return WatchRequest{Caller: resume.Caller, Thread: resume.Thread, Options: options}, start
 	}
 	run := *request.Run
-	run.Thread, run.accepted = run.ThreadID(events.NewID), accepted
+	run.accepted = accepted
+	if run.Thread == "" {
+		run.Thread = run.ThreadID(events.NewID)
+		run.Generated = run.Thread
+	}
 	start := func(ctx context.Context) (*Outcome, error) { return e.Run(ctx, run) }
 	return WatchRequest{Caller: run.Caller, Thread: run.Thread, Options: options}, start
 }

@@ -23,7 +23,7 @@ type AddUserRequest struct {
 
 // AddUser stores a user, and returns their token, of which only a hash is kept.
 func (e *Engine) AddUser(ctx context.Context, request AddUserRequest) (token string, _ error) {
-	if err := e.admitWrite(request.Caller); err != nil {
+	if err := e.admitWrite(ctx, request.Caller, administer); err != nil {
 		return "", err
 	}
 	return e.users.Add(ctx, userChange(request.Caller, request.User))
@@ -37,7 +37,7 @@ type UserRequest struct {
 
 // RemoveUser ends a user's token and groups at once, in every process.
 func (e *Engine) RemoveUser(ctx context.Context, request UserRequest) (UserChange, error) {
-	if err := e.admitWrite(request.Caller); err != nil {
+	if err := e.admitWrite(ctx, request.Caller, administer); err != nil {
 		return UserChange{}, err
 	}
 	return e.users.Remove(ctx, userChange(request.Caller, User{Name: request.Name}))
@@ -49,7 +49,7 @@ func userChange(by Caller, user User) UserChange {
 
 // Users returns the present users, by name.
 func (e *Engine) Users(ctx context.Context, by Caller) ([]UserChange, error) {
-	if err := e.admitOnStore(by); err != nil {
+	if err := e.admitOnStore(ctx, by, readStore); err != nil {
 		return nil, err
 	}
 	return e.users.List(ctx)
@@ -57,7 +57,7 @@ func (e *Engine) Users(ctx context.Context, by Caller) ([]UserChange, error) {
 
 // UserChanges returns every addition and removal of a user, oldest first.
 func (e *Engine) UserChanges(ctx context.Context, by Caller) ([]UserChange, error) {
-	if err := e.admitOnStore(by); err != nil {
+	if err := e.admitOnStore(ctx, by, readStore); err != nil {
 		return nil, err
 	}
 	return e.users.Changes(ctx, 0)

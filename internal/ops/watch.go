@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 
+	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/watch"
 )
 
@@ -16,8 +17,16 @@ type WatchRequest struct {
 // Watch starts to follow a thread, which need not exist yet. Nothing that happens
 // after it returns is missed. The context bounds only the opening.
 func (e *Engine) Watch(ctx context.Context, request WatchRequest) (*watch.Watcher, error) {
-	if err := e.admitOnStore(request.Caller, request.Thread); err != nil {
+	if err := e.admitOnStore(ctx, request.Caller, readThreads); err != nil {
 		return nil, err
+	}
+	if err := e.checkThreadOrNew(ctx, request.Caller, request.Thread); err != nil {
+		return nil, err
+	}
+	if by := request.Caller; !seesAll(by) { // another may make the thread, or make it again, while it is watched
+		request.Options.Admit = func(ctx context.Context, last *events.Header) error {
+			return e.checkSeen(ctx, by, request.Thread, new(accessOf(last)))
+		}
 	}
 	return watch.Open(ctx, e.store, e.reader, request.Thread, request.Options)
 }

@@ -14,6 +14,12 @@ type Caller struct {
 	Actor, Reason string
 	// Credentials are set by a front that has checked who the actor is. Otherwise the name is only claimed.
 	events.Credentials
+	// Graphs are those that the role is narrowed to. None is all.
+	Graphs []string
+	// NodeOf is set for a Go node of a user's thread, and names that user.
+	NodeOf string
+	// Generated is a thread ID that was made for this request, and that its sender did not choose.
+	Generated string
 	// Override lets the call go ahead although it could pass an approval by. It needs a Reason.
 	Override bool
 	Origin   events.Origin
@@ -63,6 +69,11 @@ type Operation struct {
 	OnSubgraph bool
 	// StartsWork counts it toward the limit on threads that are started at once.
 	StartsWork bool
+
+	// User owns the thread, if the operation makes it.
+	User string
+	// Admit, if set, may refuse the thread by its last record, before a repeat is looked for.
+	Admit func(last *events.Header) error
 
 	// Decide proposes the record to commit, or nil for none. It runs on the thread's
 	// actor, and runs again whenever another record was committed first.

@@ -158,7 +158,12 @@ func (t *Turn) propose() (*fold.Proposal, error) {
 	t.Thread, t.call, t.onStored, t.detached = a.log.thread, "", nil, false
 	t.stamp = fold.Stamp{
 		ID: a.s.NewID(), Now: now(), Thread: r.Thread, Actor: r.Actor, Reason: r.Reason, Credentials: r.Credentials,
-		Origin: r.Origin, Trace: traceparent.From(r.ctx), Stops: r.Stops, Override: r.Override,
+		Origin: r.Origin, Trace: traceparent.From(r.ctx), Stops: r.Stops, Override: r.Override, User: r.User,
+	}
+	if last := t.Record(); last != nil && r.Admit != nil {
+		if err := r.Admit(&last.Header); err != nil {
+			return nil, err
+		}
 	}
 	call, repeated := t.Repeats(r.Origin)
 	switch owner := t.Header().Owner; {

@@ -40,6 +40,7 @@ type stored struct {
 type Directory struct {
 	store *streams.Store
 	keys  *streams.Keyspace
+	poll  poll
 }
 
 // New returns the users of a store.
@@ -110,7 +111,7 @@ func (d *Directory) Authenticate(ctx context.Context, token string) (User, error
 	case subtle.ConstantTimeCompare([]byte(hash), []byte(last.TokenHash)) != 1:
 		return User{}, fmt.Errorf("%w: it is unknown", ErrBadToken)
 	case last.Removed:
-		return User{}, fmt.Errorf("%w: its user has been removed", ErrBadToken)
+		return User{}, errRemoved
 	}
 	return last.User, nil
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -122,17 +121,13 @@ type ancestry struct {
 	lineage *Lineage // nil until that root is sought
 }
 
-// Forks searches a [Log.RecentListing] for the threads that were forked from one.
-func (l *Log) Forks(ctx context.Context, thread string, notBefore time.Time) (*ForkList, error) {
+// Forks searches a listing for the threads that were forked from one.
+func (l *Log) Forks(ctx context.Context, thread string, listing Listing) (*ForkList, error) {
 	header, err := l.reader.Header(ctx, thread)
 	if err != nil {
 		return nil, err
 	}
 	root, err := l.rootOf(ctx, thread)
-	if err != nil {
-		return nil, err
-	}
-	listing, err := l.RecentListing(ctx, notBefore)
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,7 @@ var Statuses = []events.Status{
 type Summary struct {
 	Thread       string        `json:"thread"`
 	Owner        string        `json:"owner,omitzero"` // the thread whose subgraph this one is
+	User         string        `json:"user,omitzero"`  // who owns it
 	Graph        string        `json:"graph"`
 	Status       events.Status `json:"status"`
 	Step         int           `json:"step"`
@@ -105,6 +106,6 @@ func (l *Log) heads(ctx context.Context, ids []string) iter.Seq2[streams.Entry, 
 func summarize(h *events.Header, record []byte) Summary {
 	return Summary{
 		Thread: h.Thread, Owner: h.Owner, Graph: h.Graph, Status: h.Status, Step: h.Step, Head: events.DigestOf(record),
-		Waiting: h.Waiting, Queued: h.Queued, LastActivity: h.Time, Actor: h.Actor,
+		Waiting: h.Waiting, Queued: h.Queued, LastActivity: h.Time, Actor: h.Actor, User: h.User,
 	}
 }

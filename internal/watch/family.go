@@ -21,6 +21,7 @@ const (
 
 // family follows a thread and its open subgraphs, all on one goroutine.
 type family struct {
+	admit     func(context.Context, *events.Header) error // may be nil
 	live      Live
 	reader    *history.Reader
 	subgraphs bool

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"context"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -185,6 +186,9 @@ func (m *follower) catchUp() error {
 // subgraph; if that fails, report may be called again, and repeats nothing.
 func (m *follower) report(e *history.Event) error {
 	m.unreported = e
+	if err := m.checkAdmitted(m.ctx); err != nil {
+		return err
+	}
 	if err := m.endAttempts(e); err != nil {
 		return err
 	}
@@ -193,6 +197,15 @@ func (m *follower) report(e *history.Event) error {
 		m.reportRecord(e)
 	}
 	return m.startTasks()
+}
+
+// checkAdmitted lets the watcher's opener refuse the thread, as it stands. Subgraphs go with their owner.
+func (m *follower) checkAdmitted(ctx context.Context) error {
+	last := m.thread.Record()
+	if m.admit == nil || m.path != nil || last == nil {
+		return nil
+	}
+	return m.admit(ctx, &last.Header)
 }
 
 func (m *follower) reportRecord(e *history.Event) {

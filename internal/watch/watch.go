@@ -45,6 +45,8 @@ type Options struct {
 	After *Cursor
 	// Subgraphs includes the events of subgraphs, at any depth.
 	Subgraphs bool
+	// Admit, if set, sees the record that the watcher starts from, and each later one. Its error is final.
+	Admit func(context.Context, *events.Header) error
 }
 
 // Origin is where the thread stood at the point that a watcher started from.
@@ -73,7 +75,12 @@ func Open(ctx context.Context, live Live, reader *history.Reader, thread string,
 	}
 	out := make(chan Event, eventsAhead)
 	f := newFamily(live, reader, options.Subgraphs, out)
-	if err := f.open(ctx, thread, options.After); err != nil {
+	f.admit = options.Admit
+	err := f.open(ctx, thread, options.After)
+	if err == nil {
+		err = f.root.checkAdmitted(ctx)
+	}
+	if err != nil {
 		f.close()
 		return nil, fmt.Errorf("watching the thread %q: %w", thread, err)
 	}

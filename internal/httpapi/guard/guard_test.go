@@ -8,6 +8,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 var drain = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -42,7 +44,7 @@ func TestToken(t *testing.T) {
 		{"secret", "Cookie", "secret", "unauthorized"},
 		{"", "X-Api-Key", "", "unauthorized"},
 	} {
-		if _, code := try(RequireToken(test.token, drain), local(http.MethodGet, nil), test.header, test.value); code != test.want {
+		if _, code := try(RequireToken(new(ops.Engine), []string{test.token}, drain), local(http.MethodGet, nil), test.header, test.value); code != test.want {
 			t.Errorf("%v: got %q", test, code)
 		}
 	}
@@ -75,7 +77,7 @@ func TestHost(t *testing.T) {
 }
 
 func TestOrigin(t *testing.T) {
-	screened := Policy{Origins: []string{"https://App.example:443/"}}.Screen(RequireToken("secret", drain))
+	screened := Policy{Origins: []string{"https://App.example:443/"}}.Screen(RequireToken(new(ops.Engine), []string{"secret"}, drain))
 	for origin, want := range map[string]string{
 		"": "", "http://localhost:2024": "", "https://app.example": "",
 		"http://localhost:3000": "forbidden_origin", "http://app.example": "forbidden_origin", "null": "forbidden_origin",

@@ -10,6 +10,7 @@ import (
 var (
 	ErrWrongCall = errors.New("wrong call")
 	ErrRefused   = errors.New("refused")
+	ErrForbidden = errors.New("forbidden")
 )
 
 // WrongCall formats an error that blames the call's own arguments.
@@ -20,6 +21,11 @@ func WrongCall(format string, args ...any) error {
 // Refused formats an error for a call that the thread's state rules out.
 func Refused(format string, args ...any) error {
 	return Mark(ErrRefused, fmt.Errorf(format, args...))
+}
+
+// Forbidden formats an error for a call that its caller may not make. That is a wrong call too.
+func Forbidden(format string, args ...any) error {
+	return Mark(ErrForbidden, WrongCall(format, args...))
 }
 
 // Mark returns an error that reads as its cause alone, and matches its kind too.
