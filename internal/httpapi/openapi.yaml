@@ -377,7 +377,10 @@ paths:
       parameters:
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 10000}}
         - {name: offset, in: query, schema: {type: integer, minimum: 0}}
-        - {$ref: "#/components/parameters/actor"}
+        - name: X-Actor
+          in: header
+          description: "With the server's token, whose approvals to list. Without it, that token lists them all."
+          schema: {type: string}
       responses:
         "200":
           description: The answer.

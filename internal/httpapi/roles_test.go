@@ -88,10 +88,12 @@ edges:
 // roleRows has the status of each route for these callers, in this order. All the data is ann's.
 //
 //	ann   bob   operator   auditor   admin   an admin of another graph   the store's token
-var roleRows = map[string]struct{ request, body, statuses string }{
+var roleRows = map[string]struct{ query, body, statuses string }{
 	"GET /healthz":      {"", "", "200 200 200 200 200 200 200"},
 	"GET /readyz":       {"", "", "200 200 200 200 200 200 200"},
 	"GET /openapi.yaml": {"", "", "200 200 200 200 200 200 200"},
+
+	"POST /callbacks/{token}": {"", "", "404 404 404 404 404 404 404"}, // no token stands in for its URL
 
 	"POST /assistants/search":              {"", "", "200 200 200 200 200 200 200"},
 	"GET /assistants/{assistant_id}":       {"", "", "200 200 200 200 200 404 200"},
@@ -167,41 +169,42 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		ann, bob, f.user(ops.User{Name: "olga", Role: "operator"}), f.user(ops.User{Name: "aud", Role: "auditor"}),
 		f.user(ops.User{Name: "adam", Role: "admin"}), outsider, {f, testToken},
 	}
-	if len(roleRows) > len(f.api.endpoints()) {
+	if len(roleRows) > len(f.api.routes) {
 		t.Error("roleRows has a route that is not served")
 	}
-	for _, e := range f.api.endpoints() {
-		row := roleRows[e.pattern]
+	for _, route := range f.api.routes {
+		pattern := route.method + " " + route.path
+		row := roleRows[pattern]
 		statuses := strings.Fields(row.statuses)
 		if len(statuses) != len(callers) {
-			t.Errorf("%s needs a row in roleRows", e.pattern)
+			t.Errorf("%s needs a row in roleRows", pattern)
 			continue
 		}
 		for i, caller := range callers {
-			thread, run, approval := subjectFor(ann, e.pattern)
+			thread, run, approval := subjectFor(ann, pattern)
 			ann.ok("PUT /store/items", `{"namespace":["users","ann"],"key":"k","value":"ann's secret"}`)
 			line := strings.NewReplacer("{thread_id}", thread, "{run_id}", run, "{approval_id}", approval,
-				"{assistant_id}", "count", "{checkpoint_id}", "0").Replace(e.pattern) + row.request
+				"{assistant_id}", "count", "{checkpoint_id}", "0").Replace(pattern) + row.query
 			before := f.everything(thread)
 
 			status, text := caller.raw(line, row.body, "X-Actor", "claimed")
 			if strconv.Itoa(status) != statuses[i] {
-				t.Errorf("%s by caller %d: got %d %s, want %s", e.pattern, i, status, text, statuses[i])
+				t.Errorf("%s by caller %d: got %d %s, want %s", pattern, i, status, text, statuses[i])
 			}
 			isStranger := caller == bob || caller == outsider
 			if (isStranger || status >= 400) && f.everything(thread) != before {
-				t.Errorf("%s by caller %d has changed ann's data", e.pattern, i)
+				t.Errorf("%s by caller %d has changed ann's data", pattern, i)
 			}
-			if !isStranger || e.public {
+			if !isStranger {
 				continue
 			}
 			if strings.Contains(text, "ann's secret") || status < 400 && strings.Contains(text, thread) {
-				t.Errorf("%s by caller %d shows ann's data: %s", e.pattern, i, text)
+				t.Errorf("%s by caller %d shows ann's data: %s", pattern, i, text)
 			}
 			if strings.Contains(line, thread) {
 				_, unused := caller.raw(strings.ReplaceAll(line, thread, "unused"), row.body)
 				if strings.ReplaceAll(text, thread, "unused") != unused {
-					t.Errorf("%s by caller %d tells ann's thread from none:\n%s%s", e.pattern, i, text, unused)
+					t.Errorf("%s by caller %d tells ann's thread from none:\n%s%s", pattern, i, text, unused)
 				}
 			}
 		}

@@ -139,12 +139,18 @@ func (r *runRequest) readMetadata(in *options, strategy string) {
 	}
 }
 
-// submit puts the run in the log, and says where it can be read.
-func (a *API) submit(x *exchange, r *runRequest) (_ *ops.Outcome, err error) {
-	r.Graph, err = a.deployed(x, r.assistant)
+// prepareRun is [readRunRequest] with the assistant's graph.
+func (a *API) prepareRun(x *exchange, background bool) (*runRequest, error) {
+	r, err := readRunRequest(x, background)
 	if err != nil {
 		return nil, err
 	}
+	r.Graph, err = a.deployed(x, r.assistant)
+	return r, err
+}
+
+// submit puts the run in the log, and says where it can be read.
+func (a *API) submit(x *exchange, r *runRequest) (_ *ops.Outcome, err error) {
 	r.From, err = a.checkedStep(x, r.Thread, r.step)
 	if err != nil {
 		return nil, err

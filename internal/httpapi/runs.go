@@ -32,7 +32,7 @@ func stopped(outcome *ops.Outcome) bool {
 }
 
 func (a *API) createRun(x *exchange) error {
-	request, err := readRunRequest(x, true)
+	request, err := a.prepareRun(x, true)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (a *API) createRun(x *exchange) error {
 }
 
 func (a *API) waitRun(x *exchange) error {
-	request, err := readRunRequest(x, false)
+	request, err := a.prepareRun(x, false)
 	if err != nil {
 		return err
 	}

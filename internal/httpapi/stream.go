@@ -59,7 +59,7 @@ func (a *API) watch(s *stream, after *watch.Cursor) (*watch.Watcher, error) {
 }
 
 func (a *API) streamRun(x *exchange) error {
-	request, err := readRunRequest(x, false)
+	request, err := a.prepareRun(x, false)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ const (
 var Roles = []Role{RoleUser, RoleOperator, RoleAuditor, RoleAdmin}
 
 // reserved are the actors that the engine records where nobody is named.
-var reserved = []string{"http", "nats", "expiry"}
+var reserved = []string{"http", "nats", "expiry", "callback"}
 
 // User is a person or a program with a token of its own.
 type User struct {
