@@ -374,13 +374,10 @@ paths:
     get:
       operationId: listApprovals
       summary: "List the approvals that are open to the caller, oldest first"
+      description: "The server's own token lists those open to the name in X-Actor, and without one all."
       parameters:
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 10000}}
         - {name: offset, in: query, schema: {type: integer, minimum: 0}}
-        - name: X-Actor
-          in: header
-          description: "With the server's token, whose approvals to list. Without it, that token lists them all."
-          schema: {type: string}
       responses:
         "200":
           description: The answer.
