@@ -137,6 +137,7 @@ var roleRows = map[string]struct{ query, body, statuses string }{
 	"GET /threads/{thread_id}/diff":    {"?from=0&to=last", "", "200 404 200 200 200 404 200"},
 	"GET /threads/{thread_id}/blame":   {"?field=log", "", "200 404 200 200 200 404 200"},
 	"GET /threads/{thread_id}/verify":  {"", "", "200 404 200 200 200 404 200"},
+	"POST /threads/{thread_id}/cancel": {"", "", "200 404 200 403 200 404 200"},
 	"POST /threads/{thread_id}/signal": {"", `{"name":"go"}`, "200 404 200 403 200 404 200"},
 }
 

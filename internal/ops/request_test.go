@@ -19,7 +19,7 @@ import (
 // ofTheProcess are the methods that set up or describe this process, and act for no caller.
 var ofTheProcess = []string{
 	"ActiveThreads", "Address", "Authenticate", "AwaitLoss", "Backend", "CleanUp", "Close", "Logger", "Observe", "Ping", "Register",
-	"ServiceIsUp", "SetAckWait", "SetAside", "Usage", "Work", "Writable",
+	"ServiceIsUp", "SetAckWait", "SetAside", "Usage", "WaitingForLimits", "Work", "Writable",
 }
 
 // fill makes an argument. It gives a request the named fields, and reports whether it had the one called needed.
