@@ -188,7 +188,11 @@ func (r *pageReader) typeIn(line, want string, runs bool) {
 	words := wordsOf(command)
 	switch ours := len(words) > 1 && (words[0] == "engine" || words[0] == "replay"); {
 	case ours && !runs:
-		r.start(words[0], slices.Insert(words[1:], 1, "--help")...).wait().ok()
+		firstFlag := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, "-") })
+		if firstFlag < 0 {
+			firstFlag = len(words)
+		}
+		r.start(words[0], slices.Insert(words, firstFlag, "--help")[1:]...).wait().ok()
 	case !runs || len(words) == 0:
 	case ours && words[1] == "serve":
 		serve := r.start(words[0], words[1:]...)

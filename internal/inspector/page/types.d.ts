@@ -1,16 +1,7 @@
 // What the routes under api/ answer. A value always comes as text, never as JSON to parse.
 
 export type Status = "running" | "interrupted" | "failed" | "cancelled" | "done";
-export type TaskState =
-  | "done"
-  | "handled"
-  | "failed"
-  | "asking"
-  | "waiting"
-  | "running"
-  | "scheduled"
-  | "dropped"
-  | "abandoned";
+export type TaskState = "done" | "handled" | "failed" | "asking" | "waiting" | "running" | "scheduled" | "dropped" | "abandoned";
 
 export interface About {
   writable: boolean;
