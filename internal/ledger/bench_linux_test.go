@@ -53,7 +53,7 @@ func (c *cost) add(work func()) {
 }
 
 // BenchmarkSeal times the workload with fsync, and then the seal of what it has stored.
-// That is an upper bound, since a fold service seals while the workload waits for the disk.
+// A fold service may lose less time than that, since it seals while the workload waits for the disk.
 func BenchmarkSeal(b *testing.B) {
 	w := withKey(b, logtest.Open(b, streams.Config{Dir: b.TempDir()}))
 	sealer := w.sealer()
