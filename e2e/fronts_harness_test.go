@@ -287,7 +287,7 @@ func (p *play) history() string {
 			words = append(words, "step")
 		case d.Kind == fold.DecidedUndo:
 			words = append(words, string(d.Kind))
-		case d.Kind == "", d.Kind == fold.DecidedHandover, d.Kind == fold.DecidedDelete:
+		case d.Kind == "", d.IsHousekeeping(), d.Kind == fold.DecidedDelete:
 		case d.Actor != frontsActor && !slices.Contains(d.Groups, "credit") || d.Reason != frontsReason:
 			p.t.Errorf("the %s is by %q, for the reason %q", d.Kind, d.Actor, d.Reason)
 		case d.Override:

@@ -29,7 +29,7 @@ func (h *Header) NeedsWork() bool {
 // ByRunner reports whether the record is one that a runner writes as it drives the thread.
 func (h *Header) ByRunner() bool {
 	switch h.Type {
-	case TypeBarrier, TypeClaim, TypeRetry, TypeInterrupt, TypeRace:
+	case TypeBarrier, TypeClaim, TypeRetry, TypeInterrupt, TypeRace, TypeHandback:
 		return h.Runner != ""
 	}
 	return false

@@ -21,16 +21,17 @@ const (
 	TypeEnqueue   RecordType = "enqueue" // a run waits for its turn
 	TypeDequeue   RecordType = "dequeue" // and is cancelled before it comes
 	TypeSignal    RecordType = "signal"
-	TypeClaim     RecordType = "claim"  // another runner takes the thread
-	TypeCreate    RecordType = "create" // a thread without a run
-	TypeFork      RecordType = "fork"   // ends the copied history
-	TypeDelete    RecordType = "delete" // a tombstone
+	TypeHandback  RecordType = "handback" // subgraphs have ended without using signals
+	TypeClaim     RecordType = "claim"    // another runner takes the thread
+	TypeCreate    RecordType = "create"   // a thread without a run
+	TypeFork      RecordType = "fork"     // ends the copied history
+	TypeDelete    RecordType = "delete"   // a tombstone
 )
 
 // RecordTypes lists them all. The fold's tests demand a story for each.
 var RecordTypes = []RecordType{
 	TypeBarrier, TypeRetry, TypeInterrupt, TypeRace, TypePause, TypeResume, TypeCancel, TypeUndo,
-	TypeEnqueue, TypeDequeue, TypeSignal, TypeClaim, TypeCreate, TypeFork, TypeDelete,
+	TypeEnqueue, TypeDequeue, TypeSignal, TypeHandback, TypeClaim, TypeCreate, TypeFork, TypeDelete,
 }
 
 // Source says what made a checkpoint.
@@ -167,6 +168,8 @@ type Record struct {
 	Relayed  *Relayed  `json:"relayed,omitzero"`
 	Answers  []Answer  `json:"answers,omitzero"`
 	Signal   *Signal   `json:"signal,omitzero"`
+	// Handback frees the signals that finished subgraphs did not use.
+	Handback *Handback `json:"handback,omitzero"`
 	// Won are the writes that have won a race, and Tolerated the positions of its tasks that had failed for good.
 	Won       []Winner `json:"won,omitzero"`
 	Tolerated []int    `json:"tolerated,omitzero"`
@@ -272,6 +275,12 @@ type Ask struct {
 type Winner struct {
 	Task  int    `json:"task"`
 	Write Digest `json:"write"`
+}
+
+// Handback names the subgraphs that have ended while their superstep goes on.
+type Handback struct {
+	Tasks   []int    `json:"tasks"`   // their positions
+	Signals []string `json:"signals"` // the IDs of those that they were given and did not use
 }
 
 // Answer answers an interrupt.

@@ -55,6 +55,11 @@ func (t *Thread) Decide(stamp Stamp, fetch Fetch) (*Proposal, error) {
 			return t.recordRace(stamp, c, winners)
 		}
 	}
+	if handback := t.dueHandback(); handback != nil && a.pending > 0 {
+		r := t.draft(stamp, events.TypeHandback)
+		r.Handback = handback
+		return t.propose(r, nil, nil)
+	}
 	switch {
 	case a.expired && h.Owner == "":
 		return t.expire(stamp)

@@ -25,6 +25,7 @@ const (
 	DecidedFork     DecisionKind = "fork"
 	DecidedDelete   DecisionKind = "delete"
 	DecidedHandover DecisionKind = "handover" // a runner takes or leaves the thread
+	DecidedHandback DecisionKind = "handback" // by the fold, with no actor
 )
 
 // Decision is what somebody decided about a thread. It is zero for a record that
@@ -41,6 +42,11 @@ type Decision struct {
 	Value events.Optional // of a signal
 	Node  string          // that an update counts as
 	From  *events.Place   // that a rewind or a fork copies
+}
+
+// IsHousekeeping reports whether the engine decided it, on no one's behalf.
+func (d Decision) IsHousekeeping() bool {
+	return d.Kind == DecidedHandover || d.Kind == DecidedHandback
 }
 
 // DecisionOf reads the decision in a record. It needs no fold, so it also serves a damaged thread.
@@ -81,6 +87,8 @@ func DecisionOf(r *events.Record) Decision {
 		return Decision{Kind: DecidedHandover, Text: "its runner leaves, and the run waits for another"}
 	case r.Type == events.TypeClaim:
 		return Decision{Kind: DecidedHandover, Text: "a runner picks the run up"}
+	case r.Type == events.TypeHandback:
+		return Decision{Kind: DecidedHandback, Text: "a finished subgraph hands back the signals that it did not use"}
 	case r.Type == events.TypeCreate:
 		return decided(DecidedCreate, "created")
 	case r.Type == events.TypeFork && r.From != nil:

@@ -92,7 +92,7 @@ func (s *superstep) subgraphFor(name string) (chosen *task) {
 	fewest := 0
 	for i := range s.tasks {
 		task := &s.tasks[i]
-		ended := task.over() || task.won
+		ended := task.over() || task.won || task.handedBack
 		if task.node.Subgraph == nil || ended || !slices.Contains(task.node.Subgraph.Signals(), name) {
 			continue
 		}

@@ -62,6 +62,7 @@ type task struct {
 	usedSignals []string // the IDs of those that a failed subgraph had taken
 	queued      bool     // it is or has been a worker's, under some definition
 	won         bool     // a record has named it a winner of its race
+	handedBack  bool     // a record has said that its subgraph has ended, so it gets no more signals
 	outdated    bool     // a migration has changed what its present attempt was given
 }
 

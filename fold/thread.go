@@ -210,6 +210,8 @@ func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 		err = t.applyQueueChange(r)
 	case events.TypeSignal:
 		err = t.applySignal(r)
+	case events.TypeHandback:
+		err = t.applyHandback(r)
 	case events.TypeFork:
 		err = t.applyFork(r)
 	case events.TypeCreate:

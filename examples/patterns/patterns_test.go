@@ -90,11 +90,6 @@ func (p *player) play(command []string) {
 		must(p.T, p.engine.Signal(ctx, p.thread, arguments[0], p.value(arguments[1:])))
 		sent := time.Now() // two in one millisecond would tie in a race
 		natstest.Eventually(p, "the next millisecond", func() bool { return time.Since(sent) > time.Millisecond })
-	case "inside": // a signal for the one subgraph that waits
-		result, err := p.graph.State(ctx, p.engine, p.thread)
-		must(p.T, err)
-		at := slices.IndexFunc(result.Waiting, func(w foldgraph.Waiting) bool { return w.Thread != "" })
-		must(p.T, p.engine.Signal(ctx, result.Waiting[at].Thread, arguments[0], nil))
 	case "answer", "unheard": // the second is an answer that must be refused
 		_, err := p.graph.Resume(ctx, p.engine, p.thread, foldgraph.Answer(arguments[0]), foldgraph.Detach())
 		if refused := errors.Is(err, foldgraph.ErrWrongCall); refused != (verb == "unheard") || err != nil && !refused {

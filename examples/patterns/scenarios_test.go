@@ -29,7 +29,7 @@ var scenarios = []struct {
 		signal work 1; log work work work; signal work 0; done work work work work next`},
 	{16, `run; waits accept decline; signal accept; done accept open`},
 	{16, `run; waits accept decline; signal decline; done decline close`},
-	{17, `run; waits a; inside a; waits b; inside b; waits c; inside c; done a b c`},
+	{17, `run; waits a; signal a; waits b; signal b; waits c; signal c; done a b c`},
 	{18, `run; signal pack; waits change ship; signal change; log pack change;
 		signal ship; waits invoice; signal change; signal invoice; done pack change ship invoice`},
 	{19, `run; waits stop work; signal stop; done stop`},
@@ -60,10 +60,10 @@ var scenarios = []struct {
 	{37, `run {"pick":"away"}; done a b1 away next`},
 	{38, `run {"pick":"b"}; done a loop loop loop b next`},
 	{38, `run {"pick":"away"}; done a loop loop loop away next`},
-	{39, `run; waits a1; inside a1; waits a2; inside a2;
-		waits b1; inside b1; waits b2; inside b2; done a1 a2 b1 b2`},
-	{40, `run {"order":["a","b"]}; waits a; inside a; waits b; inside b; done a b next`},
-	{40, `run {"order":["b","a"]}; waits b; inside b; waits a; inside a; done b a next`},
+	{39, `run; waits a1; signal a1; waits a2; signal a2;
+		waits b1; signal b1; waits b2; signal b2; done a1 a2 b1 b2`},
+	{40, `run {"order":["a","b"]}; waits a; signal a; waits b; signal b; done a b next`},
+	{40, `run {"order":["b","a"]}; waits b; signal b; waits a; signal a; done b a next`},
 	{41, `run; signal work; signal work; waits work; log; signal work; done work work work next`},
 	{42, `run; waits b b; signal b; waits b; signal b; done a b a b`},
 	{43, `run; waits chore finish; signal chore; signal finish; done finish`},

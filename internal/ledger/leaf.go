@@ -93,7 +93,7 @@ type Restore struct {
 func DecisionsOf(e fold.Effects) (decisions []Decision) {
 	r, d := e.Record, e.Decision
 	toldByAnswers := d.Kind == fold.DecidedAnswer && len(e.Answered) > 0
-	if d.Kind != "" && d.Kind != fold.DecidedHandover && !toldByAnswers {
+	if d.Kind != "" && !d.IsHousekeeping() && !toldByAnswers {
 		decisions = append(decisions, Decision{
 			Index: r.Index, Step: r.Step, Kind: d.Kind, Node: d.Node,
 			Actor: d.Actor, Grade: d.Grade, Time: r.Time, Override: d.Override,
