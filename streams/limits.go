@@ -46,16 +46,16 @@ func (s *Store) PutLimitState(ctx context.Context, id events.Key, expect uint64,
 	return err
 }
 
-// AnnounceRoom tells every process that a limit has room. It may be lost.
-func (s *Store) AnnounceRoom(id events.Key) {
+// SendLimitNews sends a message to every process that uses limits. It may be lost.
+func (s *Store) SendLimitNews(data []byte) {
 	if s.link.Conn.IsConnected() {
-		_ = s.link.Conn.Publish(s.names.LimitRoom(), []byte(id))
+		_ = s.link.Conn.Publish(s.names.LimitNews(), data)
 	}
 }
 
-// OnRoom passes on each [Store.AnnounceRoom] until stop is called.
-func (s *Store) OnRoom(hear func(id events.Key)) (stop func(), err error) {
-	_, stop, err = s.subscribe(s.names.LimitRoom(), "", func(msg *nats.Msg) { hear(events.Key(msg.Data)) })
+// OnLimitNews passes on each [Store.SendLimitNews] until stop is called.
+func (s *Store) OnLimitNews(hear func(data []byte)) (stop func(), err error) {
+	_, stop, err = s.subscribe(s.names.LimitNews(), "", func(msg *nats.Msg) { hear(msg.Data) })
 	return stop, err
 }
 

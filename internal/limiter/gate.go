@@ -79,7 +79,7 @@ func (g *gate) run() {
 	defer l.working.Done()
 	l.mutex.Unlock()
 
-	l.hearOfRoom()
+	l.listenToNews()
 	l.syncs <- struct{}{}
 	pause, err := g.sync(l.ctx)
 	<-l.syncs
@@ -151,7 +151,7 @@ func (g *gate) sync(ctx context.Context) (pause time.Duration, _ error) {
 		g.quietUntil = book.Next.Add(-lead)
 	}
 	if t.announce {
-		l.Store.AnnounceRoom(g.id)
+		l.tell(news{Room: g.id})
 	}
 	l.deliver(g.grant(t))
 	return t.pause, nil
@@ -263,7 +263,7 @@ func (g *gate) leave(ctx context.Context) error {
 		book.state(g.l.process, g.slots, false, false, now)
 		g.l.mutex.Unlock()
 		if err := g.store(ctx, stored.Seq, book); !errors.Is(err, streams.ErrConflict) {
-			g.l.Store.AnnounceRoom(g.id)
+			g.l.tell(news{Room: g.id})
 			return err
 		}
 	}

@@ -151,22 +151,6 @@ func (l *Limiter) Waiting() map[string]int {
 	return counts
 }
 
-// hearOfRoom subscribes on first use. Without it, gates still look every second.
-func (l *Limiter) hearOfRoom() {
-	l.listen.Do(func() {
-		stop, err := l.Store.OnRoom(func(id events.Key) {
-			l.mutex.Lock()
-			defer l.mutex.Unlock()
-			if g := l.gates[id]; g != nil && g.line.length > 0 {
-				g.wake()
-			}
-		})
-		if err == nil {
-			l.stopListen = stop
-		}
-	})
-}
-
 func (l *Limiter) deliver(permits []*Permit) {
 	byThread := map[events.Key][]*Permit{}
 	for _, p := range permits {

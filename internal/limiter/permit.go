@@ -23,6 +23,7 @@ func (p *Permit) Ticket() string { return p.request.ticket }
 // Use says that the attempt is under way, so that its ticket may ask again.
 func (p *Permit) Use() {
 	l := p.request.gate.l
+	l.tell(news{Thread: p.request.thread, Ticket: p.request.ticket})
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	p.used = true
@@ -86,7 +87,7 @@ func (p *Permit) release() (passed *Permit) {
 	g.l.mutex.Lock()
 	defer g.l.mutex.Unlock()
 	g.l.forget(p.request)
-	inTime := p.start.from.IsZero() || time.Now().Before(p.start.from)
+	inTime := p.start.from.IsZero() || time.Now().Before(p.start.until)
 	if next := g.line.first(1); !p.used && inTime && len(next) == 1 && g.l.ctx.Err() == nil {
 		if r := next[0]; r.again == nil && r.cost <= p.request.cost {
 			g.line.remove(r, true)
