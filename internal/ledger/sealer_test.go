@@ -84,7 +84,8 @@ func TestLeavesHoldNoValueAndNoOtherDigest(t *testing.T) {
 		subgraph = strings.Join(append(step.Children, subgraph), "")
 	}
 	w.Delete("t")
-	must(w.Engine.Delete(t.Context(), ops.DeleteRequest{Caller: ops.Caller{Actor: "dave"}, Thread: "t", Erase: true}))(t)
+	erasure := ops.DeleteRequest{Caller: ops.Caller{Actor: "dave"}, Thread: "t", Erase: true}
+	must(w.Engine.Delete(t.Context(), erasure))(t)
 	w.Delete("t")
 
 	digests, others := regexp.MustCompile(`"(\w+)":"[0-9a-f]{64}"`), regexp.MustCompile(`secret|Pay|checked`)

@@ -186,7 +186,8 @@ func TestAForgedSignedAnswerIsCaught(t *testing.T) {
 	asked := w.Run(signed, "t", `{}`).Interrupts[0]
 	audited := w.seal().Checkpoint
 
-	must(w.Engine.AddUser(t.Context(), ops.AddUserRequest{User: ops.User{Name: "bob", Role: "user", Key: operators}}))(t)
+	impostor := ops.User{Name: "bob", Role: "user", Key: operators}
+	must(w.Engine.AddUser(t.Context(), ops.AddUserRequest{User: impostor}))(t)
 	must(w.Engine.Resume(t.Context(), ops.ResumeRequest{
 		Caller: ops.Caller{Actor: "bob"}, Thread: "t", Signer: operator, Wait: ops.Attend,
 		Answers: []events.Answer{{Interrupt: asked.ID, Value: true}},
