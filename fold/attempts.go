@@ -132,7 +132,8 @@ func (t *Thread) Restarted(ticket string) bool {
 func (t *Thread) noteRunnerStopped(r *events.Record) {
 	runner := t.Header().Runner
 	replaced := r.Runner != runner && r.Status == events.Running
-	if runner == "" || r.OpensSuperstep() || !replaced && r.Type != events.TypeCancel {
+	stopped := r.Type == events.TypeCancel || len(t.stoppedByUnmetRace(r)) > 0
+	if runner == "" || r.OpensSuperstep() || !replaced && !stopped {
 		return
 	}
 	for at := range t.superstep.tasks {

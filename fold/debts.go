@@ -261,11 +261,15 @@ func onceEach(debts []Debt) (once []Debt) {
 }
 
 // checkUndoable refuses to move the thread to a definition that cannot undo what it owes.
-func checkUndoable(debts []Debt, g *graph.Graph) error {
+func (t *Thread) checkUndoable(debts []Debt, g *graph.Graph) error {
+	otherwise := "cancel the run first"
+	if t.Header().Status == events.Done {
+		otherwise = "start a new run"
+	}
 	for i := range debts {
 		if debts[i].undoneBy(g) == "" {
 			return refusal.Refused("the run owes the undo of %v, and that definition has no undo for the node; "+
-				"keep the node and its undo, or cancel the run first", &debts[i])
+				"keep the node and its undo, or %s", &debts[i], otherwise)
 		}
 	}
 	return nil

@@ -101,6 +101,8 @@ func (t *Thread) begunBefore(r *events.Record) (positions []int) {
 
 func (t *Thread) applyBegun(r *events.Record) error {
 	_, orphans := t.stopsTending(r)
+	cutsOff := orphans || r.Type == events.TypeCancel || r.Type == events.TypePause
+	maySendAgain := r.Type != events.TypeUndo && !t.Halted()
 	for _, at := range r.Begun {
 		if !t.superstep.has(at) {
 			return fmt.Errorf("it names task %d, which is not scheduled", at)
@@ -108,6 +110,9 @@ func (t *Thread) applyBegun(r *events.Record) error {
 		task := &t.superstep.tasks[at]
 		task.begun = true
 		task.call.orphaned = orphans || task.call.orphaned && r.Type != events.TypeCancel
+		if cutsOff && maySendAgain && !task.node.Wait.Remote {
+			t.noteAttempt(at, "") // a refusal of its next request will say nothing of this one
+		}
 	}
 	return nil
 }

@@ -83,6 +83,9 @@ func (t *Thread) propose(r *events.Record, made *Checkpoint, conclude func(next 
 	}
 	if conclude != nil {
 		conclude(&next)
+		if len(t.stoppedByUnmetRace(r)) > 0 { // only now is it known to stop tasks, which its Begun must name
+			return t.propose(r, made, nil)
+		}
 	}
 	if r.Status != events.Running {
 		r.Runner = ""

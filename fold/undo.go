@@ -188,10 +188,10 @@ func (t *Thread) planUndo(r *events.Record, after *state, ran []*Contribution, n
 	if next.aborts {
 		r.Undo = after.abortAfter(ran)
 	}
-	if r.Source == events.SourceRewind || r.Source == events.SourceMigrate {
+	if r.IsEdit() && len(next.next) > 0 { // a thread that is left done cannot be undone until another edit
 		debts := t.allDebts(r.Time)
 		rename(debts, r.Renames)
-		if err := checkUndoable(debts, after.graph); err != nil {
+		if err := t.checkUndoable(debts, after.graph); err != nil {
 			return plan{}, err
 		}
 	}
@@ -292,7 +292,7 @@ func (t *Thread) migrateUndo(r *events.Record, now *state) (*Proposal, error) {
 			t.record.Thread, awaitCallsFor)
 	}
 	owed := t.owedAfter(r, nil)
-	if err := checkUndoable(owed, now.graph); err != nil {
+	if err := t.checkUndoable(owed, now.graph); err != nil {
 		return nil, err
 	}
 	next := undoPlan(owed, now.graph)
