@@ -32,6 +32,7 @@ const (
 	deleteMethod
 	deployMethod
 	watchMethod
+	userMethod
 )
 
 func (m method) String() string {
@@ -39,6 +40,7 @@ func (m method) String() string {
 		runMethod: "Run", streamMethod: "Stream", resumeMethod: "Resume", updateMethod: "Update",
 		signalMethod: "Signal", cancelMethod: "Cancel", rewindMethod: "Rewind", migrateMethod: "Migrate",
 		forkMethod: "Fork", deleteMethod: "Delete", deployMethod: "Deploy", watchMethod: "Watch",
+		userMethod: "AddUser or RemoveUser",
 	}[m]
 }
 
@@ -47,7 +49,7 @@ var (
 	repeatable = []method{
 		runMethod, streamMethod, resumeMethod, updateMethod, signalMethod, cancelMethod, rewindMethod, migrateMethod,
 	}
-	writing = append([]method{forkMethod, deleteMethod, deployMethod}, repeatable...)
+	writing = append([]method{forkMethod, deleteMethod, deployMethod, userMethod}, repeatable...)
 )
 
 // settings are the options of one call.
@@ -108,7 +110,7 @@ func Reason(text string) CallOption {
 }
 
 // RequestID makes a call safe to repeat: one with an ID that the thread has seen
-// lately changes nothing. Any call that writes takes it, but Fork, Delete and Deploy.
+// lately changes nothing. Any call that writes takes it, but Fork, Delete, Deploy and those for users.
 func RequestID(id string) CallOption {
 	return callOption("RequestID", repeatable, func(s *settings) { s.Origin.Request = id })
 }
