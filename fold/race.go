@@ -2,6 +2,7 @@ package fold
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -75,6 +76,19 @@ func (c *contest) failure() *events.Error {
 		}
 	}
 	return tooFewEntrants(c.Race, len(c.entrants))
+}
+
+// warnings name the first failure that each race tolerates, since that may be its deadline's.
+func (all contests) warnings() (texts []string) {
+	for _, c := range all {
+		first := slices.IndexFunc(c.entrants, func(at int) bool { return c.tasks[at].phase == failed })
+		if first >= 0 && c.inReach() {
+			t := &c.tasks[c.entrants[first]]
+			texts = append(texts, fmt.Sprintf("%v goes on without %q, which failed with %s: %s",
+				c.Race, t.node.Name, t.failure.Code, t.failure.Message))
+		}
+	}
+	return texts
 }
 
 func tooFewEntrants(race *graph.Race, tasks int) *events.Error {

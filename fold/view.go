@@ -115,6 +115,8 @@ func (t *Thread) Result(now events.Time) *events.Result {
 		result.Undoing, result.Undone = t.Undoing(), t.Undone()
 		if t.Halted() || !t.Undoing() && len(t.forwardPlan().next) == 0 {
 			result.Next = []string{}
+		} else if h.Status == events.Running || h.Status == events.Interrupted {
+			result.Warnings = append(result.Warnings, t.superstep.contests().warnings()...)
 		}
 	}
 	for _, queued := range t.control.Queue {
