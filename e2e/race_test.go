@@ -66,3 +66,18 @@ func TestEveryToolUnderstandsARace(t *testing.T) {
 	}
 	site.replay("verify").ok()
 }
+
+func TestACommandTellsOfAnApprovalThatRacesATimer(t *testing.T) {
+	t.Parallel()
+	site := newSite(t)
+	run := site.start("engine", "run", "--thread", "t", site.write("g.yaml", `
+name: g
+nodes: {approve: {approval: {need: 2}}, deadline: {sleep: 1h}}
+edges: [{from: START, to: [approve, deadline]}, {from: [approve, deadline], to: END, wait: any}]`))
+	eventually(t, "a hint", func() bool { return strings.Contains(run.stderr.String(), "--actor NAME --detach") })
+
+	answer := []string{"resume", "t", "--interrupt", site.state("t").Interrupts[0].ID, "--value", "true", "--detach"}
+	site.engine(append(answer, "--actor", "bob")...).exits(0, "approve waits for")
+	site.engine(append(answer, "--actor", "cat")...).ok()
+	run.wait().is(events.Done)
+}

@@ -62,6 +62,7 @@ func advise(ctx context.Context, app *cli.App, engine *ops.Engine, result *event
 			warnOfNoService(cli.Plural(len(result.Queued), "queued run")+" may wait", "queue")
 		}
 	case events.Running:
+		adviseAnswers(app, result)
 		if engine.IsStranded(ctx, app.Thread(result.Thread)) {
 			warnOfNoService("the run waits", "run")
 		}
@@ -91,7 +92,7 @@ func adviseAnswers(app *cli.App, result *events.Result) {
 			break
 		}
 		if ask.Approval != nil {
-			adviseApproval(app, result.Thread, ask)
+			adviseApproval(app, result, ask)
 			continue
 		}
 		answer := app.ThreadCommand("engine", "resume", result.Thread, "--interrupt", ask.ID, "--value", "JSON")
@@ -99,13 +100,17 @@ func adviseAnswers(app *cli.App, result *events.Result) {
 	}
 }
 
-func adviseApproval(app *cli.App, thread string, ask events.Interrupt) {
+func adviseApproval(app *cli.App, result *events.Result, ask events.Interrupt) {
 	flags := []string{"--interrupt", ask.ID, "--value", "true", "--actor", "NAME"}
 	if ask.Approval.Signed {
 		flags = append(flags, "--sign", "KEY")
 	}
+	if result.Status == events.Running { // or a yes that does not decide would wait for the other tasks
+		flags = append(flags, "--detach")
+	}
+	answer := app.ThreadCommand("engine", "resume", result.Thread, flags...)
 	app.Notef("%s waits for %s. To approve, or with false to decline:\n  %s",
-		cli.Safe(ask.Node), cli.Safe(cli.Approvers(ask.Approval)), app.ThreadCommand("engine", "resume", thread, flags...))
+		cli.Safe(ask.Node), cli.Safe(cli.Approvers(ask.Approval)), answer)
 }
 
 func adviseMending(app *cli.App, result *events.Result, resume string) {

@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/ops"
@@ -30,6 +32,25 @@ func warnIfServiceStops(ctx context.Context, app *cli.App, engine *ops.Engine) (
 			if !engine.ServiceIsUp(ctx) && ctx.Err() == nil {
 				app.Warnf("no fold service answers any more, so the run waits for one. Start one:\n  %s",
 					app.CommandLine("engine", "serve"))
+				return
+			}
+		}
+	})
+}
+
+// adviseOfQuestions does the same for a run that asks while other tasks go on, as when an approval races a timer.
+func adviseOfQuestions(ctx context.Context, app *cli.App, engine *ops.Engine, thread string) (stop func()) {
+	isQuestion := func(wait events.Wait) bool { return wait.Kind == "interrupt" }
+	return beside(ctx, func(ctx context.Context) {
+		for clock.Sleep(ctx, strandedAfter) {
+			header, err := engine.Header(ctx, app.Thread(thread))
+			if err != nil || header.Status != events.Running || !slices.ContainsFunc(header.Waiting, isQuestion) {
+				continue
+			}
+			result, err := engine.State(ctx, app.Thread(thread))
+			if err == nil && result.Status == events.Running && len(result.Interrupts) > 0 {
+				app.Notef("Other tasks go on, so this command waits for them. Answer from another terminal.")
+				adviseAnswers(app, result)
 				return
 			}
 		}
