@@ -26,11 +26,13 @@ func TestPage(t *testing.T) {
 	s.run("markup", "large", fmt.Sprintf(`{"note": "%sthe end"}`, strings.Repeat("words ", 300_000)))
 	s.run("research", "edited", `{}`)
 	s.run("approval", "loan", `{}`)
+	s.run("credit", "credit", `{}`)
 	s.run("research", "wide", `{"pages": 10000}`)
 	s.run("count", "long", `{"until": 10000}`)
 	s.run("count", "live", `{"until": 1}`)
 	s.node([]string{
 		"INSPECTOR=" + s.url,
+		"APPROVER=" + s.user(ops.User{Name: "<b>dan</b>", Role: "user", Groups: []string{"credit"}}),
 		"EXPORTED=" + s.exported("tidal-power", "", "").url,
 		"FORGED=" + s.exported("tidal-power", `"words":1220`, `"words":9999`).url,
 	}, "--test", "--test-reporter=spec", "browser/page.test.js")

@@ -263,3 +263,12 @@ scenario("two people approve, and a rewind asks for an override", link({ thread:
   await submit(page, "Override", { "Reason for the override": "a drill" });
   await atStep(page, 2);
 });
+
+scenario("a user sees no thread of others, and answers what is open to them", link({ token: process.env.APPROVER }), async (page) => {
+  await sees(page, "aside > footer", "<b>dan</b> · user");
+  await sees(page, ".threads", "No threads found.");
+  await click(page, "Approvals");
+  await sees(page, ".inbox .question", "700");
+  await page.locator(".inbox").getByRole("button", { name: "Approve", exact: true }).click();
+  await sees(page, ".inbox", "None is open to you.");
+});

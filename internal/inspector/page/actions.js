@@ -1,5 +1,5 @@
 /** @import { Drawing } from "./types" */
-import { get, post } from "./api.js";
+import { actor, get, post } from "./api.js";
 import { ask } from "./dialog.js";
 import { fill, h } from "./dom.js";
 import { linkTo } from "./route.js";
@@ -14,7 +14,9 @@ const option = (value, text = value) => h("option", { value }, text);
 
 /** @param {string} thread @param {number} step */
 export function fork(thread, step) {
-  const to = h("input", { required: true, class: "name", value: `${thread}-fork-${step}` });
+  // A user's new thread needs a UUID, which a browser makes only over TLS or on loopback.
+  const value = actor.role === "user" ? (crypto.randomUUID?.() ?? "") : `${thread}-fork-${step}`;
+  const to = h("input", { required: true, class: "name", value });
   const reason = reasonInput();
   ask({
     title: `Fork at step ${step}`,

@@ -19,6 +19,8 @@ export const keepToken = (token) => sessionStorage.setItem(TOKEN, token);
 
 /** The name that actions are recorded under; empty leaves it to the server. */
 export const actor = {
+  /** That of a user's token, which also fixes the name. */
+  role: "",
   get: () => localStorage.getItem(ACTOR) ?? "",
   set: (/** @type {string} */ name) => localStorage.setItem(ACTOR, name.trim()),
 };
@@ -77,7 +79,7 @@ export function get(route, query = {}) {
 }
 
 /**
- * @param {"answer" | "resume" | "cancel" | "update" | "fork" | "rewind"} action
+ * @param {"answer" | "approve" | "resume" | "cancel" | "update" | "fork" | "rewind"} action
  * @param {Record<string, string | number | boolean>} body A value goes as the text that was typed.
  */
 export async function post(action, body) {

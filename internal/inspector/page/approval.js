@@ -1,5 +1,4 @@
 /** @import { Approval } from "./types" */
-import { post } from "./api.js";
 import { submitting } from "./dialog.js";
 import { fill, h, named } from "./dom.js";
 import { plural } from "./format.js";
@@ -21,8 +20,11 @@ export function approvers({ group, not, need, by, signed }) {
   );
 }
 
-/** @param {string} thread @param {string} interrupt @param {Approval} approval */
-export function approvalForm(thread, interrupt, { form: schema, signed }) {
+/**
+ * @param {Pick<Approval, "form" | "signed">} approval
+ * @param {(answer: {value: string, reason: string}) => Promise<unknown>} send
+ */
+export function approvalForm({ form: schema, signed }, send) {
   if (signed) return h("small", {}, "Only your own key can sign an answer: use ", h("code", {}, "engine resume --sign"), ".");
   const data = h("textarea", { rows: 2, spellcheck: "false", "aria-label": "Data", placeholder: "Data for the form, as JSON" });
   const reason = h("input", { "aria-label": "Note", placeholder: "A note; it is kept in the log" });
@@ -32,7 +34,7 @@ export function approvalForm(thread, interrupt, { form: schema, signed }) {
     if (!approved) throw new Error("Choose Approve or Decline.");
     const typed = data.value.trim();
     const value = typed ? `{"approved": ${approved}, "data": ${typed}}` : approved;
-    return post("answer", { thread, interrupt, value, reason: reason.value });
+    return send({ value, reason: reason.value });
   });
   // Enter in the note would press the first button, and so approve.
   reason.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());

@@ -29,6 +29,7 @@ function answerForm(thread, interrupt) {
 
 /** @param {string} thread @param {Question} question @param {boolean} writable */
 function questionCard(thread, { id, node, value, expires, default: fallback, approval }, writable) {
+  const send = (/** @type {object} */ answer) => post("answer", { thread, interrupt: id, ...answer });
   const otherwise = approval ? ["is not approved"] : ["takes ", h("code", {}, fallback?.json ?? "null")];
   return h(
     "article",
@@ -41,7 +42,7 @@ function questionCard(thread, { id, node, value, expires, default: fallback, app
       approval && approvers(approval),
       expires && h("small", {}, `Without an answer by ${date(expires)}, it `, ...otherwise),
     ),
-    writable && (approval ? approvalForm(thread, id, approval) : answerForm(thread, id)),
+    writable && (approval ? approvalForm(approval, send) : answerForm(thread, id)),
   );
 }
 

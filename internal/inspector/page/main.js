@@ -1,5 +1,6 @@
 import { actor, get, keepToken } from "./api.js";
-import { button, fill, h } from "./dom.js";
+import { button, fill, h, named } from "./dom.js";
+import { showInbox } from "./inbox.js";
 import { listenToKeys, showKeys } from "./keys.js";
 import { currentRoute, linkTo } from "./route.js";
 import { themeSwitch } from "./theme.js";
@@ -16,7 +17,8 @@ function takeToken() {
 }
 
 /** @param {import("./types").About} about */
-function identity({ writable, actor: fallback }) {
+function identity({ writable, actor: fallback, role }) {
+  if (role) return h("small", { title: "Your token gives this name and role" }, named(fallback), ` · ${role}`);
   if (!writable) return h("span", "pill cancelled", "read-only");
   /** @type {HTMLInputElement} */
   const name = h("input", { value: actor.get(), placeholder: fallback, oninput: () => actor.set(name.value) });
@@ -27,6 +29,7 @@ function identity({ writable, actor: fallback }) {
 function start(about, theme) {
   /** @type {ThreadView | undefined} */
   let view;
+  actor.role = about.role ?? "";
   const welcome = h("main", "thread", h("p", "empty", "Threads appear here as soon as they run."));
   const list = new ThreadList((first) => !view && first && location.replace(linkTo(first)));
   const keys = button("?", showKeys, { class: "icon quiet", "aria-label": "Keyboard shortcuts" });
@@ -36,6 +39,7 @@ function start(about, theme) {
     h("img", { src: "icon.svg", alt: "" }),
     h("b", {}, "foldgraph"),
     h("span", "muted grow", "inspector"),
+    !!about.role && about.writable && button("Approvals", showInbox),
   );
   fill(
     document.body,

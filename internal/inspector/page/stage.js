@@ -9,10 +9,10 @@ import { report } from "./work.js";
 /** @type {Map<string, Drawing>} */
 const drawings = new Map();
 
-/** @param {string} version @param {string[]} [path] Of subgraph nodes. */
-export async function drawingOf(version, path = []) {
+/** @param {string} id A thread that uses it. @param {string} version @param {string[]} [path] Of subgraph nodes. */
+export async function drawingOf(id, version, path = []) {
   const key = JSON.stringify([version, path]);
-  const drawing = drawings.get(key) ?? (await get("graph", { version, node: path }));
+  const drawing = drawings.get(key) ?? (await get("graph", { id, version, node: path }));
   drawings.set(key, drawing);
   return drawing;
 }
@@ -45,7 +45,7 @@ export class Stage {
   async draw(version, path) {
     if (version === this.#version && !path) return;
     path ??= [];
-    const drawing = await drawingOf(version, path);
+    const drawing = await drawingOf(this.id, version, path);
     [this.#version, this.#path] = [version, path];
     this.#graph.draw(drawing);
     this.light(this.#at.rows, this.#at.step, this.#at.progress);

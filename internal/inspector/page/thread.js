@@ -125,7 +125,7 @@ export class ThreadView {
 
   async #edit() {
     const step = this.#rows.length - 1;
-    edit(this.id, step, await drawingOf(this.#thread?.version ?? ""), () => this.choose(Infinity));
+    edit(this.id, step, await drawingOf(this.id, this.#thread?.version ?? ""), () => this.choose(Infinity));
   }
 
   #showStep() {

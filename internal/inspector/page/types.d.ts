@@ -6,6 +6,22 @@ export type TaskState = "done" | "handled" | "failed" | "asking" | "waiting" | "
 export interface About {
   writable: boolean;
   actor: string;
+  role?: string;
+}
+export interface OpenApproval {
+  id: string;
+  graph: string;
+  node: string;
+  value: Value;
+  expires?: string;
+  form?: Value;
+  signed: boolean;
+}
+export interface Inbox {
+  approvals: OpenApproval[];
+  total: number;
+  offset: number;
+  page: number;
 }
 export interface Value {
   json: string;
@@ -203,6 +219,7 @@ export interface Drawing {
 
 export interface Routes {
   about: About;
+  approvals: Inbox;
   threads: Listing;
   thread: Thread;
   step: Step;
