@@ -11,13 +11,12 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
 	"strings"
 	"testing"
-
-	"github.com/foldgraph/foldgraph/internal/natstest"
 )
 
 var glewlwydRoot = flag.String("glewlwyd", "", "the `directory` that Debian's glewlwyd is unpacked in, if it is not installed")
@@ -50,7 +49,10 @@ type glewlwyd struct {
 }
 
 func startGlewlwyd(s *site) glewlwyd {
-	root, port := *glewlwydRoot, natstest.FreePort(s.t)
+	listener, err := net.Listen("tcp", "127.0.0.1:0") // it cannot pick a port itself
+	noError(s.t, err)
+	noError(s.t, listener.Close())
+	root, port := *glewlwydRoot, listener.Addr().(*net.TCPAddr).Port
 	s.start("sqlite3", "provider.db", ".read "+root+"/usr/share/dbconfig-common/data/glewlwyd/install/sqlite3").wait().ok()
 	config := s.write("provider.conf", fmt.Sprintf(glewlwydConfig, port, root, s.t.TempDir()))
 	s.withEnv("LD_LIBRARY_PATH="+root+"/usr/lib/x86_64-linux-gnu").start(root+"/usr/bin/glewlwyd", "-c", config)
@@ -83,7 +85,7 @@ func startGlewlwyd(s *site) glewlwyd {
 	return g
 }
 
-func (g glewlwyd) post(path, contentType, body string, client string) []byte {
+func (g glewlwyd) post(path, contentType, body, client string) []byte {
 	g.t.Helper()
 	request, err := http.NewRequestWithContext(g.t.Context(), http.MethodPost, g.api+path, strings.NewReader(body))
 	noError(g.t, err)

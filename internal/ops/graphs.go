@@ -99,7 +99,8 @@ func (e *Engine) Deployment(ctx context.Context, request GraphRequest) (Deployme
 }
 
 func noGraph(name string) error {
-	return refusal.WrongCall("%w %q: none of that name is deployed; deploy it with engine deploy FILE", ErrNoGraph, name)
+	return refusal.WrongCall("%w %q: none of that name is deployed; deploy it with engine deploy FILE",
+		ErrNoGraph, name)
 }
 
 // Deployed returns a graph's current definition.

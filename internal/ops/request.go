@@ -124,7 +124,9 @@ func (e *Engine) do(ctx context.Context, wanted action, ofGraph string, op servi
 		return nil, err
 	}
 	if !seesAll(op.Caller) { // another may make the thread before the actor gets to the operation
-		op.Admit = func(last *events.Header) error { return e.checkSeen(ctx, op.Caller, op.Thread, new(accessOf(last))) }
+		op.Admit = func(last *events.Header) error {
+			return e.checkSeen(ctx, op.Caller, op.Thread, new(accessOf(last)))
+		}
 	}
 	op.User = cmp.Or(op.User, ownerOf(op.Caller))
 	decide := op.Decide
