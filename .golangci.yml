@@ -167,7 +167,7 @@ linters:
           <<: *row
           files: ["${config-path}/internal/mesh/*.go"]
           allow: [*leaf, *daemon, *ops, *triggers, *natsapi]
-        guard: {<<: *row, files: ["${config-path}/internal/httpapi/guard/*.go"], allow: [*leaf]}
+        guard: {<<: *row, files: ["${config-path}/internal/httpapi/guard/*.go"], allow: [*leaf, *ops]}
         httpapi:
           <<: *row
           files: ["${config-path}/internal/httpapi/*.go"]
