@@ -264,7 +264,7 @@ scenario("two people approve, and a rewind asks for an override", link({ thread:
   await atStep(page, 2);
 });
 
-scenario("a user sees no thread of others, and answers what is open to them", link({ token: process.env.APPROVER }), async (page) => {
+scenario("a user sees only approvals of others", link({ token: process.env.APPROVER }), async (page) => {
   await sees(page, "aside > footer", "<b>dan</b> · user");
   await sees(page, ".threads", "No threads found.");
   await click(page, "Approvals");
