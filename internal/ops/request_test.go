@@ -17,11 +17,9 @@ import (
 )
 
 // ofTheProcess are the methods that set up or describe this process, and act for no caller.
-// A callback's URL is its own credential.
 var ofTheProcess = []string{
-	"ActiveThreads", "Address", "Authenticate", "AwaitLoss", "Backend", "Callback", "CleanUp", "Close", "Logger",
-	"Observe", "Ping", "Register", "ServiceIsUp", "SetAckWait", "SetAside", "Usage", "WaitingForLimits", "Work",
-	"Writable",
+	"ActiveThreads", "Address", "Authenticate", "AwaitLoss", "Backend", "CleanUp", "Close", "Logger", "Observe", "Ping", "Register",
+	"ServiceIsUp", "SetAckWait", "SetAside", "Usage", "WaitingForLimits", "Work", "Writable",
 }
 
 // fill makes an argument. It gives a request the named fields, and reports whether it had the one called needed.
