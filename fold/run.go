@@ -222,7 +222,7 @@ func (t *Thread) Create(stamp Stamp, metadata map[string]any) (*Proposal, error)
 // Delete returns the tombstone, whose parent is the head that it replaces.
 func (t *Thread) Delete(stamp Stamp) (*Proposal, error) {
 	r := t.draft(stamp, events.TypeDelete)
-	r.Status, r.Positions = events.Deleted, t.control.Positions
+	r.Status, r.Positions, r.Undoing = events.Deleted, t.control.Positions, false
 	return t.propose(r, nil, nil)
 }
 

@@ -89,7 +89,7 @@ func (cs *callers) attend() {
 		if cs.resumes > 0 {
 			cs.resumes--
 			cs.resume(h.Thread)
-		} else if t.paused() && t.replay.HasRunsAhead() { // their callers may be waiting
+		} else if (t.paused() || t.replay.HoldsQueue()) && t.replay.HasRunsAhead() { // their callers may be waiting
 			cs.cancel(h.Thread)
 		}
 	}

@@ -60,9 +60,9 @@ func (cs *callers) cancel(thread string) {
 	if queued := cs.w.monitor.thread(events.KeyOf(thread)).queued; len(queued) > 0 && cs.w.chance(0.5) {
 		run = pick(cs.w.dice, queued...).ID
 	}
-	c := cs.begin("cancel", thread, ops.Detach)
+	c, undo := cs.begin("cancel", thread, ops.Detach), pick(cs.w.dice, ops.Undo, ops.Undo, ops.OnlyStop, ops.NoUndo)
 	c.send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
-		return p.engine.Cancel(ctx, ops.CancelRequest{Caller: by, Thread: thread, Run: run})
+		return p.engine.Cancel(ctx, ops.CancelRequest{Caller: by, Thread: thread, Run: run, Undo: undo})
 	}
 }
 

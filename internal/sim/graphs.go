@@ -66,6 +66,7 @@ func (p *program) draw(name string, depth int) *graph.Graph {
 	}
 	s.race()
 	s.loop()
+	s.undos(nodes)
 	definition := object{
 		"name": name, "code_version": "1", "state": fields, "nodes": nodes, "edges": s.edges,
 		"max_steps": 6 + s.IntN(10),

@@ -33,6 +33,7 @@ const (
 	checkCancel      = "nothing starts after a cancel"
 	checkAnswers     = "an answer reaches the question that its giver saw"
 	checkRace        = "the first to finish win a race"
+	checkUndo        = "each owed task is undone once, in order"
 	checkAbandoned   = "an abandoned task does not start"
 )
 

@@ -25,6 +25,14 @@ const (
 )
 
 var plantedBugs = []plantedBug{
+	{"a task that was abandoned in flight is not undone", checkUndo, []edit{{
+		foldPackage, "case task.begun || !t.Halted() && t.mayHaveStarted(at, now):",
+		"case !BUG && (task.begun || !t.Halted() && t.mayHaveStarted(at, now)):",
+	}}},
+	{"a fork owes what it has copied", checkUndo, []edit{{
+		foldPackage, "Created: r.Time, Labels: t.control.Labels,",
+		"Owed: map[bool][]Debt{true: t.control.Owed}[BUG], Created: r.Time, Labels: t.control.Labels,",
+	}}},
 	{"a race goes to the first task that has a write", checkRace, []edit{{
 		foldPackage, "return cmp.Compare(c.tasks[x].finishedAt(),",
 		"if BUG && c.tasks[x].fixedFinish()+c.tasks[y].fixedFinish() == 0 { return 0 }; " +

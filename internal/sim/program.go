@@ -24,6 +24,7 @@ type program struct {
 	habits   map[string]*habit // by node
 	padding  string            // makes threads large enough to be cached and to get snapshots
 	results  int
+	undoes   bool
 }
 
 // habit is how a node behaves.
@@ -36,7 +37,7 @@ type habit struct {
 }
 
 func newProgram(w *world) *program {
-	p := &program{w: w, habits: map[string]*habit{}}
+	p := &program{w: w, habits: map[string]*habit{}, undoes: w.chance(0.3)}
 	if w.long {
 		p.padding = strings.Repeat("-", 24<<10)
 	} else if w.chance(0.15) {
@@ -87,6 +88,7 @@ func (p *process) runNode(ctx context.Context, call *nodes.Attempt) (*events.Wri
 	w, done := p.w, make(chan *events.Write, 1)
 	p.arrive("task "+call.Task.Ticket, func() {
 		w.monitor.taskStarts(p, started{&call.Task, ctx})
+		w.monitor.noteActs(&call.Task)
 		p.deliver(w.upTo(w.taskTime), func() { done <- w.program.perform(&call.Task) })
 	})
 	select {

@@ -44,7 +44,7 @@ func (t *thread) checkQueue(r *events.Record) {
 	}
 	switch {
 	case r.Type == events.TypeEnqueue:
-		t.overruled = t.overruled || t.paused() && r.Run.Input != nil && !r.Run.AfterDone
+		t.overruled = t.overruled || t.paused() && r.Run.Input != nil && !r.Run.AfterDone && !t.replay.HoldsQueue()
 	case r.Type == events.TypeDequeue:
 		overrules := func(run *events.Run) bool { return run.ID != r.Run.ID && !run.AfterDone }
 		t.overruled = t.overruled && slices.ContainsFunc(t.queued, overrules)
@@ -65,5 +65,5 @@ func (t *thread) mayStart(run *events.Run) bool {
 	if run.AfterDone {
 		return t.last.Status == events.Done
 	}
-	return run.Input == nil || t.overruled || !t.paused()
+	return run.Input == nil || (t.overruled || !t.paused()) && !t.replay.HoldsQueue()
 }

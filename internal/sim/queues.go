@@ -63,6 +63,7 @@ func (q *queues) deliver(key events.Key, task *events.Task) {
 	if w.calm { // a worker asks nobody, so a fault can delay the withdrawal of its task
 		w.monitor.checkNotCancelled("a worker", task)
 	}
+	w.monitor.noteActs(task)
 	if w.strikes(deadWorker) {
 		q.later(ackWait, func() { q.deliver(key, task) })
 		if w.chance(0.5) { // it was only slow, so the task gets two results

@@ -41,6 +41,7 @@ type incarnation struct {
 	answers   []events.Answer  // of the open superstep
 	handled   bool             // on_error has taken one of its tasks over
 	races
+	ledger ledger
 
 	opened     map[string]bool // the epochs of its supersteps
 	ownerEpoch string          // that of the task that a subgraph runs for
@@ -87,6 +88,7 @@ func (t *thread) take(event events.Event, copied bool) {
 	if w.report.Violation != nil {
 		return
 	}
+	previous := t.last
 	t.model(r, digest, copied)
 	if err := t.replay.ApplyParsed(r, digest); err != nil {
 		t.violate(checkReplay, "the replay fails: %v", err)
@@ -95,6 +97,7 @@ func (t *thread) take(event events.Event, copied bool) {
 	if r.Type == events.TypeBarrier {
 		t.m.checkpoints[digest] = checkpoint{t.replay.Checkpoint().State(), t.logs[len(t.logs)-1]}
 	}
+	t.modelUndo(r, previous, copied)
 	t.told[digest] = t.now()
 	t.compare(t.told[digest])
 }
@@ -128,7 +131,7 @@ func (t *thread) checkLink(r *events.Record, copied bool) {
 	case t.last != nil && !t.exists() && !copied && r.Origin.Request == "":
 		t.violate(checkDeleted, "a %s record that no caller asked for follows its tombstone", r.Type)
 	case t.m.w.calm && t.exists() && t.last.Status == events.Running &&
-		r.Type == events.TypeBarrier && r.Source != events.SourceLoop && r.Kept == nil:
+		r.Type == events.TypeBarrier && r.Source != events.SourceLoop && r.Source != events.SourceUndo && r.Kept == nil:
 		t.violate(checkKept, "a barrier from %s drops a live run", r.Source)
 	}
 }
