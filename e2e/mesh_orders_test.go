@@ -135,7 +135,7 @@ func TestOrdersSurviveKillsAndAnOutage(t *testing.T) {
 		d.shellWorker(ship, "--concurrency", "4")
 		s.place(50, 100)
 		s.awaitStatuses("orders in flight", func(count map[events.Status]int) bool {
-			return count[events.Running]+count[events.Done] > 60
+			return count[events.Running]+count[events.Done]+count[events.Failed] > 60
 		})
 		doomed.kill()
 		d.serve("order.yaml")
@@ -150,8 +150,10 @@ func TestOrdersSurviveKillsAndAnOutage(t *testing.T) {
 			return count[events.Failed] >= 20 && count[events.Done]+count[events.Failed] == orderCount
 		})
 		s.outage.Store(false)
-		d.engine("resume", "--status", "failed").ok()
-		s.awaitStatuses("every order to be done", func(count map[events.Status]int) bool { return count[events.Done] == orderCount })
+		d.engine("resume", "--status", "failed") // it fails, since one of those cards is declined
+		s.awaitStatuses("every order to stop", func(count map[events.Status]int) bool {
+			return count[events.Done]+count[events.Failed] == orderCount
+		})
 		s.checkBooks()
 		d.replay("verify").ok()
 	})
@@ -164,6 +166,9 @@ func (s *saga) checkBooks() {
 		result, taken := s.result("order-"+order.ID), 0
 		if ships {
 			shipped, taken = shipped+1, order.Cents
+		}
+		if (result.Status == events.Done) != ships || result.Undone == ships {
+			s.t.Errorf("%+v should ship: %v; it is %s, with the error %v", order, ships, result.Status, result.Error)
 		}
 		if (result.Values["tracking"] != nil) != ships || s.payments.Taken(result.Thread) != taken {
 			s.t.Errorf("%+v should ship: %v; %d cents were taken, and it ended with %v", order, ships, s.payments.Taken(result.Thread), result.Values)

@@ -24,8 +24,11 @@ type notice struct {
 	Status string `json:"status"`
 	Values struct {
 		Tracking string `json:"tracking"`
-		Reason   string `json:"reason"`
 	} `json:"values"`
+	Undone bool `json:"undone"`
+	Error  struct {
+		Message string `json:"message"`
+	} `json:"error"`
 }
 
 // placeOrders needs only a NATS client: it publishes orders, reads notices, and calls the API.
@@ -46,7 +49,7 @@ func placeOrders(ctx context.Context, out io.Writer, b *broker) error {
 	return nil
 }
 
-// follow reads notices until a thread is done, and approves what it asks.
+// follow reads notices until a thread is done or undone, and approves what it asks.
 func follow(ctx context.Context, out io.Writer, conn *nats.Conn, notices *nats.Subscription, thread string) error {
 	for approved := false; ; {
 		var n notice
@@ -64,13 +67,13 @@ func follow(ctx context.Context, out io.Writer, conn *nats.Conn, notices *nats.S
 			if _, err := conn.RequestWithContext(ctx, "fg.api.resume", fmt.Appendf(nil, `{"thread": %q, "value": true, "actor": "manager"}`, thread)); err != nil {
 				return err
 			}
+		case n.Undone:
+			fmt.Fprintln(out, "  undone:", n.Error.Message)
+			return nil
 		case n.Status != "done":
 			return fmt.Errorf("%s is %s: %s", thread, n.Status, msg.Data)
-		case n.Values.Tracking != "":
-			fmt.Fprintln(out, "  shipped as", n.Values.Tracking)
-			return nil
 		default:
-			fmt.Fprintln(out, "  undone:", n.Values.Reason)
+			fmt.Fprintln(out, "  shipped as", n.Values.Tracking)
 			return nil
 		}
 	}
