@@ -33,7 +33,7 @@ var (
 // Error is why a task or a run failed, for [errors.As]. It has a Message, the
 // Node, and a Code: "node_error", "timeout", "conflict", "unknown_field",
 // "forbidden_write", "bad_value", "bad_route", "reducer_error", "max_steps",
-// "too_large" or "unmet_join". A node may return one to set its Status and Body.
+// "too_large", "unmet_join" or "aborted". A node may return one to set its Status and Body.
 type Error = events.Error
 
 // Faults is the error for a bad definition, for [errors.As]. It lists all that

@@ -36,6 +36,7 @@ type RunChange struct {
 	// These tell of a stop.
 	Error      *events.Error
 	Breakpoint bool // it is interrupted between two steps, and not by a question
+	Undone     bool // its last undo has finished
 	WasIdle    bool // it had stopped before, and is now cancelled
 }
 
@@ -71,6 +72,7 @@ func (t *Thread) runChanges(before priorState) (changes []RunChange) {
 		changes = append(changes, RunChange{
 			Event: RunStopped, Run: t.runID(), Call: t.Call(), Status: r.Status, Error: r.Error,
 			Breakpoint: r.IsCheckpoint() && r.Status == events.Interrupted,
+			Undone:     r.IsCheckpoint() && t.Undone(),
 			WasIdle:    !newCall && before.status != events.Running,
 		})
 	}

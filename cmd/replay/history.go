@@ -138,6 +138,14 @@ func (s *historyPrinter) step(step *views.StepInfo) {
 	if s.version != "" && s.version != step.Version {
 		s.details("under the definition " + short(step.Version))
 	}
+	if step.Aborts != "" {
+		s.details("aborted: " + step.Aborts)
+	}
+	if undoes := step.Undoes; undoes.Key != "" {
+		s.details(fmt.Sprintf("next is the undo of %s, whose key was %s", undoes.Node, undoes.Key))
+	} else if undoes.Node != "" {
+		s.details("next is the undo of the subgraph " + undoes.Node)
+	}
 	s.version = step.Version
 	s.children(step.Children)
 }
@@ -225,6 +233,8 @@ func describeStop(run fold.RunChange, failed []fold.Attempt) []string {
 		return []string{"the run fails"}
 	case run.Error != nil:
 		return []string{"the run fails: " + describeError(run.Error, longBytes)}
+	case run.Undone:
+		return []string{"the undo is over, and the run is cancelled"}
 	case run.Breakpoint:
 		return []string{"the run stops at a breakpoint"}
 	}

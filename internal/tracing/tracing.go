@@ -121,7 +121,7 @@ func (t *Tracer) superstep(inRun context.Context, thread *fold.Thread, e fold.Ef
 	inStep, step := t.start(inRun, e.Call+string(from.Digest), "superstep", max(called, from.Record.Time),
 		attribute.Int("foldgraph.step", from.Record.Step+1), attribute.Int("foldgraph.tasks", len(from.Record.Next)))
 	for _, attempt := range e.Ended {
-		if attempt.Outcome == fold.Abandoned && !attempt.ForGood || attempt.Outcome == fold.Discarded {
+		if (attempt.Outcome == fold.Abandoned || attempt.Outcome == fold.Discarded) && !attempt.ForGood {
 			continue // a resume may start it again, under the same ticket and so the same span
 		}
 		_, task := t.start(inStep, attempt.Ticket(), "task "+attempt.Node.Name, attempt.Began,
@@ -129,6 +129,9 @@ func (t *Tracer) superstep(inRun context.Context, thread *fold.Thread, e fold.Ef
 			attribute.Bool("foldgraph.interrupted", attempt.Outcome == fold.Asked))
 		if attempt.ForGood {
 			task.SetAttributes(attribute.Bool("foldgraph.abandoned", true))
+		}
+		if debt := attempt.Undoes; debt != nil {
+			task.SetAttributes(attribute.String("foldgraph.undoes", debt.Node))
 		}
 		if rules := attempt.Node.Approval; rules != nil {
 			task.SetAttributes(attribute.Int("foldgraph.approval.need", rules.Need),

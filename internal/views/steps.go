@@ -30,6 +30,9 @@ type StepInfo struct {
 	Run       string        `json:"run,omitzero"`
 	Version   string        `json:"version"`
 	Digest    events.Digest `json:"digest"` // of its barrier
+	// Aborts is why the step leads to ABORT, if it does. Undoes is what its next task undoes.
+	Aborts string        `json:"aborts,omitzero"`
+	Undoes events.Undoes `json:"undoes,omitzero"`
 	// Children are the subgraph threads of the superstep that led here. The last
 	// checkpoint also has those that its own tasks have started.
 	Children []string `json:"children,omitempty"`
@@ -88,11 +91,14 @@ func Ran(c *fold.Checkpoint) []Tally {
 func StepOf(c *fold.Checkpoint) StepInfo { return describeStep(c.Record, c.Digest, c.Graph().Version) }
 
 func describeStep(r *events.Record, digest events.Digest, version string) StepInfo {
-	decision := fold.DecisionOf(r)
+	decision, aborts := fold.DecisionOf(r), ""
+	if r.Undo != nil {
+		aborts = r.Undo.Cause.Message
+	}
 	return StepInfo{
 		Step: r.Step, Next: NodesOf(r.Next), Source: r.Source, Time: r.Time, Actor: r.Actor, Reason: r.Reason,
 		AsNode: r.AsNode, From: r.From, Version: version, Digest: digest, Decision: decision,
-		Grade: decision.Grade, Override: decision.Override,
+		Grade: decision.Grade, Override: decision.Override, Aborts: aborts, Undoes: r.Undoes,
 	}
 }
 
