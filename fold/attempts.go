@@ -71,13 +71,14 @@ func (t *Thread) attemptAt(at int) Attempt {
 // endedBy lists the attempts that the thread's next record ends.
 func (t *Thread) endedBy(r *events.Record) (ended []Attempt) {
 	s, forGood := t.superstep, setOf(r.Abandoned)
+	byUndo := r.Source == events.SourceUndo || r.Undo != nil // which no resume follows
 	end := func(at int, outcome Outcome, write events.Digest, failure *events.Failure) {
 		if !s.has(at) {
 			return
 		}
 		a := t.attemptAt(at)
 		a.Outcome, a.Failure, a.Ended = outcome, failure, r.Time
-		a.ForGood = outcome == Abandoned && forGood[at]
+		a.ForGood = outcome == Abandoned && forGood[at] || (outcome == Abandoned || outcome == Discarded) && byUndo
 		if found := s.named(at, write); found != nil {
 			a.Write, a.Ended = withFetched(found.write, r.Fetched[write]), found.time
 		}
