@@ -20,8 +20,11 @@ import (
 	"github.com/foldgraph/foldgraph/streams"
 )
 
-// exportFormat numbers the layout of an export. Readers refuse a later one.
-const exportFormat = 1
+// The layouts of an export. Readers refuse a later one.
+const (
+	threadFormat    = 1
+	selectionFormat = 2
+)
 
 // The kinds of line in an export.
 const (
@@ -29,6 +32,7 @@ const (
 	lineThread     = "thread" // the events that follow are this thread's
 	lineDefinition = "definition"
 	lineWrite      = "write"
+	lineManifest   = "manifest" // in a selection, it ends a thread and its subgraphs
 	lineTrailer    = "end"
 	// Any other is a record, under its own type.
 	lineUnreadable = "record"
@@ -43,6 +47,9 @@ type line struct {
 	Time    events.Time      `json:"time,omitzero"`
 	Digest  events.Digest    `json:"digest,omitzero"`
 	Threads []exportedThread `json:"threads,omitzero"`
+
+	Selection *views.Selection `json:"selection,omitzero"`
+	Count     int              `json:"count,omitzero"` // of a selection's manifests
 
 	// The stored bytes are in one of these, or are empty.
 	Data   jsontext.Value `json:"data,omitzero"`
@@ -64,37 +71,94 @@ func Export(ctx context.Context, log *views.Log, prover Prover, w io.Writer, thr
 	if _, err := log.Reader().Header(ctx, thread); err != nil {
 		return "", err
 	}
-	e := &exporter{log: log, prover: prover, out: bufio.NewWriterSize(w, 64<<10), defined: map[string]bool{}}
-	if err := e.write(line{Type: lineHeader, Format: exportFormat, Thread: thread}, nil); err != nil {
+	out := bufio.NewWriterSize(w, 64<<10)
+	e := &exporter{log: log, prover: prover, out: out, definitions: out, defined: map[string]bool{}}
+	if err := writeLine(out, line{Type: lineHeader, Format: threadFormat, Thread: thread}, nil); err != nil {
 		return "", err
 	}
-	for waiting := []string{thread}; len(waiting) > 0; {
-		children, err := e.thread(ctx, waiting[0])
-		if err != nil {
-			return "", fmt.Errorf("exporting the thread %q: %w", waiting[0], err)
+	if err := e.family(ctx, thread, lineTrailer); err != nil {
+		return "", err
+	}
+	return e.exported[0].Head, out.Flush()
+}
+
+// Exported counts a selection's threads, without their subgraphs.
+type Exported struct {
+	Threads int
+	Deleted int // which are left out
+}
+
+// ExportSelection is [Export] for each thread of a selection, in the order of their IDs, as one file.
+func ExportSelection(
+	ctx context.Context, log *views.Log, prover Prover, w io.Writer, selection views.Selection,
+) (*Exported, error) {
+	if err := selection.Check(); err != nil {
+		return nil, err
+	}
+	selected, err := log.Select(ctx, selection)
+	if err != nil {
+		return nil, err
+	}
+	if len(selected.Unreadable) > 0 {
+		return nil, fmt.Errorf("a thread may belong to the selection, and cannot be read: %w", selected.Unreadable[0])
+	}
+	out := bufio.NewWriterSize(w, 64<<10)
+	if err := writeLine(out, line{Type: lineHeader, Format: selectionFormat, Selection: &selection}, nil); err != nil {
+		return nil, err
+	}
+	var held bytes.Buffer // a family, until it is known to be whole
+	e := &exporter{log: log, prover: prover, out: &held, definitions: out, defined: map[string]bool{}}
+	count := &Exported{Deleted: len(selected.Deleted)}
+	for _, thread := range selected.Threads {
+		held.Reset()
+		err := e.family(ctx, thread, lineManifest)
+		if errors.Is(err, history.ErrNoThread) || errors.Is(err, errDeletedMeanwhile) {
+			if _, gone := log.Reader().Header(ctx, thread); errors.Is(gone, history.ErrNoThread) {
+				count.Deleted++
+				continue
+			}
 		}
-		waiting = append(waiting[1:], children...)
+		if err == nil {
+			_, err = held.WriteTo(out)
+		}
+		if err != nil {
+			return nil, err
+		}
+		count.Threads++
 	}
-	if err := e.write(line{Type: lineTrailer, Threads: e.exported}, nil); err != nil {
-		return "", err
+	if err := writeLine(out, line{Type: lineTrailer, Count: count.Threads}, nil); err != nil {
+		return nil, err
 	}
-	return e.exported[0].Head, e.out.Flush()
+	return count, out.Flush()
 }
 
 type exporter struct {
-	log      *views.Log
-	prover   Prover
-	out      *bufio.Writer
-	defined  map[string]bool
-	exported []exportedThread
+	log              *views.Log
+	prover           Prover
+	out, definitions io.Writer
+	defined          map[string]bool
+	exported         []exportedThread // of the present family
 }
 
 var errDeletedMeanwhile = errors.New("it was deleted meanwhile")
 
+// family writes a thread and its subgraphs, and lists them in a line of the type last.
+func (e *exporter) family(ctx context.Context, thread, last string) error {
+	e.exported = nil
+	for waiting := []string{thread}; len(waiting) > 0; {
+		children, err := e.thread(ctx, waiting[0])
+		if err != nil {
+			return fmt.Errorf("exporting the thread %q: %w", waiting[0], err)
+		}
+		waiting = append(waiting[1:], children...)
+	}
+	return writeLine(e.out, line{Type: last, Threads: e.exported}, nil)
+}
+
 // thread copies events without checking them, so that damage can be handed on
 // as evidence. It returns the thread's subgraphs.
 func (e *exporter) thread(ctx context.Context, id string) (children []string, err error) {
-	if err := e.write(line{Type: lineThread, Thread: id}, nil); err != nil {
+	if err := writeLine(e.out, line{Type: lineThread, Thread: id}, nil); err != nil {
 		return nil, err
 	}
 	proof, err := e.prover.Prove(ctx, id) // before the events, so that they reach its head
@@ -145,7 +209,7 @@ func (e *exporter) event(event events.Decoded, written *exportedThread) error {
 	if !event.Write {
 		l.Type, written.Head = recordLineType(event.Record), event.Digest
 	}
-	return e.write(l, event.Data)
+	return writeLine(e.out, l, event.Data)
 }
 
 // recordLineType keeps a forged record from passing for another kind of line.
@@ -154,7 +218,7 @@ func recordLineType(r *events.Record) string {
 		return lineUnreadable
 	}
 	name := string(r.Type)
-	if slices.Contains([]string{lineHeader, lineThread, lineDefinition, lineWrite, lineTrailer}, name) {
+	if slices.Contains([]string{lineHeader, lineThread, lineDefinition, lineWrite, lineManifest, lineTrailer}, name) {
 		return lineUnreadable
 	}
 	return name
@@ -169,12 +233,12 @@ func (e *exporter) define(ctx context.Context, version string) error {
 		return fmt.Errorf("reading the definition %s: %w", version, err)
 	}
 	e.defined[version] = true
-	return e.write(line{Type: lineDefinition, Version: version, Digest: events.DigestOf(data)}, data)
+	return writeLine(e.definitions, line{Type: lineDefinition, Version: version, Digest: events.DigestOf(data)}, data)
 }
 
-// write puts stored bytes in a line as they are, if they are a JSON object on one
+// writeLine puts stored bytes in a line as they are, if they are a JSON object on one
 // line. Otherwise it quotes them, or encodes what is not fit for a terminal.
-func (e *exporter) write(l line, stored []byte) error {
+func writeLine(out io.Writer, l line, stored []byte) error {
 	var inline []byte
 	switch {
 	case !utf8.Valid(stored) || bytes.ContainsFunc(stored, drivesTerminal):
@@ -192,7 +256,7 @@ func (e *exporter) write(l line, stored []byte) error {
 	if inline != nil { // an encoder would respace it
 		text = append(append(append(text[:len(text)-1], `,"data":`...), inline...), '}')
 	}
-	_, err = e.out.Write(append(text, '\n'))
+	_, err = out.Write(append(text, '\n'))
 	return err
 }
 

@@ -113,7 +113,7 @@ func TestAnUnreadableFileGetsItsLineNumber(t *testing.T) {
 	for text, want := range map[string][]string{
 		"":                                   {"t.jsonl:1:", "empty"},
 		"name: report\n":                     {"t.jsonl:1:", "not the first line"},
-		withLine(lines, 1, `"v":1`, `"v":2`): {"t.jsonl:1:", "upgrade"},
+		withLine(lines, 1, `"v":1`, `"v":3`): {"t.jsonl:1:", "upgrade"},
 		withLine(lines, 8, "{", "<"):         {"t.jsonl:8:", `"t" after step 1`},
 		withLine(lines, 8, "ok:a", "\xff"):   {"t.jsonl:8:"},
 		withLine(lines, 2, lines[2], ""):     {"t.jsonl:3:", "names its thread"},

@@ -94,7 +94,8 @@ func (v *verifier) readSeals(ctx context.Context) error {
 	}
 	v.seals, v.report.Ledger = s, s.report
 	if v.file != nil {
-		return s.readProofs(v.file)
+		s.report.InclusionOnly = true // each family brings its proofs
+		return nil
 	}
 	store, isStore := v.source.(*streams.Store)
 	if !isStore {
@@ -176,7 +177,7 @@ func (s *seals) takeHead(entry ledger.Entry, leaf *ledger.Leaf) {
 	key := events.Key(entry.Topic)
 	thread := s.threads[key]
 	if thread == nil || len(thread.heads) == 0 {
-		thread = &sealedThread{id: leaf.Thread, first: leaf.First}
+		thread = &sealedThread{id: leaf.Thread, graph: leaf.Graph, first: leaf.First}
 		s.threads[key] = thread
 	}
 	if leaf.First == thread.first && leaf.From == thread.records() {
@@ -221,7 +222,7 @@ func (v *verifier) finishSeals(ctx context.Context) error {
 		d.Reused = len(s.threads[events.KeyOf(d.Thread)].heads) > 0
 	}
 	slices.SortFunc(s.report.Unsealed, func(a, b Unsealed) int { return cmp.Compare(a.Thread, b.Thread) })
-	v.report.Faults = append(v.report.Faults, s.faults...)
+	v.report.Faults, s.faults = append(v.report.Faults, s.faults...), nil
 	return nil
 }
 

@@ -13,49 +13,110 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/charset"
+	"github.com/foldgraph/foldgraph/internal/leaf/spool"
 )
 
 // ReadFile reads an export, in UTF-8 or UTF-16. It fails, with the line, where
-// that is not whole or not JSON Lines. See also [File.Intact].
+// that is not whole or not JSON Lines. See also [File.Intact]. The file must be closed.
 func ReadFile(name string, in io.Reader) (*File, error) {
-	p := &parser{File: &File{name: name, byKey: map[events.Key]*fileThread{}, definitions: map[string][]byte{}}}
-	text := bufio.NewReaderSize(charset.NewReader(in), 64<<10)
+	file := &File{name: name, definitions: map[string][]byte{}, index: map[events.Key]int{}}
+	p := &parser{file: file}
+	if err := p.readAll(in); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// parser makes the first pass over a file, which finds its families.
+type parser struct {
+	familyParser
+	file         *File
+	begun, ended bool
+
+	copy    *bufio.Writer // into the file's text
+	section section       // the lines since the last family
+}
+
+// familyParser reads the lines of one family.
+type familyParser struct {
+	*Family // nil before its first line
+	line    uint64
+	current *fileThread
+}
+
+func (p *parser) readAll(in io.Reader) error {
+	name := p.file.name
+	err := eachLine(bufio.NewReaderSize(charset.NewReader(in), 64<<10), name, func(data []byte) error {
+		p.line++
+		if p.copy != nil {
+			_, _ = p.copy.Write(data) // Flush reports it
+			p.section.size += int64(len(data))
+		}
+		if len(bytes.TrimSpace(data)) == 0 {
+			return nil
+		}
+		if err := p.take(data); err != nil {
+			return fmt.Errorf("%s:%d: %w", name, p.line, p.located(err))
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case !p.begun:
+		return fmt.Errorf("%s:1: the file is empty; replay export THREAD writes an export", name)
+	case !p.ended:
+		cutShort := errors.New("the export is cut short: its last line is missing; export or copy it again")
+		return fmt.Errorf("%s:%d: %w", name, p.line, p.located(cutShort))
+	case p.copy == nil:
+		return nil
+	}
+	if err := p.copy.Flush(); err != nil {
+		return fmt.Errorf("making a temporary copy of %s: %w; set TMPDIR to a directory that has room", name, err)
+	}
+	return nil
+}
+
+func eachLine(text *bufio.Reader, name string, take func(data []byte) error) error {
 	for {
 		data, err := text.ReadBytes('\n')
 		if err != nil && !errors.Is(err, io.EOF) {
-			return nil, fmt.Errorf("reading %s: %w", name, err)
+			return fmt.Errorf("reading %s: %w", name, err)
 		}
 		if len(data) == 0 {
-			break
+			return nil
 		}
-		p.line++
-		if len(bytes.TrimSpace(data)) == 0 {
-			continue
-		}
-		if err := p.take(data); err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", name, p.line, p.located(err))
+		if err := take(data); err != nil {
+			return err
 		}
 	}
-	switch {
-	case p.thread == "":
-		return nil, fmt.Errorf("%s:1: the file is empty; replay export THREAD writes an export", name)
-	case !p.ended:
-		cutShort := errors.New("the export is cut short: its last line is missing; export or copy it again")
-		return nil, fmt.Errorf("%s:%d: %w", name, p.line, p.located(cutShort))
-	}
-	return p.File, nil
 }
 
-type parser struct {
-	*File
-	line    uint64
-	current *fileThread
-	ended   bool
+// reread parses a family that the first pass has accepted.
+func (f *File) reread(s section) (*Family, error) {
+	p := &familyParser{line: s.linesBefore}
+	err := eachLine(bufio.NewReader(io.NewSectionReader(f.text, s.offset, s.size)), f.name, func(data []byte) error {
+		p.line++
+		if len(bytes.TrimSpace(data)) == 0 {
+			return nil
+		}
+		var l line
+		err := events.Unmarshal(data, &l)
+		switch {
+		case err != nil || l.Type == lineDefinition:
+			return err
+		case l.Type == lineManifest:
+			p.end(l.Threads)
+			return nil
+		}
+		return p.takeLine(&l)
+	})
+	return p.Family, err
 }
 
 // located says how far the file could be read.
 func (p *parser) located(err error) error {
-	if p.current == nil || p.ended {
+	if p.current == nil {
 		return err
 	}
 	return fmt.Errorf("line %d, in the thread %q after step %d: %w", p.line, p.current.id, p.current.step(), err)
@@ -73,43 +134,99 @@ func (p *parser) take(data []byte) error {
 	var l line
 	err := events.Unmarshal(data, &l)
 	switch {
-	case p.thread == "":
+	case !p.begun:
 		return p.begin(&l, err)
 	case err != nil:
 		return fmt.Errorf("the line is damaged: %w", err)
 	case p.ended:
 		return errors.New("there is more after the end of the export; a file holds one export")
+	case l.Type == lineDefinition:
+		p.file.definitions[l.Version], _ = l.stored() // its version is its digest, which every reader checks
+		return nil
+	case l.Type == lineTrailer:
+		return p.finish(&l)
+	case l.Type == lineManifest && p.file.selection != nil:
+		return p.endFamily(l.Threads)
+	case l.Type == lineThread:
+		key := events.KeyOf(l.Thread)
+		if at, found := p.file.index[key]; found && at < len(p.file.sections) {
+			return fmt.Errorf("the thread %q begins a second time", l.Thread)
+		}
+		p.file.index[key] = len(p.file.sections)
+	}
+	return p.takeLine(&l)
+}
+
+func (p *parser) begin(l *line, unreadable error) (err error) {
+	p.begun = true
+	switch {
+	case l.Type == lineHeader && l.Format > selectionFormat:
+		return fmt.Errorf("%w: the export has format %d, and this release reads up to %d; upgrade foldgraph",
+			events.ErrNewerFormat, l.Format, selectionFormat)
+	case unreadable != nil || l.Type != lineHeader:
+	case l.Format == threadFormat && l.Thread != "":
+		p.file.thread, p.Family = l.Thread, newFamily(l.Thread)
+		p.file.index[events.KeyOf(l.Thread)] = 0
+		return nil
+	case l.Format == selectionFormat && l.Selection != nil:
+		p.file.selection, p.section.linesBefore = l.Selection, p.line
+		p.file.text, err = spool.New()
+		p.copy = bufio.NewWriterSize(p.file.text, 64<<10)
+		return err
+	}
+	return errors.New("this is not the first line of an export; replay export THREAD writes one")
+}
+
+func (p *parser) endFamily(exported []exportedThread) error {
+	if p.Family == nil {
+		return errors.New("the threads that this line lists are missing from the file")
+	}
+	f := p.file
+	p.end(exported)
+	if f.damage == nil && len(p.damage) > 0 {
+		f.damage = &p.damage[0]
+	}
+	f.latest.Store(&loadedFamily{p.Family, len(f.sections)})
+	f.sections = append(f.sections, p.section)
+	p.section = section{offset: p.section.offset + p.section.size, linesBefore: p.line}
+	p.Family, p.current = nil, nil
+	return nil
+}
+
+func (p *parser) finish(trailer *line) error {
+	p.ended = true
+	switch count := len(p.file.sections); {
+	case p.file.selection == nil:
+		return p.endFamily(trailer.Threads)
+	case p.Family != nil:
+		return errors.New("the line that ends this thread is missing")
+	case trailer.Count != count:
+		const cause = "line %d: %d threads were exported, and the file has %d: threads are missing or were added"
+		p.file.miscount = &Finding{Step: -1, Cause: fmt.Sprintf(cause, p.line, trailer.Count, count)}
+	}
+	return nil
+}
+
+// takeLine takes a line that names a thread, or holds an event.
+func (p *familyParser) takeLine(l *line) error {
+	switch {
 	case l.Type == lineThread:
 		return p.beginThread(l.Thread)
-	case l.Type == lineDefinition:
-		p.definitions[l.Version], _ = l.stored() // its version is its digest, which every reader checks
-	case l.Type == lineTrailer:
-		p.end(l.Threads)
 	case l.Type == lineHeader || l.Type == "":
 		return errors.New("the line is not an event")
 	case p.current == nil:
 		return errors.New("an event comes before the line that names its thread")
-	default:
-		p.event(&l)
 	}
+	p.event(l)
 	return nil
 }
 
-func (p *parser) begin(l *line, unreadable error) error {
-	switch {
-	case l.Type == lineHeader && l.Format > exportFormat:
-		return fmt.Errorf("%w: the export has format %d, and this release reads up to %d; upgrade foldgraph",
-			events.ErrNewerFormat, l.Format, exportFormat)
-	case unreadable != nil || l.Type != lineHeader || l.Format < 1 || l.Thread == "":
-		return errors.New("this is not the first line of an export; replay export THREAD writes one")
-	}
-	p.thread = l.Thread
-	return nil
-}
-
-func (p *parser) beginThread(id string) error {
+func (p *familyParser) beginThread(id string) error {
 	if err := events.CheckThreadID(id); err != nil {
 		return err
+	}
+	if p.Family == nil {
+		p.Family = newFamily(id)
 	}
 	t := &fileThread{id: id, key: events.KeyOf(id)}
 	switch {
@@ -122,7 +239,7 @@ func (p *parser) beginThread(id string) error {
 	return nil
 }
 
-func (p *parser) event(l *line) {
+func (p *familyParser) event(l *line) {
 	t := p.current
 	data, intact := l.stored()
 	e := events.Event{Write: l.Type == lineWrite, Data: data, Seq: p.line, Time: l.Time}
@@ -153,8 +270,7 @@ func (l *line) stored() (data []byte, intact bool) {
 	return data, false
 }
 
-func (p *parser) end(exported []exportedThread) {
-	p.ended = true
+func (p *familyParser) end(exported []exportedThread) {
 	listed := map[string]exportedThread{p.thread: {}}
 	for _, e := range exported {
 		listed[e.Thread] = e

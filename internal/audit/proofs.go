@@ -17,18 +17,16 @@ type Prover interface {
 
 // Prove returns the proof that the export carries, and does not check it.
 func (f *File) Prove(_ context.Context, thread string) (string, error) {
-	if t := f.byKey[events.KeyOf(thread)]; t != nil {
-		return t.proof, nil
-	}
-	return "", nil
+	t, err := f.threadAt(events.KeyOf(thread))
+	return t.proof, err
 }
 
-// readProofs demands a proof of each thread that is no subgraph.
-func (s *seals) readProofs(file *File) error {
-	s.report.InclusionOnly = true
-	for _, t := range file.threads {
+// readProofs demands a proof of each thread that is no subgraph, and forgets the family before.
+func (s *seals) readProofs(family *Family) error {
+	clear(s.threads)
+	for _, t := range family.threads {
 		if t.proof == "" {
-			if s.concerns(t.id) && (t.id == s.request.Thread || !file.hasOwnerOf(t)) {
+			if s.concerns(t.id) && (t.id == s.request.Thread || !family.hasOwnerOf(t)) {
 				s.fail(t.id, "its signature is missing: the export has no proof of it. Export it again after a seal")
 			}
 			continue
@@ -49,7 +47,7 @@ func (s *seals) readProofs(file *File) error {
 }
 
 // hasOwnerOf goes by the IDs too, so that forged threads cannot own each other.
-func (f *File) hasOwnerOf(t *fileThread) bool {
+func (f *Family) hasOwnerOf(t *fileThread) bool {
 	header, err := events.ParseHeader(t.head.Data)
 	return err == nil && strings.HasPrefix(t.id, header.Owner+"/") && f.byKey[events.KeyOf(header.Owner)] != nil
 }

@@ -18,6 +18,7 @@ const lateness = time.Minute
 // sealedThread is what the leaves say of the thread under one key. It has no heads once that is deleted.
 type sealedThread struct {
 	id    string
+	graph string
 	first events.Digest
 	heads []sealedHead
 }
@@ -61,6 +62,7 @@ type sealCheck struct {
 	metBefore bool
 
 	records, signed int
+	audited         int // of those, how many the auditor's checkpoint has
 	signedStep      int
 	lastTime        events.Time
 	backdated       *Finding // unless a fork or an import has brought the record
@@ -118,6 +120,9 @@ func (t *threadCheck) checkSeal(e *history.Decoded, effects fold.Effects) {
 			head.to)
 	case c.seals.log == nil || c.seals.log.IsSigned(head.seq):
 		c.signed, c.signedStep = c.records, record.Step
+		if c.seals.request.Checkpoint != nil && head.seq <= c.seals.auditedSeq {
+			c.audited = c.records
+		}
 	}
 	c.heads, c.decisions = c.heads[1:], nil
 }

@@ -144,8 +144,7 @@ func (s *sweep) finish(key events.Key, t *threadCheck) {
 	s.bytes -= t.weight()
 	t.finish()
 	needsMore := len(t.rewinds)+len(t.anchors)+len(t.overrides)+len(t.sealNotes()) > 0
-	needsProofs := t.seal != nil && s.file != nil && len(t.children) > 0
-	if t.fault != nil || t.staged || t.leftovers || t.headSeq == 0 || needsMore || needsProofs {
+	if t.fault != nil || t.staged || t.leftovers || t.headSeq == 0 || needsMore {
 		s.finished[key] = nil
 		return
 	}

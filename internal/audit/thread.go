@@ -20,6 +20,7 @@ type threadCheck struct {
 	anchors []views.Summary  // the earlier heads that it has not met yet
 	signers *sshsign.Signers // may be nil
 	seal    *sealCheck       // nil without a seal key
+	account *views.Account   // nil unless it is to be told
 	fold    *fold.Thread
 
 	totals  Totals
@@ -144,6 +145,9 @@ func (t *threadCheck) restart(e *history.Decoded) {
 	fresh.thread, fresh.claimed, fresh.tombstone = t.thread, t.claimed, &e.Record.Header
 	fresh.fold.Inherited, fresh.signers = t.fold.Inherited, t.signers
 	fresh.seal = t.seal.afterTombstone(t.key, t.fault == nil)
+	if t.account != nil {
+		fresh.account = new(views.Account)
+	}
 	fresh.leftovers = t.fault != nil || t.fold.Exists()
 	fresh.totals = Totals{Events: t.totals.Events, Anchored: t.totals.Anchored}
 	if t.fault == nil && t.fold.Exists() && e.Record.Parent != t.fold.Head() {
@@ -176,6 +180,9 @@ func (t *threadCheck) takeRecord(e *history.Decoded) {
 	}
 	t.takeDecision(effects, e.Seq)
 	t.checkSeal(e, effects)
+	if t.account != nil && !record.IsTombstone() {
+		t.account.Take(effects)
+	}
 	if effects.Checkpoint != nil {
 		t.noteStep(effects)
 	}

@@ -44,13 +44,15 @@ func Verify(ctx context.Context, source views.Source, request VerifyRequest) (*R
 		return nil, err
 	}
 	verify := v.store
-	if request.Thread != "" {
-		verify = v.family
+	switch {
+	case v.file != nil:
+		verify = v.export
+	case request.Thread != "":
+		verify = v.named
 	}
 	if err := verify(ctx); err != nil {
 		return nil, err
 	}
-	v.addDamage()
 	if err := v.finishSeals(ctx); err != nil {
 		return nil, err
 	}
@@ -68,11 +70,14 @@ type verifier struct {
 	VerifyRequest
 	source  views.Source
 	file    *File           // if that is the source
+	family  *Family         // of the file, while it is being verified
 	reader  *history.Reader // its own, since a cached definition would hide one that is gone
 	report  *Report
 	anchors map[events.Key][]views.Summary
 	seals   *seals // nil without a key
 	read    int
+
+	keepsAccounts bool
 }
 
 func newVerifier(source views.Source, request VerifyRequest) *verifier {
@@ -95,21 +100,28 @@ func (v *verifier) count() {
 	}
 }
 
-// family verifies one thread and its subgraphs.
-func (v *verifier) family(ctx context.Context) error {
-	key := events.KeyOf(v.Thread)
-	if v.Against != nil && v.anchors[key] == nil {
-		return refusal.Refused("the earlier listing has no head of the thread %q to verify against", v.Thread)
+// named verifies the request's thread and its subgraphs.
+func (v *verifier) named(ctx context.Context) error {
+	return v.walk(ctx, v.Thread, func(string, *threadCheck) {})
+}
+
+// walk verifies a thread and then its subgraphs, and gives each to checked.
+func (v *verifier) walk(ctx context.Context, thread string, checked func(id string, t *threadCheck)) error {
+	key, isNamed := events.KeyOf(thread), thread == v.Thread
+	if isNamed && v.Against != nil && v.anchors[key] == nil {
+		return refusal.Refused("the earlier listing has no head of the thread %q to verify against", thread)
 	}
-	for waiting := []string{v.Thread}; len(waiting) > 0; {
+	for waiting := []string{thread}; len(waiting) > 0; {
 		t, err := v.one(ctx, events.KeyOf(waiting[0]), waiting[0])
 		if err != nil {
 			return err
 		}
-		absenceIsReported := v.Against != nil || v.seals.knows(key) || v.file != nil && v.Thread == v.file.thread
+		absenceIsReported := v.Against != nil || v.seals.knows(key) || v.family != nil && thread == v.family.thread ||
+			v.keepsAccounts && t.deleted()
 		if t.key == key && t.fault == nil && !t.fold.Exists() && !absenceIsReported {
-			return history.NoThread(v.Thread, t.fold.Record())
+			return history.NoThread(thread, t.fold.Record())
 		}
+		checked(waiting[0], t)
 		for _, c := range t.children {
 			waiting = append(waiting, c.Thread(waiting[0]))
 		}
@@ -159,8 +171,8 @@ func (v *verifier) idOf(ctx context.Context, key events.Key) string {
 	if v.seals.knows(key) {
 		return v.seals.threads[key].id
 	}
-	if v.file != nil && v.file.byKey[key] != nil {
-		return v.file.byKey[key].id
+	if v.family != nil && v.family.byKey[key] != nil {
+		return v.family.byKey[key].id
 	}
 	head, _ := v.source.Head(ctx, key) // without it, the key has to do
 	if h, err := history.HeaderOf(streams.Entry{Event: head.Event, Key: key}); err == nil {
@@ -172,6 +184,9 @@ func (v *verifier) idOf(ctx context.Context, key events.Key) string {
 func (v *verifier) readThread(ctx context.Context, key events.Key) (*threadCheck, error) {
 	t := newThreadCheck(v.reader, key, v.anchors[key])
 	t.signers, t.seal = v.Signers, v.seals.check(key)
+	if v.keepsAccounts {
+		t.account = new(views.Account)
+	}
 	for e, err := range v.reader.Decoded(ctx, key, streams.Everything) {
 		if err != nil && !errors.Is(err, streams.ErrDamaged) {
 			return nil, err
@@ -318,21 +333,4 @@ func (v *verifier) checkFiles() error {
 		v.report.Faults, err = append(v.report.Faults, ReportOf(err).Faults...), nil
 	}
 	return err
-}
-
-// addDamage adds what a file shows of itself. Where the chain has a fault too,
-// the file can say which line was edited.
-func (v *verifier) addDamage() {
-	if v.file == nil {
-		return
-	}
-	for _, damage := range v.file.damage {
-		at := slices.IndexFunc(v.report.Faults, func(f Finding) bool { return f.Key == damage.Key })
-		if at < 0 {
-			v.report.Faults = append(v.report.Faults, damage)
-		} else if fault := &v.report.Faults[at]; damage.Line < fault.Line {
-			fault.Cause = fmt.Sprintf("%s; so at line %d, %s", damage.Cause, fault.Line, fault.Cause)
-			fault.Step, fault.Line = damage.Step, damage.Line
-		}
-	}
 }

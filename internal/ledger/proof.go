@@ -23,10 +23,14 @@ type Prover struct {
 	store *streams.Store
 	mutex sync.Mutex
 	log   *Log
+	fixed bool
 }
 
 // NewProver returns a prover that has read nothing.
 func NewProver(store *streams.Store) *Prover { return &Prover{store: store} }
+
+// NewFixedProver returns a prover that reads the ledger only once, so that later seals do not change its checkpoint.
+func NewFixedProver(store *streams.Store) *Prover { return &Prover{store: store, fixed: true} }
 
 // Prove returns a c2sp.org/tlog-proof of a thread's last signed leaf, with that
 // leaf as its extra data. It is empty if there is no such leaf.
@@ -55,6 +59,9 @@ func (p *Prover) Prove(ctx context.Context, thread string) (string, error) {
 }
 
 func (p *Prover) read(ctx context.Context) error {
+	if p.log != nil && p.fixed {
+		return nil
+	}
 	if p.log != nil {
 		err := p.log.Read(ctx)
 		if !errors.Is(err, errRolledBack) {
