@@ -22,27 +22,30 @@ import (
 )
 
 func importCommand(app *cli.App) *cobra.Command {
-	var evenIfErased bool
+	var request ops.ImportRequest
 	cmd := &cobra.Command{
 		Use:   "import FILE",
-		Short: "Restore a thread from an export",
-		Long: `Restore a thread from a file that replay export or engine prune --archive wrote, or
-from standard input for -, and print its result. The thread keeps its ID and its
-head, and replay events shows who imported it. A damaged file, a thread that exists
-and one that was erased from this store are refused, and nothing is stored.`,
+		Short: "Restore threads from an export",
+		Long: `Restore the threads of a file that replay export or engine prune --archive wrote, or
+of standard input for -, and print the result of each, a line each for a selection.
+A thread keeps its ID and its head, and replay events shows who imported it. A damaged
+file, a thread that exists and one that was erased from this store are refused, and
+nothing is stored.`,
 		Example: `  engine import t1.jsonl
-  replay export t1 --data old | engine import - --data new`,
+  replay export --graph loan --data old | engine import - --data new`,
 		Args: cli.Args("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return importFile(cmd.Context(), app, args[0], evenIfErased)
+			return importFile(cmd.Context(), app, args[0], request)
 		},
 	}
-	cmd.Flags().BoolVar(&evenIfErased, "restore-erased", false,
-		"import the thread even if it was erased from this store")
+	cmd.Flags().BoolVar(&request.RestoreErased, "restore-erased", false,
+		"import a thread even if it was erased from this store")
+	cmd.Flags().BoolVar(&request.SkipExisting, "skip-existing", false,
+		"pass over each thread that the store has with the same head, to finish an import that was cut short")
 	return cmd
 }
 
-func importFile(ctx context.Context, app *cli.App, path string, evenIfErased bool) error {
+func importFile(ctx context.Context, app *cli.App, path string, request ops.ImportRequest) error {
 	input, err := app.OpenInput("the export", path)
 	if err != nil {
 		return err
@@ -50,6 +53,7 @@ func importFile(ctx context.Context, app *cli.App, path string, evenIfErased boo
 	defer input.Close()
 	file, err := audit.ReadFile(path, input)
 	if err == nil {
+		defer file.Close()
 		err = file.Check(ctx)
 	}
 	if err != nil && ctx.Err() == nil {
@@ -62,11 +66,25 @@ func importFile(ctx context.Context, app *cli.App, path string, evenIfErased boo
 		return err
 	}
 	defer app.Close(engine)
-	result, err := engine.Import(ctx, ops.ImportRequest{Caller: app.Caller(), File: file, RestoreErased: evenIfErased})
-	if err != nil {
-		return err
+	imported := 0
+	request.Caller, request.File = app.Caller(), file
+	request.Each = func(result *events.Result) error {
+		imported++
+		if file.Thread() == "" {
+			return app.PrintLine(result)
+		}
+		return app.Print(result)
 	}
-	return app.Print(result)
+	_, err = engine.Import(ctx, request)
+	switch {
+	case err != nil && imported > 0:
+		app.Notef("Imported so far: %s. To go on, add --skip-existing.", cli.Plural(imported, "thread"))
+	case errors.Is(err, ops.ErrExists) && file.Thread() == "" && !request.SkipExisting:
+		app.Notef("To pass over the threads that the store has with the same head, add --skip-existing.")
+	case err == nil && imported == 0:
+		app.Notef("No thread was left to import.")
+	}
+	return err
 }
 
 var unfitForFileName = regexp.MustCompile(`[^A-Za-z0-9_]+`)

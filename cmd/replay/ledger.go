@@ -15,8 +15,8 @@ import (
 
 // trustFlags name what an auditor has kept.
 type trustFlags struct {
-	key, against  string
-	acceptRestore bool
+	key, against, signers string
+	acceptRestore         bool
 }
 
 func (f *trustFlags) add(cmd *cobra.Command) {
@@ -26,10 +26,18 @@ func (f *trustFlags) add(cmd *cobra.Command) {
 		"with --key, a checkpoint `FILE` that the ledger must extend; without, an earlier 'threads --json'")
 	cmd.Flags().BoolVar(&f.acceptRestore, "accept-restore", false,
 		"pass although the store was restored from a backup since that checkpoint")
+	cmd.Flags().StringVar(&f.signers, "signers", "",
+		"your own allowed_signers `FILE`: each signed answer must be by a key that it gives to the answer's actor")
 }
 
 // readTrust reads the files that the flags name into a request.
 func (r *replay) readTrust(cmd *cobra.Command, f trustFlags, request *audit.VerifyRequest) (err error) {
+	if cmd.Flags().Changed("signers") {
+		request.Signers, err = r.readSigners(cmd.Context(), f.signers)
+		if err != nil {
+			return err
+		}
+	}
 	keyed, anchored := cmd.Flags().Changed("key"), cmd.Flags().Changed("against")
 	switch {
 	case f.acceptRestore && (!keyed || !anchored):

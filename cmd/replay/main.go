@@ -52,6 +52,7 @@ wrong call.`,
 		r.rewindCommand(),
 		r.verifyCommand(),
 		r.exportCommand(),
+		r.reportCommand(),
 		r.tryCommand(),
 		r.uiCommand(),
 	)

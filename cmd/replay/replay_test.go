@@ -30,7 +30,15 @@ func TestWrongCallsExitWithTwoAndSayWhy(t *testing.T) {
 		"verify --against absent.json":     "absent.json",
 		"verify --against -":               "threads --json",
 		"verify ":                          "THREAD is empty",
-		"try absent.yaml":                  "absent.yaml",
+		"export":                           "THREAD is missing",
+		"export t --graph g":               "not both",
+		"export --graph=":                  "--graph is empty",
+		"export --since soon":              "want a time",
+		"report --since 2d --out x":        "want a time",
+		"report --since 2030-01-02 --until 2030-01-01": "must end after it begins",
+		"report t --json":                      "--out FILE",
+		"report t --key main.go --out main.go": "that the report reads",
+		"try absent.yaml":                      "absent.yaml",
 	} {
 		r := newReplay()
 		var stdout, stderr bytes.Buffer

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -51,6 +52,7 @@ func (r *replay) read(cmd *cobra.Command, needs needs, use func(context.Context,
 		if err != nil {
 			return err
 		}
+		defer file.Close()
 		return use(ctx, source{Engine: ops.OnFile(file), file: file})
 	}
 	engine, err := r.OpenPlain(ctx, streams.ReadOnly)
@@ -72,22 +74,29 @@ func (r *replay) openFile(needs needs) (*audit.File, error) {
 	}
 	defer in.Close()
 	file, err := audit.ReadFile(r.file, in)
-	if err == nil && !needs.mayBeDamaged {
-		err = file.Intact()
+	if err != nil || needs.mayBeDamaged {
+		return file, err
 	}
-	return file, err
+	if err := file.Intact(); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }
 
-// readThread is read for a command whose THREAD may be left out with --file.
+// readThread is read for a command whose THREAD may be left out with the --file of one thread.
 func (r *replay) readThread(cmd *cobra.Command, args []string, use func(context.Context, source, string) error) error {
 	if len(args) == 0 && !cmd.Flags().Changed("file") {
 		return refusal.WrongCall("THREAD is missing; replay threads lists them")
 	}
 	return r.read(cmd, needs{}, func(ctx context.Context, log source) error {
-		if len(args) == 0 {
-			return use(ctx, log, log.file.Thread())
+		switch {
+		case len(args) > 0:
+			return use(ctx, log, args[0])
+		case log.file.Thread() == "":
+			return refusal.WrongCall("THREAD is missing, and %s is the export of a selection; "+
+				"replay threads --file lists its threads", r.file)
 		}
-		return use(ctx, log, args[0])
+		return use(ctx, log, log.file.Thread())
 	})
 }
 

@@ -21,7 +21,6 @@ const progressLogged = 5 * time.Second
 
 func (r *replay) verifyCommand() *cobra.Command {
 	var trust trustFlags
-	var signers string
 	cmd := &cobra.Command{
 		Use:   "verify [THREAD] [--key FILE] [--against FILE]",
 		Short: "Refold from the first event, and check every record",
@@ -47,12 +46,6 @@ that engine seal printed. Without a key, --against takes an earlier 'replay thre
 				return err
 			}
 			anchored := request.Against != nil
-			if cmd.Flags().Changed("signers") {
-				request.Signers, err = r.readSigners(cmd.Context(), signers)
-				if err != nil {
-					return err
-				}
-			}
 			checked := false
 			lenient := needs{mayLackStore: len(args) == 0 && !anchored && request.Key == nil, mayBeDamaged: true}
 			err = r.read(cmd, lenient, func(ctx context.Context, log source) error {
@@ -69,8 +62,6 @@ that engine seal printed. Without a key, --against takes an earlier 'replay thre
 		},
 	}
 	trust.add(cmd)
-	cmd.Flags().StringVar(&signers, "signers", "",
-		"your own allowed_signers `FILE`: each signed answer must be by a key that it gives to the answer's actor")
 	return r.reading(cmd)
 }
 
@@ -117,7 +108,8 @@ func (r *replay) verify(ctx context.Context, log source, request audit.VerifyReq
 		return err
 	}
 	err = r.showReport(report, request)
-	if err != nil || r.json || log.file == nil || request.Against != nil || request.Key != nil {
+	isOneThread := log.file != nil && log.file.Thread() != ""
+	if err != nil || r.json || !isOneThread || request.Against != nil || request.Key != nil {
 		return err
 	}
 	return r.showHead(ctx, log)

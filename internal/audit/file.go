@@ -47,9 +47,6 @@ type loadedFamily struct {
 // Thread is the ID of the thread that was exported. It is empty for a selection.
 func (f *File) Thread() string { return f.thread }
 
-// Selection is what the file says that it is an export of. It is nil for one thread.
-func (f *File) Selection() *views.Selection { return f.selection }
-
 // Close frees the file's temporary copy.
 func (f *File) Close() error {
 	if f.text == nil {
@@ -229,6 +226,29 @@ func (f *File) Tail(ctx context.Context, q streams.TailQuery) iter.Seq2[streams.
 		}
 		return t.events
 	})
+}
+
+// Events is [views.Log.Events] for all threads, on a log of the file. It lists one thread
+// after the other, since a listing of them all at once would remember each.
+func (f *File) Events(ctx context.Context, log *views.Log) iter.Seq2[*views.Event, error] {
+	return func(yield func(*views.Event, error) bool) {
+		for family, err := range f.Families(ctx) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, t := range family.threads {
+				if len(t.events) == 0 {
+					continue
+				}
+				for event, err := range log.Events(ctx, views.EventQuery{Thread: t.id}) {
+					if !yield(event, err) || err != nil {
+						return
+					}
+				}
+			}
+		}
+	}
 }
 
 // entries yields the events that pick gives of each thread.

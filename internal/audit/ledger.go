@@ -177,11 +177,11 @@ func (s *seals) takeHead(entry ledger.Entry, leaf *ledger.Leaf) {
 	key := events.Key(entry.Topic)
 	thread := s.threads[key]
 	if thread == nil || len(thread.heads) == 0 {
-		thread = &sealedThread{id: leaf.Thread, graph: leaf.Graph, first: leaf.First}
+		thread = &sealedThread{id: leaf.Thread, first: leaf.First}
 		s.threads[key] = thread
 	}
 	if leaf.First == thread.first && leaf.From == thread.records() {
-		thread.heads = append(thread.heads, headOf(leaf, entry.Seq))
+		thread.heads, thread.graph = append(thread.heads, headOf(leaf, entry.Seq)), leaf.Graph
 	} else if s.concerns(leaf.Thread) {
 		s.fail(leaf.Thread, "leaf %d of the ledger does not follow the thread's leaf before: "+
 			"another history was sealed in its place", entry.Index)

@@ -10,6 +10,7 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/ledger"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
 
@@ -58,4 +59,38 @@ func (e *Engine) Export(ctx context.Context, request ThreadRequest, w io.Writer)
 		return "", err
 	}
 	return audit.Export(ctx, e.views, e.prover, w, request.Thread)
+}
+
+// SelectionRequest picks many threads.
+type SelectionRequest struct {
+	Caller
+	Selection views.Selection
+}
+
+// ExportSelection writes the threads of a selection as one file. All their proofs are for one checkpoint.
+func (e *Engine) ExportSelection(ctx context.Context, request SelectionRequest, w io.Writer) (*audit.Exported, error) {
+	if err := e.admit(ctx, request.Caller, readStore); err != nil {
+		return nil, err
+	}
+	prover := e.prover
+	if e.store != nil {
+		prover = ledger.NewFixedProver(e.store)
+	}
+	return audit.ExportSelection(ctx, e.views, prover, w, request.Selection)
+}
+
+// EvidenceRequest names a thread or a selection, and what to verify it against.
+type EvidenceRequest struct {
+	Caller
+	audit.EvidenceRequest
+}
+
+// Evidence verifies threads, and gives each to tell: what happened in it, or else why it does not verify.
+func (e *Engine) Evidence(
+	ctx context.Context, request EvidenceRequest, tell func(*audit.Case) error,
+) (*audit.Report, error) {
+	if err := e.admitOneOrAll(ctx, request.Caller, request.Thread); err != nil {
+		return nil, err
+	}
+	return audit.Evidence(ctx, e.views, request.EvidenceRequest, tell)
 }

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
 
@@ -75,6 +76,10 @@ type EventsRequest struct {
 func (e *Engine) Events(ctx context.Context, request EventsRequest) iter.Seq2[*views.Event, error] {
 	if err := e.admitOneOrAll(ctx, request.Caller, request.Thread); err != nil {
 		return failing[*views.Event](err)
+	}
+	file, isFile := e.views.Source().(*audit.File)
+	if isFile && request.Thread == "" {
+		return file.Events(ctx, e.views)
 	}
 	return e.views.Events(ctx, request.EventQuery)
 }

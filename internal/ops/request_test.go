@@ -127,7 +127,7 @@ func TestAnEngineOnAFileRefusesWhatNeedsAStore(t *testing.T) {
 	r.must(err)
 
 	fields := map[string]any{"Actor": "alice", "Thread": "t", "To": "u", "Graph": r.graph, "File": file}
-	needArguments := []string{"Export", "Timeline", "Try", "EventPage"} // beyond their requests
+	needArguments := []string{"Export", "ExportSelection", "Evidence", "Timeline", "Try", "EventPage"} // beyond their requests
 	needStore := []string{"Watch", "Stream", "Item", "PutItem", "Deployments", "Rejections", "Users", "Run", "Delete"}
 	engine := reflect.ValueOf(ops.OnFile(file))
 	for i := range engine.NumMethod() {

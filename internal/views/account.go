@@ -28,11 +28,12 @@ type Entry struct {
 
 // Work is how some tasks ended.
 type Work struct {
-	Outcome fold.Outcome
-	Nodes   []Tally
-	ForGood bool          // they were abandoned for good
-	Undoes  string        // the node whose work they were to undo
-	Error   *events.Error // of the first, if they failed
+	Outcome  fold.Outcome
+	Nodes    []Tally
+	ForGood  bool          // they were abandoned for good
+	LostRace bool          // as others had won
+	Undoes   string        // the node whose work they were to undo
+	Error    *events.Error // of the first, if they failed
 }
 
 // IsRoutine reports whether the tasks simply finished.
@@ -48,7 +49,8 @@ func (a *Account) Take(e fold.Effects) {
 		a.Entries = append(a.Entries, entry)
 	}
 	for _, attempt := range e.Ended {
-		if work := workOf(attempt); work != nil && !a.extend(work, e.Record) {
+		work := workOf(attempt, len(e.Won) > 0)
+		if work != nil && !a.extend(work, e.Record) {
 			add(Entry{Work: work})
 		}
 	}
@@ -89,12 +91,13 @@ func decisionEntry(e fold.Effects) Entry {
 }
 
 // workOf is nil for an attempt that another follows.
-func workOf(attempt fold.Attempt) *Work {
+func workOf(attempt fold.Attempt, raceIsWon bool) *Work {
 	failure := attempt.Failure
 	if attempt.Outcome == fold.Asked || failure != nil && failure.RetryAt != 0 {
 		return nil
 	}
 	work := &Work{Outcome: attempt.Outcome, Nodes: []Tally{{attempt.Node.Name, 1}}, ForGood: attempt.ForGood}
+	work.LostRace = attempt.ForGood && raceIsWon
 	if attempt.Undoes != nil {
 		work.Undoes = attempt.Undoes.Node
 	}
