@@ -41,6 +41,7 @@ linters:
             - &watch github.com/foldgraph/foldgraph/internal/watch
             - &views github.com/foldgraph/foldgraph/internal/views
             - &audit github.com/foldgraph/foldgraph/internal/audit
+            - &report github.com/foldgraph/foldgraph/internal/report
             - &ops github.com/foldgraph/foldgraph/internal/ops
             - &triggers github.com/foldgraph/foldgraph/internal/triggers
             - &metrics github.com/foldgraph/foldgraph/internal/metrics
@@ -142,6 +143,10 @@ linters:
           files: ["${config-path}/internal/audit/*.go"]
           allow: [*leaf, *events, *graph, *fold, *streams, *history, *ledger, *views]
           deny: [*ours, {pkg: github.com/nats-io, desc: it also reads a file}]
+        report:
+          <<: *row
+          files: ["${config-path}/internal/report/*.go"]
+          allow: [*leaf, *events, *fold, *ledger, *views, *audit]
         ops:
           <<: *row
           files: ["${config-path}/internal/ops/*.go"]
