@@ -168,6 +168,8 @@ func TestAReportTellsWhatVerifiesAndNothingElse(t *testing.T) {
 	wantSection(t, page, "", "not all is sealed yet")
 	wantSection(t, page, "yes", "Not sealed", "nor for the outcome")
 
+	wantSection(t, s.report(0, "erased", "--key", "seal.key.pub"), "", "not all is sealed yet")
+
 	checkpoint := s.engine("seal", "--key", "seal.key").ok().stdout
 	s.write("checkpoint.txt", checkpoint)
 	trusting := []string{"--graph", "payout", "--key", "seal.key.pub", "--against", "checkpoint.txt"}

@@ -172,7 +172,7 @@ func (w *caseWriter) writeMissing(ctx context.Context) error {
 	expected := map[string]bool{}
 	for key := range w.seals.keys() {
 		t := w.seals.threads[key]
-		if len(t.heads) > 0 && w.selection.Admits(t.graph, t.heads[0].time, t.heads[len(t.heads)-1].time) {
+		if len(t.heads) > 0 && w.selection.Admits(t.graph, t.began, t.heads[len(t.heads)-1].time) {
 			expected[t.id] = true
 		}
 	}

@@ -177,7 +177,10 @@ func (s *seals) takeHead(entry ledger.Entry, leaf *ledger.Leaf) {
 	key := events.Key(entry.Topic)
 	thread := s.threads[key]
 	if thread == nil || len(thread.heads) == 0 {
-		thread = &sealedThread{id: leaf.Thread, first: leaf.First}
+		thread = &sealedThread{id: leaf.Thread, first: leaf.First, began: leaf.Time}
+		if len(leaf.Decisions) > 0 {
+			thread.began = leaf.Decisions[0].Time
+		}
 		s.threads[key] = thread
 	}
 	if leaf.First == thread.first && leaf.From == thread.records() {

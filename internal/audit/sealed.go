@@ -19,6 +19,7 @@ const lateness = time.Minute
 type sealedThread struct {
 	id    string
 	graph string
+	began events.Time // at the latest
 	first events.Digest
 	heads []sealedHead
 }

@@ -94,6 +94,9 @@ func (t *tally) add(s *section) {
 		return
 	case s.Result == nil:
 		t.Deleted++
+		if s.Trail == nil || !s.Trail.Signed {
+			t.Unsealed++
+		}
 	case s.Sealed < s.Records:
 		t.Unsealed++
 	case s.Audited < s.Records:
