@@ -41,8 +41,8 @@ func StatementOf(thread string, question Interrupt, answer Answer) (string, erro
 	return string(text) + "\n", err
 }
 
-// Relayed lists all the approvals that are open in a subgraph which is still running.
+// Relayed lists all the questions that are open in a subgraph which is still running.
 type Relayed struct {
-	Task      int         `json:"task"`
-	Approvals []Interrupt `json:"approvals"`
+	Task       int         `json:"task"`
+	Interrupts []Interrupt `json:"interrupts"`
 }

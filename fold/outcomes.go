@@ -95,6 +95,7 @@ func (t *Thread) applyAsk(r *events.Record, ask events.Ask) error {
 		return nil
 	}
 	task.phase, task.since = asking, r.Time
+	t.superstep.relays = t.superstep.relays || task.node.Race != nil
 	if w.Interrupt.Present {
 		id := t.superstep.interruptID(r, ask.Task)
 		task.asks = []events.Interrupt{{

@@ -7,30 +7,29 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 )
 
-// A subgraph that stops gives its questions in its result. One that goes on, as when an approval
-// races a timer, has no result yet, so it relays its approvals to its owner, where they are answered.
+// A subgraph that stops gives its questions in its result. One that goes on, as when a question
+// races a timer, has no result yet, so it relays its questions to its owner, where they are answered.
 
-// OpenApprovals lists the open questions that are approvals.
-func (t *Thread) OpenApprovals() []events.Interrupt { return approvalsAmong(t.Interrupts()) }
-
-func approvalsAmong(asks []events.Interrupt) []events.Interrupt {
-	return slices.DeleteFunc(slices.Clone(asks), func(ask events.Interrupt) bool { return !isApproval(ask) })
+// Relays reports whether the thread is a running subgraph whose questions cannot wait until it stops.
+func (t *Thread) Relays() bool {
+	h := t.Header()
+	return h.Owner != "" && h.Status == events.Running && (t.HasAskedApproval() || t.superstep.relays)
 }
 
-// Relay records which approvals are open in the subgraph whose thread is child. It returns
+// Relay records which questions are open in the subgraph whose thread is child. It returns
 // nil if the thread knows that already, or does not wait for the subgraph.
-func (t *Thread) Relay(stamp Stamp, child string, approvals []events.Interrupt) (*Proposal, error) {
+func (t *Thread) Relay(stamp Stamp, child string, asks []events.Interrupt) (*Proposal, error) {
 	at := t.awaitedSubgraph(child)
 	if at < 0 || t.Header().Status != events.Running {
 		return nil, nil
 	}
 	task := &t.superstep.tasks[at]
 	sameID := func(a, b events.Interrupt) bool { return a.ID == b.ID }
-	if slices.EqualFunc(task.unanswered(approvals), approvalsAmong(task.asks), sameID) {
+	if slices.EqualFunc(task.unanswered(asks), task.asks, sameID) {
 		return nil, nil
 	}
 	r := t.draft(stamp, events.TypeInterrupt)
-	r.Relayed = &events.Relayed{Task: at, Approvals: approvals}
+	r.Relayed = &events.Relayed{Task: at, Interrupts: asks}
 	return t.propose(r, nil, nil)
 }
 
@@ -51,10 +50,13 @@ func (t *Thread) applyRelayed(relayed *events.Relayed) error {
 		return err
 	}
 	if task.node.Subgraph == nil {
-		return errors.New("it relays approvals from a task that is no subgraph")
+		return errors.New("it relays questions from a task that is no subgraph")
 	}
-	others := slices.DeleteFunc(slices.Clone(task.asks), isApproval)
-	task.asks = append(others, task.unanswered(approvalsAmong(relayed.Approvals))...)
+	before := task.asks
+	task.asks, t.superstep.relays = task.unanswered(relayed.Interrupts), true
+	if slices.ContainsFunc(before, func(ask events.Interrupt) bool { return task.askNamed(ask.ID) < 0 }) {
+		t.noteDropped(task.node.Name)
+	}
 	return nil
 }
 

@@ -92,6 +92,8 @@ type superstep struct {
 	// haltedAt is set while the run awaits its calls in flight, before an undo.
 	haltedAt  events.Time
 	wasHalted bool
+	// relays is set once a task in a race has asked a question, here or in a subgraph.
+	relays bool
 	// early are the writes that came before their tickets were issued. A runner
 	// that read one late may have taken it, so a replay must be able to.
 	early map[events.Digest]*result

@@ -46,7 +46,7 @@ type actor struct {
 	askedAt    time.Time // when another runner last said that it drives
 	activeAt   time.Time // of the last progress
 	parked     bool      // its timer is set, and nothing has happened since
-	relayed    string    // the call and the approvals that its owner was last told of
+	relayed    string    // the call and the questions that its owner was last told of
 }
 
 func newActor(s *Service, key events.Key, cached cachedThread) *actor {

@@ -34,7 +34,7 @@ func (a *actor) drive() (pause, error) {
 	if t.OwesRollback() { // its process may have died, and no queued run may start first
 		return pause{}, a.finishRollback()
 	}
-	if err := a.relayApprovals(); err != nil {
+	if err := a.relayQuestions(); err != nil {
 		return pause{}, err
 	}
 	next, waits, err := a.awaitCatchUp(at)
