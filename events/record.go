@@ -119,6 +119,9 @@ type Record struct {
 	Override bool `json:"override,omitzero"`
 	// AskedApproval, on a fork, means that its source had asked for one, if only after the step that is copied.
 	AskedApproval bool `json:"asked_approval,omitzero"`
+	// SourceKeys, on a fork and on the first record of a subgraph that it starts, are the idempotency keys of
+	// the source's tasks that have an undo, in order. What is done under them is the source's, and is never owed.
+	SourceKeys []string `json:"source_keys,omitzero"`
 	// Trace is that call's.
 	Trace
 	// Stops are those of the run or resume that this record starts or enqueues.

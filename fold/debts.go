@@ -86,7 +86,9 @@ func (t *Thread) exposureWith(at int, w *events.Write) exposure {
 	if task.node.Undo == "" || w != nil && task.wasRefused(w.Error) {
 		return e
 	}
-	if key := t.keyAt(at); !slices.Contains(e.keys, key) {
+	key := t.keyAt(at)
+	_, isTheSources := slices.BinarySearch(t.control.SourceKeys, key)
+	if !isTheSources && !slices.Contains(e.keys, key) {
 		e.keys = append(slices.Clip(e.keys), key)
 	}
 	return e
@@ -182,6 +184,17 @@ func (t *Thread) Owes() bool {
 		return false
 	}
 	return len(t.control.Owed) > 0 || len(t.owing(t.record.Time, false)) > 0
+}
+
+// OpenDebts are those of the open superstep, which no record names yet.
+func (t *Thread) OpenDebts(now events.Time) []events.Debt { return t.owing(now, false) }
+
+// SourceKeys are the keys that the task's subgraph never owes, since the source of a fork has used them.
+func (t *Task) SourceKeys() []string {
+	if !t.Node.Subgraph.UndoesOwnKeys() {
+		return nil
+	}
+	return t.sourceKeys
 }
 
 // debtsOf resolves those of the open superstep. ran are the contributions that its barrier folds.

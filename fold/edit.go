@@ -140,7 +140,7 @@ func (t *Thread) Fork(stamp Stamp) (*Proposal, error) {
 	r := copied.draft(stamp, events.TypeFork)
 	r.From = &events.Place{Thread: t.record.Thread, Step: r.Step}
 	r.Thread, r.Owner, r.Status = stamp.Thread, stamp.Owner, events.Done
-	r.Undoing = false // a fork owes nothing
+	r.Undoing, r.SourceKeys = false, stamp.SourceKeys // a fork owes nothing
 	next := resumedFrom(t.checkpoint.Record)
 	if len(next.next) > 0 {
 		r.Status = events.Interrupted

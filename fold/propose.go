@@ -18,6 +18,8 @@ type Stamp struct {
 	events.Credentials
 	// Override lets the record pass an approval by. AskedApproval is for a fork; see [events.Record].
 	Override, AskedApproval bool
+	// SourceKeys are for a fork, or for the first record of a subgraph; see [events.Record].
+	SourceKeys []string
 
 	Runner string // the process that will drive the thread; empty leaves that as it is
 	Origin events.Origin
@@ -56,7 +58,7 @@ func (t *Thread) draft(stamp Stamp, kind events.RecordType) *events.Record {
 		r.Thread, r.Owner, r.Graph, r.Step, r.Status = last.Thread, last.Owner, last.Graph, last.Step, last.Status
 		r.Runner, r.Undoing, r.User = cmp.Or(stamp.Runner, last.Runner), last.Undoing, last.User
 	} else {
-		r.Positions, r.User = t.control.Positions, stamp.User
+		r.Positions, r.User, r.SourceKeys = t.control.Positions, stamp.User, stamp.SourceKeys
 	}
 	if kind == events.TypeBarrier {
 		r.Step++

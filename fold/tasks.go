@@ -19,7 +19,8 @@ type Task struct {
 
 	Checkpoint *Checkpoint // that State is of
 
-	run string
+	run        string
+	sourceKeys []string
 
 	Child  Subgraph     // the one that it runs or undoes, if its node is a subgraph
 	Undoes *Debt        // set if it is an undo
@@ -70,6 +71,7 @@ func (t *Thread) taskAt(at int) *Task {
 	ready := &Task{
 		Graph: t.state().graph, Node: task.node, Input: task.input.Value, Answers: task.answers, Forward: task.forwarded,
 		Message: t.messageAt(at), Checkpoint: t.checkpoint, Undoes: task.undoes, Undo: t.control.Undo, Halts: t.Halted(),
+		sourceKeys: t.control.SourceKeys,
 	}
 	ready.Message.Deadline, ready.run = s.agenda.deadline(at), t.runID()
 	if task.node.Subgraph != nil {

@@ -72,6 +72,8 @@ type control struct {
 
 	// Owed are the debts of the run's past supersteps, oldest first.
 	Owed []Debt `json:"owed,omitzero"`
+	// SourceKeys are those that a fork, or a subgraph of one, never owes; see [events.Record].
+	SourceKeys []string `json:"source_keys,omitzero"`
 	// Undo is set while the run is being undone, and Undone once that is over.
 	Undo   *events.Undo `json:"undo,omitzero"`
 	Undone *events.Undo `json:"undone,omitzero"`
@@ -188,7 +190,7 @@ func (t *Thread) checkLink(r *events.Record) error {
 func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 	if r.Index == 0 || r.Type == events.TypeDelete {
 		*t = Thread{Audit: t.Audit, Inherited: t.Inherited, definitions: t.definitions, superstep: &superstep{}}
-		t.control.Created, t.control.Positions = r.Time, r.Positions
+		t.control.Created, t.control.Positions, t.control.SourceKeys = r.Time, r.Positions, r.SourceKeys
 	}
 	t.superstep.agenda, t.superstep.forecast, t.unused = nil, nil, nil
 	t.noteRunnerStopped(r)
@@ -298,7 +300,7 @@ func (t *Thread) applyFork(r *events.Record) (err error) {
 		return errors.New("a fork does not follow a checkpoint")
 	}
 	t.control = control{
-		Created: r.Time, Labels: t.control.Labels, Current: t.control.Current,
+		Created: r.Time, Labels: t.control.Labels, Current: t.control.Current, SourceKeys: r.SourceKeys,
 		Questions: questions{Unmarked: t.control.Questions.Unmarked},
 	}
 	t.control.Current.Shares, t.control.RunBefore = nil, r.Step

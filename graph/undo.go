@@ -28,6 +28,19 @@ func (g *Graph) ReachesAbort() bool {
 // HasUndo reports whether a node of the graph or of a subgraph has an undo. It is false for nil.
 func (g *Graph) HasUndo() bool { return g != nil && g.hasUndo }
 
+// UndoesOwnKeys reports whether a node of the graph or of a subgraph has both an undo and a key script.
+func (g *Graph) UndoesOwnKeys() bool {
+	if !g.HasUndo() {
+		return false
+	}
+	for _, n := range g.Nodes {
+		if n.Undo != "" && n.Key != nil || n.Subgraph.UndoesOwnKeys() {
+			return true
+		}
+	}
+	return false
+}
+
 // MayOwe reports whether a task of the node can leave something to undo.
 func (n *Node) MayOwe() bool { return n.Undo != "" || n.Subgraph.HasUndo() }
 

@@ -96,8 +96,15 @@ func (e *Engine) planFork(
 		}
 		copies = append(copies, children...)
 	}
+	var sourceKeys []string
+	if owner == "" && past.Checkpoint().Graph().UndoesOwnKeys() {
+		sourceKeys, err = e.reader.UndoableKeys(ctx, thread, now())
+		if streams.IsTransient(err) { // a damaged thread gives those that can be read, and can still be forked
+			return nil, err
+		}
+	}
 	last, err := past.Fork(fold.Stamp{
-		ID: e.runner.NewID(), Now: now(), Thread: to, Owner: owner,
+		ID: e.runner.NewID(), Now: now(), Thread: to, Owner: owner, SourceKeys: sourceKeys,
 		Actor: by.Actor, Reason: by.Reason, Credentials: by.Credentials,
 		AskedApproval: owner == "" && e.hasAskedApproval(ctx, thread, past),
 	})

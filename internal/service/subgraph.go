@@ -62,6 +62,7 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 // ensureSubgraph proposes the next record that a subgraph needs to do its owner's task, if any.
 func (t *Turn) ensureSubgraph(task *fold.Task) (*fold.Proposal, error) {
 	t.stamp.Owner, t.stamp.Ticket, t.stamp.User = task.Message.Thread, task.Message.Ticket, task.Message.User
+	t.stamp.SourceKeys = task.SourceKeys()
 	if proposal, decided, err := t.proposeForUndo(task); decided {
 		return proposal, err
 	}
