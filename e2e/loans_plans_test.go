@@ -16,6 +16,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/examples/loan/vendors"
+	"github.com/foldgraph/foldgraph/internal/history"
 )
 
 // loanPlan is what happens to a loan.
@@ -153,8 +154,16 @@ func (l *loan) cancelAFork(ctx context.Context, step int) {
 
 // await reports whether the thread met the condition before ctx ended. It only reads, and so wakes no service.
 func (l *loan) await(ctx context.Context, done func(*events.Result) bool) bool {
-	for idle(ctx, 150*time.Millisecond) {
-		if result := l.result(l.thread); result.Status != "" && done(result) {
+	reader, result, seen := history.NewReader(l.store), new(events.Result), -1
+	for idle(ctx, 200*time.Millisecond) {
+		header, err := reader.Header(ctx, l.thread)
+		if err != nil {
+			continue
+		}
+		if header.Index != seen || result.Status == "" { // a fold at every look would swamp the servers
+			result, seen = l.result(l.thread), header.Index
+		}
+		if result.Status != "" && done(result) {
 			return true
 		}
 	}

@@ -29,8 +29,10 @@ import (
 //	go test ./e2e -run TestLoans -v -timeout 19m -loans.count 200
 var loanCount = flag.Int("loans.count", len(loanPlans), "the loans to run; 200 is the full size")
 
-// loansPerKill is how many loans apply between two kills.
-const loansPerKill = 5
+const (
+	loansPerKill  = 10 // how many apply between two kills, at full size
+	loansInFlight = 30
+)
 
 // TestLoans takes loans through examples/loan while fold services and the leader
 // are killed, and then checks the books that the vendors have kept.
@@ -45,15 +47,16 @@ func TestLoans(t *testing.T) {
 		l := newLender(d)
 		phase("starting")
 		var kills tally
-		for wave := range slices.Chunk(l.loans, loansPerKill) {
+		var inFlight atomic.Int64
+		for wave := range slices.Chunk(l.loans, max(1, min(loansPerKill, len(l.loans)/3))) {
+			d.poll("earlier loans to end", func() bool { return int(inFlight.Load())+len(wave) <= loansInFlight })
 			// The kill comes after a random number of calls, so that it meets loans at every stage.
 			goal := l.calls.Load() + int64(len(wave)+random.IntN(4*len(wave)))
-			var open atomic.Int64
 			for _, loan := range wave {
-				open.Add(1)
-				customers.Go(func() { loan.live(ctx); open.Add(-1) })
+				inFlight.Add(1)
+				customers.Go(func() { loan.live(ctx); inFlight.Add(-1) })
 			}
-			d.poll("the vendors to be called", func() bool { return l.calls.Load() >= goal || open.Load() == 0 })
+			d.poll("the vendors to be called", func() bool { return l.calls.Load() >= goal || inFlight.Load() == 0 })
 			_, turn := kills.size()
 			kills.add(l.kill(turn))
 		}
@@ -62,7 +65,7 @@ func TestLoans(t *testing.T) {
 		customers.Wait()
 		phase("finishing")
 
-		l.abortAFork()
+		l.abortForks()
 		l.checkBooks()
 		l.api.check()
 		d.replay("verify").ok()
@@ -172,14 +175,16 @@ func (l *lender) kill(turn int) (what string) {
 	return "leader"
 }
 
-// abortAFork runs a fork of a booked loan from just after its payment. The register refuses
-// to book it again, so the fork is aborted, and must not take the real payment with it.
-func (l *lender) abortAFork() {
+// abortForks runs forks of a booked loan from just after its payment, and from just before. The register
+// refuses to book it again, so each is aborted, and must not take the real payment with it.
+func (l *lender) abortForks() {
 	booked := l.loans[0].thread
-	l.replay("fork", booked, "--step", fmt.Sprint(l.result(booked).Step-1), "--to", "what-if").ok()
-	result := l.engine("resume", "what-if", "--override", "--reason", "a test").is(events.Failed)
-	if result.Error.Code != "aborted" {
-		l.t.Errorf("the fork failed with %v", result.Error)
+	for back, fork := range []string{"after", "before"} {
+		l.replay("fork", booked, "--step", fmt.Sprint(l.result(booked).Step-1-back), "--to", fork).ok()
+		result := l.engine("resume", fork, "--override", "--reason", "a test").is(events.Failed)
+		if result.Error.Code != events.Aborted {
+			l.t.Errorf("the fork %q failed with %v", fork, result.Error)
+		}
 	}
 }
 
