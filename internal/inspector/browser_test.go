@@ -32,7 +32,7 @@ func TestPage(t *testing.T) {
 	s.run("count", "live", `{"until": 1}`)
 	s.node([]string{
 		"INSPECTOR=" + s.url,
-		"APPROVER=" + s.user(ops.User{Name: "<b>dan</b>", Role: "user", Groups: []string{"credit"}}),
+		"APPROVER=" + s.user(ops.User{Name: "<b>dan", Role: "user", Groups: []string{"credit"}}),
 		"EXPORTED=" + s.exported("tidal-power", "", "").url,
 		"FORGED=" + s.exported("tidal-power", `"words":1220`, `"words":9999`).url,
 	}, "--test", "--test-reporter=spec", "browser/page.test.js")

@@ -265,7 +265,7 @@ scenario("two people approve, and a rewind asks for an override", link({ thread:
 });
 
 scenario("a user sees only approvals of others", link({ token: process.env.APPROVER }), async (page) => {
-  await sees(page, "aside > footer", "<b>dan</b> · user");
+  await sees(page, "aside > footer", "<b>dan · user");
   await sees(page, ".threads", "No threads found.");
   await click(page, "Approvals");
   await sees(page, ".inbox .question", "700");
