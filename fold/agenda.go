@@ -58,7 +58,7 @@ func (s *superstep) newAgenda(trustResults bool) *agenda {
 		if len(t.results) > 0 {
 			a.unchecked = append(a.unchecked, at)
 		}
-		if t.node.Concurrency == 0 {
+		if t.node.Concurrency == 0 || t.node.Race != nil && t.signal != nil { // its race counts it as finished
 			a.admit(at, 0)
 			continue
 		}
@@ -112,6 +112,9 @@ func (t *task) leftSlotAt() events.Time {
 func (a *agenda) admit(at int, from events.Time) {
 	t := &a.tasks[at]
 	wait := t.node.Wait
+	if wait.Sleeps() && !t.sleepsLater && t.reopened == 0 { // it has had its slot from the start
+		from = 0
+	}
 	a.startAt[at] = max(max(t.since, from).Add(wait.Delay), t.until, t.retryAt, t.sentAt)
 	if deadline := a.deadline(at); deadline != 0 {
 		heap.Push(&a.timers, timer{deadline, at, timeout})

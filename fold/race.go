@@ -98,10 +98,10 @@ func tooFewEntrants(race *graph.Race, tasks int) *events.Error {
 }
 
 // fixedFinish is when a signal or a sleep finishes, which is known before it has a write, or else zero.
-// It is zero too under a concurrency, where the task may have to wait for its turn.
+// It is zero too for a sleep that begins only when another has ended.
 func (t *task) fixedFinish() events.Time {
 	switch wait := t.node.Wait; {
-	case t.phase != open || t.node.Concurrency > 0:
+	case t.phase != open || t.sleepsLater:
 	case t.signal != nil:
 		return t.signal.Stored
 	case wait.Sleeps():

@@ -36,6 +36,37 @@ func TestSignalRacesFromWhenItsMessageWasStored(t *testing.T) {
 	d.mentions(text(result.Warnings), `the signal \"a\" from`, "was not used")
 }
 
+func TestConcurrencyDoesNotChangeWhenASignalOrASleepFinishes(t *testing.T) {
+	yaml := strings.NewReplacer("b}", "b, concurrency: 1}", "1h}", "1h, concurrency: 1}").Replace(twoSignals)
+	for _, c := range []struct {
+		signal string
+		ago    time.Duration
+		log    string
+	}{
+		{"b", 90 * time.Minute, `["b","next"]`},
+		{"a", 30 * time.Minute, `["next"]`},
+	} {
+		d := newDriver(t, yaml)
+		d.start(`{}`)
+		d.now = d.now.Add(2 * time.Hour)
+		d.signalStored("a", 30*time.Minute)
+		d.signalStored(c.signal, c.ago)
+		d.expect(d.settle(), "done", `{"log":`+c.log+`}`)
+	}
+}
+
+func TestASignalThatHasComeIsNotHeldBackFromItsRace(t *testing.T) {
+	d := newDriver(t, `
+		state: {log: {reducer: append}}
+		nodes: {bid: {signal: bid, concurrency: 1, retry: {attempts: 2}}}
+		edges: [{from: START, to: [bid], route: '[Send("bid", 1), Send("bid", 2)]'}, {from: bid, to: END, wait: any}]`)
+	d.start(`{}`)
+	d.signalStored("bid", 0)
+	d.signalStored("bid", 0)
+	d.commands(`write bid {"node": "bid", "error": {"message": "a bad bid"}}; decide`)
+	d.expect(d.settle(), "done", `{"log":["bid"]}`)
+}
+
 func TestRaceWithTooFewTasksFailsAtTheBarrierBefore(t *testing.T) {
 	d := newDriver(t, logging("first item target", `edges:
 		- {from: START, to: first}

@@ -41,7 +41,8 @@ type task struct {
 	until    events.Time // what its until script has returned
 	reopened int         // the index of the record that last gave it another turn
 
-	restarted bool // a runner may have begun its present attempt, and was stopped
+	restarted   bool // a runner may have begun its present attempt, and was stopped
+	sleepsLater bool // it is a sleep beyond the first that its node's concurrency lets begin
 
 	exposure
 	call   call
