@@ -73,7 +73,7 @@ type settings struct {
 func processUser() ops.Caller { return ops.Caller{Actor: osUser()} }
 
 func settingsOf(m method, options []CallOption) (*settings, error) {
-	s := &settings{Caller: processUser(), method: m, wait: ops.AttendOrCancel}
+	s := &settings{Caller: processUser(), method: m, wait: ops.UntilStoppedOrCancel}
 	for _, option := range options {
 		if err := option(s); err != nil {
 			return nil, err

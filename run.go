@@ -73,7 +73,7 @@ func (g *Graph[S]) Wait(ctx context.Context, e *Engine, thread string) (Result[S
 		return Result[S]{}, err
 	}
 	outcome, err := e.ops.Await(ctx, ops.AwaitRequest{Caller: processUser(), Thread: thread, OfGraph: g.Name()})
-	return ran[S](ops.Attend, outcome, err)
+	return ran[S](ops.UntilStopped, outcome, err)
 }
 
 // Signal delivers an outside event to a thread's signal node, and returns once it
@@ -102,7 +102,7 @@ func (e *Engine) Cancel(ctx context.Context, thread string, options ...CallOptio
 	}
 	request := ops.CancelRequest{Caller: s.Caller, Thread: thread, Run: s.run, Undo: ops.UndoUnless(s.noUndo)}
 	if s.wait != ops.Detach {
-		request.Wait = ops.Attend
+		request.Wait = ops.UntilStopped
 	}
 	outcome, err := e.ops.Cancel(ctx, request)
 	if err == nil && outcome.Undoing && outcome.Error != nil {

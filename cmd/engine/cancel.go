@@ -33,7 +33,7 @@ withdraws one of those.`,
 			}
 			request := ops.CancelRequest{Caller: app.Caller(), Thread: args[0], Run: run, Undo: ops.UndoUnless(noUndo)}
 			if !detach {
-				request.Wait = ops.Attend
+				request.Wait = ops.UntilStopped
 			}
 			return cancel(cmd.Context(), app, request)
 		},

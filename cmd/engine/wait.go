@@ -42,7 +42,7 @@ func (how *waitFlags) wait() ops.Wait {
 	if how.detach {
 		return ops.Detach
 	}
-	return ops.AttendOrCancel
+	return ops.UntilStoppedOrCancel
 }
 
 // runOrResume is the request that a command waits for. One of the two is set.

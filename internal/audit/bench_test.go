@@ -34,7 +34,7 @@ func BenchmarkManyThreads(b *testing.B) {
 	runs.SetLimit(64)
 	for i := range benchSize {
 		runs.Go(func() error {
-			_, err := w.Engine.Run(b.Context(), ops.RunRequest{Graph: g, Thread: strconv.Itoa(i), Wait: ops.Attend})
+			_, err := w.Engine.Run(b.Context(), ops.RunRequest{Graph: g, Thread: strconv.Itoa(i), Wait: ops.UntilStopped})
 			return err
 		})
 	}

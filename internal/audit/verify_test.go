@@ -277,7 +277,7 @@ func TestVerifyCountsStepsOfGoCodeAsTrusted(t *testing.T) {
 		graph.Code{Reducers: map[string]func(old, next any) (any,
 			error){"n": func(_, next any) (any, error) { return next, nil }}}))(t)
 	w.Engine.Register(g, nil)
-	must(w.Engine.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Wait: ops.Attend}))(t)
+	must(w.Engine.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Wait: ops.UntilStopped}))(t)
 	if report := w.Verify(audit.VerifyRequest{}); !report.OK || report.Steps != 2 || report.Trusted != 1 {
 		t.Fatalf("got %+v", report)
 	}

@@ -98,9 +98,9 @@ func (p *player) take(s step) (*ops.Outcome, error) {
 		if err != nil {
 			return nil, refusal.WrongCall("%w", err)
 		}
-		return p.engine.Run(ctx, ops.RunRequest{Graph: g, Thread: thread, Input: s.Input, Wait: ops.Attend})
+		return p.engine.Run(ctx, ops.RunRequest{Graph: g, Thread: thread, Input: s.Input, Wait: ops.UntilStopped})
 	case "resume":
-		request := ops.ResumeRequest{Thread: thread, Wait: ops.Attend}
+		request := ops.ResumeRequest{Thread: thread, Wait: ops.UntilStopped}
 		if s.Value.Present {
 			request.Answers = []events.Answer{{Value: s.Value.Value}}
 		}

@@ -160,7 +160,7 @@ func goesOn(t *testing.T, engine *ops.Engine) {
 		{"queued", nil, `["worked","kept"]`},
 		{"failed", nil, `["second try"]`},
 	} {
-		outcome := must(engine.Resume(ctx, ops.ResumeRequest{Thread: c.thread, Answers: c.answers, Wait: ops.Attend}))(t)
+		outcome := must(engine.Resume(ctx, ops.ResumeRequest{Thread: c.thread, Answers: c.answers, Wait: ops.UntilStopped}))(t)
 		if got := text(t, outcome.Values["log"]); outcome.Status != events.Done || got != c.log {
 			t.Errorf("%s ended %s with %s, want %s", c.thread, outcome.Status, got, c.log)
 		}

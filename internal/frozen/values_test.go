@@ -52,7 +52,7 @@ func goesOnInFormat2(t *testing.T, engine *ops.Engine, thread frozenThread) map[
 	const long = "4.123456789012345678"
 	decimal := must(events.ParseFloat(long))(t)
 	editor := ops.Caller{Actor: "ops"} // who edited the thread, and so need not name its question
-	resume := ops.ResumeRequest{Caller: editor, Thread: thread.ID, Wait: ops.Attend}
+	resume := ops.ResumeRequest{Caller: editor, Thread: thread.ID, Wait: ops.UntilStopped}
 	resume.Answers = []events.Answer{{Value: decimal}}
 	must(engine.Resume(t.Context(), resume))(t)
 	update := map[string]any{"seen": []any{decimal}, "printed": 1250000.75, "chat": "four"}

@@ -30,7 +30,7 @@ func BenchmarkRun(b *testing.B) {
 	ways := map[string]func(thread string){
 		"wait": overHTTP("/runs/wait"), "stream": overHTTP("/runs/stream"),
 		"service": func(thread string) {
-			_, err := f.engine.Run(b.Context(), ops.RunRequest{Graph: g, Thread: thread, Input: object{}, Wait: ops.Attend})
+			_, err := f.engine.Run(b.Context(), ops.RunRequest{Graph: g, Thread: thread, Input: object{}, Wait: ops.UntilStopped})
 			must(b, err)
 		},
 	}

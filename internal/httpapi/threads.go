@@ -149,7 +149,7 @@ func (a *API) cancelThread(x *exchange) error {
 	}
 	request.Reason = cmp.Or(x.in.text("reason"), request.Reason)
 	if x.in.flag("wait") {
-		request.Wait = ops.Attend
+		request.Wait = ops.UntilStopped
 	}
 	if err := x.in.done(); err != nil {
 		return err

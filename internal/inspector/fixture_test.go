@@ -82,12 +82,12 @@ func (s *site) start(file, thread, input string, wait ops.Wait) *ops.Outcome {
 
 func (s *site) run(file, thread, input string) *ops.Outcome {
 	s.Helper()
-	return s.start(file, thread, input, ops.Attend)
+	return s.start(file, thread, input, ops.UntilStopped)
 }
 
 func (s *site) resume(thread string, answers ...any) {
 	s.Helper()
-	request := ops.ResumeRequest{Caller: ops.Caller{Actor: "editor"}, Thread: thread, Wait: ops.Attend}
+	request := ops.ResumeRequest{Caller: ops.Caller{Actor: "editor"}, Thread: thread, Wait: ops.UntilStopped}
 	for _, value := range answers {
 		request.Answers = append(request.Answers, events.Answer{Value: value})
 	}

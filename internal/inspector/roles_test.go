@@ -66,7 +66,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		}
 		for i, token := range tokens {
 			asked, err := s.engine.Run(t.Context(), ops.RunRequest{
-				Caller: ann, Graph: g, Input: map[string]any{"amount": "ann's secret"}, Wait: ops.Attend,
+				Caller: ann, Graph: g, Input: map[string]any{"amount": "ann's secret"}, Wait: ops.UntilStopped,
 			})
 			s.must(asked, err)
 			made++

@@ -28,7 +28,7 @@ func (w *world) runThreads(prefix string) {
 	runs.SetLimit(64)
 	for i := range *benchThreads {
 		runs.Go(func() error {
-			request := ops.RunRequest{Caller: logtest.Alice, Graph: g, Thread: fmt.Sprint(prefix, i), Wait: ops.Attend}
+			request := ops.RunRequest{Caller: logtest.Alice, Graph: g, Thread: fmt.Sprint(prefix, i), Wait: ops.UntilStopped}
 			_, err := w.Engine.Run(w.t.Context(), request)
 			return err
 		})

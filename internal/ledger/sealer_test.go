@@ -146,7 +146,7 @@ func churn(t *testing.T, w *world) {
 		workers.Go(func() (err error) {
 			thread := fmt.Sprint("t", i)
 			for round := 0; round < rounds && err == nil; round++ {
-				_, err = w.Engine.Run(t.Context(), ops.RunRequest{Graph: g, Thread: thread, Wait: ops.Attend})
+				_, err = w.Engine.Run(t.Context(), ops.RunRequest{Graph: g, Thread: thread, Wait: ops.UntilStopped})
 				if err == nil {
 					_, err = w.Engine.DeleteThread(t.Context(), ops.DeleteRequest{Thread: thread})
 				}

@@ -189,7 +189,7 @@ func TestAForgedSignedAnswerIsCaught(t *testing.T) {
 	impostor := ops.User{Name: "bob", Role: "user", Key: operators}
 	must(w.Engine.AddUser(t.Context(), ops.AddUserRequest{User: impostor}))(t)
 	must(w.Engine.Resume(t.Context(), ops.ResumeRequest{
-		Caller: ops.Caller{Actor: "bob"}, Thread: "t", Signer: operator, Wait: ops.Attend,
+		Caller: ops.Caller{Actor: "bob"}, Thread: "t", Signer: operator, Wait: ops.UntilStopped,
 		Answers: []events.Answer{{Interrupt: asked.ID, Value: true}},
 	}))(t)
 	w.seal()

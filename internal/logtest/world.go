@@ -72,7 +72,7 @@ func (w *World) Run(definition, thread, input string) *events.Result {
 	w.t.Helper()
 	request := ops.RunRequest{Caller: Alice, Graph: Parse(w.t, definition), Thread: thread, Input: Object(w.t, input)}
 	if definition != Remote {
-		request.Wait = ops.Attend
+		request.Wait = ops.UntilStopped
 	}
 	return Must(w.Engine.Run(w.t.Context(), request))(w.t).Result
 }
@@ -86,7 +86,7 @@ func (w *World) Report(thread string) *events.Result {
 // Resume answers as bob, and waits.
 func (w *World) Resume(thread string, answers ...any) *events.Result {
 	w.t.Helper()
-	request := ops.ResumeRequest{Caller: ops.Caller{Actor: "bob", Reason: "checked"}, Thread: thread, Wait: ops.Attend}
+	request := ops.ResumeRequest{Caller: ops.Caller{Actor: "bob", Reason: "checked"}, Thread: thread, Wait: ops.UntilStopped}
 	for _, answer := range answers {
 		request.Answers = append(request.Answers, events.Answer{Value: answer})
 	}

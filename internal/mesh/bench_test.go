@@ -92,7 +92,7 @@ func remoteRun(b *testing.B, engine *ops.Engine, worker jetstream.JetStream, ste
 		return task.PublishTo, fmt.Appendf(nil, `{"ticket":%q,"update":{"n":1}}`, task.Ticket)
 	})
 	return func(thread string) error {
-		outcome, err := engine.Run(b.Context(), ops.RunRequest{Graph: g, Thread: thread, Wait: ops.Attend})
+		outcome, err := engine.Run(b.Context(), ops.RunRequest{Graph: g, Thread: thread, Wait: ops.UntilStopped})
 		if err == nil && outcome.Step != steps {
 			err = fmt.Errorf("it ended at %+v", outcome.Result)
 		}

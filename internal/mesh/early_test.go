@@ -65,7 +65,7 @@ func TestAnEarlySignalReachesAThreadThatAnotherProcessRuns(t *testing.T) {
 	must(w.client.Create(t.Context(), ops.CreateRequest{Thread: "t"}))
 	w.publish("in.go", `{"t": "t", "v": 1}`)
 	w.awaitWaiting("t", 1)
-	w.equal(must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Wait: ops.Attend})).Values["log"], "[1]")
+	w.equal(must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Wait: ops.UntilStopped})).Values["log"], "[1]")
 }
 
 func TestAnEarlyCancelComesBeforeTheFirstTask(t *testing.T) {

@@ -22,10 +22,10 @@ func TestNoticesTellOfEachStopWithItsResult(t *testing.T) {
 		w.ok(w.client.Backend().Store.EnsureNotices(t.Context()))
 		g := w.deploy(chain("g", "", ask))
 		// Another process drives these before any service is up.
-		must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Wait: ops.Attend}))
-		must(w.client.Resume(t.Context(), ops.ResumeRequest{Thread: "t", Answers: []events.Answer{{Value: "yes"}}, Wait: ops.Attend}))
+		must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Wait: ops.UntilStopped}))
+		must(w.client.Resume(t.Context(), ops.ResumeRequest{Thread: "t", Answers: []events.Answer{{Value: "yes"}}, Wait: ops.UntilStopped}))
 		must(w.client.Update(t.Context(), ops.UpdateRequest{Thread: "t", Values: map[string]any{"log": []any{"edit"}}}))
-		must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Input: map[string]any{}, Wait: ops.Attend}))
+		must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Input: map[string]any{}, Wait: ops.UntilStopped}))
 		must(w.client.Cancel(t.Context(), ops.CancelRequest{Thread: "t"}))
 		w.settle(w.serve())
 
@@ -63,7 +63,7 @@ func TestErasingAThreadErasesItsNotices(t *testing.T) {
 	g := w.deploy(chain("g", ""))
 	s := w.serve()
 	run := func(thread, text string) {
-		must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: thread, Input: map[string]any{"log": []any{text}}, Wait: ops.Attend}))
+		must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: thread, Input: map[string]any{"log": []any{text}}, Wait: ops.UntilStopped}))
 		w.settle(s)
 	}
 	run("kept", "public")
@@ -87,7 +87,7 @@ func TestErasingAThreadErasesItsNotices(t *testing.T) {
 
 func TestANoticeThatComesAfterItsThreadsDeletionIsRemoved(t *testing.T) {
 	w := newWorld(t)
-	must(w.client.Run(t.Context(), ops.RunRequest{Graph: w.load(chain("g", "")), Thread: "t", Wait: ops.Attend}))
+	must(w.client.Run(t.Context(), ops.RunRequest{Graph: w.load(chain("g", "")), Thread: "t", Wait: ops.UntilStopped}))
 	thread := must(w.client.Backend().Runner.Reader().Open(t.Context(), "t"))
 	done := must(w.client.Backend().Runner.Reader().EventAt(t.Context(), nil, thread.Header(), thread.RecordSeq))
 	must(w.client.Delete(t.Context(), ops.DeleteRequest{Thread: "t"}))
@@ -101,7 +101,7 @@ func TestARecordThatIsTooLargeForAMessageHasItsNotice(t *testing.T) {
 	w := newWorld(t)
 	g := w.deploy(chain("g", "") + "interrupt_before: [n0]\n")
 	input := map[string]any{"log": []any{strings.Repeat("x", 2*w.client.Backend().Store.MaxMessage())}}
-	must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Input: input, Wait: ops.Attend}))
+	must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Input: input, Wait: ops.UntilStopped}))
 	if head := must(w.client.Backend().Store.Head(t.Context(), events.KeyOf("t"))); len(head.Data) <= w.client.Backend().Store.MaxMessage() {
 		t.Fatalf("the record that stops the run has only %d bytes", len(head.Data))
 	}
@@ -115,7 +115,7 @@ func TestANoticeLeavesOutLargeValues(t *testing.T) {
 	g := w.deploy(chain("g", ""))
 	input := map[string]any{"log": []any{strings.Repeat("x", 3<<10)}}
 	for range 2 {
-		must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Input: input, Wait: ops.Attend}))
+		must(w.client.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Input: input, Wait: ops.UntilStopped}))
 	}
 	w.settle(w.serve())
 	_, notices := w.notices()
@@ -133,7 +133,7 @@ func TestABusyGraphDoesNotPushOutAnothersNotice(t *testing.T) {
 		w.settle(s)
 		busy := w.deploy(chain("busy", ""))
 		for range runs {
-			must(w.client.Run(t.Context(), ops.RunRequest{Graph: busy, Thread: "busy", Input: map[string]any{}, Wait: ops.Attend}))
+			must(w.client.Run(t.Context(), ops.RunRequest{Graph: busy, Thread: "busy", Input: map[string]any{}, Wait: ops.UntilStopped}))
 		}
 		w.settle(s)
 		subjects, notices := w.notices()

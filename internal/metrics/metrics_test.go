@@ -33,7 +33,7 @@ state: {}
 nodes: {a: {retry: {attempts: 2, backoff: 0s}, script: 'None if task.attempt > 1 else fail("once")'}}
 edges: [{from: START, to: a}]`))
 	if err == nil {
-		_, err = engine.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Wait: ops.Attend})
+		_, err = engine.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Wait: ops.UntilStopped})
 	}
 	if err == nil {
 		_, err = engine.Backend().Store.Append(t.Context(), events.KeyOf("t"), [][]byte{[]byte("junk"), []byte(`{"ticket":"x","update":{}}`)})

@@ -154,7 +154,7 @@ func (r *request) waitFor(
 	if !waits {
 		return resultOf(do(ctx, ops.Detach))
 	}
-	wait := func(ctx context.Context) (*ops.Outcome, error) { return do(ctx, ops.Attend) }
+	wait := func(ctx context.Context) (*ops.Outcome, error) { return do(ctx, ops.UntilStopped) }
 	if how.Timeout != 0 { // however short it is, the call is in the log before it counts
 		begun, err := do(ctx, ops.Detach)
 		if err != nil {
@@ -205,7 +205,7 @@ func (r *request) cancelRun(ctx context.Context, body cancelBody) (any, error) {
 		Caller: body.caller(), Thread: body.Thread, Run: body.Run, Undo: ops.UndoUnless(body.NoUndo),
 	}
 	if body.Wait {
-		cancel.Wait = ops.Attend
+		cancel.Wait = ops.UntilStopped
 	}
 	return resultOf(r.engine.Cancel(ctx, cancel))
 }

@@ -130,7 +130,7 @@ func (e *Engine) ResumeAll(ctx context.Context, request ResumeAllRequest) (*Resu
 		if err != nil {
 			return nil, err
 		}
-		drove.CompareAndSwap(false, wait == AttendOrCancel)
+		drove.CompareAndSwap(false, wait == UntilStoppedOrCancel)
 		followed.CompareAndSwap(false, wait == Follow)
 		one := ResumeRequest{Caller: request.Caller, Thread: thread.Thread, Wait: wait, InBulk: request.Status}
 		result, err := e.resumeOneOfMany(ctx, one)

@@ -26,10 +26,10 @@ type (
 
 // The ways to wait, as [service.Wait] describes them.
 const (
-	Detach         = service.Detach
-	Attend         = service.Attend
-	AttendOrCancel = service.AttendOrCancel
-	Follow         = service.Follow
+	Detach               = service.Detach
+	UntilStopped         = service.UntilStopped
+	UntilStoppedOrCancel = service.UntilStoppedOrCancel
+	Follow               = service.Follow
 )
 
 // ThreadRequest is a request that only names a thread.

@@ -128,7 +128,7 @@ type AwaitRequest struct {
 func (e *Engine) Await(ctx context.Context, request AwaitRequest) (*Outcome, error) {
 	request.Origin = events.Origin{} // it records nothing, so it is no repeat of the call that it waits for
 	return e.do(ctx, readThreads, request.OfGraph, service.Operation{
-		Caller: request.Caller, Thread: request.Thread, Wait: Attend,
+		Caller: request.Caller, Thread: request.Thread, Wait: UntilStopped,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
 			t.WaitFor(request.Call)
 			if request.Call == "" && t.NextRun() != nil {

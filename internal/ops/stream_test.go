@@ -33,7 +33,7 @@ edges: [{from: START, to: a}]`))
 
 	ended := map[watch.Kind][]string{}
 	outcome, err := engine.Stream(t.Context(), ops.StreamRequest{
-		Resume: &ops.ResumeRequest{Thread: "t", Wait: ops.Attend},
+		Resume: &ops.ResumeRequest{Thread: "t", Wait: ops.UntilStopped},
 		Emit: func(event watch.Event, err error) bool {
 			r.must(err)
 			ended[event.Kind] = append(ended[event.Kind], event.Call)

@@ -44,7 +44,7 @@ func benchmarkRuns(b *testing.B, yaml, unit string, sizes ...int64) {
 				}
 				defer engine.Close()
 				for b.Loop() {
-					outcome, err := engine.Run(b.Context(), ops.RunRequest{Graph: g, Input: map[string]any{"size": size}, Wait: ops.Attend})
+					outcome, err := engine.Run(b.Context(), ops.RunRequest{Graph: g, Input: map[string]any{"size": size}, Wait: ops.UntilStopped})
 					if err != nil || !events.Equal(outcome.Values["n"], size) {
 						b.Fatalf("got %v, %v", outcome, err)
 					}

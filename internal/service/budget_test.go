@@ -35,7 +35,7 @@ func TestLargeRequestsForWorkersAreStoredAFewAtATime(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	r.background(s, r.request("t", "", ops.Attend))
+	r.background(s, r.request("t", "", ops.UntilStopped))
 	r.await("every task", func() bool { return log.total.Load() >= 10 })
 	if got := log.mostAtOnce.Load(); got != 3 {
 		t.Errorf("%d were held at once", got)
@@ -65,7 +65,7 @@ func TestHeavyScriptsDoNotHoldUpTheirThreadsActor(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(s.Backend().Runner.Close)
-	r.background(s, r.request("t", "", ops.Attend))
+	r.background(s, r.request("t", "", ops.UntilStopped))
 	r.await("both turns to be taken", func() bool { return log.stuck.Load() == 2 })
 	before := log.total.Load()
 	r.await("two more attempts", func() bool { return log.total.Load() >= before+2 })

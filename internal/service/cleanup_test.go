@@ -58,7 +58,7 @@ func TestWhatComesAfterADeletionIsRemoved(t *testing.T) {
 	// A cleanup spares the next thread of that ID.
 	r.run("t", "")
 	r.ok(engine.CleanUp(ctx))
-	r.expect(r.must(r.Engine.Run(ctx, r.request("t", "", ops.Attend))), events.Done, `{'log':['a','a']}`)
+	r.expect(r.must(r.Engine.Run(ctx, r.request("t", "", ops.UntilStopped))), events.Done, `{'log':['a','a']}`)
 }
 
 func TestACleanupSparesACopyThatIsUnderWay(t *testing.T) {

@@ -110,10 +110,10 @@ func TestSubgraphsAreNotStartedBeyondTheLimit(t *testing.T) {
 	r := newRig(t, fanOutTo(outer, subgraphNode("inner", fanOutTo(inner, subgraphNode("leaf", parallel("a"))))),
 		map[string]nodes.Func{"a": gated(gate)})
 	r.restartWith(r.store, service.Limits{Tasks: limit})
-	done := r.background(r.Engine, r.request("t", "", ops.Attend))
+	done := r.background(r.Engine, r.request("t", "", ops.UntilStopped))
 	r.await("the limit to be reached", func() bool { return r.count("a") == limit && r.statuses()[events.Running] == 1+outer+limit })
 
-	other := r.background(r.Engine, r.request("other", "", ops.Attend))
+	other := r.background(r.Engine, r.request("other", "", ops.UntilStopped))
 	r.await("another thread to have a limit of its own", func() bool { return r.count("a") == 2*limit })
 	close(gate)
 	for _, outcome := range []*ops.Outcome{r.join(done), r.join(other)} {
@@ -148,7 +148,7 @@ func TestSubgraphsThatOnlyWaitHoldNoneBack(t *testing.T) {
 			if c.serves {
 				r.Backend().Runner.Serve()
 			}
-			r.background(r.Engine, r.request("t", "", ops.Attend))
+			r.background(r.Engine, r.request("t", "", ops.UntilStopped))
 			r.await("every subgraph to have its turn", func() bool { return r.count("a")+r.count("b") == 2*c.width })
 		})
 	}
@@ -176,7 +176,7 @@ func TestHeavyScriptsInSubgraphsShareTheirThreadsTurns(t *testing.T) {
 	log := &heavyEmitter{Log: r.store, test: t.Context()}
 	r.restartWith(log, service.Limits{})
 	for i, thread := range []string{"one", "another"} {
-		r.background(r.Engine, r.request(thread, "", ops.Attend))
+		r.background(r.Engine, r.request(thread, "", ops.UntilStopped))
 		threads := int64(i + 1)
 		r.await("every script to begin", func() bool { return log.began.Load() == threads*width && log.heavy.Load() >= threads*turns })
 		if got := log.heavy.Load(); got != threads*turns {

@@ -21,7 +21,7 @@ func TestACallerWhoLeavesTheQueueDoesNotMakeAnothersRunLookCrashed(t *testing.T)
 			defer giveUp()
 			helper, left := r.another(), make(chan error, 1)
 			go func() {
-				_, err := helper.Run(ctx, r.request("t", `{'log':['queued']}`, ops.AttendOrCancel))
+				_, err := helper.Run(ctx, r.request("t", `{'log':['queued']}`, ops.UntilStoppedOrCancel))
 				left <- err
 			}()
 			r.await("the queued caller to drive the first run", func() bool { return r.count("p") == 1 })

@@ -124,7 +124,7 @@ func (r *rig) must(outcome *ops.Outcome, err error) *ops.Outcome {
 
 func (r *rig) run(thread, input string) *ops.Outcome {
 	r.Helper()
-	return r.must(r.Engine.Run(r.Context(), r.request(thread, input, ops.Attend)))
+	return r.must(r.Engine.Run(r.Context(), r.request(thread, input, ops.UntilStopped)))
 }
 
 type ended struct {
@@ -149,7 +149,7 @@ func (r *rig) join(done <-chan ended) *ops.Outcome {
 
 func (r *rig) resume(thread string, answers ...events.Answer) *ops.Outcome {
 	r.Helper()
-	return r.must(r.Resume(r.Context(), ops.ResumeRequest{Thread: thread, Answers: answers, Wait: ops.Attend}))
+	return r.must(r.Resume(r.Context(), ops.ResumeRequest{Thread: thread, Answers: answers, Wait: ops.UntilStopped}))
 }
 
 // expect checks an outcome, and that an audit of the log alone ends the same.

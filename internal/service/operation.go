@@ -31,15 +31,15 @@ type Wait int
 const (
 	// Detach returns once the call is in the log.
 	Detach Wait = iota
-	// Attend waits until the run stops. If the context ends first, the run is left as a detached one.
-	Attend
-	// AttendOrCancel is Attend, but if the context ends while this process drives
+	// UntilStopped waits until the run stops. If the context ends first, the run is left as a detached one.
+	UntilStopped
+	// UntilStoppedOrCancel is UntilStopped, but if the context ends while this process drives
 	// the run, it is cancelled. The outcome then comes with the context's error.
-	AttendOrCancel
+	UntilStoppedOrCancel
 	// Follow waits until the run stops, and leaves it to a fold service to drive. If the
 	// context ends first, the run goes on, and the outcome comes with the context's error.
 	Follow
-	// untilParked is Attend, but fails with errParked once a fold service has parked the thread.
+	// untilParked is UntilStopped, but fails with errParked once a fold service has parked the thread.
 	untilParked
 )
 

@@ -72,7 +72,7 @@ func TestASubgraphThatIsGivenUpStartsNothingThoughNobodyTellsIt(t *testing.T) {
 			r.giveUpAndDie("t", way)
 			r.restart()
 			r.Backend().Runner.Serve()
-			outcome := r.must(r.Signal(t.Context(), ops.SignalRequest{Thread: leaf, Signal: events.Signal{Name: "go"}, Wait: ops.Attend}))
+			outcome := r.must(r.Signal(t.Context(), ops.SignalRequest{Thread: leaf, Signal: events.Signal{Name: "go"}, Wait: ops.UntilStopped}))
 			if actor := r.load(leaf).Header().Actor; outcome.Status != events.Cancelled || actor != "ann" {
 				t.Errorf("the subgraph is %s, by %q", outcome.Status, actor)
 			}

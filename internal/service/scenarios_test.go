@@ -24,7 +24,7 @@ func TestChunksOfACancelledTaskAreNoState(t *testing.T) {
 		return gated(gate)(ctx, call)
 	}
 	r := newRig(t, parallel("fast", "slow"), map[string]nodes.Func{"fast": logs, "slow": slow})
-	done := r.background(r.Engine, r.request("t", "", ops.Attend))
+	done := r.background(r.Engine, r.request("t", "", ops.UntilStopped))
 	r.awaitKept("t", 1)
 	r.await("three chunks", func() bool { return emitted.Load() == 3 })
 	r.must(r.Cancel(t.Context(), ops.CancelRequest{Thread: "t"}))

@@ -39,7 +39,7 @@ func TestCallsDoNotStarveARunOnASlowStore(t *testing.T) {
 			_, _ = s.Cancel(ctx, ops.CancelRequest{Thread: "t", Run: "another run"}) // it only makes the actor read
 		}
 	})
-	if outcome := r.must(s.Run(ctx, r.request("t", `{}`, ops.Attend))); outcome.Status != events.Done {
+	if outcome := r.must(s.Run(ctx, r.request("t", `{}`, ops.UntilStopped))); outcome.Status != events.Done {
 		t.Errorf("the run is %s", outcome.Status)
 	}
 }

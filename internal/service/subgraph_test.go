@@ -81,7 +81,7 @@ func TestASubgraphGoesOnAfterAFailureABreakpointACancelAndACrash(t *testing.T) {
 	r.expect(r.run("t", ""), events.Failed, `{'log':[]}`)
 	r.expect(r.resume("t"), events.Interrupted, `{'log':[]}`)
 
-	done := r.background(r.Engine, r.request("t", "", ops.Attend))
+	done := r.background(r.Engine, r.request("t", "", ops.UntilStopped))
 	r.await("the slow task", func() bool { return r.count("slow") == 1 })
 	r.must(r.another().Cancel(t.Context(), ops.CancelRequest{Thread: "t"}))
 	r.expect(r.join(done), events.Cancelled, `{'log':[]}`)
@@ -89,7 +89,7 @@ func TestASubgraphGoesOnAfterAFailureABreakpointACancelAndACrash(t *testing.T) {
 		t.Fatalf("after a cancel the threads are %v", got)
 	}
 
-	done = r.background(r.Engine, r.request("t", "", ops.Attend))
+	done = r.background(r.Engine, r.request("t", "", ops.UntilStopped))
 	r.await("the slow task", func() bool { return r.count("slow") == 2 })
 	r.restart()
 	<-done
@@ -105,7 +105,7 @@ func TestSubgraphsUnderSendAdvanceApart(t *testing.T) {
 			'edges':[{'from':'START','to':['slow','fast'],'route':'state[‹first›]'},{'from':'slow','to':'last'},{'from':'fast','to':'last'}]}}},
 		'edges':[{'from':'START','to':['sub'],'route':'[Send(‹sub›, {‹first›: n}) for n in [‹slow›, ‹fast›]]'}]`,
 		map[string]nodes.Func{"slow": gated(gate), "fast": logs, "last": logs})
-	done := r.background(r.Engine, r.request("t", "", ops.Attend))
+	done := r.background(r.Engine, r.request("t", "", ops.UntilStopped))
 	r.awaitKept("t", 1)
 	close(gate)
 	r.expect(r.join(done), events.Done, `{'log':['slow','last','fast','last']}`)

@@ -24,7 +24,7 @@ func TestEveryFinishingOrderFoldsTheSame(t *testing.T) {
 		t.Run(order, func(t *testing.T) {
 			gates := map[rune]chan struct{}{'a': make(chan struct{}), 'b': make(chan struct{}), 'c': make(chan struct{})}
 			r := newRig(t, parallel("a", "b", "c"), map[string]nodes.Func{"a": gated(gates['a']), "b": gated(gates['b']), "c": gated(gates['c'])})
-			done := r.background(r.Engine, r.request("t", "", ops.Attend))
+			done := r.background(r.Engine, r.request("t", "", ops.UntilStopped))
 			r.await("all three to run at once", func() bool { return r.count("a")+r.count("b")+r.count("c") == 3 })
 			for kept, node := range order {
 				r.awaitKept("t", kept)
@@ -66,7 +66,7 @@ func TestConcurrencyChangesOnlyTiming(t *testing.T) {
 					<-full
 					return &events.Write{Update: map[string]any{"log": []any{call.Input}}}, nil
 				}})
-			done := r.background(r.Engine, r.request("t", "", ops.Attend))
+			done := r.background(r.Engine, r.request("t", "", ops.UntilStopped))
 			r.await("the slots to fill", func() bool { return flying.Load() == int64(limit) })
 			close(full)
 			r.expect(r.join(done), events.Done, `{'log':[0,1,2,3,4,5]}`)
@@ -165,7 +165,7 @@ func TestOnThreeNodes(t *testing.T) {
 	gate := make(chan struct{})
 	r := rigOn(t, natstest.Open(t, streams.Config{URL: cluster.URL(), Replicas: 3}), parallel("ask", "fast", "slow"),
 		map[string]nodes.Func{"ask": asks, "fast": logs, "slow": gated(gate)})
-	done := r.background(r.Engine, r.request("t", "", ops.Attend))
+	done := r.background(r.Engine, r.request("t", "", ops.UntilStopped))
 	r.awaitKept("t", 1)
 	cluster.Leader("FG_EVENTS").Stop()
 	close(gate)

@@ -25,7 +25,7 @@ func fastAndSlow(t *testing.T) (*rig, chan struct{}, <-chan ended) {
 		call.Emit("a chunk")
 		return gated(gate)(ctx, call)
 	}})
-	done := r.background(r.Engine, r.request("t", `{}`, ops.Attend))
+	done := r.background(r.Engine, r.request("t", `{}`, ops.UntilStopped))
 	r.awaitKept("t", 1)
 	r.await("the slow task", func() bool { return r.count("slow") == 1 })
 	return r, gate, done
@@ -43,7 +43,7 @@ func TestCancelFromAnotherProcessKeepsFinishedTasks(t *testing.T) {
 
 func TestCancelWinsAgainstALoopThatNeverRests(t *testing.T) {
 	r := newRig(t, `'max_steps':100000000,'state':{},'nodes':{'a':{'script':'None'}},'edges':[{'from':'START','to':'a'},{'from':'a','to':'a'}]`, nil)
-	done := r.background(r.Engine, r.request("t", `{}`, ops.Attend))
+	done := r.background(r.Engine, r.request("t", `{}`, ops.UntilStopped))
 	r.await("the loop", func() bool { return r.load("t").Header().Step > 100 })
 	cancelled := r.must(r.another().Cancel(t.Context(), ops.CancelRequest{Thread: "t"}))
 	if got := r.join(done); got.Status != events.Cancelled || got.Head != cancelled.Head {
@@ -73,7 +73,7 @@ func TestACrashedRunIsResumedOrDropped(t *testing.T) {
 func TestABusyThreadQueuesRunsInOrderOrRejectsThem(t *testing.T) {
 	r, gate, first := fastAndSlow(t)
 	other := r.another()
-	rejected := r.request("t", `{}`, ops.Attend)
+	rejected := r.request("t", `{}`, ops.UntilStopped)
 	rejected.IfBusy = ops.Reject
 	if _, err := other.Run(t.Context(), rejected); !errors.Is(err, ops.ErrBusy) {
 		t.Errorf("reject gave %v", err)
@@ -85,7 +85,7 @@ func TestABusyThreadQueuesRunsInOrderOrRejectsThem(t *testing.T) {
 	r.must(other.Cancel(t.Context(), ops.CancelRequest{Thread: "t", Run: withdrawn.Call}))
 	var queued []<-chan ended
 	for i := range 3 {
-		queued = append(queued, r.background(r.another(), r.request("t", fmt.Sprintf(`{'log':[%d]}`, i), ops.Attend)))
+		queued = append(queued, r.background(r.another(), r.request("t", fmt.Sprintf(`{'log':[%d]}`, i), ops.UntilStopped)))
 		r.await("the run to be queued", func() bool { return r.load("t").Header().Queued == i+1 })
 	}
 	close(gate)
@@ -105,7 +105,7 @@ func TestADetachedRunIsNotLostAndARepeatedRequestActsOnce(t *testing.T) {
 	r.expect(r.must(r.Engine.Run(t.Context(), request)), events.Running, `{'log':[1]}`)
 	r.restart()
 	r.expect(r.run("t", `{'log':[2]}`), events.Done, `{'log':[1,'a',2,'a']}`)
-	request.Wait = ops.Attend
+	request.Wait = ops.UntilStopped
 	r.expect(r.must(r.Engine.Run(t.Context(), request)), events.Done, `{'log':[1,'a']}`)
 	r.ran(map[string]int{"a": 2})
 }
@@ -142,7 +142,7 @@ func TestAResumeStopsAtTheRunThatFailsOrIsLeft(t *testing.T) {
 					leave()
 				}()
 			}
-			outcome, err := r.Resume(ctx, ops.ResumeRequest{Thread: "t", Wait: ops.AttendOrCancel})
+			outcome, err := r.Resume(ctx, ops.ResumeRequest{Thread: "t", Wait: ops.UntilStoppedOrCancel})
 			if !errors.Is(err, ctx.Err()) || outcome == nil || len(outcome.Queued) != 1 {
 				t.Fatalf("got %+v, %v", outcome, err)
 			}
@@ -160,7 +160,7 @@ func TestAFailedStartIsTriedAgainOnlyWithItsGoCode(t *testing.T) {
 		t.Fatal(err)
 	}
 	r.register(r.Engine, broken)
-	r.expect(r.must(r.Engine.Run(t.Context(), ops.RunRequest{Graph: broken, Thread: "t", Wait: ops.Attend})), events.Failed, `{'log':['a']}`)
+	r.expect(r.must(r.Engine.Run(t.Context(), ops.RunRequest{Graph: broken, Thread: "t", Wait: ops.UntilStopped})), events.Failed, `{'log':['a']}`)
 	r.must(r.Migrate(t.Context(), ops.MigrateRequest{Thread: "t", Graph: broken}))
 	if _, err := r.another().Resume(t.Context(), ops.ResumeRequest{Thread: "t"}); err == nil || !strings.Contains(err.Error(), "needs the Go code") {
 		t.Errorf("got %v", err)
@@ -170,7 +170,7 @@ func TestAFailedStartIsTriedAgainOnlyWithItsGoCode(t *testing.T) {
 func TestARunThatResumesWarnsOfAnotherContext(t *testing.T) {
 	r := newRig(t, parallel("ask"), map[string]nodes.Func{"ask": asks})
 	for i, context := range []string{`{'user':1}`, `{'user':1}`, `{'user':2}`} {
-		request := r.request("t", "", ops.Attend)
+		request := r.request("t", "", ops.UntilStopped)
 		request.Context = object(context)
 		if got := r.must(r.Engine.Run(t.Context(), request)).Warnings; len(got) != i/2 {
 			t.Errorf("run %d warns %q", i, got)
@@ -185,7 +185,7 @@ func TestACallerWhoLeavesCancelsItsRun(t *testing.T) {
 		r.await("the task", func() bool { return r.count("slow") == 1 })
 		leave()
 	}()
-	outcome, err := r.Engine.Run(ctx, r.request("t", "", ops.AttendOrCancel))
+	outcome, err := r.Engine.Run(ctx, r.request("t", "", ops.UntilStoppedOrCancel))
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
@@ -262,7 +262,7 @@ func TestADamagedThreadIsRefusedAndCanBeDeleted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := r.Engine.Run(t.Context(), r.request("t", "", ops.Attend)); !errors.As(err, new(*fold.Fault)) {
+	if _, err := r.Engine.Run(t.Context(), r.request("t", "", ops.UntilStopped)); !errors.As(err, new(*fold.Fault)) {
 		t.Errorf("a run on a thread that lacks a write: %v", err)
 	}
 	r.expect(r.run("other", ""), events.Done, `{'log':['a']}`)

@@ -144,12 +144,12 @@ edges: [{from: START, to: reserve}, {from: reserve, to: pay}, {from: pay, to: bo
 func TestAnUndoAwaitsThePaymentInFlight(t *testing.T) {
 	v := newVendor(t, payAndBook)
 	release := v.hold("pay")
-	done := v.background(v.another(), v.request("t", `{}`, ops.Attend))
+	done := v.background(v.another(), v.request("t", `{}`, ops.UntilStopped))
 	v.awaitArrival("pay")
 	if got := v.cancel("t", ops.Undo, ops.Detach); got.Status != events.Running || !got.Undoing {
 		t.Fatalf("the cancel gives %s", text(got.Result))
 	}
-	if v.cancel("t", ops.Undo, ops.Attend).Changed || v.cancel("t", ops.OnlyStop, ops.Detach).Changed {
+	if v.cancel("t", ops.Undo, ops.UntilStopped).Changed || v.cancel("t", ops.OnlyStop, ops.Detach).Changed {
 		t.Error("another cancel has changed the thread")
 	}
 	if _, err := v.Update(t.Context(), ops.UpdateRequest{Thread: "t", Values: object(`{}`)}); !errors.Is(err, ops.ErrBusy) {
@@ -186,7 +186,7 @@ nodes: {pay: {@pay, undo: refund}, refund: {@refund}}
 edges: [{from: START, to: pay}]`)
 	v.answer("pay", http.StatusPaymentRequired)
 	release := v.hold("pay")
-	done := v.background(v.Engine, v.request("t", `{}`, ops.Attend))
+	done := v.background(v.Engine, v.request("t", `{}`, ops.UntilStopped))
 	v.awaitArrival("pay")
 	v.cancel("t", ops.Undo, ops.Detach)
 	release()
@@ -202,7 +202,7 @@ func TestATaskThatWasHeldBackIsNotUndone(t *testing.T) {
 nodes: {pay: {@pay, concurrency: 1, undo: refund}, refund: {@refund}}
 edges: [{from: START, to: [pay], route: '[Send("pay", n) for n in [1, 2, 3]]'}]`)
 	release := v.hold("pay")
-	done := v.background(v.Engine, v.request("t", `{}`, ops.Attend))
+	done := v.background(v.Engine, v.request("t", `{}`, ops.UntilStopped))
 	v.awaitArrival("pay")
 	v.cancel("t", ops.Undo, ops.Detach)
 	release()
@@ -216,7 +216,7 @@ func TestWhatIsOwedSurvivesEditsButNoFork(t *testing.T) {
 	v.run("t", `{}`)
 	v.must(v.Fork(t.Context(), ops.ForkRequest{Thread: "t", Step: 2, To: "what-if"}))
 	v.resume("what-if")
-	if v.cancel("what-if", ops.Undo, ops.Attend).Undone {
+	if v.cancel("what-if", ops.Undo, ops.UntilStopped).Undone {
 		t.Error("a fork was undone")
 	}
 	v.must(v.Update(t.Context(), ops.UpdateRequest{Thread: "t", Values: object(`{'log':['edit']}`)}))
@@ -227,9 +227,9 @@ func TestWhatIsOwedSurvivesEditsButNoFork(t *testing.T) {
 	}
 	renamed := v.parse(strings.NewReplacer(" pay:", " charge:", ": pay", ": charge", "@refund", "@reverse").Replace(payAndBook))
 	v.must(v.Migrate(t.Context(), ops.MigrateRequest{Thread: "t", Graph: renamed, Renames: map[string]string{"pay": "charge"}}))
-	v.cancel("t", ops.NoUndo, ops.Attend)
+	v.cancel("t", ops.NoUndo, ops.UntilStopped)
 	v.restart()
-	undone := v.cancel("t", ops.Undo, ops.Attend)
+	undone := v.cancel("t", ops.Undo, ops.UntilStopped)
 	v.expect(undone, events.Cancelled, `{'log':['reverse','release']}`)
 
 	v.must(v.Fork(t.Context(), ops.ForkRequest{Thread: "t", Step: undone.Step - 2, To: "mid-undo"}))
@@ -248,13 +248,13 @@ func TestAFailedUndoGoesOnOrIsGivenUp(t *testing.T) {
 	if got := v.must(v.Engine.Run(t.Context(), v.request("t", `{}`, ops.Detach))); len(got.Queued) != 1 {
 		t.Fatalf("a new run does not wait behind a failed one that owes: %s", text(got.Result))
 	}
-	v.expect(v.cancel("t", ops.Undo, ops.Attend), events.Failed, `{'log':['reserve','pay']}`)
+	v.expect(v.cancel("t", ops.Undo, ops.UntilStopped), events.Failed, `{'log':['reserve','pay']}`)
 	mended := v.parse(strings.Replace(payAndBook, "@refund", "@reverse", 1))
 	v.must(v.Migrate(t.Context(), ops.MigrateRequest{Thread: "t", Graph: mended}))
 	v.answer("release", http.StatusBadGateway)
 	v.expect(v.resume("t"), events.Failed, `{'log':['reserve','pay','reverse']}`)
 	v.saw("reserve pay book refund reverse release")
-	left := v.cancel("t", ops.NoUndo, ops.Attend)
+	left := v.cancel("t", ops.NoUndo, ops.UntilStopped)
 	if warnings := text(left.Warnings); !left.Undone || !strings.Contains(warnings, `not undone: \"reserve\"`) {
 		t.Errorf("giving up gives %s", text(left.Result))
 	}
@@ -269,9 +269,9 @@ func TestRollbackUndoesAndInterruptDoesNot(t *testing.T) {
 			v := newVendor(t, `
 nodes: {pay: {@pay, undo: refund}, nap: {sleep: 1h}, refund: {@refund}}
 edges: [{from: START, to: [pay, END], route: 'END if "second" in state["log"] else "pay"'}, {from: pay, to: nap}]`)
-			first := v.background(v.Engine, v.request("t", `{'log':['first']}`, ops.Attend))
+			first := v.background(v.Engine, v.request("t", `{'log':['first']}`, ops.UntilStopped))
 			v.await("the payment", func() bool { return v.load("t").Header().Step == 1 })
-			second := v.request("t", `{'log':['second']}`, ops.Attend)
+			second := v.request("t", `{'log':['second']}`, ops.UntilStopped)
 			second.IfBusy = ifBusy
 			values := map[ops.IfBusy]string{ops.Rollback: `{'log':['second']}`, ops.Interrupt: `{'log':['first','pay','second']}`}
 			v.expect(v.must(v.Engine.Run(t.Context(), second)), events.Done, values[ifBusy])
@@ -310,7 +310,7 @@ edges: [{from: START, to: a}, {from: a, to: finished}, {from: finished, to: c}, 
 				v.Backend().Runner.Serve()
 			}
 			release := v.hold("d")
-			done := v.background(v.Engine, v.request("t", `{}`, ops.Attend))
+			done := v.background(v.Engine, v.request("t", `{}`, ops.UntilStopped))
 			v.awaitArrival("d")
 			open := v.load("t").Tasks()[0].Child.Thread("t")
 			inner := v.load(open).Tasks()[0].Child.Thread(open)
@@ -319,7 +319,7 @@ edges: [{from: START, to: a}, {from: a, to: finished}, {from: finished, to: c}, 
 			release()
 			v.expect(v.join(done), events.Cancelled, `{'log':['a','b','c','unc','unb','una']}`)
 			v.must(v.Fork(t.Context(), ops.ForkRequest{Thread: "t", Step: 3, To: "what-if"}))
-			v.cancel("what-if", ops.Undo, ops.Attend)
+			v.cancel("what-if", ops.Undo, ops.UntilStopped)
 			v.saw("a b c d und unc unb una")
 		})
 	}
@@ -346,7 +346,7 @@ edges: [{from: START, to: a}, {from: a, to: child}]`)
 		t.Fatalf("the run gives %s", text(got.Result))
 	}
 	v.saw("a b unb")
-	v.expect(v.cancel("t", ops.Undo, ops.Attend), events.Cancelled, `{'log':['a','una']}`)
+	v.expect(v.cancel("t", ops.Undo, ops.UntilStopped), events.Cancelled, `{'log':['a','una']}`)
 	v.saw("a b unb una")
 }
 
@@ -356,7 +356,7 @@ nodes: {slow: {@slow, undo: unslow}, fast: {@fast, undo: unfast}, unslow: {@unsl
 edges: [{from: START, to: [slow, fast]}, {from: [slow, fast], to: ABORT, wait: any}]`)
 	v.hold("slow")
 	release := v.hold("fast")
-	done := v.background(v.Engine, v.request("t", `{}`, ops.Attend))
+	done := v.background(v.Engine, v.request("t", `{}`, ops.UntilStopped))
 	v.awaitArrival("slow")
 	release()
 	v.expect(v.join(done), events.Failed, `{'log':['fast','unslow','unfast']}`)
@@ -367,7 +367,7 @@ func TestAnUndoAwaitsOnlyTheTasksThatWorkersHaveTaken(t *testing.T) {
 	v := newVendor(t, `
 nodes: {taken: {queue: busy, undo: refund}, waits: {queue: idle}, refund: {@refund}}
 edges: [{from: START, to: [taken, waits]}]`)
-	done := v.background(v.Engine, v.request("t", `{}`, ops.Attend))
+	done := v.background(v.Engine, v.request("t", `{}`, ops.UntilStopped))
 	took, finish := make(chan struct{}), make(chan struct{})
 	v.work("busy", func() *events.Write {
 		close(took)

@@ -141,7 +141,7 @@ func (s *Service) leave(gone *request) *Outcome {
 	r.Decide = func(t *Turn) (*fold.Proposal, error) {
 		t.actor.waiters.takeIf(func(w *waiter) bool { return w == gone.waiter })
 		switch {
-		case gone.Wait == AttendOrCancel && t.actor.driving.Load() && t.Call() == gone.waiter.call && !t.Undoing():
+		case gone.Wait == UntilStoppedOrCancel && t.actor.driving.Load() && t.Call() == gone.waiter.call && !t.Undoing():
 			return t.Cancel(t.stamp)
 		case t.actor.drivesForNobody():
 			return t.Claim(t.stamp)
@@ -149,7 +149,7 @@ func (s *Service) leave(gone *request) *Outcome {
 		return nil, nil
 	}
 	err := s.submit(r)
-	if err != nil || gone.Wait != AttendOrCancel && gone.Wait != Follow {
+	if err != nil || gone.Wait != UntilStoppedOrCancel && gone.Wait != Follow {
 		return nil
 	}
 	select {

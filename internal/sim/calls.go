@@ -8,7 +8,7 @@ import (
 )
 
 func (cs *callers) anyWait() ops.Wait {
-	return pick(cs.w.dice, ops.Detach, ops.Attend, ops.AttendOrCancel)
+	return pick(cs.w.dice, ops.Detach, ops.UntilStopped, ops.UntilStoppedOrCancel)
 }
 
 func (c *call) token() object { return object{"log": []any{c.id}} }
@@ -104,7 +104,7 @@ func (cs *callers) fork(thread string) {
 }
 
 func (cs *callers) signalAny(thread string) {
-	cs.signal(thread, pick(cs.w.dice, signalNames...), pick(cs.w.dice, ops.Detach, ops.Attend))
+	cs.signal(thread, pick(cs.w.dice, signalNames...), pick(cs.w.dice, ops.Detach, ops.UntilStopped))
 }
 
 func (cs *callers) signal(thread, name string, wait ops.Wait) {

@@ -68,7 +68,7 @@ func (w *world) start(r role) *process {
 		Limits: w.limits,
 	})
 	if err != nil {
-		panic(err) // only Attend can fail it
+		panic(err) // only UntilStopped can fail it
 	}
 	p.engine = ops.New(ops.Backend{Runner: p.service})
 	p.graph = w.program.graphFor(p)

@@ -42,7 +42,7 @@ name: wide
 nodes: {a: {script: None}}
 edges: [{from: START, to: [a], route: '[Send("a", {}) for _ in range(5001)]'}]`))
 	must(t, err)
-	_, err = engine.Run(t.Context(), ops.RunRequest{Graph: g, Wait: ops.Attend})
+	_, err = engine.Run(t.Context(), ops.RunRequest{Graph: g, Wait: ops.UntilStopped})
 	close(exporter.open)
 	must(t, err)
 	must(t, tracer.Close())

@@ -25,7 +25,7 @@ name: race
 nodes: {quick: {script: None}, never: {sleep: 1h}}
 edges: [{from: START, to: [quick, never]}, {from: [quick, never], to: END, wait: any}]`))
 	must(t, err)
-	_, err = engine.Run(t.Context(), ops.RunRequest{Graph: g, Wait: ops.Attend})
+	_, err = engine.Run(t.Context(), ops.RunRequest{Graph: g, Wait: ops.UntilStopped})
 	must(t, err)
 	must(t, tracer.provider.ForceFlush(t.Context()))
 

@@ -72,7 +72,7 @@ func TestSpansNestAndReachEveryKindOfCallee(t *testing.T) {
 		"Traceparent": {"00-" + traceID + "-" + callerSpan + "-01"},
 		"Tracestate":  strings.Split(state, ","),
 	})
-	_, err = engine.Run(traceparent.Into(ctx, caller), ops.RunRequest{Graph: g, Wait: ops.Attend})
+	_, err = engine.Run(traceparent.Into(ctx, caller), ops.RunRequest{Graph: g, Wait: ops.UntilStopped})
 	must(t, err)
 	must(t, tracer.provider.ForceFlush(ctx))
 

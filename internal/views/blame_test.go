@@ -104,7 +104,7 @@ func TestBlameNamesWhoAnsweredAndWhoSignalled(t *testing.T) {
 	bank := ops.Caller{Actor: "bank", Reason: "cleared"}
 	payment := events.Signal{Name: "payment", Value: object(t, `{"paid": true}`)}
 	must(w.Engine.Signal(t.Context(),
-		ops.SignalRequest{Caller: bank, Thread: "shop", Signal: payment, Wait: ops.Attend}))(t)
+		ops.SignalRequest{Caller: bank, Thread: "shop", Signal: payment, Wait: ops.UntilStopped}))(t)
 	child := all(t, w.History(t.Context(), "shop"))[1].Children[0]
 	if cause := must(w.Blame(t.Context(), child, "paid"))(t)[0]; cause.Signal != "payment" ||
 		cause.Actor != bank.Actor || cause.Reason != bank.Reason {

@@ -182,7 +182,7 @@ func TestSnapshotsChangeNoAnswer(t *testing.T) {
 	ctx, key, store := t.Context(), events.KeyOf("t"), w.Store
 	for _, thread := range []string{"t", "other"} {
 		must(w.Engine.Run(ctx, ops.RunRequest{Graph: parse(t, logtest.Counting(1000)), Thread: thread,
-			Input: object(t, `{"n": `+fmt.Sprint(len(thread))+`}`), Wait: ops.Attend}))(t)
+			Input: object(t, `{"n": `+fmt.Sprint(len(thread))+`}`), Wait: ops.UntilStopped}))(t)
 		natstest.Eventually(t, "a snapshot",
 			func() bool { return must(store.Snapshot(ctx, events.KeyOf(thread)))(t) != nil })
 	}

@@ -29,7 +29,7 @@ func (f *flaky) Read(ctx context.Context, key events.Key, q streams.Query) iter.
 // The first read fails as the subgraph's task starts, and the second as it ends.
 func TestAnOutageLosesAndRepeatsNoEvent(t *testing.T) {
 	r := newRig(t)
-	r.run("{name: outer, state: {}, nodes: {in: {graph: inner.yaml}}, edges: [{from: START, to: in}]}", service.Attend)
+	r.run("{name: outer, state: {}, nodes: {in: {graph: inner.yaml}}, edges: [{from: START, to: in}]}", service.UntilStopped)
 	options := watch.Options{Subgraphs: true, After: &watch.Cursor{}}
 	source := &flaky{Source: r.Backend().Store, failures: 2}
 	w, err := watch.Open(r.ctx, r.live, history.NewReader(source), "t", options)

@@ -134,7 +134,7 @@ func TestWatchersSeeARunInOrder(t *testing.T) {
 	for i := range watchers {
 		watchers[i] = r.watch(watch.Options{})
 	}
-	outcome := r.run(pair, ops.Attend)
+	outcome := r.run(pair, ops.UntilStopped)
 	for _, w := range watchers {
 		all := r.until(w, watch.Stop)
 		r.expect(all, pairEvents...)
@@ -169,7 +169,7 @@ func TestLostEventsAreReadFromTheLog(t *testing.T) {
 			r := newRig(t)
 			r.live = deaf{r.Backend().Store, loses}
 			w := r.watch(watch.Options{})
-			r.run(pair, ops.Attend)
+			r.run(pair, ops.UntilStopped)
 			r.expect(r.until(w, watch.Stop), pairEvents...)
 		})
 	}
@@ -177,8 +177,8 @@ func TestLostEventsAreReadFromTheLog(t *testing.T) {
 
 func TestEveryCursorResumesExactly(t *testing.T) {
 	r := newRig(t)
-	r.run(pair, ops.Attend)
-	r.run(pair, ops.Attend)
+	r.run(pair, ops.UntilStopped)
+	r.run(pair, ops.UntilStopped)
 	w := r.watch(watch.Options{After: &watch.Cursor{}})
 	all := append(r.until(w, watch.Stop), r.until(w, watch.Stop)...)
 	for i, event := range all[:len(all)-1] {
@@ -203,17 +203,17 @@ func TestEveryCursorResumesExactly(t *testing.T) {
 
 func TestFromNowLeavesOutThePastAndTellsOfADeletion(t *testing.T) {
 	r := newRig(t)
-	first := r.run(pair, ops.Attend)
+	first := r.run(pair, ops.UntilStopped)
 	w := r.watch(watch.Options{})
 	if w.Origin.Call != first.Call || w.Origin.Status != events.Done || w.Origin.Checkpoint.Record.Step != 2 {
 		t.Errorf("origin: %+v", w.Origin)
 	}
-	r.run(pair, ops.Attend)
+	r.run(pair, ops.UntilStopped)
 	r.expect(only(r.until(w, watch.Stop), watch.Checkpoint), "step 3 [a]", "step 4 [b]", "step 5 []")
 	_, err := r.Delete(r.ctx, ops.DeleteRequest{Thread: "t"})
 	r.check(err)
 	r.expect(r.until(w, watch.Stop), "record delete", "deleted")
-	r.run(pair, ops.Attend)
+	r.run(pair, ops.UntilStopped)
 	r.expect(r.until(w, watch.Stop), pairEvents...)
 	w.Close()
 	if _, err := w.Next(r.ctx); !errors.Is(err, watch.ErrClosed) {
@@ -231,7 +231,7 @@ nodes:
   a:
     retry: {attempts: 2, backoff: 20ms}
     script: "emit(task.attempt)\nif task.attempt == 1: fail('no')\nreturn {'n': str(task.attempt)}"
-edges: [{from: START, to: a}]`, ops.Attend)
+edges: [{from: START, to: a}]`, ops.UntilStopped)
 	r.expect(r.until(w, watch.Stop), "step 0 [a]", "start a", "a says 1", "end a node_error", "record retry",
 		"start a", "a says 2", "end a", "end a bad_value", "record pause", "failed")
 }
@@ -271,12 +271,12 @@ edges: [{from: START, to: [a], route: "[Send('a', 1), Send('a', 2)]"}]`, ops.Det
 func TestSubgraphs(t *testing.T) {
 	r := newRig(t)
 	deep, shallow := r.watch(watch.Options{Subgraphs: true}), r.watch(watch.Options{})
-	r.run("{name: outer, state: {}, nodes: {mid: {graph: middle.yaml}}, edges: [{from: START, to: mid}]}", ops.Attend)
+	r.run("{name: outer, state: {}, nodes: {mid: {graph: middle.yaml}}, edges: [{from: START, to: mid}]}", ops.UntilStopped)
 	asked := r.until(deep, watch.Stop)
 	r.expect(asked, "step 0 [mid]", "start mid", "mid/step 0 [in]", "mid/start in", "mid/in/step 0 [ask]", "mid/in/start ask", "mid/in/ask says first",
 		"mid/in/end ask", "mid/in/record pause", "mid/in/interrupted", "mid/end in", "mid/record pause", "mid/interrupted", "end mid", "record pause", "interrupted")
 	late := r.watch(watch.Options{Subgraphs: true})
-	_, err := r.Resume(r.ctx, ops.ResumeRequest{Thread: "t", Answers: []events.Answer{{Value: "yes"}}, Wait: ops.Attend})
+	_, err := r.Resume(r.ctx, ops.ResumeRequest{Thread: "t", Answers: []events.Answer{{Value: "yes"}}, Wait: ops.UntilStopped})
 	r.check(err)
 	resumed := []string{"record resume", "start mid", "mid/record resume", "mid/start in", "mid/in/record resume", "mid/in/start ask", "mid/in/ask says first",
 		"mid/in/ask says yes", "mid/in/end ask", "mid/in/step 1 []", "mid/in/done", "mid/end in", "mid/step 1 []", "mid/done", "end mid", "step 1 []", "done"}
@@ -297,7 +297,7 @@ func TestASlowWatcherLosesOnlyChunks(t *testing.T) {
 name: chatty
 state: {n: {reducer: sum}, text: {}}
 nodes: {a: {script: "emit('x' * 200000)\nreturn {'n': 1, 'text': 'y' * 100000}"}}
-edges: [{from: START, to: a}, {from: a, to: [a, END], route: "'a' if state['n'] < %d else END"}]`, steps), ops.Attend)
+edges: [{from: START, to: a}, {from: a, to: [a, END], route: "'a' if state['n'] < %d else END"}]`, steps), ops.UntilStopped)
 	all := r.until(w, watch.Stop)
 	dropped := 0
 	for _, event := range only(all, watch.Dropped) {

@@ -21,7 +21,7 @@ func (r *rig) runWith(w *watch.Watcher, writes ...string) []watch.Event {
 	for _, write := range writes {
 		r.check(r.Backend().Store.PublishWrite(r.ctx, r.Backend().Store.WriteSubject(thread.Key), fmt.Appendf(nil, write, thread.Tasks()[0].Ticket)))
 	}
-	_, err = r.Resume(r.ctx, ops.ResumeRequest{Thread: "t", Wait: ops.Attend})
+	_, err = r.Resume(r.ctx, ops.ResumeRequest{Thread: "t", Wait: ops.UntilStopped})
 	r.check(err)
 	return only(r.until(w, watch.Stop), watch.TaskEnd, watch.Checkpoint)
 }
