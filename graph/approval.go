@@ -52,9 +52,10 @@ func (s section) readApproval(n *Node) {
 		return
 	}
 	a.Group, a.Need, a.Signed = s.name("group", checkName), s.count("need", 1), s.flag("signed")
-	if group := s.body.get("group"); group != nil && group.absent() {
-		s.lint(s.body.entry("group").at, `"group" is empty; name one, or leave it out`)
-	}
+	s.refuseEmpty("group", "name one, or leave it out")
+	s.refuseEmpty("not", "give it a script that lists names, or leave it out")
+	s.refuseEmpty("need", "give it a number, or leave it out")
+	s.refuseEmpty("show", "give it a script, such as '{}'")
 	a.Expires = s.duration("expires", -1)
 	if a.Expires == 0 {
 		s.lint(s.valueAt("expires"), "expires: must be more than 0; leave it out to wait for ever")
@@ -62,8 +63,6 @@ func (s section) readApproval(n *Node) {
 	a.Expires = max(a.Expires, 0)
 	if s.body.has("show") {
 		a.Show = s.compile("show", script.Request)
-	} else if s.body.get("show") != nil { // to show all of the state would be the opposite of what it says
-		s.lint(s.body.entry("show").at, `"show" is empty; give it a script, such as '{}'`)
 	}
 	if s.body.has("not") {
 		a.Not = s.compile("not", script.Request)

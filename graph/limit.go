@@ -90,6 +90,7 @@ func (s section) visibleLimits() map[string]Limit {
 func (s section) readLimitUse(n *Node) {
 	it := s.body.get("limit")
 	if it.absent() {
+		s.refuseEmpty("limit", "name one of the graph's limits, or leave it out")
 		return
 	}
 	if work := n.Kind.Work(); work != Computes && work != CallsOut && work != RunsGo {
@@ -116,6 +117,10 @@ func (s section) readLimitUse(n *Node) {
 	limit, declared := visible[name]
 	if ok && !declared {
 		fix := fmt.Sprintf("; declare it, as in limits: {%s: {rate: 5/s}}", name)
+		if ratePattern.MatchString(name) {
+			fix = fmt.Sprintf("; a node names its limit, so declare limits: {vendor: {rate: %s}}, "+
+				"and write limit: vendor", name)
+		}
 		s.fault(it.at, "limit: unknown limit %q%s", name, cmp.Or(s.hint(name, sortedKeys(visible)), fix))
 	}
 	if declared {

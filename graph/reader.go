@@ -65,6 +65,7 @@ func read(from origin, root *item, defaultName string) (*Graph, Faults) {
 	top.readEdges()
 	top.each("triggers", "trigger", triggerKeys, section.readTrigger)
 	top.checkCallbacks()
+	top.checkUndoReads()
 	top.checkCodeVersion()
 	if len(r.faults) == 0 {
 		top.seal()

@@ -70,6 +70,13 @@ func (s section) lint(at position, format string, args ...any) {
 	}
 }
 
+// refuseEmpty is for a safeguard, whose key must not be taken as left out when it has no value.
+func (s section) refuseEmpty(key, fix string) {
+	if it := s.body.get(key); it != nil && it.absent() {
+		s.lint(s.body.entry(key).at, "%q is empty; %s", key, fix)
+	}
+}
+
 // valueAt is where a key's value is, or the section if it has none.
 func (s section) valueAt(key string) position {
 	if it := s.body.get(key); it != nil {

@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"time"
+
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/script"
 )
@@ -22,9 +24,15 @@ func (s section) readSleep(n *Node) {
 		return
 	}
 	sleep, _ := s.option("sleep", sleepKeys)
-	if sleep.require("until", "give a script that returns an RFC 3339 time, or write a duration such as sleep: 1h") {
-		n.Wait.Until = sleep.compile("until", script.Until)
+	if !sleep.require("until", "give a script that returns an RFC 3339 time, or write a duration such as sleep: 1h") {
+		return
 	}
+	until := sleep.body.get("until")
+	if _, err := time.Parse(time.RFC3339, until.text); err == nil {
+		sleep.fault(until.at, `until: want a script, got a time; make it a script's text, as in '%q'`, until.text)
+		return
+	}
+	n.Wait.Until = sleep.compile("until", script.Until)
 }
 
 func (r *reader) canonicalSleep(n *Node) any {

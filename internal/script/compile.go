@@ -25,6 +25,7 @@ var dialect = &syntax.FileOptions{Set: true, While: true, Recursion: true}
 type Script struct {
 	targets, keys []Literal
 	callbacks     []Literal
+	reads         []Literal
 	readsReply    bool
 	doubts        []Fault
 
@@ -87,6 +88,7 @@ func (s *Script) compile() error {
 	}
 	s.inspect(body)
 	s.noteCallbacks(body)
+	s.noteReads(body)
 	s.doubt(body)
 
 	// A tree can be resolved only once, so the guards go into a fresh one.
