@@ -47,6 +47,7 @@ func TestACallThatAnUnmetRaceStopsIsUndone(t *testing.T) {
 func TestARefusalDoesNotCoverARequestThatWasCutOff(t *testing.T) {
 	for between, want := range map[string]string{
 		"wait 1s":                    "",
+		"runner one":                 "",
 		"runner two":                 "refund",
 		"claim; runner two":          "refund",
 		"cancel; resume; runner one": "refund",

@@ -101,7 +101,8 @@ func (t *Thread) begunBefore(r *events.Record) (positions []int) {
 
 func (t *Thread) applyBegun(r *events.Record) error {
 	_, orphans := t.stopsTending(r)
-	cutsOff := orphans || r.Type == events.TypeCancel || r.Type == events.TypePause
+	replaced := orphans && r.Runner != t.Header().Runner // a runner also claims a thread that it has parked
+	cutsOff := replaced || r.Type == events.TypeCancel || r.Type == events.TypePause
 	maySendAgain := r.Type != events.TypeUndo && !t.Halted()
 	for _, at := range r.Begun {
 		if !t.superstep.has(at) {
