@@ -68,6 +68,9 @@ func (cs *callers) plan() (at time.Duration) {
 		thread, kind := cs.threads[min(w.IntN(len(cs.threads)), w.IntN(len(cs.threads)))], pick(w.dice, kinds...)
 		w.after(at, func() { kind(thread) })
 	}
+	if w.program.undoes {
+		at = cs.planWhatIf(at)
+	}
 	return at
 }
 

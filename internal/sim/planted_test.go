@@ -25,9 +25,8 @@ const (
 )
 
 var plantedBugs = []plantedBug{
-	{"a task that was abandoned in flight is not undone", checkUndo, []edit{{
-		foldPackage, "case task.begun || !t.Halted() && t.mayHaveStarted(at, now):",
-		"case !BUG && (task.begun || !t.Halted() && t.mayHaveStarted(at, now)):",
+	{"tasks are undone in the order in which they ran", checkUndo, []edit{{
+		foldPackage, "slices.Reverse(once)", "if !BUG { slices.Reverse(once) }",
 	}}},
 	{"a fork owes what it has copied", checkUndo, []edit{{
 		foldPackage, "Created: r.Time, Labels: t.control.Labels,",

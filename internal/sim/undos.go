@@ -1,11 +1,14 @@
 package sim
 
 import (
+	"context"
 	"slices"
+	"time"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
 // undos gives some nodes an undo, and lets some abort, in the worlds that have those.
@@ -29,6 +32,23 @@ func (s *sketch) undos(nodes object) {
 	if s.chance(0.3) {
 		s.edges = append(s.edges, object{"from": pick(s.dice, s.names...), "to": graph.Abort})
 	}
+}
+
+// planWhatIf forks the first thread after a time and cancels the fork, which random calls seldom do.
+// It returns the time of the cancel.
+func (cs *callers) planWhatIf(after time.Duration) time.Duration {
+	const to = "what-if"
+	cs.w.after(after, func() {
+		request := ops.ForkRequest{Thread: cs.threads[0], Step: cs.anyStep(cs.threads[0]), To: to}
+		cs.begin("fork", to, ops.Detach).send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
+			request := request
+			request.Caller = by
+			return p.engine.Fork(ctx, request)
+		}
+	})
+	cancelAt := after + 2*time.Second
+	cs.w.after(cancelAt, func() { cs.cancel(to) })
+	return cancelAt
 }
 
 // ledger is the model of what one run has done and undone. No node has a key script, so a task's key is its ID.
