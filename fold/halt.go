@@ -199,7 +199,9 @@ func (t *Thread) endHalt(stamp Stamp) (*Proposal, error) {
 	if inFlight && stamp.Now < s.haltEnds() && (undo.StopOnly || t.mayOwe()) {
 		return nil, nil
 	}
-	if undo.StopOnly || undo.Cause.Code != events.Aborted && !t.Owes() {
+	// A subgraph that its owner undoes must end as undone, even with nothing to undo, or its owner would ask again.
+	mayResume := undo.Cause.Code != events.Aborted && t.record.Owner == ""
+	if undo.StopOnly || mayResume && !t.Owes() {
 		stamp.Actor, stamp.Reason = undo.Actor, undo.Cause.Message
 		return t.stop(stamp, undo.Rollback, nil)
 	}
