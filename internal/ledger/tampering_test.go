@@ -171,16 +171,55 @@ func TestAnOldBackupIsCaught(t *testing.T) {
 	wantMentions(t, faultsOf(w.Verify(request)), `thread "t"`, "gone")
 }
 
+func newSSHKey(t *testing.T) (_ ssh.Signer, public string) {
+	_, private, err := ed25519.GenerateKey(nil)
+	check(t, err)
+	signer := must(ssh.NewSignerFromKey(private))(t)
+	return signer, string(ssh.MarshalAuthorizedKey(signer.PublicKey()))
+}
+
+func TestOneKeyCountsAsOnePerson(t *testing.T) {
+	t.Parallel()
+	const plain = "{name: pay, nodes: {ok: {approval: {signed: true, need: 3}}}, edges: [{from: START, to: ok}]}"
+	const nested = "{name: outer, nodes: {sub: {graph: " + plain + "}}, edges: [{from: START, to: sub}]}"
+	w := withKey(t, logtest.New(t))
+	bob, bobs := newSSHKey(t)
+	cat, cats := newSSHKey(t)
+	for name, key := range map[string]string{"bob": bobs, "robert": bobs, "cat": cats} {
+		user := ops.User{Name: name, Role: "user", Key: key}
+		must(w.Engine.AddUser(t.Context(), ops.AddUserRequest{User: user}))(t)
+	}
+	for thread, definition := range map[string]string{"plain": plain, "nested": nested} {
+		asked := w.Run(definition, thread, `{}`).Interrupts[0]
+		approve := func(actor string, signer ssh.Signer) error {
+			_, err := w.Engine.Resume(t.Context(), ops.ResumeRequest{
+				Caller: ops.Caller{Actor: actor}, Thread: thread, Signer: signer, Wait: ops.UntilStopped,
+				Answers: []events.Answer{{Interrupt: asked.ID, Value: true}},
+			})
+			return err
+		}
+		check(t, approve("bob", bob))
+		logtest.WantError(t, approve("robert", bob), "has signed another answer")
+		check(t, approve("cat", cat))
+	}
+	if report := w.Verify(audit.VerifyRequest{}); !report.OK {
+		t.Fatalf("the faults are %v", report.Faults)
+	}
+
+	log := w.Stored("plain")
+	isCats := func(e events.Event) bool { return bytes.Contains(e.Data, []byte(`"cat"`)) }
+	w.Rebuild("plain", log[:slices.IndexFunc(log, isCats)+1])
+	w.editLast("plain", func(r *events.Record) {
+		signature := r.Answers[0].Signature
+		signature.SSH = must(sshsign.Sign(bob, signature.Message))(t)
+	})
+	wantMentions(t, faultsOf(w.Verify(audit.VerifyRequest{})), `"cat"`, "has signed another answer")
+}
+
 func TestAForgedSignedAnswerIsCaught(t *testing.T) {
 	t.Parallel()
-	newKey := func() (ssh.Signer, string) {
-		_, private, err := ed25519.GenerateKey(nil)
-		check(t, err)
-		signer := must(ssh.NewSignerFromKey(private))(t)
-		return signer, string(ssh.MarshalAuthorizedKey(signer.PublicKey()))
-	}
-	_, bobs := newKey()
-	operator, operators := newKey()
+	_, bobs := newSSHKey(t)
+	operator, operators := newSSHKey(t)
 	w := withKey(t, logtest.New(t))
 	const signed = "{name: pay, nodes: {approve: {approval: {signed: true}}}, edges: [{from: START, to: approve}]}"
 	asked := w.Run(signed, "t", `{}`).Interrupts[0]

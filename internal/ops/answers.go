@@ -9,6 +9,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/leaf/sshsign"
 	"github.com/foldgraph/foldgraph/internal/service"
@@ -73,18 +74,30 @@ func checkSignature(t *service.Turn, user User, answer events.Answer) (*events.S
 		return nil, refusal.Refused("the signature is by the wrong key: by %s, and the key of %q is %s",
 			got, stamp.Actor, want)
 	}
+	ask, _ := openQuestion(t.Thread.Thread, answer.Interrupt)
+	if err := audit.CheckKeyUnused(ask, stamp.Actor, key); err != nil {
+		return nil, err
+	}
 	return &events.Signature{Message: message, SSH: answer.Signature.SSH}, nil
+}
+
+func openQuestion(t *fold.Thread, id string) (_ events.Interrupt, isOpen bool) {
+	for _, ask := range t.Interrupts() {
+		if ask.ID == id {
+			return ask, true
+		}
+	}
+	return events.Interrupt{}, false
 }
 
 // statement is the text that an actor signs for an answer, if its question is open.
 func statement(t *fold.Thread, actor, reason string, answer events.Answer) (text string, isOpen bool, _ error) {
-	open := t.Interrupts()
-	at := slices.IndexFunc(open, func(ask events.Interrupt) bool { return ask.ID == answer.Interrupt })
-	if at < 0 {
+	ask, isOpen := openQuestion(t, answer.Interrupt)
+	if !isOpen {
 		return "", false, nil
 	}
 	answer.Actor, answer.Reason = actor, reason
-	text, err := events.StatementOf(t.Header().Thread, open[at], answer)
+	text, err := events.StatementOf(t.Header().Thread, ask, answer)
 	if err != nil {
 		return "", false, refusal.WrongCall("the answer: %w", err)
 	}
