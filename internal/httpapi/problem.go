@@ -57,8 +57,8 @@ var problems = map[ops.ErrorCode]problem{
 
 var hints = refusal.Hints{
 	refusal.Enqueue:  "wait for it, or choose another multitask_strategy",
-	refusal.Override: "send the headers X-Override: true and X-Reason",
-	refusal.Sign:     "answer with engine resume --sign",
+	refusal.Override: "an admin can send the headers X-Override: true and X-Reason",
+	refusal.Sign:     `POST it to /approvals/{id} as "value", with its "signature"`,
 }
 
 func problemOf(err error) *problem {

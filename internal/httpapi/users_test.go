@@ -202,6 +202,16 @@ func TestApproversSeeAnApprovalAndNothingElseOfItsThread(t *testing.T) {
 	dan.refused(answer, `{"value":true}`, 404, "unknown_approval")
 }
 
+func TestARefusalAdvisesWhatAnHTTPClientCanDo(t *testing.T) {
+	f, ann, _ := twoUsers(t)
+	f.deploy(strings.Replace(creditGraph, "need: 2", "signed: true", 1))
+	cat := f.user(ops.User{Name: "cat", Role: "user", Groups: []string{"credit"}})
+	thread, _ := ann.run("credit", `{"amount":5}`)
+	id := cat.ok("GET /approvals", "").at("0.id").text()
+	cat.refused("POST /approvals/"+id, `{"approved":true}`, 409, "POST it to /approvals/")
+	ann.refused("POST /threads/"+thread+"/state", `{"values":{"amount":1}}`, 409, "an admin can send")
+}
+
 func TestAnApprovalInASubgraphOrAForkHasItsOwnID(t *testing.T) {
 	f, ann, _ := twoUsers(t)
 	f.deploy("name: nested\nstate: {amount: {type: integer}, approved: {type: boolean}}\nedges: [{from: START, to: a}]\n" +
