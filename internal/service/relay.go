@@ -8,6 +8,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // relayTimeout bounds a subgraph's wait for its owner's actor, which may be waiting to cancel it.
@@ -36,6 +37,9 @@ func (a *actor) relayQuestions() error {
 		Thread: h.Owner, OnSubgraph: true,
 		Decide: func(owner *Turn) (*fold.Proposal, error) { return owner.Relay(owner.stamp, h.Thread, open) },
 	})
+	if errors.Is(err, context.DeadlineExceeded) { // the thread is woken again, as after any passing fault
+		err = fmt.Errorf("%w: its owner gave no answer within %v", streams.ErrUnavailable, relayTimeout)
+	}
 	if err != nil && !errors.Is(err, history.ErrNoThread) {
 		return fmt.Errorf("telling %q of its subgraph's questions: %w", h.Owner, err)
 	}
