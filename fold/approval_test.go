@@ -30,7 +30,13 @@ state: {amount: {}, ok: {}}
 nodes:
   check: {script: None}
   approve:
-    approval: {group: credit, need: 2, expires: 1h, form: {required: [limit], properties: {limit: {maximum: 10}}}}
+    approval:
+      show: state["amount"]
+      not: '"ann"'
+      group: credit
+      need: 2
+      expires: 1h
+      form: {required: [limit], properties: {limit: {maximum: 10}}}
     response: '{"ok": reply["approved"]}'
   pay: {script: None}
 edges: [{from: START, to: check}, {from: check, to: approve}, {from: approve, to: pay}]
@@ -115,6 +121,64 @@ func TestAnAuditChecksTheRulesAgain(t *testing.T) {
 	d.mentions(d.forgedLast(`"cat"`, `"bob"`), "forged", "already")
 	d.commit(d.thread.Update(d.overriding(), nil, "approve", nil))
 	d.mentions(d.forgedLast(`"override":true`, `"override":false`), "forged", "no override")
+	d.mentions(d.forgedLast(`"override":true`, `"override":true,"owner":"other"`), "forged", "is a subgraph")
+	const answers = `"answers":[{"interrupt":"any","actor":"bob","value":true}]`
+	d.mentions(d.forgedLast(`"override":true`, `"override":true,`+answers), "forged", "only a resume")
+}
+
+func TestAnAuditRunsAnApprovalAgain(t *testing.T) {
+	const asks, says = `"interrupt": 5, "not": ["ann"]`, `"update": {"ok": false}`
+	for _, c := range []struct{ question, result, fault string }{
+		{asks, says, ""},
+		{asks, `"update": {"ok": true}`, "a result that its answers do not give"},
+		{asks, `"update": {"ok": false, "amount": 6}`, "a result that its answers do not give"},
+		{asks, `"update": {}`, "a result that its answers do not give"},
+		{asks, asks, "a result that its answers do not give"},
+		{`"interrupt": 5`, says, "excludes other people"},
+		{`"interrupt": 1, "not": ["ann"]`, says, "a question that the state does not give"},
+	} {
+		for _, migrates := range []bool{false, true} {
+			d := newDriver(t, gated)
+			d.start(`{"amount": 5}`)
+			d.deliver([]string{d.output(d.ready()[0])})
+			d.decide()
+			d.command(`write approve {"node": "approve", ` + c.question + `}`)
+			d.decide()
+			d.commit(d.ballot("bob:credit", "false"))
+			d.command(`write approve {"node": "approve", ` + c.result + `}`)
+			if migrates { // the write is judged by the definition that it was made under
+				d.command("cancel")
+				later := d.parse(strings.Replace(gated, `reply["approved"]`, "True", 1))
+				d.commit(d.thread.Migrate(d.overriding(), fold.Migration{Graph: later}))
+				d.command("resume")
+			}
+			d.decide()
+			_, _, err := d.replay(d.log)
+			if (err == nil) != (c.fault == "") || err != nil && !strings.Contains(err.Error(), c.fault) {
+				t.Errorf("%v, migrated %v: %v", c, migrates, err)
+			}
+		}
+	}
+}
+
+func TestASignedAnswerCannotTakeItsRecordsReason(t *testing.T) {
+	d := newDriver(t, "nodes: {ask: {script: None}}\nedges: [{from: START, to: ask}]")
+	d.start(`{}`)
+	d.command(`write ask {"node": "ask", "interrupt": 5}`)
+	d.decide()
+	stamp, ask := d.stamp(), d.thread.Interrupts()[0]
+	stamp.Grade = events.Signed
+	answer := events.Answer{Interrupt: ask.ID, Actor: stamp.Actor, Value: true}
+	message, _ := events.StatementOf(d.thread.Header().Thread, ask, answer)
+	answer.Signature = &events.Signature{Message: message}
+	d.commit(d.thread.Resume(stamp, []events.Answer{answer}, nil))
+	d.checkReplay()
+
+	forged := *d.thread.Record()
+	forged.Reason, forged.Answers = "never said", slices.Clone(forged.Answers)
+	forged.Answers[0].Time = 0
+	data, _ := events.Marshal(&forged)
+	d.mentions(d.forgedLast(string(d.log[len(d.log)-1].Data), string(data)), "has no time")
 }
 
 func TestAWriteCannotStandInForAnswers(t *testing.T) {
@@ -162,7 +226,7 @@ func TestWhatCouldPassAnApprovalByNeedsAnOverride(t *testing.T) {
 	d.decide()
 	d.commit(migrate(d.overriding(), "group: credit", "group: board"))
 	d.command("resume")
-	d.command(`write approve {"node": "approve", "interrupt": 5}`)
+	d.command(`write approve {"node": "approve", "interrupt": 5, "not": ["ann"]}`)
 	d.decide()
 	if a := d.thread.Interrupts()[0].Approval; a.Group != "board" || len(a.Answers) > 0 {
 		t.Errorf("after the migration the approval is %+v", a)

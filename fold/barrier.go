@@ -192,6 +192,9 @@ func (t *Thread) namedBy(r *events.Record, before *state) ([]*Contribution, erro
 		if failure := task.checkDecided(); failure != nil {
 			return nil, fmt.Errorf("%s: it was forged", failure.Message)
 		}
+		if err := t.auditApproval(at, found); err != nil {
+			return nil, err
+		}
 		update, fetched := r.Fetched[digest]
 		if w := found.write; w.Error != nil || w.Pauses() || fetched != (w.UpdateRef != "") {
 			return nil, fmt.Errorf("the write %.12s of node %q holds no update", digest, task.node.Name)

@@ -41,6 +41,9 @@ func auditAnswer(r *events.Record, ask events.Interrupt, answer events.Answer) e
 		return fmt.Errorf("the answer of %q has a grade that its signature does not bear out: it was forged",
 			answer.Actor)
 	}
+	if answer.Time == 0 && (answer.Signature != nil || ask.Approval != nil) { // it would take its record's reason
+		return fmt.Errorf("the answer of %q to %q has no time: it was forged", answer.Actor, ask.Node)
+	}
 	if answer.Signature != nil {
 		var signed events.Statement
 		err := events.Unmarshal([]byte(answer.Signature.Message), &signed)
@@ -56,7 +59,7 @@ func auditAnswer(r *events.Record, ask events.Interrupt, answer events.Answer) e
 	if ask.Approval == nil {
 		return nil
 	}
-	if answer.Time == 0 || answer.Time > r.Time && r.Ticket == "" {
+	if answer.Time > r.Time && r.Ticket == "" {
 		return fmt.Errorf("the answer of %q to %q has an impossible time: it was forged", answer.Actor, ask.Node)
 	}
 	if err := checkBallot(ask, answer); err != nil {
@@ -70,9 +73,13 @@ func sameGiver(r *events.Record, answer events.Answer) bool {
 		answer.Role == r.Role && slices.Equal(answer.Groups, r.Groups)
 }
 
-// auditGrade refuses a record that claims to be signed, and is not.
+// auditGrade refuses a record that claims to be signed, and is not. Only the answers of a resume
+// are checked against their questions, so in any other an old signature could vouch for anything.
 func auditGrade(r *events.Record) error {
-	isSigned := func(answer events.Answer) bool { return answer.Signature != nil }
+	if len(r.Answers) > 0 && r.Type != events.TypeResume {
+		return fmt.Errorf("this %s record has answers, which only a resume takes: it was forged", r.Type)
+	}
+	isSigned := func(answer events.Answer) bool { return answer.Signature != nil && answer.Actor == r.Actor }
 	if r.Grade == events.Signed && !slices.ContainsFunc(r.Answers, isSigned) {
 		return errors.New("it claims the grade signed, and has no signature: it was forged")
 	}

@@ -165,6 +165,9 @@ func (t *Thread) keepSuperstep(r *events.Record, made *Checkpoint) error {
 		if node == nil || s.tasks[at].phase == handled && node.OnError == nil {
 			return fmt.Errorf("it keeps a task of %q, which its definition cannot run", r.Next[at].Node)
 		}
+		for _, kept := range s.tasks[at].results {
+			t.rerunApproval(at, kept) // by the definition and the state that it was made under
+		}
 		t.noteIfBegun(at) // under the key that it had
 		s.tasks[at].moveTo(node, r)
 	}
@@ -201,7 +204,9 @@ func (t *task) moveTo(node *graph.Node, r *events.Record) {
 	t.node, t.queued, t.movedAt = node, t.queued || isQueue(node), r.Time
 	results := make([]*result, len(t.results))
 	for i, old := range t.results {
-		results[i] = &result{digest: old.digest, write: old.write, time: old.time}
+		results[i] = &result{
+			digest: old.digest, write: old.write, time: old.time, rerun: old.rerun, forgery: old.forgery,
+		}
 	}
 	t.results = results
 	if node.Subgraph == nil && len(t.asks) > 0 {

@@ -87,6 +87,9 @@ func (t *Thread) applyAsk(r *events.Record, ask events.Ask) error {
 	if found == nil || !found.write.Pauses() {
 		return t.missingWrite(ask.Task, ask.Write)
 	}
+	if err := t.auditApproval(ask.Task, found); err != nil {
+		return err
+	}
 	w, outdated := found.write, task.outdated
 	t.noteAttempt(ask.Task, ask.Write)
 	task.voidTicket()

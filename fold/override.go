@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -26,10 +27,11 @@ type guard struct {
 	owesRollback bool
 	isSubgraph   bool
 	undoing      bool
+	exists       bool
 }
 
 func (t *Thread) guard() guard {
-	return guard{t.control.Approvals, t.checkpoint, t.OwesRollback(), t.Header().Owner != "", t.Undoing()}
+	return guard{t.control.Approvals, t.checkpoint, t.OwesRollback(), t.Header().Owner != "", t.Undoing(), t.Exists()}
 }
 
 // bypass says how the record r, which has led to the checkpoint after, could pass an approval by. It is empty if not.
@@ -38,6 +40,8 @@ func (g guard) bypass(r *events.Record, after *Checkpoint) string {
 	switch {
 	case after == nil:
 	case g.owesRollback && r.Source != events.SourceUpdate: // its cancel has been checked
+	case g.isSubgraph && r.Source == events.SourceMigrate && g.hasApproval(): // its owner's record chose the definition
+		return migrationUpdate(g.checkpoint, after)
 	case g.isSubgraph && r.Source != events.SourceUpdate && r.Source != events.SourceRewind: // as has its owner's record
 	case r.Source == events.SourceUpdate && after.Graph().HasApproval():
 		return "an update could pass by an approval of this graph"
@@ -49,11 +53,13 @@ func (g guard) bypass(r *events.Record, after *Checkpoint) string {
 		return "a migration" + asked
 	case g.Forked && resumesFork(r):
 		return "a resume of this fork" + asked
-	case r.Source == events.SourceMigrate && g.checkpoint != nil && g.checkpoint.Graph().HasApproval():
+	case r.Source == events.SourceMigrate && g.hasApproval():
 		return migrationBypass(g.checkpoint, after)
 	}
 	return ""
 }
+
+func (g guard) hasApproval() bool { return g.checkpoint != nil && g.checkpoint.Graph().HasApproval() }
 
 func resumesFork(r *events.Record) bool {
 	return r.Type == events.TypeResume || r.Type == events.TypeEnqueue && r.Run.Input == nil && !r.Run.AfterDone
@@ -64,6 +70,10 @@ func migrationBypass(before, after *Checkpoint) string {
 	if node := before.Graph().ChangedApproval(after.Graph(), pending(before), pending(after)); node != "" {
 		return fmt.Sprintf("this migration changes the approval %q, or opens a way around it", node)
 	}
+	return migrationUpdate(before, after)
+}
+
+func migrationUpdate(before, after *Checkpoint) string {
 	for _, name := range after.state.Names() {
 		old, _ := before.state.Get(name)
 		now, _ := after.state.Get(name)
@@ -85,10 +95,22 @@ func (g guard) checkOverride(r *events.Record, after *Checkpoint) error {
 }
 
 func (g guard) auditOverride(r *events.Record, after *Checkpoint) error {
+	if g.changesOwner(r) {
+		return errors.New("it changes whether the thread is a subgraph: it was forged")
+	}
 	if cause := g.bypass(r, after); cause != "" && (!r.Override || r.Reason == "") {
 		return fmt.Errorf("%s, and it has no override with a reason: it was forged", cause)
 	}
 	return nil
+}
+
+// changesOwner finds a thread that poses as a subgraph, which needs fewer overrides. Only a
+// fork can make a subgraph an outermost thread.
+func (g guard) changesOwner(r *events.Record) bool {
+	if !g.exists || r.IsTombstone() || g.isSubgraph == (r.Owner != "") {
+		return false
+	}
+	return r.Type != events.TypeFork || r.Owner != ""
 }
 
 // noteApprovals follows a record that has been applied. before is from the thread without it.

@@ -78,6 +78,10 @@ type result struct {
 	contribution *Contribution
 	failure      *events.Error
 	fetched      map[string]any
+
+	// Set when an audit has run its approval again.
+	rerun   bool
+	forgery string // how it differs, if it does
 }
 
 // superstep is the tasks of one checkpoint. A fork starts it afresh.

@@ -23,7 +23,7 @@ type Approval struct {
 	Expires time.Duration // 0: never
 	Signed  bool
 
-	// The fold reads none of these.
+	// The fold runs these only in an audit.
 
 	Show *Script           // makes the question; nil: the task's state
 	Not  *Script           // lists those who may not answer; may be nil

@@ -49,8 +49,9 @@ var errNotAtHand = errors.New("the sweep is not at its owner's checkpoint")
 type verifiedThread struct {
 	totals   Totals
 	unsealed *Unsealed
-	result   events.Digest                // what it gives its owner, if it is a subgraph
-	children map[events.Key]events.Digest // and what its own must give
+	result   events.Digest        // what it gives its owner, if it is a subgraph
+	had      *origins             // and how it came by that
+	children map[events.Key]child // whose results it has folded
 }
 
 func (v *verifier) store(ctx context.Context) error { return v.sweep(ctx, sweepBytes) }
@@ -149,21 +150,25 @@ func (s *sweep) finish(key events.Key, t *threadCheck) {
 		return
 	}
 	verified := &verifiedThread{totals: t.totals, unsealed: t.unsealed(), result: t.result()}
+	if verified.result != "" {
+		verified.had = new(t.had)
+	}
 	for _, c := range t.children {
 		if c.folded == "" {
 			continue
 		}
 		if verified.children == nil {
-			verified.children = map[events.Key]events.Digest{}
+			verified.children = map[events.Key]child{}
 		}
-		verified.children[events.KeyOf(c.Thread(t.thread))] = c.folded
+		verified.children[events.KeyOf(c.Thread(t.thread))] = c
 	}
 	s.finished[key] = verified
 }
 
-func (s *sweep) allGive(results map[events.Key]events.Digest) bool {
-	for key, result := range results {
-		if verified := s.finished[key]; verified == nil || verified.result != result {
+func (s *sweep) allGive(children map[events.Key]child) bool {
+	for key, c := range children {
+		verified := s.finished[key]
+		if verified == nil || verified.result != c.folded || !c.allowed.allows(*verified.had) {
 			return false
 		}
 	}

@@ -38,6 +38,9 @@ type threadCheck struct {
 	rewinds       []*fold.Checkpoint
 	earlierResult events.Digest // a subgraph's, from before a fork record or an undo
 
+	had     origins             // a subgraph's own
+	allowed map[string]*origins // for each open task of a subgraph with an approval
+
 	inheriting *events.Record // its first barrier, if that inherits from an owner
 	ownerless  bool           // its fault is that its owner is not there
 
@@ -52,8 +55,9 @@ type threadCheck struct {
 // child is a subgraph task. If a step has folded its result, its thread must give that result.
 type child struct {
 	fold.Subgraph
-	step   int
-	folded events.Digest // see resultDigest; empty if no step has
+	step    int
+	folded  events.Digest // see resultDigest; empty if no step has
+	allowed *origins      // nil unless it has an approval
 }
 
 // resultDigest covers all of a write that its step can fold.
@@ -186,8 +190,10 @@ func (t *threadCheck) takeRecord(e *history.Decoded) {
 	if effects.Checkpoint != nil {
 		t.noteStep(effects)
 	}
+	t.noteOrigins(effects)
 	for _, subgraph := range effects.Children {
-		t.children = append(t.children, child{Subgraph: subgraph, step: record.Step + 1})
+		c := child{Subgraph: subgraph, step: record.Step + 1, allowed: t.allowed[subgraph.Task]}
+		t.children = append(t.children, c)
 	}
 }
 

@@ -311,6 +311,9 @@ func (v *verifier) checkChildren(ctx context.Context, t *threadCheck, owner stri
 		case sub.fault != nil: // which is reported as its own
 		case t.lacksProofOf(sub, c.step):
 			t.fail(c.step, 0, "the signature of its subgraph's thread %q is missing: the export has no proof of it", id)
+		case !c.allowed.allows(sub.had):
+			t.fail(c.step, 0, "its subgraph %q has an approval, and the thread %q ran under another definition "+
+				"or on another input than its owner gave it: it was forged", c.Node, id)
 		case sub.result() == "":
 			t.fail(c.step, 0, "it folded the result of the subgraph %q, whose thread %q has not finished: "+
 				"that was truncated, or the write was forged", c.Node, id)

@@ -1,0 +1,84 @@
+package audit_test
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/logtest"
+	"github.com/foldgraph/foldgraph/internal/ops"
+)
+
+const (
+	approvingSubgraph = `{name: inner, state: {amount: {}, approved: {}},
+  nodes: {approve: {approval: {}}}, edges: [{from: START, to: approve}]}`
+	// yesSubgraph gives the same result, and asks nobody.
+	yesSubgraph = `{name: inner, state: {amount: {}, approved: {}},
+  nodes: {approve: {script: '{"approved": True}'}}, edges: [{from: START, to: approve}]}`
+	ownerOfApproval = `{name: outer, state: {amount: {}, approved: {}},
+  nodes: {check: {graph: inner.yaml}}, edges: [{from: START, to: check}]}`
+)
+
+// forgeSubgraph returns the log of a subgraph that is sound in itself, and ends approved.
+func forgeSubgraph(t *testing.T, id string, g *graph.Graph, run events.Run) (log []events.Event) {
+	thread := fold.New(func(string) (*graph.Graph, error) { return g, nil })
+	stamp := func() fold.Stamp {
+		return fold.Stamp{ID: rand.Text(), Now: events.TimeOf(time.Now()), Thread: id, Owner: "t", Actor: "bob"}
+	}
+	commit := func(p *fold.Proposal, err error) {
+		logtest.Check(t, err)
+		log, thread = append(log, events.Event{Data: p.Data}), p.Thread
+	}
+	write := func(body string) {
+		data := fmt.Appendf(nil, `{"ticket": %q, "node": "approve", %s}`, thread.Tasks()[0].Ticket, body)
+		log = append(log, events.Event{Write: true, Data: data})
+		logtest.Check(t, thread.Apply(log[len(log)-1]))
+		commit(thread.Decide(stamp(), nil))
+	}
+	run.Version, run.Inherits = g.Version, nil
+	commit(thread.Start(stamp(), &run))
+	if g.HasApproval() {
+		write(`"interrupt": ` + logtest.Encoded(t, run.Input))
+		commit(thread.Resume(stamp(), []events.Answer{{Interrupt: thread.Interrupts()[0].ID, Value: true}}, nil))
+	}
+	write(`"update": {"approved": true}`)
+	return log
+}
+
+func TestASubgraphWithAnApprovalMustRunAsItsOwnerSays(t *testing.T) {
+	t.Parallel()
+	w, dir := logtest.New(t), t.TempDir()
+	logtest.Check(t, os.WriteFile(filepath.Join(dir, "inner.yaml"), []byte(approvingSubgraph), 0o600))
+	logtest.Check(t, os.WriteFile(filepath.Join(dir, "outer.yaml"), []byte(ownerOfApproval), 0o600))
+	g := logtest.Must(graph.Load(filepath.Join(dir, "outer.yaml")))(t)
+	asked := logtest.Must(w.Engine.Run(t.Context(), ops.RunRequest{
+		Graph: g, Thread: "t", Input: logtest.Object(t, `{"amount": 5000}`), Wait: ops.UntilStopped,
+	}))(t)
+	child := logtest.Must(w.Reader().Open(t.Context(), "t"))(t).Tasks()[0].Child.Thread("t")
+	logtest.Must(w.Engine.Resume(t.Context(), ops.ResumeRequest{
+		Caller: ops.Caller{Actor: "bob"}, Thread: "t", Wait: ops.UntilStopped,
+		Answers: []events.Answer{{Interrupt: asked.Interrupts[0].ID, Value: true}},
+	}))(t)
+	w.Run(yesSubgraph, "stores the definition", `{}`)
+	if report := w.Verify(audit.VerifyRequest{}); !report.OK {
+		t.Fatal(report.Faults)
+	}
+
+	run := *logtest.Must(events.ParseRecord(w.Stored(child)[0].Data))(t).Run
+	forgeries := map[string]string{yesSubgraph: `{"amount": 5000}`, approvingSubgraph: `{"amount": 5}`}
+	for definition, input := range forgeries {
+		run.Input = logtest.Object(t, input)
+		w.Rebuild(child, forgeSubgraph(t, child, logtest.Parse(t, definition), run))
+		for _, thread := range []string{"", "t"} {
+			faults := fmt.Sprint(w.Verify(audit.VerifyRequest{Thread: thread}).Faults)
+			logtest.WantMentions(t, faults, "another definition or on another input")
+		}
+	}
+}
