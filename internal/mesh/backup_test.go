@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/memory"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -74,6 +76,9 @@ func TestTheDocumentedBackupOfARunningStore(t *testing.T) {
 		})
 	}
 	sendNext()
+	must(w.client.AddUser(t.Context(), ops.AddUserRequest{User: ops.User{Name: "bob", Role: "user"}}))
+	seal := ops.SealRequest{KeyFile: filepath.Join(t.TempDir(), "seal.key")}
+	sealed := must(w.client.Seal(t.Context(), seal)).Checkpoint
 	var backups []streamBackup
 	for stream := range strings.FieldsSeq(strings.Replace(string(order[1]), "FG_EVENTS", "FG_EVENTS FG_EVENTS_1", 1)) {
 		backups = append(backups, w.backUp(stream))
@@ -98,4 +103,8 @@ func TestTheDocumentedBackupOfARunningStore(t *testing.T) {
 	w.awaitValue("t", "log", asJSON(sent))
 	w.await("waiting", events.Done)
 	w.equal(must(w.client.Backend().Memory.Get(t.Context(), memory.Namespace{"a"}, "k")).Value, `"kept"`)
+	w.equal(len(must(w.client.Users(t.Context(), ops.Caller{}))), "1")
+	if now := must(w.client.Seal(t.Context(), seal)).Checkpoint; now.Origin != sealed.Origin || now.Size <= sealed.Size {
+		t.Errorf("the restored ledger does not go on from %+v: %+v", sealed, now)
+	}
 }
