@@ -27,8 +27,10 @@ const (
 )
 
 // forgeSubgraph returns the log of a subgraph that is sound in itself, and ends approved.
-func forgeSubgraph(t *testing.T, id string, g *graph.Graph, run events.Run) (log []events.Event) {
+func forgeSubgraph(t *testing.T, id string, g *graph.Graph, run events.Run, forks bool) (log []events.Event) {
 	thread := fold.New(func(string) (*graph.Graph, error) { return g, nil })
+	amount := logtest.Object(t, `{"amount": 5000}`)
+	thread.Inherited = func(*events.Inheritance) (events.State, error) { return events.Object(amount), nil }
 	stamp := func() fold.Stamp {
 		return fold.Stamp{ID: rand.Text(), Now: events.TimeOf(time.Now()), Thread: id, Owner: "t", Actor: "bob"}
 	}
@@ -42,10 +44,14 @@ func forgeSubgraph(t *testing.T, id string, g *graph.Graph, run events.Run) (log
 		logtest.Check(t, thread.Apply(log[len(log)-1]))
 		commit(thread.Decide(stamp(), nil))
 	}
-	run.Version, run.Inherits = g.Version, nil
+	run.Version = g.Version
 	commit(thread.Start(stamp(), &run))
+	if forks {
+		commit(thread.Fork(stamp()))
+		commit(thread.Resume(stamp(), nil, nil))
+	}
 	if g.HasApproval() {
-		write(`"interrupt": ` + logtest.Encoded(t, run.Input))
+		write(`"interrupt": ` + logtest.Encoded(t, thread.Checkpoint().Whole().Values))
 		commit(thread.Resume(stamp(), []events.Answer{{Interrupt: thread.Interrupts()[0].ID, Value: true}}, nil))
 	}
 	write(`"update": {"approved": true}`)
@@ -72,10 +78,14 @@ func TestASubgraphWithAnApprovalMustRunAsItsOwnerSays(t *testing.T) {
 	}
 
 	run := *logtest.Must(events.ParseRecord(w.Stored(child)[0].Data))(t).Run
+	// A fork forgets which fields are shared, so the owner would never hear of the decision.
+	w.Rebuild(child, forgeSubgraph(t, child, logtest.Parse(t, approvingSubgraph), run, true))
+	logtest.WantMentions(t, fmt.Sprint(w.Verify(audit.VerifyRequest{}).Faults), "has not finished")
+
 	forgeries := map[string]string{yesSubgraph: `{"amount": 5000}`, approvingSubgraph: `{"amount": 5}`}
 	for definition, input := range forgeries {
-		run.Input = logtest.Object(t, input)
-		w.Rebuild(child, forgeSubgraph(t, child, logtest.Parse(t, definition), run))
+		run.Input, run.Inherits = logtest.Object(t, input), nil
+		w.Rebuild(child, forgeSubgraph(t, child, logtest.Parse(t, definition), run, false))
 		for _, thread := range []string{"", "t"} {
 			faults := fmt.Sprint(w.Verify(audit.VerifyRequest{Thread: thread}).Faults)
 			logtest.WantMentions(t, faults, "another definition or on another input")

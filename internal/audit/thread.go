@@ -37,6 +37,7 @@ type threadCheck struct {
 	children      []child
 	rewinds       []*fold.Checkpoint
 	earlierResult events.Digest // a subgraph's, from before a fork record or an undo
+	forked        bool          // a subgraph gives no new result after that
 
 	had     origins             // a subgraph's own
 	allowed map[string]*origins // for each open task of a subgraph with an approval
@@ -75,7 +76,7 @@ func (t *threadCheck) result() events.Digest {
 	switch {
 	case h.Owner == "":
 		return ""
-	case t.earlierResult != "" || t.fold.Record().ForkedFrom() != nil:
+	case t.earlierResult != "" || t.forked:
 		return t.earlierResult
 	case h.Status != events.Done:
 		return ""
@@ -170,6 +171,7 @@ func (t *threadCheck) takeRecord(e *history.Decoded) {
 	}
 	if record.ForkedFrom() != nil || record.Undo != nil {
 		t.earlierResult = t.result()
+		t.forked = t.forked || record.ForkedFrom() != nil
 	}
 	if record.IsCheckpoint() && record.Run != nil && record.Run.Inherits != nil {
 		t.inheriting = record
