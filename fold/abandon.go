@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
 )
@@ -76,6 +78,36 @@ func (t *Thread) abandoned(r *events.Record) (positions []int) {
 	return slices.DeleteFunc(positions, func(at int) bool {
 		return tasks[at].finished() || tasks[at].leftOut() || !tasks[at].node.Wait.Remote
 	})
+}
+
+// mayStopUndos warns of the subgraphs that the run goes on without, and that may be part way through
+// an ABORT. Only their own logs show whether they are.
+func (t *Thread) mayStopUndos(r *events.Record) (warnings []string) {
+	if !r.Abandons || r.Undoing || r.Type == events.TypeCancel {
+		return nil
+	}
+	given := slices.Concat(r.Abandoned, r.Tolerated)
+	for _, failure := range r.Failures {
+		if failure.Handled {
+			given = append(given, failure.Task)
+		}
+	}
+	var children []string
+	for _, at := range t.abandoned(r) {
+		if t.superstep.tasks[at].node.Subgraph.MayUndoItself() && slices.Contains(given, at) {
+			children = append(children, strconv.Quote(t.superstep.child(at).Thread(r.Thread)))
+		}
+	}
+	if len(children) == 0 {
+		return nil
+	}
+	slices.Sort(children)
+	children = slices.Compact(children)
+	if more := len(children) - namedTasks; more > 0 {
+		children = append(children[:namedTasks], fmt.Sprintf("and %d more", more))
+	}
+	return []string{"a subgraph that is stopped during its ABORT undoes the rest only if this run is undone; " +
+		"the warnings of these stopped threads name anything that is left: " + strings.Join(children, ", ")}
 }
 
 // HasAbandoned reports whether the open superstep has given up for good a task in a queue or a subgraph.

@@ -37,6 +37,10 @@ func (t *Thread) stop(stamp Stamp, rollback *events.Place, subgraphs []*Thread) 
 		r.Warnings = append(r.Warnings,
 			"these are not undone, and a later cancel undoes them: "+nameDebts(t.allDebts(r.Time)))
 	}
+	if r.Undoing && t.Owes() {
+		r.Warnings = append(r.Warnings,
+			"its owner has stopped its undo, and these are not undone yet: "+nameDebts(t.allDebts(r.Time)))
+	}
 	return t.propose(r, nil, nil)
 }
 

@@ -94,6 +94,7 @@ func (t *Thread) propose(r *events.Record, made *Checkpoint, conclude func(next 
 	}
 	next.reportUnused(r)
 	r.Abandons = len(t.abandoned(r)) > 0
+	r.Warnings = append(r.Warnings, t.mayStopUndos(r)...)
 	r.Queued, r.Waiting, r.Due = len(next.control.Queue), next.waits(r.Status, r.Time), next.due(&r.Header)
 	data, err := events.Marshal(r)
 	if err != nil {

@@ -39,6 +39,7 @@ type Graph struct {
 	sources     *sourceMap
 	height      int // levels of subgraphs below it
 	hasUndo     bool
+	mayAbort    bool
 }
 
 // Type is what a field may hold: any, or a name that [events.Kind] gives.

@@ -28,6 +28,19 @@ func (g *Graph) ReachesAbort() bool {
 // HasUndo reports whether a node of the graph or of a subgraph has an undo. It is false for nil.
 func (g *Graph) HasUndo() bool { return g != nil && g.hasUndo }
 
+// MayUndoItself reports whether the graph or a subgraph has both an undo and a way to ABORT. It is false for nil.
+func (g *Graph) MayUndoItself() bool {
+	if !g.HasUndo() {
+		return false
+	}
+	for _, n := range g.Nodes {
+		if n.Subgraph.MayUndoItself() {
+			return true
+		}
+	}
+	return g.mayAbort
+}
+
 // UndoesOwnKeys reports whether a node of the graph or of a subgraph has both an undo and a key script.
 func (g *Graph) UndoesOwnKeys() bool {
 	if !g.HasUndo() {
@@ -74,6 +87,7 @@ func (n *Node) KeyOf(state events.State, input any, task *events.Task) string {
 func (s section) target(end string) func(it *item, key string) (string, bool) {
 	return func(it *item, key string) (string, bool) {
 		if it.shape != listShape && it.shape != objectShape && s.graph.Aborts(it.text) {
+			s.graph.mayAbort = true
 			return Abort, true
 		}
 		return s.nodeName(end)(it, key)

@@ -350,6 +350,33 @@ edges: [{from: START, to: a}, {from: a, to: child}]`)
 	v.saw("a b unb una")
 }
 
+func TestASubgraphThatIsStoppedInItsAbortNamesWhatIsLeft(t *testing.T) {
+	v := newVendor(t, `
+nodes:
+  fast: {@fast}
+  child:
+    graph:
+      state: {log: {reducer: append}}
+      nodes: {b: {@b, undo: unb}, unb: {@unb}}
+      edges: [{from: START, to: b}, {from: b, to: ABORT}]
+edges: [{from: START, to: [child, fast]}, {from: [child, fast], to: END, wait: any}]`)
+	v.hold("unb")
+	release := v.hold("fast")
+	done := v.background(v.Engine, v.request("t", `{}`, ops.UntilStopped))
+	v.awaitArrival("unb")
+	child := v.load("t").Tasks()[0].Child.Thread("t")
+	release()
+	got := v.join(done)
+	if got.Status != events.Done || !strings.Contains(strings.Join(got.Warnings, " "), child) {
+		t.Fatalf("the run gives %s", text(got.Result))
+	}
+	v.await("the subgraph's stop", func() bool { return v.load(child).Header().Status == events.Cancelled })
+	if left := v.load(child).Record().Warnings; !strings.Contains(strings.Join(left, " "), `not undone yet: "b"`) {
+		t.Errorf("the subgraph warns %q", left)
+	}
+	v.saw("b fast")
+}
+
 func TestALoserOfARaceIsUndone(t *testing.T) {
 	v := newVendor(t, `
 nodes: {slow: {@slow, undo: unslow}, fast: {@fast, undo: unfast}, unslow: {@unslow}, unfast: {@unfast}}
