@@ -183,6 +183,20 @@ func TestACallbackPassesToNoOtherRunOrFork(t *testing.T) {
 	same(t, v.state("fork").Status, foldgraph.Running)
 }
 
+func TestACallbackDoesNotReachAForkUnderItsThreadsID(t *testing.T) {
+	v := newValuer(t)
+	url := v.start("loan")
+	must(v.graph.Fork(t.Context(), v.engine, "loan", 1, "copy"))
+	check(v.engine.Cancel(t.Context(), "loan"))
+	check(v.engine.Delete(t.Context(), "loan"))
+	must(v.graph.Fork(t.Context(), v.engine, "copy", 0, "loan"))
+	v.changesNothing("loan", url, "text/plain", "for the deleted one", http.StatusGone)
+
+	must(v.graph.Resume(t.Context(), v.engine, "loan", foldgraph.Detach()))
+	v.post(<-v.urls, "text/plain", "its own", http.StatusAccepted)
+	same(t, v.finish("loan"), []any{"its own"})
+}
+
 // The runs here are driven by a process that has no URL of its own.
 func TestEachSubgraphGetsItsOwnCallbackTheSameInEachAttempt(t *testing.T) {
 	v := newValuer(t)

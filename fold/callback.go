@@ -47,7 +47,18 @@ func (t *Thread) HasHad(c Callback) bool { return slices.Contains(t.control.Call
 
 // Accepts reports whether the callback's run can go on, as far as this thread shows. A
 // subgraph also needs each of its owners to keep it; see [Thread.KeepsSubgraph].
-func (t *Thread) Accepts(c Callback) bool { return t.runID() == c.Run && t.canGoOn() && !t.Undoing() }
+func (t *Thread) Accepts(c Callback) bool {
+	return t.callbackRun() == c.Run && t.canGoOn() && !t.Undoing()
+}
+
+// callbackRun names the run in its callbacks. A fork keeps its source's run ID, and
+// can take the ID of a deleted ancestor, so those two do not tell them apart.
+func (t *Thread) callbackRun() string {
+	if t.control.Fork == "" {
+		return t.runID()
+	}
+	return t.runID() + "." + t.control.Fork
+}
 
 // canGoOn reports whether the run is under way, or a resume would take it further.
 func (t *Thread) canGoOn() bool {

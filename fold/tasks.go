@@ -73,7 +73,7 @@ func (t *Thread) taskAt(at int) *Task {
 		Message: t.messageAt(at), Checkpoint: t.checkpoint, Undoes: task.undoes, Undo: t.control.Undo, Halts: t.Halted(),
 		sourceKeys: t.control.SourceKeys,
 	}
-	ready.Message.Deadline, ready.run = s.agenda.deadline(at), t.runID()
+	ready.Message.Deadline, ready.run = s.agenda.deadline(at), t.callbackRun()
 	if task.node.Subgraph != nil {
 		ready.Child = s.child(at)
 	}

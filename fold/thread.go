@@ -60,6 +60,8 @@ type control struct {
 
 	// Callbacks are the IDs of those that the current run has had.
 	Callbacks []string `json:"callbacks,omitzero"`
+	// Fork is the ID of the record that made this thread a fork.
+	Fork string `json:"fork,omitzero"`
 	// StepBefore is the checkpoint that the call in progress began from, or -1.
 	StepBefore int `json:"step_before"`
 	// Accepted is the index of the record that started or enqueued the current run.
@@ -301,7 +303,7 @@ func (t *Thread) applyFork(r *events.Record) (err error) {
 	}
 	t.control = control{
 		Created: r.Time, Labels: t.control.Labels, Current: t.control.Current, SourceKeys: r.SourceKeys,
-		Questions: questions{Unmarked: t.control.Questions.Unmarked},
+		Questions: questions{Unmarked: t.control.Questions.Unmarked}, Fork: r.ID,
 	}
 	t.control.Current.Shares, t.control.RunBefore = nil, r.Step
 	t.begin(r)
