@@ -39,6 +39,10 @@ func (t *Thread) draftSignal(stamp Stamp, signal events.Signal) (*events.Record,
 		return nil, refusal.Refused("the thread %q is done, so no run can take the signal %q",
 			t.record.Thread, signal.Name)
 	}
+	if t.Undone() && len(t.control.Queue) == 0 {
+		return nil, refusal.Refused("the run of the thread %q has been undone or aborted, "+
+			"so no run can take the signal %q", t.record.Thread, signal.Name)
+	}
 	if len(t.control.Signals) >= events.MaxTasks {
 		return nil, refusal.Refused("the thread %q holds %d signals that no node has taken, which is the limit",
 			t.record.Thread, events.MaxTasks)

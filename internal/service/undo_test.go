@@ -130,6 +130,10 @@ func (v *vendor) refusesResume(thread string) {
 	if _, err := v.Resume(v.Context(), ops.ResumeRequest{Thread: thread}); !errors.Is(err, fold.ErrUndone) {
 		v.Fatalf("a resume gives %v", err)
 	}
+	_, err := v.load(thread).Signal(fold.Stamp{ID: events.NewID()}, events.Signal{Name: "late"})
+	if err == nil || !strings.Contains(err.Error(), "no run can take") {
+		v.Fatalf("a signal gives %v", err)
+	}
 }
 
 const payAndBook = `
