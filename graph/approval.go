@@ -56,6 +56,7 @@ func (s section) readApproval(n *Node) {
 	s.refuseEmpty("not", "give it a script that lists names, or leave it out")
 	s.refuseEmpty("need", "give it a number, or leave it out")
 	s.refuseEmpty("show", "give it a script, such as '{}'")
+	s.refuseEmpty("form", "give it a JSON Schema, or leave it out")
 	a.Expires = s.duration("expires", -1)
 	if a.Expires == 0 {
 		s.lint(s.valueAt("expires"), "expires: must be more than 0; leave it out to wait for ever")

@@ -95,6 +95,7 @@ func (s section) target(end string) func(it *item, key string) (string, bool) {
 }
 
 func (s section) readUndo(n *Node) {
+	s.refuseEmpty("undo", "name the node that reverses what this one does, or leave it out")
 	it := s.body.get("undo")
 	if it.absent() {
 		return
