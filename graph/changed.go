@@ -36,6 +36,9 @@ func (g *Graph) taskKeys(name string) map[string]any {
 	for _, key := range foldedKeys {
 		delete(keys, key)
 	}
+	if n := g.Nodes[name]; n != nil && n.OnError != nil && g.Aborts(n.OnError.To) {
+		keys["on_error"] = g.nodeDefinition(name)["on_error"] // it acts at the failure, and not at a barrier
+	}
 	return keys
 }
 

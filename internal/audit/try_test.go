@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -53,4 +54,28 @@ func TestTryGoesIntoSubgraphs(t *testing.T) {
 		t.Errorf("a finished subgraph with another type: %+v", d)
 	}
 	wantJSON(t, try("Pay?", "Pay now?"), `{"thread": "t", "same": true, "steps": 2, "untested": ["review/approve"]}`)
+}
+
+func TestTryNamesChangesToUndosAsUntested(t *testing.T) {
+	t.Parallel()
+	const text = `
+name: g
+nodes:
+  a: {script: None%s}
+  b: {script: None%s}
+  c: {script: None}
+edges: [{from: START, to: a}, {from: a, to: b}, {from: b, to: c}]`
+	w := logtest.New(t)
+	w.Run(fmt.Sprintf(text, "", ", on_error: ABORT, undo: c"), "t", `{}`)
+	for _, c := range [][3]string{
+		{", on_error: ABORT", ", on_error: ABORT, undo: c", "a"},
+		{", undo: c", ", on_error: ABORT, undo: c", "a"},
+		{"", ", on_error: c, undo: c", "b"},
+		{"", ", on_error: ABORT, undo: a", "b"},
+	} {
+		got := must(audit.Try(t.Context(), w.Reader(), parse(t, fmt.Sprintf(text, c[0], c[1])), "t"))(t)
+		if strings.Join(got.Untested, " ") != c[2] {
+			t.Errorf("%q: got %+v", c, got)
+		}
+	}
 }
