@@ -1,12 +1,7 @@
 package graph
 
 import (
-	"context"
-	"fmt"
 	"slices"
-
-	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/script"
 )
 
 // Abort is the target that undoes the run and fails it, unless the graph has a node of this name.
@@ -69,18 +64,6 @@ func (n *Node) AsUndo() *Node {
 	undo := *n
 	undo.Key, undo.OnError, undo.Race, undo.Undo = nil, nil, nil, ""
 	return &undo
-}
-
-// KeyOf returns the idempotency key of an attempt. It is the task's ID if there is no key script, or if that fails.
-func (n *Node) KeyOf(state events.State, input any, task *events.Task) string {
-	if n.Key == nil {
-		return task.ID
-	}
-	key, err := n.Key.code().Eval(context.Background(), script.Env{State: state, Input: input, Task: task})
-	if kind := events.Kind(key); err != nil || key == "" || kind != "string" && kind != "integer" {
-		return task.ID
-	}
-	return fmt.Sprint(key)
 }
 
 // target is [section.nodeName] for where a run can go next, which may also be ABORT.

@@ -11,12 +11,12 @@ import (
 	"unicode"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 )
 
 const (
-	keyHeader   = "Idempotency-Key"
-	maxKeyBytes = 1 << 10
+	keyHeader = "Idempotency-Key"
 
 	firstConflictPause = 250 * time.Millisecond
 	lastConflictPause  = 4 * time.Second
@@ -71,12 +71,7 @@ func (a *Attempt) key(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text := textOf(key)
-	if kind := events.Kind(key); kind != "string" && kind != "integer" || text == "" || len(text) > maxKeyBytes {
-		return "", events.Errorf(events.BadValue,
-			"the key script must return a string of 1 to %d bytes, and it returned %q", maxKeyBytes, excerpt(text))
-	}
-	return text, nil
+	return graph.KeyText(key)
 }
 
 // headerSafe returns a key as it is if a header can hold it. Otherwise it escapes
