@@ -381,6 +381,25 @@ edges: [{from: START, to: [child, fast]}, {from: [child, fast], to: END, wait: a
 	v.saw("b fast")
 }
 
+func TestASubgraphThatTimesOutInItsAbortIsNamed(t *testing.T) {
+	v := newVendor(t, `
+nodes:
+  note: {@note}
+  child:
+    timeout: 200ms
+    on_error: note
+    graph:
+      state: {log: {reducer: append}}
+      nodes: {b: {@b, undo: unb}, unb: {@unb}}
+      edges: [{from: START, to: b}, {from: b, to: ABORT}]
+edges: [{from: START, to: child}]`)
+	v.hold("unb")
+	got := v.run("t", `{}`)
+	if got.Status != events.Done || !strings.Contains(strings.Join(got.Warnings, " "), `left: "t/child:`) {
+		t.Fatalf("the run gives %s", text(got.Result))
+	}
+}
+
 func TestALoserOfARaceIsUndone(t *testing.T) {
 	v := newVendor(t, `
 nodes: {slow: {@slow, undo: unslow}, fast: {@fast, undo: unfast}, unslow: {@unslow}, unfast: {@unfast}}
