@@ -23,13 +23,14 @@ func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 	if r.Kept != nil {
 		return t.keepSuperstep(r, made)
 	}
-	if r.Source == events.SourceLoop {
+	switch r.Source {
+	case events.SourceLoop:
 		t.control.Steps++
 		t.consumeSignals(r, made.Contributions)
 		made.LeftOut = t.leftOut()
-	} else if r.Source == events.SourceUndo {
+	case events.SourceUndo:
 		t.noteReplaced(string(r.Source))
-	} else {
+	default:
 		if r.Format == 1 && r.Source == events.SourceInput && t.Header().Status != events.Done {
 			t.control.Signals = nil // format 1 dropped them with the run
 		}

@@ -164,7 +164,7 @@ func (t *movedThread) prepare(ctx context.Context, reader *history.Reader) (err 
 	t.draft, t.ready = nil, true
 	if cause := live.check(t.key); cause != nil {
 		t.refusal = &Refusal{Thread: cmp.Or(t.base.thread, live.at.thread), Key: t.key, Cause: cause.Error()}
-		return nil
+		return nil //nolint:nilerr // one refused thread does not stop the round
 	}
 	leaves, err := live.finish(ctx, reader)
 	t.leaves = append(t.leaves, leaves...)

@@ -22,11 +22,11 @@ func OnFile(file *audit.File) *Engine {
 }
 
 // admitOnStore is [Engine.admit] for an operation that an export cannot serve.
-func (e *Engine) admitOnStore(ctx context.Context, by Caller, wanted action, threads ...string) error {
+func (e *Engine) admitOnStore(ctx context.Context, by Caller, wanted action) error {
 	if e.store == nil {
 		return refusal.Refused("this needs a store; an export holds only threads and their definitions")
 	}
-	return e.admit(ctx, by, wanted, threads...)
+	return e.admit(ctx, by, wanted)
 }
 
 // VerifyRequest says what to verify.
