@@ -185,6 +185,9 @@ func (r *pageReader) save(file, text string) {
 // here, it checks that the flags exist.
 func (r *pageReader) typeIn(line, want string, runs bool) {
 	command, redirect, _ := strings.Cut(strings.TrimPrefix(line, "go run ./cmd/"), " > ")
+	if !runs {
+		command, _, _ = strings.Cut(command, " | ") // the later flags are another program's
+	}
 	words := wordsOf(command)
 	switch ours := len(words) > 1 && (words[0] == "engine" || words[0] == "replay"); {
 	case ours && !runs:
