@@ -182,8 +182,9 @@ func BenchmarkLimitUse(b *testing.B) {
 				}
 				v.await(b, threads)
 				_, times := v.calls()
-				const skipped = 10 // which a concurrency starts at once
-				b.ReportMetric(100*(threads-1-skipped)/times[threads-1].Sub(times[skipped]).Seconds()/perSecond, "%used")
+				// A concurrency starts ten at once, so the span runs from the first of one ten to that of another.
+				const first, last = 10, threads - 10
+				b.ReportMetric(100*(last-first)/times[last].Sub(times[first]).Seconds()/perSecond, "%used")
 			}
 		})
 	}
