@@ -30,8 +30,16 @@ def removal(identifier: str) -> Json:
 
 NAMED: dict[str, list[Json]] = {
     "serialized turns": [[serialized("HumanMessage", content=text)] for text in ("one", "two", "three")],
-    "dumped by Python": [[dumpd(m) for m in (
-        HumanMessage("q", id="m1"), AIMessage("", tool_calls=[CALL]), ToolMessage("1.1", tool_call_id="c1"))]],
+    "dumped by Python": [
+        [
+            dumpd(m)
+            for m in (
+                HumanMessage("q", id="m1"),
+                AIMessage("", tool_calls=[CALL]),
+                ToolMessage("1.1", tool_call_id="c1"),
+            )
+        ]
+    ],
     "a chunk dumped by Python": [[dumpd(AIMessageChunk("piece"))]],
     "a removal dumped by Python": [[said("m1")], [dumpd(RemoveMessage("m1"))]],
     "a text": ["a", "b"],
@@ -39,8 +47,12 @@ NAMED: dict[str, list[Json]] = {
     "two texts are not a pair": [["user", "a"]],
     "a lone object": [{"role": "assistant", "content": "a"}, serialized("AIMessage", content="b")],
     "role wins over type": [[{"role": "assistant", "type": "message", "content": "a"}]],
-    "OpenAI's tool call": [[{"role": "assistant", "content": "", "tool_calls": [OPENAI_CALL]},
-                            {"role": "tool", "content": "1.1", "tool_call_id": "c1"}]],
+    "OpenAI's tool call": [
+        [
+            {"role": "assistant", "content": "", "tool_calls": [OPENAI_CALL]},
+            {"role": "tool", "content": "1.1", "tool_call_id": "c1"},
+        ]
+    ],
     "content that is null": [[{"role": "assistant", "content": None, "tool_calls": [OPENAI_CALL]}]],
     "remove all": [[said("m1"), said("m2")], ["lost", removal("__remove_all__"), {"role": "system", "content": "s"}]],
     "remove all of nothing": [[removal("__remove_all__")]],
@@ -72,11 +84,19 @@ def generated_message(dice: random.Random, identifier: str) -> Json:
     role = dice.choice(["user", "human", "assistant", "ai", "system", "developer"])
     name = dice.choice(["HumanMessage", "AIMessage", "SystemMessage", "HumanMessageChunk", "AIMessageChunk"])
     calls = {"tool_calls": [dice.choice([CALL, OPENAI_CALL])]}
-    return dice.choice([
-        text, [role, text], {"role": role, **fields}, {"type": role, **fields}, serialized(name, **fields),
-        {"role": "assistant", **calls, **fields}, serialized("AIMessage", **calls, **fields),
-        {"role": "tool", "tool_call_id": "c1", **fields}, serialized("ToolMessage", tool_call_id="c1", **fields),
-    ])
+    return dice.choice(
+        [
+            text,
+            [role, text],
+            {"role": role, **fields},
+            {"type": role, **fields},
+            serialized(name, **fields),
+            {"role": "assistant", **calls, **fields},
+            serialized("AIMessage", **calls, **fields),
+            {"role": "tool", "tool_call_id": "c1", **fields},
+            serialized("ToolMessage", tool_call_id="c1", **fields),
+        ]
+    )
 
 
 def generated_write(dice: random.Random, turn: int) -> Json:

@@ -29,11 +29,20 @@ def braces() -> str:
     return f'"{{:{spec}}}".format({dice.choice(values)})'
 
 
-expressions = [f"str({number})" for number in NUMBERS] + [
-    "str(round(1250000.75, 2))", "repr([1250000.75, (1e7,), {2e6: None}])", '"%(a).1f %(b)5s%%" % {"a": 1, "b": 2e6}',
-    '"%*.*f|%-*d|%c%c" % (8, 2, 1.5, 4, 7, 233, "x")', '"{1:.{n}f} {0!r:>12} {{}}".format(2e6, 1.5, n=3)',
-    '"{:{}.{}f} {}".format(1.5, 8, 2, 2e6)', 'format(1250000.75, ",.2f")', "format(2e6)",
-] + [dice.choice([percent, braces, braces])() for _ in range(1500)]
+expressions = (
+    [f"str({number})" for number in NUMBERS]
+    + [
+        "str(round(1250000.75, 2))",
+        "repr([1250000.75, (1e7,), {2e6: None}])",
+        '"%(a).1f %(b)5s%%" % {"a": 1, "b": 2e6}',
+        '"%*.*f|%-*d|%c%c" % (8, 2, 1.5, 4, 7, 233, "x")',
+        '"{1:.{n}f} {0!r:>12} {{}}".format(2e6, 1.5, n=3)',
+        '"{:{}.{}f} {}".format(1.5, 8, 2, 2e6)',
+        'format(1250000.75, ",.2f")',
+        "format(2e6)",
+    ]
+    + [dice.choice([percent, braces, braces])() for _ in range(1500)]
+)
 
 for expression in dict.fromkeys(expressions):
     try:
