@@ -6,7 +6,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/foldgraph/foldgraph/events"
 )
@@ -37,18 +42,52 @@ func TestSpansAreExportedAsTheStandardVariablesSay(t *testing.T) {
 	traced.withEnv("OTEL_EXPORTER_OTLP_PROTOCOL=grpc").engine(run...).exits(2, "http/protobuf")
 }
 
-func TestMetricsShowAQueueThatNobodyServes(t *testing.T) {
+func TestAQueueThatNobodyServesShowsInMetricsAndWarnings(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	server := s.serveHTTP()
 	graph := s.write("g.yaml", "name: g\nstate: {}\nnodes: {job: {queue: unserved}}\nedges: [{from: START, to: job}]")
-	s.engine("run", graph, "--detach").ok()
+	run := s.start("engine", "run", graph)
 	filled := regexp.MustCompile(`(?s)foldgraph_queue_depth{queue="unserved"} 1\n.*foldgraph_store_bytes [1-9].*foldgraph_store_up 1`)
 	eventually(t, "the task to show", func() bool {
 		_, body := server.request(http.StatusOK, http.MethodGet, "/metrics", "")
 		scrape, err := io.ReadAll(body)
 		return err == nil && filled.Match(scrape)
 	})
+	eventually(t, "the warnings", func() bool {
+		const warning = "no worker has served yet"
+		return strings.Contains(run.stderr.String(), warning) && strings.Contains(server.stderr.String(), warning)
+	})
 	server.token = "wrong"
 	server.request(http.StatusUnauthorized, http.MethodGet, "/metrics", "")
+}
+
+func TestMetricsShowATriggersLagAndWhatIsSetAside(t *testing.T) {
+	t.Parallel()
+	d := startNATS(newSite(t), 1, "")
+	d.connect()
+	source, err := d.js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "IN", Subjects: []string{"in"}})
+	d.check(err)
+	d.engine("deploy", d.write("g.yaml", `{name: g, state: {}, nodes: {a: {script: None}}, edges: [{from: START, to: a}],
+  triggers: [{name: each, stream: IN, subject: in, input: 'fail("no")'}, {name: lost, stream: NONE, subject: x}]}`)).ok()
+	server := d.serveHTTP()
+	awaitLines := func(lines ...string) {
+		eventually(t, strings.Join(lines, " and "), func() bool {
+			_, body := server.request(http.StatusOK, http.MethodGet, "/metrics", "")
+			scrape, err := io.ReadAll(body)
+			lacks := func(line string) bool { return !strings.Contains(string(scrape), "foldgraph_"+line+"\n") }
+			return err == nil && !slices.ContainsFunc(lines, lacks)
+		})
+	}
+	consumer := <-source.ConsumerNames(t.Context()).Name()
+	_, err = source.PauseConsumer(t.Context(), consumer, time.Now().Add(time.Hour))
+	d.check(err)
+	for range 2 {
+		_, err = d.js.Publish(t.Context(), "in", []byte("{}"))
+		d.check(err)
+	}
+	awaitLines(`trigger_lag_messages{graph="g",trigger="each"} 2`, "rejected_messages_total 0")
+	_, err = source.ResumeConsumer(t.Context(), consumer)
+	d.check(err)
+	awaitLines(`trigger_lag_messages{graph="g",trigger="each"} 0`, "rejected_messages_total 2")
 }

@@ -30,6 +30,8 @@ type Queue struct {
 	Created time.Time
 	Waiting uint64 // tasks that no worker has taken
 	Running int    // tasks in workers' hands
+	// Unserved means that tasks wait, and that no worker has taken one since the queue was made.
+	Unserved bool
 
 	// spentUpTo is a sequence up to which a task that is still stored has had all its deliveries.
 	spentUpTo uint64
@@ -41,6 +43,7 @@ func (s *Store) Queues(ctx context.Context) ([]Queue, error) {
 	var queues []Queue
 	for _, info := range consumers {
 		queue := Queue{Name: info.Name, Created: info.Created, Waiting: info.NumPending, Running: info.NumAckPending}
+		queue.Unserved = info.NumPending > 0 && info.Delivered.Consumer == 0
 		if info.NumRedelivered > 0 && info.NumAckPending == 0 {
 			queue.spentUpTo = info.Delivered.Stream // the ack floor stays below a spent task
 		} else if info.NumRedelivered > 0 {

@@ -3,8 +3,11 @@ package streams
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
 
 const parallelUsageRequests = 16
@@ -14,10 +17,14 @@ type Usage struct {
 	Bytes  uint64 // of all its streams, for one replica
 	Lag    uint64 // events that no fold service has read yet
 	Queues []Queue
+	// Triggers has, for each that was asked about, the messages that it has not dealt with.
+	// One that lacks its stream or its consumer is left out.
+	Triggers map[Trigger]uint64
+	SetAside uint64 // messages, since their stream was made
 }
 
 // Usage asks the server. It fails until a fold service has been up.
-func (s *Store) Usage(ctx context.Context) (usage Usage, _ error) {
+func (s *Store) Usage(ctx context.Context, triggers ...Trigger) (usage Usage, _ error) {
 	var requests errgroup.Group
 	requests.SetLimit(parallelUsageRequests)
 	requests.Go(func() (err error) {
@@ -26,6 +33,15 @@ func (s *Store) Usage(ctx context.Context) (usage Usage, _ error) {
 	})
 	requests.Go(func() (err error) {
 		usage.Bytes, err = s.storedBytes(ctx)
+		return err
+	})
+	requests.Go(func() error {
+		state, err := s.link.State(ctx, s.names.RejectedStream())
+		usage.SetAside = state.LastSeq
+		return link.UnlessNoStream(err)
+	})
+	requests.Go(func() (err error) {
+		usage.Triggers, err = s.triggerLags(ctx, triggers)
 		return err
 	})
 	var lag atomic.Uint64
@@ -39,6 +55,20 @@ func (s *Store) Usage(ctx context.Context) (usage Usage, _ error) {
 	err := requests.Wait()
 	usage.Lag = lag.Load()
 	return usage, err
+}
+
+func (s *Store) triggerLags(ctx context.Context, triggers []Trigger) (map[Trigger]uint64, error) {
+	lags := make(map[Trigger]uint64, len(triggers))
+	for _, t := range triggers {
+		waiting, held, err := s.Source(t, time.Time{}).Backlog(ctx)
+		if IsTransient(err) {
+			return nil, err
+		}
+		if err == nil { // otherwise the trigger itself logs what it lacks
+			lags[t] = waiting + uint64(held)
+		}
+	}
+	return lags, nil
 }
 
 func (s *Store) storedBytes(ctx context.Context) (total uint64, _ error) {

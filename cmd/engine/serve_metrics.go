@@ -16,7 +16,13 @@ func mountMetrics(mux *http.ServeMux, engine *ops.Engine, sealer *ledger.Sealer,
 		if err != nil {
 			return metrics.Reading{}, err
 		}
-		reading := metrics.Reading{Lag: usage.Lag, Bytes: usage.Bytes, Queues: map[string]uint64{}}
+		reading := metrics.Reading{
+			Lag: usage.Lag, Bytes: usage.Bytes, SetAside: usage.SetAside,
+			Queues: map[string]uint64{}, Triggers: map[metrics.Trigger]uint64{},
+		}
+		for trigger, lag := range usage.Triggers {
+			reading.Triggers[metrics.Trigger{Graph: trigger.Graph, Name: trigger.Name}] = lag
+		}
 		for _, queue := range usage.Queues {
 			reading.Queues[queue.Name] = queue.Waiting + uint64(queue.Running)
 		}

@@ -25,6 +25,19 @@ func warnIfStranded(ctx context.Context, app *cli.App, engine *ops.Engine, threa
 	})
 }
 
+// warnIfUnserved does the same for a queue that has never had a worker, as when its name is misspelt.
+func warnIfUnserved(ctx context.Context, app *cli.App, engine *ops.Engine, thread string) (stop func()) {
+	return beside(ctx, func(ctx context.Context) {
+		for clock.Sleep(ctx, strandedAfter) {
+			if queue := engine.UnservedQueue(ctx, app.Thread(thread)); queue != "" {
+				app.Warnf("the run waits for the queue %q, which no worker has served yet. Start one:\n  %s -- COMMAND",
+					queue, app.CommandLine("engine", "work", queue))
+				return
+			}
+		}
+	})
+}
+
 // warnIfServiceStops does the same for a command that follows a fold service.
 func warnIfServiceStops(ctx context.Context, app *cli.App, engine *ops.Engine) (stop func()) {
 	return beside(ctx, func(ctx context.Context) {

@@ -124,6 +124,7 @@ func (how *waitFlags) await(
 	}
 	defer app.Progress(func() string { return progress.line(ctx, readHeader) })()
 	defer warnIfStranded(ctx, app, engine, r.thread())()
+	defer warnIfUnserved(ctx, app, engine, r.thread())()
 	defer adviseOfQuestions(ctx, app, engine, r.thread())()
 	if wait == ops.Follow {
 		defer warnIfServiceStops(ctx, app, engine)()

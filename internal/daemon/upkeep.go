@@ -16,6 +16,8 @@ import (
 const (
 	upkeepEvery = time.Second
 	expireEvery = time.Minute
+	// unservedRounds is how long a queue's first tasks wait for a worker before a warning.
+	unservedRounds = 3
 )
 
 // upkeep follows deployments, and makes again what has been deleted.
@@ -26,6 +28,7 @@ type upkeep struct {
 
 	queues     map[string]time.Time // when each was created
 	unreadable map[string]bool      // versions that have been warned of
+	unserved   map[string]int       // for how many rounds each queue has been so
 	reconnects uint64
 	expiredAt  time.Time
 }
@@ -92,6 +95,7 @@ func (u *upkeep) repairQueues(ctx context.Context, graphs []*graph.Graph) error 
 	if err != nil {
 		return err
 	}
+	u.warnOfUnserved(queues)
 	found := make(map[string]time.Time, len(queues))
 	for _, queue := range queues {
 		found[queue.Name] = queue.Created
@@ -115,4 +119,20 @@ func (u *upkeep) repairQueues(ctx context.Context, graphs []*graph.Graph) error 
 	}
 	u.queues = found
 	return err
+}
+
+// warnOfUnserved warns once of each queue that has tasks and has never had a worker.
+func (u *upkeep) warnOfUnserved(queues []streams.Queue) {
+	rounds := map[string]int{}
+	for _, queue := range queues {
+		if !queue.Unserved {
+			continue
+		}
+		rounds[queue.Name] = u.unserved[queue.Name] + 1
+		if rounds[queue.Name] == unservedRounds {
+			u.Logger.Warn("tasks wait in a queue that no worker has served yet; start one, or check the queue's name",
+				zap.String("queue", queue.Name), zap.Uint64("tasks", queue.Waiting))
+		}
+	}
+	u.unserved = rounds
 }

@@ -1,5 +1,5 @@
 // Package metrics serves a fold service's Prometheus metrics. No label holds a
-// user's text except the name of a queue or a limit, and those are bounded.
+// user's text except the name of a queue, a limit, or a trigger and its graph, and those are bounded.
 package metrics
 
 import (

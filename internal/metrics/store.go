@@ -21,7 +21,13 @@ type Reading struct {
 	Lag    uint64            // events that no fold service has looked at
 	Queues map[string]uint64 // tasks in each queue
 	Bytes  uint64
+	// Triggers has the messages that each has not dealt with.
+	Triggers map[Trigger]uint64
+	SetAside uint64 // messages
 }
+
+// Trigger names one that reads a stream.
+type Trigger struct{ Graph, Name string }
 
 // Read takes a reading.
 type Read func(context.Context) (Reading, error)
@@ -31,12 +37,17 @@ var (
 	lagGauge   = prometheus.NewDesc("foldgraph_fold_lag_events", "Events that no fold service has looked at yet.", nil, nil)
 	queueGauge = prometheus.NewDesc("foldgraph_queue_depth", "Tasks in a queue, those that a worker holds included.", []string{"queue"}, nil)
 	bytesGauge = prometheus.NewDesc("foldgraph_store_bytes", "Bytes in the store's streams, for one replica.", nil, nil)
+
+	triggerGauge = prometheus.NewDesc("foldgraph_trigger_lag_messages",
+		"Messages that a trigger has not dealt with yet.", []string{"graph", "trigger"}, nil)
+	setAsideCounter = prometheus.NewDesc("foldgraph_rejected_messages_total",
+		"Messages that were set aside, which engine rejected lists.", nil, nil)
 )
 
 type storeCollector struct{ read Read }
 
 func (storeCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, gauge := range []*prometheus.Desc{upGauge, lagGauge, queueGauge, bytesGauge} {
+	for _, gauge := range []*prometheus.Desc{upGauge, lagGauge, queueGauge, bytesGauge, triggerGauge, setAsideCounter} {
 		out <- gauge
 	}
 }
@@ -55,6 +66,10 @@ func (c storeCollector) Collect(out chan<- prometheus.Metric) {
 	set(upGauge, 1)
 	set(lagGauge, reading.Lag)
 	set(bytesGauge, reading.Bytes)
+	out <- prometheus.MustNewConstMetric(setAsideCounter, prometheus.CounterValue, float64(reading.SetAside))
+	for trigger, lag := range reading.Triggers {
+		set(triggerGauge, lag, trigger.Graph, trigger.Name)
+	}
 	var rest uint64
 	for i, queue := range slices.Sorted(maps.Keys(reading.Queues)) {
 		if i < maxQueues {

@@ -47,6 +47,23 @@ func (e *Engine) WaitsForCode(ctx context.Context, request ThreadRequest) bool {
 	return err == nil && g.NeedsCode()
 }
 
+// UnservedQueue names a queue that a thread waits for and that no worker has ever served, or returns "".
+func (e *Engine) UnservedQueue(ctx context.Context, request ThreadRequest) string {
+	header, err := e.Header(ctx, request)
+	isQueue := func(wait events.Wait) bool { return wait.Kind == "queue" }
+	if err != nil || e.store == nil || !slices.ContainsFunc(header.Waiting, isQueue) {
+		return ""
+	}
+	queues, _ := e.store.Queues(ctx)
+	for _, queue := range queues {
+		isThis := func(wait events.Wait) bool { return isQueue(wait) && wait.Name == queue.Name }
+		if queue.Unserved && slices.ContainsFunc(header.Waiting, isThis) {
+			return queue.Name
+		}
+	}
+	return ""
+}
+
 // FailedOnAnswer reports whether a task that has failed had been given an answer.
 func (e *Engine) FailedOnAnswer(ctx context.Context, request ThreadRequest) bool {
 	if e.admitRead(ctx, request) != nil {

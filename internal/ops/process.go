@@ -39,7 +39,29 @@ func (e *Engine) WaitingForLimits() map[string]int { return e.runner.WaitingForL
 func (e *Engine) Observe(observer Observer) { e.runner.Observe(observer) }
 
 // Usage says how much the store holds, and how much work waits in it.
-func (e *Engine) Usage(ctx context.Context) (streams.Usage, error) { return e.store.Usage(ctx) }
+func (e *Engine) Usage(ctx context.Context) (streams.Usage, error) {
+	deployments, err := e.store.Deployed(ctx)
+	if err != nil {
+		return streams.Usage{}, err
+	}
+	var readers []streams.Trigger
+	for _, d := range deployments {
+		g, err := e.reader.Definition(d.Version)
+		if streams.IsTransient(err) {
+			return streams.Usage{}, err
+		}
+		if err != nil {
+			continue // a fold service logs that it does not serve the graph
+		}
+		for _, t := range g.Triggers {
+			if t.Stream != "" {
+				trigger := streams.Trigger{Graph: g.Name, Name: t.Name, Stream: t.Stream, Subject: t.Subject}
+				readers = append(readers, trigger)
+			}
+		}
+	}
+	return e.store.Usage(ctx, readers...)
+}
 
 // SetAckWait sets how long the workers of every queue may be silent.
 func (e *Engine) SetAckWait(ctx context.Context, wait time.Duration) error {
