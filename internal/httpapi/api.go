@@ -101,6 +101,7 @@ func (a *API) endpoints() []endpoint {
 
 		{"POST /threads", a.createThread, false},
 		{"POST /threads/search", a.searchThreads, false},
+		{"POST /threads/count", a.countThreads, false},
 		{"GET /threads/{thread_id}", a.getThread, false},
 		{"DELETE /threads/{thread_id}", a.deleteThread, false},
 		{"POST /threads/{thread_id}/copy", a.copyThread, false},

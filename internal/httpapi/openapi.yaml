@@ -106,8 +106,8 @@ paths:
             schema:
               type: object
               properties:
-                metadata: {type: object}
-                values: {type: object}
+                metadata: {$ref: "#/components/schemas/Filter"}
+                values: {$ref: "#/components/schemas/Filter"}
                 ids: {type: array, items: {type: string}}
                 status: {$ref: "#/components/schemas/ThreadStatus"}
                 sort_by: {type: string, enum: [updated_at, created_at, thread_id, status], default: updated_at}
@@ -119,6 +119,23 @@ paths:
         "200":
           description: The answer.
           content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Thread"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /threads/count:
+    post:
+      operationId: countThreads
+      summary: Count threads
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                metadata: {$ref: "#/components/schemas/Filter"}
+                values: {$ref: "#/components/schemas/Filter"}
+                ids: {type: array, items: {type: string}}
+                status: {$ref: "#/components/schemas/ThreadStatus"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: integer}}}}
         default: {$ref: "#/components/responses/Error"}
   "/threads/{thread_id}":
     parameters: [{$ref: "#/components/parameters/thread_id"}]
@@ -806,6 +823,7 @@ components:
         created_at: {type: string, format: date-time}
         updated_at: {type: string, format: date-time}
         state_updated_at: {type: string, format: date-time}
+    Filter: {type: object, description: "A filter: values to equal, or $eq, $ne, $gt, $gte, $lt and $lte."}
     ThreadStatus: {type: string, enum: [idle, busy, interrupted, error]}
     Checkpoint:
       type: object

@@ -100,6 +100,7 @@ var roleRows = map[string]struct{ query, body, statuses string }{
 	"GET /assistants/{assistant_id}/graph": {"", "", "200 200 200 200 200 404 200"},
 
 	"POST /threads":                  {"", "", "200 200 200 403 200 200 200"},
+	"POST /threads/count":            {"", "", "200 200 200 200 200 200 200"},
 	"POST /threads/search":           {"", "", "200 200 200 200 200 200 200"},
 	"GET /threads/{thread_id}":       {"", "", "200 404 200 200 200 404 200"},
 	"DELETE /threads/{thread_id}":    {"", "", "204 404 403 403 204 404 204"},
@@ -278,4 +279,5 @@ func TestARoleNarrowedToAGraph(t *testing.T) {
 	empty := outer.ok("POST /threads", `{"metadata":{"customer":"x"}}`).at("thread_id").text()
 	inner.refused("GET /threads/"+empty, "", 404, "unknown thread")
 	inner.ok("POST /threads/search", "").is(`[]`)
+	inner.ok("POST /threads/count", "").is(`0`)
 }

@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"cmp"
-	"maps"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/ops"
@@ -14,27 +13,8 @@ var threadKeys = []string{
 	"created_at", "updated_at", "state_updated_at",
 }
 
-func threadStatus(status events.Status, queued int) string {
-	switch {
-	case status == events.Running, status == events.Done && queued > 0:
-		return "busy"
-	case status == events.Interrupted:
-		return "interrupted"
-	case status == events.Failed:
-		return "error"
-	}
-	return "idle"
-}
-
 // threadMetadata is what the thread was created with, and its graph once it has one.
-func threadMetadata(t *views.Thread) object {
-	metadata := object{}
-	maps.Copy(metadata, t.Metadata)
-	if name := t.Header.Graph; name != "" {
-		metadata["graph_id"], metadata["assistant_id"] = name, name
-	}
-	return metadata
-}
+func threadMetadata(t *views.Thread) object { return views.WithGraph(t.Metadata, t.Header.Graph) }
 
 func threadJSON(t *views.Thread) object {
 	h, interrupts := t.Header, object{}
@@ -44,7 +24,7 @@ func threadJSON(t *views.Thread) object {
 		}
 	}
 	thread := object{
-		"thread_id": h.Thread, "status": threadStatus(h.Status, h.Queued), "metadata": threadMetadata(t),
+		"thread_id": h.Thread, "status": views.ActivityOf(h.Status, h.Queued), "metadata": threadMetadata(t),
 		"values": valuesAt(t.Checkpoint), "interrupts": interrupts, "config": object{}, "context": object{},
 		"error": nil, "created_at": t.Created, "updated_at": h.Time, "state_updated_at": t.Created,
 	}

@@ -72,12 +72,18 @@ func TestSearch(t *testing.T) {
 		`{"status":"interrupted"}`:                   `["c"]`,
 		`{"status":"error"}`:                         `["b"]`,
 		`{"values":{"n":7}}`:                         `["a"]`,
+		`{"values":{"n":{"$gt":0,"$lte":7}}}`:        `["a"]`,
+		`{"metadata":{"user.odd":{"$ne":1}}}`:        `["a","c"]`,
 		`{"ids":["d","none","b"]}`:                   `["b","d"]`,
 		`{"metadata":{"graph_id":"ask"}}`:            `[]`,
 		`{"metadata":{"user":{"odd":1}},"offset":1}`: `["d"]`,
 	} {
 		f.ok("POST /threads/search", query).at("*.thread_id").is(want)
 	}
+	f.ok("POST /threads/count", "").is("4")
+	f.ok("POST /threads/count", `{"status":"idle","metadata":{"user":{"odd":{"$lt":1}}}}`).is("1")
+	f.fails("POST /threads/search", `{"values":{"n":{"$in":[7]}}}`, 422, "wrong_call", `values: the filter has the unknown operator "$in"`)
+	f.fails("POST /threads/count", `{"metadata":{"n":{"$gt":true}}}`, 422, "wrong_call", "needs a number or a string")
 }
 
 func TestAnyThreadIDSurvivesAPath(t *testing.T) {

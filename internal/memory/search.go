@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
@@ -115,7 +116,7 @@ func (m *Memory) rank(ctx context.Context, prefix Namespace, all hits, query Que
 }
 
 // page decodes and filters only as many of the best hits as it needs.
-func (m *Memory) page(ctx context.Context, r ranked, filter filter, limit, offset int) ([]Item, error) {
+func (m *Memory) page(ctx context.Context, r ranked, filter events.Filter, limit, offset int) ([]Item, error) {
 	items := []Item{}
 	heap.Init(&r.hits)
 	for len(items) < limit && len(r.hits) > 0 {
@@ -132,7 +133,7 @@ func (m *Memory) page(ctx context.Context, r ranked, filter filter, limit, offse
 		case errors.Is(err, ErrNotFound): // deleted since the search began
 		case err != nil:
 			return nil, err
-		case !filter.matches(c.Value):
+		case !filter.Matches(c.Value):
 		case offset > 0:
 			offset--
 		default:
@@ -177,4 +178,17 @@ func (m *Memory) Namespaces(ctx context.Context, query NamespaceQuery) ([]Namesp
 	found = slices.CompactFunc(found, slices.Equal)
 	found = found[min(query.Offset, len(found)):]
 	return found[:min(len(found), cmp.Or(query.Limit, len(found)))], nil
+}
+
+func compileFilter(source map[string]any) (events.Filter, error) {
+	value, err := jsonValue(source)
+	if err != nil {
+		return nil, refusal.WrongCall("the filter is not JSON: %w", err)
+	}
+	object, _ := value.(map[string]any)
+	filter, err := events.CompileFilter(object)
+	if err != nil {
+		return nil, refusal.WrongCall("%w", err)
+	}
+	return filter, nil
 }

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"time"
 
-	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
 
@@ -15,14 +14,6 @@ func (e *Engine) Thread(ctx context.Context, request ThreadRequest) (*views.Thre
 		return nil, err
 	}
 	return e.views.Thread(ctx, request.Thread)
-}
-
-// Created is when a thread was made. It folds nothing.
-func (e *Engine) Created(ctx context.Context, request ThreadRequest) (events.Time, error) {
-	if err := e.admitRead(ctx, request); err != nil {
-		return 0, err
-	}
-	return e.views.Created(ctx, request.Thread)
 }
 
 // Calls lists a thread's starts and resumes, oldest first.

@@ -25,6 +25,7 @@ func progressOf(t *history.Thread) Progress {
 // Thread is a thread as it stands.
 type Thread struct {
 	Progress
+	Summary  Summary
 	Header   *events.Header
 	Version  string         // of its definition; empty before its first run
 	Metadata map[string]any // that it was created with
@@ -39,6 +40,7 @@ func (l *Log) Thread(ctx context.Context, id string) (*Thread, error) {
 		return nil, err
 	}
 	thread := &Thread{Progress: progressOf(t), Header: t.Header(), Version: t.Version()}
+	thread.Summary = summarize(t.Header(), t.Head())
 	thread.Metadata, thread.Created = t.Metadata()
 	if thread.Header.Status == events.Failed {
 		thread.Error = t.Result(thread.Header.Time).Error

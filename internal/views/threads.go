@@ -81,7 +81,7 @@ func (l *Log) Threads(ctx context.Context, filter Filter) iter.Seq2[Summary, err
 				if !yield(Summary{}, err) || !errors.Is(err, streams.ErrDamaged) {
 					return
 				}
-			case filter.admits(h, began) && !yield(summarize(h, head.Data), nil):
+			case filter.admits(h, began) && !yield(summarize(h, events.DigestOf(head.Data)), nil):
 				return
 			}
 		}
@@ -103,9 +103,9 @@ func (l *Log) heads(ctx context.Context, ids []string) iter.Seq2[streams.Entry, 
 	}
 }
 
-func summarize(h *events.Header, record []byte) Summary {
+func summarize(h *events.Header, head events.Digest) Summary {
 	return Summary{
-		Thread: h.Thread, Owner: h.Owner, Graph: h.Graph, Status: h.Status, Step: h.Step, Head: events.DigestOf(record),
+		Thread: h.Thread, Owner: h.Owner, Graph: h.Graph, Status: h.Status, Step: h.Step, Head: head,
 		Waiting: h.Waiting, Queued: h.Queued, LastActivity: h.Time, Actor: h.Actor, User: h.User,
 	}
 }
