@@ -40,6 +40,7 @@ linters:
             - &daemon github.com/foldgraph/foldgraph/internal/daemon
             - &watch github.com/foldgraph/foldgraph/internal/watch
             - &views github.com/foldgraph/foldgraph/internal/views
+            - &index github.com/foldgraph/foldgraph/internal/index
             - &audit github.com/foldgraph/foldgraph/internal/audit
             - &report github.com/foldgraph/foldgraph/internal/report
             - &ops github.com/foldgraph/foldgraph/internal/ops
@@ -138,6 +139,10 @@ linters:
           files: ["${config-path}/internal/views/*.go"]
           allow: [*leaf, *events, *graph, *fold, *streams, *history, *watch]
           deny: [*ours, {pkg: github.com/nats-io, desc: it also reads a file}]
+        index:
+          <<: *row
+          files: ["${config-path}/internal/index/*.go"]
+          allow: [*leaf, *events, *fold, *history, *views]
         audit:
           <<: *row
           files: ["${config-path}/internal/audit/*.go"]
@@ -151,7 +156,7 @@ linters:
           <<: *row
           files: ["${config-path}/internal/ops/*.go"]
           allow: [*leaf, *events, *graph, *fold, *streams, *memory, *users, *nodes, *history, *notice, *ledger,
-            *callback, *service, *watch, *views, *audit]
+            *callback, *service, *watch, *views, *index, *audit]
         triggers:
           <<: *row
           files: ["${config-path}/internal/triggers/*.go"]

@@ -12,6 +12,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/index"
 	"github.com/foldgraph/foldgraph/internal/ledger"
 	"github.com/foldgraph/foldgraph/internal/memory"
 	"github.com/foldgraph/foldgraph/internal/notice"
@@ -30,6 +31,8 @@ type Config struct {
 	OIDC      OIDCConfig // if it has an issuer, that one's tokens are taken beside the users' own
 	// Observers that are an [io.Closer] are closed with the engine.
 	Observers []Observer
+	// Index may be nil. Without one, SQL is refused.
+	Index index.Opener
 }
 
 // Backend is what an engine is made of. It is for the loops of a fold service, the
@@ -38,6 +41,7 @@ type Backend struct {
 	Runner *service.Service // nil if the store is not open for writing
 	Store  *streams.Store
 	Memory *memory.Memory
+	Index  index.Index // may be nil
 }
 
 // Engine is an open store with the operations on it. It is safe for concurrent use.
@@ -47,6 +51,7 @@ type Engine struct {
 	memory *memory.Memory
 	reader *history.Reader
 	views  *views.Log
+	index  index.Index // may be nil
 	users  *users.Directory
 	issuer *users.Issuer // may be nil
 	prover audit.Prover
@@ -77,6 +82,9 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	e.logger, e.observers, e.callbacks, e.issuer = logger, cfg.Observers, callbacks, issuer
 	if err != nil {
 		return nil, errors.Join(err, e.Close())
+	}
+	if cfg.Index != nil {
+		e.index = cfg.Index(store, logger)
 	}
 	return e, nil
 }
@@ -117,7 +125,7 @@ func New(backend Backend) *Engine {
 
 // Backend returns the engine's parts.
 func (e *Engine) Backend() Backend {
-	return Backend{Runner: e.runner, Store: e.store, Memory: e.memory}
+	return Backend{Runner: e.runner, Store: e.store, Memory: e.memory, Index: e.index}
 }
 
 // Logger receives the engine's logs.
@@ -132,8 +140,11 @@ func (e *Engine) Close() (err error) {
 	if e.memory != nil {
 		e.memory.Close()
 	}
+	if e.index != nil {
+		err = e.index.Close()
+	}
 	if e.store != nil {
-		err = e.store.Close()
+		err = errors.Join(err, e.store.Close())
 	}
 	return errors.Join(err, closeAll(e.observers))
 }
