@@ -54,6 +54,14 @@ func (j *Journal) Lists(key events.Key) bool {
 	return slices.ContainsFunc(j.threads, func(t journalThread) bool { return t.Key == key })
 }
 
+// Keys returns those of the threads that are part of the copy.
+func (j *Journal) Keys() (keys []events.Key) {
+	for _, thread := range j.threads {
+		keys = append(keys, thread.Key)
+	}
+	return keys
+}
+
 func (j *Journal) subject() string { return j.store.names.Large(journals, string(j.Root)) }
 
 func (j *Journal) append(ctx context.Context, threads []journalThread) error {
