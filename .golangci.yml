@@ -32,6 +32,7 @@ linters:
             - &limiter github.com/foldgraph/foldgraph/internal/limiter
             - &nodes github.com/foldgraph/foldgraph/nodes
             - &history github.com/foldgraph/foldgraph/internal/history
+            - &feed github.com/foldgraph/foldgraph/internal/feed
             - &notice github.com/foldgraph/foldgraph/internal/notice
             - &ledger github.com/foldgraph/foldgraph/internal/ledger
             - &callback github.com/foldgraph/foldgraph/internal/callback
@@ -112,6 +113,10 @@ linters:
           <<: *row
           files: ["${config-path}/internal/history/*.go"]
           allow: [*leaf, *events, *graph, *fold, *streams]
+        feed:
+          <<: *row
+          files: ["${config-path}/internal/feed/*.go"]
+          allow: [*leaf, *events, *fold, *streams, *history]
         notice:
           <<: *row
           files: ["${config-path}/internal/notice/*.go"]
@@ -155,7 +160,7 @@ linters:
         ops:
           <<: *row
           files: ["${config-path}/internal/ops/*.go"]
-          allow: [*leaf, *events, *graph, *fold, *streams, *memory, *users, *nodes, *history, *notice, *ledger,
+          allow: [*leaf, *events, *graph, *fold, *streams, *memory, *users, *nodes, *history, *feed, *notice, *ledger,
             *callback, *service, *watch, *views, *index, *audit]
         triggers:
           <<: *row
