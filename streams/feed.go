@@ -37,6 +37,7 @@ type Delivery struct {
 	Header  map[string][]string
 	Time    time.Time // when it was stored
 	Again   bool      // it has been delivered before
+	behind  uint64    // how many messages waited behind it
 
 	// Key is the thread of an event or a wake-up. It is empty for a subject that no thread is read from.
 	Key events.Key
@@ -89,6 +90,8 @@ type FeedReader struct {
 	Pace func(context.Context)
 	// Remade is called after the consumer was found missing.
 	Remade func()
+
+	wanted func() int // how many messages the next pull asks for, if fewer than the most
 }
 
 // Ensure creates the consumer if it is missing.
@@ -100,8 +103,11 @@ func (f *Feed) Ensure(ctx context.Context) error {
 func (f *Feed) ensure(ctx context.Context) (missing bool, _ error) {
 	consumer, err := f.store.link.Consumer(ctx, f.stream, f.name)
 	missing = link.IsNoConsumer(err)
-	if missing {
+	switch {
+	case missing:
 		err = f.create(ctx)
+	case err == nil && f.pinned && len(consumer.CachedInfo().Config.PriorityGroups) == 0:
+		err = f.upgrade(ctx, consumer.CachedInfo().Config)
 	}
 	if err != nil {
 		return missing, fmt.Errorf("the consumer %s of the stream %s: %w", f.name, f.stream, err)
@@ -119,10 +125,29 @@ func (f *Feed) create(ctx context.Context) error {
 	}
 	config.Durable, config.AckPolicy, config.AckWait = f.name, jetstream.AckExplicitPolicy, HoldFor
 	if f.pinned {
-		config.PriorityPolicy, config.PriorityGroups = jetstream.PriorityPolicyPinned, []string{pinGroup}
-		config.PinnedTTL = HoldFor
+		addPin(&config)
 	}
 	return f.store.link.EnsureConsumer(ctx, f.stream, config)
+}
+
+func addPin(config *jetstream.ConsumerConfig) {
+	config.PriorityPolicy, config.PriorityGroups = jetstream.PriorityPolicyPinned, []string{pinGroup}
+	config.PinnedTTL = HoldFor
+}
+
+// upgrade changes a trigger's consumer of format 1, which delivers one message at a time to any service.
+// It is not made anew, since its stream may keep messages only for it.
+func (f *Feed) upgrade(ctx context.Context, config jetstream.ConsumerConfig) error {
+	wanted, err := f.configure(ctx)
+	if err != nil {
+		return err
+	}
+	config.MaxAckPending = wanted.MaxAckPending
+	addPin(&config)
+	return f.store.link.Do(ctx, func(ctx context.Context) error {
+		_, err := f.store.link.JS.UpdateConsumer(ctx, f.stream, config)
+		return err
+	})
 }
 
 // Backlog returns how many messages wait to be delivered, and how many are held.
@@ -240,7 +265,13 @@ func (p *puller) pull(ctx context.Context) error {
 	return nil
 }
 
-func (p *puller) batch() int { return min(pullBatch, cmp.Or(p.maxBatch, pullBatch)) }
+func (p *puller) batch() int {
+	most := min(pullBatch, cmp.Or(p.maxBatch, pullBatch))
+	if p.wanted != nil {
+		return min(most, p.wanted())
+	}
+	return most
+}
 
 func (p *puller) request() []byte {
 	request := struct {
@@ -278,7 +309,7 @@ func (p *puller) deliver(msg *nats.Msg) {
 	}
 	p.Take(Delivery{
 		Subject: msg.Subject, Seq: meta.Sequence.Stream, Header: msg.Header,
-		Time: meta.Timestamp, Again: meta.NumDelivered > 1,
+		Time: meta.Timestamp, Again: meta.NumDelivered > 1, behind: meta.NumPending,
 		Key:       p.store.names.ThreadOf(msg.Subject),
 		IsRecord:  !p.store.names.IsWrite(msg.Subject) && !layout.IsStaged(msg.Header),
 		IsPointer: layout.IsPointer(msg.Header),

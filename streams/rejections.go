@@ -1,8 +1,10 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.uber.org/zap"
@@ -94,5 +96,9 @@ func (s *Store) Rejections(ctx context.Context, graph string) ([]Rejection, erro
 			all = append(all, r)
 		}
 	}
+	// A trigger sets several threads' messages aside at once.
+	slices.SortStableFunc(all, func(a, b Rejection) int {
+		return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Sequence, b.Sequence))
+	})
 	return all, nil
 }

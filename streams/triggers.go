@@ -5,15 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/streams/internal/layout"
 	"github.com/foldgraph/foldgraph/streams/internal/link"
 )
-
-// clockSkew is how far a message's time may lie before that of the one it follows.
-const clockSkew = time.Minute
 
 // Trigger names a graph's trigger and its source.
 type Trigger struct {
@@ -30,6 +25,12 @@ type Position struct {
 	Time     time.Time `json:"time,omitzero"`     // the latest of those messages, or the last tick
 
 	revision uint64
+}
+
+// Covers reports whether the trigger has dealt with a message of the stream. A low sequence
+// with a later time is of a stream that has been made anew.
+func (p Position) Covers(stream string, d Delivery) bool {
+	return p.Stream == stream && d.Seq <= p.Sequence && !d.Time.After(p.Time)
 }
 
 func (s *Store) positionSubject(t Trigger) string {
@@ -54,36 +55,4 @@ func (s *Store) Position(ctx context.Context, t Trigger) (p Position, _ error) {
 func (s *Store) SetPosition(ctx context.Context, t Trigger, p Position) error {
 	_, err := s.positions.Put(ctx, s.positionSubject(t), p.revision, link.Encode(p))
 	return err
-}
-
-// Source returns the feed of a trigger's messages, which delivers one at a time among all
-// services. It has none from before since, unless the stream is a work queue. When its
-// consumer is made again, it starts a little before the trigger's position.
-func (s *Store) Source(t Trigger, since time.Time) *Feed {
-	// The subject is in the name, so that another filter is another consumer.
-	identity := events.KeyOf(fmt.Sprintf("%q %q %q", t.Graph, t.Name, t.Subject))
-	name := fmt.Sprintf("%s-%.40s-%.40s-%.8s", s.Namespace(), layout.Token(t.Graph), layout.Token(t.Name), identity)
-	configure := func(ctx context.Context) (jetstream.ConsumerConfig, error) { return s.sourceConfig(ctx, t, since) }
-	return &Feed{store: s, stream: t.Stream, name: name, configure: configure}
-}
-
-func (s *Store) sourceConfig(ctx context.Context, t Trigger, since time.Time) (jetstream.ConsumerConfig, error) {
-	config := jetstream.ConsumerConfig{
-		Description: "foldgraph: a trigger (derived)", FilterSubject: t.Subject, MaxAckPending: 1,
-	}
-	info, err := s.link.FindStream(ctx, jetstream.StreamConfig{Name: t.Stream}, false)
-	if link.IsNoStream(err) {
-		err = fmt.Errorf("%w; the trigger %q of %q waits until the stream is created", ErrNotFound, t.Name, t.Graph)
-	}
-	if err != nil {
-		return config, err
-	}
-	position, err := s.Position(ctx, t)
-	if position.Stream == t.Stream && position.Time.Add(-clockSkew).After(since) {
-		since = position.Time.Add(-clockSkew)
-	}
-	if !since.IsZero() && info.Config.Retention != jetstream.WorkQueuePolicy {
-		config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, &since
-	}
-	return config, err
 }

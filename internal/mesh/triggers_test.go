@@ -64,6 +64,30 @@ func TestATriggerActsOnceAndInOrder(t *testing.T) {
 	})
 }
 
+func TestEachThreadKeepsItsOrderWhenAServiceDiesAmidABatch(t *testing.T) {
+	const threads, each = 20, 15
+	onBoth(t, func(t *testing.T, w *world) {
+		w.createStream(inbound)
+		w.deploy(triggered(chain("g", ""), appendEach))
+		var values []string
+		for v := range each {
+			values = append(values, fmt.Sprint(v))
+			for thread := range threads {
+				w.publish("in.run", `{"t": "%d", "v": %d}`, thread, v)
+			}
+		}
+		first := w.serve()
+		w.until("0", func(r *events.Result) bool { return r.Step > 0 })
+		crash(first)
+		w.serve()
+		w.serve()
+		for thread := range threads {
+			w.awaitValue(fmt.Sprint(thread), "log", "["+strings.Join(values, ",")+"]")
+		}
+		w.rejected(0)
+	})
+}
+
 func TestAThreadTakesAMessageOnceEvenIfThePositionIsBehind(t *testing.T) {
 	w := newWorld(t)
 	w.createStream(inbound)

@@ -13,15 +13,17 @@ import (
 
 // action is what a trigger's scripts make of a message.
 type action struct {
+	firing         firing
 	thread         string
 	input, context map[string]any
 	value          any
+	err            error // a wrong call, if a script failed
 }
 
-// evaluate runs the trigger's scripts. Its errors are wrong calls.
-func (t *trigger) evaluate(ctx context.Context, definition *graph.Trigger, f firing) (action, error) {
+// evaluate runs the trigger's scripts.
+func (t *trigger) evaluate(ctx context.Context, definition *graph.Trigger, f firing) action {
 	e := evaluation{ctx: ctx, data: f.data}
-	do := action{thread: t.Graph + "-" + t.Name + "-" + f.label}
+	do := action{firing: f, thread: t.Graph + "-" + t.Name + "-" + f.label}
 	if len(do.thread) > events.MaxThreadIDBytes {
 		do.thread = string(events.KeyOf(t.Graph+"/"+t.Name)) + "-" + f.label
 	}
@@ -38,9 +40,9 @@ func (t *trigger) evaluate(ctx context.Context, definition *graph.Trigger, f fir
 		do.input = map[string]any{} // no input at all would resume an unfinished run
 	}
 	if e.err != nil {
-		return do, refusal.WrongCall("%w", e.err)
+		do.err = refusal.WrongCall("%w", e.err)
 	}
-	return do, nil
+	return do
 }
 
 // evaluation runs scripts over one message, until one fails.

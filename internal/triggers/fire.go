@@ -10,6 +10,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/traceparent"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -22,28 +23,40 @@ type firing struct {
 	label    string // makes the ID of a thread that the trigger does not name
 	time     time.Time
 	subject  string
+	header   map[string][]string
 	data     []byte
 }
 
-// fire does what the trigger says, or sets the message aside.
-func (t *trigger) fire(ctx context.Context, f firing, lastTry bool) error {
+// version is a trigger in its graph's current deployment.
+type version struct {
+	graph   *graph.Graph
+	trigger *graph.Trigger
+}
+
+func (t *trigger) deployed(ctx context.Context) (*version, error) {
 	g, err := t.set.Engine.Deployed(ctx, ops.GraphRequest{Name: t.Graph})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	definition := t.in(g)
 	if definition == nil {
-		return errRetired
+		return nil, errRetired
 	}
-	do, err := t.evaluate(ctx, definition, f)
+	return &version{g, definition}, nil
+}
+
+// fire does what the trigger says, or sets the message aside.
+func (t *trigger) fire(ctx context.Context, v *version, do action, lastTry bool) error {
+	f, err := do.firing, do.err
+	ctx = traceparent.Into(ctx, traceparent.InHeaders(f.header))
 	note := streams.Rejection{
 		Time: events.TimeOf(f.time), Kind: "trigger", Graph: t.Graph, Trigger: t.Name, Thread: do.thread,
 		Stream: t.Stream, Subject: f.subject, Sequence: f.sequence,
 	}
-	if err == nil && startsRuns(definition) {
-		err = t.startRun(ctx, g, definition, f, do)
+	if err == nil && startsRuns(v.trigger) {
+		err = t.startRun(ctx, v, do)
 	} else if err == nil {
-		err = t.command(ctx, definition, f, do, t.set.Store.Quote(note, f.data))
+		err = t.command(ctx, v.trigger, do, t.set.Store.Quote(note, f.data))
 	}
 	if err == nil || ctx.Err() != nil || streams.IsTransient(err) || !refused(err) && !lastTry {
 		return cmp.Or(err, ctx.Err())
@@ -69,12 +82,12 @@ func (t *trigger) origin(f firing) events.Origin {
 	return origin
 }
 
-func (t *trigger) startRun(ctx context.Context, g *graph.Graph, definition *graph.Trigger, f firing, do action) error {
+func (t *trigger) startRun(ctx context.Context, v *version, do action) error {
 	request := ops.RunRequest{
-		Caller: ops.Caller{Actor: "trigger:" + t.Name, Origin: t.origin(f)},
-		Graph:  g, Thread: do.thread, Input: do.input, Context: do.context, IfBusy: ops.AfterDone,
+		Caller: ops.Caller{Actor: "trigger:" + t.Name, Origin: t.origin(do.firing)},
+		Graph:  v.graph, Thread: do.thread, Input: do.input, Context: do.context, IfBusy: ops.AfterDone,
 	}
-	if definition.SkipIfExists {
+	if v.trigger.SkipIfExists {
 		request.IfBusy = ops.OnlyNew
 	}
 	_, err := t.set.Engine.Run(ctx, request)
@@ -82,9 +95,8 @@ func (t *trigger) startRun(ctx context.Context, g *graph.Graph, definition *grap
 }
 
 // command signals or cancels a thread, now or once it has begun.
-func (t *trigger) command(
-	ctx context.Context, definition *graph.Trigger, f firing, do action, source streams.Rejection,
-) error {
+func (t *trigger) command(ctx context.Context, definition *graph.Trigger, do action, source streams.Rejection) error {
+	f := do.firing
 	if err := t.set.awaitStarters(ctx, t.Graph, f.time); err != nil {
 		return err
 	}

@@ -79,11 +79,15 @@ func (t *trigger) fireLatest(ctx context.Context, next schedule, now time.Time, 
 	if position.Stream != "" {
 		position.Stream, position.Sequence, position.Epoch = "", 0, position.Epoch+1
 	}
-	err = t.fire(ctx, firing{
+	version, err := t.deployed(ctx)
+	if err != nil {
+		return err
+	}
+	do := t.evaluate(ctx, version.trigger, firing{
 		epoch: position.Epoch, sequence: uint64(tick.Unix()), label: tick.UTC().Format("20060102T150405Z"), time: tick,
 		data: fmt.Appendf(nil, `{"time":%q}`, tick.Format(time.RFC3339)),
-	}, lastTry)
-	if err != nil {
+	})
+	if err := t.fire(ctx, version, do, lastTry); err != nil {
 		return err
 	}
 	position.Time = tick.UTC()

@@ -6,8 +6,9 @@ import (
 	"strconv"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
-	"github.com/foldgraph/foldgraph/internal/traceparent"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -15,13 +16,15 @@ const (
 	maxBackoff = 5 * time.Second
 	// faultTries is how often a message is tried whose failure is neither a refusal nor transient.
 	faultTries = 3
+	// threadsAtOnce is enough for their records to share an fsync.
+	threadsAtOnce = 64
 )
 
 var errMoved = errors.New("another service has moved the trigger's position")
 
 // openSource makes the trigger's consumer now if it can, since a stream may keep
 // only what a consumer wants. If it cannot, reading tries again and says why.
-func (t *trigger) openSource(ctx context.Context, deliverAll bool) (*streams.Feed, error) {
+func (t *trigger) openSource(ctx context.Context, deliverAll bool) (*streams.Source, error) {
 	position, err := t.set.Store.Position(ctx, t.Trigger)
 	if streams.IsTransient(err) {
 		return nil, err
@@ -41,18 +44,10 @@ func (t *trigger) openSource(ctx context.Context, deliverAll bool) (*streams.Fee
 }
 
 func (t *trigger) read(ctx context.Context) {
-	take := func(d streams.Delivery, data []byte) {
-		held := t.set.holds.Take(d, d.Seq, d.Again, 1)
-		done := t.persist(ctx, func(lastTry bool) error { return t.take(ctx, d, data, lastTry) })
-		if done {
-			t.set.holds.Release(held)
-			return
-		}
-		t.set.holds.Forget(held)
-		d.Return()
-	}
-	failed := func(err error) { t.warn("a consumer cannot be read for now", err) }
-	t.feed.Read(ctx, streams.FeedReader{Take: take, Failed: failed})
+	t.feed.ReadBatches(ctx, streams.BatchReader{
+		Take:   func(from streams.Position, batch []streams.Message) bool { return t.take(ctx, from, batch) },
+		Failed: func(err error) { t.warn("a consumer cannot be read for now", err) },
+	})
 }
 
 // persist repeats a step until it succeeds, and reports false if ctx ends first.
@@ -77,33 +72,77 @@ func (t *trigger) persist(ctx context.Context, step func(lastTry bool) error) bo
 	return false
 }
 
-// take acts on a message, unless the position is past it.
-func (t *trigger) take(ctx context.Context, d streams.Delivery, data []byte, lastTry bool) error {
-	position, err := t.set.Store.Position(ctx, t.Trigger)
-	if err != nil {
+// take acts on messages, and then moves the position past them. It reports false if ctx ended first.
+func (t *trigger) take(ctx context.Context, position streams.Position, batch []streams.Message) bool {
+	first := batch[0]
+	if !position.Time.IsZero() && (position.Stream != t.Stream || first.Seq <= position.Sequence) {
+		position.Epoch++ // another source, or one that has been made anew
+	}
+	firings := make([]firing, len(batch))
+	for at, m := range batch {
+		firings[at] = firingOf(position.Epoch, m)
+		position.Stream, position.Sequence = t.Stream, m.Seq
+		if m.Time.After(position.Time) {
+			position.Time = m.Time
+		}
+	}
+	if !t.fireAll(ctx, firings) {
+		return false
+	}
+	moved := false
+	t.persist(ctx, func(bool) error {
+		err := t.setPosition(ctx, position)
+		moved = err == nil
+		if errors.Is(err, errMoved) { // the messages that it does not cover are taken again
+			return nil
+		}
 		return err
+	})
+	return moved
+}
+
+func firingOf(epoch int, m streams.Message) firing {
+	label := strconv.FormatUint(m.Seq, 10)
+	if epoch > 0 {
+		label = strconv.Itoa(epoch) + "-" + label
 	}
-	switch sameStream := position.Stream == t.Stream; {
-	case position.Time.IsZero() || sameStream && d.Seq > position.Sequence:
-	case sameStream && !d.Time.After(position.Time):
-		return nil
-	default: // another source, or one that has been made anew
-		position.Epoch++
+	return firing{
+		epoch: epoch, sequence: m.Seq, label: label, time: m.Time, subject: m.Subject, data: m.Data, header: m.Header,
 	}
-	label := strconv.FormatUint(d.Seq, 10)
-	if position.Epoch > 0 {
-		label = strconv.Itoa(position.Epoch) + "-" + label
-	}
-	ctx = traceparent.Into(ctx, traceparent.InHeaders(d.Header))
-	f := firing{epoch: position.Epoch, sequence: d.Seq, label: label, time: d.Time, subject: d.Subject, data: data}
-	if err := t.fire(ctx, f, lastTry); err != nil {
+}
+
+// fireAll acts on each thread's messages in order, and on several threads at once.
+func (t *trigger) fireAll(ctx context.Context, firings []firing) bool {
+	var version *version
+	found := t.persist(ctx, func(bool) (err error) {
+		version, err = t.deployed(ctx)
 		return err
+	})
+	if !found {
+		return false
 	}
-	position.Stream, position.Sequence = t.Stream, d.Seq
-	if d.Time.After(position.Time) {
-		position.Time = d.Time
+	var threads []string
+	actions := map[string][]action{}
+	for _, f := range firings {
+		do := t.evaluate(ctx, version.trigger, f)
+		if actions[do.thread] == nil {
+			threads = append(threads, do.thread)
+		}
+		actions[do.thread] = append(actions[do.thread], do)
 	}
-	return t.setPosition(ctx, position)
+	var group errgroup.Group
+	group.SetLimit(threadsAtOnce)
+	for _, thread := range threads {
+		group.Go(func() error {
+			for _, do := range actions[thread] {
+				if !t.persist(ctx, func(lastTry bool) error { return t.fire(ctx, version, do, lastTry) }) {
+					return ctx.Err()
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait() == nil
 }
 
 func (t *trigger) setPosition(ctx context.Context, p streams.Position) error {

@@ -17,7 +17,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/leaf/hold"
 	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -51,8 +50,8 @@ func (id triggerID) hasSourceOf(t *graph.Trigger) bool {
 type trigger struct {
 	triggerID
 	set      *Set
-	since    time.Time     // when it was deployed
-	feed     *streams.Feed // nil for a schedule
+	since    time.Time       // when it was deployed
+	feed     *streams.Source // nil for a schedule
 	progress progressCache
 
 	run     func(context.Context)
@@ -73,7 +72,6 @@ type Config struct {
 type Set struct {
 	Config
 	ctx   context.Context
-	holds hold.Set
 	loops sync.WaitGroup
 
 	mutex  sync.Mutex
@@ -89,7 +87,6 @@ func New(ctx context.Context, cfg Config) *Set {
 
 // Start begins the work that belongs to no one trigger. Call it after the first [Set.Follow].
 func (s *Set) Start() {
-	s.loops.Go(func() { s.holds.KeepAlive(s.ctx, streams.HoldFor) })
 	s.loops.Go(func() { s.serveWaiting(s.ctx) })
 }
 

@@ -1,0 +1,205 @@
+package streams
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
+	"github.com/foldgraph/foldgraph/streams/internal/link"
+)
+
+const (
+	// sourceWindow is the most messages of a trigger that are under way at once.
+	sourceWindow = 256
+	// clockSkew is how far a message's time may lie before that of the one it follows.
+	clockSkew = time.Minute
+)
+
+// Source is the consumer of a trigger's messages.
+type Source struct {
+	*Feed
+	trigger Trigger
+}
+
+// Message is one that a [Source] delivers.
+type Message struct {
+	Delivery
+	Data []byte
+}
+
+// Source returns the consumer of a trigger's messages. It has none from before since, unless the
+// stream is a work queue. When it is made again, it starts a little before the trigger's position.
+func (s *Store) Source(t Trigger, since time.Time) *Source {
+	// The subject is in the name, so that another filter is another consumer.
+	identity := events.KeyOf(fmt.Sprintf("%q %q %q", t.Graph, t.Name, t.Subject))
+	name := fmt.Sprintf("%s-%.40s-%.40s-%.8s", s.Namespace(), layout.Token(t.Graph), layout.Token(t.Name), identity)
+	configure := func(ctx context.Context) (jetstream.ConsumerConfig, error) { return s.sourceConfig(ctx, t, since) }
+	return &Source{trigger: t, Feed: &Feed{store: s, stream: t.Stream, name: name, configure: configure, pinned: true}}
+}
+
+func (s *Store) sourceConfig(ctx context.Context, t Trigger, since time.Time) (jetstream.ConsumerConfig, error) {
+	config := jetstream.ConsumerConfig{Description: "foldgraph: a trigger (derived)", FilterSubject: t.Subject}
+	info, err := s.link.FindStream(ctx, jetstream.StreamConfig{Name: t.Stream}, false)
+	if link.IsNoStream(err) {
+		err = fmt.Errorf("%w; the trigger %q of %q waits until the stream is created", ErrNotFound, t.Name, t.Graph)
+	}
+	if err != nil {
+		return config, err
+	}
+	config.MaxAckPending = sourceWindow
+	if allowed := info.Config.ConsumerLimits.MaxAckPending; allowed > 0 {
+		config.MaxAckPending = min(sourceWindow, allowed)
+	}
+	position, err := s.Position(ctx, t)
+	if position.Stream == t.Stream && position.Time.Add(-clockSkew).After(since) {
+		since = position.Time.Add(-clockSkew)
+	}
+	if !since.IsZero() && info.Config.Retention != jetstream.WorkQueuePolicy {
+		config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, &since
+	}
+	return config, err
+}
+
+// BatchReader takes what a [Source] delivers.
+type BatchReader struct {
+	// Take is given the messages that follow the position, in order and with none left out. It reports
+	// whether it has moved the position past them. Another service may be given some of them too.
+	Take func(from Position, batch []Message) bool
+	// Failed is told why the consumer cannot be read for now.
+	Failed func(error)
+}
+
+// ReadBatches pulls until ctx ends or the store closes.
+//
+// A service that dies leaves messages unacknowledged, and the server delivers later ones before those
+// come again. So a batch is handed over only when it is all that the consumer has unacknowledged.
+func (s *Source) ReadBatches(ctx context.Context, reader BatchReader) {
+	b := &batcher{Source: s, BatchReader: reader, held: map[uint64]Message{}}
+	defer b.returnAll()
+	s.Read(ctx, FeedReader{Take: b.add, Failed: reader.Failed, Pace: b.beforePull, wanted: b.wanted})
+}
+
+// batcher is one call of [Source.ReadBatches].
+type batcher struct {
+	*Source
+	BatchReader
+	held map[uint64]Message
+	// created tells the consumer that delivered them from one that has replaced it.
+	created time.Time
+	window  int
+	more    int  // how many to ask for before the batch is handed over
+	filled  bool // those have been asked for
+	failure string
+}
+
+func (b *batcher) add(d Delivery, data []byte) {
+	b.held[d.Seq] = Message{d, data}
+	b.more = min(int(min(d.behind, sourceWindow)), b.window-len(b.held))
+}
+
+// wanted never asks for more than the server has, since such a pull would wait for the rest.
+func (b *batcher) wanted() int {
+	if b.filled {
+		return max(b.more, 1)
+	}
+	return 1
+}
+
+func (b *batcher) beforePull(ctx context.Context) {
+	if len(b.held) > 0 && b.more > 0 && !b.filled {
+		b.filled = true
+		return
+	}
+	b.filled, b.more = false, 0
+	err := b.handOver(ctx)
+	switch {
+	case err == nil:
+		b.failure = ""
+	case ctx.Err() == nil && !link.IsNoConsumer(err) && err.Error() != b.failure: // a pull reports a missing consumer
+		b.failure = err.Error()
+		b.Failed(err)
+	}
+}
+
+// handOver gives the held messages to the reader, unless others are outstanding.
+func (b *batcher) handOver(ctx context.Context) error {
+	for len(b.held) > 0 || b.created.IsZero() {
+		outstanding, err := b.outstanding(ctx)
+		if err != nil || len(b.held) == 0 {
+			return err
+		}
+		// Read second: a message is acknowledged only once the position covers it, so those that it
+		// does not cover were all among the outstanding ones.
+		position, err := b.store.Position(ctx, b.trigger)
+		if err != nil {
+			return err
+		}
+		batch := slices.SortedFunc(maps.Values(b.held), func(x, y Message) int { return cmp.Compare(x.Seq, y.Seq) })
+		done := slices.DeleteFunc(slices.Clone(batch), func(m Message) bool { return !position.Covers(b.stream, m.Delivery) })
+		if len(done) == 0 {
+			if outstanding > len(batch) || !b.take(ctx, position, batch) {
+				return nil
+			}
+			done = batch
+		}
+		b.acknowledge(ctx, done)
+	}
+	return nil
+}
+
+// outstanding is how many messages the consumer has delivered, to any service, that are not acknowledged.
+func (b *batcher) outstanding(ctx context.Context) (int, error) {
+	consumer, err := b.store.link.Consumer(ctx, b.stream, b.name)
+	if err != nil {
+		return 0, err
+	}
+	info := consumer.CachedInfo()
+	if !info.Created.Equal(b.created) {
+		b.returnAll()
+	}
+	b.created, b.window = info.Created, info.Config.MaxAckPending
+	return info.NumAckPending, nil
+}
+
+func (b *batcher) take(ctx context.Context, from Position, batch []Message) bool {
+	ctx, taken := context.WithCancel(ctx)
+	defer taken()
+	go func() {
+		for clock.Sleep(ctx, HoldFor/3) {
+			for _, m := range batch {
+				m.Hold()
+			}
+		}
+	}()
+	return b.Take(from, batch)
+}
+
+// acknowledge waits for the server to have taken the last, so that none of them counts as outstanding.
+func (b *batcher) acknowledge(ctx context.Context, messages []Message) {
+	for _, m := range messages {
+		delete(b.held, m.Seq)
+	}
+	last := len(messages) - 1
+	for _, m := range messages[:last] {
+		m.Ack()
+	}
+	ctx, cancel := context.WithTimeout(ctx, HoldFor)
+	defer cancel()
+	// If this is lost the message comes again, and the position covers it.
+	_, _ = b.store.link.Conn.RequestWithContext(ctx, messages[last].reply, []byte("+ACK"))
+}
+
+func (b *batcher) returnAll() {
+	for _, m := range b.held {
+		m.Return()
+	}
+	clear(b.held)
+}

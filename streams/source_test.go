@@ -1,0 +1,80 @@
+package streams_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/foldgraph/foldgraph/internal/natstest"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+var orders = streams.Trigger{Graph: "g", Name: "each", Stream: "ORDERS", Subject: "orders"}
+
+// ordersSource stores some messages, and returns their source and its consumer.
+func ordersSource(t *testing.T, s *streams.Store, count int) (*streams.Source, jetstream.Consumer) {
+	stream := must(s.JetStream().CreateStream(t.Context(), jetstream.StreamConfig{Name: "ORDERS", Subjects: []string{"orders"}}))
+	for range count {
+		must(s.JetStream().PublishAsync("orders", nil))
+	}
+	<-s.JetStream().PublishAsyncComplete()
+	source := s.Source(orders, time.Time{})
+	check(t, source.Ensure(t.Context()))
+	return source, must(stream.Consumer(t.Context(), <-stream.ConsumerNames(t.Context()).Name()))
+}
+
+// batchesOf reads a source as a trigger does, and sends the range of each batch.
+func batchesOf(t *testing.T, s *streams.Store, source *streams.Source) <-chan string {
+	ranges := make(chan string, 1000)
+	ctx, stop := context.WithCancel(t.Context())
+	var reading sync.WaitGroup
+	t.Cleanup(func() { stop(); reading.Wait() })
+	take := func(p streams.Position, batch []streams.Message) bool {
+		last := batch[len(batch)-1]
+		p.Stream, p.Sequence, p.Time = "ORDERS", last.Seq, last.Time
+		ranges <- fmt.Sprintf("%d to %d: %d", batch[0].Seq, last.Seq, len(batch))
+		return s.SetPosition(ctx, orders, p) == nil
+	}
+	reading.Go(func() {
+		source.ReadBatches(ctx, streams.BatchReader{Take: take, Failed: func(err error) { t.Log(err) }})
+	})
+	return ranges
+}
+
+func TestNoMessageOvertakesOneThatAnotherServiceHolds(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *streams.Store) {
+		source, consumer := ordersSource(t, s, 5)
+		held := <-must(consumer.Fetch(1, jetstream.FetchPriorityGroup("services"))).Messages()
+		batches := batchesOf(t, s, source)
+		natstest.Eventually(t, "the later messages to be delivered", func() bool {
+			check(t, held.InProgress())
+			return must(consumer.Info(t.Context())).NumAckPending == 5
+		})
+		check(t, held.Nak())
+		same(t, []string{<-batches}, "1 to 5: 5")
+		natstest.Eventually(t, "the acknowledgements", func() bool { return must(consumer.Info(t.Context())).NumAckPending == 0 })
+	})
+}
+
+func TestAConsumerOfFormat1ComesToDeliverBatches(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *streams.Store) {
+		source, consumer := ordersSource(t, s, 300)
+		name := consumer.CachedInfo().Name
+		check(t, s.JetStream().DeleteConsumer(t.Context(), "ORDERS", name))
+		must(s.JetStream().CreateConsumer(t.Context(), "ORDERS", jetstream.ConsumerConfig{
+			Durable: name, FilterSubject: "orders", MaxAckPending: 1, AckWait: streams.HoldFor,
+		}))
+		check(t, source.Ensure(t.Context()))
+		batches := batchesOf(t, s, source)
+		for count := 1; !strings.Contains(<-batches, " to 300:"); count++ {
+			if count > 10 {
+				t.Fatal("300 stored messages come in more than 10 batches")
+			}
+		}
+	})
+}
