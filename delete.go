@@ -7,6 +7,7 @@ import (
 )
 
 // Delete removes a thread with its subgraphs, and leaves a tombstone.
+// Without [NoUndo], it refuses one whose unfinished run has work to undo.
 func (e *Engine) Delete(ctx context.Context, thread string, options ...CallOption) error {
 	_, err := e.delete(ctx, thread, options)
 	return err
@@ -17,7 +18,8 @@ func (e *Engine) delete(ctx context.Context, thread string, options []CallOption
 	if err != nil {
 		return nil, err
 	}
-	deletion, err := e.ops.Delete(ctx, ops.DeleteRequest{Caller: s.Caller, Thread: thread, Erase: s.erase})
+	request := ops.DeleteRequest{Caller: s.Caller, Thread: thread, Erase: s.erase, NoUndo: s.noUndo}
+	deletion, err := e.ops.Delete(ctx, request)
 	return deletion, public(err)
 }
 

@@ -60,6 +60,7 @@ func badValue(what string, cause error) *Error {
 var hints = refusal.Hints{
 	refusal.Enqueue:    "wait for it, cancel it, or leave out RejectIfBusy",
 	refusal.Override:   "give the option Override, with its reason",
+	refusal.NoUndo:     "to leave it as it is, give the option NoUndo",
 	refusal.Sign:       "give the option Sign",
 	refusal.RenameNode: "name its successor with the option Rename",
 	refusal.RenameJoin: "keep the join, name its nodes' successors with the option Rename, or rewind to before it",

@@ -166,8 +166,9 @@ func OnlyRun(id string) CallOption {
 }
 
 // NoUndo makes Cancel undo nothing, and give up an undo that has begun. The thread's warnings name what is left.
+// It makes Delete take a thread that has work to undo.
 func NoUndo() CallOption {
-	return callOption("NoUndo", []method{cancelMethod}, func(s *settings) { s.noUndo = true })
+	return callOption("NoUndo", []method{cancelMethod, deleteMethod}, func(s *settings) { s.noUndo = true })
 }
 
 // AsNode makes Update count as a run of a node, whose edges give the next tasks.

@@ -14,6 +14,8 @@ import (
 func cancelCommand(app *cli.App) *cobra.Command {
 	var run string
 	var noUndo, detach bool
+	var all bulkFlags
+	var caller func() ops.Caller
 	cmd := &cobra.Command{
 		Use:   "cancel THREAD",
 		Short: "Stop a thread's run, and undo it",
@@ -24,24 +26,39 @@ A failed run can be cancelled too. The thread's next queued run then starts; --r
 withdraws one of those.`,
 		Example: `  engine cancel t1 --reason "wrong input"
   engine cancel t1 --no-undo
-  engine cancel t1 --run 01JGZ3…`,
-		Args:              threadArgs(),
+  engine cancel t1 --run 01JGZ3…
+  engine cancel --where "graph = 'loan' AND updated_at < '2030-01-01'" --dry-run`,
+		Args:              all.args(),
 		ValidArgsFunction: cli.Complete(app.CompleteThreads),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("run") && run == "" {
 				return refusal.WrongCall("--run is empty; give the run's ID, or leave it out")
 			}
-			request := ops.CancelRequest{Caller: app.Caller(), Thread: args[0], Run: run, Undo: ops.UndoUnless(noUndo)}
+			request := ops.CancelRequest{Caller: caller(), Run: run, Undo: ops.UndoUnless(noUndo)}
 			if !detach {
 				request.Wait = ops.UntilStopped
 			}
-			return cancel(cmd.Context(), app, request)
+			ctx := cmd.Context()
+			if !all.picks() {
+				request.Thread = args[0]
+				return cancel(ctx, app, request)
+			}
+			if run != "" {
+				return refusal.WrongCall("--run is for one THREAD, and does not go with --where")
+			}
+			return actOnMany(ctx, app, &all, func(engine *ops.Engine, many ops.Many) ([]*events.Result, error) {
+				return engine.CancelMany(ctx, ops.CancelManyRequest{
+					Caller: request.Caller, Many: many, Undo: request.Undo, Wait: request.Wait,
+				})
+			})
 		},
 	}
 	cmd.Flags().StringVar(&run, "run", "", "cancel only the run with this `ID`, which may be queued")
 	cmd.Flags().BoolVar(&noUndo, "no-undo", false, "undo nothing, give up an undo that has begun, and name what is left")
 	cmd.Flags().BoolVar(&detach, "detach", false,
 		"return once the cancel is in the log, and leave the undo to a fold service")
+	all.add(cmd)
+	caller = repeatableCaller(cmd, app)
 	return cmd
 }
 
@@ -63,7 +80,7 @@ func cancel(ctx context.Context, app *cli.App, request ops.CancelRequest) error 
 		}
 		undoFailed = outcome.Undoing && outcome.Status == events.Failed
 		switch {
-		case outcome.Changed || outcome.Undone && outcome.Status == events.Cancelled:
+		case outcome.Changed || outcome.Repeated || outcome.Undone && outcome.Status == events.Cancelled:
 		case outcome.Undoing:
 			app.Notef("The run is being undone already, and is %s.", outcome.Status)
 		default:

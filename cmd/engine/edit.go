@@ -68,7 +68,8 @@ given: then the update counts as a run of that node, whose edges give the next t
 }
 
 func signalCommand(app *cli.App) *cobra.Command {
-	var requestID string
+	var all bulkFlags
+	var caller func() ops.Caller
 	cmd := &cobra.Command{
 		Use:   "signal THREAD NAME",
 		Short: "Deliver an outside event to a thread's run",
@@ -76,22 +77,26 @@ func signalCommand(app *cli.App) *cobra.Command {
 the event is in the log. One that comes early is kept for the runs that the thread has
 now, queued ones included.`,
 		Example:           `  engine signal order-17 payment --value '{"amount": 120}'`,
-		Args:              threadArgs("NAME"),
+		Args:              all.args("NAME"),
 		ValidArgsFunction: cli.Complete(app.CompleteThreads),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			value, err := app.Value(cmd, "value")
 			if err != nil {
 				return err
 			}
-			signal := events.Signal{Name: args[1], Value: value.Value}
-			request := ops.SignalRequest{Caller: app.Caller(), Thread: args[0], Signal: signal}
-			request.Origin.Request = requestID
-			return operate(cmd.Context(), app, func(engine *ops.Engine) (*ops.Outcome, error) {
-				return engine.Signal(cmd.Context(), request)
+			ctx, signal := cmd.Context(), events.Signal{Name: args[len(args)-1], Value: value.Value}
+			if all.picks() {
+				return actOnMany(ctx, app, &all, func(engine *ops.Engine, many ops.Many) ([]*events.Result, error) {
+					return engine.SignalMany(ctx, ops.SignalManyRequest{Caller: caller(), Many: many, Signal: signal})
+				})
+			}
+			return operate(ctx, app, func(engine *ops.Engine) (*ops.Outcome, error) {
+				return engine.Signal(ctx, ops.SignalRequest{Caller: caller(), Thread: args[0], Signal: signal})
 			})
 		},
 	}
 	cmd.Flags().String("value", "", "the event's value: any `JSON` (default null)")
-	cmd.Flags().StringVar(&requestID, "request-id", "", "an `ID` that makes a repeat of this call a no-op")
+	all.add(cmd)
+	caller = repeatableCaller(cmd, app)
 	return cmd
 }

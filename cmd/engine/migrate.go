@@ -23,6 +23,8 @@ func migrateCommand(app *cli.App) *cobra.Command {
 		source  string
 		renames []string
 	)
+	var all bulkFlags
+	var caller func() ops.Caller
 	cmd := &cobra.Command{
 		Use:   "migrate THREAD GRAPH",
 		Short: "Move a thread to another definition of its graph",
@@ -33,13 +35,14 @@ subgraphs. A run that only waits goes on; any other waits for engine resume.
 The script sees the thread's values as state, and returns all the new values.`,
 		Example: `  engine migrate t1 report-v2.yaml
   engine migrate t1 report-v2.yaml --rename aggregate=summarize
+  engine migrate report-v2.yaml --where "graph = 'report' AND status = 'interrupted'"
   engine migrate t1 report --script 'state["title"] = state.pop("name"); return state'`,
-		Args:              threadArgs("GRAPH"),
+		Args:              all.args("GRAPH"),
 		ValidArgsFunction: cli.Complete(app.CompleteThreads, cli.CompleteGraphs),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			ctx := cmd.Context()
-			migration := ops.MigrateRequest{Caller: app.Caller(), Thread: args[0]}
-			migration.Graph, err = app.Graphs().Load(ctx, args[1])
+			migration := ops.MigrateRequest{Caller: caller()}
+			migration.Graph, err = app.Graphs().Load(ctx, args[len(args)-1])
 			if err != nil {
 				return err
 			}
@@ -53,6 +56,15 @@ The script sees the thread's values as state, and returns all the new values.`,
 					return err
 				}
 			}
+			if all.picks() {
+				return actOnMany(ctx, app, &all, func(engine *ops.Engine, many ops.Many) ([]*events.Result, error) {
+					return engine.MigrateMany(ctx, ops.MigrateManyRequest{
+						Caller: migration.Caller, Many: many,
+						Graph: migration.Graph, Renames: migration.Renames, Convert: migration.Convert,
+					})
+				})
+			}
+			migration.Thread = args[0]
 			return operate(ctx, app, func(engine *ops.Engine) (*ops.Outcome, error) {
 				return engine.Migrate(ctx, migration)
 			})
@@ -61,6 +73,8 @@ The script sees the thread's values as state, and returns all the new values.`,
 	cmd.Flags().StringVar(&source, "script", "", "Starlark that turns state into the new values: `TEXT`, @file or -")
 	cmd.Flags().StringArrayVar(&renames, "rename", nil,
 		"the new name of a scheduled or waiting node, as `OLD=NEW`; may be repeated")
+	all.add(cmd)
+	caller = repeatableCaller(cmd, app)
 	return cmd
 }
 

@@ -13,7 +13,7 @@ import (
 func (r *replay) exportCommand() *cobra.Command {
 	var selection views.Selection
 	cmd := &cobra.Command{
-		Use:   "export (THREAD | [--graph G] [--since TIME] [--until TIME])",
+		Use:   "export (THREAD | [--graph G] [--since TIME] [--until TIME] [--where SQL])",
 		Short: "Write a thread, or a selection, as one self-contained file",
 		Long: `Writes a thread's events, its subgraphs, their definitions and their proofs to
 standard output, as JSON Lines. Every reading command takes that file as --file,

@@ -20,7 +20,7 @@ func (r *replay) reportCommand() *cobra.Command {
 	var trust trustFlags
 	var out string
 	cmd := &cobra.Command{
-		Use:   "report (THREAD | [--graph G] [--since TIME] [--until TIME]) [--out FILE]",
+		Use:   "report (THREAD | [--graph G] [--since TIME] [--until TIME] [--where SQL]) [--out FILE]",
 		Short: "Write a page for people: who was asked, who decided, and the outcome",
 		Long: `Verifies a thread or a selection, as verify does, and writes one HTML page that has
 no script and prints well. It tells what was asked, what each approver was shown

@@ -1,6 +1,10 @@
 package main
 
 import (
+	"errors"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
@@ -10,31 +14,51 @@ import (
 const selectionHelp = `A selection is the threads of --graph whose life overlaps the period from --since up
 to --until, each whole and with its subgraphs. Any of the three may be left out. A
 time is RFC 3339, a date or a date and time in UTC, or an age such as '2d ago'. A
-date is its first moment, so January is --since 2030-01-01 --until 2030-02-01.`
+date is its first moment, so January is --since 2030-01-01 --until 2030-02-01.
+--where narrows it by a condition on the table threads, which replay sql describes.`
 
 func addSelectionFlags(cmd *cobra.Command, selection *views.Selection) {
 	cmd.Flags().StringVar(&selection.Graph, "graph", "", "select the threads of the graph `NAME`")
 	cmd.Flags().Var((*instant)(&selection.Since), "since", "select the threads with a record at or after this time")
 	cmd.Flags().Var((*instant)(&selection.Until), "until", "select the threads that began before this time")
+	addWhereFlag(cmd, &selection.Where)
+}
+
+// condition is the value of --where. It refuses an empty one, as from an unset variable.
+type condition string
+
+func (c *condition) String() string { return string(*c) }
+func (c *condition) Type() string   { return "SQL" }
+
+func (c *condition) Set(text string) error {
+	if strings.TrimSpace(text) == "" {
+		return errors.New(`it is empty; give a condition, such as "status = 'failed'"`)
+	}
+	*c = condition(text)
+	return nil
+}
+
+func addWhereFlag(cmd *cobra.Command, where *string) {
+	cmd.Flags().Var((*condition)(where), "where", "only the threads that meet this condition on the table threads")
 }
 
 // selects reports whether a selection flag is given.
 func selects(cmd *cobra.Command) bool {
-	return cmd.Flags().Changed("graph") || cmd.Flags().Changed("since") || cmd.Flags().Changed("until")
+	return slices.ContainsFunc([]string{"graph", "since", "until", "where"}, cmd.Flags().Changed)
 }
 
 // threadOrSelection returns THREAD, or "" for a selection. With --file, neither is needed.
 func threadOrSelection(cmd *cobra.Command, args []string, selection views.Selection) (string, error) {
 	switch {
 	case len(args) > 0 && selects(cmd):
-		return "", refusal.WrongCall("give THREAD or a selection with --graph, --since and --until, and not both")
+		return "", refusal.WrongCall("give THREAD or a selection with --graph, --since, --until and --where, not both")
 	case len(args) > 0 && args[0] == "":
 		return "", refusal.WrongCall("THREAD is empty; replay threads lists them")
 	case len(args) > 0:
 		return args[0], nil
 	case !selects(cmd) && !cmd.Flags().Changed("file"):
 		return "", refusal.WrongCall("THREAD is missing; replay threads lists them, " +
-			"and --graph, --since or --until selects many")
+			"and --graph, --since, --until or --where selects many")
 	case cmd.Flags().Changed("graph") && selection.Graph == "":
 		return "", refusal.WrongCall("--graph is empty; give a name, or leave it out for every graph")
 	}

@@ -22,24 +22,28 @@ import (
 const sortedThreads = 1000
 
 func (r *replay) threadsCommand() *cobra.Command {
-	var filter views.Filter
+	var request ops.ThreadsRequest
+	filter := &request.Filter
 	cmd := &cobra.Command{
-		Use:   "threads [--status S] [--graph G] [--idle AGE]",
+		Use:   "threads [--status S] [--graph G] [--idle AGE] [--where SQL]",
 		Short: "List threads, with their status and what they wait for",
 		Long: `Lists threads from their last records alone. Up to 1,000 are sorted by ID; a
 longer list is printed as it is read. Deleted threads show only with
---status deleted.
+--status deleted. --where is a condition on the table threads, which replay sql
+describes.
 
 Keep the output of --json somewhere safe, and verify --against can show later
 that no history was truncated or rewritten.`,
 		Example: `  replay threads
   replay threads --status interrupted --idle 2d
+  replay threads --where "status = 'interrupted' AND state->>'amount' > 50000"
   replay threads --json > heads.json`,
 		Args:              cli.Args(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return r.read(cmd, needs{mayLackStore: true}, func(ctx context.Context, log source) error {
-				return r.listThreads(ctx, log, filter)
+				request.Caller = r.Caller()
+				return r.listThreads(ctx, log, request)
 			})
 		},
 	}
@@ -52,14 +56,15 @@ that no history was truncated or rewritten.`,
 	cmd.Flags().StringVar(&filter.Graph, "graph", "", "only threads of the graph `NAME`")
 	cli.DurationVar(cmd.Flags(), &filter.Idle, "idle", 0,
 		"only threads whose last record has at least this `AGE`, such as 90s or 2d")
+	addWhereFlag(cmd, &request.Where)
 	return r.reading(cmd)
 }
 
-func (r *replay) listThreads(ctx context.Context, log source, filter views.Filter) error {
+func (r *replay) listThreads(ctx context.Context, log source, request ops.ThreadsRequest) error {
 	var columns table
 	damaged := 0
 	threads := func(yield func(views.Summary, error) bool) {
-		for summary, err := range log.Threads(ctx, ops.ThreadsRequest{Caller: r.Caller(), Filter: filter}) {
+		for summary, err := range log.Threads(ctx, request) {
 			if ops.Code(err) == ops.Damaged {
 				r.Warnf("%v", err)
 				damaged++

@@ -13,6 +13,7 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
@@ -20,8 +21,9 @@ import (
 const trialsAtOnce = 8
 
 func (r *replay) tryCommand() *cobra.Command {
-	return r.reading(&cobra.Command{
-		Use:   "try GRAPH [THREAD...]",
+	var where string
+	cmd := &cobra.Command{
+		Use:   "try GRAPH [THREAD... | --where SQL]",
 		Short: "Test an edited graph against recorded threads, and run no node",
 		Long: `Folds each thread's recorded writes under GRAPH, and shows the first step at which
 its state or routing would differ. It exits with 1 if any would. By default it takes
@@ -32,6 +34,7 @@ write. Since no node runs, it cannot test a node's own script or call, and it
 names each node that is new or has changed in that way.`,
 		Example: `  replay try report.yaml
   replay try report.yaml t1 t2
+  replay try report.yaml --where "status = 'interrupted'"
   replay try report.yaml --file t1.jsonl --json`,
 		Args: cli.Args("GRAPH", "[THREAD...]"),
 		ValidArgsFunction: func(
@@ -43,15 +46,20 @@ names each node that is new or has changed in that way.`,
 			return r.CompleteThreads(cmd, args, typed)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if where != "" && len(args) > 1 {
+				return refusal.WrongCall("give THREAD or --where, not both")
+			}
 			g, err := r.Graphs().Load(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
 			return r.read(cmd, needs{}, func(ctx context.Context, log source) error {
-				return r.try(ctx, log, g, args[1:])
+				return r.try(ctx, log, g, args[1:], where)
 			})
 		},
-	})
+	}
+	addWhereFlag(cmd, &where)
+	return r.reading(cmd)
 }
 
 // trials is what try prints with --json.
@@ -65,9 +73,9 @@ type trials struct {
 	Untested []string `json:"untested,omitempty"`
 }
 
-func (r *replay) try(ctx context.Context, log source, g *graph.Graph, threads []string) (err error) {
+func (r *replay) try(ctx context.Context, log source, g *graph.Graph, threads []string, where string) (err error) {
 	all := trials{Graph: g.Name, Version: g.Version}
-	all.Threads, err = r.tryEach(ctx, log, g, threads)
+	all.Threads, err = r.tryEach(ctx, log, g, threads, where)
 	if err != nil {
 		return err
 	}
@@ -92,13 +100,13 @@ func (r *replay) try(ctx context.Context, log source, g *graph.Graph, threads []
 	return err
 }
 
-// tryEach tries the threads, or if none is named, all those of the graph.
+// tryEach tries the threads, or if none is named, those of the graph that meet the condition.
 func (r *replay) tryEach(
-	ctx context.Context, log source, g *graph.Graph, threads []string,
+	ctx context.Context, log source, g *graph.Graph, threads []string, where string,
 ) (_ []*audit.Trial, err error) {
 	named := len(threads) > 0
 	if !named {
-		threads, err = r.threadsOf(ctx, log, g.Name)
+		threads, err = r.threadsOf(ctx, log, g.Name, where)
 		if err != nil {
 			return nil, err
 		}
@@ -111,6 +119,12 @@ func (r *replay) tryEach(
 	for at, thread := range threads {
 		advance(at)
 		group.Go(func() (err error) {
+			if where != "" {
+				matches, err := log.Matches(ctx, ops.MatchRequest{Caller: r.Caller(), Thread: thread, Where: where})
+				if !matches {
+					return err
+				}
+			}
 			results[at], err = log.Try(ctx, r.Thread(thread), g)
 			if ops.Code(err) == ops.UnknownThread && !named {
 				return nil // it was deleted meanwhile
@@ -123,8 +137,8 @@ func (r *replay) tryEach(
 }
 
 // threadsOf returns the IDs of a graph's threads, sorted, with those in which it ran as a subgraph.
-func (r *replay) threadsOf(ctx context.Context, log source, graphName string) (threads []string, _ error) {
-	request := ops.ThreadsRequest{Caller: r.Caller(), Filter: views.Filter{Graph: graphName}}
+func (r *replay) threadsOf(ctx context.Context, log source, graphName, where string) (threads []string, _ error) {
+	request := ops.ThreadsRequest{Caller: r.Caller(), Filter: views.Filter{Graph: graphName}, Where: where}
 	for summary, err := range log.Threads(ctx, request) {
 		if err != nil {
 			return nil, err

@@ -144,6 +144,9 @@ func (w *caseWriter) selects(ctx context.Context, family *Family) (bool, error) 
 	if last == nil || len(family.damage) > 0 {
 		return true, nil
 	}
+	if matches, err := w.selection.Matches(ctx, family.thread); !matches {
+		return false, err
+	}
 	return w.log.Selects(ctx, w.selection, last)
 }
 
@@ -159,7 +162,11 @@ func (w *caseWriter) fromStore(ctx context.Context) error {
 		w.report.Faults = append(w.report.Faults, ReportOf(damage).Faults...)
 	}
 	for _, thread := range slices.Concat(selected.Threads, selected.Deleted) {
-		if err := w.write(ctx, thread, nil); err != nil {
+		matches, err := w.selection.Matches(ctx, thread)
+		if matches {
+			err = w.write(ctx, thread, nil)
+		}
+		if err != nil {
 			return err
 		}
 	}

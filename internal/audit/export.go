@@ -110,8 +110,15 @@ func ExportSelection(
 	e := &exporter{log: log, prover: prover, out: &held, definitions: out, defined: map[string]bool{}}
 	count := &Exported{Deleted: len(selected.Deleted)}
 	for _, thread := range selected.Threads {
+		matches, err := selection.Matches(ctx, thread)
+		if err != nil {
+			return nil, err
+		}
+		if !matches {
+			continue
+		}
 		held.Reset()
-		err := e.family(ctx, thread, lineManifest)
+		err = e.family(ctx, thread, lineManifest)
 		if errors.Is(err, history.ErrNoThread) || errors.Is(err, errDeletedMeanwhile) {
 			if _, gone := log.Reader().Header(ctx, thread); errors.Is(gone, history.ErrNoThread) {
 				count.Deleted++

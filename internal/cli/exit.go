@@ -31,6 +31,7 @@ var hints = refusal.Hints{
 	refusal.RenameJoin: "keep the join, name its nodes' successors with --rename OLD=NEW, or rewind to before it",
 
 	refusal.Override:      "give --override and --reason TEXT",
+	refusal.NoUndo:        "to leave it as it is, add --no-undo",
 	refusal.Sign:          "add --sign KEY",
 	refusal.RestoreErased: "to bring it back all the same, add --restore-erased",
 	refusal.GiveSealKey:   "give its public seal key too, with --key",
@@ -48,6 +49,9 @@ func Status(err error) int {
 	}
 	return exitFailed
 }
+
+// WithHint adds to a refusal the flag that would help, if there is one.
+func WithHint(err error) error { return hints.Add(err) }
 
 func (a *App) report(ctx context.Context, err error) {
 	faults, badGraph := errors.AsType[graph.Faults](err)

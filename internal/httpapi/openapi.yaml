@@ -150,6 +150,7 @@ paths:
       summary: Delete a thread
       parameters:
         - {name: erase, in: query, schema: {type: boolean, description: Also overwrite its bytes on disk.}}
+        - {name: no_undo, in: query, schema: {type: boolean, description: Even if it has work that is not undone.}}
         - {$ref: "#/components/parameters/actor"}
         - {$ref: "#/components/parameters/reason"}
         - {$ref: "#/components/parameters/idempotency_key"}

@@ -58,6 +58,7 @@ var problems = map[ops.ErrorCode]problem{
 var hints = refusal.Hints{
 	refusal.Enqueue:  "wait for it, or choose another multitask_strategy",
 	refusal.Override: "an admin can send the headers X-Override: true and X-Reason",
+	refusal.NoUndo:   "to leave it as it is, add ?no_undo=true",
 	refusal.Sign:     `POST it to /approvals/{id} as "value", with its "signature"`,
 }
 

@@ -85,11 +85,11 @@ func (a *API) getThread(x *exchange) error {
 }
 
 func (a *API) deleteThread(x *exchange) error {
-	erase := x.in.flag("erase")
+	erase, noUndo := x.in.flag("erase"), x.in.flag("no_undo")
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	request := ops.DeleteRequest{Caller: x.writerWith(deleteSuffix), Thread: x.thread(), Erase: erase}
+	request := ops.DeleteRequest{Caller: x.writerWith(deleteSuffix), Thread: x.thread(), Erase: erase, NoUndo: noUndo}
 	result, err := a.engine.Delete(x.ctx, request)
 	if err != nil {
 		return err

@@ -72,6 +72,9 @@ func (e *Engine) ExportSelection(ctx context.Context, request SelectionRequest, 
 	if err := e.admit(ctx, request.Caller, readStore); err != nil {
 		return nil, err
 	}
+	if err := e.bind(&request.Selection); err != nil {
+		return nil, err
+	}
 	prover := e.prover
 	if e.store != nil {
 		prover = ledger.NewFixedProver(e.store)
@@ -90,6 +93,9 @@ func (e *Engine) Evidence(
 	ctx context.Context, request EvidenceRequest, tell func(*audit.Case) error,
 ) (*audit.Report, error) {
 	if err := e.admitOneOrAll(ctx, request.Caller, request.Thread); err != nil {
+		return nil, err
+	}
+	if err := e.bind(&request.Selection); err != nil {
 		return nil, err
 	}
 	return audit.Evidence(ctx, e.views, request.EvidenceRequest, tell)

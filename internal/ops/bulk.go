@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/service"
 )
 
 // DefaultParallel is how many threads a bulk action works on at once, unless it is told.
@@ -53,10 +54,36 @@ func (b Bulk) orDefaults() Bulk {
 	return b
 }
 
-// pick returns the threads that match, by ID. It leaves out subgraphs, which go with their owners.
-func (e *Engine) pick(ctx context.Context, by Caller, filter Filter, bulk Bulk) (found []Summary, _ error) {
-	filter.TopLevel = true
-	for thread, err := range e.Threads(ctx, ThreadsRequest{Caller: by, Filter: filter}) {
+// Many picks the threads of a bulk action. It leaves out subgraphs, which go with their owners.
+type Many struct {
+	Where  string // a condition on the index's table threads
+	Status events.Status
+	Graph  string
+	Bulk   Bulk
+}
+
+// The causes for which a thread is left out of a bulk action.
+var (
+	ErrMovedOn  = errors.New("does not match any more")
+	ErrRepeated = errors.New("has had this request already")
+	ErrEdited   = errors.New("has not run since a fork, a rewind or an update")
+)
+
+// Pick returns the threads that a bulk action would begin with, by ID.
+func (e *Engine) Pick(ctx context.Context, by Caller, many Many) ([]Summary, error) {
+	if err := e.admit(ctx, by, administer); err != nil {
+		return nil, err
+	}
+	if many.Where == "" && many.Status == "" {
+		return nil, refusal.WrongCall("an action on many threads needs a condition or a status")
+	}
+	filter := Filter{Status: many.Status, Graph: many.Graph}
+	return e.pick(ctx, ThreadsRequest{Caller: by, Filter: filter, Where: many.Where}, many.Bulk.orDefaults())
+}
+
+func (e *Engine) pick(ctx context.Context, request ThreadsRequest, bulk Bulk) (found []Summary, _ error) {
+	request.Filter.TopLevel = true
+	for thread, err := range e.Threads(ctx, request) {
 		switch {
 		case Code(err) == Damaged:
 			bulk.Skipped("", err)
@@ -68,6 +95,58 @@ func (e *Engine) pick(ctx context.Context, by Caller, filter Filter, bulk Bulk) 
 	}
 	slices.SortFunc(found, func(a, b Summary) int { return cmp.Compare(a.Thread, b.Thread) })
 	return found, nil
+}
+
+// precondition may refuse a thread. It is checked on the thread's actor, so the record that
+// follows is committed only if the thread is still as it was checked. It may be nil.
+type precondition func(*service.Turn) error
+
+func (p precondition) check(t *service.Turn) error {
+	if p == nil {
+		return nil
+	}
+	return p(t)
+}
+
+// stillMatches refuses with [ErrMovedOn] a thread that has left the selection since it was picked.
+func (e *Engine) stillMatches(ctx context.Context, many Many, thread string) precondition {
+	return func(t *service.Turn) (err error) {
+		matches := many.Status == "" || t.Header().Status == many.Status
+		if matches && many.Where != "" {
+			matches, err = e.meets(ctx, many.Where, thread)
+		}
+		if err == nil && !matches {
+			return refusal.Refused("the thread %q %w", thread, ErrMovedOn)
+		}
+		return err
+	}
+}
+
+// actOnMany picks the threads and acts on each. Once they are picked, its result is not nil, even with an error.
+func actOnMany[R any](
+	ctx context.Context, e *Engine, by Caller, many Many, act func(Summary, precondition) (*R, error),
+) ([]*R, error) {
+	if err := e.admitWrite(ctx, by, administer); err != nil {
+		return nil, err
+	}
+	threads, err := e.Pick(ctx, by, many)
+	if err != nil {
+		return nil, err
+	}
+	bulk := many.Bulk.orDefaults()
+	return forEach(ctx, bulk, threads, func(thread Summary) (*R, error) {
+		result, err := act(thread, e.stillMatches(ctx, many, thread.Thread))
+		if Code(err) == UnknownThread {
+			err = fmt.Errorf("the thread %q %w", thread.Thread, ErrMovedOn)
+		}
+		for _, cause := range []error{ErrMovedOn, ErrRepeated, ErrEdited, fold.ErrUndone} {
+			if errors.Is(err, cause) {
+				bulk.Skipped(thread.Thread, err)
+				return nil, nil
+			}
+		}
+		return result, err
+	})
 }
 
 // forEach returns the results of work that are not nil, in the threads' order.
@@ -94,139 +173,4 @@ func forEach[R any](ctx context.Context, bulk Bulk, threads []Summary, work func
 		return results, &BulkError{Failed: int(failed.Load()), Total: len(threads)}
 	}
 	return results, ctx.Err()
-}
-
-// ResumeAllRequest resumes every thread that has a status.
-type ResumeAllRequest struct {
-	Caller
-	Status events.Status // running takes the threads that no live process drives
-	Graph  string        // if set, only this graph's threads
-	Wait   Wait          // as [Engine.PreferService] changes it for each thread
-	Bulk   Bulk
-}
-
-// Resumed is the result of [Engine.ResumeAll].
-type Resumed struct {
-	Results []*events.Result
-	// Drove and Followed say whether any run was driven here, and whether any was left to a fold service.
-	Drove, Followed bool
-}
-
-// ResumeAll skips a thread that has not run since an edit, with [ErrEdited], and one
-// that is undone, with [fold.ErrUndone]. A run that fails or is cancelled counts as a failure. Once the threads are listed, it returns a
-// result even with an error.
-func (e *Engine) ResumeAll(ctx context.Context, request ResumeAllRequest) (*Resumed, error) {
-	if err := e.admitWrite(ctx, request.Caller, administer); err != nil {
-		return nil, err
-	}
-	bulk := request.Bulk.orDefaults()
-	threads, err := e.pick(ctx, request.Caller, Filter{Status: request.Status, Graph: request.Graph}, bulk)
-	if err != nil {
-		return nil, err
-	}
-	var drove, followed atomic.Bool
-	results, err := forEach(ctx, bulk, threads, func(thread Summary) (*events.Result, error) {
-		wait, err := e.PreferService(ctx, GraphRequest{Caller: request.Caller, Name: thread.Graph}, request.Wait)
-		if err != nil {
-			return nil, err
-		}
-		drove.CompareAndSwap(false, wait == UntilStoppedOrCancel)
-		followed.CompareAndSwap(false, wait == Follow)
-		one := ResumeRequest{Caller: request.Caller, Thread: thread.Thread, Wait: wait, InBulk: request.Status}
-		result, err := e.resumeOneOfMany(ctx, one)
-		if errors.Is(err, ErrEdited) || errors.Is(err, fold.ErrUndone) {
-			bulk.Skipped(thread.Thread, err)
-			return nil, nil
-		}
-		return result, err
-	})
-	return &Resumed{Results: results, Drove: drove.Load(), Followed: followed.Load()}, err
-}
-
-// resumeOneOfMany returns nil for a thread that someone has cancelled or resumed since it was listed.
-func (e *Engine) resumeOneOfMany(ctx context.Context, request ResumeRequest) (*events.Result, error) {
-	if request.InBulk == events.Running {
-		header, err := e.reader.Header(ctx, request.Thread)
-		if err != nil || e.isDriven(ctx, header) {
-			return nil, err
-		}
-	}
-	outcome, err := e.Resume(ctx, request)
-	switch {
-	case errors.Is(err, ErrMovedOn):
-		return nil, nil
-	case outcome == nil:
-		return nil, err
-	case outcome.Status == events.Failed && outcome.Error != nil:
-		err = outcome.Error
-	case outcome.Status == events.Cancelled:
-		err = errors.New("the run was cancelled")
-	}
-	return outcome.Result, err
-}
-
-// PruneRequest deletes the threads that are done, and have been idle for a time.
-type PruneRequest struct {
-	Caller
-	OlderThan     time.Duration
-	Graph         string // if set, only this graph's threads
-	Erase, DryRun bool
-	// Archive, if set, saves a thread before it is deleted, and says where.
-	Archive func(Summary) (string, error)
-	Bulk    Bulk
-}
-
-// Pruned is a thread that [Engine.Prune] has deleted, or would delete.
-type Pruned struct {
-	*Deletion
-	Archive string `json:"archive,omitzero"`
-}
-
-// Prune keeps a thread that changes meanwhile. It also erases expired memory items, and does
-// [Engine.CleanUp]. Once the threads are listed, the result is not nil, even with an error.
-func (e *Engine) Prune(ctx context.Context, request PruneRequest) ([]*Pruned, error) {
-	if err := e.admitWrite(ctx, request.Caller, administer); err != nil {
-		return nil, err
-	}
-	bulk := request.Bulk.orDefaults()
-	filter := Filter{Status: events.Done, Graph: request.Graph, Idle: request.OlderThan}
-	threads, err := e.pick(ctx, request.Caller, filter, bulk)
-	if err != nil {
-		return nil, err
-	}
-	threads = slices.DeleteFunc(threads, func(thread Summary) bool { return thread.Queued > 0 })
-	results, failure := forEach(ctx, bulk, threads, func(thread Summary) (*Pruned, error) {
-		return e.pruneOne(ctx, request, thread)
-	})
-	if request.DryRun || ctx.Err() != nil {
-		return results, failure
-	}
-	if err := e.CleanUp(ctx); err != nil {
-		return results, errors.Join(failure, err)
-	}
-	deletions := make([]*Deletion, len(results))
-	for i, result := range results {
-		deletions[i] = result.Deletion
-	}
-	return results, errors.Join(failure, e.finishErasures(ctx, deletions...), e.memory.NewSweeper().Sweep(ctx))
-}
-
-func (e *Engine) pruneOne(ctx context.Context, request PruneRequest, thread Summary) (_ *Pruned, err error) {
-	result := &Pruned{Deletion: &Deletion{Thread: thread.Thread, Status: thread.Status}}
-	if request.DryRun {
-		return result, nil
-	}
-	if request.Archive != nil {
-		result.Archive, err = request.Archive(thread)
-		if err != nil {
-			return nil, fmt.Errorf("not archived, and so not deleted: %w", err)
-		}
-	}
-	result.Deletion, err = e.DeleteThread(ctx, DeleteRequest{
-		Caller: request.Caller, Thread: thread.Thread, Erase: request.Erase, IfHead: thread.Head,
-	})
-	if err != nil {
-		return nil, err
-	}
-	return result, nil
 }

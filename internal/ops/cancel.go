@@ -41,6 +41,8 @@ type CancelRequest struct {
 	Undo         UndoMode
 	// Wait is for the undo. One that another process was doing already is not waited for.
 	Wait Wait
+
+	only precondition // for a bulk action
 }
 
 // Cancel stops a thread's run, in whichever process, and undoes it. With nothing to undo, it keeps its finished tasks.
@@ -49,6 +51,9 @@ func (e *Engine) Cancel(ctx context.Context, request CancelRequest) (*Outcome, e
 	return e.do(ctx, runThreads, request.OfGraph, service.Operation{
 		Caller: request.Caller, Thread: request.Thread, Wait: request.Wait,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
+			if err := request.only.check(t); err != nil {
+				return nil, err
+			}
 			active := t.Call() == run && t.Header().Status == events.Running
 			switch {
 			case t.Queued(run):

@@ -22,6 +22,10 @@ type DeleteRequest struct {
 	IfHead events.Digest
 	// Stateless says that the thread was made for one run of this caller, whose end this deletion is.
 	Stateless bool
+	// NoUndo also takes a thread whose unfinished run has work to undo, which is otherwise refused.
+	NoUndo bool
+
+	only precondition // for a bulk action
 }
 
 func (r DeleteRequest) action() action {
@@ -71,6 +75,12 @@ func (e *Engine) DeleteThread(ctx context.Context, request DeleteRequest) (*Dele
 			case t.Exists() && request.IfHead != "" && request.IfHead != t.Head():
 				return nil, refusal.Refused("the thread %q has changed meanwhile, and was not deleted", request.Thread)
 			}
+			if err := request.only.check(t); err != nil {
+				return nil, err
+			}
+			if err := refuseIfOwing(t.Thread.Thread); err != nil && !request.NoUndo {
+				return nil, err
+			}
 			d.repeated, d.created = !t.Exists(), 0
 			if t.Exists() && predecessor == nil {
 				_, d.created = t.Metadata()
@@ -86,6 +96,17 @@ func (e *Engine) DeleteThread(ctx context.Context, request DeleteRequest) (*Dele
 		return nil, unfinished(request.Thread, err)
 	}
 	return d, nil
+}
+
+// refuseIfOwing keeps a deletion from dropping the only account of what is still to be undone.
+// A subgraph that is deleted by itself has lost its owner, and can no longer be undone.
+func refuseIfOwing(t *fold.Thread) error {
+	h := t.Header()
+	if h.Status == events.Done || h.Owner != "" || !t.Owes() && !t.Undoing() {
+		return nil
+	}
+	return refusal.WithFix(refusal.NoUndo, refusal.Refused(
+		"the thread %q has work that is not undone; cancel it first, which undoes that", h.Thread))
 }
 
 func unfinished(thread string, cause error) error {

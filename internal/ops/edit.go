@@ -173,6 +173,8 @@ type MigrateRequest struct {
 	Renames map[string]string // the new name of each scheduled or waiting node that has one
 	// Convert, if set, returns all the new values. It may be called more than once.
 	Convert func(old events.State) (map[string]any, error)
+
+	only precondition // for a bulk action
 }
 
 // Migrate moves a thread to another definition in a new checkpoint. A run that only waits goes on under it.
@@ -182,6 +184,9 @@ func (e *Engine) Migrate(ctx context.Context, request MigrateRequest) (*Outcome,
 	return e.do(ctx, administer, request.Graph.Name, service.Operation{
 		Caller: request.Caller, Thread: request.Thread,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
+			if err := request.only.check(t); err != nil {
+				return nil, err
+			}
 			if !t.OnlyWaits(t.Stamp().Now) {
 				if err := refuseIfRunning(t); err != nil {
 					return nil, err

@@ -2,13 +2,11 @@ package ops
 
 import (
 	"context"
-	"errors"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
-	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
@@ -23,18 +21,10 @@ type ResumeRequest struct {
 	Metadata map[string]any
 	Stops    events.Stops // breakpoints for this resume alone
 	Wait     Wait
-	// InBulk is the status by which the thread was picked among many. The resume is then
-	// refused with [ErrMovedOn] if it has another by now, and with [ErrEdited] after an edit.
-	InBulk events.Status
 
 	accepted func(call string) // for [Engine.Stream]
+	only     precondition      // for a bulk action
 }
-
-// The causes for which a thread is left out of a bulk resume.
-var (
-	ErrMovedOn = errors.New("has another status by now")
-	ErrEdited  = errors.New("has not run since a fork, a rewind or an update")
-)
 
 // Resume goes on after an interrupt, a failure, a cancel, a crash or an edit. If it
 // has nothing to record, it waits for the queued runs too, which may have no other
@@ -52,7 +42,7 @@ func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Outcome, e
 		Caller: request.Caller, Thread: request.Thread, Stops: request.Stops, Wait: request.Wait,
 		StartsWork: true, Accepted: request.accepted,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
-			if err := checkBulk(t, request.InBulk); err != nil {
+			if err := request.only.check(t); err != nil {
 				return nil, err
 			}
 			answers, err := e.identify(ctx, t, request.Answers)
@@ -100,19 +90,6 @@ func waitForNext(t *service.Turn) {
 	if next != nil && t.Header().Status != events.Running {
 		t.WaitFor(next.ID)
 	}
-}
-
-// checkBulk keeps a resume of many threads from running a what-if, whose side effects would happen again.
-func checkBulk(t *service.Turn, status events.Status) error {
-	switch h := t.Header(); {
-	case status == "":
-		return nil
-	case h.Status != status:
-		return refusal.Refused("the thread %q %w", h.Thread, ErrMovedOn)
-	case t.Edited():
-		return refusal.Refused("the thread %q %w", h.Thread, ErrEdited)
-	}
-	return nil
 }
 
 // AwaitRequest waits for a call.

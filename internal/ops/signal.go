@@ -17,6 +17,8 @@ type SignalRequest struct {
 	Thread, OfGraph string
 	Signal          events.Signal
 	Wait            Wait
+
+	only precondition // for a bulk action
 }
 
 // Signal delivers an outside event to a thread's run.
@@ -24,6 +26,9 @@ func (e *Engine) Signal(ctx context.Context, request SignalRequest) (*Outcome, e
 	return e.do(ctx, runThreads, request.OfGraph, service.Operation{
 		Caller: request.Caller, Thread: request.Thread, Wait: request.Wait, OnSubgraph: true,
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
+			if err := request.only.check(t); err != nil {
+				return nil, err
+			}
 			if err := e.checkSignal(t, request.Signal.Name); err != nil {
 				return nil, err
 			}

@@ -76,12 +76,16 @@ func (e *Engine) History(ctx context.Context, request ThreadRequest) iter.Seq2[*
 type ThreadsRequest struct {
 	Caller
 	Filter Filter
+	Where  string // if set, a condition on the index's table threads
 }
 
 // Threads lists threads in no useful order. It goes on after an error whose code is [Damaged].
 func (e *Engine) Threads(ctx context.Context, request ThreadsRequest) iter.Seq2[Summary, error] {
 	if err := e.admit(ctx, request.Caller, readThreads); err != nil {
 		return failing[Summary](err)
+	}
+	if request.Where != "" {
+		return e.threadsWhere(ctx, request)
 	}
 	all := e.views.Threads(ctx, request.Filter)
 	if seesAll(request.Caller) {

@@ -119,7 +119,7 @@ func (cs *callers) signal(thread, name string, wait ops.Wait) {
 func (cs *callers) delete(thread string) {
 	c := cs.begin("delete", thread, ops.Detach)
 	c.send = func(ctx context.Context, p *process, by ops.Caller) (*ops.Outcome, error) {
-		_, err := p.engine.DeleteThread(ctx, ops.DeleteRequest{Caller: by, Thread: thread})
+		_, err := p.engine.DeleteThread(ctx, ops.DeleteRequest{Caller: by, Thread: thread, NoUndo: true})
 		return nil, err
 	}
 }

@@ -18,6 +18,23 @@ type Selection struct {
 	// is not before Since, and the first is before Until.
 	Since events.Time `json:"since,omitzero"`
 	Until events.Time `json:"until,omitzero"`
+	// Where is a condition on the index's table threads, which has no deleted one. Index evaluates it.
+	Where string  `json:"where,omitzero"`
+	Index Matcher `json:"-"`
+}
+
+// Matcher lists the threads that meet a condition, of all or among some.
+type Matcher interface {
+	Where(ctx context.Context, condition string, among ...string) ([]string, error)
+}
+
+// Matches reports whether a thread now meets the selection's condition, if it has one.
+func (s Selection) Matches(ctx context.Context, thread string) (bool, error) {
+	if s.Where == "" {
+		return true, nil
+	}
+	found, err := s.Index.Where(ctx, s.Where, thread)
+	return len(found) > 0, err
 }
 
 // Check refuses a period that is empty.
@@ -42,10 +59,17 @@ type Selected struct {
 	Unreadable []error
 }
 
-// Select lists the threads of a selection.
-func (l *Log) Select(ctx context.Context, selection Selection) (*Selected, error) {
+// Select lists the threads of a selection. Ask [Selection.Matches] again just before reading each.
+func (l *Log) Select(ctx context.Context, selection Selection) (_ *Selected, err error) {
 	found := new(Selected)
-	for head, err := range l.source.Heads(ctx) {
+	var matching []string
+	if selection.Where != "" {
+		matching, err = selection.Index.Where(ctx, selection.Where)
+		if err != nil || len(matching) == 0 {
+			return found, err
+		}
+	}
+	for head, err := range l.heads(ctx, matching) {
 		var h *events.Header
 		if err == nil {
 			h, err = history.HeaderOf(head)
@@ -75,8 +99,8 @@ func (l *Log) Select(ctx context.Context, selection Selection) (*Selected, error
 	return found, nil
 }
 
-// Selects reports whether a selection has the thread with a given last record. One whose
-// first record is damaged counts as old enough, so that damage hides nothing.
+// Selects reports whether a selection's graph and period have the thread with a given last record.
+// One whose first record is damaged counts as old enough, so that damage hides nothing.
 func (l *Log) Selects(ctx context.Context, selection Selection, last *events.Header) (bool, error) {
 	switch {
 	case !selection.Admits(last.Graph, 0, last.Time):

@@ -17,6 +17,7 @@ const (
 
 	Override Fix = "override" // say that an approval may be passed by
 	Sign     Fix = "sign"     // sign the answer
+	NoUndo   Fix = "no_undo"  // delete a thread without undoing its work
 
 	RestoreErased Fix = "restore_erased" // import a thread although it was erased
 	ListThreads   Fix = "list_threads"   // give a listing of threads, as JSON
