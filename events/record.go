@@ -194,6 +194,8 @@ type Record struct {
 	Erased bool `json:"erased,omitzero"`
 	// Residue, beside Erased, means that a deletion of the ID before that did not.
 	Residue bool `json:"residue,omitzero"`
+	// Reused, on a tombstone, means that an earlier thread had the ID. That one's tombstone is purged.
+	Reused bool `json:"reused,omitzero"`
 
 	Error    *Error   `json:"error,omitzero"` // why the run failed
 	Warnings []string `json:"warnings,omitzero"`

@@ -20,6 +20,8 @@ type Stamp struct {
 	Override, AskedApproval bool
 	// SourceKeys are for a fork, or for the first record of a subgraph; see [events.Record].
 	SourceKeys []string
+	// Reused is for a tombstone; see [events.Record].
+	Reused bool
 
 	Runner string // the process that will drive the thread; empty leaves that as it is
 	Origin events.Origin

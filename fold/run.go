@@ -223,6 +223,7 @@ func (t *Thread) Create(stamp Stamp, metadata map[string]any) (*Proposal, error)
 func (t *Thread) Delete(stamp Stamp) (*Proposal, error) {
 	r := t.draft(stamp, events.TypeDelete)
 	r.Status, r.Positions, r.Undoing = events.Deleted, t.control.Positions, false
+	r.Reused = stamp.Reused
 	return t.propose(r, nil, nil)
 }
 

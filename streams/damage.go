@@ -3,6 +3,7 @@ package streams
 import (
 	"errors"
 
+	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/streams/internal/embedded"
 	"github.com/foldgraph/foldgraph/streams/internal/filestore"
 )
@@ -18,6 +19,14 @@ func (s *Store) CheckFiles() error {
 		return nil
 	}
 	return s.embedded.CheckFiles()
+}
+
+// Repaired returns when a [Repair] last dropped anything from an embedded store, or zero.
+func (s *Store) Repaired() events.Time {
+	if s.embedded == nil {
+		return 0
+	}
+	return max(0, events.TimeOf(s.embedded.Repaired()))
 }
 
 // Repair makes a damaged embedded store usable again, without what it returns as

@@ -50,14 +50,20 @@ record has named yet is pending. Of a deleted thread only the tombstone shows.`,
 	return r.reading(cmd)
 }
 
-// showEvents waits for the store, if it is to follow one that is not there yet.
 func (r *replay) showEvents(cmd *cobra.Command, query views.EventQuery) error {
-	for first := true; ; first = false {
-		lenient := needs{mayLackStore: query.Thread == "" && !query.Follow, mayBeDamaged: true}
-		err := r.read(cmd, lenient, func(ctx context.Context, log source) error {
+	lenient := needs{mayLackStore: query.Thread == "" && !query.Follow, mayBeDamaged: true}
+	return r.awaitStore(cmd, query.Follow, func() error {
+		return r.read(cmd, lenient, func(ctx context.Context, log source) error {
 			return r.printEvents(ctx, log, query)
 		})
-		if !query.Follow || ops.Code(err) != ops.NoStore {
+	})
+}
+
+// awaitStore calls read again while there is no store, if the command follows one.
+func (r *replay) awaitStore(cmd *cobra.Command, follows bool, read func() error) error {
+	for first := true; ; first = false {
+		err := read()
+		if !follows || ops.Code(err) != ops.NoStore {
 			return err
 		}
 		if first {

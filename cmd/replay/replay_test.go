@@ -21,6 +21,7 @@ func TestWrongCallsExitWithTwoAndSayWhy(t *testing.T) {
 		"state t --at yesterday":           "want a time",
 		"diff t 1":                         "STEP is missing",
 		"diff t 1 two":                     `not "two"`,
+		"follow --after 7 --once":          "is not a cursor",
 		"fork t --step 1":                  "--to is missing",
 		"fork t --step 1 --to=":            "--to: a thread ID",
 		"rewind t":                         "--step is missing",

@@ -116,14 +116,10 @@ func (f *Feed) scan(ctx context.Context, emit func(*Entry) error) error {
 		return err
 	}
 	if f.marks == nil {
-		f.marks = make([]streams.Mark, len(end))
+		f.marks, f.repaired = make([]streams.Mark, len(end)), f.store.Repaired()
 	}
-	ours, err := f.store.HasMarks(ctx, f.marks)
-	if err != nil {
+	if err := f.checkCursor(ctx); err != nil {
 		return err
-	}
-	if !ours {
-		return ErrForeignCursor
 	}
 	if err := f.releaseCopies(ctx, emit); err != nil {
 		return err
@@ -146,4 +142,13 @@ func (f *Feed) scan(ctx context.Context, emit func(*Entry) error) error {
 	}
 	f.end = end
 	return nil
+}
+
+// checkCursor also refuses one from before a repair, which may have dropped events that it has passed.
+func (f *Feed) checkCursor(ctx context.Context) error {
+	ours, err := f.store.HasMarks(ctx, f.marks)
+	if err == nil && (!ours || f.store.Repaired() > f.repaired) {
+		return ErrForeignCursor
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package feed_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -264,19 +265,11 @@ func TestACursorOfAnotherLogIsRefused(t *testing.T) {
 	w.Report("lost")
 	f = open(t, w, before)
 	newProjection(t).catchUp(f)
-	wantRefused := func(w *logtest.World, when string) {
-		t.Helper()
-		for _, err := range open(t, w, f.Cursor()).CatchUp(t.Context()) {
-			if errors.Is(err, feed.ErrForeignCursor) {
-				return
-			}
-		}
-		t.Fatalf("the cursor was taken %s", when)
-	}
+	lost := f.Cursor()
 	restored := logtest.Open(t, streams.Config{Dir: backup, LazySync: true})
-	wantRefused(restored, "beyond the end")
+	wantForeign(t, restored, lost, "beyond the end")
 	restored.Report("other")
-	wantRefused(restored, "at another event")
+	wantForeign(t, restored, lost, "at another event")
 	restored.Report("later")
 	newProjection(t).catchUp(open(t, restored, before))
 
@@ -284,8 +277,9 @@ func TestACursorOfAnotherLogIsRefused(t *testing.T) {
 	other.Report("a")
 	other.Report("b")
 	other.Delete("b")
-	wantRefused(other, "at a deleted event")
-	wantRefused(logtest.Open(t, streams.Config{Dir: t.TempDir(), LazySync: true, Streams: 2}), "by more streams")
+	wantForeign(t, other, lost, "at a deleted event")
+	wider := logtest.Open(t, streams.Config{Dir: t.TempDir(), LazySync: true, Streams: 2})
+	wantForeign(t, wider, lost, "by more streams")
 }
 
 func TestTextThatIsNoCursor(t *testing.T) {
@@ -294,4 +288,35 @@ func TestTextThatIsNoCursor(t *testing.T) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
+}
+
+func TestARepairMakesEarlierCursorsForeign(t *testing.T) {
+	config := streams.Config{Dir: t.TempDir(), LazySync: true}
+	w := logtest.Open(t, config)
+	w.Run(logtest.Report, "damaged", `{"topics": ["needle"]}`)
+	w.Report("sound")
+	before := open(t, w, "")
+	newProjection(t).catchUp(before)
+	logtest.Check(t, w.Engine.Close())
+	for _, path := range natstest.FilesHolding(t, config.Dir, "ok:needle") {
+		damaged := bytes.ReplaceAll(logtest.Must(os.ReadFile(path))(t), []byte("ok:needle"), []byte("OK:NEEDLE"))
+		logtest.Check(t, os.WriteFile(path, damaged, 0o600))
+	}
+	logtest.Must(streams.Repair(config))(t)
+
+	w = logtest.Open(t, config)
+	wantForeign(t, w, before.Cursor(), "after a repair")
+	after := open(t, w, "")
+	newProjection(t).catchUp(after)
+	newProjection(t).catchUp(open(t, w, after.Cursor()))
+}
+
+func wantForeign(t *testing.T, w *logtest.World, cursor feed.Cursor, when string) {
+	t.Helper()
+	for _, err := range open(t, w, cursor).CatchUp(t.Context()) {
+		if errors.Is(err, feed.ErrForeignCursor) {
+			return
+		}
+	}
+	t.Fatalf("the cursor was taken %s", when)
 }

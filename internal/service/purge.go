@@ -15,14 +15,15 @@ import (
 // ProposeDelete returns the thread's tombstone, and the proposal of it unless the thread has one
 // that does as much. Predecessor is the tombstone of an earlier thread of this ID, if there is one.
 func (t *Turn) ProposeDelete(erase bool, predecessor *events.Record) (_ *events.Record, p *fold.Proposal, err error) {
-	last := t.Record()
+	last, stamp := t.Record(), t.stamp
+	stamp.Reused = predecessor != nil
 	switch {
 	case last != nil && !t.Exists() && (last.Erased || !erase):
 		return last, nil, nil
 	case erase:
-		p, err = t.Erase(t.stamp, predecessor)
+		p, err = t.Erase(stamp, predecessor)
 	default:
-		p, err = t.Delete(t.stamp)
+		p, err = t.Delete(stamp)
 	}
 	if err != nil {
 		return nil, nil, err

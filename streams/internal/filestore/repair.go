@@ -10,8 +10,12 @@ import (
 	"github.com/foldgraph/foldgraph/streams/internal/atomicfile"
 )
 
-// originalsDir keeps the originals of the files that repairs have changed.
-const originalsDir = "foldgraph.damaged"
+const (
+	// originalsDir keeps the originals of the files that repairs have changed.
+	originalsDir = "foldgraph.damaged"
+	// repairedFile has the time of the last repair.
+	repairedFile = "foldgraph.repaired"
+)
 
 // Repair drops what is damaged, and returns it. Every valid message stays. No server may be running.
 func (d Dir) Repair() ([]*Damage, error) {
@@ -24,7 +28,11 @@ func (d Dir) Repair() ([]*Damage, error) {
 			return nil, damage
 		}
 	}
-	originals := filepath.Join(d.path(originalsDir), time.Now().UTC().Format("20060102T150405.000"))
+	now := time.Now().UTC()
+	if err := atomicfile.Write(d.path(repairedFile), []byte(now.Format(time.RFC3339Nano))); err != nil {
+		return nil, err
+	}
+	originals := filepath.Join(d.path(originalsDir), now.Format("20060102T150405.000"))
 	for _, damage := range lost {
 		if err := d.mend(damage, originals); err != nil {
 			return nil, fmt.Errorf("repair %s: %w", damage.File, err)
@@ -35,6 +43,13 @@ func (d Dir) Repair() ([]*Damage, error) {
 		return lost, err
 	}
 	return lost, d.saveInventory(closedFile, files)
+}
+
+// Repaired returns when a repair last dropped anything, or the zero time.
+func (d Dir) Repaired() time.Time {
+	text, _ := os.ReadFile(d.path(repairedFile)) // most stores have none
+	at, _ := time.Parse(time.RFC3339Nano, string(text))
+	return at
 }
 
 // Originals returns the directory in which repairs have kept the original files, or "" if there are none.
