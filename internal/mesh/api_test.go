@@ -167,3 +167,32 @@ func TestACallThatFailsWithNobodyToTellIsSetAside(t *testing.T) {
 	w.equal([]any{note.Kind, note.Subject, note.Thread}, `["call","fg.api.signal","nobody"]`)
 	w.holds(note.Reason, "unknown thread")
 }
+
+func TestTheAPIGivesATaskANodesReachInMemory(t *testing.T) {
+	w := newWorld(t)
+	w.serve()
+	w.call("memory.put", `{"namespace": "users/bob", "key": "k", "value": "bob's"}`)
+	const task = `"thread": "t", "task": "a-0", "user": "ann"}`
+	w.call("memory.put", `{"namespace": "users/ann", "key": "k", "value": 1, `+task, `"thread":"t","task":"a-0"`)
+	for name, body := range map[string]string{
+		"get": `"key": "k", `, "delete": `"key": "k", `, "put": `"key": "k", "value": 1, `, "search": "",
+	} {
+		w.holds(string(w.request("memory."+name, `{"namespace": "users/bob", `+body+task).Data), `"error"`, "users/ann")
+	}
+}
+
+func TestTheAPIGoesOnWaitingForACall(t *testing.T) {
+	w := newWorld(t)
+	w.deploy(chain("g", "signal: go"))
+	w.serve()
+	var first struct {
+		Run  string `json:"run"`
+		Call string `json:"call"`
+	}
+	const run = `{"graph": "g", "thread": "t", "input": {}, "wait": true, "timeout": "1ms"}`
+	w.ok(events.Unmarshal(w.call("run", run, `"status":"running"`, `"call":"`), &first))
+	w.call("run", run, `"queued":[`)
+	w.call("wait", fmt.Sprintf(`{"thread": "t", "call": %q, "timeout": "1ms"}`, first.Call), `"call":"`+first.Call)
+	w.call("signal", `{"thread": "t", "name": "go", "value": {}}`)
+	w.call("wait", fmt.Sprintf(`{"thread": "t", "call": %q}`, first.Call), `"status":"done"`, `"run":"`+first.Run)
+}

@@ -16,10 +16,26 @@ var memoryEndpoints = []endpoint{
 	newEndpoint("memory.delete", (*request).deleteItem),
 }
 
+// memoryCaller may be a worker's task, which then has the reach and the signature of any other node.
+type memoryCaller struct {
+	who
+	Thread string `key:"thread"`
+	Task   string `key:"task"`
+	User   string `key:"user"`
+}
+
+func (c memoryCaller) caller() ops.Caller {
+	caller := c.who.caller()
+	caller.NodeOf = c.User
+	return caller
+}
+
+func (c memoryCaller) writer() memory.Writer { return memory.Writer{Thread: c.Thread, Task: c.Task} }
+
 type itemBody struct {
 	Namespace memory.Namespace `key:"namespace,needed"`
 	Key       string           `key:"key,needed"`
-	who
+	memoryCaller
 }
 
 func (r *request) getItem(ctx context.Context, body itemBody) (any, error) {
@@ -53,6 +69,7 @@ func (r *request) putItem(ctx context.Context, body putBody) (any, error) {
 		Caller: body.caller(), Namespace: body.Namespace, Key: body.Key, Value: body.Value.Value,
 		Options: memory.PutOptions{
 			Text: body.Text, Vector: body.Vector, Model: body.Model, TTL: body.TTL, IfRevision: body.revision(),
+			Writer: body.writer(),
 		},
 	})
 }
@@ -60,7 +77,7 @@ func (r *request) putItem(ctx context.Context, body putBody) (any, error) {
 func (r *request) deleteItem(ctx context.Context, body changeBody) (any, error) {
 	existed, err := r.engine.DeleteItem(ctx, ops.DeleteItemRequest{
 		Caller: body.caller(), Namespace: body.Namespace, Key: body.Key,
-		Options: memory.DeleteOptions{IfRevision: body.revision()},
+		Options: memory.DeleteOptions{IfRevision: body.revision(), Writer: body.writer()},
 	})
 	return map[string]bool{"deleted": existed}, err
 }
@@ -73,7 +90,7 @@ type searchBody struct {
 	Filter map[string]any   `key:"filter"`
 	Limit  int              `key:"limit"`
 	Offset int              `key:"offset"`
-	who
+	memoryCaller
 }
 
 func (r *request) searchItems(ctx context.Context, body searchBody) (any, error) {

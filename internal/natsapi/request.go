@@ -92,8 +92,12 @@ func (r *request) encode(ctx context.Context, reply any) ([]byte, error) {
 		return nil, fmt.Errorf("the call succeeded, but its reply of %d bytes fits no message, and was not stored: %w",
 			len(data), err)
 	}
-	if result, isResult := reply.(*events.Result); isResult {
+	switch result := reply.(type) {
+	case *events.Result:
 		return (&notice.Result{Result: *result, ReplyRef: name}).Encode(limit)
+	case *notice.Result:
+		result.ReplyRef = name
+		return result.Encode(limit)
 	}
 	return events.Marshal(map[string]string{"reply_ref": name})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/notice"
 	"github.com/foldgraph/foldgraph/internal/ops"
 )
 
@@ -21,6 +22,7 @@ var threadEndpoints = []endpoint{
 	newEndpoint("run", (*request).run),
 	newEndpoint("resume", (*request).resume),
 	newEndpoint("signal", (*request).signal),
+	newEndpoint("wait", (*request).wait),
 	newEndpoint("update", (*request).update),
 	newEndpoint("cancel", (*request).cancelRun),
 	newEndpoint("state", (*request).state),
@@ -143,7 +145,6 @@ func (r *request) signal(ctx context.Context, body signalBody) (any, error) {
 }
 
 // waitFor does an operation, and if the caller asks, waits until its run stops.
-// When the time is up, the reply says where the thread stands.
 func (r *request) waitFor(
 	ctx context.Context, by who, how waiting, do func(context.Context, ops.Wait) (*ops.Outcome, error),
 ) (any, error) {
@@ -154,22 +155,46 @@ func (r *request) waitFor(
 	if !waits {
 		return resultOf(do(ctx, ops.Detach))
 	}
-	wait := func(ctx context.Context) (*ops.Outcome, error) { return do(ctx, ops.UntilStopped) }
-	if how.Timeout != 0 { // however short it is, the call is in the log before it counts
-		begun, err := do(ctx, ops.Detach)
-		if err != nil {
-			return nil, err
-		}
-		await := ops.AwaitRequest{Caller: by.caller(), Thread: begun.Thread, Call: begun.Call}
-		wait = func(ctx context.Context) (*ops.Outcome, error) { return r.engine.Await(ctx, await) }
+	if how.Timeout == 0 {
+		return r.limitWait(ctx, waitBody{who: by}, func(ctx context.Context) (*ops.Outcome, error) {
+			return do(ctx, ops.UntilStopped)
+		})
 	}
-	limited, cancel := context.WithTimeout(ctx, cmp.Or(how.Timeout, defaultWait))
+	begun, err := do(ctx, ops.Detach) // however short the timeout is, the call is in the log before it counts
+	if err != nil {
+		return nil, err
+	}
+	return r.wait(ctx, waitBody{Thread: begun.Thread, Call: begun.Call, Timeout: how.Timeout, who: by})
+}
+
+type waitBody struct {
+	Thread  string        `key:"thread,needed"`
+	Call    string        `key:"call"`
+	Timeout time.Duration `key:"timeout"`
+	who
+}
+
+func (r *request) wait(ctx context.Context, body waitBody) (any, error) {
+	return r.limitWait(ctx, body, func(ctx context.Context) (*ops.Outcome, error) {
+		return r.engine.Await(ctx, ops.AwaitRequest{Caller: body.caller(), Thread: body.Thread, Call: body.Call})
+	})
+}
+
+// limitWait waits until the time is up. Then the reply says where the thread stands, and which call is unfinished.
+func (r *request) limitWait(
+	ctx context.Context, body waitBody, wait func(context.Context) (*ops.Outcome, error),
+) (any, error) {
+	limited, cancel := context.WithTimeout(ctx, cmp.Or(body.Timeout, defaultWait))
 	defer cancel()
 	outcome, err := wait(limited)
-	if err != nil && errors.Is(limited.Err(), context.DeadlineExceeded) {
-		return r.engine.State(ctx, by.about(r.thread))
+	if err == nil || !errors.Is(limited.Err(), context.DeadlineExceeded) {
+		return resultOf(outcome, err)
 	}
-	return resultOf(outcome, err)
+	state, err := r.engine.State(ctx, body.about(r.thread))
+	if err != nil {
+		return nil, err
+	}
+	return &notice.Result{Result: *state, Call: body.Call}, nil
 }
 
 func resultOf(outcome *ops.Outcome, err error) (any, error) {

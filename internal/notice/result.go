@@ -18,6 +18,7 @@ type Result struct {
 	events.Result
 	Omitted  []string `json:"omitted,omitempty"`
 	ReplyRef string   `json:"reply_ref,omitzero"`
+	Call     string   `json:"call,omitzero"` // that had not stopped when a wait's time was up
 }
 
 // encodeNotice encodes a result for a message of at most maxMessage bytes.
