@@ -69,6 +69,31 @@ func drawCommand(app *cli.App) *cobra.Command {
 	}
 }
 
+func graphsCommand(app *cli.App) *cobra.Command {
+	return &cobra.Command{
+		Use:   "graphs",
+		Short: "List deployments, and the open threads of each version",
+		Long: `Print each version that has been deployed, and each other that has open threads: those
+that are running, interrupted or failed, or have a run queued. To move those of an old
+version, give engine migrate --where "version = '...'".`,
+		Example:           `  engine graphs`,
+		Args:              cli.Args(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			engine, err := app.Open(cmd.Context(), streams.ReadOnly)
+			if err != nil {
+				return err
+			}
+			defer app.Close(engine)
+			versions, err := engine.GraphVersions(cmd.Context(), app.Caller())
+			if err != nil {
+				return err
+			}
+			return app.Print(versions)
+		},
+	}
+}
+
 func deployCommand(app *cli.App) *cobra.Command {
 	return &cobra.Command{
 		Use:   "deploy GRAPH...",

@@ -57,6 +57,20 @@ func Summaries(ctx context.Context, ix Index, filter views.Filter) ([]views.Summ
 	return summariesWhere(ctx, ix, where)
 }
 
+// List is [views.Log.List] from an index.
+func List(ctx context.Context, ix Index) (listing views.Listing, err error) {
+	listing.Threads, err = Summaries(ctx, ix, views.Filter{TopLevel: true})
+	if err != nil {
+		return listing, err
+	}
+	unreadable, err := ix.Select(ctx, "SELECT thread FROM threads WHERE status IS NULL")
+	if err != nil {
+		return listing, err
+	}
+	listing.Unreadable = len(unreadable.Rows)
+	return listing, nil
+}
+
 // Asking lists the threads, but not subgraphs, that wait for an answer.
 func Asking(ctx context.Context, ix Index) ([]views.Summary, error) {
 	where := new(conditions)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/internal/index"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/internal/users"
 )
@@ -96,13 +97,14 @@ func (e *Engine) credentialsOf(ctx context.Context, by Caller) (events.Credentia
 
 // openApprovals folds each thread of the caller's graphs that waits for an answer, whoever owns it.
 func (e *Engine) openApprovals(ctx context.Context, by Caller) (all []openApproval, _ error) {
+	asking, err := e.askingThreads(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var mutex sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(DefaultParallel)
-	for thread, err := range e.views.Threads(ctx, Filter{TopLevel: true}) {
-		if err != nil && Code(err) != Damaged {
-			return nil, cmp.Or(group.Wait(), err)
-		}
+	for _, thread := range asking {
 		asks := slices.ContainsFunc(thread.Waiting, isQuestion)
 		if !asks || thread.Status == events.Cancelled || !seesGraph(by, thread.Graph) {
 			continue
@@ -115,11 +117,20 @@ func (e *Engine) openApprovals(ctx context.Context, by Caller) (all []openApprov
 			return err
 		})
 	}
-	err := group.Wait()
+	err = group.Wait()
 	slices.SortFunc(all, func(a, b openApproval) int {
 		return cmp.Or(cmp.Compare(a.since, b.since), cmp.Compare(a.ID, b.ID))
 	})
 	return all, err
+}
+
+// askingThreads lists at least the threads that wait for an answer, and no subgraph.
+func (e *Engine) askingThreads(ctx context.Context) ([]Summary, error) {
+	if e.index != nil {
+		return index.Asking(ctx, e.index)
+	}
+	listing, err := e.views.List(ctx)
+	return listing.Threads, err
 }
 
 func isQuestion(wait events.Wait) bool { return wait.Kind == "interrupt" }

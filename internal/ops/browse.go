@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/foldgraph/foldgraph/internal/index"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
 
@@ -46,7 +47,12 @@ func (e *Engine) RecentListing(ctx context.Context, by Caller, notBefore time.Ti
 	if err := e.admit(ctx, by, readThreads); err != nil {
 		return views.Listing{}, err
 	}
-	all, err := e.views.RecentListing(ctx, notBefore)
+	all, err := e.views.RecentListing(notBefore, func() (views.Listing, error) {
+		if e.index != nil {
+			return index.List(ctx, e.index)
+		}
+		return e.views.List(ctx)
+	})
 	if err != nil || seesAll(by) {
 		return all, err
 	}
@@ -54,14 +60,38 @@ func (e *Engine) RecentListing(ctx context.Context, by Caller, notBefore time.Ti
 	return views.Listing{Threads: seen}, err
 }
 
-// Forks finds a thread's forks in an [Engine.RecentListing].
+// Forks finds a thread's forks in the index, or else in an [Engine.RecentListing].
 func (e *Engine) Forks(ctx context.Context, request ThreadRequest, notBefore time.Time) (*views.ForkList, error) {
 	if err := e.admitRead(ctx, request); err != nil {
 		return nil, err
+	}
+	if e.index != nil {
+		return e.indexedForks(ctx, request)
 	}
 	listing, err := e.RecentListing(ctx, request.Caller, notBefore)
 	if err != nil {
 		return nil, err
 	}
 	return e.views.Forks(ctx, request.Thread, listing)
+}
+
+func (e *Engine) indexedForks(ctx context.Context, request ThreadRequest) (*views.ForkList, error) {
+	if _, err := e.reader.Header(ctx, request.Thread); err != nil {
+		return nil, err
+	}
+	forks, err := index.ForksOf(ctx, e.index, request.Thread)
+	if err != nil {
+		return nil, err
+	}
+	list := new(views.ForkList)
+	for _, fork := range forks {
+		switch err := e.checkThread(ctx, request.Caller, fork.Thread); Code(err) {
+		case "":
+			list.Forks = append(list.Forks, fork)
+		case UnknownThread:
+		default:
+			return nil, err
+		}
+	}
+	return list, nil
 }

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/index"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
@@ -121,19 +122,38 @@ func (e *Engine) CountThreads(ctx context.Context, request ThreadSearch) (count 
 
 // candidates yields, in batches and in the search's order, the threads that may match.
 func (e *Engine) candidates(
-	ctx context.Context, _ ThreadSearch, search *views.Search, batchSize int,
+	ctx context.Context, request ThreadSearch, search *views.Search, batchSize int,
 ) iter.Seq2[[]views.Candidate, error] {
 	return func(yield func([]views.Candidate, error) bool) {
-		all, err := e.views.Candidates(ctx, search)
-		if err != nil {
-			yield(nil, err)
+		send := func(all []views.Candidate, err error) (more bool) {
+			if err != nil {
+				yield(nil, err)
+				return false
+			}
+			for batch := range slices.Chunk(all, batchSize) {
+				if !yield(batch, nil) {
+					return false
+				}
+			}
+			return true
+		}
+		if e.index == nil {
+			send(e.views.Candidates(ctx, search))
 			return
 		}
-		for batch := range slices.Chunk(all, batchSize) {
-			if !yield(batch, nil) {
+		// The index narrows so well that its first rows usually fill the page.
+		sent := map[string]bool{}
+		if request.Limit > 0 {
+			first, err := index.Candidates(ctx, e.index, search, request.Offset+request.Limit)
+			if !send(first, err) || len(first) < request.Offset+request.Limit {
 				return
 			}
+			for _, c := range first {
+				sent[c.Thread] = true
+			}
 		}
+		all, err := index.Candidates(ctx, e.index, search, 0)
+		send(slices.DeleteFunc(all, func(c views.Candidate) bool { return sent[c.Thread] }), err)
 	}
 }
 

@@ -44,8 +44,8 @@ type Listing struct {
 	Unreadable int
 }
 
-// RecentListing returns a listing that may be a little old, but was not begun before notBefore.
-func (l *Log) RecentListing(ctx context.Context, notBefore time.Time) (Listing, error) {
+// RecentListing returns what list gives, or has given a little earlier but not before notBefore.
+func (l *Log) RecentListing(notBefore time.Time, list func() (Listing, error)) (Listing, error) {
 	c := l.cache
 	c.listingMutex.Lock()
 	defer c.listingMutex.Unlock()
@@ -53,7 +53,16 @@ func (l *Log) RecentListing(ctx context.Context, notBefore time.Time) (Listing, 
 	if began.Before(c.staleAt) && c.listedAt.After(notBefore) {
 		return c.listing, nil
 	}
-	var listing Listing
+	listing, err := list()
+	if err != nil {
+		return Listing{}, err
+	}
+	c.listing, c.listedAt, c.staleAt = listing, began, time.Now().Add(listingReuse*time.Since(began))
+	return listing, nil
+}
+
+// List reads the last record of every thread.
+func (l *Log) List(ctx context.Context) (listing Listing, _ error) {
 	for thread, err := range l.Threads(ctx, Filter{TopLevel: true}) {
 		switch {
 		case errors.Is(err, streams.ErrDamaged):
@@ -67,6 +76,5 @@ func (l *Log) RecentListing(ctx context.Context, notBefore time.Time) (Listing, 
 	slices.SortFunc(listing.Threads, func(a, b Summary) int {
 		return cmp.Or(cmp.Compare(b.LastActivity, a.LastActivity), cmp.Compare(a.Thread, b.Thread))
 	})
-	c.listing, c.listedAt, c.staleAt = listing, began, time.Now().Add(listingReuse*time.Since(began))
 	return listing, nil
 }
