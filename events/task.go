@@ -26,6 +26,8 @@ type Task struct {
 	Ticket    string `json:"ticket"`
 	PublishTo string `json:"publish_to"`
 	StreamTo  string `json:"stream_to"`
+	// Batch is the same for tasks whose writes may go in one atomic batch. It is empty where that would not pay.
+	Batch string `json:"batch,omitzero"`
 }
 
 // Givers returns who gave each answer. A task that format 1 queued names only the giver of its last.

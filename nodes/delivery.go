@@ -105,7 +105,7 @@ func (d *delivery) finish(ctx context.Context, message []byte) error {
 	if write.Error != nil {
 		d.warn("the task failed", write.Error)
 	}
-	return d.persist(storing, func() error { return d.store.PublishWrite(storing, d.task.PublishTo, data) })
+	return d.persist(storing, func() error { return d.store.PublishResult(storing, &d.task, data) })
 }
 
 // sentTask is a task whose state is left as JSON.

@@ -149,7 +149,7 @@ func (s *Store) firstAttempt(ctx context.Context, key events.Key, a *appending) 
 		return ctx.Err()
 	case a.messages() > s.maxBatch() || a.size > windowBytes:
 	case s.pacer.gathers():
-		return s.groups[s.names.StreamOf[s.names.Partition(key)]].attempt(ctx, a)
+		return s.groupOf(s.streamFor(key)).attempt(ctx, a)
 	case !s.pacer.replicated && a.linkable():
 		s.sendLinked(ctx, a)
 	case s.pacer.replicated && a.record != nil && len(a.writes) > 0:
@@ -163,6 +163,13 @@ func (s *Store) firstAttempt(ctx context.Context, key events.Key, a *appending) 
 // allowed in the [Worker] mode. Past [Store.MaxMessage] it fails with
 // [ErrTooLarge], and the update belongs in [Store.PutBlob].
 func (s *Store) PublishWrite(ctx context.Context, subject string, write []byte) error {
+	return s.PublishResult(ctx, &events.Task{PublishTo: subject}, write)
+}
+
+// PublishResult is [Store.PublishWrite] for a task from a queue. If the task allows it, the
+// writes that come while one is in flight are stored together, with one fsync.
+func (s *Store) PublishResult(ctx context.Context, task *events.Task, write []byte) error {
+	subject := task.PublishTo
 	switch {
 	case s.cfg.Mode == ReadOnly:
 		return ErrReadOnly
@@ -171,5 +178,12 @@ func (s *Store) PublishWrite(ctx context.Context, subject string, write []byte) 
 	case len(write) > s.MaxMessage():
 		return tooLarge("a write in one message", len(write), s.MaxMessage())
 	}
-	return s.storeAll(ctx, []*outgoing{{subject: subject, data: write}}, nil)
+	a := &appending{writes: []*outgoing{{subject: subject, data: write}}, size: len(write)}
+	if task.Batch != "" && s.pacer.gathers() {
+		err := s.groupOf(task.Batch).attempt(ctx, a)
+		if err != nil || a.writes[0].seq != 0 {
+			return err
+		}
+	}
+	return s.storeAll(ctx, a.writes, nil)
 }

@@ -37,7 +37,14 @@ type round struct {
 	until    time.Time // and how long
 }
 
-func newGroup(s *Store) *group { return &group{store: s, arrived: make(chan struct{}, 1)} }
+// groupOf makes groups as they are needed, since a worker learns of the streams only from its tasks.
+func (s *Store) groupOf(stream string) *group {
+	g, found := s.groups.Load(stream)
+	if !found {
+		g, _ = s.groups.LoadOrStore(stream, &group{store: s, arrived: make(chan struct{}, 1)})
+	}
+	return g.(*group)
+}
 
 // attempt returns once a has had its attempt. After an error, a is still in use.
 func (g *group) attempt(ctx context.Context, a *appending) error {

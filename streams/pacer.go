@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// Under minBatch messages a batch never pays, and from sureBatch it always does
-	// on a server that is known to fsync. Between them it depends on the disk.
+	// From sureBatch messages a batch always pays, on a server that is known to fsync. Below that it
+	// depends on the disk, and under minBatch it pays so seldom that nothing is spent on finding out.
 	minBatch  = 12
 	sureBatch = 48
 	// batchOverhead is a batch's fixed cost, counted in the messages that it holds.
@@ -45,7 +45,7 @@ func (p *pacer) surelyBatches(messages int) bool {
 }
 
 func (p *pacer) wantsBatch(messages int) bool {
-	if messages < minBatch || !p.gathers() {
+	if messages < 2 || !p.gathers() {
 		return false
 	}
 	if p.surelyBatches(messages) {
@@ -53,8 +53,11 @@ func (p *pacer) wantsBatch(messages int) bool {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.rounds++
 	pays := p.together*time.Duration(messages+batchOverhead) < p.each*time.Duration(messages)
+	if messages < minBatch {
+		return pays && p.together > 0
+	}
+	p.rounds++
 	return pays != (p.rounds%probeEvery == 0)
 }
 

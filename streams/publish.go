@@ -24,6 +24,7 @@ type outgoing struct {
 	header  nats.Header
 	data    []byte
 	copied  bool // it is an event of a fork or an import
+	async   bool // its stream does not sync, and so takes no batches
 
 	seq uint64 // set once it is stored
 	err error  // why the last attempt failed
@@ -84,6 +85,10 @@ func (s *Store) sendEach(ctx context.Context, messages []*outgoing) {
 // sendWindow makes one attempt to store a window of messages that do not depend
 // on each other, as a batch if that pays.
 func (s *Store) sendWindow(ctx context.Context, messages []*outgoing) {
+	if len(messages) > 0 && messages[0].async {
+		s.sendEach(ctx, messages)
+		return
+	}
 	if s.pacer.wantsBatch(len(messages)) {
 		start := time.Now()
 		err := s.sendAtomic(ctx, s.batchID(), messages)

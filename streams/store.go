@@ -32,7 +32,7 @@ type Store struct {
 	// maxMsgSize is the largest message that every stream of the truth takes.
 	maxMsgSize int
 
-	groups      []*group // one for each event stream
+	groups      sync.Map // a *group for each event stream, by its name
 	pacer       pacer
 	batchPrefix string
 	batches     atomic.Uint64
@@ -44,7 +44,8 @@ type Store struct {
 	trimming    sync.Mutex      // of the bounded streams
 	shown       []atomic.Uint64 // for each event stream, a sequence that its leader has reached
 	notices     noticeIndex
-	queues      sync.Map // when each queue was last seen to exist
+	queues      sync.Map    // when each queue was last seen to exist
+	asyncTasks  atomic.Bool // the stream of tasks was then not synced
 
 	close func() error
 }
@@ -75,9 +76,6 @@ func Open(ctx context.Context, asked Config) (*Store, error) {
 func (s *Store) prepareAppends() {
 	s.streams = s.names.EventStreams()
 	s.shown = make([]atomic.Uint64, len(s.streams))
-	for range s.streams {
-		s.groups = append(s.groups, newGroup(s))
-	}
 	s.batchPrefix = rand.Text()[:8]
 	s.pacer = pacer{replicated: s.replicas > 1, lazy: func() bool { return s.cfg.LazySync }}
 	if s.embedded != nil {

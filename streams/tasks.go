@@ -48,6 +48,9 @@ func (s *Store) EnsureQueue(ctx context.Context, queue string) error {
 	case err == nil && mayCreate:
 		err = s.createBlobs(ctx)
 	}
+	if err == nil && s.embedded != nil {
+		err = s.notePersistMode(ctx)
+	}
 	if err != nil {
 		return fmt.Errorf("the queue %s: %w", queue, err)
 	}
@@ -55,15 +58,37 @@ func (s *Store) EnsureQueue(ctx context.Context, queue string) error {
 	return nil
 }
 
+// taskStream describes the stream of tasks. To sync it costs two fsyncs a task, which only a replicated
+// stream shares among tasks. It goes unsynced only in the embedded server, since that drops it after a
+// power cut. Elsewhere one would bring back tasks that were finished or withdrawn.
+func (s *Store) taskStream() jetstream.StreamConfig {
+	config := jetstream.StreamConfig{
+		Name: s.names.TaskStream(), Description: "foldgraph: tasks for workers (derived)",
+		Subjects:  []string{s.names.Task("*", "*", "*")},
+		Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew,
+	}
+	if s.embedded != nil {
+		config.PersistMode = jetstream.AsyncPersistMode
+	} else {
+		config.AllowAtomicPublish = true
+	}
+	return config
+}
+
+// notePersistMode asks the server, since a stream keeps the mode that it was made with.
+func (s *Store) notePersistMode(ctx context.Context) error {
+	info, err := s.link.FindStream(ctx, s.taskStream(), false)
+	if err == nil {
+		s.asyncTasks.Store(info.Config.PersistMode == jetstream.AsyncPersistMode)
+	}
+	return link.UnlessNoStream(err)
+}
+
 func (s *Store) createQueue(ctx context.Context, queue string) error {
 	if err := s.createBlobs(ctx); err != nil {
 		return err
 	}
-	err := s.shape().EnsureDerived(ctx, s.link, jetstream.StreamConfig{
-		Name: s.names.TaskStream(), Description: "foldgraph: tasks for workers (derived)",
-		Subjects:  []string{s.names.Task("*", "*", "*")},
-		Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew, AllowAtomicPublish: true,
-	}, layout.ShareOfTasks)
+	err := s.shape().EnsureDerived(ctx, s.link, s.taskStream(), layout.ShareOfTasks)
 	if err != nil {
 		return err
 	}
@@ -128,6 +153,7 @@ func (d *dispatching) encodeSome(ctx context.Context, tasks []Dispatch) (message
 			return nil, fmt.Errorf("the task of %s: %w", next.Task.Node, err)
 		}
 		m := &outgoing{subject: d.names.Task(next.Queue, d.key, layout.TicketToken(next.Task.Ticket)), data: data}
+		m.async = d.asyncTasks.Load()
 		m.expect(0)
 		next.Task.SetTraceHeaders(m.set)
 		messages, size = append(messages, m), size+len(data)
@@ -141,6 +167,9 @@ func (d *dispatching) encode(ctx context.Context, task events.Task) ([]byte, err
 	}
 	if task.PublishTo == "" && task.StreamTo == "" {
 		task.PublishTo, task.StreamTo = d.WriteSubject(d.key), d.names.Chunk(d.key, task.Ticket)
+	}
+	if d.pacer.gathers() {
+		task.Batch = d.streamFor(d.key)
 	}
 	data, err := events.Marshal(&task)
 	if err != nil || len(data) <= d.MaxMessage() {

@@ -47,9 +47,15 @@ func Rename(from, to string) error {
 	if err != nil {
 		return err
 	}
-	if dir, err := os.Open(filepath.Dir(to)); err == nil {
+	SyncDir(filepath.Dir(to))
+	return nil
+}
+
+// SyncDir makes the names in a directory durable.
+func SyncDir(path string) {
+	dir, err := os.Open(path)
+	if err == nil {
 		_ = dir.Sync() // Windows cannot, and need not
 		dir.Close()
 	}
-	return nil
 }

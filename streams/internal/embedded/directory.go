@@ -39,6 +39,8 @@ type settings struct {
 	MaxBytes int64  `json:"max_bytes,omitzero"`
 	// Server is the version of the last owner's nats-server, if that owner did not know its files.
 	Server string `json:"server,omitzero"`
+	// Boot is the last owner's [bootID]. Format 1 has none.
+	Boot string `json:"boot,omitzero"`
 }
 
 // owner says how to reach, and recognise, the server that holds the lock.

@@ -79,5 +79,12 @@ func Repair(dir string) ([]*filestore.Damage, error) {
 	if err := d.checkServerIsKnown(); err != nil {
 		return nil, err
 	}
+	stored, err := d.settings()
+	if err != nil {
+		return nil, err
+	}
+	if err := d.dropUnsynced(stored); err != nil { // a repair leaves the store as if it had been closed
+		return nil, err
+	}
 	return d.files().Repair()
 }

@@ -37,6 +37,9 @@ func (s *Supervisor) serve() error {
 	if err := s.checkFiles(filestore.Recent); err != nil {
 		return err
 	}
+	if err := s.dir.dropUnsynced(stored); err != nil {
+		return err
+	}
 	if err := s.dir.files().MarkOpen(); err != nil {
 		return err
 	}
@@ -74,7 +77,7 @@ func (s *Supervisor) serve() error {
 // chooseSettings returns the settings to serve with. A takeover keeps the stored
 // ones. So does a reader, unless it was asked for more care.
 func (s *Supervisor) chooseSettings(stored settings) settings {
-	stored.Server = ownServerIfUnknown()
+	stored.Server, stored.Boot = ownServerIfUnknown(), bootID()
 	switch {
 	case s.connected:
 	case s.cfg.Writer:

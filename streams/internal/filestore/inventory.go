@@ -159,8 +159,17 @@ func (d Dir) UpdateInventory() error {
 
 // MarkClosed records the files that a server has closed.
 func (d Dir) MarkClosed() error {
+	if err := d.syncQueues(); err != nil {
+		return err
+	}
 	if err := d.UpdateInventory(); err != nil {
 		return err
 	}
 	return os.Rename(d.path(openFile), d.path(closedFile))
+}
+
+// Closed reports whether the last server closed its files.
+func (d Dir) Closed() bool {
+	_, closed := d.lastInventory()
+	return closed
 }
