@@ -11,9 +11,6 @@ import (
 	"github.com/foldgraph/foldgraph/streams"
 )
 
-// A shorter thread is read whole sooner than its snapshot is looked for.
-const snapshotFromIndex = 32
-
 var errUnreadable = errors.New("its last records cannot be read: it is damaged")
 
 // Blank returns a thread that has read nothing.
@@ -80,35 +77,4 @@ func (r *Reader) readOpenWrites(ctx context.Context, t *Thread) error {
 	}
 	t.writeSeq = t.SuperstepSeq
 	return r.read(ctx, t, pass{want: streams.Writes})
-}
-
-// restore returns the thread at its snapshot, if it has a sound one that is not
-// past the step. Otherwise it returns blank.
-func (r *Reader) restore(ctx context.Context, blank *Thread, step int) *Thread {
-	data, err := r.source.Snapshot(ctx, blank.Key)
-	if err != nil || data == nil {
-		return blank
-	}
-	snapshot, err := fold.ParseSnapshot(data)
-	if err != nil {
-		return blank
-	}
-	seq, taken := snapshot.Barrier()
-	if taken > step || seq == 0 {
-		return blank
-	}
-	for event, err := range r.source.Read(ctx, blank.Key, streams.Query{AfterRecord: seq - 1, Want: streams.Records}) {
-		if err != nil {
-			break
-		}
-		restored, err := snapshot.Restore(event.Data, r.Definition)
-		if err != nil {
-			break
-		}
-		restored.Inherited = blank.Inherited // for the next thread of its ID
-		t := &Thread{Thread: restored, Key: blank.Key}
-		t.Stored(event.Seq, 0)
-		return t
-	}
-	return blank
 }

@@ -29,6 +29,7 @@ type Thread struct {
 
 	writeSeq uint64 // every write up to here has been folded or is void
 	ahead    bool   // a write after writeSeq may belong to a record not read yet
+	saved    []byte // its last snapshot, if that is small
 }
 
 // StepLive folds an event that came on a live subject, where some may be lost or
@@ -133,7 +134,7 @@ func (t *Thread) Stored(seq uint64, bytes int) {
 			t.SuperstepSeq, t.writeSeq, t.WriteSeqs, t.Written = seq, seq, nil, 0
 		}
 	case r.IsTombstone():
-		t.BarrierSeq, t.SuperstepSeq = 0, 0
+		t.BarrierSeq, t.SuperstepSeq, t.saved = 0, 0, nil
 		t.writeSeq, t.WriteSeqs, t.Unsaved, t.Written = seq, nil, 0, 0
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
 
@@ -57,13 +58,7 @@ func runJSON(run *views.Call) object {
 
 // lookUpRun returns nil if the thread has no such run.
 func (a *API) lookUpRun(x *exchange, thread, id string) (*views.Call, error) {
-	runs, err := a.engine.Calls(x.ctx, x.about(thread))
-	for _, run := range runs {
-		if run.ID == id {
-			return run, nil
-		}
-	}
-	return nil, err
+	return a.engine.Call(x.ctx, ops.CallRequest{Caller: x.caller(), Thread: thread, Call: id})
 }
 
 // findRun returns the run that the path names.
@@ -82,17 +77,21 @@ func (a *API) listRuns(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	runs, err := a.engine.Calls(x.ctx, x.about(x.thread()))
+	wanted := views.CallPage{Offset: page.offset, Limit: page.limit}
+	if status != "" {
+		wanted.Statuses = slices.DeleteFunc(append([]events.Status{""}, views.Statuses...), func(s events.Status) bool {
+			return runStatus(s) != status
+		})
+	}
+	runs, err := a.engine.Calls(x.ctx, x.about(x.thread()), wanted)
 	if err != nil {
 		return err
 	}
 	var list []object
-	for _, run := range slices.Backward(runs) {
-		if len(list) < page.end() && (status == "" || status == runStatus(run.Status)) {
-			list = append(list, runJSON(run))
-		}
+	for _, run := range runs {
+		list = append(list, runJSON(run))
 	}
-	return x.reply(pick(cut(page, list), keys))
+	return x.reply(pick(list, keys))
 }
 
 func (a *API) getRun(x *exchange) error {

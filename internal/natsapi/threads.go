@@ -27,6 +27,7 @@ var threadEndpoints = []endpoint{
 	newEndpoint("cancel", (*request).cancelRun),
 	newEndpoint("state", (*request).state),
 	newEndpoint("history", (*request).history),
+	newEndpoint("threads", (*request).threads),
 }
 
 // who are the arguments of every endpoint.

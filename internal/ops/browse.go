@@ -17,12 +17,20 @@ func (e *Engine) Thread(ctx context.Context, request ThreadRequest) (*views.Thre
 	return e.views.Thread(ctx, request.Thread)
 }
 
-// Calls lists a thread's starts and resumes, oldest first.
-func (e *Engine) Calls(ctx context.Context, request ThreadRequest) ([]*views.Call, error) {
+// Call returns one start or resume of a thread, or nil if it has none of that ID.
+func (e *Engine) Call(ctx context.Context, request CallRequest) (*views.Call, error) {
+	if err := e.admit(ctx, request.Caller, readThreads, request.Thread); err != nil {
+		return nil, err
+	}
+	return e.views.Call(ctx, request.Thread, request.Call)
+}
+
+// Calls lists a page of a thread's starts and resumes, the latest first. Only [Engine.Call] gives their cursors.
+func (e *Engine) Calls(ctx context.Context, request ThreadRequest, page views.CallPage) ([]*views.Call, error) {
 	if err := e.admitRead(ctx, request); err != nil {
 		return nil, err
 	}
-	return e.views.Calls(ctx, request.Thread)
+	return e.views.CallsOn(ctx, request.Thread, page)
 }
 
 // ProgressFrom yields a thread's checkpoints from a step on, each with its tasks.

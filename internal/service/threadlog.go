@@ -18,6 +18,8 @@ import (
 const (
 	snapshotMinBytes = 128 << 10
 	snapshotFactor   = 4
+	// A thread that has run before will likely run again, and is loaded anew each time.
+	snapshotMinBytesBetweenRuns = 32 << 10
 )
 
 // threadLog is an actor's folded copy of its thread, and keeps that in step with the log.
@@ -211,11 +213,14 @@ func (l *threadLog) readAfterConflict(expected uint64) error {
 // snapshot saves the thread, if that is worth its cost.
 func (l *threadLog) snapshot() {
 	t := l.thread
-	if t.Unsaved < snapshotMinBytes || t.Unsaved < snapshotFactor*t.Size() {
+	least := snapshotMinBytes
+	if t.Header().Status != events.Running && t.StepBefore() > 0 {
+		least = snapshotMinBytesBetweenRuns
+	}
+	if t.Unsaved < least || t.Unsaved < snapshotFactor*t.Size() {
 		return
 	}
-	t.Unsaved = 0
-	data, err := t.Snapshot(t.RecordSeq)
+	data, err := t.Snapshots()
 	if err == nil {
 		err = l.s.Log.PutSnapshot(l.s.ctx, l.key, t.RecordSeq, data)
 	}

@@ -2,11 +2,13 @@ package views
 
 import (
 	"context"
+	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/watch"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // Call is one start or one resume of a run, by whichever front. LangGraph's API names it a run.
@@ -34,6 +36,67 @@ func (l *Log) Calls(ctx context.Context, thread string) ([]*Call, error) {
 		list.take(e)
 	}
 	return list.calls, nil
+}
+
+// A thread of fewer steps is folded whole to find a call.
+const longThread = 64
+
+// Call returns nil if the thread has no such call. It first looks among the latest, which are those that are waited for.
+func (l *Log) Call(ctx context.Context, thread, id string) (*Call, error) {
+	call, err := l.recentCall(ctx, thread, id)
+	if call != nil || err != nil {
+		return call, err
+	}
+	all, err := l.Calls(ctx, thread)
+	for _, call := range all {
+		if call.ID == id {
+			return call, nil
+		}
+	}
+	return nil, err
+}
+
+// recentCall looks at the records of the thread's latest call, and of a few steps before that.
+func (l *Log) recentCall(ctx context.Context, thread, id string) (*Call, error) {
+	header, err := l.reader.Header(ctx, thread)
+	if err != nil || header.Step < longThread {
+		return nil, err
+	}
+	t, err := l.reader.Open(ctx, thread)
+	if err != nil || t.StepBefore() < longThread {
+		return nil, err
+	}
+	t, err = l.reader.At(ctx, thread, t.StepBefore()-8)
+	if err != nil || t.Queued(id) {
+		return nil, err
+	}
+	list := callList{byID: map[string]*Call{}, cursor: watch.CursorOf(t)}
+	for e, err := range l.reader.Follow(ctx, t, history.Range{Want: streams.Named}) {
+		if err != nil || !t.Exists() {
+			return nil, err
+		}
+		if e.Record != nil {
+			list.take(e)
+		}
+	}
+	return list.byID[id], nil
+}
+
+// CallPage picks some of a thread's calls, the latest first.
+type CallPage struct {
+	Statuses      []events.Status // if not nil, only those with one of these
+	Offset, Limit int
+}
+
+// CallsOn returns a page of calls. It folds the whole thread.
+func (l *Log) CallsOn(ctx context.Context, thread string, page CallPage) ([]*Call, error) {
+	all, err := l.Calls(ctx, thread)
+	all = slices.DeleteFunc(all, func(c *Call) bool {
+		return page.Statuses != nil && !slices.Contains(page.Statuses, c.Status)
+	})
+	slices.Reverse(all)
+	all = all[min(page.Offset, len(all)):]
+	return all[:min(page.Limit, len(all))], err
 }
 
 type callList struct {
