@@ -38,7 +38,7 @@ func (s *Store) noticeStream() bounded {
 	return bounded{Store: s, share: layout.ShareOfNotices, config: jetstream.StreamConfig{
 		Name: s.names.NoticeStream(), Description: "foldgraph: run notices (derived)",
 		Subjects: []string{s.names.Notice("*", "*")},
-		MaxAge:   noticeAge, MaxBytes: noticeBytes, Discard: jetstream.DiscardNew,
+		MaxAge:   noticeAge, MaxBytes: noticeBytes, Discard: jetstream.DiscardNew, AllowAtomicPublish: true,
 	}}
 }
 
@@ -88,7 +88,8 @@ func (s *Store) Retract(ctx context.Context, r Receipt) error {
 // EnsureNotices creates the stream of notices if it is missing, so that consumers can bind to it.
 func (s *Store) EnsureNotices(ctx context.Context) error { return s.noticeStream().create(ctx) }
 
-// UpgradeNotices stops format 1's streams of notices and rejections from dropping messages by themselves.
+// UpgradeNotices stops format 1's streams of notices and rejections from dropping messages by themselves,
+// and lets the first take batches.
 func (s *Store) UpgradeNotices(ctx context.Context) error {
 	return errors.Join(s.noticeStream().upgrade(ctx), s.rejectedStream().upgrade(ctx))
 }
@@ -99,10 +100,13 @@ func (b bounded) create(ctx context.Context) error {
 
 func (b bounded) upgrade(ctx context.Context) error {
 	info, err := b.link.FindStream(ctx, b.config, false)
-	if err != nil || info.Config.Discard == jetstream.DiscardNew {
+	if err != nil {
 		return link.UnlessNoStream(err)
 	}
-	info.Config.Discard = jetstream.DiscardNew
+	if info.Config.Discard == jetstream.DiscardNew && info.Config.AllowAtomicPublish == b.config.AllowAtomicPublish {
+		return nil
+	}
+	info.Config.Discard, info.Config.AllowAtomicPublish = jetstream.DiscardNew, b.config.AllowAtomicPublish
 	return b.link.Do(ctx, func(ctx context.Context) error {
 		_, err := b.link.JS.UpdateStream(ctx, info.Config)
 		return err
@@ -114,6 +118,12 @@ func (b bounded) put(ctx context.Context, subject, id string, data []byte, about
 	msg := &nats.Msg{Subject: subject, Data: data, Header: nats.Header{jetstream.MsgIDHeader: {id}}}
 	if about.Key != "" {
 		msg.Header.Set(layout.HeaderRecord, string(about.Key)+" "+strconv.FormatUint(about.Seq, 10))
+	}
+	if b.config.AllowAtomicPublish {
+		seq, err := b.tryInGroup(ctx, b.config.Name, &outgoing{subject: subject, header: msg.Header, data: data})
+		if err != nil || seq != 0 {
+			return Receipt{b.config.Name, seq}, err
+		}
 	}
 	seq, err := b.link.Put(ctx, msg, b.create)
 	if !isAtItsLimit(err) {

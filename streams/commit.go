@@ -178,12 +178,12 @@ func (s *Store) PublishResult(ctx context.Context, task *events.Task, write []by
 	case len(write) > s.MaxMessage():
 		return tooLarge("a write in one message", len(write), s.MaxMessage())
 	}
-	a := &appending{writes: []*outgoing{{subject: subject, data: write}}, size: len(write)}
-	if task.Batch != "" && s.pacer.gathers() {
-		err := s.groupOf(task.Batch).attempt(ctx, a)
-		if err != nil || a.writes[0].seq != 0 {
+	m := &outgoing{subject: subject, data: write}
+	if task.Batch != "" {
+		seq, err := s.tryInGroup(ctx, task.Batch, m)
+		if err != nil || seq != 0 {
 			return err
 		}
 	}
-	return s.storeAll(ctx, a.writes, nil)
+	return s.storeAll(ctx, []*outgoing{m}, nil)
 }

@@ -46,6 +46,19 @@ func (s *Store) groupOf(stream string) *group {
 	return g.(*group)
 }
 
+// tryInGroup makes one attempt to store a message with the others that wait for its stream.
+// It returns 0 if that failed, or if groups do not pay on this server.
+func (s *Store) tryInGroup(ctx context.Context, stream string, m *outgoing) (seq uint64, _ error) {
+	if !s.pacer.gathers() {
+		return 0, nil
+	}
+	err := s.groupOf(stream).attempt(ctx, &appending{writes: []*outgoing{m}, size: len(m.data)})
+	if err != nil {
+		return 0, err
+	}
+	return m.seq, nil
+}
+
 // attempt returns once a has had its attempt. After an error, a is still in use.
 func (g *group) attempt(ctx context.Context, a *appending) error {
 	g.mu.Lock()

@@ -67,3 +67,17 @@ func TestASyncedStreamOfTasksStaysInUse(t *testing.T) {
 		t.Errorf("%d tasks are queued, and the first has the headers %v", count, first.Headers())
 	}
 }
+
+func TestNoticesThatGoTogetherAreStoredOnce(t *testing.T) {
+	t.Parallel()
+	s, ids := natstest.Open(t, streams.Config{}), numbered("n", 200)
+	var putting errgroup.Group
+	for _, id := range slices.Concat(ids, ids[:20]) { // the first also find the stream missing
+		putting.Go(func() error {
+			_, err := s.PutNotice(t.Context(), streams.RecordRef{}, streams.Notice{ID: id, Graph: "g", Status: events.Done})
+			return err
+		})
+	}
+	check(t, putting.Wait())
+	same(t, []int{held(t, s, "FG_RUNS")}, len(ids))
+}

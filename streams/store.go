@@ -32,7 +32,7 @@ type Store struct {
 	// maxMsgSize is the largest message that every stream of the truth takes.
 	maxMsgSize int
 
-	groups      sync.Map // a *group for each event stream, by its name
+	groups      sync.Map // a *group for each stream, by its name
 	pacer       pacer
 	batchPrefix string
 	batches     atomic.Uint64

@@ -90,6 +90,7 @@ func (d *Daemon) Start(ctx context.Context) error {
 	if err := store.UpgradeNotices(ctx); err != nil {
 		return err
 	}
+	d.cfg.Runner.BeforeCommit(d.notifier.foresee)
 	d.cfg.Runner.Serve()
 	upkeep := newUpkeep(d.cfg, d.sweeper, d.log)
 	if err := upkeep.round(ctx); err != nil {

@@ -7,9 +7,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/leaf/hold"
@@ -24,6 +26,8 @@ const (
 	faultTries = 3
 	// behindTries take some minutes. A record that no read has shown by then is lost.
 	behindTries = 64
+	// maxForeseen bounds the notices that are kept for records which may go to another service.
+	maxForeseen = 2048
 )
 
 // pendingNotice is a record whose message is held until its notice is stored.
@@ -40,7 +44,11 @@ type notifier struct {
 	holds     *hold.Set
 	log       logger
 
-	slots   chan struct{}
+	// foreseen are the notices of records that this process has committed, by their IDs.
+	// Each spares a load of its thread.
+	foreseen *lru.Cache[string, streams.Notice]
+
+	slots   chan struct{} // one for each thread that is loaded
 	waiting atomic.Int64
 	sending sync.WaitGroup
 
@@ -49,9 +57,16 @@ type notifier struct {
 }
 
 func newNotifier(ctx context.Context, publisher notice.Publisher, holds *hold.Set, log logger) *notifier {
+	foreseen, _ := lru.New[string, streams.Notice](maxForeseen) // only a size below 1 fails
 	return &notifier{
-		ctx: ctx, publisher: publisher, holds: holds, log: log,
+		ctx: ctx, publisher: publisher, holds: holds, log: log, foreseen: foreseen,
 		slots: make(chan struct{}, parallelNotices), pending: map[events.Key][]pendingNotice{},
+	}
+}
+
+func (n *notifier) foresee(p *fold.Proposal) {
+	if foreseen, ok := n.publisher.Foresee(p); ok {
+		n.foreseen.Add(foreseen.ID, foreseen)
 	}
 }
 
@@ -111,6 +126,11 @@ func isHopeless(err error, tries int) bool {
 }
 
 func (n *notifier) send(folded *history.Thread, p pendingNotice) (*history.Thread, error) {
+	if foreseen, ok := n.foreseen.Peek(p.record.ID); ok {
+		n.foreseen.Remove(p.record.ID)
+		about := streams.RecordRef{Key: events.KeyOf(p.record.Thread), Seq: p.held.Seq}
+		return folded, n.publisher.PublishForeseen(n.ctx, about, foreseen)
+	}
 	select {
 	case n.slots <- struct{}{}:
 		defer func() { <-n.slots }()

@@ -199,3 +199,28 @@ func TestASignalOfARunThatIsReplacedIsTold(t *testing.T) {
 	w.call("run", `{"graph": "g", "thread": "t", "input": {}}`)
 	w.equal(w.rejected(1)[0].Message, `"7"`)
 }
+
+func TestAServiceTellsOfItsOwnRunsAsTheLogDoesWithoutReadingThem(t *testing.T) {
+	w := newWorld(t)
+	g := w.deploy(chain("g", "", ""))
+	s := w.serve()
+	w.settle(s)
+	scans := must(w.conn.SubscribeSync("$JS.API.DIRECT.GET.>"))
+	w.ok(w.conn.Flush())
+	must(s.engine.Run(t.Context(), ops.RunRequest{Graph: g, Thread: "t", Input: map[string]any{}, Wait: ops.UntilStopped}))
+	w.settle(s)
+	if reads, _, _ := scans.Pending(); reads > 0 {
+		t.Errorf("the log was scanned %d times", reads)
+	}
+	_, foreseen := w.notices()
+
+	w.stop(s)
+	w.ok(w.js.DeleteStream(t.Context(), "FG_RUNS"))
+	for _, partition := range w.client.Backend().Store.Partitions() {
+		w.ok(partition.Remove(t.Context()))
+	}
+	w.settle(w.serve())
+	_, read := w.notices()
+	w.equal(len(read), "1")
+	w.equal(foreseen, asJSON(read))
+}

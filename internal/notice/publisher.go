@@ -54,16 +54,47 @@ func (p Publisher) Publish(ctx context.Context, e *history.Event) error {
 	if result == nil {
 		return nil
 	}
+	notice, err := p.noticeOf(t.Header().ID, result)
+	if err != nil {
+		return err
+	}
+	return p.put(ctx, streams.RecordRef{Key: t.Key, Seq: t.RecordSeq}, notice)
+}
+
+func (p Publisher) noticeOf(record string, result *events.Result) (streams.Notice, error) {
 	data, err := encodeNotice(result, p.Store.MaxMessage())
+	return streams.Notice{ID: record, Graph: result.Graph, Status: result.Status, Data: data}, err
+}
+
+// Foresee returns the notice of a proposed record, if that is all there will be to tell of it,
+// and no write that comes meanwhile can change it. That holds for the last step of a run that is done.
+func (p Publisher) Foresee(proposal *fold.Proposal) (_ streams.Notice, ok bool) {
+	r := proposal.Record
+	if r.Owner != "" || r.Status != events.Done || !r.IsCheckpoint() || len(r.Unused) > 0 {
+		return streams.Notice{}, false
+	}
+	result := resultOf(&history.Event{Effects: proposal.Effects(), Thread: &history.Thread{Thread: proposal.Thread}})
+	if result == nil {
+		return streams.Notice{}, false
+	}
+	notice, err := p.noticeOf(r.ID, result)
+	return notice, err == nil
+}
+
+// PublishForeseen stores what [Publisher.Foresee] gave, if reads show its record and its thread is not deleted.
+func (p Publisher) PublishForeseen(ctx context.Context, about streams.RecordRef, notice streams.Notice) error {
+	if err := p.Reader.Outlived(ctx, about.Key, about.Seq); err != nil {
+		return err
+	}
+	return p.put(ctx, about, notice)
+}
+
+func (p Publisher) put(ctx context.Context, about streams.RecordRef, notice streams.Notice) error {
+	receipt, err := p.Store.PutNotice(ctx, about, notice)
 	if err != nil {
 		return err
 	}
-	notice := streams.Notice{ID: t.Header().ID, Graph: result.Graph, Status: result.Status, Data: data}
-	receipt, err := p.Store.PutNotice(ctx, streams.RecordRef{Key: t.Key, Seq: t.RecordSeq}, notice)
-	if err != nil {
-		return err
-	}
-	return p.retractIfDeleted(ctx, t, receipt)
+	return p.retractIfDeleted(ctx, about, receipt)
 }
 
 // resultOf is nil for a record that has no notice.
@@ -85,6 +116,7 @@ func resultOf(e *history.Event) *events.Result {
 // SetAsideUnused lists the signals that a thread's last record has left with no run to take them.
 func (p Publisher) SetAsideUnused(ctx context.Context, t *history.Thread) error {
 	h := t.Header()
+	about := streams.RecordRef{Key: t.Key, Seq: t.RecordSeq}
 	var receipts []streams.Receipt
 	for _, signal := range t.Unused() {
 		value, err := events.AppendValue(nil, signal.Value)
@@ -96,7 +128,7 @@ func (p Publisher) SetAsideUnused(ctx context.Context, t *history.Thread) error 
 			Signal: &events.UnusedSignal{ID: signal.ID, Name: signal.Name, Actor: signal.Actor},
 			Reason: fmt.Sprintf("the signal %q was accepted, and its run ended before a node took it", signal.Name),
 		}, value)
-		receipt, err := p.Store.PutRejection(ctx, streams.RecordRef{Key: t.Key, Seq: t.RecordSeq}, rejection)
+		receipt, err := p.Store.PutRejection(ctx, about, rejection)
 		if err != nil {
 			return err
 		}
@@ -105,13 +137,13 @@ func (p Publisher) SetAsideUnused(ctx context.Context, t *history.Thread) error 
 	if len(receipts) == 0 {
 		return nil
 	}
-	return p.retractIfDeleted(ctx, t, receipts...)
+	return p.retractIfDeleted(ctx, about, receipts...)
 }
 
 // retractIfDeleted leaves nothing of a thread that was deleted meanwhile. A deletion commits
 // its tombstone and then looks for such messages, so one of the two sees the other.
-func (p Publisher) retractIfDeleted(ctx context.Context, t *history.Thread, receipts ...streams.Receipt) error {
-	err := p.Reader.Outlived(ctx, t.Key, t.RecordSeq)
+func (p Publisher) retractIfDeleted(ctx context.Context, about streams.RecordRef, receipts ...streams.Receipt) error {
+	err := p.Reader.Outlived(ctx, about.Key, about.Seq)
 	if !errors.Is(err, history.ErrNoThread) {
 		return err
 	}

@@ -19,6 +19,9 @@ func (a *actor) commit(p *fold.Proposal) (stored bool, _ error) {
 	if err := s.store(s.ctx, p.Record.Definition()); err != nil {
 		return false, err
 	}
+	if see := s.watching.proposals.Load(); see != nil {
+		(*see)(p)
+	}
 	before, began := a.log.thread.Thread, time.Now()
 	stored, err := a.log.commit(p)
 	if !stored {

@@ -40,6 +40,7 @@ type TaskObserver interface {
 type watching struct {
 	mutex     sync.Mutex
 	observers atomic.Pointer[[]Observer]
+	proposals atomic.Pointer[func(*fold.Proposal)]
 	ignored   *lru.Cache[ignoredWrite, struct{}]
 }
 
@@ -55,6 +56,10 @@ func (s *Service) Observe(observer Observer) {
 	observers := append(slices.Clone(s.observers()), observer)
 	s.watching.observers.Store(&observers)
 }
+
+// BeforeCommit shows see each record that is about to be sent, and so before any consumer has it. The record
+// may still lose its race. The rules for an [Observer] hold.
+func (s *Service) BeforeCommit(see func(*fold.Proposal)) { s.watching.proposals.Store(&see) }
 
 func (s *Service) observers() []Observer {
 	if observers := s.watching.observers.Load(); observers != nil {
