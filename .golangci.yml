@@ -42,6 +42,7 @@ linters:
             - &watch github.com/foldgraph/foldgraph/internal/watch
             - &views github.com/foldgraph/foldgraph/internal/views
             - &index github.com/foldgraph/foldgraph/internal/index
+            - &sqlite github.com/foldgraph/foldgraph/internal/index/sqlite
             - &audit github.com/foldgraph/foldgraph/internal/audit
             - &report github.com/foldgraph/foldgraph/internal/report
             - &ops github.com/foldgraph/foldgraph/internal/ops
@@ -147,7 +148,11 @@ linters:
         index:
           <<: *row
           files: ["${config-path}/internal/index/*.go"]
-          allow: [*leaf, *events, *fold, *history, *views]
+          allow: [*leaf, *events, *fold, *streams, *history, *feed, *views]
+        sqlite:
+          <<: *row
+          files: ["${config-path}/internal/index/sqlite/*.go"]
+          allow: [*leaf, *events, *streams, *feed, *views, *index]
         audit:
           <<: *row
           files: ["${config-path}/internal/audit/*.go"]
@@ -198,6 +203,7 @@ linters:
             - ${config-path}/internal/cli/*.go
             - ${config-path}/cmd/*/*.go
             - ${config-path}/*.go
+            - ${config-path}/sqliteindex/*.go
             - ${config-path}/foldgraphtest/*.go
           deny:
             - {pkg: *service, desc: a front calls package ops}

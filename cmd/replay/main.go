@@ -43,6 +43,7 @@ wrong call.`,
 	r.Root.PersistentFlags().BoolVar(&r.json, "json", false, "print JSON")
 	r.Root.AddCommand(
 		r.threadsCommand(),
+		r.sqlCommand(),
 		r.historyCommand(),
 		r.stateCommand(),
 		r.eventsCommand(),

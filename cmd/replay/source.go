@@ -53,12 +53,14 @@ func (r *replay) read(cmd *cobra.Command, needs needs, use func(context.Context,
 			return err
 		}
 		defer file.Close()
-		return use(ctx, source{Engine: ops.OnFile(file), file: file})
+		engine := ops.OnIndexedFile(file, r.Index())
+		defer r.Close(engine)
+		return use(ctx, source{Engine: engine, file: file})
 	}
 	engine, err := r.OpenPlain(ctx, streams.ReadOnly)
 	if ops.Code(err) == ops.NoStore && needs.mayLackStore {
 		r.Warnf("%v", err)
-		return use(ctx, source{Engine: ops.OnFile(new(audit.File))})
+		engine, err = ops.OnIndexedFile(new(audit.File), r.Index()), nil
 	}
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"os"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -33,6 +34,8 @@ type App struct {
 	Observers func(*zap.Logger) ([]ops.Observer, error)
 	// Elsewhere maps a word that is no command here to the command that was probably meant.
 	Elsewhere map[string]string
+	// SQLTimeout, if set, is how long a user's SQL may run.
+	SQLTimeout time.Duration
 
 	flags     sharedFlags
 	console   *console

@@ -19,7 +19,7 @@ const defaultData = ".foldgraph"
 // sharedFlags are those of every command. A default that comes from the
 // environment is read on use, so that --help never shows a secret.
 type sharedFlags struct {
-	data, nats, namespace         string
+	data, nats, namespace, index  string
 	replicas, partitions, streams int
 	sync                          string
 	maxStore                      byteSize
@@ -40,6 +40,8 @@ func (a *App) addFlags() {
 	set.StringVar(&f.nats, "nats", "", "the `URL` of an existing NATS server, in place of --data ($NATS_URL)")
 	set.StringVar(&f.namespace, "namespace", "",
 		"the `NAME` that starts every subject and stream (default $FOLDGRAPH_NAMESPACE, or fg)")
+	set.StringVar(&f.index, "index", "",
+		"the `FILE` of the index that serve keeps and SQL reads (default $FOLDGRAPH_INDEX, or one in --data)")
 	set.StringVar(&f.actor, "actor", "",
 		"the `NAME` to record as who did this (default $FOLDGRAPH_ACTOR, or the OS user)")
 	set.StringVar(&f.reason, "reason", "", "`TEXT` to record as why")
@@ -108,6 +110,7 @@ func (a *App) CommandLine(words ...string) string {
 	}
 	for _, flag := range [][2]string{
 		{"--data", f.data}, {"--nats", phrase.WithoutCredentials(f.nats)}, {"--namespace", f.namespace},
+		{"--index", f.index},
 		{"--nats-context", f.context}, {"--js-domain", f.domain}, {"--inbox-prefix", f.inboxPrefix},
 		{"--creds", f.creds}, {"--nkey", f.nkey}, {"--user", f.user},
 		{"--tls-ca", f.tlsCA}, {"--tls-cert", f.tlsCert}, {"--tls-key", f.tlsKey},

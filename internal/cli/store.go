@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/foldgraph/foldgraph/internal/index"
+	"github.com/foldgraph/foldgraph/internal/index/sqlite"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/memory"
 	"github.com/foldgraph/foldgraph/internal/ops"
@@ -35,7 +37,7 @@ func (a *App) StoreConfig(mode streams.Mode) (streams.Config, error) {
 // placeStore chooses between a directory and an existing server.
 func (a *App) placeStore(cfg *streams.Config) error {
 	f := &a.flags
-	for _, name := range []string{"data", "nats", "nats-context"} {
+	for _, name := range []string{"data", "nats", "nats-context", "index"} {
 		if flag := a.Root.PersistentFlags().Lookup(name); flag.Changed && flag.Value.String() == "" {
 			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
 		}
@@ -70,11 +72,17 @@ func (a *App) OpenPlain(ctx context.Context, mode streams.Mode) (*ops.Engine, er
 	if err != nil {
 		return nil, err
 	}
-	return ops.Open(ctx, ops.Config{Store: cfg})
+	return ops.Open(ctx, ops.Config{Store: cfg, Index: a.Index()})
+}
+
+// Index is the index that the flags and the environment name. It costs nothing until it is used.
+func (a *App) Index() index.Opener {
+	return sqlite.Opener(sqlite.Options{File: orEnv(a.flags.index, "FOLDGRAPH_INDEX"), Timeout: a.SQLTimeout})
 }
 
 // Config is [App.StoreConfig] with the embedder and the tracing that the flags and the environment name.
 func (a *App) Config(mode streams.Mode) (cfg ops.Config, err error) {
+	cfg.Index = a.Index()
 	cfg.Store, err = a.StoreConfig(mode)
 	if err != nil {
 		return cfg, err

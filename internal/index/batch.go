@@ -7,6 +7,8 @@ import (
 
 // Batch gathers what some records do to the tables. The zero Batch is empty.
 type Batch struct {
+	// Restart means that all rows go first, since they are of another log.
+	Restart bool
 	// Erased means that it deletes a thread whose bytes must not stay.
 	Erased bool
 

@@ -28,7 +28,7 @@ type standing struct {
 }
 
 func standingOf(t *fold.Thread) *standing {
-	s := &standing{header: t.Header(), head: t.Head(), version: t.Version(), questions: t.Interrupts()}
+	s := &standing{header: new(*t.Header()), head: t.Head(), version: t.Version(), questions: t.Interrupts()}
 	s.metadata, s.created = t.Metadata()
 	if checkpoint := t.Checkpoint(); checkpoint != nil {
 		s.state, s.large = checkpoint.UpTo(MaxField) // and not the checkpoint, which may be large

@@ -31,6 +31,7 @@ type Server struct {
 	daemon   *daemon.Daemon
 	triggers *triggers.Set
 	api      *natsapi.Server
+	keeping  sync.WaitGroup // the index
 	// withdraw takes no more work, and returns every message that is held. It runs once.
 	withdraw func()
 }
@@ -54,7 +55,11 @@ func Start(ctx context.Context, engine *ops.Engine, cfg Config) (*Server, error)
 		cancel()
 		s.daemon.Wait()
 		s.triggers.Wait()
+		s.keeping.Wait()
 	})
+	if parts.Index != nil {
+		s.keeping.Go(func() { parts.Index.Keep(life) })
+	}
 	if err := s.start(ctx, cfg); err != nil {
 		s.withdraw()
 		s.api.Close()

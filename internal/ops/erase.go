@@ -126,6 +126,9 @@ func (e *Engine) finishErasures(ctx context.Context, deletions ...*Deletion) err
 	if err != nil {
 		return err
 	}
+	if err := e.eraseFromIndex(ctx); err != nil {
+		return err
+	}
 	forks, err := e.views.Lineages(ctx)
 	if err != nil {
 		return err

@@ -10,6 +10,9 @@ import (
 // Rows is the answer to a query.
 type Rows = index.Result
 
+// UseIndex sets Index, for a package that reaches c only through the Go API's options.
+func (c *Config) UseIndex(open index.Opener) { c.Index = open }
+
 // OnIndexedFile is [OnFile] with an index of the export. Close the engine.
 func OnIndexedFile(file *audit.File, open index.Opener) *Engine {
 	e := OnFile(file)
@@ -32,4 +35,15 @@ func (e *Engine) SQL(ctx context.Context, request SQLRequest) (*Rows, error) {
 		return nil, index.ErrNone
 	}
 	return e.index.Query(ctx, request.Statement)
+}
+
+// eraseFromIndex leaves no byte of a deleted thread in the index. A process without SQLite can only remove the file.
+func (e *Engine) eraseFromIndex(ctx context.Context) error {
+	if e.index != nil {
+		return e.index.Erase(ctx)
+	}
+	if file := index.DefaultFile(e.store); file != "" {
+		return index.Remove(file)
+	}
+	return nil
 }

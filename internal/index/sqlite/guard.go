@@ -1,0 +1,183 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"modernc.org/libc"
+	driver "modernc.org/sqlite"
+	lib "modernc.org/sqlite/lib"
+
+	"github.com/foldgraph/foldgraph/internal/index"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+)
+
+// This file holds all that bounds users' SQL.
+
+// maxMemory bounds what SQLite takes for a query, and also the query's result.
+const maxMemory = 256 << 20
+
+var (
+	errNotAQuery = refusal.WrongCall("the index is read-only, and SQL cannot reach files or change settings; " +
+		"give a SELECT on the tables " + tableNames)
+
+	// inert matches what SQLite reads as a text, a quoted name or a comment.
+	inert     = regexp.MustCompile("(?s)'[^']*'|\"[^\"]*\"|`[^`]*`|" + `\[[^\]]*\]|--[^\n]*|/\*.*?(\*/|$)`)
+	parameter = regexp.MustCompile(`\?|(^|\W)[:@$#][\pL\pN_]`)
+	otherVerb = regexp.MustCompile(`(?i)^\s*(alter|analyze|attach|begin|commit|create|delete|detach|drop|end|` +
+		`insert|pragma|reindex|release|replace|rollback|savepoint|update|vacuum)\b`)
+	// driverWords are what the driver puts around SQLite's message.
+	driverWords = regexp.MustCompile(`^SQL logic error: | \(\d+\)$`)
+)
+
+const tableNames = "threads, runs, tasks, waits and decisions"
+
+// outline blanks out the comments of some SQL, and writes x over what is quoted.
+func outline(text string) (string, error) {
+	bare := inert.ReplaceAllStringFunc(text, func(found string) string {
+		if found[0] == '-' || found[0] == '/' {
+			return strings.Repeat(" ", len(found))
+		}
+		return strings.Repeat("x", len(found))
+	})
+	switch {
+	case strings.ContainsRune(text, 0):
+		return "", refusal.WrongCall("the SQL has a NUL in it; write char(0)")
+	case strings.Trim(bare, "; \t\r\n") == "":
+		return "", refusal.WrongCall("the SQL is empty")
+	case strings.ContainsAny(bare, "'\"`"):
+		return "", refusal.WrongCall("the SQL has a quote that is not closed; in a text, write ' twice")
+	case parameter.MatchString(bare):
+		return "", refusal.WrongCall("the SQL has a parameter, and nothing fills it; write the value in its place")
+	}
+	return bare, nil
+}
+
+// oneQuery returns a statement without the semicolon that may end it.
+func oneQuery(statement string) (string, error) {
+	statement = strings.TrimPrefix(statement, "\uFEFF")
+	bare, err := outline(statement)
+	if err != nil {
+		return "", err
+	}
+	bare = strings.TrimRight(bare, "; \t\r\n")
+	switch {
+	case otherVerb.MatchString(bare):
+		return "", errNotAQuery
+	case strings.Contains(bare, ";"):
+		return "", refusal.WrongCall("the SQL has several statements; give one SELECT")
+	}
+	return statement[:len(bare)], nil
+}
+
+// checkCondition refuses what could reach out of the parentheses that it is put in.
+func checkCondition(condition string) error {
+	bare, err := outline(condition)
+	if err != nil {
+		return err
+	}
+	if strings.Contains(bare, ";") {
+		return refusal.WrongCall("the condition has a semicolon; give only what would follow WHERE")
+	}
+	depth := 0
+	for at := 0; at < len(bare) && depth >= 0; at++ {
+		switch bare[at] {
+		case '(':
+			depth++
+		case ')':
+			depth--
+		}
+	}
+	if depth != 0 {
+		return refusal.WrongCall("the parentheses of the condition do not match")
+	}
+	return nil
+}
+
+// guarded runs a user's query.
+func (db *database) guarded(
+	ctx context.Context, timeout time.Duration, query string, args ...any,
+) (*index.Result, error) {
+	denied := false
+	err := db.authorize(func(action driver.AuthorizerActionCode, table, function, _, _ string) driver.AuthorizerReturnCode {
+		if onlyReads(action, table, function) {
+			return driver.AuthorizerOK
+		}
+		denied = true
+		return driver.AuthorizerDeny
+	})
+	if err != nil {
+		return nil, faulty(err)
+	}
+	lift := limitHeap()
+	brief, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	result, err := db.query(brief, maxMemory, query, args)
+	lift()
+	if failure := db.authorize(nil); failure != nil {
+		return nil, faulty(failure)
+	}
+	switch {
+	case err == nil || isFault(err):
+		return result, err
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case brief.Err() != nil:
+		return nil, refusal.Refused("the SQL ran too long, and was stopped at its deadline of %v; narrow it", timeout)
+	case errors.Is(err, errLargeResult), codeOf(err) == lib.SQLITE_NOMEM, codeOf(err) == lib.SQLITE_TOOBIG:
+		return nil, refusal.Refused("the SQL needs more than its %d MiB of memory; narrow it, or add a LIMIT",
+			maxMemory>>20)
+	case denied || strings.Contains(err.Error(), "cannot modify"): // said of a view before the authorizer is asked
+		return nil, errNotAQuery
+	}
+	message := driverWords.ReplaceAllString(err.Error(), "")
+	if strings.HasPrefix(message, "no such table") {
+		message += "; there are " + tableNames
+	}
+	return nil, refusal.WrongCall("the SQL is wrong: %s", message)
+}
+
+func (db *database) authorize(decide driver.AuthorizerFn) error {
+	return db.conn.Raw(func(conn any) error { return conn.(driver.AuthorizerRegisterer).RegisterAuthorizer(decide) })
+}
+
+func onlyReads(action driver.AuthorizerActionCode, table, function string) bool {
+	switch action {
+	case driver.AuthSelect, driver.AuthRecursive:
+		return true
+	case driver.AuthRead:
+		return table != "sqlite_dbpage" // the file's raw pages
+	case driver.AuthFunction:
+		return function != "load_extension"
+	}
+	return false
+}
+
+// The driver has no call for SQLite's heap limit, so these two use SQLite's own API.
+
+// init has SQLite count its memory, which it must be told before its first connection.
+func init() {
+	tls := libc.NewTLS()
+	defer tls.Close()
+	on := libc.NewVaList(int32(1))
+	defer libc.Xfree(tls, on)
+	lib.Xsqlite3_config(tls, lib.SQLITE_CONFIG_MEMSTATUS, on)
+}
+
+// heapLimit is held while there is one, since it is the whole process's.
+var heapLimit sync.Mutex
+
+func limitHeap() (lift func()) {
+	heapLimit.Lock()
+	tls := libc.NewTLS()
+	before := lib.Xsqlite3_hard_heap_limit64(tls, lib.Xsqlite3_memory_used(tls)+maxMemory)
+	return func() {
+		lib.Xsqlite3_hard_heap_limit64(tls, before)
+		tls.Close()
+		heapLimit.Unlock()
+	}
+}
