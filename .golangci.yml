@@ -153,6 +153,10 @@ linters:
           <<: *row
           files: ["${config-path}/internal/index/sqlite/*.go"]
           allow: [*leaf, *events, *streams, *feed, *views, *index]
+        postgres:
+          <<: *row
+          files: ["${config-path}/internal/index/postgres/*.go"]
+          allow: [*leaf, *events, *feed, *index]
         audit:
           <<: *row
           files: ["${config-path}/internal/audit/*.go"]

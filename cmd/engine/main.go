@@ -30,7 +30,7 @@ graph file or input, with nothing written.`,
 		"invoke": "engine run", "stream": "engine run --stream",
 		"status": "replay state", "version": "engine --version",
 	}
-	for name := range strings.FieldsSeq("threads history state events diff blame fork rewind verify export try ui") {
+	for name := range strings.FieldsSeq("threads history state events follow diff blame fork rewind verify export try ui") {
 		app.Elsewhere[name] = "replay " + name
 	}
 	// A script may pass the same flags to both commands.
@@ -47,6 +47,7 @@ graph file or input, with nothing written.`,
 		pruneCommand(app),
 		importCommand(app),
 		sealCommand(app),
+		projectCommand(app),
 		repairCommand(app),
 		validateCommand(app),
 		drawCommand(app),
