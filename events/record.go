@@ -24,6 +24,7 @@ const (
 	TypeHandback  RecordType = "handback" // subgraphs have ended without using signals
 	TypeClaim     RecordType = "claim"    // another runner takes the thread
 	TypeCreate    RecordType = "create"   // a thread without a run
+	TypeLabel     RecordType = "label"    // the thread's metadata changes
 	TypeFork      RecordType = "fork"     // ends the copied history
 	TypeDelete    RecordType = "delete"   // a tombstone
 )
@@ -31,7 +32,7 @@ const (
 // RecordTypes lists them all. The fold's tests demand a story for each.
 var RecordTypes = []RecordType{
 	TypeBarrier, TypeRetry, TypeInterrupt, TypeRace, TypePause, TypeResume, TypeCancel, TypeUndo,
-	TypeEnqueue, TypeDequeue, TypeSignal, TypeHandback, TypeClaim, TypeCreate, TypeFork, TypeDelete,
+	TypeEnqueue, TypeDequeue, TypeSignal, TypeHandback, TypeClaim, TypeCreate, TypeLabel, TypeFork, TypeDelete,
 }
 
 // Source says what made a checkpoint.
@@ -126,8 +127,10 @@ type Record struct {
 	Trace
 	// Stops are those of the run or resume that this record starts or enqueues.
 	Stops Stops `json:"stops,omitzero"`
-	// Metadata is the caller's, of a thread (create) or of a resume.
+	// Metadata is the caller's, of a thread (create, label) or of a resume.
 	Metadata map[string]any `json:"metadata,omitzero"`
+	// Context, on a resume, holds the keys of the run's context that have new values from here on.
+	Context map[string]any `json:"context,omitzero"`
 	// Run is the run that this record starts or enqueues.
 	Run *Run `json:"run,omitzero"`
 	// Version is the definition from here on, where it is new.
@@ -142,6 +145,7 @@ type Record struct {
 	Fetched map[Digest]map[string]any `json:"fetched,omitzero"`
 	Values  map[string]any            `json:"values,omitzero"` // of an update
 	AsNode  string                    `json:"as_node,omitzero"`
+	Goto    Targets                   `json:"goto,omitzero"` // what an update schedules, in place of all else
 	// Patches are the changes that cannot be recomputed from the log: those of Go
 	// reducers, a rewind and a migration.
 	Patches map[string]Patch `json:"patches,omitzero"`
@@ -150,11 +154,11 @@ type Record struct {
 	Next     Targets             `json:"next,omitzero"`
 	Joins    map[string][]string `json:"joins,omitzero"` // the sources that each has seen
 	Deferred []string            `json:"deferred,omitzero"`
-	From     *Place              `json:"from,omitzero"` // what a fork or a rewind copies
+	From     *Place              `json:"from,omitzero"` // what a fork or a rewind copies; step -1 is the starting values
 	// Rollback, on a cancel or the last step of an undo, is the checkpoint that the next record
 	// rewinds to. Its step is -1 for the starting values.
 	Rollback *Place `json:"rollback,omitzero"`
-	// Kept is set on a migration that leaves the open superstep open.
+	// Kept is set on a migration or an update that leaves the open superstep open.
 	Kept *KeptSuperstep `json:"kept,omitzero"`
 
 	// Undo is on an undo record, on a barrier that leads to ABORT, and on a cancel that gives an undo up.
@@ -218,7 +222,7 @@ func (r *Record) OpensSuperstep() bool {
 	return r.Type == TypeFork || r.Type == TypeBarrier && r.Kept == nil
 }
 
-// KeptSuperstep is the superstep that a migration carries over to its definition.
+// KeptSuperstep is the superstep that a migration or an update carries over.
 type KeptSuperstep struct {
 	Epoch string `json:"epoch"` // what the IDs of its tasks begin with
 	// Changed are the positions of the tasks that read a value which the migration changes.
@@ -232,12 +236,13 @@ type Origin struct {
 	Sequence uint64 `json:"sequence,omitzero"` // the trigger's source message or tick
 }
 
-// Stops end one run or resume early. Its breakpoints add to the definition's, and
-// "*" is every node.
+// Stops say where one run or resume stops early, and who is told when it stops. Its
+// breakpoints add to the definition's, and "*" is every node.
 type Stops struct {
 	Before   []string `json:"before,omitzero"`
 	After    []string `json:"after,omitzero"`
 	MaxSteps int      `json:"max_steps,omitzero"` // in place of the definition's
+	Webhook  string   `json:"webhook,omitzero"`   // a URL
 }
 
 // Run is a request to run a graph on a thread.
@@ -249,6 +254,8 @@ type Run struct {
 	Metadata map[string]any `json:"metadata,omitzero"`
 	// AfterDone keeps the run queued until the thread is done, so that it drops nothing.
 	AfterDone bool `json:"after_done,omitzero"`
+	// NotBefore keeps the run queued until then. Later runs pass it meanwhile.
+	NotBefore Time `json:"not_before,omitzero"`
 	// Shares lists the fields whose writes a subgraph hands to its owner.
 	Shares []string `json:"shares,omitzero"`
 	// Inherits names the values that a subgraph starts with, before its input.

@@ -27,6 +27,9 @@ func (t *Thread) auditBarrier(r *events.Record, before *state, made *Checkpoint)
 		return nil
 	}
 	next, failure := before.replan(r.Source, t.plan(), made.Contributions)
+	if failure == nil && r.Source == events.SourceUpdate && r.Goto != nil {
+		next, failure = before.goTo(r.Goto)
+	}
 	if failure != nil {
 		return fmt.Errorf("it accepts what the fold refuses: %w", failure)
 	}
@@ -132,4 +135,10 @@ func (t *Thread) auditStatus(r *events.Record) error {
 // Copies reports whether c has the state and the tasks of other, as a rewind must.
 func (c *Checkpoint) Copies(other *Checkpoint) bool {
 	return c.state.digest() == other.state.digest() && planOf(c.Record).equal(resumedFrom(other.Record))
+}
+
+// IsStart reports whether c has the starting values and no task, as a rewind to [BeforeFirst] must.
+func (c *Checkpoint) IsStart() bool {
+	start, err := newState(c.Graph(), nil)
+	return err == nil && c.state.digest() == start.digest() && planOf(c.Record).equal(plan{})
 }

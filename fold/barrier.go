@@ -48,7 +48,7 @@ func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 	if r.Source != events.SourceMigrate {
 		t.control.Unstarted = nil
 	}
-	made.Record, made.run = r, t.control.Current
+	made.Record, made.Call, made.run = r, t.Call(), t.control.Current
 	made.showInherited()
 	t.checkpoint = made
 	t.superstep, err = newSuperstep(made, r.Time)

@@ -33,10 +33,7 @@ func (t *Thread) Decide(stamp Stamp, fetch Fetch) (*Proposal, error) {
 		return nil, nil
 	}
 	if h.Status != events.Running {
-		if due := t.Due(); due != 0 && due <= stamp.Now {
-			return t.expire(stamp)
-		}
-		return t.startQueued(stamp)
+		return t.decideStopped(stamp)
 	}
 	a, err := t.checkResults(fetch)
 	if err != nil {
@@ -73,6 +70,22 @@ func (t *Thread) Decide(stamp Stamp, fetch Fetch) (*Proposal, error) {
 		return nil, nil
 	}
 	return t.finishSuperstep(stamp)
+}
+
+func (t *Thread) decideStopped(stamp Stamp) (*Proposal, error) {
+	due := t.Due()
+	switch {
+	case t.Expires(stamp.Now):
+		return t.expire(stamp)
+	case due != 0 && due <= stamp.Now && t.nextQueued(stamp.Now) < 0:
+		return t.Claim(stamp) // a delayed run waits behind a pause, and any record ends its timer
+	}
+	return t.startQueued(stamp)
+}
+
+// Expires reports whether the run has stopped at a question whose time is up.
+func (t *Thread) Expires(now events.Time) bool {
+	return t.Header().Status == events.Interrupted && len(t.expiredAnswers(now)) > 0
 }
 
 // checkResults checks and routes the results that have come.

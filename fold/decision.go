@@ -22,6 +22,7 @@ const (
 	DecidedRewind   DecisionKind = "rewind"
 	DecidedMigrate  DecisionKind = "migrate"
 	DecidedCreate   DecisionKind = "create"
+	DecidedLabel    DecisionKind = "label"
 	DecidedFork     DecisionKind = "fork"
 	DecidedDelete   DecisionKind = "delete"
 	DecidedHandover DecisionKind = "handover" // a runner takes or leaves the thread
@@ -39,7 +40,7 @@ type Decision struct {
 	// Text says it in a few words, which Value and then the actor may follow.
 	// It is empty where the other effects say it all.
 	Text  string
-	Value events.Optional // of a signal
+	Value events.Optional // of a signal, or the keys of the metadata that are set
 	Node  string          // that an update counts as
 	From  *events.Place   // that a rewind or a fork copies
 }
@@ -91,6 +92,10 @@ func DecisionOf(r *events.Record) Decision {
 		return Decision{Kind: DecidedHandback, Text: "a finished subgraph hands back the signals that it did not use"}
 	case r.Type == events.TypeCreate:
 		return decided(DecidedCreate, "created")
+	case r.Type == events.TypeLabel:
+		d := decided(DecidedLabel, "metadata")
+		d.Value = events.Some(r.Metadata)
+		return d
 	case r.Type == events.TypeFork && r.From != nil:
 		return decided(DecidedFork, fmt.Sprintf("forked from %s as %s", r.From.Thread, r.Thread))
 	case r.Type == events.TypeDelete:
@@ -105,8 +110,12 @@ func barrierDecision(r *events.Record) (kind DecisionKind, text string) {
 		return DecidedRun, "input"
 	case r.Source == events.SourceUpdate && r.AsNode != "":
 		return DecidedUpdate, "update as " + r.AsNode
+	case r.Source == events.SourceUpdate && r.Goto != nil:
+		return DecidedUpdate, "update, and go to " + listOf(plan{next: r.Goto}.nodes())
 	case r.Source == events.SourceUpdate:
 		return DecidedUpdate, "update"
+	case r.Source == events.SourceRewind && r.From != nil && r.From.Step == BeforeFirst:
+		return DecidedRewind, "rewind to the starting values"
 	case r.Source == events.SourceRewind && r.From != nil:
 		return DecidedRewind, fmt.Sprintf("rewind to step %d", r.From.Step)
 	case r.Source == events.SourceMigrate:

@@ -11,10 +11,26 @@ import (
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 )
 
-// Update folds values into a new checkpoint. With asNode, that node's edges give
-// the next tasks; without, the scheduled ones stay. g is the definition for a
-// thread that has no checkpoint yet, and may otherwise be nil.
+// BeforeFirst stands for the step before a thread's first, which has the starting values and no task.
+const BeforeFirst = -1
+
+// Edit is an update. It has at most one of AsNode, Goto and Keep. With none, the scheduled tasks start anew.
+type Edit struct {
+	Values map[string]any
+	AsNode string         // its edges give the next tasks
+	Goto   events.Targets // the next tasks, in place of all that was scheduled
+	Keep   bool           // the open superstep stays, with its results and its questions
+}
+
+// Update is [Thread.Edit] with only values and a node.
 func (t *Thread) Update(stamp Stamp, values map[string]any, asNode string, g *graph.Graph) (*Proposal, error) {
+	return t.Edit(stamp, Edit{Values: values, AsNode: asNode}, g)
+}
+
+// Edit folds values into a new checkpoint. g is the definition for a thread that
+// has no checkpoint yet, and may otherwise be nil.
+func (t *Thread) Edit(stamp Stamp, edit Edit, g *graph.Graph) (*Proposal, error) {
+	values, asNode := edit.Values, edit.AsNode
 	if err := checkArgument("update", values); err != nil {
 		return nil, err
 	}
@@ -38,13 +54,20 @@ func (t *Thread) Update(stamp Stamp, values map[string]any, asNode string, g *gr
 		return nil, refusal.WrongCall("the graph %q has no node %q%s",
 			before.graph.Name, asNode, phrase.Suggest(asNode, slices.Sorted(maps.Keys(nodes))))
 	}
-	r.Source, r.Values, r.AsNode = events.SourceUpdate, values, asNode
+	r.Source, r.Values, r.AsNode, r.Goto = events.SourceUpdate, values, asNode, edit.Goto
 	update := before.contribute(asNode, r.ID, values)
 	changed, next, failure := before.update(t.forwardPlan(), update)
+	if failure == nil && edit.Goto != nil {
+		next, failure = before.goTo(edit.Goto)
+	}
 	if failure != nil {
 		return nil, refusal.WrongCall("%w", failure)
 	}
-	r.Warnings = t.superstep.runAgain(next)
+	if edit.Keep {
+		r.Kept = &events.KeptSuperstep{Epoch: t.superstep.epoch}
+	} else {
+		r.Warnings = t.superstep.runAgain(next)
+	}
 	if node := before.graph.Nodes[asNode]; node != nil && len(node.Goto) > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf(
 			"an update as %q follows its edges and not its goto (%s); to let it choose, rewind and resume",
@@ -66,6 +89,20 @@ func (s *state) update(before plan, update *Contribution) (*change, plan, *event
 		return nil, plan{}, failure
 	}
 	return s.step(before, []*Contribution{update})
+}
+
+// goTo schedules a caller's targets, and nothing else. They may be any nodes but undos.
+func (s *state) goTo(targets events.Targets) (plan, *events.Error) {
+	nodes := maps.Clone(s.graph.Nodes)
+	for _, node := range s.graph.Nodes {
+		delete(nodes, node.Undo)
+	}
+	c := &Contribution{Node: "the command"}
+	if failure := c.lead(s.graph, targets, slices.Sorted(maps.Keys(nodes)), "goto"); failure != nil {
+		return plan{}, failure
+	}
+	c.Node = "" // so that it follows no edge
+	return s.schedule(plan{}, []*Contribution{c})
 }
 
 // runAgain warns of the work in s that is done again, if a new superstep schedules next.
@@ -119,6 +156,21 @@ func (t *Thread) Rewind(stamp Stamp, past *Thread) (*Proposal, error) {
 	next := resumedFrom(past.checkpoint.Record)
 	r.Warnings = past.superstep.runAgain(next)
 	return t.replace(r, past.state(), next)
+}
+
+// RewindToStart appends a checkpoint with the starting values and no task.
+func (t *Thread) RewindToStart(stamp Stamp) (*Proposal, error) {
+	r := t.draft(stamp, events.TypeBarrier)
+	r.Source, r.From = events.SourceRewind, &events.Place{Step: BeforeFirst}
+	return t.replaceWithStart(r)
+}
+
+func (t *Thread) replaceWithStart(r *events.Record) (*Proposal, error) {
+	start, err := newState(t.state().graph, nil)
+	if err != nil {
+		return nil, err
+	}
+	return t.replace(r, start, plan{})
 }
 
 // replace commits a whole state, as the patches that lead to it.

@@ -132,6 +132,18 @@ func (d *driver) command(line string) {
 		d.commit(d.thread.Claim(d.stamp()))
 	case "update":
 		d.commit(d.thread.Update(d.stamp(), object(rest), "", nil))
+	case "label":
+		d.commit(d.thread.Label(d.stamp(), object(rest)))
+	case "keep":
+		d.commit(d.thread.Edit(d.stamp(), fold.Edit{Values: object(rest), Keep: true}, nil))
+	case "goto":
+		d.commit(d.thread.Edit(d.stamp(), fold.Edit{Goto: events.Targets{{Node: name}}}, nil))
+	case "start-over":
+		d.commit(d.thread.RewindToStart(d.stamp()))
+	case "delay":
+		span, _ := time.ParseDuration(argument)
+		run.Input, run.NotBefore = map[string]any{}, d.now.Add(span)
+		d.commit(d.thread.Enqueue(d.stamp(), run))
 	case "fork":
 		stamp := d.stamp()
 		stamp.Thread = name

@@ -151,10 +151,11 @@ func (t *Thread) obstacle(at int, now *state, next plan, changed []string) strin
 
 func sameWait(a, b *graph.Node) bool { return a.Wait.Kind == b.Wait.Kind && a.Wait.Name == b.Wait.Name }
 
-// keepSuperstep applies a migration that leaves the open superstep open.
+// keepSuperstep applies a migration or an update that leaves the open superstep open.
 func (t *Thread) keepSuperstep(r *events.Record, made *Checkpoint) error {
 	s := t.superstep
-	if r.Source != events.SourceMigrate || r.Kept.Epoch != s.epoch || len(r.Next) != len(s.tasks) {
+	mayKeep := r.Source == events.SourceMigrate || r.Source == events.SourceUpdate && r.AsNode == "" && r.Goto == nil
+	if !mayKeep || r.Kept.Epoch != s.epoch || len(r.Next) != len(s.tasks) {
 		return errors.New("it keeps a superstep that is not the open one")
 	}
 	if t.Header().Status != events.Running { // a run that goes on is still its caller's
@@ -184,7 +185,7 @@ func (t *Thread) keepSuperstep(r *events.Record, made *Checkpoint) error {
 		}
 	}
 	s.sent = events.Size{}
-	made.Record, made.run = r, t.control.Current
+	made.Record, made.Call, made.run = r, t.Call(), t.control.Current
 	t.checkpoint = made
 	t.prepareUndo()
 	return nil

@@ -154,6 +154,7 @@ func (t *Thread) applyResume(r *events.Record) error {
 		}
 		t.noteAnswered(r.Answers)
 	}
+	t.control.Current.Context = overlay(t.control.Current.Context, r.Context)
 	if t.Header().Status == events.Running {
 		return nil
 	}

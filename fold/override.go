@@ -39,6 +39,8 @@ func (g guard) bypass(r *events.Record, after *Checkpoint) string {
 	const asked = " could pass by the approval that has been asked for"
 	switch {
 	case after == nil:
+	case r.Context != nil && after.Graph().HasApproval():
+		return "another context could pass by an approval of this graph"
 	case g.owesRollback && r.Source != events.SourceUpdate: // its cancel has been checked
 	case g.isSubgraph && r.Source == events.SourceMigrate && g.hasApproval(): // its owner's record chose the definition
 		return migrationUpdate(g.checkpoint, after)

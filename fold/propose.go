@@ -27,6 +27,8 @@ type Stamp struct {
 	Origin events.Origin
 	Trace  events.Trace
 	Stops  events.Stops // of a run or a resume
+	// Context holds the keys that a resume sets in its run's context.
+	Context map[string]any
 	// Owner and Ticket are the thread and the ticket that a subgraph runs for.
 	Owner, Ticket string
 	// User owns the thread, if this record is its first. Every later record and every fork keeps that.

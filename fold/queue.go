@@ -61,20 +61,23 @@ func (t *Thread) paused() bool {
 
 // overrules reports whether a run that comes now drops a paused one, as it does in LangGraph.
 func (t *Thread) overrules(run *events.Run) bool {
-	return run.Input != nil && !run.AfterDone && t.paused() && !t.HoldsQueue()
+	return run.Input != nil && !run.AfterDone && run.NotBefore == 0 && t.paused() && !t.HoldsQueue()
 }
 
 // HasRunsAhead reports whether a new run must go behind queued ones.
 func (t *Thread) HasRunsAhead() bool {
 	return slices.ContainsFunc(t.control.Queue, func(q queuedRun) bool {
-		return !q.Run.AfterDone || t.record.Status == events.Done
+		return q.Run.NotBefore <= t.record.Time && (!q.Run.AfterDone || t.record.Status == events.Done)
 	})
 }
 
 // NextRun is the queued run that starts next, once the thread is not running. Queued runs
 // wait while the thread is paused, and one that waits for a done thread lets the others pass.
-func (t *Thread) NextRun() *events.Run {
-	if at := t.nextQueued(); at >= 0 {
+func (t *Thread) NextRun() *events.Run { return t.NextRunAt(t.Header().Time) }
+
+// NextRunAt is [Thread.NextRun] with the delayed runs whose time has come since the last record.
+func (t *Thread) NextRunAt(now events.Time) *events.Run {
+	if at := t.nextQueued(now); at >= 0 {
 		return t.versioned(t.control.Queue[at])
 	}
 	return nil
@@ -83,12 +86,25 @@ func (t *Thread) NextRun() *events.Run {
 // FailedStart is the run that has failed before its first checkpoint, and that a resume tries again; or nil.
 func (t *Thread) FailedStart() *events.Run { return t.control.Unstarted }
 
-func (t *Thread) nextQueued() int {
+// nextDelayed is the first time after a record's at which a queued run may start, or zero.
+func (t *Thread) nextDelayed(h *events.Header) (first events.Time) {
+	for _, q := range t.control.Queue {
+		if q.Run.NotBefore > h.Time {
+			first = earliest(first, q.Run.NotBefore)
+		}
+	}
+	return first
+}
+
+func (t *Thread) nextQueued(now events.Time) int {
 	if len(t.control.Queue) == 0 {
 		return -1
 	}
 	waits := t.paused() && !t.control.Overruled || t.HoldsQueue()
 	return slices.IndexFunc(t.control.Queue, func(q queuedRun) bool {
+		if q.Run.NotBefore > max(now, t.record.Time) {
+			return false
+		}
 		if q.Run.AfterDone {
 			return t.record.Status == events.Done
 		}

@@ -43,13 +43,9 @@ func (t *Thread) RollBack(stamp Stamp, past *Thread) (*Proposal, error) {
 	if t.checkpoint == nil {
 		return nil, nil
 	}
-	start, err := newState(t.state().graph, nil)
-	if err != nil {
-		return nil, err
-	}
 	r := t.draft(stamp, events.TypeBarrier)
 	r.Source = events.SourceMigrate
-	return t.replace(r, start, plan{})
+	return t.replaceWithStart(r)
 }
 
 // LastQueued is the ID of the newest queued run that does not wait for a done thread, or empty.

@@ -121,7 +121,7 @@ func (t *Thread) Enqueue(stamp Stamp, run *events.Run) (*Proposal, error) {
 }
 
 func (t *Thread) startQueued(stamp Stamp) (*Proposal, error) {
-	at := t.nextQueued()
+	at := t.nextQueued(stamp.Now)
 	if at < 0 {
 		return nil, nil
 	}
@@ -175,6 +175,12 @@ func (t *Thread) Resume(stamp Stamp, answers []events.Answer, metadata map[strin
 	}
 	r := t.draft(stamp, events.TypeResume)
 	r.Status, r.Answers, r.Metadata = events.Running, answers, metadata
+	r.Context = changedKeys(t.control.Current.Context, stamp.Context)
+	if r.Context != nil {
+		if err := checkArgument("context", overlay(t.control.Current.Context, r.Context)); err != nil {
+			return nil, err
+		}
+	}
 	return t.propose(r, nil, nil)
 }
 

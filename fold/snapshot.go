@@ -84,7 +84,7 @@ func (s *Snapshot) Restore(barrier []byte, definitions Definitions) (*Thread, er
 		return nil, err
 	}
 	t := &Thread{definitions: definitions, record: r, head: c.Barrier, control: c.Control}
-	t.checkpoint = &Checkpoint{Record: r, Digest: c.Barrier, run: t.control.Current}
+	t.checkpoint = &Checkpoint{Record: r, Digest: c.Barrier, Call: t.Call(), run: t.control.Current}
 	t.checkpoint.state, err = newState(g, c.Values)
 	if err != nil {
 		return nil, err

@@ -107,7 +107,7 @@ func (t *Thread) due(h *events.Header) (first events.Time) {
 			first = earliest(first, ask.Expires)
 		}
 	}
-	return first
+	return earliest(first, t.nextDelayed(h))
 }
 
 // earliest ignores a time that is zero.

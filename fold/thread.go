@@ -95,6 +95,7 @@ type request struct {
 type Checkpoint struct {
 	Record *events.Record // its barrier
 	Digest events.Digest
+	Call   string // that has made it; see [Thread.Call]
 	// Contributions are what it folded, in fold order. A checkpoint that was
 	// restored from a snapshot has none.
 	Contributions []*Contribution
@@ -220,6 +221,8 @@ func (t *Thread) advance(r *events.Record, made *Checkpoint) error {
 		err = t.applyFork(r)
 	case events.TypeCreate:
 		t.control.Labels = r.Metadata
+	case events.TypeLabel:
+		t.control.Labels = overlay(t.control.Labels, r.Metadata)
 	case events.TypeClaim:
 		err = t.applyClaim(r)
 	case events.TypeUndo:

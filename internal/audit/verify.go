@@ -267,10 +267,14 @@ func (v *verifier) checkRewinds(ctx context.Context, t *threadCheck) error {
 		return nil
 	}
 	copies := map[int][]*fold.Checkpoint{}
+	fresh := map[int]*fold.Checkpoint{} // the rewinds to the starting values, by the step that each follows
 	for _, c := range t.rewinds {
-		if from := c.Record.From; from != nil && from.Step >= 0 && from.Step < c.Record.Step {
+		switch from := c.Record.From; {
+		case from != nil && from.Step >= 0 && from.Step < c.Record.Step:
 			copies[from.Step] = append(copies[from.Step], c)
-		} else {
+		case from != nil && from.Step == fold.BeforeFirst && c.Record.Format > 1:
+			fresh[c.Record.Step-1] = c
+		default:
 			t.fail(c.Record.Step, 0, "it is a rewind, and names no earlier step")
 		}
 	}
@@ -281,7 +285,7 @@ func (v *verifier) checkRewinds(ctx context.Context, t *threadCheck) error {
 		if err != nil {
 			t.fail(-1, 0, "%v", err)
 		}
-		if t.fault != nil || len(copies) == 0 {
+		if t.fault != nil || len(copies)+len(fresh) == 0 {
 			break
 		}
 		for _, c := range copies[past.Record.Step] {
@@ -290,7 +294,11 @@ func (v *verifier) checkRewinds(ctx context.Context, t *threadCheck) error {
 				t.fail(c.Record.Step, 0, cause, past.Record.Step)
 			}
 		}
+		if c := fresh[past.Record.Step]; c != nil && (!c.IsStart() || c.Graph().Version != past.Graph().Version) {
+			t.fail(c.Record.Step, 0, "it is a rewind to the starting values, and has others: it was edited or forged")
+		}
 		delete(copies, past.Record.Step)
+		delete(fresh, past.Record.Step)
 	}
 	return nil
 }

@@ -168,13 +168,10 @@ func (a *API) submit(x *exchange, r *runRequest) (_ *ops.Outcome, err error) {
 func inOptions(err error) error {
 	switch {
 	case errors.Is(err, ops.ErrOtherContext):
-		return unsupported("context", " on a resume, unless it is the one that the run started with")
+		return unsupported("context", " with other values here: "+ops.ErrOtherContext.Error())
 	case errors.Is(err, ops.ErrNamedAnswer):
 		return unsupported("command.resume",
 			" as a map from an earlier checkpoint, where interrupts get new IDs; run from it, and then answer")
-	case errors.Is(err, ops.ErrCannotAskAgain):
-		return unsupported("command.update", " with command.resume in a superstep of several tasks or questions; "+
-			"update the state, run without input, and then answer")
 	}
 	return err
 }

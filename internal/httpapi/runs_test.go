@@ -82,7 +82,6 @@ func TestResumeMap(t *testing.T) {
 	wait := "POST " + f.thread("t") + "/runs/wait"
 	asks := f.ok(wait, `{"assistant_id":"poll","input":{}}`).at("__interrupt__")
 	f.fails(wait, `{"assistant_id":"poll","command":{"resume":1}}`, 422, "wrong_call", asks.at("1.id").text())
-	f.fails(wait, fmt.Sprintf(`{"assistant_id":"poll","command":{"resume":{%v:1},"update":{"votes":[0]}}}`, asks.at("0.id")), 422, "unsupported", "command.update")
 	f.ok(wait, fmt.Sprintf(`{"assistant_id":"poll","command":{"resume":{%v:1,%v:2}}}`, asks.at("0.id"), asks.at("1.id"))).is(`{"votes":[1,2]}`)
 }
 
@@ -91,7 +90,6 @@ func TestAnswerWithAnUpdateOrFromACheckpoint(t *testing.T) {
 	f := newFixture(t)
 	wait := "POST " + f.thread("t") + "/runs/wait"
 	f.ok(wait, `{"assistant_id":"ask","input":{},"context":{"user":"ann"}}`)
-	f.fails(wait, `{"assistant_id":"ask","command":{"resume":1},"context":{"user":"bo"}}`, 422, "unsupported", "context")
 	f.ok(wait, `{"assistant_id":"ask","command":{"resume":"yes","update":{"draft":"v2"}},"context":{"user":"ann"}}`).is(`{"draft":"v2","seen":"v2","answer":"yes"}`)
 	f.ok(wait, `{"assistant_id":"ask","command":{"resume":"no"},"checkpoint_id":"0"}`).is(`{"draft":"v1","seen":"v1","answer":"no"}`)
 	f.fails(wait, `{"assistant_id":"ask","command":{"resume":1,"update":{"draft":"v3"}}}`, 422, "wrong_call", "no open interrupt")

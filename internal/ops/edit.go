@@ -72,6 +72,21 @@ func (e *Engine) ownerOfCopy(ctx context.Context, request CreateRequest) (string
 	return source.User, nil
 }
 
+// LabelRequest sets keys of a thread's metadata.
+type LabelRequest struct {
+	Caller
+	Thread   string
+	Metadata map[string]any
+}
+
+// Label sets keys of a thread's metadata, and keeps the others. A run goes on undisturbed.
+func (e *Engine) Label(ctx context.Context, request LabelRequest) (*Outcome, error) {
+	return e.do(ctx, editThreads, "", service.Operation{
+		Caller: request.Caller, Thread: request.Thread,
+		Decide: func(t *service.Turn) (*fold.Proposal, error) { return t.Label(t.Stamp(), request.Metadata) },
+	})
+}
+
 // UpdateRequest edits a thread's state.
 type UpdateRequest struct {
 	Caller
@@ -84,6 +99,9 @@ type UpdateRequest struct {
 	IfStep *int
 	// From, if set, is the checkpoint to update. Unless it is the last, a rewind comes first.
 	From *int
+
+	goTo events.Targets // of a [RunRequest]
+	keep bool           // see [fold.Edit]
 }
 
 // Update folds values into a new checkpoint, and runs nothing.
@@ -121,7 +139,8 @@ func (e *Engine) proposeUpdate(t *service.Turn, stamp fold.Stamp, request Update
 			return nil, e.runner.NeedCode(g.Version)
 		}
 	}
-	return t.Update(stamp, request.Values, request.AsNode, g)
+	edit := fold.Edit{Values: request.Values, AsNode: request.AsNode, Goto: request.goTo, Keep: request.keep}
+	return t.Edit(stamp, edit, g)
 }
 
 // lacksGoCode reports whether an update needs a Go reducer or router that g lacks.

@@ -117,14 +117,20 @@ func (p *prelude) edit(ctx context.Context, t *service.Turn, rewinds bool) (*fol
 	}
 	if !rewinds {
 		t.Then(func() { p.from, p.update, p.lastEdit = nil, nil, t.Call() })
-		return p.engine.proposeUpdate(t, p.stamp(t, partOrigin(t, updateSuffix)), *p.update)
+		update := *p.update
+		update.keep = p.joins && len(t.Interrupts()) > 0 // the answer that follows is for one of them
+		return p.engine.proposeUpdate(t, p.stamp(t, partOrigin(t, updateSuffix)), update)
+	}
+	t.Then(func() { p.from, p.lastEdit = nil, t.Call() })
+	stamp := p.stamp(t, partOrigin(t, rewindSuffix))
+	if *p.from == fold.BeforeFirst {
+		return t.RewindToStart(stamp)
 	}
 	past, err := p.engine.reader.At(ctx, t.Header().Thread, *p.from)
 	if err != nil {
 		return nil, err
 	}
-	t.Then(func() { p.from, p.lastEdit = nil, t.Call() })
-	return t.Rewind(p.stamp(t, partOrigin(t, rewindSuffix)), past.Thread)
+	return t.Rewind(stamp, past.Thread)
 }
 
 // partOrigin is the origin of one of a request's earlier records. It is empty if the request has no ID.

@@ -2,6 +2,9 @@ package ops
 
 import (
 	"context"
+	"maps"
+	"strings"
+	"time"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
@@ -34,24 +37,30 @@ type RunRequest struct {
 	Graph  *graph.Graph
 	Thread string // by default a new ULID, or the same ID for the same request ID
 	// Input is nil for no input, which resumes an unfinished thread.
-	Input             map[string]any
+	Input map[string]any
+	// A key of the Context that starts with two underscores is a secret, and is dropped.
 	Context, Metadata map[string]any
-	Stops             events.Stops // breakpoints for this run alone
-	IfBusy            IfBusy
-	Wait              Wait
+	// Delay keeps the run queued for that long. It excludes From, Update, Goto and Answers.
+	Delay  time.Duration
+	Stops  events.Stops // breakpoints for this run alone
+	IfBusy IfBusy
+	Wait   Wait
 	// Alone needs a new thread, and gives the run that thread's ID, so that one ID finds both.
 	Alone bool
 	// MustExist refuses a new thread.
 	MustExist bool
 
 	// From, if set, is the checkpoint to start from. Unless it is the last, a rewind comes first.
+	// It may be [fold.BeforeFirst].
 	From *int
 	// Update is folded into a checkpoint of its own before the thread goes on. It excludes Input.
 	Update map[string]any
-	// Answers are as in a [ResumeRequest], and exclude Input. After a rewind or an
-	// update, a call of its own first runs the task up to its question again.
+	// Goto are the tasks to go on with, in place of the scheduled ones. It excludes Input and Answers.
+	Goto events.Targets
+	// Answers are as in a [ResumeRequest], and exclude Input. After a rewind, a call of its
+	// own first runs the task up to its question again.
 	Answers []events.Answer
-	// Continue makes a request without input leave a done thread as it is, and refuse another context.
+	// Continue makes a request without input leave a done thread as it is, and set the keys of its Context.
 	Continue bool
 
 	accepted func(call string) // for [Engine.Stream]
@@ -82,9 +91,35 @@ func (r RunRequest) Check() error {
 	return err
 }
 
+// edits reports whether the request goes on from a checkpoint that it names, changes or answers.
+func (r *RunRequest) edits() bool {
+	return r.From != nil || r.Update != nil || r.Goto != nil || r.Answers != nil
+}
+
+// checkOptions refuses those that exclude each other.
+func (r *RunRequest) checkOptions() error {
+	fromStart := r.From != nil && *r.From == fold.BeforeFirst
+	switch {
+	case r.Delay > 0 && r.edits():
+		return refusal.WrongCall("a run that starts later cannot have a command or a checkpoint")
+	case r.Goto != nil && r.Answers != nil:
+		return refusal.WrongCall("a goto drops the open interrupts, so no answer can come with it; give one of them")
+	case fromStart && r.Input == nil && r.Goto == nil:
+		return refusal.WrongCall("nothing is scheduled before the first step; give an input, or a later checkpoint")
+	}
+	return nil
+}
+
+// WithoutSecrets leaves out the keys that start with two underscores, which by LangGraph's convention are never stored.
+func WithoutSecrets(given map[string]any) map[string]any {
+	kept := maps.Clone(given)
+	maps.DeleteFunc(kept, func(key string, _ any) bool { return strings.HasPrefix(key, "__") })
+	return kept
+}
+
 func (r *RunRequest) run(id string) *events.Run {
 	return &events.Run{
-		ID: id, Version: r.Graph.Version, Input: r.Input, Context: r.Context, Metadata: r.Metadata,
+		ID: id, Version: r.Graph.Version, Input: r.Input, Context: WithoutSecrets(r.Context), Metadata: r.Metadata,
 		AfterDone: r.IfBusy == AfterDone,
 	}
 }
@@ -98,15 +133,17 @@ func (e *Engine) Run(ctx context.Context, request RunRequest) (*Outcome, error) 
 	if !seesGraph(request.Caller, request.Graph.Name) {
 		return nil, noGraph(request.Graph.Name)
 	}
+	if err := request.checkOptions(); err != nil {
+		return nil, err
+	}
 	if request.Thread == "" {
 		request.Thread = request.ThreadID(e.runner.NewID)
 		request.Generated = request.Thread
 	}
 	e.reader.Know(request.Graph)
 	st := e.newStarter(request)
-	needsState := request.From != nil || request.Update != nil || request.Answers != nil
 	target := service.ExistingOrNew
-	if request.MustExist || needsState {
+	if request.MustExist || request.edits() {
 		target = service.Existing
 	}
 	outcome, err := e.do(ctx, runThreads, "", service.Operation{
@@ -121,6 +158,10 @@ func (e *Engine) Run(ctx context.Context, request RunRequest) (*Outcome, error) 
 		return st.answerAgain(ctx, outcome.Call)
 	}
 	outcome.Warnings = append(outcome.Warnings, st.warnings...)
+	if len(st.run.Context) < len(request.Context) {
+		outcome.Warnings = append(outcome.Warnings,
+			"the keys of the context that start with __ are secrets, so they are neither stored nor given to nodes")
+	}
 	outcome.Repeated = outcome.Repeated || st.repeated
 	return outcome, err
 }
@@ -134,6 +175,9 @@ func (e *Engine) decideRun(
 	alive := h.Status == events.Running && t.HasLiveRunner()
 	if unfinished && run.Input == nil && !run.AfterDone && !alive && t.NextRun() == nil {
 		proposal, err := t.ResumeRun(nil, run.Metadata)
+		if request.Continue { // its context counts
+			run = &events.Run{Version: run.Version}
+		}
 		return proposal, ignoredByResume(t, run), err
 	}
 	busy := alive || t.WillGoOn() || t.HasRunsAhead() || t.HoldsQueue() || run.AfterDone && (unfinished || h.Queued > 0)

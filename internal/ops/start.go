@@ -13,9 +13,8 @@ import (
 
 // The wrong calls among requests that go on with a thread.
 var (
-	ErrOtherContext   = errors.New("a resume keeps the context that its run started with, and cannot take another")
-	ErrNamedAnswer    = errors.New("an answer from an earlier checkpoint cannot name its interrupt, whose ID changes")
-	ErrCannotAskAgain = errors.New("an answer with an update needs a superstep of one task, at its first question")
+	ErrOtherContext = errors.New("only a run that has stopped, with none queued behind it, takes another context")
+	ErrNamedAnswer  = errors.New("an answer from an earlier checkpoint cannot name its interrupt, whose ID changes")
 )
 
 // starter takes one [RunRequest] to its records.
@@ -26,7 +25,7 @@ type starter struct {
 	prelude  prelude
 	warnings []string
 
-	// An edit drops the open interrupts. So a request with an answer first runs the task of the step
+	// A rewind drops the open interrupts. So a request with an answer first runs the task of the step
 	// askedAt up to its question again, and sets asksAgain. The answer follows in a second operation.
 	asksAgain bool
 	askedAt   int
@@ -43,8 +42,11 @@ func (e *Engine) newStarter(request RunRequest) *starter {
 		engine: e, by: request.Caller, ifBusy: request.IfBusy, from: request.From, joins: request.Answers != nil,
 		checkEdit: st.checkEdit, finish: st.finish,
 	}
-	if request.Update != nil {
-		st.prelude.update = &UpdateRequest{Values: request.Update, Graph: request.Graph}
+	if request.Delay > 0 {
+		st.run.NotBefore = now().Add(request.Delay)
+	}
+	if request.Update != nil || request.Goto != nil {
+		st.prelude.update = &UpdateRequest{Values: request.Update, Graph: request.Graph, goTo: request.Goto}
 	}
 	return st
 }
@@ -81,11 +83,15 @@ func (st *starter) decide(ctx context.Context, t *service.Turn) (*fold.Proposal,
 func (st *starter) finish(t *service.Turn, edited bool) (*fold.Proposal, error) {
 	h, c := t.Header(), t.Checkpoint()
 	continues := st.Continue && st.Input == nil && c != nil
-	if continues && !events.Contains(c.RunContext(), st.Context) {
-		return nil, refusal.WrongCall("%w", ErrOtherContext)
+	if continues && st.Delay == 0 {
+		if err := st.setContext(t); err != nil {
+			return nil, err
+		}
 	}
 	switch {
-	case st.Answers != nil && edited:
+	case st.Delay > 0:
+		return st.engine.startOrEnqueue(t, st.run, true)
+	case st.Answers != nil && edited && len(t.Interrupts()) == 0:
 		st.asksAgain, st.askedAt = true, h.Step
 		t.SetOrigin(partOrigin(t, askAgainSuffix))
 		return t.ResumeRun(nil, st.Metadata)
@@ -99,6 +105,18 @@ func (st *starter) finish(t *service.Turn, edited bool) (*fold.Proposal, error) 
 	proposal, warnings, err := st.engine.decideRun(t, &st.RunRequest, st.run)
 	st.warnings = warnings
 	return proposal, err
+}
+
+// setContext makes the resume that follows set the request's keys in the context of its run.
+func (st *starter) setContext(t *service.Turn) error {
+	if !t.ChangesContext(st.run.Context) {
+		return nil
+	}
+	if st.prelude.sawRunning || t.NextRun() != nil || t.FailedStart() != nil {
+		return refusal.WrongCall("%w", ErrOtherContext)
+	}
+	t.SetContext(st.run.Context)
+	return permit(st.Caller, editThreads)
 }
 
 // answers reads the request's answers. To name the last checkpoint is to name its only question.
@@ -124,8 +142,7 @@ func forOnly(open []events.Interrupt, answers []events.Answer) []events.Answer {
 	return named
 }
 
-// checkEdit refuses an edit after which the request's answer could reach another
-// question, or for which a task would run again in vain.
+// checkEdit refuses an edit after which the request's answer could reach another question.
 func (st *starter) checkEdit(t *service.Turn, rewinds bool) error {
 	if st.Answers == nil {
 		return nil
@@ -141,14 +158,8 @@ func (st *starter) checkEdit(t *service.Turn, rewinds bool) error {
 		}
 		return nil
 	}
-	if _, err := t.Resume(t.Stamp(), answers, nil); err != nil {
-		return err
-	}
-	tasks := t.Tasks()
-	if len(tasks) != 1 || len(tasks[0].Interrupts) != 1 || tasks[0].Answered || tasks[0].Node.Subgraph != nil {
-		return refusal.WrongCall("%w", ErrCannotAskAgain)
-	}
-	return nil
+	_, err := t.Resume(t.Stamp(), answers, nil)
+	return err
 }
 
 // answerAgain waits until the call asking has reached its question, and answers that.

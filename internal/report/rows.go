@@ -91,7 +91,7 @@ var decisionTitles = map[fold.DecisionKind]string{
 	fold.DecidedSignal: "Message received", fold.DecidedCancel: "Cancelled", fold.DecidedAbort: "Aborted",
 	fold.DecidedUndo: "Undoing began", fold.DecidedUpdate: "Data edited", fold.DecidedRewind: "Taken back",
 	fold.DecidedMigrate: "Moved to a new version of the process", fold.DecidedCreate: "Created",
-	fold.DecidedFork: "Copied from another thread", fold.DecidedDelete: "Deleted",
+	fold.DecidedFork: "Copied from another thread", fold.DecidedDelete: "Deleted", fold.DecidedLabel: "Labelled",
 }
 
 func titleOf(kind fold.DecisionKind) string { return cmp.Or(decisionTitles[kind], "Decided") }

@@ -83,8 +83,8 @@ func (a *actor) leftToAnother(at events.Time) (Woken, error) {
 	}
 	t := a.log.thread
 	running, version := t.Header().Status == events.Running, t.Version()
-	if due := t.Due(); !running && (due == 0 || due > at) {
-		next := t.NextRun()
+	if !running && !t.Expires(at) {
+		next := t.NextRunAt(at)
 		if next == nil {
 			return Woken{}, nil
 		}

@@ -63,6 +63,9 @@ func (s *Service) runSubgraph(ctx context.Context, task *fold.Task) (*events.Wri
 func (t *Turn) ensureSubgraph(task *fold.Task) (*fold.Proposal, error) {
 	t.stamp.Owner, t.stamp.Ticket, t.stamp.User = task.Message.Thread, task.Message.Ticket, task.Message.User
 	t.stamp.SourceKeys = task.SourceKeys()
+	if !task.Node.Subgraph.HasApproval() { // one that has keeps the context that it started with
+		t.SetContext(task.Message.Context)
+	}
 	if proposal, decided, err := t.proposeForUndo(task); decided {
 		return proposal, err
 	}

@@ -36,6 +36,9 @@ func (t *Turn) SetOrigin(origin events.Origin) { t.stamp.Origin = origin }
 // SetCredentials replaces what the stamp says of the actor, for this proposal.
 func (t *Turn) SetCredentials(known events.Credentials) { t.stamp.Credentials = known }
 
+// SetContext gives the keys that a resume sets in its run's context, for this proposal.
+func (t *Turn) SetContext(context map[string]any) { t.stamp.Context = context }
+
 // Then says that the proposal is not the operation's last. Once it is stored, stored
 // is called, and the operation decides again.
 func (t *Turn) Then(stored func()) { t.onStored = stored }

@@ -86,6 +86,8 @@ func causesAfter(byStep []*causeList, step fold.Effects, name string) (list *cau
 			return &causeList{cause: Cause{Step: step.Record.Step}, rewind: true, older: past}
 		}
 		return list
+	case kind == fold.DecidedRewind && from.Step == fold.BeforeFirst:
+		return nil
 	case patched && (kind == fold.DecidedMigrate || kind == fold.DecidedRewind):
 		now := valueOf(step.Checkpoint.State(), name)
 		if !now.Present {
