@@ -43,6 +43,7 @@ linters:
             - &views github.com/foldgraph/foldgraph/internal/views
             - &index github.com/foldgraph/foldgraph/internal/index
             - &sqlite github.com/foldgraph/foldgraph/internal/index/sqlite
+            - &backup github.com/foldgraph/foldgraph/internal/backup
             - &audit github.com/foldgraph/foldgraph/internal/audit
             - &report github.com/foldgraph/foldgraph/internal/report
             - &ops github.com/foldgraph/foldgraph/internal/ops
@@ -166,11 +167,15 @@ linters:
           <<: *row
           files: ["${config-path}/internal/report/*.go"]
           allow: [*leaf, *events, *fold, *ledger, *views, *audit]
+        backup:
+          <<: *row
+          files: ["${config-path}/internal/backup/*.go"]
+          allow: [*leaf, *events, *streams]
         ops:
           <<: *row
           files: ["${config-path}/internal/ops/*.go"]
           allow: [*leaf, *events, *graph, *fold, *streams, *memory, *users, *nodes, *history, *feed, *notice, *ledger,
-            *callback, *service, *watch, *views, *index, *audit]
+            *callback, *service, *watch, *views, *index, *audit, *backup]
         triggers:
           <<: *row
           files: ["${config-path}/internal/triggers/*.go"]

@@ -8,3 +8,19 @@ func (s *Store) CallbackKey() (string, error) {
 	}
 	return s.embedded.CallbackKey()
 }
+
+// StoredCallbackKey is [Store.CallbackKey], but makes none.
+func (s *Store) StoredCallbackKey() (string, error) {
+	if s.embedded == nil {
+		return "", nil
+	}
+	return s.embedded.StoredCallbackKey()
+}
+
+// SetCallbackKey replaces an embedded store's key. It reports false on an existing server.
+func (s *Store) SetCallbackKey(key string) (kept bool, _ error) {
+	if s.embedded == nil {
+		return false, nil
+	}
+	return true, s.embedded.SetCallbackKey(key)
+}

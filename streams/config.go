@@ -74,6 +74,8 @@ type Config struct {
 	Mode    Mode
 	AckWait time.Duration // of a new queue; the default is 30 s
 	Logger  *zap.Logger
+
+	restoring bool // see [BeginRestore]
 }
 
 var namespacePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)

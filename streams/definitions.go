@@ -136,6 +136,6 @@ func parseDeployment(m link.Message) (d Deployment, _ error) {
 	if err := events.Unmarshal(m.Data, &d); err != nil {
 		return d, fmt.Errorf("%w: the deployment at sequence %d: %w", ErrDamaged, m.Seq, err)
 	}
-	d.StoredAt = m.Time
+	d.StoredAt = layout.FirstStored(m.Header, m.Time)
 	return d, nil
 }

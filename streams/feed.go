@@ -75,9 +75,11 @@ type Feed struct {
 	stream, name string
 	// configure readies the consumer's stream and describes the consumer, whenever that is missing.
 	configure func(context.Context) (jetstream.ConsumerConfig, error)
-	pinned    bool
-	pin       string
-	maxBatch  int // the consumer's bound on one pull, which a server's limits may set; 0 is none
+	// outlives means that the consumer is on a user's stream, and so may be from before a restore.
+	outlives bool
+	pinned   bool
+	pin      string
+	maxBatch int // the consumer's bound on one pull, which a server's limits may set; 0 is none
 }
 
 // FeedReader takes what a [Feed] delivers. Take and Failed are needed.
@@ -106,6 +108,8 @@ func (f *Feed) ensure(ctx context.Context) (missing bool, _ error) {
 	switch {
 	case missing:
 		err = f.create(ctx)
+	case err == nil && f.isOfAnotherStore(consumer.CachedInfo().Config):
+		missing, err = true, f.replace(ctx)
 	case err == nil && f.pinned && len(consumer.CachedInfo().Config.PriorityGroups) == 0:
 		err = f.upgrade(ctx, consumer.CachedInfo().Config)
 	}
@@ -118,12 +122,28 @@ func (f *Feed) ensure(ctx context.Context) (missing bool, _ error) {
 	return missing, nil
 }
 
+// isOfAnotherStore tells a consumer that is past the restored position, and would leave messages out.
+func (f *Feed) isOfAnotherStore(config jetstream.ConsumerConfig) bool {
+	restore := f.store.names.Restored.ID
+	return f.outlives && restore != "" && config.Metadata[layout.MetaRestore] != restore
+}
+
+func (f *Feed) replace(ctx context.Context) error {
+	if err := f.Remove(ctx); err != nil {
+		return err
+	}
+	return f.create(ctx)
+}
+
 func (f *Feed) create(ctx context.Context) error {
 	config, err := f.configure(ctx)
 	if err != nil {
 		return err
 	}
 	config.Durable, config.AckPolicy, config.AckWait = f.name, jetstream.AckExplicitPolicy, HoldFor
+	if restore := f.store.names.Restored.ID; f.outlives && restore != "" {
+		config.Metadata = map[string]string{layout.MetaRestore: restore}
+	}
 	if f.pinned {
 		addPin(&config)
 	}

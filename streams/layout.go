@@ -33,6 +33,9 @@ func (s *Store) loadLayout(ctx context.Context, asked Config) error {
 	if link.IsNoStream(err) {
 		return fmt.Errorf("%w in the namespace %q of %s", ErrNoStore, s.cfg.Namespace, s.place())
 	}
+	if err == nil {
+		first, err = s.checkRestore(ctx, first)
+	}
 	if err != nil {
 		return err
 	}

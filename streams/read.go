@@ -68,6 +68,7 @@ func (s *Store) Read(ctx context.Context, key events.Key, q Query) iter.Seq2[eve
 			var event events.Event
 			if err == nil {
 				event, err = s.event(ctx, &m)
+				event.Time = events.TimeOf(s.firstStored(key, &m))
 			}
 			if !yield(event, err) || err != nil {
 				return

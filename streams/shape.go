@@ -30,7 +30,7 @@ func (s *Store) shape() layout.Shape {
 // checkSpread refuses numbers of partitions and streams that the store does not have.
 func (s *Store) checkSpread(asked Config) error {
 	const fixed = "the store in %s has %d %s, and not %d; that is fixed when a store is created, so leave the " +
-		"setting out, or export its threads and import them into a new store"
+		"setting out, or back the store up and restore it into a new one"
 	partitions, streams := len(s.names.StreamOf), len(s.names.EventStreams())
 	switch {
 	case asked.Partitions != 0 && asked.Partitions != partitions:

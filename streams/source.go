@@ -42,7 +42,8 @@ func (s *Store) Source(t Trigger, since time.Time) *Source {
 	identity := events.KeyOf(fmt.Sprintf("%q %q %q", t.Graph, t.Name, t.Subject))
 	name := fmt.Sprintf("%s-%.40s-%.40s-%.8s", s.Namespace(), layout.Token(t.Graph), layout.Token(t.Name), identity)
 	configure := func(ctx context.Context) (jetstream.ConsumerConfig, error) { return s.sourceConfig(ctx, t, since) }
-	return &Source{trigger: t, Feed: &Feed{store: s, stream: t.Stream, name: name, configure: configure, pinned: true}}
+	feed := &Feed{store: s, stream: t.Stream, name: name, configure: configure, outlives: true, pinned: true}
+	return &Source{trigger: t, Feed: feed}
 }
 
 func (s *Store) sourceConfig(ctx context.Context, t Trigger, since time.Time) (jetstream.ConsumerConfig, error) {

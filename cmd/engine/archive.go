@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,6 +15,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/durable"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
@@ -122,33 +122,5 @@ func archive(
 	if err := os.Rename(file.Name(), path); err != nil {
 		return "", err
 	}
-	return path, syncDir(dir)
-}
-
-// makeArchiveDir makes dir, and each parent that it lacks, durably.
-func makeArchiveDir(dir string) error {
-	if info, err := os.Stat(dir); err == nil && info.IsDir() {
-		return nil
-	}
-	parent := filepath.Dir(dir)
-	if parent != dir {
-		if err := makeArchiveDir(parent); err != nil {
-			return err
-		}
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return syncDir(parent)
-}
-
-func syncDir(path string) error {
-	if runtime.GOOS == "windows" { // which cannot sync a directory
-		return nil
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return path, durable.SyncDir(dir)
 }

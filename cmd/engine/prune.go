@@ -11,6 +11,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/durable"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
@@ -77,7 +78,7 @@ func (p *pruning) run(ctx context.Context, app *cli.App) error {
 		request.Statuses = append(request.Statuses, events.Status(status))
 	}
 	if p.archive != "" && !p.dryRun {
-		if err := makeArchiveDir(filepath.Clean(p.archive)); err != nil {
+		if err := durable.MakeDir(filepath.Clean(p.archive)); err != nil {
 			return fmt.Errorf("--archive: %w; nothing was deleted", err)
 		}
 		request.Archive = func(thread ops.Summary) (string, error) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/nodes"
+	"github.com/foldgraph/foldgraph/streams"
 )
 
 // The archive has a store that a fold service left with a thread in every open
@@ -87,6 +89,35 @@ func TestTheOpenThreadsOfFormat1(t *testing.T) {
 		t.Error("the snapshot is not found")
 	}
 
+	finishes(t, engine, dir, heads)
+}
+
+func TestABackupOfFormat1GoesOnInAnotherShape(t *testing.T) {
+	t.Parallel()
+	dir := extract(t, openArchive, openArchiveDigest)
+	heads := must(audit.ReadHeads("heads.json", bytes.NewReader(must(os.ReadFile(filepath.Join(dir, "heads.json")))(t))))(t)
+	reading := streams.Config{Dir: filepath.Join(dir, "store"), Mode: streams.ReadOnly}
+	old := must(ops.Open(t.Context(), ops.Config{Store: reading}))(t)
+	defer old.Close()
+	request := ops.BackupRequest{Dir: t.TempDir()}
+	must(old.Backup(t.Context(), request))(t)
+	restored := streams.Config{Dir: t.TempDir(), LazySync: true, Streams: 3}
+	must(ops.Restore(t.Context(), restored, request))(t)
+
+	engine := open(t, restored.Dir)
+	printsAsItDid(t, engine, dir)
+	verifiesAgainst(t, engine, heads)
+	// A user's own streams are no part of a backup.
+	for info := range old.Backend().Store.JetStream().ListStreams(t.Context()).Info() {
+		if !strings.Contains(info.Config.Name, "FG_") {
+			must(engine.Backend().Store.JetStream().CreateStream(t.Context(), info.Config))(t)
+		}
+	}
+	finishes(t, engine, dir, heads)
+}
+
+// finishes brings every thread to its end.
+func finishes(t *testing.T, engine *ops.Engine, dir string, heads []views.Summary) {
 	serve(t, engine)
 	for _, task := range readJSON[[]events.Task](t, dir, "held.json") {
 		write := map[string]any{"ticket": task.Ticket, "update": map[string]any{"log": []any{"old ticket"}}}

@@ -34,3 +34,17 @@ func (s *Supervisor) CallbackKey() (string, error) {
 	}
 	return key, err
 }
+
+// StoredCallbackKey returns "" if the directory has no key yet.
+func (s *Supervisor) StoredCallbackKey() (string, error) {
+	data, err := os.ReadFile(s.dir.path(callbackKeyFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return strings.TrimSpace(string(data)), err
+}
+
+// SetCallbackKey is for a directory that no service uses yet.
+func (s *Supervisor) SetCallbackKey(key string) error {
+	return atomicfile.WriteShared(s.dir.path(callbackKeyFile), []byte(key+"\n"))
+}

@@ -13,6 +13,7 @@ const (
 	HeaderPart    = "Fg-Part"   // offset, total size and digest of a value in parts
 	HeaderPiece   = "Fg-Piece"  // which piece of a long entry of the ledger it is, and of how many
 	HeaderRecord  = "Fg-Record" // the thread's key and the sequence of the record that a notice is about
+	HeaderStored  = "Fg-Stored" // when a restored event or deployment was first stored
 )
 
 // IsStaged reports whether a record is of a copy that had not ended with it.

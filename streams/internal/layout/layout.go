@@ -21,6 +21,7 @@ const MaxPartitions = 1024
 type Layout struct {
 	Names
 	StreamOf []int // for each partition, the index of its event stream
+	Restored Restored
 }
 
 // New spreads partitions evenly over streams.
@@ -34,7 +35,7 @@ func New(namespace string, partitions, streams int) Layout {
 
 // Parse takes a layout from the metadata of the first event stream.
 func Parse(names Names, first jetstream.StreamConfig) (_ Layout, ok bool) {
-	l := Layout{Names: names}
+	l := Layout{Names: names, Restored: restoredOf(first.Metadata)}
 	for field := range strings.SplitSeq(first.Metadata[metaPartitions], ",") {
 		index, err := strconv.Atoi(field)
 		if err != nil || index < 0 || index >= MaxPartitions {
