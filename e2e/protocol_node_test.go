@@ -184,8 +184,11 @@ func testConnections(t *testing.T, in sdk) {
 			in.run(d.site, "bench").wait().exits(1, "cannot connect to NATS at "+d.url, "Authorization")
 		}
 		d.site = d.withEnv(variable)
-		d.serve(d.write("count.yaml", countGraph("count", 1)))
 		worker := in.run(d.site, "bench")
+		eventually(t, "the worker to miss its queue", func() bool {
+			return !worker.running() || strings.Contains(worker.stderr.String(), "waiting for the queue")
+		})
+		d.serve(d.write("count.yaml", countGraph("count", 1)))
 		run := d.start("engine", "run", "count")
 		eventually(t, "a run with "+variable, func() bool { return !run.running() || !worker.running() })
 		if !worker.running() {

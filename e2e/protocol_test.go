@@ -111,11 +111,11 @@ func startDocumentedNATS(t *testing.T) *deployment {
 
 func newWorkSite(t *testing.T, in language, ackWait time.Duration) *workSite {
 	w := &workSite{deployment: startDocumentedNATS(t), language: in}
-	w.startWorker() // before its queue exists
 	w.serve("--ack-wait", ackWait.String(),
 		w.write("job.yaml", fmt.Sprintf(protocolGraph, "job", "")),
 		w.write("hasty.yaml", fmt.Sprintf(protocolGraph, "hasty", "timeout: 2s")),
 		w.write("patient.yaml", fmt.Sprintf(protocolGraph, "patient", "retry: {attempts: 2, backoff: 1ms}")))
+	w.startWorker()
 	return w
 }
 

@@ -13,7 +13,8 @@ import type { Publisher } from "./publisher.js";
 import type { Runner, Running } from "./runner.js";
 
 const STOP_GRACE = 3000; // for an aborted function to clean up
-const RETURN_LATER = '-NAK {"delay": 2000000000}'; // so that a fault of this worker uses up no task's deliveries at once
+// The delay keeps a fault of this worker from using up a task's deliveries at once.
+const RETURN_LATER = '-NAK {"delay": 2000000000}';
 const MAX_UPDATE_BYTES = 16 << 20;
 
 export class Delivery {
