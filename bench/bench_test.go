@@ -10,7 +10,7 @@ import (
 // The programs check their own results, so a run that ends has the right ones.
 // With -short, DBOS is not built.
 func TestEverySuiteRunsAtASmallSize(t *testing.T) {
-	o := options{only: ": (foldgraph|scripts|cli|cluster|dbos-sqlite)$", runs: 1, shrink: 500, bin: t.TempDir()}
+	o := options{only: ": (foldgraph|scripts|cli|stock-worker|go-worker|bare|serve|dbos-sqlite)$", runs: 1, shrink: 500, bin: t.TempDir()}
 	if testing.Short() {
 		o.only = strings.Replace(o.only, "|dbos-sqlite", "", 1)
 	}

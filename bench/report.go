@@ -107,8 +107,11 @@ func machine() string {
 	_, model, _ := strings.Cut(string(info), "model name\t: ")
 	model, _, _ = strings.Cut(model, "\n")
 	text := fmt.Sprintf("%d cores of %s, %s.", runtime.NumCPU(), model, runtime.Version())
-	if postgresDir() == "" {
+	if !isInstalled(dbosPostgres) {
 		text += " PostgreSQL is not installed, so DBOS was not measured on it."
+	}
+	if !isInstalled(temporal) {
+		text += " The command temporal is not installed, so Temporal was not measured."
 	}
 	return text
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -72,19 +71,16 @@ func (s *server) memory() (mb float64) {
 	return mb
 }
 
-func freePort() string {
-	listener := workload.Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-}
-
 // startCluster starts three NATS servers, which share this machine's cores and disk.
 func (s *server) startCluster(ctx context.Context, program string) (err error) {
 	if s.dir, err = os.MkdirTemp("", "foldgraph-bench-cluster-"); err != nil {
 		return err
 	}
 	s.quit = syscall.SIGKILL
-	routes := []string{"nats://127.0.0.1:" + freePort(), "nats://127.0.0.1:" + freePort(), "nats://127.0.0.1:" + freePort()}
+	routes := make([]string, 3)
+	for i := range routes {
+		routes[i] = "nats://127.0.0.1:" + workload.FreePort()
+	}
 	ready := make(chan string, len(routes))
 	for i, route := range routes {
 		node := exec.Command(program, "node", filepath.Join(s.dir, strconv.Itoa(i)), route, strings.Join(routes, ","))
@@ -145,7 +141,7 @@ func (s *server) startPostgres(ctx context.Context) (err error) {
 	if output, err := command("initdb", "-D", "data", "-U", "bench", "-A", "trust", "-E", "UTF8", "--no-locale").CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb: %w: %s", err, output)
 	}
-	port := freePort()
+	port := workload.FreePort()
 	s.url, s.quit = "postgres://bench@127.0.0.1:"+port, syscall.SIGQUIT
 	if err := s.start(command("postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-c", "log_min_messages=panic")); err != nil {
 		return err
@@ -171,4 +167,13 @@ func unprivileged(dir string) (*syscall.Credential, error) {
 	}
 	uid, gid := workload.Must(strconv.Atoi(postgres.Uid)), workload.Must(strconv.Atoi(postgres.Gid))
 	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, os.Chown(dir, uid, gid)
+}
+
+// isInstalled reports whether the server that an engine needs is on this machine.
+func isInstalled(engine string) bool {
+	if engine == temporal {
+		_, err := exec.LookPath("temporal")
+		return err == nil
+	}
+	return engine != dbosPostgres || postgresDir() != ""
 }

@@ -3,8 +3,10 @@ package workload
 import (
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -45,3 +47,13 @@ func DirBytes(dir string) (total int64) {
 	})
 	return total
 }
+
+// FreePort returns a port on loopback that nothing listens on.
+func FreePort() string {
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+}
+
+// EndsWithParent keeps a server from outliving a job that fails.
+func EndsWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }

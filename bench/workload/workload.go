@@ -30,6 +30,8 @@ type Job struct {
 	Size     int  // steps, tasks or threads
 	Width    int  // threads at a time
 	Lazy     bool // commits do not wait for an fsync
+	Cluster  bool // the store is on three servers
+	Baseline bool // Bin holds the programs of another commit
 
 	Dir string // empty, for the store
 	URL string // of the engine's server, if it has one
@@ -53,6 +55,8 @@ type Engine struct {
 	// Own are workloads that only this engine has.
 	Own   map[string]func() Figures
 	Close func()
+	// Server is a process that the program has started, whose memory counts too. It may be 0.
+	Server int
 }
 
 // Main does the job that its first argument describes, and prints the figures.
@@ -65,7 +69,7 @@ func Main(open func(Job) *Engine) {
 	Want(e.Chain("warm-up", warmUpSteps), warmUpSteps)
 	before := e.Stored()
 	figures := e.run(job)
-	figures["peak_mb"] = peakMB()
+	figures["peak_mb"] = peakMB() + Memory(e.Server, "status", "VmHWM")
 	figures["stored_mb"] = float64(e.Stored()-before) / 1e6
 	if job.Workload == "chat" && e.StateAt != nil {
 		e.readChat(job.Size, figures)
