@@ -44,6 +44,7 @@ func (b *Batch) Add(id string, effects fold.Effects, t *fold.Thread) {
 	}
 	c.last = standingOf(t)
 	c.Rows[Runs] = appendRuns(c.Rows[Runs], id, effects)
+	c.Rows[Calls] = appendCalls(c.Rows[Calls], id, effects)
 	c.Rows[Tasks] = appendTasks(c.Rows[Tasks], id, effects)
 	c.Rows[Decisions] = appendDecisions(c.Rows[Decisions], id, effects)
 }

@@ -35,7 +35,7 @@ type Table struct {
 type Row []any
 
 // Tables lists them all.
-var Tables = []*Table{Threads, Runs, Tasks, Waits, Decisions}
+var Tables = []*Table{Threads, Runs, Calls, Tasks, Waits, Decisions}
 
 // Threads has a row for each thread that exists.
 var Threads = &Table{Name: "threads", Key: []string{"thread"}, Columns: []Column{

@@ -30,6 +30,12 @@ func (e *Engine) Calls(ctx context.Context, request ThreadRequest, page views.Ca
 	if err := e.admitRead(ctx, request); err != nil {
 		return nil, err
 	}
+	if e.index != nil {
+		calls, known, err := index.CallsOn(ctx, e.index, request.Thread, page)
+		if known || err != nil {
+			return calls, err
+		}
+	}
 	return e.views.CallsOn(ctx, request.Thread, page)
 }
 

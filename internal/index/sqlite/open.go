@@ -35,6 +35,7 @@ func schema() string {
 		}
 		statements = append(statements, statement)
 	}
+	statements = append(statements, "CREATE INDEX _calls_in_order ON calls (thread, record)")
 	return strings.Join(statements, ";")
 }
 

@@ -1,0 +1,152 @@
+package ops_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/index/sqlite"
+	"github.com/foldgraph/foldgraph/internal/logtest"
+	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
+	"github.com/foldgraph/foldgraph/internal/watch"
+	"github.com/foldgraph/foldgraph/streams"
+)
+
+const loan = `
+name: loan
+state: {v: {}, then: {}}
+nodes:
+  decide: {script: 'fail("no") if state["then"] == "fail" else interrupt("ok?") if state["then"] == "ask" else {}'}
+edges: [{from: START, to: decide}]`
+
+// twoEngines returns one without an index and one with, on the same store.
+func twoEngines(t *testing.T) (plain, indexed *ops.Engine) {
+	cfg := ops.Config{Store: streams.Config{Dir: t.TempDir(), LazySync: true}, Index: sqlite.Opener(sqlite.Options{})}
+	indexed = logtest.Must(ops.Open(t.Context(), cfg))(t)
+	t.Cleanup(func() { logtest.Check(t, indexed.Close()) })
+	backend := indexed.Backend()
+	backend.Index = nil
+	return ops.New(backend), indexed
+}
+
+func runLoan(t *testing.T, e *ops.Engine, by ops.Caller, thread string, v any, then string) {
+	logtest.Must(e.Run(t.Context(), ops.RunRequest{
+		Caller: by, Graph: logtest.Parse(t, loan), Thread: thread, Input: map[string]any{"v": v, "then": then},
+		Metadata: map[string]any{"then": then}, Wait: ops.UntilStopped,
+	}))(t)
+}
+
+func TestASearchFindsTheSameWithAndWithoutAnIndex(t *testing.T) {
+	plain, indexed := twoEngines(t)
+	ctx, random, large := t.Context(), rand.New(rand.NewPCG(1, 2)), strings.Repeat("x", 2000)
+	values := logtest.Object(t, `{"all": [null, true, false, 0, 1, 1.0, 2.5, -7, 9007199254740993, 9007199254740992.0,
+		100000000000000000000, "", "1", "a", "a\u0000b", "é\"", "`+large+`", [1], {}, {"k": 1}, {"k": 3, "pad": "`+large+`"}]}`)["all"].([]any)
+	ann := ops.Caller{Actor: "ann", Credentials: events.Credentials{Role: events.RoleUser, Grade: events.Authenticated}}
+	narrowed := ops.Caller{Actor: "olga", Credentials: events.Credentials{Role: events.RoleOperator}, Graphs: []string{"loan"}}
+	for i, v := range append(values, values...) {
+		by, thread := []ops.Caller{{}, ann}[i%2], fmt.Sprintf("%08d-0000-0000-0000-000000000000", i)
+		logtest.Must(plain.Create(ctx, ops.CreateRequest{Caller: by, Thread: thread, Metadata: map[string]any{"v": v}}))(t)
+		if i%10 != 9 {
+			runLoan(t, plain, by, thread, v, []string{"end", "ask", "fail"}[random.IntN(3)])
+		}
+	}
+	find := func(e *ops.Engine, search ops.ThreadSearch) (ids []string) {
+		for _, thread := range logtest.All(t, e.SearchThreads(ctx, search)) {
+			ids = append(ids, thread.Header.Thread)
+		}
+		return append(ids, fmt.Sprint(logtest.Must(e.CountThreads(ctx, search))(t)))
+	}
+	for filter, want := range map[string]int{`{"v.k": {"$gt": 2}}`: 2, `{"v": {"$gt": 9007199254740992}}`: 3} {
+		if got := find(indexed, ops.ThreadSearch{Values: logtest.Object(t, filter)}); len(got) != want+1 {
+			t.Errorf("%s found %v, want %d threads", filter, got, want)
+		}
+	}
+	for range 150 {
+		search := ops.ThreadSearch{
+			Caller:   []ops.Caller{{}, {}, ann, narrowed}[random.IntN(4)],
+			Activity: []views.Activity{"", "", "", views.Idle, views.Interrupted}[random.IntN(5)],
+			SortBy:   []views.SortKey{"", views.ByCreation, views.ByID, views.ByActivity}[random.IntN(4)],
+			Offset:   random.IntN(2), Limit: random.IntN(4), Ascending: random.IntN(2) == 0,
+		}
+		operator := []string{"$eq", "$ne", "$gt", "$gte", "$lt", "$lte"}[random.IntN(6)]
+		var test any = map[string]any{operator: values[random.IntN(len(values))]}
+		if random.IntN(5) == 0 {
+			test = map[string]any{"k": test}
+		}
+		filter := map[string]any{"v": test}
+		if _, err := events.CompileFilter(filter); err != nil {
+			filter = nil
+		}
+		switch random.IntN(5) {
+		case 0:
+			search.Metadata = filter
+		case 1:
+			search.Metadata, search.Values = map[string]any{"graph_id": "loan"}, filter
+		default:
+			search.Values = filter
+		}
+		if got, want := find(indexed, search), find(plain, search); !reflect.DeepEqual(got, want) {
+			t.Fatalf("for %.300v the index gives %v, and the log %v", fmt.Sprint(search), got, want)
+		}
+	}
+}
+
+func TestCallsAreTheSameWithAndWithoutAnIndex(t *testing.T) {
+	plain, indexed := twoEngines(t)
+	ctx, random, g := t.Context(), rand.New(rand.NewPCG(3, 4)), logtest.Parse(t, loan)
+	runLoan(t, plain, ops.Caller{}, "t", nil, "end")
+	for n := range 80 {
+		input := map[string]any{"then": []string{"end", "ask", "fail"}[random.IntN(3)]}
+		run := ops.RunRequest{Graph: g, Thread: "t", Input: input, Metadata: input}
+		switch random.IntN(6) { // what the thread refuses changes nothing
+		case 0, 1:
+			_, _ = plain.Run(ctx, run)
+		case 2:
+			_, _ = plain.Cancel(ctx, ops.CancelRequest{Thread: "t"})
+		case 3:
+			_, _ = plain.Update(ctx, ops.UpdateRequest{Thread: "t", Values: input})
+		default:
+			_, _ = plain.Resume(ctx, ops.ResumeRequest{Thread: "t", Wait: ops.UntilStopped})
+		}
+		page := views.CallPage{Offset: n % 2, Limit: 6}
+		if n%3 == 0 {
+			page.Statuses = []events.Status{"", events.Cancelled, events.Failed}
+		}
+		want := logtest.Must(plain.Calls(ctx, ops.ThreadRequest{Thread: "t"}, page))(t)
+		for _, call := range want {
+			call.From, call.Until = watch.Cursor{}, watch.Cursor{}
+		}
+		got := logtest.Must(indexed.Calls(ctx, ops.ThreadRequest{Thread: "t"}, page))(t)
+		logtest.WantJSON(t, fmt.Sprintf("%+v", values(got)), logtest.Encoded(t, fmt.Sprintf("%+v", values(want))))
+	}
+}
+
+func values[T any](pointers []*T) (all []T) {
+	for _, p := range pointers {
+		all = append(all, *p)
+	}
+	return all
+}
+
+func TestABulkActionMatchesEachThreadAgain(t *testing.T) {
+	plain, indexed := twoEngines(t)
+	for _, thread := range []string{"changes", "stays"} {
+		runLoan(t, plain, ops.Caller{}, thread, int64(1), "ask")
+	}
+	var skipped []string
+	bulk := ops.Bulk{
+		Skipped: func(thread string, _ error) { skipped = append(skipped, thread) },
+		Progress: func(done, _ int) {
+			if done == 0 { // the threads are listed
+				logtest.Must(plain.Update(t.Context(), ops.UpdateRequest{Thread: "changes", Values: map[string]any{"v": "2"}}))(t)
+			}
+		},
+	}
+	request := ops.DeleteManyRequest{Many: ops.Many{Where: "state->>'v' = 1", Bulk: bulk}}
+	deleted := logtest.Must(indexed.DeleteMany(t.Context(), request))(t)
+	logtest.WantJSON(t, []any{deleted, skipped}, `[[{"thread": "stays", "status": "deleted"}], ["changes"]]`)
+}
