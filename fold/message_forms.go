@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
 )
 
 // This file reads the forms in which LangChain writes a message. The cases in
@@ -114,6 +115,24 @@ func LangChainMessage(v any) any {
 		return v
 	}
 	return typedAs(role, message)
+}
+
+// LangChainValues returns a state or an update with each message as [LangChainMessage] gives it.
+// The state itself keeps them as they were written.
+func LangChainValues(g *graph.Graph, values map[string]any) map[string]any {
+	shown := maps.Clone(values)
+	for name, v := range values {
+		items, isList := v.([]any)
+		if field := g.Fields[name]; !isList || field == nil || field.Reducer != graph.Messages {
+			continue
+		}
+		messages := make([]any, len(items))
+		for i, item := range items {
+			messages[i] = LangChainMessage(item)
+		}
+		shown[name] = messages
+	}
+	return shown
 }
 
 // typedAs returns a copy of a message's fields, in LangChain's form for that role.

@@ -62,3 +62,6 @@ func (t *Thread) statusAfter(r *events.Record) (events.Status, *events.Error) {
 	}
 	return events.Running, nil
 }
+
+// Webhook is the URL that is told when the thread's latest call stops, or empty.
+func (t *Thread) Webhook() string { return t.control.Stops.Webhook }

@@ -34,6 +34,7 @@ type readyLine struct {
 type serveFlags struct {
 	listen         string
 	sealKey        string
+	webhookHosts   []string
 	ackWait, drain time.Duration
 	http           *httpFront
 	callbacks      callbackFlags
@@ -72,6 +73,8 @@ it hands its threads over, and lets the tasks in flight finish.`,
 		"how long tasks in flight have to finish, once it is told to stop")
 	cmd.Flags().StringVar(&flags.sealKey, "seal-key", "",
 		"seal the store every 10 s with the private key in `FILE`, as engine seal does")
+	cmd.Flags().StringSliceVar(&flags.webhookHosts, "webhook-allow", nil,
+		"a `HOST`, or host:port, that a run's webhook may be sent to; repeat it, or use commas (default none)")
 	flags.http = newHTTPFront(app, cmd.Flags())
 	flags.callbacks.addTo(cmd.Flags())
 	return cmd
@@ -127,6 +130,7 @@ func (f *serveFlags) engineConfig(app *cli.App) (ops.Config, error) {
 		return cfg, refusal.WrongCall("--ack-wait must be at least %v", minAckWait)
 	}
 	cfg.Store.Listen, cfg.Store.AckWait, cfg.OIDC = f.listen, f.ackWait, f.http.oidc
+	cfg.WebhookHosts = f.webhookHosts
 	embedded := cfg.Store.Dir != ""
 	if err := f.callbacks.check(app, embedded); err != nil {
 		return cfg, err

@@ -37,9 +37,10 @@ const parallelCreations = 16
 
 // Config is what a daemon is made of. All of it is needed.
 type Config struct {
-	Runner *service.Service
-	Store  *streams.Store
-	Logger *zap.Logger
+	Runner       *service.Service
+	Store        *streams.Store
+	Logger       *zap.Logger
+	WebhookHosts notice.WebhookHosts // may be empty
 	// OnDeployed is given the deployed graphs at the start, and then every second.
 	OnDeployed func(context.Context, []*graph.Graph) error
 	// Expire erases the memory items whose time is up, and CleanUp what deleted threads have left.
@@ -72,6 +73,7 @@ func New(ctx context.Context, cfg Config) *Daemon {
 	})
 	d.sweeper = &sweeper{store: cfg.Store, waker: d.waker, log: d.log, requests: make(chan struct{}, 1)}
 	d.notifier = newNotifier(ctx, notice.Publisher{Store: cfg.Store, Reader: cfg.Runner.Reader()}, &d.holds, d.log)
+	d.notifier.hosts = cfg.WebhookHosts
 	d.peers = newPeers(cfg.Store, d.sweeper)
 	return d
 }

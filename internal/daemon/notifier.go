@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,7 +21,9 @@ import (
 )
 
 const (
-	parallelNotices  = 32
+	parallelNotices = 32
+	// maxWebhooks may be under way at once, so that a host which is down does not hold up all else.
+	maxWebhooks      = 256
 	maxNoticeBackoff = 5 * time.Second
 	// faultTries is how often a notice is tried whose failure is not transient.
 	faultTries = 3
@@ -48,6 +51,9 @@ type notifier struct {
 	// Each spares a load of its thread.
 	foreseen *lru.Cache[string, streams.Notice]
 
+	hosts    notice.WebhookHosts
+	webhooks atomic.Int64 // under way
+
 	slots   chan struct{} // one for each thread that is loaded
 	waiting atomic.Int64
 	sending sync.WaitGroup
@@ -65,6 +71,9 @@ func newNotifier(ctx context.Context, publisher notice.Publisher, holds *hold.Se
 }
 
 func (n *notifier) foresee(p *fold.Proposal) {
+	if p.Thread.Webhook() != "" { // it needs the thread anyway
+		return
+	}
 	if foreseen, ok := n.publisher.Foresee(p); ok {
 		n.foreseen.Add(foreseen.ID, foreseen)
 	}
@@ -99,23 +108,44 @@ func (n *notifier) wait() { n.sending.Wait() }
 func (n *notifier) sendAll(key events.Key) {
 	var folded *history.Thread // so that a thread's next notice reads only what is new
 	for p, more := n.next(key); more; p, more = n.next(key) {
+		var webhook *notice.Webhook
 		for failures := 0; ; failures++ {
 			var err error
-			folded, err = n.send(folded, p)
+			folded, webhook, err = n.send(folded, p)
 			if err == nil || errors.Is(err, history.ErrNoThread) {
 				break
 			}
 			if isHopeless(err, failures+1) {
-				n.giveUp(p, err)
+				n.giveUp(p, "notice", err)
 				break
 			}
 			if !clock.Sleep(n.ctx, clock.Backoff(failures, maxNoticeBackoff)) {
 				return
 			}
 		}
-		n.holds.Release(p.held)
+		if webhook == nil {
+			n.holds.Release(p.held)
+		} else {
+			n.sending.Go(func() { n.post(p, webhook) })
+		}
 		n.waiting.Add(-1)
 	}
+}
+
+// post holds the record's message until its webhook is sent, so another service sends it if this one dies.
+func (n *notifier) post(p pendingNotice, webhook *notice.Webhook) {
+	err := fmt.Errorf("%d others were under way", maxWebhooks)
+	if n.webhooks.Add(1) <= maxWebhooks {
+		err = webhook.Send(n.ctx, n.hosts)
+	}
+	n.webhooks.Add(-1)
+	if err != nil && n.ctx.Err() != nil {
+		return
+	}
+	if err != nil {
+		n.giveUp(p, "webhook", err)
+	}
+	n.holds.Release(p.held)
 }
 
 func isHopeless(err error, tries int) bool {
@@ -125,29 +155,33 @@ func isHopeless(err error, tries int) bool {
 	return !streams.IsTransient(err) && tries >= faultTries
 }
 
-func (n *notifier) send(folded *history.Thread, p pendingNotice) (*history.Thread, error) {
+func (n *notifier) send(folded *history.Thread, p pendingNotice) (*history.Thread, *notice.Webhook, error) {
 	if foreseen, ok := n.foreseen.Peek(p.record.ID); ok {
 		n.foreseen.Remove(p.record.ID)
 		about := streams.RecordRef{Key: events.KeyOf(p.record.Thread), Seq: p.held.Seq}
-		return folded, n.publisher.PublishForeseen(n.ctx, about, foreseen)
+		return folded, nil, n.publisher.PublishForeseen(n.ctx, about, foreseen)
 	}
 	select {
 	case n.slots <- struct{}{}:
 		defer func() { <-n.slots }()
 	case <-n.ctx.Done():
-		return nil, n.ctx.Err()
+		return nil, nil, n.ctx.Err()
 	}
 	event, err := n.publisher.Reader.EventAt(n.ctx, folded, p.record, p.held.Seq)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return event.Thread, n.publisher.Publish(n.ctx, event)
+	if err := n.publisher.Publish(n.ctx, event); err != nil {
+		return event.Thread, nil, err
+	}
+	webhook, err := n.publisher.WebhookOf(n.ctx, event)
+	return event.Thread, webhook, err
 }
 
-func (n *notifier) giveUp(p pendingNotice, cause error) {
+func (n *notifier) giveUp(p pendingNotice, what string, cause error) {
 	err := n.publisher.Store.SetAside(n.ctx, streams.Rejection{
 		Time: p.record.Time, Kind: "notice", Graph: p.record.Graph, Thread: p.record.Thread,
-		Subject: p.subject, Sequence: p.held.Seq, Reason: "the run has no notice: " + cause.Error(),
+		Subject: p.subject, Sequence: p.held.Seq, Reason: "the run's " + what + " was not sent: " + cause.Error(),
 	})
-	n.log.warn("a run has no notice", err, zap.String("thread", p.record.Thread))
+	n.log.warn("a run's "+what+" was not sent", err, zap.String("thread", p.record.Thread))
 }

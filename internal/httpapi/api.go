@@ -42,6 +42,7 @@ type route struct {
 
 // New returns the API of an engine, which should be a fold service.
 func New(engine *ops.Engine, token string) *API {
+	engine.KeepChunks()
 	a := &API{engine: engine}
 	a.ctx, a.close = context.WithCancel(context.Background())
 	for _, e := range a.endpoints() {
@@ -92,17 +93,25 @@ type endpoint struct {
 func (a *API) endpoints() []endpoint {
 	return []endpoint{
 		{"GET /healthz", healthy, true},
+		{"GET /ok", healthy, true},
+		{"GET /info", info, true},
 		{"GET /readyz", a.ready, true},
 		{"GET /openapi.yaml", describe, true},
 
 		{"POST /assistants/search", a.searchAssistants, false},
+		{"POST /assistants/count", a.countAssistants, false},
 		{"GET /assistants/{assistant_id}", a.getAssistant, false},
 		{"GET /assistants/{assistant_id}/graph", a.getGraph, false},
+		{"GET /assistants/{assistant_id}/schemas", a.getSchemas, false},
+		{"GET /assistants/{assistant_id}/subgraphs", a.getSubgraphs, false},
+		{"GET /assistants/{assistant_id}/subgraphs/{namespace}", a.getSubgraphs, false},
 
 		{"POST /threads", a.createThread, false},
 		{"POST /threads/search", a.searchThreads, false},
 		{"POST /threads/count", a.countThreads, false},
+		{"POST /threads/prune", a.pruneThreads, false},
 		{"GET /threads/{thread_id}", a.getThread, false},
+		{"PATCH /threads/{thread_id}", a.labelThread, false},
 		{"DELETE /threads/{thread_id}", a.deleteThread, false},
 		{"POST /threads/{thread_id}/copy", a.copyThread, false},
 
@@ -123,6 +132,8 @@ func (a *API) endpoints() []endpoint {
 		{"POST /runs", a.createRun, false},
 		{"POST /runs/wait", a.waitRun, false},
 		{"POST /runs/stream", a.streamRun, false},
+		{"POST /runs/cancel", a.cancelRuns, false},
+		{"GET /runs/{run_id}/join", a.joinRun, false},
 		{"GET /runs/{run_id}/stream", a.joinStream, false},
 
 		{"GET /approvals", a.listApprovals, false},
@@ -196,6 +207,11 @@ func pathSegment(id string) string {
 }
 
 func healthy(x *exchange) error { return x.reply(map[string]any{"ok": true}) }
+
+// info is what a chat page asks for to see that it has found a server.
+func info(x *exchange) error {
+	return x.reply(object{"flags": object{"assistants": true, "crons": false, "langsmith": false}})
+}
 
 // ready tells nobody why it is not, since it takes no token.
 func (a *API) ready(x *exchange) error {

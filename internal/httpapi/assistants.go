@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,30 +62,46 @@ func (a *API) getAssistant(x *exchange) error {
 	return x.reply(found.json())
 }
 
-func (a *API) searchAssistants(x *exchange) error {
+// findAssistants takes the last of a request's options, and lists the assistants that they pick.
+func (a *API) findAssistants(x *exchange) (matches []assistant, _ error) {
 	id, name, metadata := x.in.text("graph_id"), strings.ToLower(x.in.text("name")), x.in.object("metadata")
-	by := x.in.choice("sort_by", "created_at", "updated_at", "assistant_id", "graph_id", "name")
-	ascending := x.in.choice("sort_order", "desc", "asc") == "asc"
-	page, keys := x.in.page(10), x.in.choices("select", assistantKeys...)
 	if err := x.in.done(); err != nil {
-		return err
+		return nil, err
 	}
 	deployed, err := a.engine.Deployments(x.ctx, x.caller())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var matches []assistant
 	for _, d := range deployed {
 		if id != "" && id != d.Graph || !strings.Contains(strings.ToLower(d.Graph), name) {
 			continue
 		}
 		found, err := a.assistant(x, d.Graph)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if events.Contains(found.metadata(), metadata) {
 			matches = append(matches, found)
 		}
+	}
+	return matches, nil
+}
+
+func (a *API) countAssistants(x *exchange) error {
+	matches, err := a.findAssistants(x)
+	if err != nil {
+		return err
+	}
+	return x.reply(len(matches))
+}
+
+func (a *API) searchAssistants(x *exchange) error {
+	by := x.in.choice("sort_by", "created_at", "updated_at", "assistant_id", "graph_id", "name")
+	ascending := x.in.choice("sort_order", "desc", "asc") == "asc"
+	page, keys := x.in.page(10), x.in.choices("select", assistantKeys...)
+	matches, err := a.findAssistants(x)
+	if err != nil {
+		return err
 	}
 	sortAssistants(matches, by, ascending)
 	if len(matches) > page.end() {
@@ -113,59 +128,4 @@ func sortAssistants(all []assistant, by string, ascending bool) {
 	if !ascending {
 		slices.Reverse(all)
 	}
-}
-
-type drawnEdge struct {
-	Source      string `json:"source"`
-	Target      string `json:"target"`
-	Conditional bool   `json:"conditional"`
-}
-
-func (a *API) getGraph(x *exchange) error {
-	if err := x.in.done(); err != nil {
-		return err
-	}
-	g, err := a.deployed(x, x.r.PathValue("assistant_id"))
-	if err != nil {
-		return err
-	}
-	var edges []drawnEdge
-	connect := func(sources, targets []string, conditional bool) {
-		for _, source := range sources {
-			for _, target := range targets {
-				edges = append(edges, drawnEdge{nodeID(source), nodeID(target), conditional})
-			}
-		}
-	}
-	for _, edge := range g.Edges {
-		connect(edge.From, edge.To, edge.Routed)
-	}
-	nodes := []object{{"id": nodeID(graph.Start), "type": "schema", "data": nodeID(graph.Start)}}
-	for _, name := range slices.Sorted(maps.Keys(g.Nodes)) {
-		node := g.Nodes[name]
-		nodes = append(nodes, object{"id": name, "type": "runnable", "data": object{"name": name, "kind": node.Kind}})
-		connect([]string{name}, node.Goto, true)
-		if node.OnError != nil {
-			connect([]string{name}, []string{node.OnError.To}, true)
-		}
-		if node.Undo != "" {
-			connect([]string{name}, []string{node.Undo}, true)
-		}
-	}
-	if g.ReachesAbort() {
-		nodes = append(nodes, object{"id": graph.Abort, "type": "schema", "data": graph.Abort})
-	}
-	nodes = append(nodes, object{"id": nodeID(graph.End), "type": "schema", "data": nodeID(graph.End)})
-	return x.reply(object{"nodes": nodes, "edges": edges})
-}
-
-// nodeID spells a graph's two ends as LangGraph does.
-func nodeID(name string) string {
-	switch name {
-	case graph.Start:
-		return "__start__"
-	case graph.End:
-		return "__end__"
-	}
-	return name
 }

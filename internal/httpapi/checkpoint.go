@@ -3,6 +3,7 @@ package httpapi
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // latest stands for the step of a thread's last checkpoint.
-const latest = -1
+const latest = math.MinInt
 
 // scope is a thread as LangGraph names it: the outermost thread, and a namespace
 // that leads to one of its subgraphs.
@@ -33,9 +34,12 @@ func (s scope) thread() string {
 	return id
 }
 
-// checkpoint names a step. Its ID has a fixed width, since clients sort IDs as text.
+// checkpointID has a fixed width, since clients sort IDs as text.
+func checkpointID(step int) string { return fmt.Sprintf("%012d", step) }
+
+// checkpoint names a step.
 func (s scope) checkpoint(step int) object {
-	id := fmt.Sprintf("%012d", step)
+	id := checkpointID(step)
 	return object{"thread_id": s.root, "checkpoint_ns": s.namespace, "checkpoint_id": id, "checkpoint_map": nil}
 }
 
@@ -66,8 +70,11 @@ func (o *options) rootStep(defaultID string) int {
 }
 
 func (o *options) step(key, id string) int {
-	if id == "" {
+	switch id {
+	case "":
 		return latest
+	case checkpointID(fold.BeforeFirst):
+		return fold.BeforeFirst
 	}
 	step, err := strconv.ParseUint(id, 10, 31)
 	if err != nil {

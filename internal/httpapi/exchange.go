@@ -89,7 +89,7 @@ func (x *exchange) read() error {
 	var body any
 	data = bytes.TrimSpace(charset.TrimMark(data))
 	if len(data) > 0 {
-		if err := events.Unmarshal(data, &body); err != nil {
+		if err := events.Unmarshal(mendHalves(data), &body); err != nil {
 			return badRequest("the body is not valid JSON: %v", err)
 		}
 	}

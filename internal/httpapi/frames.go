@@ -3,6 +3,7 @@ package httpapi
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
@@ -18,6 +19,8 @@ const (
 	modeTasks       = "tasks"
 	modeCheckpoints = "checkpoints"
 	modeMessages    = "messages-tuple"
+	modeTools       = "tools"
+	modeDebug       = "debug"
 )
 
 // streamOptions are what a client wants of a run's stream.
@@ -30,7 +33,8 @@ var defaultStream = streamOptions{modes: []string{modeValues}}
 
 // streamOptions takes those that are given, in place of s's.
 func (o *options) streamOptions(s streamOptions) streamOptions {
-	modes := o.choices("stream_mode", modeValues, modeUpdates, modeCustom, modeTasks, modeCheckpoints, modeMessages)
+	modes := o.choices("stream_mode",
+		modeValues, modeUpdates, modeCustom, modeTasks, modeCheckpoints, modeMessages, modeTools, modeDebug)
 	if len(modes) > 0 {
 		s.modes = slices.Compact(slices.Sorted(slices.Values(modes)))
 	}
@@ -60,65 +64,86 @@ func (s streamOptions) settings() object {
 type frame struct {
 	mode string
 	data func() any
+
+	// series, if set, names the frames that are counted together, such as the pieces of one message.
+	series string
+	past   bool        // it may have reached the client before this stream began
+	unless func() bool // may be nil
 }
 
-func fixed(mode string, data any) frame { return frame{mode, func() any { return data }} }
+func fixed(mode string, data any) frame { return frame{mode: mode, data: func() any { return data }} }
 
 func valuesFrame(c *fold.Checkpoint) frame {
-	return frame{modeValues, func() any { return valuesAt(c) }}
+	return frame{mode: modeValues, data: func() any { return valuesAt(c) }}
 }
 
 // framesOf lists an event's frames in every mode, so that their numbers do not
 // depend on the client's choice.
-func framesOf(e *watch.Event, s scope, run string) []frame {
+func (s *stream) framesOf(e *watch.Event, where scope) []frame {
 	switch e.Kind {
 	case watch.Checkpoint:
-		return checkpointFrames(e, s)
+		return s.checkpointFrames(e, where)
 	case watch.TaskStart:
-		return []frame{{modeTasks, func() any { return taskStartJSON(e.Task) }}}
+		return withDebug(modeTasks, "task", e.Task.Step, func() any { return taskStartJSON(e.Task) })
 	case watch.TaskEnd:
-		return []frame{{modeTasks, func() any { return taskEndJSON(e) }}}
+		return withDebug(modeTasks, "task_result", e.Task.Step, func() any { return taskEndJSON(e) })
 	case watch.Chunk:
-		frames := []frame{fixed(modeCustom, e.Value)}
-		if message := messageOf(e); message != nil {
-			frames = append(frames, fixed(modeMessages, []any{message, object{
-				"langgraph_node": e.Task.Node, "langgraph_step": e.Task.Step, "thread_id": s.root, "run_id": run,
-				"langgraph_checkpoint_ns": s.child(e.Task.Node, e.Task.ID).namespace,
-			}}))
-		}
-		return frames
+		return s.chunkFrames(e, where)
 	case watch.Stop:
-		return pauseFrames(e.Result)
+		if len(e.Path) > 0 {
+			return pauseFrames(e.Result, func() object { return nil })
+		}
+		return pauseFrames(e.Result, func() object { return valuesAt(s.state) })
 	}
 	return nil
 }
 
-func checkpointFrames(e *watch.Event, s scope) (frames []frame) {
+// withDebug returns a frame, and the same as the debug mode has it.
+func withDebug(mode, kind string, step int, data func() any) []frame {
+	return []frame{{mode: mode, data: data}, {mode: modeDebug, data: func() any {
+		return object{"type": kind, "step": step, "timestamp": events.TimeOf(time.Now()), "payload": data()}
+	}}}
+}
+
+func (s *stream) checkpointFrames(e *watch.Event, where scope) (frames []frame) {
 	if e.Record.Source == events.SourceLoop {
+		frames = s.returnedFrames(e, where)
 		for _, c := range e.Checkpoint.Contributions {
 			update := func() any { return object{c.Node: updatesOf(e.Checkpoint.Graph(), c)} }
-			frames = append(frames, frame{modeUpdates, update})
+			frames = append(frames, frame{mode: modeUpdates, data: update})
 		}
 	}
-	return append(frames, valuesFrame(e.Checkpoint), frame{modeCheckpoints, func() any {
-		state := stateJSON(views.Progress{Checkpoint: e.Checkpoint}, s)
+	frames = append(frames, valuesFrame(e.Checkpoint))
+	return append(frames, withDebug(modeCheckpoints, "checkpoint", e.Record.Step, func() any {
+		state := stateJSON(views.Progress{Checkpoint: e.Checkpoint}, where)
 		state["config"] = object{"configurable": state["checkpoint"]}
+		state["parent_config"] = object{"configurable": state["parent_checkpoint"]}
 		delete(state, "tasks")
 		delete(state, "interrupts")
 		return state
-	}})
+	})...)
 }
 
 // pauseFrames tells of open interrupts. A breakpoint has none, and shows only in the updates.
-func pauseFrames(result *events.Result) []frame {
+func pauseFrames(result *events.Result, values func() object) []frame {
 	if result == nil || result.Status != events.Interrupted {
 		return nil
 	}
-	pause := object{"__interrupt__": interruptsJSON(result.Interrupts)}
+	update := fixed(modeUpdates, object{"__interrupt__": interruptsJSON(result.Interrupts)})
 	if len(result.Interrupts) == 0 {
-		return []frame{fixed(modeUpdates, pause)}
+		return []frame{update}
 	}
-	return []frame{fixed(modeUpdates, pause), fixed(modeValues, pause)}
+	return []frame{update, {mode: modeValues, data: func() any { return withInterrupts(values(), result.Interrupts) }}}
+}
+
+// withInterrupts puts any open interrupts beside the values.
+func withInterrupts(values object, interrupts []events.Interrupt) object {
+	if len(interrupts) == 0 {
+		return values
+	}
+	both := object{"__interrupt__": interruptsJSON(interrupts)}
+	maps.Copy(both, values)
+	return both
 }
 
 func taskStartJSON(task watch.Task) object {
@@ -144,20 +169,4 @@ func taskEndJSON(e *watch.Event) object {
 		end["result"] = resultOf(append(slices.Clip(w.Updates), w.Update))
 	}
 	return end
-}
-
-// messageOf takes a text, or an object with a content, for a piece of a message.
-// Clients join the pieces that share an ID.
-func messageOf(e *watch.Event) object {
-	message := object{"type": "AIMessageChunk", "id": "run-" + e.Task.ID}
-	switch chunk := e.Value.(type) {
-	case string:
-		message["content"] = chunk
-	case object:
-		maps.Copy(message, chunk)
-	}
-	if message["content"] == nil {
-		return nil
-	}
-	return message
 }

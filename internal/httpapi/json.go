@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"math/big"
+	"regexp"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -41,4 +42,19 @@ func pick(objects []object, keys []string) []object {
 		}
 	}
 	return objects
+}
+
+// escapes matches an escaped backslash, a surrogate pair, or else half of one.
+var escapes = regexp.MustCompile(`(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\ud[89a-f][0-9a-f]{2}`)
+
+// mendHalves replaces each half of a surrogate pair that stands alone in a JSON text with U+FFFD, as a
+// browser does when it encodes text. JavaScript leaves one wherever a string is cut inside an emoji.
+func mendHalves(data []byte) []byte {
+	const half = `\ufffd`
+	return escapes.ReplaceAllFunc(data, func(escape []byte) []byte {
+		if len(escape) == len(half) {
+			return []byte(half)
+		}
+		return escape
+	})
 }

@@ -23,6 +23,22 @@ paths:
       responses:
         "202": {description: "It is delivered, now or earlier.", content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /ok:
+    get:
+      operationId: ok
+      summary: The same as /healthz, under LangGraph's name
+      security: []
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /info:
+    get:
+      operationId: info
+      summary: Which parts of LangGraph's API are served
+      security: []
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: object, properties: {flags: {type: object}}}}}}
+        default: {$ref: "#/components/responses/Error"}
   /readyz:
     get:
       operationId: ready
@@ -63,6 +79,22 @@ paths:
           headers: {X-Pagination-Next: {description: The next page's offset., schema: {type: integer}}}
           content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Assistant"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /assistants/count:
+    post:
+      operationId: countAssistants
+      summary: Count deployed graphs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                graph_id: {type: string}
+                name: {type: string, description: A part of the name.}
+                metadata: {type: object}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: integer}}}}
+        default: {$ref: "#/components/responses/Error"}
   "/assistants/{assistant_id}":
     parameters: [{$ref: "#/components/parameters/assistant_id"}]
     get:
@@ -76,8 +108,41 @@ paths:
     get:
       operationId: getGraph
       summary: Get its nodes and edges
+      parameters:
+        - name: xray
+          in: query
+          description: Draws the nodes of its subgraphs too, at every level or at so many.
+          schema: {oneOf: [{type: boolean}, {type: integer, minimum: 0}]}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Graph"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  "/assistants/{assistant_id}/schemas":
+    parameters: [{$ref: "#/components/parameters/assistant_id"}]
+    get:
+      operationId: getSchemas
+      summary: Get the JSON Schema of its state
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Schemas"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  "/assistants/{assistant_id}/subgraphs":
+    parameters: [{$ref: "#/components/parameters/assistant_id"}]
+    get:
+      operationId: getSubgraphs
+      summary: "Get the schemas of its subgraphs, by their nodes' names joined with |"
+      parameters: [{name: recurse, in: query, schema: {type: boolean}}]
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: object, additionalProperties: {$ref: "#/components/schemas/Schemas"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  "/assistants/{assistant_id}/subgraphs/{namespace}":
+    parameters:
+      - {$ref: "#/components/parameters/assistant_id"}
+      - {name: namespace, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getSubgraph
+      summary: Get the schemas of one subgraph
+      parameters: [{name: recurse, in: query, schema: {type: boolean}}]
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: object, additionalProperties: {$ref: "#/components/schemas/Schemas"}}}}}
         default: {$ref: "#/components/responses/Error"}
   /threads:
     post:
@@ -137,6 +202,22 @@ paths:
       responses:
         "200": {description: The answer., content: {application/json: {schema: {type: integer}}}}
         default: {$ref: "#/components/responses/Error"}
+  /threads/prune:
+    post:
+      operationId: pruneThreads
+      summary: Delete those of some threads that exist
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                thread_ids: {type: array, items: {type: string}}
+                strategy: {type: string, enum: [delete]}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: object, properties: {pruned_count: {type: integer}}}}}}
+        default: {$ref: "#/components/responses/Error"}
   "/threads/{thread_id}":
     parameters: [{$ref: "#/components/parameters/thread_id"}]
     get:
@@ -144,6 +225,21 @@ paths:
       summary: Get a thread
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Thread"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      operationId: updateThread
+      summary: "Set keys of a thread's metadata, and keep the others"
+      parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                metadata: {type: object}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Thread"}}}}
+        "204": {description: "Done, with the header Prefer: return=minimal."}
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: deleteThread
@@ -317,6 +413,7 @@ paths:
         - {name: stream_mode, in: query, schema: {type: array, items: {$ref: "#/components/schemas/StreamMode"}, description: By default the run's own.}}
         - {name: stream_subgraphs, in: query, schema: {type: boolean}}
         - {name: cancel_on_disconnect, in: query, schema: {type: boolean}}
+        - {name: checkpoint_id, in: query, schema: {type: string, description: "If it is one of the run's, only what follows it is sent."}}
         - {name: Last-Event-ID, in: header, schema: {type: string}}
       responses: {"200": {$ref: "#/components/responses/Stream"}, default: {$ref: "#/components/responses/Error"}}
   /runs:
@@ -344,6 +441,34 @@ paths:
       parameters: [{$ref: "#/components/parameters/actor"}, {$ref: "#/components/parameters/reason"}, {$ref: "#/components/parameters/idempotency_key"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RunBody"}}}}
       responses: {"200": {$ref: "#/components/responses/Stream"}, default: {$ref: "#/components/responses/Error"}}
+  /runs/cancel:
+    post:
+      operationId: cancelRuns
+      summary: "Cancel the named runs of a thread, or those with a status in one thread or in all"
+      parameters:
+        - {name: action, in: query, schema: {type: string, enum: [interrupt, rollback], default: interrupt}}
+        - {$ref: "#/components/parameters/actor"}
+        - {$ref: "#/components/parameters/reason"}
+        - {$ref: "#/components/parameters/idempotency_key"}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                thread_id: {type: string}
+                run_ids: {type: array, items: {type: string}}
+                status: {type: string, enum: [pending, running, all]}
+      responses: {"204": {description: Done.}, default: {$ref: "#/components/responses/Error"}}
+  "/runs/{run_id}/join":
+    parameters: [{$ref: "#/components/parameters/run_id"}]
+    get:
+      operationId: joinStatelessRun
+      summary: Wait until a run on a new thread stops
+      parameters: [{name: cancel_on_disconnect, in: query, schema: {type: boolean}}]
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Final"}}}}
+        default: {$ref: "#/components/responses/Error"}
   "/runs/{run_id}/stream":
     parameters: [{$ref: "#/components/parameters/run_id"}]
     get:
@@ -353,6 +478,7 @@ paths:
         - {name: stream_mode, in: query, schema: {type: array, items: {$ref: "#/components/schemas/StreamMode"}, description: By default the run's own.}}
         - {name: stream_subgraphs, in: query, schema: {type: boolean}}
         - {name: cancel_on_disconnect, in: query, schema: {type: boolean}}
+        - {name: checkpoint_id, in: query, schema: {type: string, description: "If it is one of the run's, only what follows it is sent."}}
         - {name: Last-Event-ID, in: header, schema: {type: string}}
       responses: {"200": {$ref: "#/components/responses/Stream"}, default: {$ref: "#/components/responses/Error"}}
   "/threads/{thread_id}/runs/{run_id}":
@@ -451,6 +577,7 @@ paths:
       parameters:
         - {name: namespace, in: query, required: true, schema: {type: string, description: "Labels joined by dots, or a JSON list."}}
         - {name: key, in: query, required: true, schema: {type: string}}
+        - {name: refresh_ttl, in: query, schema: {type: boolean, description: Starts its time to live anew.}}
       responses:
         "200":
           description: The answer.
@@ -477,6 +604,7 @@ paths:
               type: object
               properties:
                 namespace_prefix: {type: array, items: {type: string}}
+                refresh_ttl: {type: boolean, description: Starts the times to live of the found items anew.}
                 filter: {type: object}
                 query: {type: string}
                 limit: {type: integer, minimum: 1, maximum: 10000, default: 10}
@@ -800,6 +928,16 @@ components:
             type: object
             required: [source, target]
             properties: {source: {type: string}, target: {type: string}, conditional: {type: boolean}}
+    Schemas:
+      type: object
+      required: [graph_id, state_schema]
+      properties:
+        graph_id: {type: string}
+        state_schema: {type: object}
+        input_schema: {type: object}
+        output_schema: {type: object}
+        config_schema: {type: object, nullable: true}
+        context_schema: {type: object, nullable: true}
     Interrupt:
       type: object
       required: [id]
@@ -831,7 +969,7 @@ components:
       properties:
         thread_id: {type: string}
         checkpoint_ns: {type: string, description: "Empty, or node:task for a subgraph."}
-        checkpoint_id: {type: string, description: "The step, in 12 digits."}
+        checkpoint_id: {type: string, description: "The step, in 12 digits. -00000000001 has the starting values."}
         checkpoint_map: {type: object, nullable: true}
       nullable: true
     Task:
@@ -857,6 +995,7 @@ components:
           properties:
             source: {type: string, enum: [input, loop, update, fork]}
             step: {type: integer}
+            run_id: {type: string, description: The run or the edit that made it.}
             actor: {type: string}
             reason: {type: string}
         created_at: {type: string, format: date-time, nullable: true}
@@ -869,7 +1008,7 @@ components:
         - {type: array, items: {type: array, items: {description: "A field, then its value.", nullable: true}}}
       nullable: true
     Strategy: {type: string, enum: [enqueue, reject, interrupt, rollback], default: enqueue}
-    StreamMode: {type: string, enum: [values, updates, custom, tasks, checkpoints, messages-tuple]}
+    StreamMode: {type: string, enum: [values, updates, custom, tasks, checkpoints, messages-tuple, tools, debug]}
     RunStatus: {type: string, enum: [pending, running, success, error, timeout, interrupted]}
     Run:
       type: object
@@ -893,14 +1032,17 @@ components:
           properties:
             resume: {description: "An answer, or answers by interrupt ID.", nullable: true}
             update: {$ref: "#/components/schemas/Update"}
+            goto: {description: "A node, an object with node and input, or a list of those. They replace the scheduled tasks."}
         config:
           type: object
           properties:
             configurable: {type: object, description: Joins the context.}
+            metadata: {type: object, description: Joins the run's.}
+            tags: {description: "Ignored, as are run_name, run_id, max_concurrency and callbacks."}
             recursion_limit: {type: integer, minimum: 1, description: "The most supersteps of this run, in place of the graph's max_steps."}
         interrupt_before: {$ref: "#/components/schemas/Breakpoints"}
         interrupt_after: {$ref: "#/components/schemas/Breakpoints"}
-        context: {type: object, description: What nodes read as task.context.}
+        context: {type: object, description: What nodes read as task.context. Keys that start with __ are dropped.}
         metadata: {type: object}
         checkpoint: {$ref: "#/components/schemas/Checkpoint"}
         checkpoint_id: {type: string, description: The thread is rewound to it first.}
@@ -920,6 +1062,9 @@ components:
         durability: {type: string, enum: [sync, async, exit], description: Every run is sync.}
         checkpoint_during: {type: boolean, description: Every step is a checkpoint.}
         strict_resume: {type: boolean, description: Every resume is.}
+        after_seconds: {type: number, minimum: 0, description: The run is pending for so long.}
+        webhook: {type: string, description: A URL that is posted to when the run stops. Its host must be allowed.}
+        raise_error: {description: "Ignored, as are feedback_keys, langsmith_tracer and namespace."}
     Breakpoints:
       description: Nodes at which this run stops, besides the graph's own breakpoints; * is every node.
       oneOf:
@@ -927,7 +1072,7 @@ components:
         - {type: array, items: {type: string}}
     Final:
       type: object
-      description: "The values; or __interrupt__, a list of interrupts; or __error__, with error and message."
+      description: "The values, with any open interrupts as __interrupt__; or __error__, with error and message."
     Item:
       type: object
       required: [namespace, key]

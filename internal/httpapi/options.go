@@ -63,6 +63,13 @@ func (o *options) value(key string) events.Optional {
 	return events.Optional{Value: v, Present: present}
 }
 
+// ignore takes keys that only label or tune.
+func (o *options) ignore(keys ...string) {
+	for _, key := range keys {
+		o.value(key)
+	}
+}
+
 func take[T any](o *options, key, want string) T {
 	v := o.value(key).Value
 	typed, fits := v.(T)
@@ -152,6 +159,9 @@ func wholeNumber(v any) (_ int, whole bool) {
 func (o *options) texts(key string) []string {
 	repeated, inQuery := o.values[key].(queryValues)
 	v := o.value(key).Value
+	if inQuery && len(repeated) == 1 && repeated[0] == "" { // as Python's client writes None
+		return nil
+	}
 	if inQuery {
 		parsed, _ := events.ParseValue([]byte(repeated[0])) // what is no list stays text
 		if _, isList := parsed.([]any); !isList || len(repeated) > 1 {
@@ -196,12 +206,8 @@ func cut[T any](p page, all []T) []T { return all[min(p.offset, len(all)):min(p.
 
 // instead says what to do in place of an option that is not supported.
 var instead = map[string]string{
-	"config.tags":   "; use metadata",
-	"command.goto":  "; update the state with as_node, and then run without input",
-	"after_seconds": "; start the graph with a sleep node",
-	"webhook":       "; end the graph with an http node",
-	"supersteps":    "; create the thread with a graph_id, and then update its state",
-	"ttl":           " here; remove old threads with engine prune",
+	"supersteps": "; create the thread with a graph_id, and then update its state",
+	"ttl":        " here; remove old threads with engine prune",
 }
 
 // done refuses every key that is left, unless it asks for nothing.

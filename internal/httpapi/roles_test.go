@@ -90,19 +90,27 @@ edges:
 //	ann   bob   operator   auditor   admin   an admin of another graph   the store's token
 var roleRows = map[string]struct{ query, body, statuses string }{
 	"GET /healthz":      {"", "", "200 200 200 200 200 200 200"},
+	"GET /ok":           {"", "", "200 200 200 200 200 200 200"},
+	"GET /info":         {"", "", "200 200 200 200 200 200 200"},
 	"GET /readyz":       {"", "", "200 200 200 200 200 200 200"},
 	"GET /openapi.yaml": {"", "", "200 200 200 200 200 200 200"},
 
 	"POST /callbacks/{token}": {"", "", "404 404 404 404 404 404 404"}, // no token stands in for its URL
 
-	"POST /assistants/search":              {"", "", "200 200 200 200 200 200 200"},
-	"GET /assistants/{assistant_id}":       {"", "", "200 200 200 200 200 404 200"},
-	"GET /assistants/{assistant_id}/graph": {"", "", "200 200 200 200 200 404 200"},
+	"POST /assistants/search":                              {"", "", "200 200 200 200 200 200 200"},
+	"POST /assistants/count":                               {"", "", "200 200 200 200 200 200 200"},
+	"GET /assistants/{assistant_id}/schemas":               {"", "", "200 200 200 200 200 404 200"},
+	"GET /assistants/{assistant_id}/subgraphs":             {"", "", "200 200 200 200 200 404 200"},
+	"GET /assistants/{assistant_id}/subgraphs/{namespace}": {"", "", "200 200 200 200 200 404 200"},
+	"GET /assistants/{assistant_id}":                       {"", "", "200 200 200 200 200 404 200"},
+	"GET /assistants/{assistant_id}/graph":                 {"", "", "200 200 200 200 200 404 200"},
 
 	"POST /threads":                  {"", "", "200 200 200 403 200 200 200"},
 	"POST /threads/count":            {"", "", "200 200 200 200 200 200 200"},
 	"POST /threads/search":           {"", "", "200 200 200 200 200 200 200"},
 	"GET /threads/{thread_id}":       {"", "", "200 404 200 200 200 404 200"},
+	"POST /threads/prune":            {"", `{"thread_ids":["{thread_id}"]}`, "200 200 403 403 200 200 200"},
+	"PATCH /threads/{thread_id}":     {"", `{"metadata":{"title":"x"}}`, "200 404 403 403 200 404 200"},
 	"DELETE /threads/{thread_id}":    {"", "", "204 404 403 403 204 404 204"},
 	"POST /threads/{thread_id}/copy": {"", "", "200 404 403 403 200 404 200"},
 
@@ -123,6 +131,8 @@ var roleRows = map[string]struct{ query, body, statuses string }{
 	"POST /runs":                {"", countRun, "200 200 200 403 200 404 200"},
 	"POST /runs/wait":           {"", countRun, "200 200 200 403 200 404 200"},
 	"POST /runs/stream":         {"", countRun, "200 200 200 403 200 404 200"},
+	"POST /runs/cancel":         {"", `{"thread_id":"{thread_id}","run_ids":["{run_id}"]}`, "204 404 204 403 204 404 204"},
+	"GET /runs/{run_id}/join":   {"", "", "200 404 200 200 200 404 200"},
 	"GET /runs/{run_id}/stream": {"", "", "200 404 200 200 200 404 200"},
 
 	"GET /approvals":                {"", "", "200 200 200 200 200 200 200"},
@@ -185,11 +195,12 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		for i, caller := range callers {
 			thread, run, approval := subjectFor(ann, pattern)
 			ann.ok("PUT /store/items", `{"namespace":["users","ann"],"key":"k","value":"ann's secret"}`)
-			line := strings.NewReplacer("{thread_id}", thread, "{run_id}", run, "{approval_id}", approval,
-				"{assistant_id}", "count", "{checkpoint_id}", "0").Replace(pattern) + row.query
+			values := strings.NewReplacer("{thread_id}", thread, "{run_id}", run, "{approval_id}", approval,
+				"{assistant_id}", "count", "{checkpoint_id}", "0")
+			line := values.Replace(pattern) + row.query
 			before := f.everything(thread)
 
-			status, text := caller.raw(line, row.body, "X-Actor", "claimed")
+			status, text := caller.raw(line, values.Replace(row.body), "X-Actor", "claimed")
 			if strconv.Itoa(status) != statuses[i] {
 				t.Errorf("%s by caller %d: got %d %s, want %s", pattern, i, status, text, statuses[i])
 			}

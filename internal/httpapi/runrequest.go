@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/ops"
@@ -51,14 +52,17 @@ func readRunRequest(x *exchange, background bool) (*runRequest, error) {
 	r.readCommand(in)
 	r.Stops.Before, r.Stops.After = in.nodes("interrupt_before"), in.nodes("interrupt_after")
 	r.step = in.rootStep(r.readConfig(in))
-	r.readCompletion(in, background, x.key != "")
+	r.Delay = in.seconds("after_seconds")
+	r.Stops.Webhook = in.text("webhook")
+	r.readCompletion(in, background || r.Stops.Webhook != "", x.key != "")
 	r.readMetadata(in, strategy)
 	// Every run is as durable, resumable and strict as these can ask.
 	in.choice("durability", "sync", "async", "exit")
 	in.flag("checkpoint_during")
 	in.flag("stream_resumable")
 	in.flag("strict_resume")
-	if r.Alone && (r.Answers != nil || r.Update != nil || r.step != latest) {
+	in.ignore("raise_error", "feedback_keys", "langsmith_tracer", "namespace") // for the client itself, or LangSmith
+	if r.Alone && (r.hasCommand() || r.step != latest) {
 		in.fail(wrongCall(`"command" and "checkpoint" need a thread, and this run is stateless`))
 	}
 	return r, in.done()
@@ -72,14 +76,62 @@ func (r *runRequest) readCommand(in *options) {
 	if resume := command.value("resume"); resume.Value != nil { // as in LangGraph, null is no answer
 		r.Answers = []events.Answer{{Value: resume.Value}}
 	}
-	_ = command.done() // its fault is kept in the outer options
-	if r.Answers == nil && r.Update == nil {
+	r.Goto = command.targets("goto")
+	command.ignore("lg_name", "lc_direct_tool_output") // of JavaScript's new Command()
+	_ = command.done()                                 // its fault is kept in the outer options
+	if !r.hasCommand() {
 		return
 	}
 	if len(r.Input) > 0 {
 		in.fail(wrongCall(`"input" starts a new run and "command" goes on with one; give one of them`))
 	}
 	r.Input = nil
+}
+
+func (r *runRequest) hasCommand() bool { return r.Answers != nil || r.Update != nil || r.Goto != nil }
+
+// targets takes a node's name, a Send, or a list of those. It is nil if there is none.
+func (o *options) targets(key string) (targets events.Targets) {
+	v := o.value(key).Value
+	items, isList := v.([]any)
+	if !isList && !asksNothing(v) {
+		items = []any{v}
+	}
+	for _, item := range items {
+		target := events.Target{}
+		switch item := item.(type) {
+		case string:
+			target.Node = item
+		case object:
+			target.Node, _ = item["node"].(string)
+			target.Input = events.Some(item["input"])
+			if args, isClass := item["args"]; isClass { // of JavaScript's new Send()
+				target.Input = events.Some(args)
+			}
+		}
+		if target.Node == "" {
+			o.wrong(key, "a node's name, an object with a node and an input, or a list of those")
+		}
+		targets = append(targets, target)
+	}
+	return targets
+}
+
+// seconds takes a span of up to a century.
+func (o *options) seconds(key string) time.Duration {
+	seconds := -1.0
+	switch v := events.Rounded(o.value(key).Value).(type) {
+	case nil:
+		return 0
+	case int64:
+		seconds = float64(v)
+	case float64:
+		seconds = v
+	}
+	if seconds < 0 || seconds > longestTTL*60 {
+		o.wrong(key, "a number of seconds, from 0 up to a century")
+	}
+	return time.Duration(seconds * float64(time.Second))
 }
 
 // nodes takes a list of nodes, or "*". It is nil if there is none.
@@ -96,9 +148,11 @@ func (r *runRequest) readConfig(in *options) (checkpointID string) {
 	config := in.nested("config")
 	configurable := config.nested("configurable")
 	r.Stops.MaxSteps = config.count("recursion_limit", 0, 1, math.MaxInt32)
+	r.Metadata = ops.WithoutSecrets(config.object("metadata"))
+	config.ignore("tags", "run_name", "run_id", "max_concurrency", "callbacks")
 	_ = config.done() // its fault is kept in the outer options
 	checkpointID = configurable.text("checkpoint_id")
-	configurable.value("thread_id")
+	configurable.ignore("thread_id", "checkpoint_map")
 	if configurable.text("checkpoint_ns") != "" {
 		in.fail(unsupported("config.configurable.checkpoint_ns", "; a subgraph changes only through its owner"))
 	}
@@ -116,15 +170,17 @@ func (r *runRequest) readCompletion(in *options, background, keyed bool) {
 	can := r.Alone && !background
 	if choice == "delete" && !can {
 		in.fail(unsupported("on_completion",
-			` as "delete" here; only a stateless run that is waited for or streamed deletes its thread`))
+			` as "delete" here; only a stateless run that is waited for or streamed, with no webhook, deletes its thread`))
 	}
 	r.deletesThread = choice == "delete" || can && !keyed && choice != "keep" && choice != "continue"
 }
 
-// readMetadata adds the settings that differ from their defaults.
+// readMetadata adds the run's own to the config's, and the settings that differ from their defaults.
 func (r *runRequest) readMetadata(in *options, strategy string) {
-	r.Metadata = in.object("metadata")
-	if r.Metadata[settingsKey] != nil {
+	metadata := object{}
+	maps.Copy(metadata, r.Metadata)
+	maps.Copy(metadata, in.object("metadata"))
+	if metadata[settingsKey] != nil {
 		in.fail(wrongCall("the key %q of the metadata is reserved", settingsKey))
 	}
 	settings := r.stream.settings()
@@ -132,10 +188,11 @@ func (r *runRequest) readMetadata(in *options, strategy string) {
 		settings["multitask_strategy"] = strategy
 	}
 	if len(settings) > 0 {
-		if r.Metadata == nil {
-			r.Metadata = object{}
-		}
-		r.Metadata[settingsKey] = settings
+		metadata[settingsKey] = settings
+	}
+	r.Metadata = nil
+	if len(metadata) > 0 {
+		r.Metadata = metadata
 	}
 }
 
@@ -169,6 +226,8 @@ func inOptions(err error) error {
 	switch {
 	case errors.Is(err, ops.ErrOtherContext):
 		return unsupported("context", " with other values here: "+ops.ErrOtherContext.Error())
+	case errors.Is(err, ops.ErrWebhookHost):
+		return unsupported("webhook", " here: "+err.Error()+"; name it in --webhook-allow of engine serve")
 	case errors.Is(err, ops.ErrNamedAnswer):
 		return unsupported("command.resume",
 			" as a map from an earlier checkpoint, where interrupts get new IDs; run from it, and then answer")

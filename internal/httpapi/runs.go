@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -64,6 +63,7 @@ func (a *API) waitRun(x *exchange) error {
 		return err
 	}
 	defer a.cancelIfGone(x, request.cancelOnDisconnect, request.Thread, outcome.Call)
+	x.w.Header().Set("Location", x.runPath(outcome.Call)+"/join") // where a client waits again after a break
 	result := outcome.Result
 	if stopped(outcome) && !outcome.Repeated { // a repeat finds the thread as later runs have left it
 		err = a.replyFinal(x, result)
@@ -86,6 +86,7 @@ func (a *API) joinRun(x *exchange) error {
 		return err
 	}
 	defer a.cancelIfGone(x, cancels, run.Thread, run.ID)
+	x.w.Header().Set("Location", x.runPath(run.ID)+"/join")
 	_, err = a.await(x, run.Thread, run.ID)
 	return err
 }
@@ -147,14 +148,12 @@ func (a *API) replyFinal(x *exchange, result *events.Result) error {
 		return x.reply(object{"__error__": cancelledJSON()})
 	case result.Error != nil:
 		return x.reply(object{"__error__": errorJSON(result.Error)})
-	case len(result.Interrupts) > 0:
-		return x.reply(object{"__interrupt__": interruptsJSON(result.Interrupts)})
 	}
 	values, err := a.valuesIn(x, result)
 	if err != nil {
 		return err
 	}
-	return x.reply(values)
+	return x.reply(withInterrupts(values, result.Interrupts))
 }
 
 // cancelIfGone stops a run whose client has left. A server that stops leaves the
@@ -194,38 +193,6 @@ func (a *API) cleanUp(what string, do func(context.Context) error) {
 	if err := do(ctx); err != nil && ops.Code(err) != ops.UnknownThread {
 		a.engine.Logger().Warn(what+" failed", zap.Error(err))
 	}
-}
-
-// cancelRun has stored the cancel when it answers, whether or not it is asked to wait.
-func (a *API) cancelRun(x *exchange) error {
-	waits, action, reason := x.in.flag("wait"), x.in.choice("action", interrupt, rollback), x.in.text("reason")
-	if err := x.in.done(); err != nil {
-		return err
-	}
-	run, err := a.findRun(x)
-	if err != nil {
-		return err
-	}
-	by := x.writer()
-	by.Reason = cmp.Or(reason, by.Reason)
-	if action == rollback && (run.Started || run.Active()) {
-		_, err = a.engine.RollBack(x.ctx, ops.CallRequest{Caller: by, Thread: run.Thread, Call: run.ID})
-	} else {
-		// A run that has paused is a success, and stays one. One that has failed is
-		// cancelled, or a resume of all failed threads would go on with it.
-		_, err = a.engine.Cancel(x.ctx, ops.CancelRequest{
-			Caller: by, Thread: run.Thread, Run: run.ID, OnlyIfActive: run.Status != events.Failed,
-			Undo: ops.OnlyStop,
-		})
-	}
-	if err != nil {
-		return err
-	}
-	if waits {
-		return x.noContent()
-	}
-	x.w.WriteHeader(http.StatusAccepted)
-	return nil
 }
 
 // isUnavailable reports whether the answer is a 503, after which a client tries again.

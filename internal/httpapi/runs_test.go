@@ -224,8 +224,8 @@ func TestWrongCallsNameTheirFault(t *testing.T) {
 	f := newFixture(t)
 	runs := "POST " + f.thread("t") + "/runs"
 	for option, name := range map[string]string{
-		`"webhook":"/hook"`: "webhook", `"after_seconds":5`: "after_seconds",
-		`"command":{"goto":"first"}`: "command.goto", `"config":{"tags":["a"]}`: "config.tags", `"stream_mode":["debug"]`: "debug",
+		`"webhook":"http://127.0.0.1/hook"`: "--webhook-allow", `"command":{"graph":"__parent__"}`: "command.graph",
+		`"config":{"timeout":5}`: "config.timeout", `"stream_mode":["events"]`: "events",
 		`"multitask_strategy":"x"`: "multitask_strategy", `"on_completion":"delete"`: "on_completion", `"inptu":{"n":1}`: "inptu",
 	} {
 		f.fails(runs, `{"assistant_id":"count",`+option+`}`, 422, "unsupported", name)
@@ -241,7 +241,7 @@ func TestWrongCallsNameTheirFault(t *testing.T) {
 	f.fails("POST /threads", `{"ttl":{"ttl":5}}`, 422, "unsupported", "ttl")
 	f.fails("POST /threads", `{"thread_id":""}`, 422, "wrong_call", "thread ID")
 	f.fails("POST /threads/search", `{"limit":-1}`, 422, "wrong_call", "limit")
-	f.fails("PATCH /threads/t", `{}`, 405, "wrong_method", "PATCH")
+	f.fails("PUT /threads/t", `{}`, 405, "wrong_method", "PUT")
 	f.fails("POST /runs/crons", `{}`, 404, "unknown_route", "/runs/crons")
 }
 

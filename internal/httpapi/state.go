@@ -25,7 +25,7 @@ func checkpointMetadata(c *fold.Checkpoint) object {
 	}
 	return object{
 		"source": source, "step": int64(r.Step), "parents": object{},
-		"graph_id": r.Graph, "actor": r.Actor, "reason": r.Reason,
+		"run_id": c.Call, "graph_id": r.Graph, "assistant_id": r.Graph, "actor": r.Actor, "reason": r.Reason,
 	}
 }
 
@@ -44,14 +44,12 @@ func stateJSON(p views.Progress, s scope) object {
 	}
 	whole := c.Whole()
 	state := object{
-		"values": forClients(c.Graph(), whole.Values), "next": whole.Next, "tasks": tasks, "interrupts": interrupts,
+		"values": fold.LangChainValues(c.Graph(), whole.Values), "next": whole.Next, "tasks": tasks, "interrupts": interrupts,
 		"metadata": checkpointMetadata(c), "created_at": c.Record.Time,
-		"checkpoint": s.checkpoint(whole.Step), "parent_checkpoint": nil,
+		"checkpoint": s.checkpoint(whole.Step), "parent_checkpoint": s.checkpoint(whole.Step - 1),
 	}
 	if c.Record.From != nil {
 		state["parent_checkpoint"] = s.checkpoint(c.Record.From.Step) // a rewind is a branch
-	} else if whole.Step > 0 {
-		state["parent_checkpoint"] = s.checkpoint(whole.Step - 1)
 	}
 	return state
 }
@@ -109,6 +107,9 @@ func (a *API) progressAt(x *exchange, thread string, step int) (found views.Prog
 }
 
 func (a *API) stateAt(x *exchange, s scope, step int, subgraphs bool) (object, error) {
+	if step == fold.BeforeFirst {
+		return a.stateBeforeFirst(x, s)
+	}
 	progress, err := a.progressAt(x, s.thread(), step)
 	if err != nil {
 		return nil, err
@@ -125,6 +126,17 @@ func (a *API) stateAt(x *exchange, s scope, step int, subgraphs bool) (object, e
 			return nil, err
 		}
 	}
+	return state, nil
+}
+
+// stateBeforeFirst is the parent of step 0, from which a chat page runs an edit of its first message.
+func (a *API) stateBeforeFirst(x *exchange, s scope) (object, error) {
+	if _, err := a.engine.Header(x.ctx, x.about(s.thread())); err != nil {
+		return nil, err
+	}
+	state := stateJSON(views.Progress{}, s)
+	state["checkpoint"] = s.checkpoint(fold.BeforeFirst)
+	state["metadata"] = object{"source": "input", "step": fold.BeforeFirst, "parents": object{}}
 	return state, nil
 }
 
@@ -172,7 +184,7 @@ func (a *API) getHistory(x *exchange) error {
 	}
 	first, last := 0, min(h.Step, before-1)
 	if at.step != latest {
-		first, last = at.step, min(last, at.step)
+		first, last = max(0, at.step), min(last, at.step)
 	} else if len(metadata) == 0 {
 		first = max(0, last-limit+1)
 	}

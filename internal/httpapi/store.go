@@ -94,8 +94,16 @@ func (a *API) putItem(x *exchange) error {
 	return x.noContent()
 }
 
+// renewIf starts the items' times to live anew, if the client has asked for that.
+func (a *API) renewIf(x *exchange, wanted bool, items ...memory.Item) error {
+	if !wanted {
+		return nil
+	}
+	return a.engine.RenewItems(x.ctx, ops.RenewRequest{Caller: x.caller(), Items: items})
+}
+
 func (a *API) getItem(x *exchange) error {
-	namespace, key := x.in.namespace("namespace"), x.in.required("key")
+	namespace, key, renews := x.in.namespace("namespace"), x.in.required("key"), x.in.flag("refresh_ttl")
 	if err := x.in.done(); err != nil {
 		return err
 	}
@@ -104,6 +112,9 @@ func (a *API) getItem(x *exchange) error {
 		return x.reply(nil)
 	}
 	if err != nil {
+		return err
+	}
+	if err := a.renewIf(x, renews, item); err != nil {
 		return err
 	}
 	return x.reply(item)
@@ -122,7 +133,7 @@ func (a *API) deleteItem(x *exchange) error {
 }
 
 func (a *API) searchItems(x *exchange) error {
-	prefix, page := x.in.namespace("namespace_prefix"), x.in.page(10)
+	prefix, page, renews := x.in.namespace("namespace_prefix"), x.in.page(10), x.in.flag("refresh_ttl")
 	query := memory.Query{
 		Text: x.in.text("query"), Filter: x.in.object("filter"), Limit: page.limit, Offset: page.offset,
 	}
@@ -131,6 +142,9 @@ func (a *API) searchItems(x *exchange) error {
 	}
 	results, err := a.engine.SearchItems(x.ctx, ops.SearchRequest{Caller: x.caller(), Prefix: prefix, Query: query})
 	if err != nil {
+		return err
+	}
+	if err := a.renewIf(x, renews, results.Items...); err != nil {
 		return err
 	}
 	return x.reply(results)

@@ -5,37 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/internal/watch"
 )
-
-// position is an event's ID: a place in the log, and how many frames of the record
-// after it have been sent.
-type position struct {
-	cursor watch.Cursor
-	frames int
-}
-
-func (p position) String() string { return fmt.Sprintf("%v.%d", p.cursor, p.frames) }
-
-func parsePosition(id string) (p position, err error) {
-	cursor, rest, _ := strings.Cut(id, ".")
-	frames, _, _ := strings.Cut(rest, ".")
-	p.cursor, err = watch.ParseCursor(cursor)
-	if err == nil {
-		p.frames, err = strconv.Atoi(frames)
-	}
-	if err != nil || p.frames < 0 {
-		return p, wrongCall("%.64q is not the ID of an event; send Last-Event-ID as the stream gave it", id)
-	}
-	return p, nil
-}
 
 // stream sends one run as server-sent events.
 type stream struct {
@@ -46,6 +24,8 @@ type stream struct {
 	// at is how far the client has come. It is ahead of the log's events while
 	// those that the client has had are passed over.
 	at      position
+	sent    tally
+	shown   *int // the step whose state the client has without this stream; may be nil
 	filter  watch.CallFilter
 	state   *fold.Checkpoint // the thread's last
 	between int              // counts the frames that are no record's, to make their IDs differ
@@ -53,8 +33,8 @@ type stream struct {
 	sentAt  time.Time        // of the last byte
 }
 
-func (a *API) watch(s *stream, after *watch.Cursor) (*watch.Watcher, error) {
-	options := watch.Options{After: after, Subgraphs: s.subgraphs}
+func (a *API) watch(s *stream, options watch.Options) (*watch.Watcher, error) {
+	options.Subgraphs = s.subgraphs
 	return a.engine.Watch(s.ctx, ops.WatchRequest{Caller: s.caller(), Thread: s.thread, Options: options})
 }
 
@@ -64,7 +44,7 @@ func (a *API) streamRun(x *exchange) error {
 		return err
 	}
 	s := &stream{exchange: x, streamOptions: request.stream, thread: request.Thread}
-	w, err := a.watch(s, nil) // before the run starts, so that none of its chunks is missed
+	w, err := a.watch(s, watch.Options{}) // before the run starts, so that none of its chunks is missed
 	if err != nil {
 		return err
 	}
@@ -81,7 +61,7 @@ func (a *API) streamRun(x *exchange) error {
 	}
 	if earlier != nil {
 		s.at = position{cursor: earlier.From}
-		return a.followFrom(s, true)
+		return a.followFrom(s, earlier, true)
 	}
 	if err := s.open(true); err != nil {
 		return err
@@ -107,7 +87,8 @@ func (a *API) joinStream(x *exchange) error {
 	}
 	s := &stream{exchange: x, thread: run.Thread, run: run.ID, at: position{cursor: run.From}}
 	s.streamOptions = x.in.streamOptions(settingsOf(run).streamOptions(defaultStream))
-	cancels := x.in.flag("cancel_on_disconnect")
+	cancels, shown := x.in.flag("cancel_on_disconnect"), x.in.step("checkpoint_id", x.in.text("checkpoint_id"))
+	x.in.ignore("namespace") // the client filters by it
 	if err := x.in.done(); err != nil {
 		return err
 	}
@@ -115,16 +96,19 @@ func (a *API) joinStream(x *exchange) error {
 	if err != nil {
 		return err
 	}
+	if !resumes && run.Started && shown > run.From.Step() && shown <= run.Until.Step() {
+		s.shown = &shown
+	}
 	if !run.Active() && s.at.cursor.String() >= run.Until.String() {
 		return errors.Join(s.open(false), s.end(runStatus(run.Status)))
 	}
 	defer a.cancelIfGone(x, cancels, run.Thread, run.ID)
-	return a.followFrom(s, !resumes)
+	return a.followFrom(s, run, !resumes)
 }
 
 // followFrom sends a run's events from the stream's position on.
-func (a *API) followFrom(s *stream, withMetadata bool) error {
-	w, err := a.watch(s, new(s.at.cursor))
+func (a *API) followFrom(s *stream, run *views.Call, withMetadata bool) error {
+	w, err := a.watch(s, watch.Options{After: new(s.at.cursor), Since: run.Created.Std()})
 	if err != nil {
 		return err
 	}
@@ -140,7 +124,7 @@ func (s *stream) resumeFrom(id string) (resumes bool, _ error) {
 	if id == "" || id == "-1" || id == "0" {
 		return false, nil
 	}
-	last, err := parsePosition(id)
+	last, err := parseEventID(id, &s.sent)
 	if err == nil && last.cursor.String() >= s.at.cursor.String() {
 		s.at = last
 	}
@@ -194,20 +178,23 @@ func (s *stream) take(e *watch.Event) (over bool, _ error) {
 	if s.filter.Drops(e) {
 		return true, s.end(interrupted)
 	}
-	if !s.filter.Admits(e) {
+	if !s.filter.Admits(e) || s.isShown(e) {
 		s.pass(e.Cursor)
 		return false, nil
 	}
 	var frames []frame
 	if !started && resumes(e) { // a resume makes no checkpoint, and yet its stream begins with the values
-		frames = append(frames, valuesFrame(s.state))
+		frames = append(openCallFrames(s.state), valuesFrame(s.state))
 	}
 	where := scope{root: s.thread}
 	for _, step := range e.Path {
 		where = where.child(step.Node, step.Task)
 	}
-	if err := s.sendFrames(append(frames, framesOf(e, where, s.run)...), where, e.Cursor); err != nil {
+	if err := s.sendFrames(append(frames, s.framesOf(e, where)...), where, e.Cursor); err != nil {
 		return true, err
+	}
+	if own && e.Kind == watch.Checkpoint {
+		s.sent.endStep()
 	}
 	if !own || e.Kind != watch.Stop {
 		s.pass(e.Cursor)
@@ -215,6 +202,16 @@ func (s *stream) take(e *watch.Event) (over bool, _ error) {
 	}
 	s.result = e.Result
 	return true, s.conclude(e.Status, e.Result.Error)
+}
+
+// isShown reports whether an event is part of the state that the client has said it has.
+func (s *stream) isShown(e *watch.Event) bool {
+	own := len(e.Path) == 0
+	if s.shown == nil || own && e.Kind == watch.Stop {
+		return false
+	}
+	step := e.Cursor.Step()
+	return step < *s.shown || step == *s.shown && own && e.Kind == watch.Checkpoint
 }
 
 func resumes(e *watch.Event) bool {
@@ -237,6 +234,8 @@ func (s *stream) sendFrames(frames []frame, where scope, cursor watch.Cursor) er
 		id := ""
 		switch {
 		case !slices.Contains(s.modes, f.mode), ofRecord && i < s.at.frames, !ofRecord && s.at.frames > 0:
+			continue
+		case f.unless != nil && f.unless(), !s.sent.admit(f):
 			continue
 		case ofRecord:
 			s.at.frames = i + 1
@@ -264,7 +263,7 @@ func eventName(mode string, where scope) string {
 
 // sendStanding tells where the thread stands, for a request that found nothing to do.
 func (s *stream) sendStanding(result *events.Result, values object) error {
-	frames := append([]frame{fixed(modeValues, values)}, pauseFrames(result)...)
+	frames := append([]frame{fixed(modeValues, values)}, pauseFrames(result, func() object { return values })...)
 	if err := s.sendFrames(frames, scope{root: s.thread}, s.at.cursor); err != nil {
 		return err
 	}
@@ -291,7 +290,7 @@ func (s *stream) write(id, event string, data any) error {
 	if err != nil {
 		return err
 	}
-	return s.send(fmt.Appendf(nil, "id: %s\nevent: %s\ndata: %s\n\n", id, event, text))
+	return s.send(fmt.Appendf(nil, "id: %s%v\nevent: %s\ndata: %s\n\n", id, &s.sent, event, text))
 }
 
 func (s *stream) send(data []byte) error {

@@ -31,11 +31,11 @@ func TestStreamModes(t *testing.T) {
 	f := newFixture(t)
 	all, _ := f.stream("POST "+f.thread("t")+"/runs/stream",
 		`{"assistant_id":"count","input":{},"stream_mode":["values","updates","custom","tasks","checkpoints","messages-tuple"]}`)
-	wantNames(t, all, "metadata values checkpoints tasks custom messages custom messages custom tasks updates values checkpoints "+
+	wantNames(t, all, "metadata values checkpoints tasks custom custom messages custom tasks updates values checkpoints "+
 		"tasks tasks updates values checkpoints end")
 	for at, part := range map[int]string{
-		1: `{"log":[],"n":0}`, 2: `"next":["first"]`, 3: `"input":{"log":[],"n":0}`, 4: `"Hel"`, 5: `[{"content":"Hel","id":`,
-		7: `"langgraph_node":"first"`, 8: `{"percent":50}`, 9: `"result":{"log":["first"],"n":1}`, 10: `{"first":{"log":["first"],"n":1}}`, 18: `"status":"success"`,
+		1: `{"log":[],"n":0}`, 2: `"next":["first"]`, 3: `"input":{"log":[],"n":0}`, 4: `"Hel"`, 6: `[{"content":"lo","id":`,
+		7: `{"percent":50}`, 8: `"result":{"log":["first"],"n":1}`, 9: `{"first":{"log":["first"],"n":1}}`, 17: `"status":"success"`,
 	} {
 		wantData(t, all[at], part)
 	}

@@ -2,6 +2,8 @@ package httpapi
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/ops"
@@ -77,7 +79,45 @@ func (a *API) createThread(x *exchange) error {
 	return a.replyThread(x, id)
 }
 
+func (a *API) labelThread(x *exchange) error {
+	metadata := x.in.object("metadata")
+	if err := x.in.done(); err != nil {
+		return err
+	}
+	request := ops.LabelRequest{Caller: x.writer(), Thread: x.thread(), Metadata: metadata}
+	if _, err := a.engine.Label(x.ctx, request); err != nil {
+		return err
+	}
+	if strings.Contains(x.r.Header.Get("Prefer"), "return=minimal") {
+		return x.noContent()
+	}
+	return a.replyThread(x, x.thread())
+}
+
+// pruneThreads deletes those of the named threads that exist.
+func (a *API) pruneThreads(x *exchange) error {
+	ids := x.in.texts("thread_ids")
+	x.in.choice("strategy", "delete") // a log cannot keep only its latest checkpoint
+	if err := x.in.done(); err != nil {
+		return err
+	}
+	pruned := 0
+	for _, id := range ids {
+		_, err := a.engine.Header(x.ctx, x.about(id))
+		if ops.Code(err) == ops.UnknownThread {
+			continue
+		}
+		_, err = a.engine.Delete(x.ctx, ops.DeleteRequest{Caller: x.writerWith(deleteSuffix), Thread: id})
+		if err != nil {
+			return fmt.Errorf("pruning has stopped at %q, after %d others: %w", id, pruned, err)
+		}
+		pruned++
+	}
+	return x.reply(object{"pruned_count": pruned})
+}
+
 func (a *API) getThread(x *exchange) error {
+	x.in.ignore("include") // it asks for more keys, and all that there are come anyway
 	if err := x.in.done(); err != nil {
 		return err
 	}
@@ -118,6 +158,12 @@ func (a *API) copyThread(x *exchange) error {
 	}
 	if err != nil && ops.Code(err) != ops.Exists { // only an earlier try can have taken the ID
 		return err
+	}
+	if err == nil { // the copy ends at the checkpoint, and the metadata may have been set since
+		label := ops.LabelRequest{Caller: x.caller(), Thread: id, Metadata: t.Metadata}
+		if _, err := a.engine.Label(x.ctx, label); err != nil {
+			return err
+		}
 	}
 	return a.replyThread(x, id)
 }

@@ -105,7 +105,7 @@ func TestHistoryAndTimeTravel(t *testing.T) {
 	history := f.ok("POST "+thread+"/history", "")
 	history.at("*.next").is(`[[],["second"],["first"]]`)
 	history.at("*.metadata.source").is(`["loop","loop","input"]`)
-	history.at("*.parent_checkpoint.checkpoint_id").is(`["000000000001","000000000000",null]`)
+	history.at("*.parent_checkpoint.checkpoint_id").is(`["000000000001","000000000000","-00000000001"]`)
 	history.at("2.tasks.0.result").is(`{"log":["first"],"n":1}`)
 	for query, want := range map[string]string{
 		`{"limit":2}`: `[2,1]`, `{"before":"000000000002","limit":1}`: `[1]`, `{"before":"0"}`: `[]`,

@@ -47,7 +47,7 @@ func Start(ctx context.Context, engine *ops.Engine, cfg Config) (*Server, error)
 		Engine: engine, Store: parts.Store, Definition: parts.Runner.Reader().Definition, EarlyWait: cfg.EarlyWait,
 	})
 	s.daemon = daemon.New(life, daemon.Config{
-		Runner: parts.Runner, Store: parts.Store, Logger: engine.Logger(),
+		Runner: parts.Runner, Store: parts.Store, Logger: engine.Logger(), WebhookHosts: parts.WebhookHosts,
 		OnDeployed: s.triggers.Follow, Expire: parts.Memory.NewSweeper().Sweep, CleanUp: engine.CleanUp,
 	})
 	s.withdraw = sync.OnceFunc(func() {

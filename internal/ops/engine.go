@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -29,6 +31,8 @@ type Config struct {
 	Memory    memory.Options
 	Callbacks CallbackConfig
 	OIDC      OIDCConfig // if it has an issuer, that one's tokens are taken beside the users' own
+	// WebhookHosts are the only ones that a run's webhook may name: each a host, or host:port.
+	WebhookHosts []string
 	// Observers that are an [io.Closer] are closed with the engine.
 	Observers []Observer
 	// Index may be nil. Without one, SQL is refused.
@@ -42,6 +46,8 @@ type Backend struct {
 	Store  *streams.Store
 	Memory *memory.Memory
 	Index  index.Index // may be nil
+
+	WebhookHosts notice.WebhookHosts
 }
 
 // Engine is an open store with the operations on it. It is safe for concurrent use.
@@ -57,14 +63,21 @@ type Engine struct {
 	prover audit.Prover
 	logger *zap.Logger
 
-	callbacks callbacks
-	observers []Observer // to close
+	callbacks    callbacks
+	webhookHosts notice.WebhookHosts
+	observers    []Observer // to close
+
+	keepChunks   sync.Once
+	recentChunks atomic.Pointer[streams.RecentChunks]
 }
 
 // Open opens the store, and starts a runner on it unless it is only to be read.
 func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	logger := cmp.Or(cfg.Store.Logger, zap.NewNop())
 	cfg.Store.Logger = logger
+	if err := notice.WebhookHosts(cfg.WebhookHosts).Validate(); err != nil {
+		return nil, errors.Join(err, closeAll(cfg.Observers))
+	}
 	issuer, err := discover(ctx, cfg.OIDC)
 	if err != nil {
 		return nil, errors.Join(err, closeAll(cfg.Observers))
@@ -73,7 +86,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	if err != nil {
 		return nil, errors.Join(err, closeAll(cfg.Observers))
 	}
-	backend := Backend{Store: store, Memory: memory.New(store, cfg.Memory)}
+	backend := Backend{Store: store, Memory: memory.New(store, cfg.Memory), WebhookHosts: cfg.WebhookHosts}
 	callbacks, err := openCallbacks(store, cfg.Callbacks)
 	if err == nil && cfg.Store.Mode != streams.ReadOnly && cfg.Store.Mode != streams.Worker {
 		backend.Runner, err = startRunner(backend, cfg, callbacks)
@@ -113,6 +126,7 @@ func startRunner(backend Backend, cfg Config, callbacks callbacks) (runner *serv
 // those that read or change one thread, which need no more than the runner's log.
 func New(backend Backend) *Engine {
 	e := &Engine{runner: backend.Runner, store: backend.Store, memory: backend.Memory, logger: zap.NewNop()}
+	e.webhookHosts = backend.WebhookHosts
 	if e.store != nil {
 		e.views, e.users = views.New(e.store), users.New(e.store)
 		e.reader, e.prover = e.views.Reader(), ledger.NewProver(e.store)
@@ -125,7 +139,7 @@ func New(backend Backend) *Engine {
 
 // Backend returns the engine's parts.
 func (e *Engine) Backend() Backend {
-	return Backend{Runner: e.runner, Store: e.store, Memory: e.memory, Index: e.index}
+	return Backend{Runner: e.runner, Store: e.store, Memory: e.memory, Index: e.index, WebhookHosts: e.webhookHosts}
 }
 
 // Logger receives the engine's logs.

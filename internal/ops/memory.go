@@ -46,6 +46,26 @@ func (e *Engine) PutItem(ctx context.Context, request PutItemRequest) (memory.It
 	return items.Put(ctx, request.Namespace, request.Key, request.Value, request.Options)
 }
 
+// RenewRequest names items that have just been read.
+type RenewRequest struct {
+	Caller
+	Items []memory.Item
+}
+
+// RenewItems starts their times to live anew.
+func (e *Engine) RenewItems(ctx context.Context, request RenewRequest) error {
+	items, err := e.admitMemory(ctx, request.Caller, writeMemory)
+	if err != nil {
+		return err
+	}
+	for _, item := range request.Items {
+		if err := items.Renew(ctx, item, writerOf(request.Caller, memory.Writer{})); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // DeleteItemRequest deletes an item.
 type DeleteItemRequest struct {
 	Caller

@@ -8,6 +8,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
+	"github.com/foldgraph/foldgraph/internal/notice"
 	"github.com/foldgraph/foldgraph/internal/service"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -31,6 +32,9 @@ const (
 	UntilStoppedOrCancel = service.UntilStoppedOrCancel
 	Follow               = service.Follow
 )
+
+// ErrWebhookHost is the wrong call of a webhook whose host is not in [Config.WebhookHosts].
+var ErrWebhookHost = notice.ErrWebhookHost
 
 // ThreadRequest is a request that only names a thread.
 type ThreadRequest struct {
@@ -115,6 +119,11 @@ func (e *Engine) do(ctx context.Context, wanted action, ofGraph string, op servi
 	}
 	if err := checkRequest(op.Caller, wanted, op.Thread); err != nil {
 		return nil, err
+	}
+	if op.Stops.Webhook != "" {
+		if err := e.webhookHosts.Check(op.Stops.Webhook); err != nil {
+			return nil, err
+		}
 	}
 	check := e.checkThread
 	if op.Target == service.ExistingOrNew {

@@ -3,6 +3,8 @@ package ops
 import (
 	"context"
 
+	"go.uber.org/zap"
+
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/watch"
 )
@@ -10,8 +12,20 @@ import (
 // WatchRequest follows a thread live.
 type WatchRequest struct {
 	Caller
-	Thread  string
+	Thread string
+	// Options need no Recent. With a Since, they get the chunks that [Engine.KeepChunks] has kept.
 	Options watch.Options
+}
+
+// KeepChunks makes this process remember the latest chunks of every thread, for watchers who come in mid-task.
+func (e *Engine) KeepChunks() {
+	e.keepChunks.Do(func() {
+		recent, err := e.store.KeepChunks()
+		if err != nil {
+			e.logger.Warn("those who join a stream will miss its earlier chunks", zap.Error(err))
+		}
+		e.recentChunks.Store(recent)
+	})
 }
 
 // Watch starts to follow a thread, which need not exist yet. Nothing that happens
@@ -27,6 +41,9 @@ func (e *Engine) Watch(ctx context.Context, request WatchRequest) (*watch.Watche
 		request.Options.Admit = func(ctx context.Context, last *events.Header) error {
 			return e.checkSeen(ctx, by, request.Thread, new(accessOf(last)))
 		}
+	}
+	if !request.Options.Since.IsZero() {
+		request.Options.Recent = e.recentChunks.Load()
 	}
 	return watch.Open(ctx, e.store, e.reader, request.Thread, request.Options)
 }

@@ -52,6 +52,7 @@ type Event struct {
 
 	Task  Task
 	Value any
+	Past  bool // the chunk was emitted before the watcher began
 	Write *events.Write
 	Error *events.Error
 
@@ -84,6 +85,9 @@ func (c Cursor) String() string {
 	}
 	return fmt.Sprintf("%016x-%d-%d", c.seq, phase, c.step+1)
 }
+
+// Step is that of the thread's last checkpoint at this place, or -1.
+func (c Cursor) Step() int { return c.step }
 
 // ParseCursor reads what [Cursor.String] wrote. Its error matches [fold.ErrWrongCall].
 func ParseCursor(text string) (Cursor, error) {

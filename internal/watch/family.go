@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"errors"
+	"maps"
 	"strings"
 	"time"
 
@@ -25,6 +26,8 @@ type family struct {
 	live      Live
 	reader    *history.Reader
 	subgraphs bool
+	recent    *streams.RecentChunks // may be nil
+	since     time.Time
 	inbox     *inbox
 	out       chan<- Event
 
@@ -34,6 +37,7 @@ type family struct {
 	timed   map[*follower]events.Time // those with a task that starts later
 	running map[string]*attempt       // by ticket
 	relays  map[events.Key]*relay
+	past    map[string][][]byte // the chunks from before it began, by ticket
 	cursor  Cursor
 	busy    bool // it has emitted something since the last poll
 
@@ -50,7 +54,7 @@ func newFamily(live Live, reader *history.Reader, subgraphs bool, out chan<- Eve
 	return &family{
 		live: live, reader: reader, subgraphs: subgraphs, inbox: newInbox(), out: out,
 		members: map[*follower]bool{}, timed: map[*follower]events.Time{},
-		running: map[string]*attempt{}, relays: map[events.Key]*relay{},
+		running: map[string]*attempt{}, relays: map[events.Key]*relay{}, past: map[string][][]byte{},
 	}
 }
 
@@ -68,6 +72,16 @@ func (f *family) open(ctx context.Context, id string, after *Cursor) (err error)
 	err = f.root.seek(*after)
 	f.cursor = *after
 	return err
+}
+
+// followChunks listens for the chunks that are sent under a key.
+func (f *family) followChunks(key events.Key) (streams.Subscription, error) {
+	if f.recent == nil {
+		return f.live.Follow(key, nil, f.inbox.putChunk)
+	}
+	past, subscription := f.recent.Follow(key, f.since, f.inbox.putChunk)
+	maps.Copy(f.past, past)
+	return subscription, nil
 }
 
 func (f *family) close() {
@@ -181,6 +195,10 @@ func (f *family) emit(by *follower, event Event) {
 }
 
 func (f *family) emitChunks(a *attempt) {
+	for _, data := range f.past[a.ticket] {
+		f.emit(a.of, Event{Kind: Chunk, Task: a.Task, Value: chunkValue(data), Past: true})
+	}
+	delete(f.past, a.ticket)
 	chunks, dropped := f.inbox.takeChunks(a.ticket)
 	for _, data := range chunks {
 		f.emit(a.of, Event{Kind: Chunk, Task: a.Task, Value: chunkValue(data)})

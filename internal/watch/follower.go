@@ -35,7 +35,7 @@ func (f *family) follow(id string, path []fold.Subgraph) (_ *follower, err error
 		attempts: map[string]*attempt{}, children: map[string]*follower{},
 	}
 	chunkKey, onChunk := fold.ChunkKey(id), f.inbox.putChunk
-	own := path == nil && chunkKey == m.thread.Key
+	own := path == nil && chunkKey == m.thread.Key && f.recent == nil
 	if !own {
 		onChunk = nil
 	}
@@ -48,7 +48,7 @@ func (f *family) follow(id string, path []fold.Subgraph) (_ *follower, err error
 	case own:
 		f.relays[chunkKey] = &relay{Subscription: m.subscription}
 	case f.relays[chunkKey] == nil:
-		subscription, err := f.live.Follow(chunkKey, nil, f.inbox.putChunk)
+		subscription, err := f.followChunks(chunkKey)
 		if err != nil {
 			m.subscription.Stop()
 			return nil, err

@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
@@ -41,8 +42,11 @@ type Options struct {
 	// After is nil to start from now, the zero Cursor to start from the thread's
 	// first event, or else an earlier event's cursor. No checkpoint or stop of the
 	// thread is then missed or repeated. The task and subgraph events of the
-	// superstep that was open may be repeated, and past chunks are gone.
+	// superstep that was open may be repeated.
 	After *Cursor
+	// Recent, if set, also gives the past chunks that it has heard Since some time.
+	Recent *streams.RecentChunks
+	Since  time.Time
 	// Subgraphs includes the events of subgraphs, at any depth.
 	Subgraphs bool
 	// Admit, if set, sees the record that the watcher starts from, and each later one. Its error is final.
@@ -75,7 +79,7 @@ func Open(ctx context.Context, live Live, reader *history.Reader, thread string,
 	}
 	out := make(chan Event, eventsAhead)
 	f := newFamily(live, reader, options.Subgraphs, out)
-	f.admit = options.Admit
+	f.admit, f.recent, f.since = options.Admit, options.Recent, options.Since
 	err := f.open(ctx, thread, options.After)
 	if err == nil {
 		err = f.root.checkAdmitted(ctx)

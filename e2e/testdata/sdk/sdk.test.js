@@ -81,7 +81,7 @@ test("a streamed run, in every mode", async () => {
   assert.deepEqual(dataOf(parts, "values").at(-1), { log: ["first", "second"], n: 1, user: "ann" });
   assert.deepEqual(dataOf(parts, "updates").flatMap(Object.keys), ["first", "second"]);
   assert.deepEqual(dataOf(parts, "custom"), ["Hel", { content: "lo" }, { percent: 50 }]);
-  assert.equal(dataOf(parts, "messages").map(([chunk]) => chunk.content).join(""), "Hello");
+  assert.equal(dataOf(parts, "messages").map(([chunk]) => chunk.content).join(""), "lo");
   assert.deepEqual(dataOf(parts, "tasks").map((task) => task.name), ["first", "first", "second", "second"]);
   assert.deepEqual(dataOf(parts, "checkpoints").map((c) => c.next), [["first"], ["second"], []]);
 
@@ -127,7 +127,7 @@ test("stateless runs, and failures", async () => {
   await assert.rejects(runs.wait(null, "count", { input: { n: -5 } }), /node_error: .*n is negative/);
   const [failure] = dataOf(await collect(runs.stream(null, "count", { input: { n: -5 } })), "error");
   assert.equal(failure.error, "node_error");
-  await assert.rejects(runs.create(null, "count", { afterSeconds: 5 }), /422.*after_seconds/);
+  await assert.rejects(runs.create(null, "count", { streamMode: "events" }), /422.*stream_mode/);
 });
 
 test("interrupts and resume", async () => {

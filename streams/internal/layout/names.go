@@ -63,6 +63,9 @@ func (n Names) Chunk(key events.Key, ticket string) string {
 	return n.prefix + "live.chunk." + Token(strings.ReplaceAll(ticket, ".", "_")) + "." + string(key)
 }
 
+// Chunks matches those of every thread.
+func (n Names) Chunks() string { return n.prefix + "live.chunk.*.*" }
+
 // TicketOfChunk undoes [Names.Chunk].
 func (n Names) TicketOfChunk(subject string) (ticket string, isChunk bool) {
 	if !n.hasKind(subject, "live.chunk.") {
