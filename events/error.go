@@ -19,6 +19,8 @@ const (
 	TooLarge       Code = "too_large"
 	UnmetJoin      Code = "unmet_join"
 	Aborted        Code = "aborted"
+	// Rejected is only ever the outcome of a call that had to ask first.
+	Rejected Code = "rejected"
 	// CancelledRun is only ever the cause of an undo.
 	CancelledRun Code = "cancelled"
 	// Abandoned is never stored. Streams give it as the end of a task that the run gave up, as when it lost a race.

@@ -14,6 +14,7 @@ import (
 type Target struct {
 	Node  string
 	Input Optional
+	Call  *Call // set if the Send is a call, and then under "call" in JSON
 }
 
 // IsSend reports whether the target is a task of its own, with its own input.
@@ -71,6 +72,12 @@ func (ts Targets) appendTo(data []byte) (_ []byte, err error) {
 		if err != nil {
 			return nil, err
 		}
+		if t.Call != nil {
+			data, err = AppendValue(append(data, `,"call":`...), t.Call.value())
+			if err != nil {
+				return nil, err
+			}
+		}
 		data = append(data, '}')
 	}
 	return append(data, ']'), nil
@@ -97,7 +104,7 @@ func (ts *Targets) UnmarshalJSON(data []byte) error {
 				return errors.New(`a target that is an object needs "node", a string`)
 			}
 			input, present := item["input"]
-			(*ts)[i] = Target{Node: node, Input: Optional{Value: input, Present: present}}
+			(*ts)[i] = Target{Node: node, Input: Optional{Value: input, Present: present}, Call: callOf(item["call"])}
 		default:
 			return fmt.Errorf(`a target is a name or {"node": ..., "input": ...}, not a value of type %s`, Kind(item))
 		}

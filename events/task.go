@@ -20,6 +20,7 @@ type Task struct {
 	Answerers  []string       `json:"answerers,omitzero"`   // who gave each of them
 	AnsweredBy string         `json:"answered_by,omitzero"` // who gave the last
 	Deadline   Time           `json:"deadline,omitzero"`    // when this attempt times out
+	Call       *Call          `json:"call,omitzero"`        // set if a model has called it as a tool
 
 	Trace
 

@@ -3,6 +3,7 @@ package events
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // TypeWrite is the type of a write event.
@@ -29,6 +30,12 @@ type Write struct {
 	Signals   []string         `json:"signals,omitzero"` // the IDs of the signals that a subgraph has used
 	Owes      bool             `json:"owes,omitzero"`    // a subgraph has tasks to undo if its owner is undone
 
+	// Calls are Sends whose outcomes the node is to see: it follows no edge, and runs again after
+	// them. With an empty list it runs again at once.
+	Calls Targets `json:"calls,omitzero"`
+	// Result is what a called task returns. Without one, that is its update.
+	Result Optional `json:"result,omitzero"`
+
 	Interrupt Optional `json:"interrupt,omitzero"`
 	Expires   Time     `json:"expires,omitzero"` // when Default becomes the answer
 	Default   any      `json:"default,omitzero"`
@@ -38,6 +45,10 @@ type Write struct {
 	Interrupts []Interrupt `json:"interrupts,omitzero"`
 
 	Error *Error `json:"error,omitzero"`
+
+	Usage *Usage `json:"usage,omitzero"`
+	// Recalled is what memory answered to each read for a model's request, in order, so that it can be made again.
+	Recalled []any `json:"recalled,omitzero"`
 }
 
 // Interrupt is a question that waits for an answer.
@@ -57,10 +68,13 @@ func (w *Write) Pauses() bool { return w.Interrupt.Present || w.Interrupts != ni
 // Size is that of the values which the write holds.
 func (w *Write) Size() Size {
 	total := Measure(w.Update).Plus(Measure(w.Interrupt.Value))
+	if w.Result.Present || w.Recalled != nil {
+		total = total.Plus(Measure(w.Result.Value)).Plus(Measure(w.Recalled))
+	}
 	for _, update := range w.Updates {
 		total = total.Plus(Measure(update))
 	}
-	for _, target := range w.Goto {
+	for _, target := range slices.Concat(w.Goto, w.Calls) {
 		total = total.Plus(Measure(target.Input.Value))
 	}
 	if w.Error != nil {
@@ -70,7 +84,7 @@ func (w *Write) Size() Size {
 }
 
 func (w *Write) finishes() bool {
-	return w.Update != nil || w.UpdateRef != "" || w.Updates != nil || w.Goto != nil
+	return w.Update != nil || w.UpdateRef != "" || w.Updates != nil || w.Goto != nil || w.Result.Present
 }
 
 // Encode returns the bytes to publish. It fails with [BadValue] or [TooLarge].
@@ -94,11 +108,11 @@ func (w *Write) Encode() ([]byte, *Error) {
 }
 
 func (w *Write) checkValues() error {
-	errs := []error{CheckValue(w.Update), CheckValue(w.Interrupt.Value), CheckValue(w.Default)}
+	errs := []error{CheckValue(w.Update), CheckValue(w.Interrupt.Value), CheckValue(w.Default), CheckValue(w.Result.Value)}
 	for _, update := range w.Updates {
 		errs = append(errs, CheckValue(update))
 	}
-	for _, target := range w.Goto {
+	for _, target := range slices.Concat(w.Goto, w.Calls) {
 		errs = append(errs, CheckValue(target.Input.Value))
 	}
 	if w.Error != nil {
@@ -131,6 +145,9 @@ func ParseOutput(data []byte) (*Write, error) {
 	// A worker that encodes a struct sends null for the outcomes that it does not mean.
 	if w.Interrupt.Present && w.Interrupt.Value == nil && (w.finishes() || w.Error != nil || hasUpdateKey(data)) {
 		w.Interrupt = Optional{}
+	}
+	if w.Update != nil || w.UpdateRef != "" || w.Goto != nil || w.Pauses() || w.Error != nil {
+		w.Result = Optional{}
 	}
 	switch count(w.finishes(), w.Pauses(), w.Error != nil) {
 	case 0:

@@ -185,6 +185,11 @@ func (t *Thread) place(stamp Stamp, answers []events.Answer) ([]events.Answer, e
 				"the interrupt %s expired at %v; resume without an answer to go on with its default",
 				ask.ID, ask.Expires)
 		}
+		if stamp.Ticket == "" {
+			if err := t.checkDecision(*answer); err != nil {
+				return nil, err
+			}
+		}
 		open[ask.ID], isOpen = afterAnswer(ask, *answer)
 		if !isOpen {
 			delete(open, ask.ID)

@@ -90,11 +90,10 @@ func checkBallot(ask events.Interrupt, answer events.Answer) error {
 }
 
 func readBallot(value any) (approved bool, data any, wellFormed bool) {
-	object, isObject := value.(map[string]any)
-	if !isObject {
-		approved, wellFormed = value.(bool)
-		return approved, nil, wellFormed
+	if decision, err := graph.ParseDecision(value); err == nil {
+		return decision.Approved, nil, decision.Edited == nil
 	}
+	object, _ := value.(map[string]any)
 	approved, wellFormed = object["approved"].(bool)
 	for key := range object {
 		wellFormed = wellFormed && (key == "approved" || key == "data")
@@ -154,7 +153,7 @@ func replyOf(decided *events.Approval) map[string]any {
 
 // checkDecided refuses a result of an approval that nobody has decided. Only a forged write gives one.
 func (t *task) checkDecided() *events.Error {
-	if t.node.Approval == nil || t.decided != nil {
+	if t.node.Approval == nil && !t.isGated() || t.decided != nil {
 		return nil
 	}
 	return events.Errorf(events.ForbiddenWrite, "the approval %q has a result, and no answers have decided it",

@@ -28,13 +28,14 @@ type Attempt struct {
 	Step     int // that its superstep writes
 	Number   int // from 1
 	Began    events.Time
-	Undoes   *Debt // set if it is an undo
+	Undoes   *Debt        // set if it is an undo
+	Call     *events.Call // set if another node has called it
 
 	// The rest is set once it has ended.
 	Outcome Outcome
 	Ended   events.Time
 	// Write is the one that it ended with, or nil. If a step has folded one that
-	// has an UpdateRef, it has the Update that this names too.
+	// has an UpdateRef, it has the Update that this names too. A call's has the Update that it is folded as.
 	Write *events.Write
 	// Failure is set if it failed or timed out, and says what follows.
 	Failure *events.Failure
@@ -63,7 +64,7 @@ func (t *Thread) attemptAt(at int) Attempt {
 	task := &s.tasks[at]
 	return Attempt{
 		Task: s.taskID(at), Position: at, Node: task.node, Step: t.record.Step + 1, Number: task.failures + 1,
-		Began: max(task.since, task.retryAt, task.sentAt), Undoes: task.undoes,
+		Began: max(task.since, task.retryAt, task.sentAt), Undoes: task.undoes, Call: task.called.by,
 		secret: s.secret, dispatch: task.dispatch, input: task.input, from: t.state(),
 	}
 }
@@ -80,7 +81,7 @@ func (t *Thread) endedBy(r *events.Record) (ended []Attempt) {
 		a.Outcome, a.Failure, a.Ended = outcome, failure, r.Time
 		a.ForGood = outcome == Abandoned && forGood[at] || (outcome == Abandoned || outcome == Discarded) && byUndo
 		if found := s.named(at, write); found != nil {
-			a.Write, a.Ended = withFetched(found.write, r.Fetched[write]), found.time
+			a.Write, a.Ended = s.tasks[at].shown(withFetched(found.write, r.Fetched[write])), found.time
 		}
 		if a.Ended == 0 {
 			a.Ended = r.Time

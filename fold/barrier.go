@@ -225,9 +225,13 @@ func (t *Thread) taskContribution(at int, w *events.Write, fetched map[string]an
 // contributionTo takes the thread's state, which may follow the rules of an earlier format.
 func (t *Thread) contributionTo(before *state, at int, w *events.Write, fetched map[string]any) *Contribution {
 	task := &t.superstep.tasks[at]
-	c := before.contribute(task.node.Name, t.superstep.taskID(at), updatesOf(w, fetched)...)
-	c.Write, c.Attempt, c.Signal, c.Answers = w, task.failures+1, task.signal, task.answers
-	c.Position, c.Undoes = at, task.undoes
+	updates := task.updates(w, fetched)
+	if task.undoesChild() && task.node.Tool != nil {
+		updates = before.declaredOnly(updates)
+	}
+	c := before.contribute(task.node.Name, t.superstep.taskID(at), updates...)
+	c.Write, c.Attempt, c.Signal, c.Answers = w, task.failures+1, task.signal, task.allAnswers()
+	c.Position, c.Undoes, c.Call, c.own = at, task.undoes, task.called.by, updatesOf(w, fetched)
 	return c
 }
 
@@ -237,19 +241,34 @@ func updatesOf(w *events.Write, fetched map[string]any) []map[string]any {
 		return []map[string]any{fetched}
 	case w.Update != nil:
 		return []map[string]any{w.Update}
+	case w.Result.Present: // as an undo sees it
+		object, isObject := w.Result.Value.(map[string]any)
+		if !isObject {
+			object = map[string]any{"result": w.Result.Value}
+		}
+		return []map[string]any{object}
 	}
 	return w.Updates
 }
 
 func (t *Thread) handledContribution(at int) *Contribution {
 	task := &t.superstep.tasks[at]
-	return &Contribution{
-		Node: task.node.Name, Task: t.superstep.taskID(at), Position: at, Attempt: task.failures, Handled: task.failure,
+	var updates []map[string]any
+	if task.isCalled() {
+		updates = append(updates, task.failureUpdate())
 	}
+	c := t.state().contribute(task.node.Name, t.superstep.taskID(at), updates...)
+	c.Position, c.Attempt, c.Handled = at, task.failures, task.failure
+	c.Call, c.Answers = task.called.by, task.called.approved
+	return c
 }
 
-// routeFailure sends a handled failure, with what its task saw, to on_error.
+// routeFailure sends a handled failure, with what its task saw, to on_error. A call's leads back to its caller.
 func (s *state) routeFailure(c *Contribution, input events.Optional) {
+	if c.Call != nil {
+		c.targets = events.Targets{{Node: c.Call.Caller}}
+		return
+	}
 	node := s.graph.Nodes[c.Node]
 	saw := input.Value
 	if !input.Present {

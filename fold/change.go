@@ -20,11 +20,13 @@ type Contribution struct {
 	Write    *events.Write    // nil unless a task finished
 	Position int              // of its task in the superstep
 	Attempt  int
-	Handled  *events.Error   // the failure that on_error took over
+	Handled  *events.Error   // the failure that on_error took over, or that a caller is told of
 	Signal   *Signal         // that a signal node took
 	Answers  []events.Answer // that the task was given
 	Undoes   *Debt           // set if the task is an undo
+	Call     *events.Call    // set if another node has called the task
 
+	own     []map[string]any        // the updates as its write has them
 	targets events.Targets          // where its goto, routers or on_error lead
 	sent    events.Size             // of the inputs among them
 	tried   map[string]*fieldChange // the fields that its routers read with its writes applied

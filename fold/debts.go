@@ -207,6 +207,9 @@ func (t *Thread) debtsOf(owes []events.Debt, ran []*Contribution) []Debt {
 		if c.Write != nil {
 			folded[c.Position] = mergedUpdate(c.Updates)
 		}
+		if c.Write != nil && c.Call != nil {
+			folded[c.Position] = mergedUpdate(c.own)
+		}
 	}
 	debts := make([]Debt, len(owes))
 	for i, owed := range owes {

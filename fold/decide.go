@@ -163,7 +163,7 @@ func (s *state) accept(c *Contribution) *events.Error {
 
 func (s *state) checkContribution(c *Contribution) *events.Error {
 	var allowed []string
-	if c.Write != nil {
+	if c.Write != nil && c.Call == nil {
 		allowed = s.graph.Nodes[c.Node].Writes
 	}
 	for _, update := range c.Updates {
@@ -271,6 +271,10 @@ func (t *Thread) failure(at int, write events.Digest, cause events.Error, now ev
 	if retryable && task.tries+1 < task.node.Attempts {
 		asked := time.Duration(min(cause.RetryAfterMS, maxRetryAfter.Milliseconds())) * time.Millisecond
 		f.RetryAt = now.Add(max(backoff(task, t.superstep.ticket(at)), asked))
+		return f
+	}
+	if task.isCalled() {
+		f.Handled = true
 		return f
 	}
 	handler := task.node.OnError

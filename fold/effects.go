@@ -121,7 +121,7 @@ func (t *Thread) stepWrite(event events.Decoded) *WriteStatus {
 		status.Why = t.superstep.checkWrite(at, event.Output)
 	}
 	attempt := t.attemptAt(at)
-	attempt.Write = event.Output
+	attempt.Write = t.superstep.tasks[at].shown(event.Output)
 	status.Attempt = &attempt
 	return status
 }
@@ -214,7 +214,8 @@ func (s *superstep) questionsAt(at int) (questions []Question) {
 
 func (s *superstep) subgraphs() (tasks []Subgraph) {
 	for at := range s.tasks {
-		if node := s.tasks[at].node; node.Subgraph != nil && !s.tasks[at].undoesChild() {
+		node := cmp.Or(s.tasks[at].node.Guards, s.tasks[at].node)
+		if node.Subgraph != nil && !s.tasks[at].undoesChild() {
 			tasks = append(tasks, Subgraph{node.Name, s.taskID(at)})
 		}
 	}

@@ -31,7 +31,7 @@ func (task *Task) SubgraphRun(id string) *events.Run {
 	g := task.Node.Subgraph
 	run := &events.Run{ID: id, Version: g.Version, Context: task.Message.Context, Input: map[string]any{}}
 	for _, name := range slices.Sorted(maps.Keys(g.Fields)) {
-		if task.Graph.Fields[name] != nil {
+		if task.Graph.Fields[name] != nil || task.Message.Call != nil { // all that a called one writes is its result
 			run.Shares = append(run.Shares, name)
 		}
 	}

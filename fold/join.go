@@ -39,7 +39,7 @@ func (p *planner) meetJoins(before map[string][]string, finished map[string]bool
 // freeJoins returns the joins on branches taken that have nothing left to wait
 // for. One whose missing branch can come from another of them lets that go first.
 func (p *planner) freeJoins() []join {
-	active := slices.Concat(p.now, p.later)
+	active := slices.Concat(p.now, p.later, p.callers())
 	for _, send := range p.sends {
 		if len(active) == 0 || active[len(active)-1] != send.Node {
 			active = append(active, send.Node)

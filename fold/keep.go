@@ -53,9 +53,10 @@ func (t *Thread) stillFailsToFold(now *state, next plan) bool {
 
 // keptResult is a finished task's contribution to the state now.
 func (t *Thread) keptResult(at int, now *state, next plan) *Contribution {
-	r := t.superstep.tasks[at].results[0]
-	c := now.contribute(next.next[at].Node, t.superstep.taskID(at), updatesOf(r.write, r.fetched)...)
-	c.Write, c.Undoes = r.write, t.superstep.tasks[at].undoes
+	task := &t.superstep.tasks[at]
+	r := task.results[0]
+	c := now.contribute(next.next[at].Node, t.superstep.taskID(at), task.updates(r.write, r.fetched)...)
+	c.Write, c.Undoes, c.Call = r.write, task.undoes, next.next[at].Call
 	return c
 }
 
@@ -70,7 +71,8 @@ func (t *Thread) planKeeping(r *events.Record, now *state, next plan) error {
 	changed := changedFields(t.state(), now)
 	var reasked, subgraphs []string
 	for at := range s.tasks {
-		task, node := &s.tasks[at], now.graph.Nodes[next.next[at].Node]
+		task := &s.tasks[at]
+		node := task.runningAs(now.graph.Nodes[next.next[at].Node])
 		read := task.reads(node, changed)
 		if obstacle := t.obstacle(at, now, next, read); obstacle != "" {
 			return refusal.Refused("the migration cannot keep the task of %q: %s; "+
@@ -127,12 +129,12 @@ func (t *task) reads(node *graph.Node, fields []string) []string {
 // obstacle says why a task cannot go on under the new definition, and what would help. changed
 // are the fields that it reads, and that the migration changes.
 func (t *Thread) obstacle(at int, now *state, next plan, changed []string) string {
-	task, node := &t.superstep.tasks[at], now.graph.Nodes[next.next[at].Node]
-	old := task.node
+	task := &t.superstep.tasks[at]
+	old, node := task.node, task.runningAs(now.graph.Nodes[next.next[at].Node])
 	switch {
 	case (old.Subgraph != nil || node.Subgraph != nil) && (old.Name != node.Name || !sameWait(old, node)):
 		return "a subgraph's thread is named after its node; keep the node and the subgraph's name"
-	case task.phase == handled && node.OnError == nil:
+	case task.needsOnError() && node.OnError == nil:
 		return "on_error has taken over its failure; keep its on_error"
 	case task.finished():
 		if failure := now.checkContribution(t.keptResult(at, now, next)); failure != nil {
@@ -149,6 +151,8 @@ func (t *Thread) obstacle(at int, now *state, next plan, changed []string) strin
 	return ""
 }
 
+func (t *task) needsOnError() bool { return t.phase == handled && !t.isCalled() }
+
 func sameWait(a, b *graph.Node) bool { return a.Wait.Kind == b.Wait.Kind && a.Wait.Name == b.Wait.Name }
 
 // keepSuperstep applies a migration or an update that leaves the open superstep open.
@@ -162,8 +166,8 @@ func (t *Thread) keepSuperstep(r *events.Record, made *Checkpoint) error {
 		t.begin(r)
 	}
 	for at := range s.tasks {
-		node := made.state.graph.Nodes[r.Next[at].Node]
-		if node == nil || s.tasks[at].phase == handled && node.OnError == nil {
+		node := s.tasks[at].runningAs(made.state.graph.Nodes[r.Next[at].Node])
+		if node == nil || s.tasks[at].needsOnError() && node.OnError == nil {
 			return fmt.Errorf("it keeps a task of %q, which its definition cannot run", r.Next[at].Node)
 		}
 		for _, kept := range s.tasks[at].results {
@@ -171,6 +175,7 @@ func (t *Thread) keepSuperstep(r *events.Record, made *Checkpoint) error {
 		}
 		t.noteIfBegun(at) // under the key that it had
 		s.tasks[at].moveTo(node, r)
+		s.tasks[at].called.by = r.Next[at].Call
 	}
 	for _, at := range r.Kept.Changed {
 		if at < 0 || at >= len(s.tasks) {

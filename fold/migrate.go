@@ -106,7 +106,8 @@ func (m Migration) move(from, to *layout, old plan) (moved plan, err error) {
 		moved.next = append(moved.next, events.Target{Node: node})
 	}
 	for _, send := range old.next[firstSend:] {
-		moved.next = append(moved.next, events.Target{Node: rename(send.Node), Input: send.Input})
+		send.Node, send.Call = rename(send.Node), renamedCall(send.Call, rename)
+		moved.next = append(moved.next, send)
 	}
 	moved.deferred = renameAll(old.deferred)
 	for _, j := range from.joins {
@@ -133,8 +134,9 @@ func (m Migration) move(from, to *layout, old plan) (moved plan, err error) {
 // renameInPlace leaves each task at its position, which is part of its ID.
 func (m Migration) renameInPlace(tasks events.Targets) events.Targets {
 	renamed := slices.Clone(tasks)
-	for at := range renamed {
-		renamed[at].Node = cmp.Or(m.Renames[renamed[at].Node], renamed[at].Node)
+	rename := func(node string) string { return cmp.Or(m.Renames[node], node) }
+	for at, task := range tasks {
+		renamed[at].Node, renamed[at].Call = rename(task.Node), renamedCall(task.Call, rename)
 	}
 	return renamed
 }

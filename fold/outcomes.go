@@ -50,7 +50,7 @@ func (t *Thread) applyFailure(f *events.Failure) error {
 		return err
 	case f.Write != "" && t.superstep.named(f.Task, f.Write) == nil:
 		return t.missingWrite(f.Task, f.Write)
-	case f.Handled && task.node.OnError == nil:
+	case f.Handled && task.node.OnError == nil && !task.isCalled():
 		return fmt.Errorf("it hands a failure to on_error, which node %q lacks", task.node.Name)
 	}
 	var stillOpen []events.Interrupt // the questions of a subgraph in which another task has failed
@@ -151,6 +151,9 @@ func (t *Thread) applyResume(r *events.Record) error {
 				}
 			}
 			task.answer(r, answer)
+			if task.isGated() && len(task.asks) == 0 {
+				t.passGate(r, task, answer)
+			}
 		}
 		t.noteAnswered(r.Answers)
 	}

@@ -23,10 +23,11 @@ func (t *Thread) auditApproval(at int, r *result) error {
 
 // rerunApproval notes, once, how a write differs from the one that its task makes.
 func (t *Thread) rerunApproval(at int, r *result) {
-	if !t.Audit || r.rerun || t.superstep.tasks[at].node.Approval == nil {
+	task := &t.superstep.tasks[at]
+	if !t.Audit || r.rerun || task.node.Approval == nil && !task.isGated() {
 		return
 	}
-	task, message := &t.superstep.tasks[at], t.messageAt(at)
+	message := t.messageAt(at)
 	var state events.State
 	if !task.input.Present {
 		state = t.state().seenBy(task.node)
@@ -53,6 +54,7 @@ func (t *Thread) rerunApproval(at int, r *result) {
 func resultText(w *events.Write) []byte {
 	folded := events.Write{
 		Update: map[string]any{}, UpdateRef: w.UpdateRef, Updates: w.Updates, Goto: append(events.Targets{}, w.Goto...),
+		Result: w.Result,
 	}
 	maps.Copy(folded.Update, w.Update)
 	text, _ := events.Marshal(&folded) // JSON values always encode

@@ -17,6 +17,9 @@ func (s *state) route(c *Contribution) *events.Error {
 	if c.Undoes != nil {
 		return nil
 	}
+	if c.Call != nil || c.Write != nil && c.Write.Calls != nil {
+		return s.routeCall(c)
+	}
 	if c.Write != nil {
 		targets := c.Write.Goto
 		if s.format1 {
@@ -83,7 +86,7 @@ func (c *Contribution) lead(g *graph.Graph, targets events.Targets, declared []s
 			return events.Errorf(events.TooLarge, "%s sends %d bytes to %q, and the limit for one input is %d MiB",
 				c.Node, size.JSON, target.Node, events.MaxValueBytes>>20)
 		}
-		c.targets = append(c.targets, target)
+		c.targets = append(c.targets, events.Target{Node: target.Node, Input: target.Input})
 		if target.IsSend() {
 			c.sent = c.sent.Plus(size)
 		}

@@ -104,7 +104,8 @@ func (p plan) into(r *events.Record) { r.Next, r.Joins, r.Deferred = p.next, p.j
 
 func (p plan) equal(other plan) bool {
 	return p.aborts == other.aborts && slices.EqualFunc(p.next, other.next, func(a, b events.Target) bool {
-		return a.Node == b.Node && a.IsSend() == b.IsSend() && events.Equal(a.Input.Value, b.Input.Value)
+		return a.Node == b.Node && a.IsSend() == b.IsSend() && events.Equal(a.Input.Value, b.Input.Value) &&
+			sameCall(a.Call, b.Call)
 	}) && maps.EqualFunc(p.joins, other.joins, slices.Equal) && slices.Equal(p.deferred, other.deferred)
 }
 
@@ -137,7 +138,7 @@ func (l *layout) schedule(before plan, ran []*Contribution) (plan, *events.Error
 	finished := make(map[string]bool, 1)
 	var sent events.Size
 	for _, c := range ran {
-		if c.Handled == nil && !finished[c.Node] {
+		if c.followsEdges() && !finished[c.Node] {
 			finished[c.Node] = true
 			p.trigger(l.plain[c.Node]...)
 		}
@@ -195,6 +196,9 @@ func (p *planner) trigger(nodes ...string) {
 func (p *planner) finish() (plan, *events.Error) {
 	if p.aborts {
 		return plan{aborts: true}, nil
+	}
+	for _, caller := range p.callers() { // it runs after its calls, and not beside them as well
+		p.now = slices.DeleteFunc(p.now, func(name string) bool { return name == caller })
 	}
 	if len(p.now) == 0 && len(p.sends) == 0 {
 		p.now, p.later = p.later, nil

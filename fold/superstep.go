@@ -22,7 +22,7 @@ const (
 	open      phase = iota // it needs a result, or has one that no record has named
 	asking                 // it waits for an answer
 	failed                 // it has used its attempts
-	handled                // it has failed, and on_error has taken over
+	handled                // it has failed, and on_error has taken over or its caller is told
 	tolerated              // it has failed, and its race was won without it
 	abandoned              // the run has given it up for good
 )
@@ -46,6 +46,7 @@ type task struct {
 
 	exposure
 	call   call
+	called called
 	undoes *Debt // set if it is an undo
 
 	results   []*result // the valid writes for its ticket; the first counts
@@ -114,7 +115,11 @@ func newSuperstep(c *Checkpoint, at events.Time) (*superstep, error) {
 		if node == nil {
 			return &superstep{}, fmt.Errorf("it schedules %q, which is not a node", target.Node)
 		}
+		if target.Call != nil && node.AsksFirst() {
+			node = node.AsGate()
+		}
 		s.tasks[i] = newTask(node, target.Input, at)
+		s.tasks[i].called.by = target.Call
 	}
 	return s, nil
 }
@@ -242,6 +247,9 @@ func (s *superstep) checkWrite(at int, write *events.Write) error {
 	task := &s.tasks[at]
 	if err := CheckWrite(task.node, write); err != nil {
 		return err
+	}
+	if write.Result.Present && !task.isCalled() {
+		return fmt.Errorf(`no model has called this task of %q, so it has no "result"; write "update"`, task.node.Name)
 	}
 	if s.secret != "" && !task.queued && write.Node == "" { // a runner names the node in each write of its own
 		return fmt.Errorf("the task of %q was not sent to a worker", task.node.Name)

@@ -53,7 +53,10 @@ func (t *Thread) messageAt(at int) events.Task {
 		ID: id, Key: id, Ticket: s.ticket(at), Attempt: task.failures + 1,
 		Thread: t.record.Thread, User: t.record.User, Graph: g.Name, Version: g.Version, Node: task.node.Name,
 		Step: t.record.Step + 1, Time: s.time,
-		Context: t.control.Current.Context, Answers: make([]any, len(task.answers)),
+		Context: t.control.Current.Context, Answers: make([]any, len(task.answers)), Call: task.called.by,
+	}
+	for _, answer := range task.called.approved {
+		message.AnsweredBy = answer.Actor
 	}
 	for i, answer := range task.answers {
 		message.Answers[i], message.AnsweredBy = answer.Value, answer.Actor

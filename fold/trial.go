@@ -108,7 +108,10 @@ func (s *state) borrow(recorded []*Contribution) ([]*Contribution, *events.Error
 		if node == nil && c.Node != "" && c.Node != graph.Start {
 			return nil, events.Errorf(events.BadRoute, "the node %q ran, and this definition lacks it", c.Node)
 		}
-		if c.Handled != nil && !s.handles(node, c.Handled) {
+		if c.Call != nil && s.graph.Nodes[c.Call.Caller] == nil {
+			return nil, events.Errorf(events.BadRoute, "the node %q ran, and this definition lacks it", c.Call.Caller)
+		}
+		if c.Handled != nil && c.Call == nil && !s.handles(node, c.Handled) {
 			return nil, &events.Error{Code: c.Handled.Code, Node: c.Node,
 				Message: fmt.Sprintf("on_error no longer takes over this failure of %q: %s", c.Node, c.Handled.Message)}
 		}
@@ -121,7 +124,7 @@ func (s *state) borrow(recorded []*Contribution) ([]*Contribution, *events.Error
 			return nil, events.Errorf(events.BadRoute, "%q undid %v, and in this definition it would not", c.Node, c.Undoes)
 		}
 		contributions[i] = s.contribute(c.Node, c.Task, c.Updates...)
-		contributions[i].Undoes = c.Undoes
+		contributions[i].Undoes, contributions[i].Call = c.Undoes, c.Call
 		contributions[i].Write, contributions[i].Handled, contributions[i].Position = c.Write, c.Handled, c.Position
 	}
 	return contributions, nil

@@ -101,7 +101,8 @@ func (t *Thread) UndoResult() []map[string]any { return slices.Clip(t.control.Un
 // abortOn returns the undo that the first of the failures with on_error: ABORT starts, or nil.
 func (t *Thread) abortOn(failures []events.Failure) *events.Undo {
 	for _, f := range failures {
-		if f.Handled && t.state().graph.Aborts(t.superstep.tasks[f.Task].node.OnError.To) {
+		task := &t.superstep.tasks[f.Task]
+		if f.Handled && !task.isCalled() && t.state().graph.Aborts(task.node.OnError.To) {
 			cause := f.Error
 			cause.Code = events.Aborted
 			cause.Message = fmt.Sprintf("%q failed with %s: %s", f.Error.Node, f.Error.Code, f.Error.Message)
@@ -116,7 +117,7 @@ func (l *layout) abortAfter(ran []*Contribution) *events.Undo {
 	cause := events.Error{Code: events.Aborted, Message: "a join led to ABORT"}
 	for _, c := range ran {
 		chosen := slices.ContainsFunc(c.targets, func(target events.Target) bool { return target.Node == graph.Abort })
-		if chosen || c.Handled == nil && slices.Contains(l.plain[c.Node], graph.Abort) {
+		if chosen || c.followsEdges() && slices.Contains(l.plain[c.Node], graph.Abort) {
 			cause.Node, cause.Message = c.Node, fmt.Sprintf("%q led to ABORT", c.Node)
 			break
 		}

@@ -164,7 +164,7 @@ func (s *superstep) statusAt(at int) TaskStatus {
 		status.Ended = task.results[0].time
 	}
 	if task.finished() {
-		status.Write = task.results[0].write
+		status.Write = task.shown(task.results[0].write)
 	}
 	return status
 }

@@ -41,16 +41,16 @@ func (a *Approval) SameAs(other *Approval) bool {
 }
 
 func (s section) readApproval(n *Node) {
-	a := &Approval{}
-	n.Approval = a
+	rules, _ := s.option("approval", approvalKeys)
+	n.Approval = rules.readApprovalRules()
 	s.refuse("does not bound the wait for an approval; give it expires, as in approval: {expires: 3d}", "timeout")
 	if s.body.entry("response").value == nil {
 		s.keepReply(n)
 	}
-	s, ok := s.option("approval", approvalKeys)
-	if !ok {
-		return
-	}
+}
+
+func (s section) readApprovalRules() *Approval {
+	a := &Approval{}
 	a.Group, a.Need, a.Signed = s.name("group", checkName), s.count("need", 1), s.flag("signed")
 	s.refuseEmpty("group", "name one, or leave it out")
 	s.refuseEmpty("not", "give it a script that lists names, or leave it out")
@@ -71,7 +71,8 @@ func (s section) readApproval(n *Node) {
 	if s.body.has("form") {
 		a.Form = s.readForm()
 	}
-	a.definition = s.canonicalApproval(n)
+	a.definition = s.canonicalApproval(a)
+	return a
 }
 
 // keepReply lets a node without a response write those keys of its reply that are fields of
@@ -86,15 +87,15 @@ func (s section) keepReply(n *Node) {
 			s.written[n.Name] = append(s.written[n.Name], field)
 		}
 	}
-	if !keepsDecision && !s.stored && !s.misspelt("response") {
+	if !keepsDecision && n.Tool == nil && !s.stored && !s.misspelt("response") {
 		s.graph.Warnings = append(s.graph.Warnings, s.report(s.at,
 			`nothing keeps its decision, so the run goes on alike after a yes and a no; `+
 				`give it a response, such as '{"approved": reply["approved"]}', and route on that`))
 	}
 }
 
-func (r *reader) canonicalApproval(n *Node) any {
-	a, o := n.Approval, object{}
+func (r *reader) canonicalApproval(a *Approval) any {
+	o := object{}
 	put(o, "group", a.Group, "")
 	put(o, "need", int64(a.Need), 1)
 	put(o, "expires", a.Expires.String(), "0s")
@@ -128,7 +129,7 @@ func (g *Graph) HasApproval() bool {
 }
 
 func (n *Node) hasApproval() bool {
-	return n.Approval != nil || n.Subgraph != nil && n.Subgraph.HasApproval()
+	return n.Approval != nil || n.Tool != nil && n.Tool.Approval != nil || n.Subgraph != nil && n.Subgraph.HasApproval()
 }
 
 // ChangedApproval names an approval of g that a later version removes, changes or opens a way
@@ -141,6 +142,8 @@ func (g *Graph) ChangedApproval(later *Graph, next, laterNext []string) string {
 		case !node.hasApproval():
 			continue
 		case successor == nil, node.Subgraph != nil && successor.Subgraph == nil:
+			return name
+		case node.Tool != nil && (successor.Tool == nil || !node.Tool.Approval.SameAs(successor.Tool.Approval)):
 			return name
 		case node.Subgraph != nil:
 			if inner := node.Subgraph.ChangedApproval(successor.Subgraph, nil, nil); inner != "" {
@@ -177,7 +180,7 @@ func (g *Graph) reachedWithout(blocked string, next []string) map[string]bool {
 			}
 		}
 		if n := g.Nodes[name]; n != nil {
-			waiting = append(waiting, n.Goto...)
+			waiting = append(append(waiting, n.Goto...), n.Calls...)
 			if n.OnError != nil {
 				waiting = append(waiting, n.OnError.To)
 			}

@@ -13,10 +13,14 @@ import (
 func (n *Node) RunApproval(ctx context.Context, env script.Env) (*events.Write, error) {
 	reply, decided := env.Value.(map[string]any)
 	switch {
+	case n.Guards != nil && n.Approval == nil:
+		return &events.Write{Interrupt: events.Some(n.review(env.Task.Call, env.Input))}, nil
 	case !decided:
-		return n.Approval.ask(ctx, env)
+		return n.ask(ctx, env)
 	case n.Response != nil:
 		return n.Response.code().Run(ctx, env), nil
+	case env.Task.Call != nil:
+		return &events.Write{Result: events.Some(reply)}, nil
 	}
 	update := map[string]any{}
 	for field, key := range n.Approval.Kept {
@@ -40,11 +44,15 @@ func (n *Node) RerunApproval(
 	return write, exact, err
 }
 
-func (a *Approval) ask(ctx context.Context, env script.Env) (_ *events.Write, err error) {
+func (n *Node) ask(ctx context.Context, env script.Env) (_ *events.Write, err error) {
 	var shown any
-	if a.Show == nil {
+	a := n.Approval
+	switch {
+	case a.Show == nil && n.Guards != nil:
+		shown = n.review(env.Task.Call, env.Input)
+	case a.Show == nil:
 		shown = env.Whole()
-	} else {
+	default:
 		shown, err = a.Show.code().Eval(ctx, env)
 	}
 	if err != nil {

@@ -25,24 +25,30 @@ const (
 )
 
 func (s section) readForm() any {
-	it := s.body.get("form")
-	form := it.value()
+	form := s.body.get("form").value()
+	s.lintSchema("form", form, "a form")
+	return form
+}
+
+// lintSchema reports why the value under a key is no JSON Schema. noun names it in the advice.
+func (s section) lintSchema(key string, schema any, noun string) {
 	if s.stored {
-		return form
+		return
 	}
-	_, err := compileForm(form)
+	it := s.body.get(key)
+	_, err := compileForm(schema)
 	invalid, isInvalid := errors.AsType[*jsonschema.SchemaValidationError](err)
 	remote, isRemote := errors.AsType[*jsonschema.LoadURLError](err)
 	switch {
 	case isInvalid:
 		first := problemsIn(invalid.Err)[0]
-		s.lint(it.find(first.path).at, "form%s; mend it, since a form is a JSON Schema", first)
+		s.lint(it.find(first.path).at, "%s%s; mend it, since %s is a JSON Schema", key, first, noun)
 	case isRemote:
-		s.lint(it.at, "form: it refers to %q, and nothing outside it is read; put that under its $defs", remote.URL)
+		s.lint(it.at, "%s: it refers to %q, and nothing outside it is read; put that under its $defs", key, remote.URL)
 	case err != nil:
-		s.lint(it.at, "form: %v; mend it, since a form is a JSON Schema", strings.ReplaceAll(err.Error(), formURL, ""))
+		cause := strings.ReplaceAll(err.Error(), formURL, "")
+		s.lint(it.at, "%s: %v; mend it, since %s is a JSON Schema", key, cause, noun)
 	}
-	return form
 }
 
 // find follows a path of keys and indexes as far as it leads.
@@ -61,7 +67,9 @@ func (it *item) find(path []string) *item {
 }
 
 // CheckForm says how an answer's data does not fit an approval's form.
-func CheckForm(form, data any) error {
+func CheckForm(form, data any) error { return checkSchema(form, "data", data) }
+
+func checkSchema(form any, what string, data any) error {
 	schema, err := compileForm(form)
 	if err != nil {
 		return err
@@ -76,7 +84,7 @@ func CheckForm(form, data any) error {
 	}
 	var texts []string
 	for _, p := range problemsIn(err) {
-		texts = append(texts, "data"+p.String())
+		texts = append(texts, what+p.String())
 	}
 	return errors.New(phrase.Clip(strings.Join(texts, "; "), maxProblemsBytes))
 }

@@ -102,7 +102,10 @@ type Node struct {
 	Wait            Wait
 	Subgraph        *Graph
 	Approval        *Approval
-	Race            *Race // that its tasks take part in, or nil
+	Race            *Race    // that its tasks take part in, or nil
+	Calls           []string // the nodes that its write may call, sorted
+	Tool            *Tool    // set if a model may call it
+	Guards          *Node    // set on a gate: the node that it stands in for
 
 	// The rest belongs to one kind or a few; the fold reads none of it. Wait has
 	// the name of a queue or a signal, and the length of a sleep.
@@ -111,6 +114,7 @@ type Node struct {
 	Func     string  // FuncNode: the name of the Go function
 	Subject  string  // ServiceNode and PublishNode
 	HTTP     *HTTP   // HTTPNode
+	LLM      *LLM    // LLMNode
 	Request  *Script // makes the body; nil: the task's state
 	Response *Script // makes the update from reply; nil: the reply is the update
 	Key      *Script // makes the idempotency key; nil: the task's ID

@@ -53,14 +53,9 @@ func (s section) readHTTP(n *Node) {
 
 func (r *reader) canonicalHTTP(n *Node) any {
 	h := n.HTTP
-	o, headers := object{"url": h.URL}, object{}
+	o := object{"url": h.URL}
 	put(o, "method", h.Method, defaultMethod)
-	for name, value := range h.Headers {
-		headers[name] = value
-	}
-	if len(headers) > 0 {
-		o["headers"] = headers
-	}
+	putHeaders(o, h.Headers)
 	var accept []any
 	for _, status := range h.Accept {
 		accept = append(accept, int64(status))
@@ -68,6 +63,16 @@ func (r *reader) canonicalHTTP(n *Node) any {
 	putList(o, "accept", accept)
 	r.putScripts(o, map[string]*Script{"params": h.Params})
 	return o
+}
+
+func putHeaders(o object, headers map[string]string) {
+	written := object{}
+	for name, value := range headers {
+		written[name] = value
+	}
+	if len(written) > 0 {
+		o["headers"] = written
+	}
 }
 
 func (s section) readHeaders() map[string]string {

@@ -23,6 +23,7 @@ const (
 	SleepNode    Kind = "sleep"
 	SignalNode   Kind = "signal"
 	ApprovalNode Kind = "approval"
+	LLMNode      Kind = "llm"
 	FuncNode     Kind = "func"
 )
 
@@ -118,8 +119,13 @@ func init() {
 	}, {
 		kind: ApprovalNode, work: Asks, keys: []string{"response"},
 		read:      section.readApproval,
-		canonical: (*reader).canonicalApproval,
+		canonical: func(_ *reader, n *Node) any { return n.Approval.definition },
 		detail:    approvalCaption,
+	}, {
+		kind: LLMNode, work: CallsOut, timeout: llmTimeout, keys: []string{"response"},
+		read:      section.readLLM,
+		canonical: (*reader).canonicalLLM,
+		detail:    func(n *Node) string { return n.LLM.Model },
 	}, {
 		kind: FuncNode, work: RunsGo,
 		read:      func(s section, n *Node) { n.Func = s.function() },
@@ -175,7 +181,7 @@ func (n *Node) RunTimeout() time.Duration {
 // Caption says what runs the node, such as "queue orders" or "script".
 func (n *Node) Caption() string {
 	detail := n.Kind.row().detail
-	if detail == nil {
+	if detail == nil || n.Guards != nil && n.Approval == nil {
 		return string(n.Kind)
 	}
 	return string(n.Kind) + " " + detail(n)

@@ -32,6 +32,7 @@ func (g *Graph) Mermaid() string {
 	for _, name := range names {
 		n := g.Nodes[name]
 		d.arrows(d.ids[name], "-. goto .->", n.Goto)
+		d.arrows(d.ids[name], "-. tool .->", n.Calls)
 		if n.OnError != nil {
 			d.arrows(d.ids[name], "-. on error .->", []string{n.OnError.To})
 		}
@@ -77,6 +78,9 @@ func (n *Node) captions() (lines []string) {
 	}
 	if n.Limit != nil {
 		lines = append(lines, "limit "+n.Limit.Name)
+	}
+	if n.AsksFirst() {
+		lines = append(lines, "asks first")
 	}
 	if n.Defer {
 		lines = append(lines, "deferred")

@@ -17,7 +17,7 @@ const (
 var (
 	// commonKeys are those that a node of any kind takes.
 	commonKeys = []string{
-		"reads", "writes", "goto", "defer", "retry", "timeout", "concurrency", "on_error", "undo", "limit",
+		"reads", "writes", "goto", "defer", "retry", "timeout", "concurrency", "on_error", "undo", "limit", "tool",
 	}
 	retryKeys   = []string{"attempts", "backoff", "max_backoff"}
 	onErrorKeys = []string{"to", "when"}
@@ -81,6 +81,7 @@ func (s section) readNode(n *Node) {
 	s.readRetry(n)
 	n.OnError = s.readHandler()
 	s.readUndo(n)
+	s.readTool(n)
 	n.Kind = s.findKind()
 	if n.Kind == "" {
 		return
@@ -114,6 +115,9 @@ func (r *reader) canonicalNode(n *Node) object {
 	put(o, "concurrency", int64(n.Concurrency), 0)
 	if n.Limit != nil {
 		o["limit"] = r.canonicalLimitUse(n.Limit)
+	}
+	if n.Tool != nil {
+		o["tool"] = canonicalTool(n.Tool)
 	}
 	retry := object{}
 	put(retry, "attempts", int64(n.Attempts), 1)

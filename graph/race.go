@@ -85,7 +85,8 @@ func (s section) addRace(race *Race) {
 // maySendTo reports whether a node can have several tasks in one superstep.
 func (g *Graph) maySendTo(name string) bool {
 	for _, n := range g.Nodes {
-		if slices.Contains(n.Goto, name) || n.OnError != nil && n.OnError.To == name {
+		if slices.Contains(n.Goto, name) || slices.Contains(n.Calls, name) ||
+			n.OnError != nil && n.OnError.To == name {
 			return true
 		}
 	}

@@ -63,6 +63,7 @@ func read(from origin, root *item, defaultName string) (*Graph, Faults) {
 	top.readLimits()
 	top.readNodes()
 	top.readEdges()
+	top.linkTools()
 	top.each("triggers", "trigger", triggerKeys, section.readTrigger)
 	top.checkCallbacks()
 	top.checkUndoReads()

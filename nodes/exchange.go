@@ -90,6 +90,9 @@ func (a *Attempt) respond(ctx context.Context, reply any, what string) (*events.
 		env.Value = reply
 		return compiled(a.Node.Response).Run(ctx, env), nil
 	}
+	if a.Task.Call != nil {
+		return &events.Write{Result: events.Some(reply)}, nil
+	}
 	if reply == nil {
 		return nil, nil
 	}
@@ -128,7 +131,7 @@ func (a *Attempt) respondTo(
 	if errors.Is(err, errNotText) {
 		return nil, events.Errorf(events.BadValue, "%s %v; to ignore it, write response: None", what, err)
 	}
-	if a.Node.Response == nil && (err != nil || notJSON != nil) {
+	if a.Node.Response == nil && a.Task.Call == nil && (err != nil || notJSON != nil) {
 		return nil, events.Errorf(events.BadValue, "%s is not valid JSON: %v; to ignore it, write response: None",
 			what, cmp.Or(err, notJSON))
 	}

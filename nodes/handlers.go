@@ -6,7 +6,6 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
-	"github.com/foldgraph/foldgraph/internal/memory"
 )
 
 // handler makes one attempt at a task. A nil write changes nothing. [Runner.Run] has set
@@ -21,6 +20,7 @@ var handlers = map[graph.Kind]handler{
 	graph.HTTPNode:     callingOut((*Runner).prepareHTTP),
 	graph.ServiceNode:  callingOut((*Runner).prepareService),
 	graph.PublishNode:  callingOut((*Runner).preparePublish),
+	graph.LLMNode:      callingOut((*Runner).prepareLLM),
 	graph.SleepNode:    (*Runner).afterWait,
 	graph.SignalNode:   (*Runner).afterWait,
 }
@@ -48,10 +48,7 @@ func callingOut(prepare func(*Runner, context.Context, *Attempt) (sender, error)
 
 func (r *Runner) runScript(ctx context.Context, a *Attempt) (*events.Write, error) {
 	env := a.env()
-	if r.Memory != nil {
-		writer := memory.Writer{Thread: a.Task.Thread, Task: a.Task.ID}
-		env.Memory = taskMemory{r.Memory.ForNodesOf(a.Task.User), writer}
-	}
+	env.Memory = r.memoryOf(a)
 	return compiled(a.Node.Script).Run(ctx, env), nil
 }
 

@@ -38,20 +38,28 @@ type httpAttempt struct {
 func (*Runner) prepareHTTP(ctx context.Context, a *Attempt) (sender, error) {
 	endpoint := a.Node.HTTP
 	h := &httpAttempt{Attempt: a, endpoint: endpoint, name: endpoint.Method + " " + endpoint.URL}
-	request, err := h.newRequest(ctx)
+	request, err := h.newRequest(ctx, h.requestBody)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", h.name, err)
 	}
 	return func() (*events.Write, error) { return h.send(ctx, request) }, nil
 }
 
-func (h *httpAttempt) send(ctx context.Context, request *http.Request) (*events.Write, error) {
+func (h *httpAttempt) do(ctx context.Context, request *http.Request) (*http.Response, error) {
 	request = request.WithContext(ctx)
 	request.Body, _ = request.GetBody() // it reads from memory, and an earlier send may have used the body up
 	client := http.Client{Transport: transport, CheckRedirect: h.checkRedirect}
 	response, err := client.Do(request)
 	if err != nil {
 		return nil, h.networkFailure(err)
+	}
+	return response, nil
+}
+
+func (h *httpAttempt) send(ctx context.Context, request *http.Request) (*events.Write, error) {
+	response, err := h.do(ctx, request)
+	if err != nil {
+		return nil, err
 	}
 	defer response.Body.Close()
 	read := func(limit int64) ([]byte, error) {
@@ -84,7 +92,9 @@ func (h *httpAttempt) send(ctx context.Context, request *http.Request) (*events.
 	return write, nil
 }
 
-func (h *httpAttempt) newRequest(ctx context.Context) (*http.Request, error) {
+func (h *httpAttempt) newRequest(
+	ctx context.Context, makeBody func(context.Context, http.Header) ([]byte, error),
+) (*http.Request, error) {
 	address, err := h.address(ctx)
 	if err != nil {
 		return nil, err
@@ -93,7 +103,7 @@ func (h *httpAttempt) newRequest(ctx context.Context) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := h.requestBody(ctx, headers)
+	body, err := makeBody(ctx, headers)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +151,7 @@ func (h *httpAttempt) headers(ctx context.Context) (http.Header, error) {
 		if err != nil {
 			return nil, err
 		}
-		if strings.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }) {
+		if hasControl(value) {
 			return nil, final("a variable in the header %s holds a line break or a control character", name)
 		}
 		h.secrets.noteBasic(template, value)
@@ -151,6 +161,11 @@ func (h *httpAttempt) headers(ctx context.Context) (http.Header, error) {
 		headers.Del("Accept-Encoding") // net/http then asks for gzip
 	}
 	return headers, nil
+}
+
+// hasControl reports whether a text has a character that no header can hold.
+func hasControl(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\t' })
 }
 
 // requestBody gives what the request script makes. Without one, only the methods

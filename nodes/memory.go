@@ -5,12 +5,21 @@ import (
 	"errors"
 
 	"github.com/foldgraph/foldgraph/internal/memory"
+	"github.com/foldgraph/foldgraph/internal/script"
 )
 
 // taskMemory is memory in a script. It signs each revision with the task.
 type taskMemory struct {
 	items  *memory.Memory
 	writer memory.Writer
+}
+
+// memoryOf is nil if the process has no memory.
+func (r *Runner) memoryOf(a *Attempt) script.Memory {
+	if r.Memory == nil {
+		return nil
+	}
+	return taskMemory{r.Memory.ForNodesOf(a.Task.User), memory.Writer{Thread: a.Task.Thread, Task: a.Task.ID}}
 }
 
 func (m taskMemory) Put(ctx context.Context, namespace any, key string, value any, text string) error {

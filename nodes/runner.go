@@ -78,7 +78,7 @@ func (r *Runner) Run(ctx context.Context, a *Attempt) *events.Write {
 	write := outcomeOf(func() (*events.Write, error) { return r.runKind(ctx, a) })
 	unanswered := write.Error != nil && write.Error.Status == 0
 	if unanswered && errors.Is(context.Cause(ctx), errTimeout) {
-		return &events.Write{Error: timedOut(a.Node, limit)}
+		return &events.Write{Error: timedOut(a.Node, limit), Usage: write.Usage, Recalled: write.Recalled}
 	}
 	return write
 }

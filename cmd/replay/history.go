@@ -243,7 +243,9 @@ func describeStop(run fold.RunChange, failed []fold.Attempt) []string {
 
 func describeFailure(attempt fold.Attempt) string {
 	failure, outcome := attempt.Failure, "failed"
-	if failure.Handled {
+	if failure.Handled && attempt.Call != nil {
+		outcome = "failed, and " + attempt.Call.Caller + " is told"
+	} else if failure.Handled {
 		outcome = "failed, and on_error takes over"
 	} else if failure.RetryAt != 0 {
 		outcome = "failed, and is retried at " + failure.RetryAt.Std().Format(timeOfDay)

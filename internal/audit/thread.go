@@ -64,7 +64,7 @@ type child struct {
 // resultDigest covers all of a write that its step can fold.
 func resultDigest(w *events.Write) events.Digest {
 	data, _ := events.Marshal(&events.Write{ // stored values always encode
-		Update: w.Update, UpdateRef: w.UpdateRef, Goto: w.Goto,
+		Update: w.Update, UpdateRef: w.UpdateRef, Goto: w.Goto, Result: w.Result,
 		Updates: append([]map[string]any{}, w.Updates...), Signals: append([]string{}, w.Signals...),
 	})
 	return events.DigestOf(data)

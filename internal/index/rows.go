@@ -35,6 +35,9 @@ func appendRuns(rows []Row, id string, e fold.Effects) []Row {
 func appendTasks(rows []Row, id string, e fold.Effects) []Row {
 	for item, attempt := range e.Ended {
 		var inputTokens, outputTokens any
+		if w := attempt.Write; w != nil && w.Usage != nil {
+			inputTokens, outputTokens = w.Usage.InputTokens, w.Usage.OutputTokens
+		}
 		rows = append(rows, Row{
 			id, int64(attempt.Step), attempt.Node.Name, int64(attempt.Number), string(attempt.Outcome),
 			milliseconds(attempt), inputTokens, outputTokens, instant(attempt.Ended), int64(e.Record.Index), int64(item),

@@ -115,6 +115,16 @@ func toWrite(result starlark.Value) (_ *events.Write, failure *events.Error) {
 	return write, nil
 }
 
+// toResult reads what a called node returned, which may be any value.
+func toResult(result starlark.Value) (*events.Write, *events.Error) {
+	if command, ok := result.(*record); ok && command.kind == commandKind {
+		return nil, events.Errorf(events.BadValue, "a tool returns a value for the model, and not a Command")
+	}
+	out := exporter{limit: events.MaxValueBytes}
+	value, failure := out.export(result)
+	return &events.Write{Result: events.Some(value)}, failure
+}
+
 // targets reads what a router returned, or a Command's goto.
 func (e *exporter) targets(v starlark.Value) (targets events.Targets, _ *events.Error) {
 	var items starlark.Indexable

@@ -35,6 +35,11 @@ var memoryModule = &starlarkstruct.Module{Name: "memory", Members: starlark.Stri
 	"delete": memoryCall("memory.delete", memoryDelete),
 }}
 
+// recallModule is memory for a script that may only read it.
+var recallModule = &starlarkstruct.Module{Name: "memory", Members: starlark.StringDict{
+	"get": memoryModule.Members["get"], "search": memoryModule.Members["search"],
+}}
+
 // unpacker reads a call's arguments as [starlark.UnpackArgs] does.
 type unpacker func(pairs ...any) error
 

@@ -19,6 +19,7 @@ const (
 	Request  Role = "request"  // [Script.Eval], for request, key and params: state, task, callback
 	Until    Role = "until"    // [Script.Time]: state, and task without its id and attempt
 	Charge   Role = "limit"    // [Script.Eval], for a limit's key and cost: state, task
+	Prompt   Role = "prompt"   // [Script.Eval], for a model's system and messages: state, task, memory to read
 	Response Role = "response" // [Script.Run]: state, task, reply
 	When     Role = "when"     // [Script.Test]: error
 	Trigger  Role = "trigger"  // [Script.Eval]: message
@@ -68,6 +69,7 @@ var scopes = map[Role]scope{
 	Request:  {[]string{"state", "task"}, requestNames},
 	Until:    {[]string{"state", "task"}, commonNames},
 	Charge:   {[]string{"state", "task"}, commonNames},
+	Prompt:   {[]string{"state", "task"}, merged(commonNames, starlark.StringDict{"memory": recallModule})},
 	Response: {[]string{"state", "task", "reply"}, flowNames},
 	When:     {[]string{"error"}, commonNames},
 	Trigger:  {[]string{"message"}, flowNames},

@@ -99,7 +99,11 @@ func (s *Script) Run(ctx context.Context, env Env) *events.Write {
 	if failure != nil {
 		return &events.Write{Error: failure}
 	}
-	write, failure := toWrite(result)
+	convert := toWrite
+	if env.Task != nil && env.Task.Call != nil {
+		convert = toResult
+	}
+	write, failure := convert(result)
 	if failure != nil {
 		return &events.Write{Error: s.aboutResult(failure)}
 	}

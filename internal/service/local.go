@@ -42,7 +42,7 @@ func (r *taskResult) encode(id string) {
 	w.Ticket, w.Node = r.task.Message.Ticket, r.task.Node.Name
 	data, failure := w.Encode()
 	if failure != nil {
-		r.write = &events.Write{Error: failure, TookMS: w.TookMS}
+		r.write = &events.Write{Error: failure, TookMS: w.TookMS, Usage: w.Usage}
 		r.encode(id)
 		return
 	}
