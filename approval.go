@@ -26,6 +26,10 @@ type Approval struct {
 // sees a reply with "approved", "expired", "by" and "answers". Without one, it writes those
 // of them that the state has.
 func (b *Builder[S]) Approval(name string, approval Approval, options ...NodeOption) Name {
+	return b.add(name, "approval", b.draft.encodeKeys(name, approval.keys()), options)
+}
+
+func (approval Approval) keys() any {
 	keys := struct {
 		Show    string `json:"show,omitempty"`
 		Group   string `json:"group,omitempty"`
@@ -38,11 +42,7 @@ func (b *Builder[S]) Approval(name string, approval Approval, options ...NodeOpt
 	if approval.Expires != 0 {
 		keys.Expires = approval.Expires.String()
 	}
-	value, err := govalue.Encode(keys)
-	if err != nil {
-		b.draft.fault("node %q: %v", name, err)
-	}
-	return b.add(name, "approval", value, options)
+	return keys
 }
 
 // OpenApproval is where the approval of a [Question] stands.

@@ -32,8 +32,23 @@ func adapt[In, Out any](run Func[In, Out]) nodeFunc {
 		if err != nil {
 			return nil, err
 		}
+		if t.called {
+			return callResultOf(out)
+		}
 		return writeOf(result, reflect.ValueOf(&out))
 	}
+}
+
+// callResultOf turns what a tool returns into its write.
+func callResultOf(out any) (*events.Write, error) {
+	value, err := govalue.Encode(out)
+	if err != nil {
+		return nil, badValue("what the tool returns", err)
+	}
+	if object, isObject := value.(map[string]any); isObject { // a worker can send a large one only as an update
+		return &events.Write{Update: object}, nil
+	}
+	return &events.Write{Result: events.Some(value)}, nil
 }
 
 func checkResult(p *govalue.Plan) error {

@@ -35,7 +35,7 @@ type node struct {
 	subgraph   *program
 
 	run     nodeFunc
-	in, out *govalue.Plan
+	in, out *govalue.Plan // nil for a tool, which has no part in the state
 }
 
 func (d *draft) add(name, kind string, value any, options []NodeOption) *node {
@@ -128,11 +128,17 @@ type Endpoint struct {
 
 // HTTP adds a node that calls an HTTP endpoint.
 func (b *Builder[S]) HTTP(name string, endpoint Endpoint, options ...NodeOption) Name {
-	value, err := govalue.Encode(endpoint)
+	return b.add(name, "http", b.draft.encodeKeys(name, endpoint), options)
+}
+
+// encodeKeys converts a struct or a map to keys of a node's definition. The result is never nil.
+func (d *draft) encodeKeys(node string, keys any) map[string]any {
+	value, err := govalue.Encode(keys)
 	if err != nil {
-		b.draft.fault("node %q: %v", name, err)
+		d.fault("node %q: %v", node, err)
+		return map[string]any{}
 	}
-	return b.add(name, "http", value, options)
+	return value.(map[string]any)
 }
 
 func (a *assembly) addNodes() {
@@ -151,6 +157,9 @@ func (a *assembly) addNodes() {
 			a.program.subgraphs = append(a.program.subgraphs, n.subgraph)
 		}
 		if n.run != nil {
+			a.program.funcs[n.name] = n.run
+		}
+		if n.in != nil {
 			a.program.funcs[n.name] = a.addReads(n, definition)
 			a.addWrites(n, definition)
 		}

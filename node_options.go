@@ -101,7 +101,7 @@ func InterruptAfter() NodeOption {
 // sends. By default that is the task's state.
 func Request(script string) NodeOption { return setting("request", script) }
 
-// Response is a script that makes a service, HTTP, publish, sleep or signal node's
+// Response is a script that makes a service, HTTP, publish, sleep, signal or LLM node's
 // update from reply. By default the reply is the update.
 func Response(script string) NodeOption { return setting("response", script) }
 

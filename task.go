@@ -31,6 +31,7 @@ type Task struct {
 	AnsweredBy string    // who gave the answer that [Interrupt] last returned; read it on that goroutine
 
 	engine   *Engine
+	called   bool // by a model
 	context  map[string]any
 	emit     func(any)
 	callback func(context.Context, string) (string, error) // nil in a worker
@@ -42,10 +43,15 @@ type Task struct {
 }
 
 func (e *Engine) newTask(m *events.Task, emit func(any)) *Task {
-	return &Task{
+	t := &Task{
 		ID: m.ID, Key: m.Key, Thread: m.Thread, Node: m.Node, Step: m.Step, Attempt: m.Attempt, Time: m.Time.Std(),
 		User: m.User, engine: e, context: m.Context, emit: emit, answers: m.Answers, givers: m.Givers(),
+		called: m.Call != nil,
 	}
+	if len(m.Answers) == 0 {
+		t.AnsweredBy = m.AnsweredBy // who approved a tool's call
+	}
+	return t
 }
 
 // Context decodes the run's [RunContext] into a pointer to a struct or a map.

@@ -169,3 +169,19 @@ edges: [{from: START, to: agent}]
 	}
 	site.replay("verify").ok()
 }
+
+// It needs a real model, such as one that llama-server or Ollama serves.
+func TestSupportExampleWithARealModel(t *testing.T) {
+	if os.Getenv("LLM_URL") == "" {
+		t.Skip("set LLM_URL and LLM_MODEL to run it")
+	}
+	site := newSite(t).withEnv("LLM_KEY=" + os.Getenv("LLM_KEY"))
+	input := `{"messages": ["Use the lookup tool to find my order A1."]}`
+	result := site.engine("run", repoPath("examples/support/support.yaml"), "--thread", "t1", "--input", input).ok().result()
+	chat := chatOf(result)
+	t.Logf("%s: %q", result.Status, chat)
+	if !slices.Contains(chat, `tool: {"item":"lamp","paid":40}`) {
+		t.Error("the model did not look the order up")
+	}
+	site.replay("verify").ok()
+}

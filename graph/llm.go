@@ -121,7 +121,7 @@ func (s section) keepModelReply(n *Node) {
 		}
 	}
 	s.written[n.Name] = append(s.written[n.Name], n.LLM.Kept...)
-	if n.LLM.Kept == nil && !s.body.has("tool") && !s.misspelt("response") {
+	if n.LLM.Kept == nil && n.Calls == nil && n.Tool == nil && !s.misspelt("response") {
 		s.lint(s.at, `nothing keeps the model's reply; declare messages: {reducer: messages} under state, `+
 			`or give the node a response, such as '{"answer": reply["content"]}'`)
 	}

@@ -2,14 +2,9 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,6 +12,7 @@ import (
 
 	"github.com/foldgraph/foldgraph"
 	"github.com/foldgraph/foldgraph/foldgraphtest"
+	"github.com/foldgraph/foldgraph/internal/llmtest"
 	"github.com/foldgraph/foldgraph/internal/natstest"
 )
 
@@ -46,7 +42,7 @@ func twoDays(t *testing.T, g *foldgraph.Graph[state]) map[string]state {
 }
 
 func TestTwoDaysAndTwoUsers(t *testing.T) {
-	inGo, err := build(writeOffline)
+	inGo, err := build(foldgraph.Model{})
 	check(t, err)
 	inFile, err := foldgraph.Load[state]("brief.yaml")
 	check(t, err)
@@ -111,43 +107,15 @@ func TestTheCommandWaitsAndForgetsARefusedBrief(t *testing.T) {
 	}
 }
 
-// The endpoint is a local stand-in, which speaks the API's streaming format.
 func TestWritingWithAModel(t *testing.T) {
-	var cutShort atomic.Bool
-	standIn := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var request struct {
-			Model    string
-			Stream   bool
-			Messages []struct{ Content string }
-		}
-		err := json.NewDecoder(r.Body).Decode(&request)
-		if err != nil || r.URL.Path != "/v1/chat/completions" || r.Header.Get("Authorization") != "Bearer key" || !request.Stream ||
-			request.Model != "small" || !strings.Contains(request.Messages[0].Content, "- Gold rose.") {
-			http.Error(w, "refused", http.StatusUnauthorized)
-			return
-		}
-		fmt.Fprint(w, ": hello\n\n", `data: {"choices":[{"delta":{"role":"assistant"}}]}`, "\n\n")
-		for _, token := range []string{"Gold", " is up."} {
-			fmt.Fprintf(w, `data: {"choices":[{"delta":{"content":%q},"finish_reason":null}]}`+"\r\n\r\n", token)
-		}
-		if !cutShort.Load() {
-			fmt.Fprint(w, "data: [DONE]\n\n")
-		}
-	}))
-	defer standIn.Close()
-	on, m := foldgraphtest.On(foldgraphtest.Open(t)), model{standIn.URL + "/v1", "small", "key"}
-	s := state{Day: monday, found: found{[]finding{{"n1", "Gold rose."}}}}
-
-	got := foldgraphtest.Node(t, m.write, s, on)
-	if got.Err != nil || got.Out.Draft != title(monday)+"\nGold is up." || !slices.Equal(got.Chunks[1:], []any{"Gold", " is up.", "\n"}) {
-		t.Errorf("got %+v", got)
+	endpoint := llmtest.Start(t, llmtest.Reply{Text: strings.Repeat("word ", 500)}, llmtest.Reply{Text: "Gold is up."})
+	s := settings{data: t.TempDir(), user: "metals-desk", day: monday, model: foldgraph.Model{URL: endpoint.URL, Name: "small"}}
+	var out strings.Builder
+	check(t, run(t.Context(), s, strings.NewReader("y\n"), &out))
+	if !strings.Contains(out.String(), "Gold is up.") || !strings.Contains(out.String(), "Published") {
+		t.Errorf("it printed:\n%s", &out)
 	}
-	cutShort.Store(true)
-	if got := foldgraphtest.Node(t, m.write, s, on); !strings.Contains(fmt.Sprint(got.Err), "ended early") {
-		t.Errorf("a stream that was cut short gave %+v", got)
-	}
-	m.key = "wrong"
-	if got := foldgraphtest.Node(t, m.write, s, on); !strings.Contains(fmt.Sprint(got.Err), "401") {
-		t.Errorf("a wrong key gave %+v", got)
+	if asked := endpoint.Requests()[1].Last().Text(); !strings.Contains(asked, "gold and copper") || !strings.Contains(asked, "sent back") {
+		t.Errorf("the second request was:\n%s", asked)
 	}
 }

@@ -73,13 +73,38 @@ type query struct {
 	Used   []string `json:"used"`
 }
 
-// build makes the graph of brief.yaml, with this function as its writer.
-func build(writer foldgraph.Func[state, written]) (*foldgraph.Graph[state], error) {
+// The scripts of a model that writes: what it is asked, and what is kept of its reply.
+const (
+	prompt = `
+wanted = state["preferences"]
+lines = ["Write a market brief on %s in under %d words, with no title. Use only these notes:" % (
+    " and ".join(wanted["topics"]), wanted["max_words"] - 5)]
+lines += ["- " + finding["text"] for finding in state["findings"]]
+lines += ["The reader has seen this, so do not repeat it:\n" + past["text"] for past in state["past"]]
+if state.get("feedback"):
+    lines += ["Your last draft was sent back. " + state["feedback"], state["draft"]]
+return "\n".join(lines)`
+	response = `{
+    "draft": "Brief for %s (made-up data)\n%s" % (state["day"], reply["content"]),
+    "notes": [finding["note"] for finding in state["findings"]],
+}`
+)
+
+func addWriter(b *foldgraph.Builder[state], model foldgraph.Model) foldgraph.Target {
+	if model.URL == "" {
+		return foldgraph.Node(b, "write", writeOffline)
+	}
+	model.Messages = prompt
+	return b.LLM("write", model, foldgraph.Response(response), foldgraph.Retry(3, time.Second))
+}
+
+// build makes the graph of brief.yaml. If the model has a URL, it is the writer.
+func build(model foldgraph.Model) (*foldgraph.Graph[state], error) {
 	b := foldgraph.New[state]("brief", foldgraph.CodeVersion("1"))
 	loading := foldgraph.Node(b, "preferences", loadPreferences)
 	recalling := foldgraph.Node(b, "recall", recall)
 	searching := foldgraph.Node(b, "search", search, foldgraph.Retry(3, time.Second))
-	writing := foldgraph.Node(b, "write", writer, foldgraph.Retry(3, time.Second), foldgraph.Timeout(2*time.Minute))
+	writing := addWriter(b, model)
 	reviewing := foldgraph.Node(b, "review", review)
 	approving := foldgraph.Node(b, "approve", approve)
 	remembering := foldgraph.Node(b, "remember", remember)

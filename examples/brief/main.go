@@ -26,17 +26,20 @@ var madeUpNotes string
 type settings struct {
 	data, user, day string
 	serve           bool
-	model           model
+	model           foldgraph.Model
 }
 
 func main() {
-	s := settings{model: model{key: os.Getenv("OPENAI_API_KEY")}}
+	var s settings
+	if os.Getenv("OPENAI_API_KEY") != "" {
+		s.model.APIKey = "${OPENAI_API_KEY}"
+	}
 	flag.StringVar(&s.data, "data", ".foldgraph", "the store's `directory`")
 	flag.StringVar(&s.user, "user", users[0], "whom the brief is for: "+strings.Join(users, " or "))
 	flag.StringVar(&s.day, "day", time.Now().UTC().Format(time.DateOnly), "the brief's `date`")
 	flag.BoolVar(&s.serve, "serve", false, "write each user's brief at 07:00 UTC, until stopped")
-	flag.StringVar(&s.model.url, "model-url", "", "write with the OpenAI-compatible API at this `URL`, which ends in /v1")
-	flag.StringVar(&s.model.name, "model", "", "the `name` of the model there")
+	flag.StringVar(&s.model.URL, "model-url", "", "write with the OpenAI-compatible API at this `URL`, which ends in /v1")
+	flag.StringVar(&s.model.Name, "model", "", "the `name` of the model there")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -51,14 +54,10 @@ func run(ctx context.Context, s settings, in io.Reader, out io.Writer) error {
 	if _, err := time.Parse(time.DateOnly, s.day); err != nil {
 		return fmt.Errorf("-day: want a date such as 2030-01-07, got %q", s.day)
 	}
-	if (s.model.url == "") != (s.model.name == "") {
+	if (s.model.URL == "") != (s.model.Name == "") {
 		return errors.New("-model-url and -model go together")
 	}
-	writer := writeOffline
-	if s.model.url != "" {
-		writer = s.model.write
-	}
-	g, err := build(writer)
+	g, err := build(s.model)
 	if err != nil {
 		return err
 	}
@@ -125,12 +124,20 @@ func show(out io.Writer, stream iter.Seq2[foldgraph.Event[state], error]) (resul
 		case err != nil:
 			return result, err
 		case event.Kind == foldgraph.EventChunk:
-			fmt.Fprint(out, event.Chunk)
+			fmt.Fprint(out, textOf(event.Chunk))
 		case event.Node == "review" && len(event.Updates) > 0 && event.Updates[0]["feedback"] != "":
 			fmt.Fprintf(out, "\n[review: %s]\n\n", event.Updates[0]["feedback"])
 		}
 	}
 	return result, nil
+}
+
+// textOf gives the text of a model's token, or of a line of the offline writer.
+func textOf(chunk any) any {
+	if token, isToken := chunk.(map[string]any); isToken {
+		return token["content"]
+	}
+	return chunk
 }
 
 // readLine returns "" at the end of the input, or of ctx.

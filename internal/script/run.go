@@ -174,7 +174,8 @@ func (r *run) parameters() []starlark.Value {
 		r.task.task = new(events.Task)
 	}
 	r.task.unscheduled = r.script.role == Until
-	if r.script.role != Node { // only a node calls interrupt, so the others see the last giver from the start
+	// Only a node calls interrupt, so the others see the last giver from the start, as a tool sees its approver.
+	if r.script.role != Node || len(r.task.task.Answers) == 0 {
 		r.task.giver = r.task.task.AnsweredBy
 	}
 	if r.script.role == Response {
