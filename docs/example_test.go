@@ -15,6 +15,7 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/foldgraphtest"
 	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/llmtest"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -138,6 +139,41 @@ func TestTheTestKit(t *testing.T) {
 	trace := foldgraphtest.Run(t, g, input, foldgraphtest.Answers(true)) // trace.State, trace.Status, trace.Nodes
 	if got.Out.Results[0] != "gold is up" || !trace.State.Approved {
 		t.Fatal(got, trace)
+	}
+}
+
+type Chat struct {
+	Messages []map[string]any `json:"messages" fold:"messages"`
+}
+
+type Refund struct {
+	Order string `json:"order" jsonschema:"The order's number, such as A1"`
+	Cents int    `json:"cents,omitempty"` // optional
+}
+
+func refund(ctx context.Context, t *foldgraph.Task, in Refund) (string, error) {
+	return "Refunded " + in.Order, nil
+}
+
+func support() (*foldgraph.Graph[Chat], error) {
+	b := foldgraph.New[Chat]("support")
+	refunding := foldgraph.Tool(b, "refund", "Refund an order", refund, foldgraph.Confirm())
+	b.Edge(foldgraph.Start, b.LLM("agent", foldgraph.Model{
+		URL: "${LLM_URL}", APIKey: "${LLM_KEY}", Name: "NAME", Tools: []foldgraph.Target{refunding},
+	}, foldgraph.Retry(3, time.Second)))
+	return b.Build()
+}
+
+func TestTheAgent(t *testing.T) {
+	call := llmtest.Call{Name: "refund", Args: `{"order": "A1"}`}
+	t.Setenv("LLM_URL", llmtest.Start(t, llmtest.Reply{Calls: []llmtest.Call{call}}, llmtest.Reply{Text: "Done."}).URL)
+	t.Setenv("LLM_KEY", llmtest.Key)
+	g, err := support()
+	check(err)
+	input := Chat{Messages: []map[string]any{{"role": "user", "content": "Refund A1."}}}
+	trace := foldgraphtest.Run(t, g, input, foldgraphtest.Answers(true))
+	if len(trace.State.Messages) != 4 || trace.State.Messages[2]["content"] != "Refunded A1" {
+		t.Errorf("got %+v", trace)
 	}
 }
 
