@@ -49,8 +49,8 @@ export class Connection {
   private async followStatus(): Promise<void> {
     for await (const status of this.nats.status()) {
       if (status.type === "error") warn(status.error.message);
-      if (status.type !== "disconnect" && status.type !== "reconnect") continue;
-      this.connected = status.type === "reconnect";
+      if (status.type !== (this.connected ? "disconnect" : "reconnect")) continue;
+      this.connected = !this.connected;
       warn(this.connected ? "connected to NATS again" : "lost the connection to NATS; connecting again");
     }
   }
