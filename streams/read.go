@@ -64,15 +64,28 @@ func (s *Store) Read(ctx context.Context, key events.Key, q Query) iter.Seq2[eve
 			yield(events.Event{}, fmt.Errorf("read a thread: %w", err))
 			return
 		}
-		for m, err := range merge(ctx, bySequence, sources...) {
-			var event events.Event
-			if err == nil {
-				event, err = s.event(ctx, &m)
-				event.Time = events.TimeOf(s.firstStored(key, &m))
-			}
-			if !yield(event, err) || err != nil {
-				return
-			}
+		s.yieldEvents(ctx, key, sources, yield)
+	}
+}
+
+// EventsAt yields those of a thread's events that are still at some sequences, which must be in order.
+// It ends after an error.
+func (s *Store) EventsAt(ctx context.Context, key events.Key, seqs []uint64) iter.Seq2[events.Event, error] {
+	return func(yield func(events.Event, error) bool) {
+		r := reading{s, Query{Want: Everything}, s.streamFor(key), s.names.Barrier(key), s.names.Write(key)}
+		s.yieldEvents(ctx, key, []pages{r.bySequences(slices.Clone(seqs))}, yield)
+	}
+}
+
+func (s *Store) yieldEvents(ctx context.Context, key events.Key, sources []pages, yield func(events.Event, error) bool) {
+	for m, err := range merge(ctx, bySequence, sources...) {
+		var event events.Event
+		if err == nil {
+			event, err = s.event(ctx, &m)
+			event.Time = events.TimeOf(s.firstStored(key, &m))
+		}
+		if !yield(event, err) || err != nil {
+			return
 		}
 	}
 }
@@ -201,7 +214,7 @@ func hintedWrites(records []link.Message) (seqs []uint64, ok bool) {
 	return slices.Compact(seqs), ok
 }
 
-// bySequences leaves out a hint that does not lead to a write of this thread.
+// bySequences leaves out a sequence that does not lead to a write of this thread, or with [Everything] to a record.
 func (r reading) bySequences(seqs []uint64) pages {
 	seqs = slices.DeleteFunc(seqs, func(seq uint64) bool { return seq <= r.AfterWrite })
 	return func(ctx context.Context) (page []link.Message, err error) {
@@ -214,7 +227,9 @@ func (r reading) bySequences(seqs []uint64) pages {
 			}
 			seqs = seqs[len(which):]
 			page, err = r.link.GetAll(ctx, r.stream, which, r.replicas)
-			page = slices.DeleteFunc(page, func(m link.Message) bool { return m.Subject != r.write })
+			page = slices.DeleteFunc(page, func(m link.Message) bool {
+				return m.Subject != r.write && (r.Want != Everything || m.Subject != r.barrier)
+			})
 		}
 		return page, err
 	}

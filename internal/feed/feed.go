@@ -2,7 +2,7 @@
 // It writes nothing and makes no durable consumer.
 //
 // It scans the event streams once, and keeps the folds of the threads that it has met
-// lately. Any other thread is read alone when its next record comes.
+// lately. Any other thread is folded again when its next record comes.
 package feed
 
 import (
@@ -53,8 +53,10 @@ func (e *Entry) Copied() bool { return e.Record != nil && e.Record.Thread != e.I
 type Feed struct {
 	store  *streams.Store
 	reader *history.Reader
-	folds  *folds
 	position
+
+	folds      *cache[*thread]
+	sequences  *cache[[]uint64]
 	end        streams.Offsets     // of the last scan that was not cut short
 	unfinished map[events.Key]bool // the threads that journals listed before this scan
 }
@@ -68,7 +70,10 @@ func Open(store *streams.Store, after Cursor) (*Feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Feed{store: store, reader: history.NewReader(store), folds: newFolds(foldsMemory), position: at}, nil
+	return &Feed{
+		store: store, reader: history.NewReader(store), position: at,
+		folds: newCache[*thread](foldsMemory), sequences: newCache[[]uint64](sequencesMemory),
+	}, nil
 }
 
 // Cursor is the place just after the last entry that was yielded.
@@ -132,6 +137,7 @@ func (f *Feed) scan(ctx context.Context, emit func(*Entry) error) error {
 		if err != nil {
 			return err
 		}
+		f.noteSequence(event)
 		f.marks[f.store.StreamIndex(event.Key)] = streams.Mark{Seq: event.Seq, Time: event.Time}
 		if entry == nil {
 			continue

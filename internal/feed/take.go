@@ -14,17 +14,17 @@ import (
 
 // take folds the log's next event, and returns its entry if it has one. After an error it may be taken again.
 func (f *Feed) take(ctx context.Context, event *history.Decoded) (*Entry, error) {
-	t, known := f.folds.Get(event.Key)
+	t, known := f.folds.get(event.Key)
 	if event.Write {
 		if known && t.fold != nil { // otherwise it is read with its thread
 			_, _ = t.fold.Step(event.Decoded) // never fails for a write
-			f.folds.keep(event.Key, t)
+			f.keep(event.Key, t)
 		}
 		return nil, nil
 	}
 	record := event.Record
 	if record != nil && record.IsTombstone() && events.KeyOf(record.Thread) == event.Key {
-		f.folds.Remove(event.Key)
+		f.folds.remove(event.Key)
 		delete(f.held, event.Key)
 		return f.step(&thread{id: record.Thread, fold: f.reader.Blank(event.Key)}, event)
 	}
@@ -34,13 +34,13 @@ func (f *Feed) take(ctx context.Context, event *history.Decoded) (*Entry, error)
 	switch {
 	case known && t.fold != nil:
 		if entry, err := f.step(t, event); err == nil {
-			f.folds.keep(event.Key, t)
+			f.keep(event.Key, t)
 			return entry, nil
 		}
 	case known && (record == nil || record.Index > 0):
 		return t.damaged(event), nil
 	}
-	f.folds.Remove(event.Key)
+	f.folds.remove(event.Key)
 	return f.meet(ctx, event)
 }
 
@@ -64,7 +64,7 @@ func (f *Feed) meet(ctx context.Context, event *history.Decoded) (*Entry, error)
 		}
 		entry = t.damaged(event)
 	}
-	f.folds.keep(event.Key, t)
+	f.keep(event.Key, t)
 	return entry, nil
 }
 
@@ -100,13 +100,10 @@ func (f *Feed) load(ctx context.Context, t *thread, event *history.Decoded) (_ *
 		return nil, event.Err
 	case t.id == "":
 		return nil, errors.New("its last record is unreadable, or belongs to another thread")
-	case event.Record.Index == 0:
-		t.fold = f.reader.Blank(event.Key)
-	default:
-		t.fold, err = f.reader.Before(ctx, event.Key, &event.Record.Header, event.Seq)
-		if err != nil {
-			return nil, err
-		}
+	}
+	t.fold, err = f.foldBefore(ctx, event)
+	if err != nil {
+		return nil, err
 	}
 	return f.step(t, event)
 }
@@ -114,7 +111,7 @@ func (f *Feed) load(ctx context.Context, t *thread, event *history.Decoded) (_ *
 func (f *Feed) step(t *thread, event *history.Decoded) (*Entry, error) {
 	if r := event.Record; r != nil && r.Owner != "" && r.Run != nil && r.Run.Inherits != nil {
 		// The scan has just passed the checkpoint that the subgraph starts from, which saves a read of its owner.
-		owner, known := f.folds.Get(events.KeyOf(r.Owner))
+		owner, known := f.folds.get(events.KeyOf(r.Owner))
 		if known && owner.fold != nil && owner.fold.Checkpoint() != nil {
 			defer f.reader.Pin(owner.fold.Checkpoint())()
 		}
