@@ -27,6 +27,7 @@ type Entry struct {
 	// Staged marks each record of a [Store.Copy] but the last. A thread whose last
 	// record is staged does not exist yet; see [Store.Discard].
 	Staged bool
+	Mark   Mark // only in a read of all threads
 }
 
 func (s *Store) entry(ctx context.Context, m *link.Message) (Entry, error) {
@@ -149,6 +150,7 @@ func (s *Store) yieldEntries(ctx context.Context, sources []pages, yield func(En
 				continue
 			}
 			entry, err = s.entry(ctx, &m)
+			entry.Mark, entry.Time = Mark{m.Seq, entry.Time}, events.TimeOf(s.firstStored(entry.Key, &m))
 		}
 		if !yield(entry, err) || !canContinue(err) {
 			return false

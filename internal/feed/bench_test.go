@@ -27,7 +27,8 @@ func BenchmarkFromTheStart(b *testing.B) {
 	var group errgroup.Group
 	group.SetLimit(32)
 	for i := range *benchRounds * *benchThreads {
-		request := ops.RunRequest{Graph: report, Thread: fmt.Sprint(i % *benchThreads), Input: input, Wait: ops.UntilStopped}
+		thread := fmt.Sprint(i % *benchThreads)
+		request := ops.RunRequest{Graph: report, Thread: thread, Input: input, Wait: ops.UntilStopped}
 		group.Go(func() error {
 			_, err := w.Engine.Run(b.Context(), request)
 			return err

@@ -1,4 +1,4 @@
 package feed
 
-// KeepOneFold makes the feed read a thread alone whenever another has come between.
+// KeepOneFold makes the feed fold a thread again whenever another has come between.
 func (f *Feed) KeepOneFold() { f.folds.limit = 0 }

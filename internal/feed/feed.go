@@ -138,7 +138,7 @@ func (f *Feed) scan(ctx context.Context, emit func(*Entry) error) error {
 			return err
 		}
 		f.noteSequence(event)
-		f.marks[f.store.StreamIndex(event.Key)] = streams.Mark{Seq: event.Seq, Time: event.Time}
+		f.marks[f.store.StreamIndex(event.Key)] = event.Mark
 		if entry == nil {
 			continue
 		}

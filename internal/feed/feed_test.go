@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -37,6 +38,9 @@ func newProjection(t *testing.T) *projection {
 
 func describe(t *testing.T, e fold.Effects) string {
 	line := fmt.Sprintf("%d %.8s runs=%d ended=%d", e.Record.Index, e.Digest, len(e.Runs), len(e.Ended))
+	for _, attempt := range e.Ended {
+		line += fmt.Sprint(" ", attempt.Outcome, " ", attempt.Ended)
+	}
 	if e.Checkpoint != nil {
 		line += logtest.Encoded(t, e.Checkpoint.Whole().Values)
 	}
@@ -309,6 +313,23 @@ func TestARepairMakesEarlierCursorsForeign(t *testing.T) {
 	after := open(t, w, "")
 	newProjection(t).catchUp(after)
 	newProjection(t).catchUp(open(t, w, after.Cursor()))
+}
+
+func TestARestoredStoreHasTheSameEntriesAndOtherCursors(t *testing.T) {
+	w := logtest.NewBusy(t)
+	original, f := newProjection(t), open(t, w, "")
+	original.catchUp(f)
+	backup := ops.BackupRequest{Dir: filepath.Join(t.TempDir(), "backup")}
+	logtest.Must(w.Engine.Backup(t.Context(), backup))(t)
+	config := streams.Config{Dir: t.TempDir(), LazySync: true}
+	logtest.Must(ops.Restore(t.Context(), config, backup))(t)
+
+	restored := logtest.Open(t, config)
+	original.wantFreshFold(restored)
+	again := newProjection(t)
+	again.catchUp(open(t, restored, ""))
+	again.wantFreshFold(restored)
+	wantForeign(t, restored, f.Cursor(), "after a restore")
 }
 
 func wantForeign(t *testing.T, w *logtest.World, cursor feed.Cursor, when string) {

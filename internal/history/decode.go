@@ -20,11 +20,12 @@ type Decoded struct {
 	events.Decoded
 	Key    events.Key
 	Staged bool // see [streams.Entry]
+	Mark   streams.Mark
 }
 
 // Decode hashes and parses an entry. If the source gave it with an error, that is its Err.
 func Decode(entry streams.Entry, sourceErr error) Decoded {
-	d := Decoded{Decoded: events.Decode(entry.Event), Key: entry.Key, Staged: entry.Staged}
+	d := Decoded{Decoded: events.Decode(entry.Event), Key: entry.Key, Staged: entry.Staged, Mark: entry.Mark}
 	if sourceErr != nil {
 		d.Record, d.Output, d.Err = nil, nil, sourceErr
 	}
