@@ -121,22 +121,13 @@ func (r *replay) csvText(text string) string {
 	return text
 }
 
-// printObjects keeps the order of the columns, and numbers those whose name is taken, as in thread:2.
+// printObjects keeps the order of the columns.
 func printObjects(p *page, rows *ops.Rows) error {
-	keys, taken := make([]string, len(rows.Columns)), map[string]bool{}
-	for i, name := range rows.Columns {
-		name = strings.ToValidUTF8(name, "\uFFFD")
-		keys[i] = name
-		for n := 2; taken[keys[i]]; n++ {
-			keys[i] = fmt.Sprintf("%s:%d", name, n)
-		}
-		taken[keys[i]] = true
-	}
 	return array(p, func(yield func(any, error) bool) {
 		for _, row := range rows.Rows {
 			object := make(events.Members, len(row))
 			for i, value := range row {
-				object[i].Key, object[i].Value = keys[i], value
+				object[i].Key, object[i].Value = rows.Columns[i], value
 			}
 			if !yield(object, nil) {
 				return

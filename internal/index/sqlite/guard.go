@@ -29,7 +29,7 @@ var (
 	inert     = regexp.MustCompile("(?s)'[^']*'|\"[^\"]*\"|`[^`]*`|" + `\[[^\]]*\]|--[^\n]*|/\*.*?(\*/|$)`)
 	parameter = regexp.MustCompile(`\?|(^|\W)[:@$#][\pL\pN_]`)
 	otherVerb = regexp.MustCompile(`(?i)^\s*(alter|analyze|attach|begin|commit|create|delete|detach|drop|end|` +
-		`insert|pragma|reindex|release|replace|rollback|savepoint|update|vacuum)\b`)
+		`explain|insert|pragma|reindex|release|replace|rollback|savepoint|update|vacuum)\b`)
 	// driverWords are what the driver puts around SQLite's message.
 	driverWords = regexp.MustCompile(`^SQL logic error: | \(\d+\)$`)
 )
@@ -103,20 +103,20 @@ func (db *database) guarded(
 	ctx context.Context, timeout time.Duration, query string, args ...any,
 ) (*index.Result, error) {
 	denied := false
-	err := db.authorize(func(action driver.AuthorizerActionCode, table, function, _, _ string) driver.AuthorizerReturnCode {
+	decide := func(action driver.AuthorizerActionCode, table, function, _, _ string) driver.AuthorizerReturnCode {
 		if onlyReads(action, table, function) {
 			return driver.AuthorizerOK
 		}
 		denied = true
 		return driver.AuthorizerDeny
-	})
-	if err != nil {
+	}
+	if err := db.authorize(decide); err != nil {
 		return nil, faulty(err)
 	}
 	lift := limitHeap()
 	brief, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	result, err := db.query(brief, maxMemory, query, args)
+	result, err := db.materialize(brief, query, args)
 	lift()
 	if failure := db.authorize(nil); failure != nil {
 		return nil, faulty(failure)
@@ -139,6 +139,17 @@ func (db *database) guarded(
 		message += "; there are " + tableNames
 	}
 	return nil, refusal.WrongCall("the SQL is wrong: %s", message)
+}
+
+// materialize works out the whole result before its first row, since the driver interrupts
+// nothing after that. SQLite numbers the columns whose name is taken, as in thread:1.
+func (db *database) materialize(ctx context.Context, query string, args []any) (*index.Result, error) {
+	alone, err := db.conn.PrepareContext(ctx, query) // so that an error speaks of the user's own words
+	if err != nil {
+		return nil, classify(err)
+	}
+	_ = alone.Close() // it has not run
+	return db.query(ctx, maxMemory, "WITH _result AS MATERIALIZED ("+query+") SELECT * FROM _result", args)
 }
 
 func (db *database) authorize(decide driver.AuthorizerFn) error {

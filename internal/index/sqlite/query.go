@@ -58,12 +58,7 @@ func (x *sqliteIndex) Where(ctx context.Context, condition string, among ...stri
 
 // query reads a whole result of at most so many bytes, so that damage shows before any of it is used.
 func (db *database) query(ctx context.Context, room int, query string, args []any) (_ *index.Result, err error) {
-	defer func() {
-		switch codeOf(err) {
-		case lib.SQLITE_CORRUPT, lib.SQLITE_NOTADB, lib.SQLITE_IOERR, lib.SQLITE_CANTOPEN, lib.SQLITE_BUSY:
-			err = faulty(err)
-		}
-	}()
+	defer func() { err = classify(err) }()
 	rows, err := db.conn.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
@@ -103,6 +98,15 @@ func sizeOf(row []any) int {
 		}
 	}
 	return size
+}
+
+// classify marks the errors of a query that are the database's fault.
+func classify(err error) error {
+	switch codeOf(err) {
+	case lib.SQLITE_CORRUPT, lib.SQLITE_NOTADB, lib.SQLITE_IOERR, lib.SQLITE_CANTOPEN, lib.SQLITE_BUSY:
+		return faulty(err)
+	}
+	return err
 }
 
 // codeOf is SQLite's primary result code, or 0 for an error that is not SQLite's.

@@ -1,0 +1,74 @@
+package sqlite
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	. "github.com/foldgraph/foldgraph/internal/logtest" //nolint:revive,staticcheck // as its other users do
+)
+
+func TestBadSQLIsRefusedAndHarmsNothing(t *testing.T) {
+	w, dir := NewBusy(t), t.TempDir()
+	out := filepath.Join(dir, "out.db")
+	const endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
+	for _, x := range []subject{keeper(t, w, Options{}), reader(t, w, Options{})} {
+		for statement, want := range map[string]string{
+			" ; -- nothing":                                               "empty",
+			"SELEC 1":                                                     `near "SELEC": syntax error`,
+			"SELECT * FROM thread":                                        "there are threads, runs",
+			`SELECT "statsu" FROM runs`:                                   "no such column",
+			"SELECT 'a":                                                   "not closed",
+			"SELECT ?":                                                    "parameter",
+			"SELECT 1\x00; SELECT 2":                                      "NUL",
+			"SELECT 1; SELECT 2":                                          "several",
+			"SELECT 1; DELETE FROM runs":                                  "several",
+			"/* x */ delete FROM threads":                                 "read-only",
+			"WITH x AS (SELECT 1) DELETE FROM threads":                    "read-only",
+			"WITH x AS (SELECT 1) DELETE FROM main.threads":               "read-only",
+			"ATTACH '" + out + "' AS other":                               "files",
+			"VACUUM INTO '" + out + "'":                                   "files",
+			"PRAGMA journal_mode = off":                                   "settings",
+			"EXPLAIN PRAGMA secure_delete = off":                          "settings",
+			"SELECT * FROM pragma_database_list":                          "settings",
+			"SELECT * FROM sqlite_dbpage":                                 "files",
+			"SELECT load_extension('" + out + "')":                        "files",
+			"SELECT length(randomblob(400000000))":                        "memory",
+			endless + "SELECT zeroblob(9999999) FROM n ORDER BY random()": "memory",
+		} {
+			_, err := x.Query(t.Context(), statement)
+			if err == nil {
+				t.Fatalf("%s is not refused", statement)
+			}
+			WantError(t, err, want)
+		}
+		x.timeout = 20 * time.Millisecond
+		for _, statement := range []string{"SELECT count(*) FROM n", "SELECT i FROM n WHERE i < 3"} {
+			_, err := x.Query(t.Context(), endless+statement)
+			WantError(t, err, "deadline of 20ms")
+		}
+		x.timeout = DefaultTimeout
+		x.want("SELECT ';?', value FROM json_each('[1]') ; -- it's fine", `[[";?", 1]]`)
+		sorted := Must(x.Query(t.Context(), "SELECT thread, thread, 1 + 1 FROM threads ORDER BY 1 DESC"))(t)
+		WantJSON(t, []any{sorted.Columns, sorted.Rows[0]}, `[["thread", "thread:1", "1 + 1"], ["rewound", "rewound", 2]]`)
+		x.wantFreshFold(0)
+	}
+	if made := Must(os.ReadDir(dir))(t); len(made) > 0 {
+		t.Errorf("made %v", made)
+	}
+}
+
+func TestAConditionPicksThreadsAndStaysInItsPlace(t *testing.T) {
+	x := reader(t, NewBusy(t), Options{})
+	const reports = "graph = 'report' OR state->>'$.summary' = ')' -- a comment"
+	WantJSON(t, Must(x.Where(t.Context(), reports))(t), `["plain", "reused", "rewound"]`)
+	WantJSON(t, Must(x.Where(t.Context(), reports, "reused", "gone", "fork"))(t), `["reused"]`)
+	for condition, want := range map[string]string{
+		"": "empty", "1) OR (1": "parentheses", "1; DROP TABLE runs": "semicolon", "amount > 1": "no such column: amount",
+		"1 /* open": "the SQL is wrong",
+	} {
+		_, err := x.Where(t.Context(), condition)
+		WantError(t, err, want)
+	}
+}
