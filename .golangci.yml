@@ -12,7 +12,7 @@ linters:
         # The product imports no package of ours that the table lacks. The rules below use these names.
         product:
           list-mode: lax
-          files: ["!${config-path}/examples/**", "!${config-path}/bench/**"]
+          files: ["!${config-path}/examples/**", "!${config-path}/bench/**", "!${config-path}/internal/indextest/**"]
           allow:
             - &events github.com/foldgraph/foldgraph/events
             - &leaf github.com/foldgraph/foldgraph/internal/leaf

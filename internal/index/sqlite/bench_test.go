@@ -47,7 +47,7 @@ func BenchmarkIndex(b *testing.B) {
 		b.Run(fmt.Sprint("threads=", threads), func(b *testing.B) {
 			w := New(b)
 			fill(b, w, loan, "loan-", threads, func(i int) map[string]any {
-				return map[string]any{"amount": int64(i * 100_001 / threads), "customer": fmt.Sprint("customer ", i)}
+				return map[string]any{"amount": int64(i * 7919 % 100_000), "customer": fmt.Sprint("customer ", i)}
 			})
 			b.Run("verify", func(b *testing.B) {
 				for b.Loop() {
