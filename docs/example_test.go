@@ -324,3 +324,22 @@ func TestMain(m *testing.M) {
 	check(os.Chdir(dir))
 	m.Run()
 }
+
+func follow(ctx context.Context, engine *foldgraph.Engine, cursor string, save func(foldgraph.Change) error) error {
+	for change, err := range engine.Follow(ctx, foldgraph.FollowQuery{Graph: "loan", After: cursor}) {
+		if err != nil {
+			return err
+		}
+		if err := save(change); err != nil { // with change.Cursor, in one transaction
+			return err
+		}
+	}
+	return nil
+}
+
+// This is only compiled, since it never ends.
+func Example_follow() {
+	ctx, engine, _, _ := open()
+	defer engine.Close()
+	fmt.Println(follow(ctx, engine, "", func(foldgraph.Change) error { return nil }))
+}
