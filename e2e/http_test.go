@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,10 +20,10 @@ type httpServer struct {
 }
 
 // serveHTTP serves the graphs that the HTTP API's own tests use.
-func (s *site) serveHTTP() *httpServer {
+func (s *site) serveHTTP(args ...string) *httpServer {
 	s.t.Helper()
 	graphs, _ := filepath.Glob(repoPath("internal/httpapi/testdata/graphs/*.yaml"))
-	p := s.start("engine", append([]string{"serve", "--http", "0"}, graphs...)...)
+	p := s.start("engine", slices.Concat([]string{"serve", "--http", "0"}, graphs, args)...)
 	var ready map[string]string
 	if line := []byte(p.firstLine()); events.Unmarshal(line, &ready) != nil || !strings.HasPrefix(ready["http"], "http://127.0.0.1:") {
 		s.t.Fatalf("the ready line is %s", line)

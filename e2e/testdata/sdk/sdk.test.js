@@ -1,4 +1,4 @@
-// Drives a server with LangGraph's own client. e2e/sdk_test.go starts the server,
+// Drives a server with LangGraph's own client. e2e/clients_test.go starts the server,
 // with the graphs of internal/httpapi/testdata/graphs.
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -226,4 +226,21 @@ test("the store", async () => {
   assert.deepEqual((await store.searchItems(["users"], { filter: { rank: { $gt: 1 } } })).items.map((item) => item.key), ["food"]);
   await store.deleteItem(ann, "drink");
   assert.deepEqual(await store.listNamespaces({ prefix: ["users"] }), { namespaces: [["users", "bo"]] });
+});
+
+test("what a chat page asks for besides runs", async () => {
+  for (const path of ["/ok", "/info"]) assert.equal((await fetch(apiUrl + path)).status, 200);
+  const thread = await newThread();
+  const renamed = await threads.update(thread, { metadata: { title: "Hi 😀".slice(0, 4) } });
+  assert.equal(renamed.metadata?.title, "Hi \ufffd");
+  assert.equal(await threads.count({ metadata: renamed.metadata }), 1);
+  assert.equal(await assistants.count({ graphId: "ask" }), 1);
+  assert.equal((await assistants.getSchemas("ask")).graph_id, "ask");
+  assert.deepEqual(Object.keys(await assistants.getSubgraphs("outer")), ["inner"]);
+
+  const run = await runs.create(thread, "count", { input: {}, afterSeconds: 3600, config: { tags: ["a"] } });
+  assert.equal(run.status, "pending");
+  await runs.cancelMany({ threadId: thread, runIds: [run.run_id] });
+  assert.equal((await runs.get(thread, run.run_id)).status, "interrupted");
+  assert.deepEqual(await threads.prune([thread]), { pruned_count: 1 });
 });
