@@ -12,6 +12,7 @@ import { chromium } from "playwright-core";
 
 const { FOLDGRAPH_URL: url, FOLDGRAPH_TOKEN: key, RELEASE_URL: releaseUrl } = process.env;
 assert(url && key && releaseUrl, "set FOLDGRAPH_URL, FOLDGRAPH_TOKEN and RELEASE_URL");
+const server = { url, key };
 const client = new Client({ apiUrl: url, apiKey: key });
 
 const bundle = await build({ entryPoints: [`${import.meta.dirname}/page.js`], bundle: true, write: false, format: "esm" });
@@ -42,7 +43,7 @@ function scenario(name, options, body) {
     page.on("pageerror", (error) => problems.push(String(error)));
     page.on("console", (line) => line.type() === "error" && problems.push(line.text()));
     try {
-      await page.goto(`http://127.0.0.1:${port}/?${new URLSearchParams({ url, key, ...options })}`);
+      await page.goto(`http://127.0.0.1:${port}/?${new URLSearchParams({ ...server, ...options })}`);
       await body(page);
     } finally {
       await page.close();
