@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/llmtest"
 )
 
 // sdk is a language that has a package of ours. It needs the Python environment of .ci/run, or npm ci in sdk/js.
@@ -81,6 +82,7 @@ func testSDK(t *testing.T, in sdk) {
 		testALongDrain(newWorkSite(t, in.language(), longAckWait))
 	}
 	cases["writes that are ready together"] = func(t *testing.T) { testBatchedWrites(t, in) }
+	cases["a model's tool"] = func(t *testing.T) { testAWorkerAsATool(newWorkSite(t, in.language(), longAckWait)) }
 	cases["the client"] = func(t *testing.T) { testTheClient(t, in) }
 	cases["every way to connect"] = func(t *testing.T) { testConnections(t, in) }
 	runTogether(t, cases)
@@ -97,6 +99,24 @@ func testALongDrain(w *workSite) {
 	w.write("open", "")
 	w.startWorker()
 	w.wantOut("wait", "[1]")
+}
+
+const toolGraph = `
+name: support
+state: {messages: {reducer: messages}}
+nodes:
+  agent: {llm: {url: %q, model: m, tools: [parcel]}}
+  parcel: {tool: {description: Track it, parameters: {type: object, properties: {do: {type: string}}}}, queue: shipping}
+edges: [{from: START, to: agent}]
+`
+
+func testAWorkerAsATool(w *workSite) {
+	call := llmtest.Call{Name: "parcel", Args: `{"do": "tool"}`}
+	model := llmtest.Start(w.t, llmtest.Reply{Calls: []llmtest.Call{call}}, llmtest.Reply{Text: "Soon."})
+	w.engine("deploy", w.write("support.yaml", fmt.Sprintf(toolGraph, model.URL))).ok()
+	result := w.call("run", `{"graph": "support", "input": {"messages": ["Where is it?"]}, "wait": true}`)
+	wantJSON(w.t, result.Status, `"done"`)
+	wantJSON(w.t, model.Requests()[1].Last().Text(), `"parcel has shipped"`)
 }
 
 // testBatchedWrites stands in for the stream of events, so that it can hold the first write back and refuse a batch.

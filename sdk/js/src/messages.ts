@@ -19,6 +19,7 @@ export interface SentTask {
   state?: unknown;
   state_ref?: string;
   context?: Record<string, unknown>;
+  call?: { caller: string; id: string; name: string };
   answers?: unknown[];
   answerers?: string[];
   answered_by?: string;

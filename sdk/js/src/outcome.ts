@@ -13,7 +13,7 @@ export async function writeOf(task: Task, run: TaskFunction): Promise<Members> {
   let write: () => Members;
   try {
     const result = await run(task);
-    write = () => returned(result instanceof Command ? result.parts : { update: result ?? {} });
+    write = () => returned(task, result);
   } catch (error) {
     write = () => thrown(task, error);
   }
@@ -49,7 +49,14 @@ function describe(error: unknown, causes = 5): string {
   return error.cause && causes > 0 ? `${text}\nCaused by: ${describe(error.cause, causes - 1)}` : text;
 }
 
-function returned({ update = {}, goto = [], usage }: Command["parts"]): Members {
+function returned(task: Task, result: unknown): Members {
+  if (result instanceof Command) return commanded(result.parts);
+  if (!task.call) return commanded({ update: result ?? {} });
+  const value = encode(result ?? null, "result");
+  return value.startsWith("{") ? { update: value } : { result: value };
+}
+
+function commanded({ update = {}, goto = [], usage }: Command["parts"]): Members {
   const write: Members = { update: encode(update, "update") };
   if (!write.update.startsWith("{")) {
     throw new TypeError(`the update is of type ${typeName(update)}; return an object of the fields to write`);

@@ -11,8 +11,8 @@ import type { SentTask } from "./messages.js";
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- as JSON.parse gives; Task<State> narrows it
 export type Values = Record<string, any>;
 
-/** Returns the update, a Command, or nothing to change nothing. */
-export type TaskFunction<State = Values> = (task: Task<State>) => object | void | Promise<object | void>;
+/** Returns the update, a Command, or nothing to change nothing; or as a tool, any JSON value. It may be async. */
+export type TaskFunction<State = Values> = (task: Task<State>) => unknown;
 
 /** Runs a node with an input of its own. */
 export interface Send {
@@ -53,6 +53,8 @@ export class Task<State = Values> {
   readonly deadline?: Date;
   readonly state: State;
   readonly context: Values;
+  /** Set if a model has called the node as a tool. The function may then return any JSON value. */
+  readonly call: SentTask["call"];
   readonly answers: unknown[];
   readonly answerers: string[];
   readonly answeredBy: string;
@@ -81,6 +83,7 @@ export class Task<State = Values> {
     this.deadline = sent.deadline ? new Date(sent.deadline) : undefined;
     this.state = sent.state as State;
     this.context = sent.context ?? {};
+    this.call = sent.call;
     this.answers = sent.answers ?? [];
     this.answerers = sent.answerers ?? [];
     this.answeredBy = sent.answered_by ?? "";

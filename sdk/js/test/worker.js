@@ -32,6 +32,7 @@ const actions = {
     await memory.delete("notes", "k");
     return { out: [item?.value, found.length, (await memory.get("notes", "k")) === undefined] };
   },
+  tool: (task) => `${task.call?.name} has shipped`,
   raise() {
     throw new RangeError("out of stock");
   },

@@ -22,6 +22,8 @@ def write_of(task: Task, function: Callable[..., object], result: object, error:
             return {key: _json.encode(value, key) for key, value in task._question.items()}
         if error is not None:
             return _raised(task, error)
+        if task.call and not isinstance(result, Command | Mapping):
+            return {"result": _json.encode(result, "result")}
         return _returned(result if isinstance(result, Command) else Command(update=_as_update(result)))
     except Exception as problem:
         return failure(task, "bad_value", f"{_describe(function)} gave a bad value: {problem}")

@@ -5,15 +5,15 @@ import contextvars
 import inspect
 import queue
 import threading
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from typing import Any
 
 from ._outcome import Write, write_of
-from ._task import Command, Task
+from ._task import Task
 
-Returned = Mapping[str, Any] | Command | None
-Function = Callable[[Task], Returned | Awaitable[Returned]]
+# It returns an update, a Command or None, or as a tool any JSON value; or an awaitable of that.
+Function = Callable[[Task], object]
 
 
 class Runner:
@@ -70,14 +70,14 @@ class Runner:
         else:
             done.set_result(write_of(task, self._function, result, None))
 
-    def _start_async(self, task: Task, done: Future[Write], begun: Awaitable[Returned] | None) -> None:
+    def _start_async(self, task: Task, done: Future[Write], begun: Awaitable[object] | None) -> None:
         self._awaited[task] = self._loop.create_task(self._await(task, done, begun))
 
     def _cancel_async(self, task: Task) -> None:
         if task in self._awaited:
             self._loop.call_soon(self._awaited[task].cancel)  # after its first step, or it would give no write
 
-    async def _await(self, task: Task, done: Future[Write], begun: Awaitable[Returned] | None) -> None:
+    async def _await(self, task: Task, done: Future[Write], begun: Awaitable[object] | None) -> None:
         try:
             pending: Any = begun or self._function(task)
             result = await pending

@@ -58,6 +58,8 @@ class Task:
         self.deadline = datetime.fromisoformat(message["deadline"]) if "deadline" in message else None
         self.state: Any = message.get("state")
         self.context: dict[str, Any] = message.get("context") or {}
+        self.call: dict[str, str] | None = message.get("call")
+        """Set if a model has called the node as a tool. The function may then return any JSON value."""
         self.answers: list[Any] = message.get("answers") or []
         self.answerers: list[str] = message.get("answerers") or []
         self.answered_by: str = message.get("answered_by", "")
