@@ -34,7 +34,7 @@ type ThreadInfo struct {
 }
 
 // Threads yields the threads that match, from the one that changed last. It leaves out subgraphs, and
-// ends after an error. A filter reads each thread of the graph and status, until the limit is reached.
+// ends after an error. Without an index, a filter folds each thread of the graph and status, up to the limit.
 func (e *Engine) Threads(ctx context.Context, query ThreadQuery) iter.Seq2[ThreadInfo, error] {
 	metadata, metadataErr := filterArgument("the filter on metadata", query.Metadata)
 	values, valuesErr := filterArgument("the filter on values", query.Values)

@@ -20,6 +20,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/httpapi/guard"
+	"github.com/foldgraph/foldgraph/internal/index/sqlite"
 	"github.com/foldgraph/foldgraph/internal/natstest"
 	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
@@ -39,7 +40,8 @@ type fixture struct {
 
 func newFixture(t testing.TB) *fixture {
 	t.Helper()
-	engine, err := ops.Open(t.Context(), ops.Config{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
+	store := streams.Config{Dir: t.TempDir(), LazySync: true}
+	engine, err := ops.Open(t.Context(), ops.Config{Store: store, Index: sqlite.Opener(sqlite.Options{})})
 	must(t, err)
 	t.Cleanup(func() { _ = engine.Close() }) // some tests close it themselves
 	engine.Backend().Runner.Serve()
