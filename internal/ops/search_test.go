@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/index/sqlite"
@@ -130,6 +131,25 @@ func values[T any](pointers []*T) (all []T) {
 		all = append(all, *p)
 	}
 	return all
+}
+
+func TestTheListingAndForksAreTheSameWithAndWithoutAnIndex(t *testing.T) {
+	plain, indexed := twoEngines(t)
+	ctx := t.Context()
+	runLoan(t, plain, ops.Caller{}, "t", nil, "ask")
+	for _, fork := range [][2]string{{"t", "fork"}, {"fork", "fork of fork"}} {
+		logtest.Must(plain.Fork(ctx, ops.ForkRequest{Thread: fork[0], To: fork[1]}))(t)
+	}
+	var listings []string
+	for _, e := range []*ops.Engine{plain, indexed} {
+		listings = append(listings, logtest.Encoded(t, logtest.Must(e.RecentListing(ctx, ops.Caller{}, time.Now()))(t)))
+		forks := logtest.Must(e.Forks(ctx, ops.ThreadRequest{Thread: "t"}, time.Now()))(t)
+		logtest.WantJSON(t, forks, `{"forks": [{"thread": "fork", "step": 0}]}`)
+	}
+	logtest.WantMentions(t, listings[0], "fork of fork", "waiting")
+	if listings[0] != listings[1] {
+		t.Errorf("the log gives %s, and the index %s", listings[0], listings[1])
+	}
 }
 
 func TestABulkActionMatchesEachThreadAgain(t *testing.T) {
