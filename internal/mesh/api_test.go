@@ -38,6 +38,10 @@ func TestTheAPIDrivesAThread(t *testing.T) {
 	w.equal(len(history), "5")
 	w.equal(history[1:3], string(w.call("history", `{"thread": "a.b *", "step": 1, "limit": 2}`)))
 
+	w.call("threads", `{"graph": "g", "status": "done", "values": {"n": {"$gt": 5}}}`, `[{"thread":"a.b *"`, `"created":`)
+	w.equal(string(w.call("threads", `{"values": {"n": {"$lt": 5}}}`)), `"[]"`)
+	w.holds(string(w.request("threads", `{"values": {"n": {"$in": [5]}}}`).Data), "wrong_call", "unknown operator")
+
 	var unnamed, repeated events.Result
 	w.ok(events.Unmarshal(w.call("run", `{"graph": "g", "request_id": "r2"}`, `"status":"running"`), &unnamed))
 	w.ok(events.Unmarshal(w.call("run", `{"graph": "g", "request_id": "r2"}`), &repeated))
