@@ -10,7 +10,7 @@ import (
 
 // snapshotFormat changes whenever the control state does. Older snapshots are then
 // ignored, which costs only time.
-const snapshotFormat = 10
+const snapshotFormat = 11
 
 // Snapshot is a thread at one of its barriers. It is a cache: the log has
 // everything that it holds.

@@ -2,6 +2,8 @@ package fold
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -50,7 +52,7 @@ type control struct {
 	Unstarted *events.Run       `json:"unstarted,omitzero"`
 	Queue     []queuedRun       `json:"queue,omitzero"`
 	Signals   []*Signal         `json:"signals,omitzero"`
-	Requests  []request         `json:"requests,omitzero"`
+	Requests  []string          `json:"requests,omitzero"`
 	Positions map[string]uint64 `json:"positions,omitzero"`
 	Ticket    string            `json:"ticket,omitzero"`
 	Exports   []map[string]any  `json:"exports,omitzero"`
@@ -86,9 +88,11 @@ type control struct {
 	Approvals   approvals        `json:"approvals,omitzero"`
 }
 
-type request struct {
-	ID   string `json:"id"`
-	Call string `json:"call"`
+// requestKey stands for a request ID in control.Requests, where the ID of its call follows it.
+// It is short since those are most of a long thread's snapshot, which every read loads.
+func requestKey(id string) string {
+	sum := sha256.Sum256([]byte(id))
+	return base64.RawURLEncoding.EncodeToString(sum[:12])
 }
 
 // Checkpoint is a thread's state after one step. It never changes.
@@ -325,7 +329,7 @@ func (t *Thread) noteOrigin(r *events.Record) {
 			call = r.Run.ID
 		}
 		kept := t.control.Requests[max(0, len(t.control.Requests)+1-rememberedRequests):]
-		t.control.Requests = append(slices.Clip(kept), request{id, call})
+		t.control.Requests = append(slices.Clip(kept), requestKey(id)+call)
 	}
 	if r.Origin.Trigger != "" {
 		positions := map[string]uint64{}

@@ -2,6 +2,7 @@ package fold
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
@@ -75,8 +76,11 @@ func (t *Thread) Queued(run string) bool {
 // and returns that call if it was a request.
 func (t *Thread) Repeats(origin events.Origin) (call string, repeated bool) {
 	if origin.Request != "" {
-		if at := slices.IndexFunc(t.control.Requests, func(r request) bool { return r.ID == origin.Request }); at >= 0 {
-			return t.control.Requests[at].Call, true
+		key := requestKey(origin.Request)
+		for _, request := range t.control.Requests {
+			if call, found := strings.CutPrefix(request, key); found {
+				return call, true
+			}
 		}
 	}
 	return "", origin.Trigger != "" && origin.Sequence <= t.control.Positions[origin.Trigger]

@@ -46,6 +46,9 @@ func BenchmarkLongThread(b *testing.B) {
 			grow(young, 75)
 		}
 		for _, k := range kinds {
+			if k.name == "runs" { // so that neither pays for the index to catch up with both
+				call("GET /threads/long/runs", "")
+			}
 			short[k.name] = append(short[k.name], call(k.method+" /threads/"+young+k.path, k.body))
 			long[k.name] = append(long[k.name], call(k.method+" /threads/long"+k.path, k.body))
 		}
