@@ -343,3 +343,16 @@ func Example_follow() {
 	defer engine.Close()
 	fmt.Println(follow(ctx, engine, "", func(foldgraph.Change) error { return nil }))
 }
+
+func Example_threads() {
+	ctx, engine, g, input := open()
+	defer engine.Close()
+	_, err := g.Run(ctx, engine, "tides", input)
+	check(err)
+
+	fromN := map[string]any{"Text": map[string]any{"$gte": "N"}}
+	for thread, err := range engine.Threads(ctx, foldgraph.ThreadQuery{Status: foldgraph.Interrupted, Values: fromN}) {
+		fmt.Println(thread.Thread, thread.Values["Text"], err)
+	}
+	// Output: tides On tides. <nil>
+}
