@@ -113,8 +113,8 @@ func (s *Store) beingRestored() error {
 func (s *Store) checkRestore(ctx context.Context, first *jetstream.StreamInfo) (*jetstream.StreamInfo, error) {
 	runner := first.Config.Metadata[layout.MetaRestoring]
 	if !s.cfg.restoring && runner != "" {
-		return nil, fmt.Errorf("the store in %s %w: a restore into it has not finished; "+
-			"wait for that, or run engine restore again", s.place(), ErrUnfit)
+		return nil, refusal.Mark(ErrUnfit, fmt.Errorf("a restore into %s has not finished; "+
+			"wait for that, or run engine restore again", s.place()))
 	}
 	found, isOurs := layout.Parse(s.names.Names, first.Config)
 	if !s.cfg.restoring || !isOurs {
