@@ -185,3 +185,42 @@ func TestSupportExampleWithARealModel(t *testing.T) {
 	}
 	site.replay("verify").ok()
 }
+
+func TestAnAgentsLogIsVerifiedTriedAndCounted(t *testing.T) {
+	t.Parallel()
+	model := llmtest.Start(t,
+		llmtest.Reply{Text: "Cut", Finish: "length"},
+		llmtest.Reply{Calls: []llmtest.Call{{Name: "edited"}, {Name: "rejected"}, {Name: "part"}, {Name: "broken"}, {Name: "unknown"}}},
+		llmtest.Reply{Text: "Done."},
+	)
+	site := agentSite(t, model)
+	file := site.write("agent.yaml", `
+name: agent
+state: {messages: {reducer: messages}}
+nodes:
+  agent: {llm: {url: "${LLM_URL}", model: "${LLM_MODEL}", tools: [edited, rejected, part, broken]}}
+  edited: {tool: {approve: true}, script: 'state["n"]'}
+  rejected: {tool: {approve: {group: support}}, script: '"made"'}
+  part: {tool: {approve: true}, graph: {state: {n: {}}, nodes: {a: {script: '{"n": 2}'}}, edges: [{from: START, to: a}]}}
+  broken: {tool: {}, script: 'fail("no")'}
+edges: [{from: START, to: agent}]
+`)
+	site.engine("user", "add", "sam", "--group", "support").ok()
+	site.engine("run", file, "--thread", "t1", "--input", hello).exits(1, "cut off")
+	asks := site.engine("resume", "t1").is(events.Interrupted).Interrupts
+	answer := func(at int, actor, value string) *exited {
+		return site.engine("resume", "t1", "--interrupt", asks[at].ID, "--actor", actor, "--value", value)
+	}
+	answer(0, "customer", `{"decisions": [{"type": "edit", "edited_action": {"name": "edited", "args": {"n": 1}}}]}`).ok()
+	answer(1, "customer", "true").exits(2, `not in the group "support"`)
+	answer(1, "sam", `{"decisions": [{"type": "reject", "message": "Too late."}]}`).ok()
+	chat := chatOf(answer(2, "customer", "true").is(events.Done))
+	wantJSON(t, chat[3:6], `["tool: 1", "tool: Error: the call was rejected, and was not made: Too late.", "tool: {\"n\":2}"]`)
+
+	site.replay("rewind", "t1", "--step", "0", "--override", "--reason", "a test").ok()
+	site.replay("verify").ok()
+	site.replay("verify", "--file", site.write("t1.jsonl", site.replay("export", "t1").ok().stdout)).ok()
+	site.replay("try", file).ok()
+	spent := site.replay("sql", "--json", "select sum(input_tokens) as sent, sum(output_tokens) as got from tasks").ok()
+	wantJSON(t, decode[any](spent), fmt.Sprintf(`[{"sent": %d, "got": %d}]`, 3*llmtest.InputTokens, 3*llmtest.OutputTokens))
+}

@@ -135,8 +135,8 @@ func ParseOutput(data []byte) (*Write, error) {
 	if len(data) > MaxValueBytes+envelopeBytes {
 		return nil, fmt.Errorf("it has %d bytes, and the limit is %d MiB", len(data), MaxValueBytes>>20)
 	}
-	w := new(Write)
-	if err := Unmarshal(data, w); err != nil {
+	w, err := decodeWrite(data)
+	if err != nil {
 		return nil, err
 	}
 	if w.Format > Format {
@@ -148,6 +148,8 @@ func ParseOutput(data []byte) (*Write, error) {
 	}
 	if w.Update != nil || w.UpdateRef != "" || w.Goto != nil || w.Pauses() || w.Error != nil {
 		w.Result = Optional{}
+	} else if w.Result.Present && hasUpdateKey(data) { // for a task that is not called, that null is the outcome
+		w.Update = map[string]any{}
 	}
 	switch count(w.finishes(), w.Pauses(), w.Error != nil) {
 	case 0:
@@ -163,6 +165,27 @@ func ParseOutput(data []byte) (*Write, error) {
 	}
 	if err := w.checkValues(); err != nil {
 		return nil, err
+	}
+	return w, nil
+}
+
+// decodeWrite lets a worker mean something of its own by the keys that format 1 ignored.
+func decodeWrite(data []byte) (*Write, error) {
+	w := new(Write)
+	if Unmarshal(data, w) != nil {
+		var without struct {
+			Write
+			Calls    Optional `json:"calls"`
+			Usage    Optional `json:"usage"`
+			Recalled Optional `json:"recalled"`
+		}
+		if err := Unmarshal(data, &without); err != nil {
+			return nil, err
+		}
+		w = &without.Write
+	}
+	if w.Format < 2 {
+		w.Calls = nil
 	}
 	return w, nil
 }

@@ -91,11 +91,15 @@ func (s *state) update(before plan, update *Contribution) (*change, plan, *event
 	return s.step(before, []*Contribution{update})
 }
 
-// goTo schedules a caller's targets, and nothing else. They may be any nodes but undos.
+// goTo schedules a caller's targets, and nothing else. They may be any nodes but undos and tools,
+// whose input is not for a caller to choose.
 func (s *state) goTo(targets events.Targets) (plan, *events.Error) {
 	nodes := maps.Clone(s.graph.Nodes)
 	for _, node := range s.graph.Nodes {
 		delete(nodes, node.Undo)
+		if node.Tool != nil {
+			delete(nodes, node.Name)
+		}
 	}
 	c := &Contribution{Node: "the command"}
 	if failure := c.lead(s.graph, targets, slices.Sorted(maps.Keys(nodes)), "goto"); failure != nil {

@@ -248,7 +248,7 @@ func (s *superstep) checkWrite(at int, write *events.Write) error {
 	if err := CheckWrite(task.node, write); err != nil {
 		return err
 	}
-	if write.Result.Present && !task.isCalled() {
+	if write.Result.Present && write.Update == nil && !task.isCalled() {
 		return fmt.Errorf(`no model has called this task of %q, so it has no "result"; write "update"`, task.node.Name)
 	}
 	if s.secret != "" && !task.queued && write.Node == "" { // a runner names the node in each write of its own

@@ -136,6 +136,8 @@ func describeOutput(w *events.Write) (text string) {
 		return "asks " + preview(w.Interrupt.Value, briefBytes)
 	case w.Pauses():
 		return "stops, with " + cli.Plural(len(w.Interrupts), "question")
+	case w.Result.Present:
+		text = "returns " + preview(w.Result.Value, briefBytes)
 	case w.UpdateRef != "":
 		text = "the blob " + preview(w.UpdateRef, briefBytes)
 	case w.Updates != nil:
@@ -145,6 +147,9 @@ func describeOutput(w *events.Write) (text string) {
 	}
 	if len(w.Goto) > 0 {
 		text += " goto " + describeTargets(w.Goto)
+	}
+	if len(w.Calls) > 0 {
+		text += " calls " + describeTargets(w.Calls)
 	}
 	return text
 }

@@ -83,6 +83,8 @@ func (d *drawing) add(g *graph.Graph, prefix string, depth int) {
 			d.Nodes = append(d.Nodes, object{"id": prefix + name, "type": "runnable", "data": data})
 		}
 		connect([]string{name}, node.Goto, true)
+		connect([]string{name}, node.Calls, true)
+		connect(node.Calls, []string{name}, false)
 		if node.OnError != nil {
 			connect([]string{name}, []string{node.OnError.To}, true)
 		}

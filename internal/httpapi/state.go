@@ -63,7 +63,7 @@ func taskJSON(p views.Progress, s scope, at int) object {
 	switch {
 	case task.Abandoned:
 		out["error"] = "the task was abandoned"
-	case at < len(p.Results) && p.Results[at] != nil && p.Results[at].Handled == nil:
+	case at < len(p.Results) && p.Results[at] != nil && (p.Results[at].Handled == nil || p.Results[at].Call != nil):
 		out["result"] = updatesOf(p.Checkpoint.Graph(), p.Results[at])
 	case task.Write != nil:
 		out["result"] = resultOf(append(slices.Clip(task.Write.Updates), task.Write.Update))
