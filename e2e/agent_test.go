@@ -212,7 +212,7 @@ edges: [{from: START, to: agent}]
 		return site.engine("resume", "t1", "--interrupt", asks[at].ID, "--actor", actor, "--value", value)
 	}
 	answer(0, "customer", `{"decisions": [{"type": "edit", "edited_action": {"name": "edited", "args": {"n": 1}}}]}`).ok()
-	answer(1, "customer", "true").exits(2, `not in the group "support"`)
+	answer(1, "customer", "true").exits(1, `not in the group "support"`)
 	answer(1, "sam", `{"decisions": [{"type": "reject", "message": "Too late."}]}`).ok()
 	chat := chatOf(answer(2, "customer", "true").is(events.Done))
 	wantJSON(t, chat[3:6], `["tool: 1", "tool: Error: the call was rejected, and was not made: Too late.", "tool: {\"n\":2}"]`)
