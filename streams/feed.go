@@ -80,6 +80,9 @@ type Feed struct {
 	pinned   bool
 	pin      string
 	maxBatch int // the consumer's bound on one pull, which a server's limits may set; 0 is none
+	// gather, if set, is the pause after a pull that found several messages and left none.
+	// So a busy feed delivers in groups, and a quiet one at once.
+	gather time.Duration
 }
 
 // FeedReader takes what a [Feed] delivers. Take and Failed are needed.
@@ -272,6 +275,9 @@ func (p *puller) pull(ctx context.Context) error {
 				left--
 				p.deliver(msg)
 			} else if msg.Subject == reply {
+				if got := p.batch() - left; got > 1 && isDrained(msg) {
+					clock.Sleep(ctx, p.gather)
+				}
 				return p.ended(msg)
 			}
 		case <-silence.C:
@@ -298,9 +304,10 @@ func (p *puller) request() []byte {
 		Batch    int    `json:"batch"`
 		MaxBytes int64  `json:"max_bytes"`
 		Expires  int64  `json:"expires"`
+		NoWait   bool   `json:"no_wait,omitzero"` // with Expires, it ends with its first messages
 		Group    string `json:"group,omitzero"`
 		Pin      string `json:"id,omitzero"`
-	}{Batch: p.batch(), Expires: int64(pullExpiry), Pin: p.pin}
+	}{Batch: p.batch(), Expires: int64(pullExpiry), NoWait: p.gather > 0, Pin: p.pin}
 	request.MaxBytes = max(pullBytes, 2*p.link.Conn.MaxPayload())
 	if p.pinned {
 		request.Group = pinGroup
@@ -308,12 +315,18 @@ func (p *puller) request() []byte {
 	return link.Encode(request)
 }
 
+// isDrained reports whether a status ends a pull for lack of messages.
+func isDrained(status *nats.Msg) bool {
+	code := status.Header.Get(link.HeaderStatus)
+	return code == "404" || code == "408"
+}
+
 // ended reads the status that closes a pull.
 func (p *puller) ended(status *nats.Msg) error {
 	switch code, why := status.Header.Get(link.HeaderStatus), status.Header.Get("Description"); {
 	case code == "423":
 		p.pin = ""
-	case code != "408" && why != "Batch Completed" && why != "Message Size Exceeds MaxBytes":
+	case !isDrained(status) && why != "Batch Completed" && why != "Message Size Exceeds MaxBytes":
 		return fmt.Errorf("a pull was answered with %s %s", code, why)
 	}
 	return nil

@@ -17,6 +17,10 @@ const partitionLookBack = 10 * time.Minute
 // maxHeld bounds the threads of one consumer that are at work at once.
 const maxHeld = 1 << 16
 
+// partitionGather spaces the pulls of a busy, replicated partition. Each delivery and each ack takes a round of
+// consensus, unless several come together. A runner hears of writes by the live subjects, so no step waits for this.
+const partitionGather = 100 * time.Millisecond
+
 // Partitions returns a feed of each partition's writes and records. The server
 // delivers each to one reader at a time, the latest to begin.
 func (s *Store) Partitions() []*Feed {
@@ -32,6 +36,9 @@ func (s *Store) Partitions() []*Feed {
 		}
 		feeds[partition] = &Feed{
 			store: s, stream: s.streams[index], name: "partition-" + number, configure: configure, pinned: true,
+		}
+		if s.replicas > 1 {
+			feeds[partition].gather = partitionGather
 		}
 	}
 	return feeds
