@@ -55,7 +55,11 @@ func (b *Batch) AddDamaged(id string, header *events.Header, cause error) {
 	if header == nil {
 		header = &events.Header{Step: -1}
 	}
-	b.changeOf(id).last = &standing{header: header, damage: cause}
+	c, damaged := b.changeOf(id), &standing{header: header, damage: cause}
+	if c.last != nil {
+		damaged.created = c.last.created
+	}
+	c.last = damaged
 }
 
 func (b *Batch) changeOf(id string) *Change {

@@ -131,8 +131,10 @@ func openToRead(f *file) (*database, error) {
 		db.layered = true
 		statements := []string{"CREATE TABLE _moved (thread TEXT PRIMARY KEY) WITHOUT ROWID"}
 		for _, table := range index.Tables {
-			statements = append(statements, fmt.Sprintf("CREATE TEMP VIEW %[1]s AS SELECT * FROM kept.%[1]s "+
-				"WHERE thread NOT IN main._moved UNION ALL SELECT * FROM main.%[1]s", table.Name))
+			// Unlike NOT IN, NOT EXISTS is tried only on the rows that a query's own conditions leave.
+			statements = append(statements, fmt.Sprintf(`CREATE TEMP VIEW %[1]s AS SELECT * FROM kept.%[1]s AS k
+				WHERE NOT EXISTS (SELECT 1 FROM main._moved AS m WHERE m.thread = k.thread)
+				UNION ALL SELECT * FROM main.%[1]s`, table.Name))
 		}
 		return db.script(strings.Join(statements, ";"))
 	})

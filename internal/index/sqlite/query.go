@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	driver "modernc.org/sqlite"
 	lib "modernc.org/sqlite/lib"
@@ -44,7 +45,7 @@ func (x *sqliteIndex) Where(ctx context.Context, condition string, among ...stri
 		query, args = query+" AND thread IN (SELECT value FROM json_each(?))", []any{string(ids)}
 	}
 	result, err := x.ask(ctx, func(db *database) (*index.Result, error) {
-		return db.guarded(ctx, x.timeout, query+" ORDER BY +thread", args...) // a scan and a sort beat the key's order
+		return db.guarded(ctx, x.timeout, query, args...)
 	})
 	if err != nil {
 		return nil, err
@@ -53,6 +54,7 @@ func (x *sqliteIndex) Where(ctx context.Context, condition string, among ...stri
 	for i, row := range result.Rows {
 		ids[i], _ = row[0].(string)
 	}
+	slices.Sort(ids) // with ORDER BY, SQLite would pick a slower plan
 	return ids, nil
 }
 
