@@ -172,13 +172,14 @@ func TestVerifyFindsRecordsUnderAnotherKeyAndWritesWithoutRecords(t *testing.T) 
 func TestVerifyFindsARewindThatIsNoCopy(t *testing.T) {
 	t.Parallel()
 	w := logtest.New(t)
-	for thread, claimed := range map[string]string{"other": "0", "future": "7"} {
+	for thread, claimed := range map[string]string{"other": "0", "future": "7", "start": "-1"} {
 		w.Report(thread)
 		w.Rewind(thread, 1)
 		w.Rebuild(thread, edit(6, `"from":{"step":1}`, `"from":{"step":`+claimed+`}`)(w.Stored(thread)))
 	}
 	report := w.Verify(audit.VerifyRequest{})
 	wantFault(t, report, "other", 3, "not a copy")
+	wantFault(t, report, "start", 3, "starting values")
 	wantFault(t, report, "future", 3, "no earlier step")
 }
 

@@ -175,10 +175,7 @@ func (e *Engine) decideRun(
 	alive := h.Status == events.Running && t.HasLiveRunner()
 	if unfinished && run.Input == nil && !run.AfterDone && !alive && t.NextRun() == nil {
 		proposal, err := t.ResumeRun(nil, run.Metadata)
-		if request.Continue { // its context counts
-			run = &events.Run{Version: run.Version}
-		}
-		return proposal, ignoredByResume(t, run), err
+		return proposal, ignoredByResume(t, run, request.Continue), err
 	}
 	busy := alive || t.WillGoOn() || t.HasRunsAhead() || t.HoldsQueue() || run.AfterDone && (unfinished || h.Queued > 0)
 	if busy && request.IfBusy == Reject {
@@ -207,7 +204,7 @@ func (e *Engine) startOrEnqueue(t *service.Turn, run *events.Run, busy bool) (*f
 }
 
 // ignoredByResume warns of what a run without input has asked for in vain.
-func ignoredByResume(t *service.Turn, run *events.Run) (warnings []string) {
+func ignoredByResume(t *service.Turn, run *events.Run, setsContext bool) (warnings []string) {
 	const resumed = "this resumed an unfinished run, which keeps the "
 	c := t.Checkpoint()
 	switch {
@@ -223,7 +220,7 @@ func ignoredByResume(t *service.Turn, run *events.Run) (warnings []string) {
 	} else if c != nil {
 		kept = c.RunContext()
 	}
-	if len(run.Context) > 0 && !events.Equal(run.Context, kept) {
+	if len(run.Context) > 0 && !events.Equal(run.Context, kept) && !setsContext {
 		warnings = append(warnings, resumed+"context that it started with; give an input to start a new one")
 	}
 	return warnings
