@@ -5,21 +5,17 @@ package e2e
 import (
 	"flag"
 	"fmt"
-	"maps"
-	"math/rand/v2"
 	"os"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/feed"
 	"github.com/foldgraph/foldgraph/internal/index"
+	"github.com/foldgraph/foldgraph/internal/indextest"
 	"github.com/foldgraph/foldgraph/internal/logtest"
-	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
 
@@ -46,114 +42,49 @@ func (p *projection) project(flags ...string) *process {
 	return p.start("engine", append(args, flags...)...)
 }
 
-// copied has a line for each row in PostgreSQL.
-func (p *projection) copied() (lines []string) {
-	for _, table := range index.Tables {
-		columns := strings.Split(table.Names(), ", ")
-		for i, column := range table.Columns {
-			if column.Type == index.JSON {
-				columns[i] += "::text"
-			}
-		}
-		query := fmt.Sprintf("SELECT %s FROM %s.%s", strings.Join(columns, ", "), p.schema, table.Name)
-		for _, row := range p.server.query(query) {
-			lines = append(lines, p.describe(table, row))
-		}
-	}
-	return slices.Sorted(slices.Values(lines))
-}
-
-// folded has a line for each row that a fresh fold of each thread gives.
-func (p *projection) folded() (lines []string) {
-	t := p.site.t
-	changes := logtest.Must(logtest.Must(index.Fold(t.Context(), p.Store))(t).Changes())(t)
-	for _, table := range index.Tables {
-		byKey := map[string]index.Row{}
-		for _, change := range changes {
-			for _, row := range change.Rows[table] {
-				putRow(table, byKey, row)
-			}
-		}
-		for row := range maps.Values(byKey) {
-			lines = append(lines, p.describe(table, row))
-		}
-	}
-	return slices.Sorted(slices.Values(lines))
-}
-
-func putRow(table *index.Table, byKey map[string]index.Row, row index.Row) {
-	key := ""
+// rows reads a table as [indextest.Check] wants it.
+func (p *projection) rows(table *index.Table) [][]any {
+	columns := strings.Split(table.Names(), ", ")
 	for i, column := range table.Columns {
-		if slices.Contains(table.Key, column.Name) {
-			key += fmt.Sprintf("%#v ", row[i])
+		if column.Type == index.JSON {
+			columns[i] += "::text"
 		}
 	}
-	for i, earlier := range byKey[key] {
-		if table.Columns[i].Once && earlier != nil {
-			row[i] = earlier
+	rows := p.server.query(fmt.Sprintf("SELECT %s FROM %s.%s", strings.Join(columns, ", "), p.schema, table.Name))
+	for _, row := range rows {
+		for i, value := range row {
+			if at, isTime := value.(time.Time); isTime {
+				row[i] = events.TimeOf(at)
+			}
 		}
 	}
-	byKey[key] = row
+	return rows
 }
 
-func (p *projection) describe(table *index.Table, row []any) string {
-	line := table.Name
-	for i, value := range row {
-		if at, isTime := value.(time.Time); isTime {
-			value = events.TimeOf(at)
-		}
-		if text, isText := value.(string); isText && table.Columns[i].Type == index.JSON {
-			value = canonical(p.site.t, text)
-		}
-		line += fmt.Sprintf(" %s=%v", table.Columns[i].Name, value)
+func (p *projection) hasCaughtUp() bool {
+	t := p.site.t
+	cursor := p.server.query("SELECT cursor FROM " + p.schema + ".foldgraph_position")[0][0].(string)
+	for _, err := range logtest.Must(feed.Open(p.Store, feed.Cursor(cursor)))(t).CatchUp(t.Context()) {
+		logtest.Check(t, err)
+		return false
 	}
-	return line
+	return true
 }
 
 func (p *projection) wantFreshFold() {
 	t := p.site.t
 	t.Helper()
-	if diff := cmp.Diff(p.folded(), p.copied()); diff != "" {
-		t.Fatalf("PostgreSQL differs from a fresh fold:\n%s", diff)
+	read := func(table *index.Table) [][]any {
+		eventually(t, "the copy to catch up", p.hasCaughtUp)
+		return p.rows(table)
 	}
-}
-
-// call makes a call by chance, and returns its kind if the thread has taken it.
-func (p *projection) call(chance *rand.Rand) (kind string) {
-	t := p.site.t
-	ctx, e, by := t.Context(), p.Engine, logtest.Alice
-	pick := func() string { return fmt.Sprint("t", chance.IntN(8)) }
-	thread := pick()
-	graphs := []string{logtest.Approval, logtest.Nested}
-	graph := logtest.Parse(t, graphs[chance.IntN(2)])
-	var err error
-	kinds := []string{"run", "run", "resume", "resume", "update", "rewind", "fork", "migrate", "cancel", "delete"}
-	kind = kinds[chance.IntN(len(kinds))]
-	switch kind {
-	case "run":
-		_, err = e.Run(ctx, ops.RunRequest{Caller: by, Graph: graph, Thread: thread, Wait: ops.UntilStopped})
-	case "resume":
-		answers := []events.Answer{{Value: true}}
-		_, err = e.Resume(ctx, ops.ResumeRequest{Caller: by, Thread: thread, Answers: answers, Wait: ops.UntilStopped})
-	case "update":
-		values := map[string]any{"verdict": chance.Int64()}
-		_, err = e.Update(ctx, ops.UpdateRequest{Caller: by, Thread: thread, Values: values})
-	case "rewind":
-		_, err = e.Rewind(ctx, ops.StepRequest{Caller: by, Thread: thread, Step: chance.IntN(2)})
-	case "fork":
-		_, err = e.Fork(ctx, ops.ForkRequest{Thread: thread, Step: chance.IntN(2), To: pick()})
-	case "migrate":
-		wider := logtest.Parse(t, strings.Replace(logtest.Approval, "state:", "state:\n  rate: {default: 2}", 1))
-		_, err = e.Migrate(ctx, ops.MigrateRequest{Caller: by, Thread: thread, Graph: wider})
-	case "cancel":
-		_, err = e.Cancel(ctx, ops.CancelRequest{Caller: by, Thread: thread})
-	case "delete":
-		_, err = e.Delete(ctx, ops.DeleteRequest{Caller: by, Thread: thread})
-	}
-	if err != nil {
-		return ""
-	}
-	return kind
+	nuls := strings.NewReplacer("\x00", "\u2400", `\u0000`, "\u2400")
+	indextest.Check(t, p.Store, read, func(_ index.Column, value any) any {
+		if text, isText := value.(string); isText {
+			return nuls.Replace(text)
+		}
+		return value
+	})
 }
 
 func TestProjectingIntoPostgreSQL(t *testing.T) {
@@ -175,17 +106,18 @@ func TestProjectingIntoPostgreSQL(t *testing.T) {
 }
 
 func equalsAFreshFoldAfterKills(t *testing.T, p *projection) {
-	chance := rand.New(rand.NewPCG(*postgresSeed, 0))
+	mix := indextest.NewMix(t, *postgresSeed)
+	p.World, p.site = mix.World, p.withEnv("FOLDGRAPH_DATA="+mix.Dir())
 	begin := func() *process {
 		projector := p.project()
 		eventually(t, "a projector to connect", func() bool { return projector.stderr.String() != "" })
 		return projector
 	}
-	projectors, taken := []*process{begin(), begin()}, map[string]bool{}
+	projectors := []*process{begin(), begin()}
 	for i := range *postgresCalls {
-		taken[p.call(chance)] = true
+		mix.Step()
 		if i%25 == 0 && i < *postgresCalls/2 {
-			at := chance.IntN(2)
+			at := i / 25 % 2
 			projectors[at].kill()
 			projectors[at] = begin()
 		}
@@ -194,17 +126,16 @@ func equalsAFreshFoldAfterKills(t *testing.T, p *projection) {
 			p.server.start()
 		}
 	}
-	if len(taken) < 9 {
-		t.Fatalf("only these kinds of call were taken: %v", taken)
+	if len(mix.Done) < 9 {
+		t.Fatalf("only these operations were taken: %v", mix.Done)
 	}
-	eventually(t, "the projectors to catch up", func() bool { return slices.Equal(p.folded(), p.copied()) })
+	p.wantFreshFold()
 	for _, projector := range projectors {
 		projector.signal(os.Interrupt)
 		if out := projector.wait().ok(); strings.Contains(out.stderr, postgresPassword) {
 			t.Fatal(out)
 		}
 	}
-	p.wantFreshFold()
 }
 
 func storesAnyText(t *testing.T, p *projection) {
@@ -214,7 +145,8 @@ func storesAnyText(t *testing.T, p *projection) {
 	p.project("--once").wait().ok()
 	p.Delete("gone\x00")
 	p.project("--once").wait().ok()
-	rows := p.server.query("SELECT thread, state->'plain'->>'k\u2400', state->'plain'->>'n' FROM nul.threads ORDER BY 1")
+	rows := p.server.query("SELECT thread, state->'plain'->>'k\u2400', state->'plain'->>'n' " +
+		"FROM nul.threads ORDER BY 1")
 	const values = `"v\u2400 \\u0000 \\\u2400", "123456789012345678901"`
 	wantJSON(t, rows, `[["a\u2400", `+values+`], ["a\u241b\u2400", `+values+`]]`)
 }

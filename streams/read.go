@@ -77,7 +77,9 @@ func (s *Store) EventsAt(ctx context.Context, key events.Key, seqs []uint64) ite
 	}
 }
 
-func (s *Store) yieldEvents(ctx context.Context, key events.Key, sources []pages, yield func(events.Event, error) bool) {
+func (s *Store) yieldEvents(
+	ctx context.Context, key events.Key, sources []pages, yield func(events.Event, error) bool,
+) {
 	for m, err := range merge(ctx, bySequence, sources...) {
 		var event events.Event
 		if err == nil {

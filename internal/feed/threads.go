@@ -10,7 +10,7 @@ import (
 const (
 	foldsMemory = 128 << 20
 	// foldOverhead is about what a fold takes without its values.
-	foldOverhead = 4 << 10
+	foldOverhead = 8 << 10
 
 	sequencesMemory   = 64 << 20
 	sequencesOverhead = 160

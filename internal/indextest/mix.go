@@ -43,6 +43,9 @@ func NewMix(t testing.TB, seed uint64) *Mix {
 	return m
 }
 
+// Dir is the directory of the store.
+func (m *Mix) Dir() string { return m.config.Dir }
+
 // Step runs, answers, forks, rewinds, edits, migrates, cancels or deletes a thread, or stops the engine in mid-run.
 func (m *Mix) Step() {
 	m.t.Helper()

@@ -106,11 +106,11 @@ func (db *Database) drop(ctx context.Context, tx pgx.Tx, tables []string) error 
 func (db *Database) create(ctx context.Context, tx pgx.Tx) error {
 	position := db.name(positionTable)
 	statements := []string{
-		fmt.Sprintf("CREATE TABLE %s (version integer PRIMARY KEY, cursor text NOT NULL, copied_at timestamptz)", position),
+		"CREATE TABLE " + position + " (version integer PRIMARY KEY, cursor text NOT NULL, copied_at timestamptz)",
 		fmt.Sprintf("INSERT INTO %s VALUES (%d, '')", position, index.Schema),
 	}
 	for _, table := range index.Tables {
-		statements = append(statements, fmt.Sprintf("CREATE TABLE %s (%s)", db.name(table.Name), table.Definition(types)))
+		statements = append(statements, "CREATE TABLE "+db.name(table.Name)+" ("+table.Definition(types)+")")
 	}
 	_, err := tx.Exec(ctx, strings.Join(statements, ";\n"))
 	return err
