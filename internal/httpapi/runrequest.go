@@ -170,7 +170,7 @@ func (r *runRequest) readCompletion(in *options, background, keyed bool) {
 	can := r.Alone && !background
 	if choice == "delete" && !can {
 		in.fail(unsupported("on_completion",
-			` as "delete" here; only a stateless run that is waited for or streamed, with no webhook, deletes its thread`))
+			` as "delete" here; only a stateless wait or stream without a webhook deletes its thread`))
 	}
 	r.deletesThread = choice == "delete" || can && !keyed && choice != "keep" && choice != "continue"
 }

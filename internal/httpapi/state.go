@@ -44,7 +44,8 @@ func stateJSON(p views.Progress, s scope) object {
 	}
 	whole := c.Whole()
 	state := object{
-		"values": fold.LangChainValues(c.Graph(), whole.Values), "next": whole.Next, "tasks": tasks, "interrupts": interrupts,
+		"values": fold.LangChainValues(c.Graph(), whole.Values),
+		"next":   whole.Next, "tasks": tasks, "interrupts": interrupts,
 		"metadata": checkpointMetadata(c), "created_at": c.Record.Time,
 		"checkpoint": s.checkpoint(whole.Step), "parent_checkpoint": s.checkpoint(whole.Step - 1),
 	}
