@@ -19,6 +19,7 @@ func BenchmarkChatStorage(b *testing.B) {
 	builder.Edge(foldgraph.Start, agent)
 	g, dir := must(builder.Build()), b.TempDir()
 	e := openDir(b, dir)
+	check(e.Serve(b.Context(), g))
 	for b.Loop() {
 		must(g.Run(b.Context(), e, "chat", saying(question)))
 	}
