@@ -108,7 +108,9 @@ func (w *Write) Encode() ([]byte, *Error) {
 }
 
 func (w *Write) checkValues() error {
-	errs := []error{CheckValue(w.Update), CheckValue(w.Interrupt.Value), CheckValue(w.Default), CheckValue(w.Result.Value)}
+	errs := []error{
+		CheckValue(w.Update), CheckValue(w.Interrupt.Value), CheckValue(w.Default), CheckValue(w.Result.Value),
+	}
 	for _, update := range w.Updates {
 		errs = append(errs, CheckValue(update))
 	}

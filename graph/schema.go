@@ -33,7 +33,8 @@ func (s section) readSchema(key string) *Schema {
 	value, parseErr := events.ParseValue(compact)
 	object, isObject := value.(map[string]any)
 	if cmp.Or(encodeErr, compactErr, parseErr) != nil || !isObject {
-		s.fault(it.at, "%s: want a JSON Schema such as {type: object, properties: {id: {type: string}}}, got %s", key, it)
+		s.fault(it.at, "%s: want a JSON Schema such as {type: object, properties: {id: {type: string}}}, got %s",
+			key, it)
 		return nil
 	}
 	if kind, isName := object["type"].(string); isName && kind != "object" {

@@ -182,7 +182,8 @@ func (l *llmAttempt) explain(ctx context.Context, err error) error {
 		text := l.secrets.maskError(strings.ToValidUTF8(bad.text, "\uFFFD"))
 		return fmt.Errorf("%s %s: %s", l.name, bad.what, excerpt(text))
 	case errors.Is(context.Cause(ctx), errStalled):
-		return events.Errorf(events.Timeout, "%s: its stream stalled for %v in the middle of a reply", l.name, stallLimit)
+		return events.Errorf(events.Timeout, "%s: its stream stalled for %v in the middle of a reply",
+			l.name, stallLimit)
 	}
 	return l.networkFailure(err)
 }

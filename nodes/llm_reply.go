@@ -64,7 +64,8 @@ func (l *llmAttempt) checkFinished(reply *completion) error {
 	case reply.refusal.Len() > 0:
 		return final("the model refused to answer: %s", l.recordable(reply.refusal.String()))
 	case !slices.Contains(wholeReplies, reason):
-		return fmt.Errorf("the model's reply is not complete (finish reason %s)", l.recordable(reply.usage.FinishReason))
+		return fmt.Errorf("the model's reply is not complete (finish reason %s)",
+			l.recordable(reply.usage.FinishReason))
 	}
 	return nil
 }
@@ -91,11 +92,13 @@ func parseObject(text string, schema *graph.Schema, what string) (map[string]any
 // callTools makes the write of a reply that calls tools. It answers those calls itself that no tool can take.
 func (l *llmAttempt) callTools(message map[string]any, requested []*partialCall) (*events.Write, error) {
 	if l.Node.Calls == nil {
-		return nil, fmt.Errorf("the model called the tool %q, and the node has no tools", l.recordable(requested[0].name))
+		return nil, fmt.Errorf("the model called the tool %q, and the node has no tools",
+			l.recordable(requested[0].name))
 	}
 	if most := l.Node.LLM.MaxRounds; roundsOfCalls(storedMessages(l.env())) >= most {
 		return nil, events.Errorf(events.MaxSteps, "the model has called tools in %d replies in a row, and calls %q "+
-			"again; raise max_rounds on the node, or tell the model when to stop", most, l.recordable(requested[0].name))
+			"again; raise max_rounds on the node, or tell the model when to stop",
+			most, l.recordable(requested[0].name))
 	}
 	mask := l.secrets.credentials.Mask
 	messages, calls, ids := []any{message}, events.Targets{}, map[string]bool{}

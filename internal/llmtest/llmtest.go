@@ -167,7 +167,8 @@ func (reply Reply) stream(w http.ResponseWriter, r *http.Request, request Reques
 	}
 	sendDelta(object{}, cmp.Or(reply.Finish, finish))
 	if request.StreamOptions.IncludeUsage {
-		send(object{"choices": []any{}, "usage": object{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens}})
+		usage := object{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens}
+		send(object{"choices": []any{}, "usage": usage})
 	}
 	_, _ = io.WriteString(w, "data: [DONE]\n\n")
 }
