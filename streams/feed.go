@@ -25,8 +25,10 @@ const (
 	pullBytes  = 2 << 20
 	pullExpiry = time.Second
 	pullPause  = 250 * time.Millisecond
-	pinGroup   = "services"
-	headerPin  = "Nats-Pin-Id"
+	// promptMessages are delivered with no pause, after a quiet time. A run of one step has fewer.
+	promptMessages = 4
+	pinGroup       = "services"
+	headerPin      = "Nats-Pin-Id"
 )
 
 // Delivery is a message of a [Feed]. It comes again, here or elsewhere, until it
@@ -80,8 +82,7 @@ type Feed struct {
 	pinned   bool
 	pin      string
 	maxBatch int // the consumer's bound on one pull, which a server's limits may set; 0 is none
-	// gather, if set, is the pause after a pull that found several messages and left none.
-	// So a busy feed delivers in groups, and a quiet one at once.
+	// gather, if set, is the pause between the pulls of a busy feed, so that it delivers in groups.
 	gather time.Duration
 }
 
@@ -245,6 +246,7 @@ type puller struct {
 	inbox    string
 	arrivals chan *nats.Msg
 	pulls    int
+	streak   int // how many messages have come since a pull had to wait
 }
 
 func (p *puller) recreate(ctx context.Context) error {
@@ -262,6 +264,7 @@ func (p *puller) pull(ctx context.Context) error {
 		return err
 	}
 	p.pulls++
+	asked := time.Now()
 	reply := p.inbox + "." + strconv.Itoa(p.pulls)
 	if err := p.link.Conn.PublishRequest(p.api("MSG.NEXT"), reply, p.request()); err != nil {
 		return err
@@ -275,8 +278,8 @@ func (p *puller) pull(ctx context.Context) error {
 				left--
 				p.deliver(msg)
 			} else if msg.Subject == reply {
-				if got := p.batch() - left; got > 1 && isDrained(msg) {
-					clock.Sleep(ctx, p.gather)
+				if isDrained(msg) {
+					p.pauseIfBusy(ctx, p.batch()-left, time.Since(asked))
 				}
 				return p.ended(msg)
 			}
@@ -289,6 +292,16 @@ func (p *puller) pull(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (p *puller) pauseIfBusy(ctx context.Context, got int, waited time.Duration) {
+	if waited >= p.gather {
+		p.streak = 0
+	}
+	p.streak += got
+	if p.gather > 0 && p.streak > promptMessages {
+		clock.Sleep(ctx, p.gather)
+	}
 }
 
 func (p *puller) batch() int {
