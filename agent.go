@@ -20,7 +20,7 @@ type Model struct {
 	System   string `json:"system,omitempty"`   // a script that gives the system message
 	Messages string `json:"messages,omitempty"` // a script that gives the messages to send
 
-	Tools     []Target       `json:"-"`                    // nodes that [Tool] added, or that have [AsTool]
+	Tools     []Target       `json:"-"`                    // from [Tool] or [Builder.MCP], or with [AsTool]
 	MaxRounds int            `json:"max_rounds,omitempty"` // replies in a row that may call tools; 100 by default
 	Schema    any            `json:"schema,omitempty"`     // that the reply must fit: [SchemaOf], a map or JSON text
 	Options   map[string]any `json:"options,omitempty"`    // other keys of the request
@@ -33,6 +33,24 @@ func (b *Builder[S]) LLM(name string, model Model, options ...NodeOption) Name {
 	keys := b.draft.encodeKeys(name, model)
 	keys["tools"] = b.draft.names("node "+name, model.Tools...)
 	return b.add(name, "llm", keys, options)
+}
+
+// MCPServer is a server of the Model Context Protocol: at a URL, or a Command that the engine starts.
+// ${NAME} in those, in a header or in Env is read from the environment, and is never stored.
+type MCPServer struct {
+	URL     string            `json:"url,omitempty"`
+	Headers map[string]string `json:"headers,omitempty"`
+	Command []string          `json:"command,omitempty"` // a program and its arguments
+	Env     map[string]string `json:"env,omitempty"`     // the only credentials that the command gets
+
+	Tools  []string `json:"tools,omitempty"`  // the only ones to use; all by default
+	Prefix string   `json:"prefix,omitempty"` // of the names that a model is shown
+}
+
+// MCP adds a node that calls a server's tools. In a [Model]'s Tools it offers them all, and each call is a
+// task with this node's options. Reached by an edge, it calls the one tool that the server's Tools names.
+func (b *Builder[S]) MCP(name string, server MCPServer, options ...NodeOption) Name {
+	return b.add(name, "mcp", b.draft.encodeKeys(name, server), options)
 }
 
 // Tool adds a Go function that a model may call. In is a struct or a map of the arguments, and

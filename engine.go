@@ -201,6 +201,7 @@ func (e *Engine) register(p *program) error {
 	if p == nil {
 		return refusal.WrongCall("the graph is nil; make it with Build or Load, and check their error")
 	}
+	e.ops.AllowCommands(p.graph)
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	fresh := map[string]*program{}

@@ -49,6 +49,8 @@ type Write struct {
 	Usage *Usage `json:"usage,omitzero"`
 	// Recalled is what memory answered to each read for a model's request, in order, so that it can be made again.
 	Recalled []any `json:"recalled,omitzero"`
+	// Offers are the tools of the servers that a model was shown.
+	Offers []Offer `json:"offers,omitzero"`
 }
 
 // Interrupt is a question that waits for an answer.
@@ -64,6 +66,11 @@ type Interrupt struct {
 
 // Pauses reports whether the write asks for an answer or a resume.
 func (w *Write) Pauses() bool { return w.Interrupt.Present || w.Interrupts != nil && w.Error == nil }
+
+// AsFailure is a write that fails, and keeps what this one says of its request to a model.
+func (w *Write) AsFailure(failure *Error) *Write {
+	return &Write{Error: failure, Usage: w.Usage, Recalled: w.Recalled, Offers: w.Offers}
+}
 
 // Size is that of the values which the write holds.
 func (w *Write) Size() Size {
@@ -180,6 +187,7 @@ func decodeWrite(data []byte) (*Write, error) {
 			Calls    Optional `json:"calls"`
 			Usage    Optional `json:"usage"`
 			Recalled Optional `json:"recalled"`
+			Offers   Optional `json:"offers"`
 		}
 		if err := Unmarshal(data, &without); err != nil {
 			return nil, err

@@ -59,6 +59,24 @@ func (a *Attempt) Given() (state events.State, input any) {
 	return a.from.seenBy(a.Node), nil
 }
 
+// GivenUnder is [Attempt.Given] for the node of the same name in another definition, which must have one.
+func (a *Attempt) GivenUnder(g *graph.Graph) (state events.State, input any, _ error) {
+	if a.input.Present {
+		return nil, a.input.Value, nil
+	}
+	moved, err := a.from.under(g)
+	if err != nil {
+		return nil, nil, err
+	}
+	return moved.seenBy(g.Nodes[a.Node.Name]), nil, nil
+}
+
+// Graph is the definition that the attempt ran under.
+func (a *Attempt) Graph() *graph.Graph { return a.from.graph }
+
+// MessageOf describes an attempt that the thread's last record has started, as its node sees it.
+func (t *Thread) MessageOf(a *Attempt) events.Task { return t.messageAt(a.Position) }
+
 func (t *Thread) attemptAt(at int) Attempt {
 	s := t.superstep
 	task := &s.tasks[at]

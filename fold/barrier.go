@@ -27,6 +27,7 @@ func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 	case events.SourceLoop:
 		t.control.Steps++
 		t.consumeSignals(r, made.Contributions)
+		t.noteOffers(made.Contributions)
 		made.LeftOut = t.leftOut()
 	case events.SourceUndo:
 		t.noteReplaced(string(r.Source))

@@ -126,7 +126,9 @@ func renamedCall(call *events.Call, rename func(string) string) *events.Call {
 	if call == nil {
 		return nil
 	}
-	return &events.Call{Caller: rename(call.Caller), ID: call.ID, Name: call.Name}
+	renamed := *call
+	renamed.Caller = rename(call.Caller)
+	return &renamed
 }
 
 // checkDecision refuses an answer that a gate could not read. A subgraph cannot refuse one, and asks again.

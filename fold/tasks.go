@@ -18,6 +18,8 @@ type Task struct {
 	Forward []*Signal // the signals for a subgraph
 
 	Checkpoint *Checkpoint // that State is of
+	// StoredOffers are those that its write need only name, by node.
+	StoredOffers map[string]events.Digest
 
 	run        string
 	sourceKeys []string
@@ -74,7 +76,7 @@ func (t *Thread) taskAt(at int) *Task {
 	ready := &Task{
 		Graph: t.state().graph, Node: task.node, Input: task.input.Value, Answers: task.answers, Forward: task.forwarded,
 		Message: t.messageAt(at), Checkpoint: t.checkpoint, Undoes: task.undoes, Undo: t.control.Undo, Halts: t.Halted(),
-		sourceKeys: t.control.SourceKeys,
+		sourceKeys: t.control.SourceKeys, StoredOffers: t.control.Offers,
 	}
 	ready.Message.Deadline, ready.run = s.agenda.deadline(at), t.callbackRun()
 	if task.node.Subgraph != nil {

@@ -60,6 +60,8 @@ type control struct {
 	Failure   *events.Error     `json:"failure,omitzero"`
 	Warnings  []string          `json:"warnings,omitzero"`
 
+	// Offers has, by node, the digest of the latest offer that a folded write holds whole.
+	Offers map[string]events.Digest `json:"offers,omitzero"`
 	// Callbacks are the IDs of those that the current run has had.
 	Callbacks []string `json:"callbacks,omitzero"`
 	// Fork is the ID of the record that made this thread a fork.

@@ -62,7 +62,7 @@ func (n *Node) review(call *events.Call, args any) object {
 	if n.Approval == nil {
 		config["allowed_decisions"] = []any{"approve", "edit", "reject"}
 	}
-	if n.Tool != nil {
+	if n.Tool != nil && n.Guards.MCP == nil { // a server's tools are no part of the definition
 		put(action, "description", n.Tool.Description, "")
 		config["args_schema"] = n.Tool.Parameters.Value
 	}

@@ -115,6 +115,7 @@ type Node struct {
 	Subject  string  // ServiceNode and PublishNode
 	HTTP     *HTTP   // HTTPNode
 	LLM      *LLM    // LLMNode
+	MCP      *MCP    // MCPNode
 	Request  *Script // makes the body; nil: the task's state
 	Response *Script // makes the update from reply; nil: the reply is the update
 	Key      *Script // makes the idempotency key; nil: the task's ID

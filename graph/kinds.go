@@ -24,6 +24,7 @@ const (
 	SignalNode   Kind = "signal"
 	ApprovalNode Kind = "approval"
 	LLMNode      Kind = "llm"
+	MCPNode      Kind = "mcp"
 	FuncNode     Kind = "func"
 )
 
@@ -126,6 +127,11 @@ func init() {
 		read:      section.readLLM,
 		canonical: (*reader).canonicalLLM,
 		detail:    func(n *Node) string { return n.LLM.Model },
+	}, {
+		kind: MCPNode, work: CallsOut, timeout: callTimeout, keys: exchangeKeys,
+		read:      section.readMCP,
+		canonical: canonicalMCP,
+		detail:    mcpDetail,
 	}, {
 		kind: FuncNode, work: RunsGo,
 		read:      func(s section, n *Node) { n.Func = s.function() },

@@ -32,6 +32,7 @@ type LLM struct {
 	System   *Script // makes the system message; may be nil
 	Messages *Script // makes the conversation; nil: the field
 	Tools    []*Tool // in the order of the node's Calls
+	Servers  []*Node // the mcp nodes among its Calls, whose tools are known only at run time
 	Schema   *Schema // of a structured reply; may be nil
 	Options  map[string]any
 	// MaxRounds is how many replies in a row may call tools.

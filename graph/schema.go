@@ -13,10 +13,25 @@ import (
 type Schema struct {
 	Text  string // compact JSON
 	Value any
+
+	// OfServer marks one from [ServerSchema], which has only its Text.
+	OfServer bool
 }
 
+// ServerSchema is the schema of an MCP server's tool. One that cannot be compiled here is left for that to check.
+func ServerSchema(text string) *Schema { return &Schema{Text: text, OfServer: true} }
+
 // Check says how a value, which what names, does not fit.
-func (s *Schema) Check(what string, value any) error { return checkSchema(s.Value, what, value) }
+func (s *Schema) Check(what string, value any) error {
+	if !s.OfServer {
+		return checkSchema(s.Value, what, value)
+	}
+	schema, _ := events.ParseValue([]byte(s.Text))
+	if _, err := compileForm(schema); err == nil {
+		return checkSchema(schema, what, value)
+	}
+	return nil
+}
 
 // readSchema reads the schema of an object, written out or as JSON text.
 func (s section) readSchema(key string) *Schema {

@@ -15,7 +15,7 @@ import (
 
 // sameGraph compares all that is exported, and of code only whether it is there.
 var sameGraph = cmp.Options{
-	cmpopts.IgnoreUnexported(Approval{}, Graph{}, Field{}, Handler{}, Edge{}),
+	cmpopts.IgnoreUnexported(MCP{}, Approval{}, Graph{}, Field{}, Handler{}, Edge{}),
 	cmpopts.IgnoreFields(Graph{}, "Warnings"),
 	cmp.Comparer(func(a, b events.Optional) bool { return a.Present == b.Present && events.Equal(a.Value, b.Value) }),
 	cmp.FilterPath(func(p cmp.Path) bool {

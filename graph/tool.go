@@ -15,6 +15,7 @@ var (
 type Tool struct {
 	Name        string // that the model calls it by
 	Node        string
+	OnServer    string // its name at an MCP server, if that is another
 	Description string
 	Parameters  *Schema
 	// Asks is set if each call waits for a yes: to Approval, or without that to a plain interrupt.
@@ -36,8 +37,8 @@ func (s section) readTool(n *Node) {
 	if !IsToolName(n.Name) {
 		s.lint(s.at, "a tool's name has up to 64 letters, digits, dashes and underscores; rename the node")
 	}
-	t := &Tool{Name: n.Name, Node: n.Name, Description: s.prose("description")}
-	t.Parameters = &Schema{Text: noParameters, Value: object{"type": "object", "properties": object{}}}
+	t := plainTool(n.Name)
+	t.Description = s.prose("description")
 	if s.body.has("parameters") {
 		t.Parameters = s.readSchema("parameters")
 	}
@@ -49,6 +50,11 @@ func (s section) readTool(n *Node) {
 		t.Asks = s.flag("approve")
 	}
 	n.Tool = t
+}
+
+func plainTool(node string) *Tool {
+	parameters := &Schema{Text: noParameters, Value: object{"type": "object", "properties": object{}}}
+	return &Tool{Name: node, Node: node, Parameters: parameters}
 }
 
 func canonicalTool(t *Tool) object {
@@ -64,6 +70,7 @@ func canonicalTool(t *Tool) object {
 
 // linkTools follows the reading of all nodes and edges.
 func (s section) linkTools() {
+	s.linkServers()
 	for _, name := range s.nodeNames {
 		n, node := s.graph.Nodes[name], s.nodes[name]
 		if n.Race != nil && (n.Calls != nil || n.Tool != nil) {
@@ -88,6 +95,8 @@ func (s section) linkTool(caller, called *Node) {
 	case called.Calls != nil:
 		s.fault(at, "llm: tools: %q has tools itself, so it needs a conversation of its own; "+
 			"put it in a subgraph, and make that the tool", called.Name)
+	case called.MCP != nil:
+		caller.LLM.Servers = append(caller.LLM.Servers, called)
 	default:
 		caller.LLM.Tools = append(caller.LLM.Tools, called.Tool)
 	}

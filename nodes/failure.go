@@ -34,7 +34,7 @@ func outcomeOf(run func() (*events.Write, error)) (write *events.Write) {
 	case write == nil:
 		return &events.Write{Update: map[string]any{}}
 	case write.Error != nil:
-		return &events.Write{Error: failed(write.Error).Error, Usage: write.Usage, Recalled: write.Recalled}
+		return write.AsFailure(failed(write.Error).Error)
 	}
 	return write
 }

@@ -21,6 +21,7 @@ var handlers = map[graph.Kind]handler{
 	graph.ServiceNode:  callingOut((*Runner).prepareService),
 	graph.PublishNode:  callingOut((*Runner).preparePublish),
 	graph.LLMNode:      callingOut((*Runner).prepareLLM),
+	graph.MCPNode:      callingOut((*Runner).prepareMCP),
 	graph.SleepNode:    (*Runner).afterWait,
 	graph.SignalNode:   (*Runner).afterWait,
 }

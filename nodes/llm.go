@@ -24,6 +24,7 @@ var errStalled = errors.New("the reply has stalled")
 type llmAttempt struct {
 	httpAttempt
 	tools    []*graph.Tool
+	offers   []events.Offer
 	model    string
 	recalled []any
 }
@@ -34,7 +35,15 @@ func (r *Runner) prepareLLM(ctx context.Context, a *Attempt) (sender, error) {
 		return nil, events.Errorf(events.BadRoute, "a model with tools keeps its conversation in the state, "+
 			"so a Send cannot run it; put it in a subgraph, and send to that")
 	}
-	l := &llmAttempt{tools: m.Tools}
+	offers, err := r.offersFor(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	tools, err := Tools(m, offers)
+	if err != nil {
+		return nil, err
+	}
+	l := &llmAttempt{tools: tools, offers: offers}
 	l.Attempt, l.name = a, "the model at "+m.URL
 	l.endpoint = &graph.HTTP{URL: m.URL, Method: http.MethodPost, Headers: m.Headers}
 	body, err := l.promptBody(ctx, r)
@@ -104,7 +113,10 @@ func (l *llmAttempt) ask(ctx context.Context, request *http.Request) *events.Wri
 	})
 	usage := reply.usage
 	usage.Model, usage.FinishReason = l.recordable(usage.Model), l.recordable(usage.FinishReason)
-	write.Usage, write.Recalled = &usage, l.recalled
+	if l.model != l.Node.LLM.Model && l.model != usage.Model {
+		usage.Requested = l.secrets.credentials.Mask(l.model)
+	}
+	write.Usage, write.Recalled, write.Offers = &usage, l.recalled, l.toStore(l.offers)
 	return write
 }
 

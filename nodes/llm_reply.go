@@ -119,6 +119,7 @@ func (l *llmAttempt) callTools(message map[string]any, requested []*partialCall)
 			messages = append(messages, graph.ToolMessage(call, graph.CallOutcome{Failure: failed(err).Error}))
 			continue
 		}
+		call.Tool = tool.OnServer
 		calls = append(calls, events.Target{Node: tool.Node, Input: events.Some(args), Call: call})
 	}
 	return &events.Write{Update: map[string]any{graph.MessagesField: messages}, Calls: calls}, nil

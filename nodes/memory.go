@@ -19,7 +19,11 @@ func (r *Runner) memoryOf(a *Attempt) script.Memory {
 	if r.Memory == nil {
 		return nil
 	}
-	return taskMemory{r.Memory.ForNodesOf(a.Task.User), memory.Writer{Thread: a.Task.Thread, Task: a.Task.ID}}
+	own := taskMemory{r.Memory.ForNodesOf(a.Task.User), memory.Writer{Thread: a.Task.Thread, Task: a.Task.ID}}
+	if r.DryRun {
+		return dryMemory{Memory: own, changed: map[string]any{}}
+	}
+	return own
 }
 
 func (m taskMemory) Put(ctx context.Context, namespace any, key string, value any, text string) error {

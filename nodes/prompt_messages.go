@@ -150,9 +150,13 @@ func (c *toolCall) forAPI() map[string]any {
 	if c.answer != nil && c.answer.edited != nil { // the model sees the call as it was made
 		args = c.answer.edited
 	}
-	name := fmt.Sprintf("%.64s", notInToolName.ReplaceAllString(cmp.Or(c.name, "_"), "_"))
-	function := map[string]any{"name": name, "arguments": textOf(args)}
+	function := map[string]any{"name": asToolName(c.name), "arguments": textOf(args)}
 	return map[string]any{"id": c.id, "type": "function", "function": function}
+}
+
+// asToolName makes a name one that the API takes.
+func asToolName(name string) string {
+	return fmt.Sprintf("%.64s", notInToolName.ReplaceAllString(cmp.Or(name, "_"), "_"))
 }
 
 func (c *toolCall) answerForAPI() map[string]any {

@@ -21,6 +21,11 @@ type Attempt struct {
 	Func   Func            // the code of a Go node
 	Emit   func(chunk any) // passes a JSON value to live watchers; may be nil
 
+	// Offers stand in for the servers that made them, which are then not asked for their tools.
+	Offers []events.Offer
+	// StoredOffers are those that the thread's log holds, by node, so that a write need only name them.
+	StoredOffers map[string]events.Digest
+
 	// Callback returns the URL that delivers a signal to the task's run. It may be nil.
 	Callback func(ctx context.Context, signal string) (string, error)
 
@@ -50,8 +55,11 @@ type Func func(ctx context.Context, a *Attempt) (*events.Write, error)
 
 // Runner runs tasks in this process. It is safe for concurrent use.
 type Runner struct {
-	Store  *streams.Store // for service and publish nodes
-	Memory *memory.Memory // for scripts; may be nil
+	Store    *streams.Store // for service and publish nodes
+	Memory   *memory.Memory // for scripts; may be nil
+	Commands *Commands      // for mcp nodes; may be nil
+	// DryRun keeps scripts from changing memory.
+	DryRun bool
 }
 
 // Run makes one attempt at a task, within the node's timeout. The write is never
@@ -78,7 +86,7 @@ func (r *Runner) Run(ctx context.Context, a *Attempt) *events.Write {
 	write := outcomeOf(func() (*events.Write, error) { return r.runKind(ctx, a) })
 	unanswered := write.Error != nil && write.Error.Status == 0
 	if unanswered && errors.Is(context.Cause(ctx), errTimeout) {
-		return &events.Write{Error: timedOut(a.Node, limit), Usage: write.Usage, Recalled: write.Recalled}
+		return write.AsFailure(timedOut(a.Node, limit))
 	}
 	return write
 }

@@ -30,7 +30,7 @@ graph file or input, with nothing written.`,
 		"invoke": "engine run", "stream": "engine run --stream",
 		"status": "replay state", "version": "engine --version",
 	}
-	for name := range strings.FieldsSeq("threads history state events follow diff blame fork rewind verify export try ui") {
+	for name := range strings.FieldsSeq("threads history state events follow diff blame fork rewind verify export try prompt ui") {
 		app.Elsewhere[name] = "replay " + name
 	}
 	// A script may pass the same flags to both commands.
@@ -43,6 +43,7 @@ graph file or input, with nothing written.`,
 		cancelCommand(app),
 		signalCommand(app),
 		migrateCommand(app),
+		rerunCommand(app),
 		deleteCommand(app),
 		pruneCommand(app),
 		importCommand(app),

@@ -35,6 +35,7 @@ type serveFlags struct {
 	listen         string
 	sealKey        string
 	webhookHosts   []string
+	allowCommands  bool
 	ackWait, drain time.Duration
 	http           *httpFront
 	callbacks      callbackFlags
@@ -75,6 +76,8 @@ it hands its threads over, and lets the tasks in flight finish.`,
 		"seal the store every 10 s with the private key in `FILE`, as engine seal does")
 	cmd.Flags().StringSliceVar(&flags.webhookHosts, "webhook-allow", nil,
 		"a `HOST`, or host:port, that a run's webhook may be sent to; repeat it, or use commas (default none)")
+	cmd.Flags().BoolVar(&flags.allowCommands, "allow-commands", false,
+		"start the command of any mcp node in the store, so that whoever can write there can run programs here")
 	flags.http = newHTTPFront(app, cmd.Flags())
 	flags.callbacks.addTo(cmd.Flags())
 	return cmd
@@ -130,7 +133,7 @@ func (f *serveFlags) engineConfig(app *cli.App) (ops.Config, error) {
 		return cfg, refusal.WrongCall("--ack-wait must be at least %v", minAckWait)
 	}
 	cfg.Store.Listen, cfg.Store.AckWait, cfg.OIDC = f.listen, f.ackWait, f.http.oidc
-	cfg.WebhookHosts = f.webhookHosts
+	cfg.WebhookHosts, cfg.AllowCommands = f.webhookHosts, f.allowCommands
 	embedded := cfg.Store.Dir != ""
 	if err := f.callbacks.check(app, embedded); err != nil {
 		return cfg, err

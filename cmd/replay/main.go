@@ -36,7 +36,7 @@ wrong call.`,
 	})}
 	r.Elsewhere = map[string]string{"list": "replay threads", "version": "replay --version"}
 	const engineCommands = "run resume update cancel signal migrate delete prune import seal " +
-		"validate draw deploy serve work memory"
+		"rerun validate draw deploy serve work memory"
 	for name := range strings.FieldsSeq(engineCommands) {
 		r.Elsewhere[name] = "engine " + name
 	}
@@ -56,6 +56,7 @@ wrong call.`,
 		r.exportCommand(),
 		r.reportCommand(),
 		r.tryCommand(),
+		r.promptCommand(),
 		r.uiCommand(),
 	)
 	return r

@@ -1,12 +1,11 @@
 package main
 
 import (
-	"errors"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
@@ -21,25 +20,7 @@ func addSelectionFlags(cmd *cobra.Command, selection *views.Selection) {
 	cmd.Flags().StringVar(&selection.Graph, "graph", "", "select the threads of the graph `NAME`")
 	cmd.Flags().Var((*instant)(&selection.Since), "since", "select the threads with a record at or after this time")
 	cmd.Flags().Var((*instant)(&selection.Until), "until", "select the threads that began before this time")
-	addWhereFlag(cmd, &selection.Where)
-}
-
-// condition is the value of --where. It refuses an empty one, as from an unset variable.
-type condition string
-
-func (c *condition) String() string { return string(*c) }
-func (c *condition) Type() string   { return "SQL" }
-
-func (c *condition) Set(text string) error {
-	if strings.TrimSpace(text) == "" {
-		return errors.New(`it is empty; give a condition, such as "status = 'failed'"`)
-	}
-	*c = condition(text)
-	return nil
-}
-
-func addWhereFlag(cmd *cobra.Command, where *string) {
-	cmd.Flags().Var((*condition)(where), "where", "only the threads that meet this condition on the table threads")
+	cli.AddWhereFlag(cmd, &selection.Where)
 }
 
 // selects reports whether a selection flag is given.

@@ -56,7 +56,7 @@ that no history was truncated or rewritten.`,
 	cmd.Flags().StringVar(&filter.Graph, "graph", "", "only threads of the graph `NAME`")
 	cli.DurationVar(cmd.Flags(), &filter.Idle, "idle", 0,
 		"only threads whose last record has at least this `AGE`, such as 90s or 2d")
-	addWhereFlag(cmd, &request.Where)
+	cli.AddWhereFlag(cmd, &request.Where)
 	return r.reading(cmd)
 }
 

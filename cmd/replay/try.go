@@ -5,23 +5,21 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/audit"
 	"github.com/foldgraph/foldgraph/internal/cli"
-	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
-	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 const trialsAtOnce = 8
 
 func (r *replay) tryCommand() *cobra.Command {
-	var where string
+	threads := cli.Recorded{Parallel: trialsAtOnce}
 	cmd := &cobra.Command{
 		Use:   "try GRAPH [THREAD... | --where SQL]",
 		Short: "Test an edited graph against recorded threads, and run no node",
@@ -46,19 +44,20 @@ names each node that is new or has changed in that way.`,
 			return r.CompleteThreads(cmd, args, typed)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if where != "" && len(args) > 1 {
-				return refusal.WrongCall("give THREAD or --where, not both")
+			threads.Named = args[1:]
+			if err := threads.Check(); err != nil {
+				return err
 			}
 			g, err := r.Graphs().Load(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
 			return r.read(cmd, needs{}, func(ctx context.Context, log source) error {
-				return r.try(ctx, log, g, args[1:], where)
+				return r.try(ctx, log, g, threads)
 			})
 		},
 	}
-	addWhereFlag(cmd, &where)
+	cli.AddWhereFlag(cmd, &threads.Where)
 	return r.reading(cmd)
 }
 
@@ -73,9 +72,9 @@ type trials struct {
 	Untested []string `json:"untested,omitempty"`
 }
 
-func (r *replay) try(ctx context.Context, log source, g *graph.Graph, threads []string, where string) (err error) {
+func (r *replay) try(ctx context.Context, log source, g *graph.Graph, threads cli.Recorded) (err error) {
 	all := trials{Graph: g.Name, Version: g.Version}
-	all.Threads, err = r.tryEach(ctx, log, g, threads, where)
+	all.Threads, err = r.tryEach(ctx, log, g, threads)
 	if err != nil {
 		return err
 	}
@@ -100,53 +99,27 @@ func (r *replay) try(ctx context.Context, log source, g *graph.Graph, threads []
 	return err
 }
 
-// tryEach tries the threads, or if none is named, those of the graph that meet the condition.
-func (r *replay) tryEach(
-	ctx context.Context, log source, g *graph.Graph, threads []string, where string,
-) (_ []*audit.Trial, err error) {
-	named := len(threads) > 0
-	if !named {
-		threads, err = r.threadsOf(ctx, log, g.Name, where)
+// tryEach returns the trials in the order in which the threads were named, or else in that of their IDs.
+func (r *replay) tryEach(ctx context.Context, log source, g *graph.Graph, pick cli.Recorded) ([]*audit.Trial, error) {
+	var mutex sync.Mutex
+	results := []*audit.Trial{}
+	err := r.EachRecorded(ctx, log.Engine, g.Name, pick, func(ctx context.Context, thread string) error {
+		trial, err := log.Try(ctx, r.Thread(thread), g)
 		if err != nil {
-			return nil, err
-		}
-	}
-	advance, stop := r.progress(func(n int) string { return fmt.Sprintf("trying: %d of %d threads", n, len(threads)) })
-	defer stop()
-	results := make([]*audit.Trial, len(threads))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(trialsAtOnce)
-	for at, thread := range threads {
-		advance(at)
-		group.Go(func() (err error) {
-			if where != "" {
-				matches, err := log.Matches(ctx, ops.MatchRequest{Caller: r.Caller(), Thread: thread, Where: where})
-				if !matches {
-					return err
-				}
-			}
-			results[at], err = log.Try(ctx, r.Thread(thread), g)
-			if ops.Code(err) == ops.UnknownThread && !named {
-				return nil // it was deleted meanwhile
-			}
 			return err
+		}
+		mutex.Lock()
+		defer mutex.Unlock()
+		results = append(results, trial)
+		return nil
+	})
+	slices.SortFunc(results, func(a, b *audit.Trial) int { return strings.Compare(a.Thread, b.Thread) })
+	if len(pick.Named) > 0 {
+		slices.SortFunc(results, func(a, b *audit.Trial) int {
+			return slices.Index(pick.Named, a.Thread) - slices.Index(pick.Named, b.Thread)
 		})
 	}
-	err = group.Wait()
-	return slices.DeleteFunc(results, func(trial *audit.Trial) bool { return trial == nil }), err
-}
-
-// threadsOf returns the IDs of a graph's threads, sorted, with those in which it ran as a subgraph.
-func (r *replay) threadsOf(ctx context.Context, log source, graphName, where string) (threads []string, _ error) {
-	request := ops.ThreadsRequest{Caller: r.Caller(), Filter: views.Filter{Graph: graphName}, Where: where}
-	for summary, err := range log.Threads(ctx, request) {
-		if err != nil {
-			return nil, err
-		}
-		threads = append(threads, summary.Thread)
-	}
-	slices.Sort(threads)
-	return threads, nil
+	return results, err
 }
 
 func (all trials) print(p *page) error {

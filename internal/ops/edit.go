@@ -134,7 +134,7 @@ func (e *Engine) proposeUpdate(t *service.Turn, stamp fold.Stamp, request Update
 		}
 	}
 	if g != nil {
-		e.reader.Know(g)
+		e.know(g)
 		if lacksGoCode(g, request) {
 			return nil, e.runner.NeedCode(g.Version)
 		}
@@ -198,7 +198,7 @@ type MigrateRequest struct {
 
 // Migrate moves a thread to another definition in a new checkpoint. A run that only waits goes on under it.
 func (e *Engine) Migrate(ctx context.Context, request MigrateRequest) (*Outcome, error) {
-	e.reader.Know(request.Graph)
+	e.know(request.Graph)
 	migration := fold.Migration{Graph: request.Graph, Renames: request.Renames, Convert: request.Convert}
 	return e.do(ctx, administer, request.Graph.Name, service.Operation{
 		Caller: request.Caller, Thread: request.Thread,

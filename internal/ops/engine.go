@@ -33,6 +33,8 @@ type Config struct {
 	OIDC      OIDCConfig // if it has an issuer, that one's tokens are taken beside the users' own
 	// WebhookHosts are the only ones that a run's webhook may name: each a host, or host:port.
 	WebhookHosts []string
+	// AllowCommands starts the command of any mcp node in the store. See [Engine.AllowCommands] for the default.
+	AllowCommands bool
 	// Observers that are an [io.Closer] are closed with the engine.
 	Observers []Observer
 	// Index may be nil. Without one, SQL is refused.
@@ -63,6 +65,7 @@ type Engine struct {
 	prover audit.Prover
 	logger *zap.Logger
 
+	commands     *nodes.Commands // may be nil
 	callbacks    callbacks
 	webhookHosts notice.WebhookHosts
 	observers    []Observer // to close
@@ -87,11 +90,13 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		return nil, errors.Join(err, closeAll(cfg.Observers))
 	}
 	backend := Backend{Store: store, Memory: memory.New(store, cfg.Memory), WebhookHosts: cfg.WebhookHosts}
+	commands := commandsOf(cfg)
 	callbacks, err := openCallbacks(store, cfg.Callbacks)
 	if err == nil && cfg.Store.Mode != streams.ReadOnly && cfg.Store.Mode != streams.Worker {
-		backend.Runner, err = startRunner(backend, cfg, callbacks)
+		backend.Runner, err = startRunner(backend, cfg, callbacks, commands)
 	}
 	e := New(backend)
+	e.commands = commands
 	e.logger, e.observers, e.callbacks, e.issuer = logger, cfg.Observers, callbacks, issuer
 	if err != nil {
 		return nil, errors.Join(err, e.Close())
@@ -102,7 +107,9 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	return e, nil
 }
 
-func startRunner(backend Backend, cfg Config, callbacks callbacks) (runner *service.Service, err error) {
+func startRunner(
+	backend Backend, cfg Config, callbacks callbacks, commands *nodes.Commands,
+) (runner *service.Service, err error) {
 	setAside := func(ctx context.Context, t *history.Thread) error {
 		return notice.Publisher{Store: backend.Store, Reader: runner.Reader()}.SetAsideUnused(ctx, t)
 	}
@@ -110,7 +117,7 @@ func startRunner(backend Backend, cfg Config, callbacks callbacks) (runner *serv
 		return ledger.RecordDeletion(ctx, backend.Store, runner.Reader(), key)
 	}
 	runner, err = service.New(service.Config{
-		Log: backend.Store, Runner: &nodes.Runner{Store: backend.Store, Memory: backend.Memory},
+		Log: backend.Store, Runner: &nodes.Runner{Store: backend.Store, Memory: backend.Memory, Commands: commands},
 		Logger: cfg.Store.Logger, Unused: setAside, CallbackURL: callbacks.url, BeforePurge: recordDeletion,
 	})
 	if err != nil {
@@ -149,6 +156,9 @@ func (e *Engine) Logger() *zap.Logger { return e.logger }
 func (e *Engine) Close() (err error) {
 	if e.runner != nil {
 		e.runner.Close()
+	}
+	if e.commands != nil {
+		e.commands.Close()
 	}
 	e.callbacks.close()
 	if e.memory != nil {

@@ -29,7 +29,7 @@ func (e *Engine) Deploy(ctx context.Context, request DeployRequest) error {
 	if err := e.store.PutDefinition(ctx, g.Version, g.Encode()); err != nil {
 		return fmt.Errorf("storing the definition of %q: %w", g.Name, err)
 	}
-	e.reader.Know(g)
+	e.know(g)
 	for _, queue := range g.Queues() {
 		if err := e.store.EnsureQueue(ctx, queue); err != nil {
 			return err
@@ -55,6 +55,7 @@ func (e *Engine) DeployUnseen(ctx context.Context, request DeployUnseenRequest) 
 	}
 	var unseen []*graph.Graph // all are found first, since one would hide the next of its name
 	for _, g := range request.Graphs {
+		e.AllowCommands(g)
 		seen, err := e.store.Predates(ctx, g.Name, g.Version)
 		if err != nil {
 			return nil, err

@@ -140,7 +140,7 @@ func (e *Engine) Run(ctx context.Context, request RunRequest) (*Outcome, error) 
 		request.Thread = request.ThreadID(e.runner.NewID)
 		request.Generated = request.Thread
 	}
-	e.reader.Know(request.Graph)
+	e.know(request.Graph)
 	st := e.newStarter(request)
 	target := service.ExistingOrNew
 	if request.MustExist || request.edits() {

@@ -102,6 +102,7 @@ func (s *Service) runLocal(ctx context.Context, task *localTask, results *inbox)
 func (s *Service) attemptFor(task *fold.Task) *nodes.Attempt {
 	attempt := &nodes.Attempt{
 		Task: task.Message, Node: task.Node, State: task.State, Input: task.Input, Signal: task.Signal,
+		StoredOffers: task.StoredOffers,
 	}
 	attempt.Func = s.funcOf(task.Message.Version, task.Node.Name)
 	attempt.Emit = func(chunk any) { s.emit(&attempt.Task, chunk) }
