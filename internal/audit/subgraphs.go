@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -11,7 +12,7 @@ import (
 // approval must also have run as its owner says, or a thread that asked nobody could stand in for it.
 
 // origins are the definitions that a subgraph has run under and the runs that it has started
-// with, or else those that its owner allows. There are several only after a migration.
+// with, or else those that its owner allows. There are several after a migration or a new context.
 type origins struct {
 	versions []string
 	runs     []events.Digest
@@ -27,7 +28,9 @@ func (o *origins) addRun(run *events.Run) {
 	data, _ := events.Marshal([]any{ // stored values always encode
 		run.Version, run.Inherits, append([]string{}, run.Shares...), orEmpty(run.Input), orEmpty(run.Context),
 	})
-	o.runs = append(o.runs, events.DigestOf(data))
+	if digest := events.DigestOf(data); !slices.Contains(o.runs, digest) {
+		o.runs = append(o.runs, digest)
+	}
 }
 
 func orEmpty(values map[string]any) map[string]any {
@@ -54,21 +57,23 @@ func (t *threadCheck) noteOrigins(e fold.Effects) {
 			t.had.addRun(e.Record.Run)
 		}
 	}
-	if len(e.Children) == 0 && e.Record.Kept == nil {
+	// An answer can let a call start, perhaps with other arguments, and a resume can set the context.
+	if len(e.Children) == 0 && e.Record.Kept == nil && len(e.Answered) == 0 && e.Record.Context == nil {
 		return
 	}
 	if e.NewSuperstep {
 		t.allowed = map[string]*origins{}
 	}
 	for _, task := range t.fold.Tasks() {
-		if task.Node.Subgraph == nil {
+		subgraph := cmp.Or(task.Node.Guards, task.Node).Subgraph
+		if subgraph == nil {
 			continue
 		}
-		if e.NewSuperstep && task.Node.Subgraph.HasApproval() {
+		if e.NewSuperstep && subgraph.HasApproval() {
 			t.allowed[task.ID] = &origins{}
 		}
-		if allowed := t.allowed[task.ID]; allowed != nil {
-			allowed.addVersion(task.Node.Subgraph.Version)
+		if allowed := t.allowed[task.ID]; allowed != nil && task.Node.Guards == nil {
+			allowed.addVersion(subgraph.Version)
 			allowed.addRun(t.fold.SubgraphRunAt(task.Position))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/audit"
+	"github.com/foldgraph/foldgraph/internal/llmtest"
 	"github.com/foldgraph/foldgraph/internal/logtest"
 	"github.com/foldgraph/foldgraph/internal/ops"
 )
@@ -91,4 +92,30 @@ func TestASubgraphWithAnApprovalMustRunAsItsOwnerSays(t *testing.T) {
 			logtest.WantMentions(t, faults, "another definition or on another input")
 		}
 	}
+}
+
+func TestASubgraphThatIsAToolAndAsksFirstMustRunAsItsOwnerSays(t *testing.T) {
+	t.Parallel()
+	call := llmtest.Reply{Calls: []llmtest.Call{{Name: "check", Args: `{"amount": 5000}`}}}
+	w, model := logtest.New(t), llmtest.Start(t, call, llmtest.Reply{Text: "Done."})
+	w.Run(fmt.Sprintf(`{name: outer, state: {messages: {reducer: messages}}, edges: [{from: START, to: agent}], nodes: {
+  agent: {llm: {url: %q, model: m, tools: [check]}}, check: {tool: {approve: true}, graph: %s}}}`,
+		model.URL, approvingSubgraph), "t", `{"messages": ["Hi"]}`)
+	approve := func() {
+		asked := logtest.Must(w.Reader().Open(t.Context(), "t"))(t).Interrupts()[0]
+		logtest.Must(w.Engine.Resume(t.Context(), ops.ResumeRequest{
+			Caller: ops.Caller{Actor: "bob"}, Thread: "t", Wait: ops.UntilStopped,
+			Answers: []events.Answer{{Interrupt: asked.ID, Value: true}},
+		}))(t)
+	}
+	approve()
+	child := logtest.Must(w.Reader().Open(t.Context(), "t"))(t).Tasks()[0].Child.Thread("t")
+	approve()
+	w.Run(yesSubgraph, "stores the definition", `{}`)
+	if report := w.Verify(audit.VerifyRequest{}); !report.OK {
+		t.Fatal(report.Faults)
+	}
+	run := *logtest.Must(events.ParseRecord(w.Stored(child)[0].Data))(t).Run
+	w.Rebuild(child, forgeSubgraph(t, child, logtest.Parse(t, yesSubgraph), run, false))
+	logtest.WantMentions(t, fmt.Sprint(w.Verify(audit.VerifyRequest{}).Faults), "another definition or on another input")
 }
