@@ -145,7 +145,7 @@ type Record struct {
 	Fetched map[Digest]map[string]any `json:"fetched,omitzero"`
 	Values  map[string]any            `json:"values,omitzero"` // of an update
 	AsNode  string                    `json:"as_node,omitzero"`
-	Goto    Targets                   `json:"goto,omitzero"` // what an update schedules, in place of all else
+	Goto    Targets                   `json:"goto,omitzero"` // what an update adds to the next tasks
 	// Patches are the changes that cannot be recomputed from the log: those of Go
 	// reducers, a rewind and a migration.
 	Patches map[string]Patch `json:"patches,omitzero"`

@@ -28,7 +28,7 @@ func (t *Thread) auditBarrier(r *events.Record, before *state, made *Checkpoint)
 	}
 	next, failure := before.replan(r.Source, t.plan(), made.Contributions)
 	if failure == nil && r.Source == events.SourceUpdate && r.Goto != nil {
-		next, failure = before.goTo(r.Goto)
+		next, failure = before.goTo(t.forwardPlan(), r.Goto)
 	}
 	if failure != nil {
 		return fmt.Errorf("it accepts what the fold refuses: %w", failure)

@@ -14,11 +14,11 @@ import (
 // BeforeFirst stands for the step before a thread's first, which has the starting values and no task.
 const BeforeFirst = -1
 
-// Edit is an update. It has at most one of AsNode, Goto and Keep. With none, the scheduled tasks start anew.
+// Edit is an update. It has at most one of AsNode, Goto and Keep. Without Keep, the scheduled tasks start anew.
 type Edit struct {
 	Values map[string]any
 	AsNode string         // its edges give the next tasks
-	Goto   events.Targets // the next tasks, in place of all that was scheduled
+	Goto   events.Targets // more tasks; END among them drops the scheduled ones
 	Keep   bool           // the open superstep stays, with its results and its questions
 }
 
@@ -58,10 +58,14 @@ func (t *Thread) Edit(stamp Stamp, edit Edit, g *graph.Graph) (*Proposal, error)
 	update := before.contribute(asNode, r.ID, values)
 	changed, next, failure := before.update(t.forwardPlan(), update)
 	if failure == nil && edit.Goto != nil {
-		next, failure = before.goTo(edit.Goto)
+		next, failure = before.goTo(next, edit.Goto)
 	}
 	if failure != nil {
 		return nil, refusal.WrongCall("%w", failure)
+	}
+	if edit.Goto != nil && !slices.ContainsFunc(edit.Goto, isEnd) && t.hasResults() {
+		return nil, refusal.Refused("some of the scheduled tasks have finished, and a goto would run them again; " +
+			"resume the thread first, or name END as well, which drops them")
 	}
 	if edit.Keep {
 		r.Kept = &events.KeptSuperstep{Epoch: t.superstep.epoch}
@@ -91,9 +95,17 @@ func (s *state) update(before plan, update *Contribution) (*change, plan, *event
 	return s.step(before, []*Contribution{update})
 }
 
-// goTo schedules a caller's targets, and nothing else. They may be any nodes but undos and tools,
-// whose input is not for a caller to choose.
-func (s *state) goTo(targets events.Targets) (plan, *events.Error) {
+// hasResults reports whether a task that the run would go on with has finished.
+func (t *Thread) hasResults() bool {
+	finished := func(task task) bool { return task.finished() }
+	return len(t.forwardPlan().next) > 0 && slices.ContainsFunc(t.superstep.tasks, finished)
+}
+
+func isEnd(target events.Target) bool { return target.Node == graph.End || target.Node == "__end__" }
+
+// goTo adds a caller's targets to a plan, as LangGraph does, or with END among them starts a new one.
+// They may be any nodes but undos and tools, whose input is not for a caller to choose.
+func (s *state) goTo(before plan, targets events.Targets) (plan, *events.Error) {
 	nodes := maps.Clone(s.graph.Nodes)
 	for _, node := range s.graph.Nodes {
 		delete(nodes, node.Undo)
@@ -101,12 +113,15 @@ func (s *state) goTo(targets events.Targets) (plan, *events.Error) {
 			delete(nodes, node.Name)
 		}
 	}
-	c := &Contribution{Node: "the command"}
-	if failure := c.lead(s.graph, targets, slices.Sorted(maps.Keys(nodes)), "goto"); failure != nil {
+	added := &Contribution{Node: "the command"}
+	if failure := added.lead(s.graph, targets, slices.Sorted(maps.Keys(nodes)), "goto"); failure != nil {
 		return plan{}, failure
 	}
-	c.Node = "" // so that it follows no edge
-	return s.schedule(plan{}, []*Contribution{c})
+	if slices.ContainsFunc(targets, isEnd) {
+		before = plan{}
+	}
+	// A contribution without a node follows no edge.
+	return s.schedule(before, []*Contribution{{targets: slices.Concat(before.next, added.targets)}})
 }
 
 // runAgain warns of the work in s that is done again, if a new superstep schedules next.

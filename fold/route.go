@@ -66,7 +66,7 @@ func (c *Contribution) lead(g *graph.Graph, targets events.Targets, declared []s
 		if sendsTooMuch(c.sent) {
 			break // those that it has are enough for the refusal
 		}
-		ends := target.Node == graph.End || target.Node == "__end__"
+		ends := isEnd(target)
 		switch {
 		case ends && !target.IsSend():
 			continue

@@ -186,6 +186,36 @@ func TestGoto(t *testing.T) {
 	f.verifies(thread)
 }
 
+func TestAGotoAddsToTheScheduledTasksAndRepeatsNoneThatHasFinished(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.deploy(`{name: two, state: {log: {reducer: append}}, edges: [{from: START, to: ask}],
+  nodes: {ask: {script: '{"log": [interrupt("?")]}'}, x: {script: '{"log": ["x"]}'}}}`)
+	thread := f.thread("t")
+	wait, goTo := "POST "+thread+"/runs/wait", `{"assistant_id":"two","command":{"goto":"x"}}`
+	f.ok(wait, `{"assistant_id":"two","input":{}}`)
+	f.ok(wait, goTo).at("__interrupt__.*.value").is(`["?"]`)
+	f.fails(wait, goTo, 409, "refused", "would run them again")
+	f.ok(wait, `{"assistant_id":"two","command":{"resume":"y"}}`).is(`{"log":["y","x"]}`)
+	f.ok(wait, `{"assistant_id":"two","input":{}}`)
+	f.ok(wait, `{"assistant_id":"two","command":{"goto":["__end__","x"]}}`).is(`{"log":["y","x","x"]}`)
+	f.verifies(thread)
+}
+
+func TestASubgraphWithAnApprovalMayStartWithAContextThatAResumeHasSet(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.deploy(`{name: held, interrupt_before: [part], edges: [{from: START, to: part}], nodes: {part: {graph:
+  {nodes: {gate: {approval: {}, response: None}}, edges: [{from: START, to: gate}]}}}}`)
+	thread := f.thread("t")
+	wait := "POST " + thread + "/runs/wait"
+	f.ok(wait, `{"assistant_id":"held","input":{},"context":{"sum":1}}`)
+	asked := f.ok(wait, `{"assistant_id":"held","context":{"sum":2}}`, "X-Override", "true", "X-Reason", "a typo")
+	answer := fmt.Sprintf(`{"assistant_id":"held","command":{"resume":{%v:true}}}`, asked.at("__interrupt__.0.id"))
+	f.ok(wait, answer, "X-Actor", "ann").is(`{}`)
+	f.verifies(thread)
+}
+
 func TestASecretNeverReachesTheLog(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
