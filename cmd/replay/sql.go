@@ -1,11 +1,14 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"encoding/csv"
 	"encoding/hex"
 	"fmt"
+	"io"
 	"math"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -13,6 +16,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/index"
 	"github.com/foldgraph/foldgraph/internal/index/sqlite"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/ops"
@@ -23,9 +27,12 @@ func (r *replay) sqlCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sql QUERY [--csv]",
 		Short: "Ask a question about all threads, in SQL",
-		Long: `Runs one SELECT, in SQLite's dialect, on the tables threads, runs, tasks, waits
-and decisions. It sees every call that had returned. It starts from the index that
-engine serve keeps, and without one it reads the whole log.
+		Long: `Runs one SELECT, in SQLite's dialect, on the tables below. It sees every call that
+had returned. It starts from the index that engine serve keeps, and without one it
+reads the whole log.
+
+` + describeTables() + `
+state is JSON of the fields of up to 1 KiB, and large_fields lists the others.
 
 It prints a table. --json prints a list of objects, and --csv a file for a
 spreadsheet, where ' is put before any text that would be read as a formula.`,
@@ -55,6 +62,23 @@ spreadsheet, where ' is put before any text that would be read as a formula.`,
 	return r.reading(cmd)
 }
 
+// describeTables lists each table's columns, five to a line.
+func describeTables() string {
+	var text strings.Builder
+	for _, table := range index.Tables {
+		label := table.Name
+		for columns := range slices.Chunk(table.Columns, 5) {
+			fmt.Fprintf(&text, "  %-10s", label)
+			for _, column := range columns {
+				text.WriteString(" " + column.Name)
+			}
+			text.WriteString("\n")
+			label = ""
+		}
+	}
+	return text.String()
+}
+
 func (r *replay) printRows(rows *ops.Rows, asCSV bool) error {
 	for _, row := range rows.Rows {
 		for i, value := range row {
@@ -62,7 +86,7 @@ func (r *replay) printRows(rows *ops.Rows, asCSV bool) error {
 		}
 	}
 	if asCSV {
-		return csv.NewWriter(r.Stdout).WriteAll(cells(rows, r.csvText))
+		return writeCSV(r.Stdout, cells(rows, r.csvText))
 	}
 	return r.write(func(p *page) error {
 		if r.json {
@@ -71,6 +95,26 @@ func (r *replay) printRows(rows *ops.Rows, asCSV bool) error {
 		p.table(cells(rows, func(text string) string { return text }))
 		return nil
 	})
+}
+
+// writeCSV quotes a row of one empty cell, which would be a blank line that readers skip.
+func writeCSV(out io.Writer, lines [][]string) error {
+	buffer := bufio.NewWriter(out)
+	writer := csv.NewWriter(buffer)
+	for _, line := range lines {
+		var err error
+		if len(line) == 1 && line[0] == "" {
+			writer.Flush()
+			_, err = buffer.WriteString(`""` + "\n")
+		} else {
+			err = writer.Write(line)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	writer.Flush()
+	return buffer.Flush()
 }
 
 // printable turns the values that JSON cannot hold into text.

@@ -31,7 +31,8 @@ func (db *database) close() error {
 	for _, statement := range db.statements {
 		_ = statement.Close() // the connection's close reports what matters
 	}
-	return errors.Join(db.conn.Close(), db.pool.Close())
+	// The last connection to close moves the write-ahead log into the file.
+	return errors.Join(db.willWrite(), db.conn.Close(), db.pool.Close())
 }
 
 func (db *database) script(statements string) error {

@@ -1,13 +1,10 @@
 package sqlite
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io"
 	"io/fs"
 	"net/url"
 	"os"
@@ -34,6 +31,7 @@ type file struct {
 	path      string
 	isDefault bool
 	opened    fs.FileInfo // of what was at the path when it was last opened, or nil
+	checked   string      // the sum and the stamp that [file.checkSum] last accepted
 }
 
 // newFile returns nil if there is no path.
@@ -121,42 +119,6 @@ func (f *file) removeOther(path string) error {
 	}
 	return index.Remove(path)
 }
-
-// SQLite does not notice a changed byte in a value. So a file has a checksum from when
-// it is closed until it is next changed.
-
-func (f *file) sum() ([]byte, error) {
-	in, err := os.Open(f.path)
-	if err != nil {
-		return nil, err
-	}
-	defer in.Close()
-	hash := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	size, err := io.Copy(hash, in)
-	return fmt.Appendf(nil, "%d %08x\n", size, hash.Sum32()), err
-}
-
-func (f *file) writeSum() error {
-	sum, err := f.sum()
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(f.path+index.SumSuffix, sum, 0o600)
-}
-
-func (f *file) checkSum() error {
-	want, err := os.ReadFile(f.path + index.SumSuffix)
-	if err != nil {
-		return unlessMissing(err)
-	}
-	got, err := f.sum()
-	if err == nil && !bytes.Equal(got, want) {
-		return errors.New("it has changed since it was closed")
-	}
-	return err
-}
-
-func (f *file) removeSum() error { return unlessMissing(os.Remove(f.path + index.SumSuffix)) }
 
 func unlessMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {

@@ -34,7 +34,7 @@ var (
 	driverWords = regexp.MustCompile(`^SQL logic error: | \(\d+\)$`)
 )
 
-const tableNames = "threads, runs, tasks, waits and decisions"
+const tableNames = "threads, runs, calls, tasks, waits and decisions"
 
 // outline blanks out the comments of some SQL, and writes x over what is quoted.
 func outline(text string) (string, error) {
@@ -138,6 +138,9 @@ func (db *database) guarded(
 	if strings.HasPrefix(message, "no such table") {
 		message += "; there are " + tableNames
 	}
+	if name, found := strings.CutPrefix(message, "no such column: "); found && !strings.ContainsAny(name, `".`) {
+		message += "; a field of the state is state->>'" + name + "', and replay sql --help lists the columns"
+	}
 	return nil, refusal.WrongCall("the SQL is wrong: %s", message)
 }
 
@@ -149,7 +152,8 @@ func (db *database) materialize(ctx context.Context, query string, args []any) (
 		return nil, classify(err)
 	}
 	_ = alone.Close() // it has not run
-	return db.query(ctx, maxMemory, "WITH _result AS MATERIALIZED ("+query+") SELECT * FROM _result", args)
+	whole := "WITH " + db.userTables() + ", _result AS MATERIALIZED (" + query + ") SELECT * FROM _result"
+	return db.query(ctx, maxMemory, whole, args)
 }
 
 func (db *database) authorize(decide driver.AuthorizerFn) error {

@@ -65,10 +65,30 @@ func TestAConditionPicksThreadsAndStaysInItsPlace(t *testing.T) {
 	WantJSON(t, Must(x.Where(t.Context(), reports))(t), `["plain", "reused", "rewound"]`)
 	WantJSON(t, Must(x.Where(t.Context(), reports, "reused", "gone", "fork"))(t), `["reused"]`)
 	for condition, want := range map[string]string{
-		"": "empty", "1) OR (1": "parentheses", "1; DROP TABLE runs": "semicolon", "amount > 1": "no such column: amount",
+		"": "empty", "1) OR (1": "parentheses", "1; DROP TABLE runs": "semicolon", "amount > 1": "state->>'amount'",
 		"1 /* open": "the SQL is wrong",
 	} {
 		_, err := x.Where(t.Context(), condition)
 		WantError(t, err, want)
+	}
+}
+
+func TestTimesCompareAsTimesHoweverTheyAreSpelt(t *testing.T) {
+	w := New(t)
+	w.Report("t")
+	inMemory := reader(t, w, Options{File: filepath.Join(t.TempDir(), "none")})
+	for _, x := range []subject{keeper(t, w, Options{}), reader(t, w, Options{}), inMemory} {
+		at := Must(time.Parse(time.RFC3339, x.rows("SELECT updated_at FROM threads")[0][0].(string)))(t)
+		for layout, zone := range map[string]*time.Location{
+			time.DateTime: time.UTC, "2006-01-02 15:04": time.UTC, "2006-01-02 15:04:05.000Z": time.UTC,
+			time.RFC3339: time.FixedZone("", -5*3600), "2006-01-02T15:04Z07:00": time.FixedZone("", 2*3600),
+		} {
+			from, to := at.In(zone).Format(layout), at.Add(time.Minute).In(zone).Format(layout)
+			condition := "updated_at >= '" + from + "' AND '" + to + "' > updated_at"
+			WantJSON(t, Must(x.Where(t.Context(), condition, "t"))(t), `["t"]`)
+		}
+		x.want(`SELECT DISTINCT ended_at BETWEEN datetime('now', '-1 hour') AND datetime('now', '+1 second'),
+			ended_at >= date(ended_at) FROM tasks`, `[[1, 1]]`)
+		x.want("WITH threads AS (SELECT thread FROM runs) SELECT * FROM threads", `[["t"]]`)
 	}
 }

@@ -130,6 +130,9 @@ func (x *sqliteIndex) writeFile(ctx context.Context, use func() error) error {
 	}
 	defer unlock()
 	try := func() error {
+		if err := x.file.checkSum(); err != nil {
+			return faulty(err)
+		}
 		if x.db == nil || x.file.replaced() {
 			x.drop()
 			db, err := openToWrite(x.file)
@@ -138,7 +141,11 @@ func (x *sqliteIndex) writeFile(ctx context.Context, use func() error) error {
 			}
 			x.adopt(db)
 		}
-		return use()
+		err := use()
+		if isFault(err) {
+			return err
+		}
+		return cmp.Or(err, faulty(x.file.stampIfChanged()))
 	}
 	if err = try(); !isFault(err) {
 		return err
@@ -157,6 +164,9 @@ func (x *sqliteIndex) readFile(ctx context.Context, use func() error) error {
 	}
 	if !x.file.exists() {
 		return x.inMemory(ctx, use)
+	}
+	if err := x.file.checkSum(); err != nil {
+		return faulty(err)
 	}
 	if x.db == nil {
 		db, err := openToRead(x.file)

@@ -218,6 +218,36 @@ func TestAFileThatIsLostWhileItIsKeptComesBack(t *testing.T) {
 	}
 }
 
+func TestAnOlderCopyIsNeverReadWithANewerLog(t *testing.T) {
+	for _, then := range []string{"goes on", "closes", "is killed"} {
+		t.Run("its keeper "+then, func(t *testing.T) {
+			w := NewBusy(t)
+			file := index.DefaultFile(w.Store)
+			Check(t, keeper(t, w, Options{}).Close())
+			older := Must(os.ReadFile(file))(t)
+			w.Report("between")
+			Check(t, keeper(t, w, Options{}).Close())
+			w.Report("later")
+			x, layered := keeper(t, w, Options{}), reader(t, w, Options{})
+			layered.wantFreshFold(0)
+
+			Check(t, os.WriteFile(file, older, 0o600))
+			layered.wantFreshFold(1)
+			switch then {
+			case "goes on":
+				x.wantFreshFold(1)
+			case "closes":
+				Check(t, x.Close())
+			case "is killed":
+				x.db.written = nil // so that it leaves the sum as it is
+				x.kill()
+				keeper(t, w, Options{}).wantFreshFold(1)
+			}
+			reader(t, w, Options{}).wantFreshFold(0)
+		})
+	}
+}
+
 func TestAFileThatIsNoIndexOrCannotBeMadeIsLeftAlone(t *testing.T) {
 	w, notes := NewBusy(t), filepath.Join(t.TempDir(), "notes.txt")
 	Check(t, os.WriteFile(notes, []byte("mine"), 0o600))

@@ -127,6 +127,10 @@ func (x *sqliteIndex) finish() {
 		return
 	}
 	defer unlock()
+	if x.file.checkSum() != nil {
+		_ = index.Remove(x.file.path)
+		return
+	}
 	if x.file.replaced() || isFault(x.copier.CatchUp(ctx)) {
 		return
 	}
@@ -136,6 +140,6 @@ func (x *sqliteIndex) finish() {
 	err = errors.Join(err, x.db.emptyWAL())
 	x.drop()
 	if err == nil {
-		_ = x.file.writeSum()
+		_ = x.file.writeSum(x.file.checksum)
 	}
 }

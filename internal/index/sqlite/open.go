@@ -80,12 +80,12 @@ func openInMemory() (*database, error) {
 
 // openToWrite makes the file if there is none, and otherwise checks all of it.
 func openToWrite(f *file) (*database, error) {
-	before, prepare := f.checkSum, (*database).check
+	prepare := (*database).check
 	if !f.exists() {
-		before, prepare = f.create, func(db *database) error { return errors.Join(db.createTables(), db.emptyWAL()) }
-	}
-	if err := before(); err != nil {
-		return nil, err
+		if err := f.create(); err != nil {
+			return nil, err
+		}
+		prepare = func(db *database) error { return errors.Join(db.createTables(), db.emptyWAL()) }
 	}
 	return connect(f.uri(settings+writerSettings), func(db *database) (err error) {
 		db.written = f
@@ -117,9 +117,6 @@ func (db *database) check() error {
 // openToRead attaches the file to a database in memory. A thread that changes is moved there, and
 // temporary views, which hide the tables of the same names, show both.
 func openToRead(f *file) (*database, error) {
-	if err := f.checkSum(); err != nil {
-		return nil, err
-	}
 	return connect("file::memory:?"+settings, func(db *database) (err error) {
 		f.opened, err = os.Stat(f.path)
 		if err := errors.Join(err, db.createTables(), db.exec("ATTACH ? AS kept", f.uri("mode=ro"))); err != nil {
