@@ -23,6 +23,9 @@ func TestSQLPrintsUsersTextAsText(t *testing.T) {
 	const objects = `[{"thread": "=1+1", "note": " @a,\u001b[2J", "n": -1.5, "none": null, "bytes": "ff"}]`
 
 	wantJSON(t, decode[any](s.replay("sql", query, "--json").ok()), objects)
+	if got := s.replay("sql", "SELECT NULL AS a UNION ALL SELECT 1", "--csv").ok().stdout; got != "a\n\"\"\n1\n" {
+		t.Errorf("a row of one empty cell: got %q", got)
+	}
 	rows, err := csv.NewReader(strings.NewReader(s.replay("sql", query, "--csv").ok().stdout)).ReadAll()
 	if err != nil {
 		t.Fatal(err)
