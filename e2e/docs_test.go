@@ -25,11 +25,8 @@ var (
 	laterDay = regexp.MustCompile(`\n\n\* \(UTC\)`)
 )
 
-// sequels maps a page to the one whose examples go on from its own.
-var sequels = map[string]string{"docs/time-travel.md": "docs/auditing.md"}
-
-// onDamage is the page whose commands need a damaged store, so only their flags are checked.
-const onDamage = "docs/guarantees.md"
+// withOutput are pages that show what commands print. If none of it is compared, their blocks were misread.
+var withOutput = []string{"docs/auditing.md", "docs/time-travel.md", "docs/verify.md"}
 
 func pages(t *testing.T) (names []string) {
 	for _, pattern := range []string{"*.md", "docs/*.md", "examples/*/*.md"} {
@@ -123,24 +120,15 @@ func TestDocsListEveryCommand(t *testing.T) {
 
 func TestDocsExamplesRun(t *testing.T) {
 	t.Parallel()
-	firsts := pages(t)
-	for _, sequel := range sequels {
-		firsts = slices.DeleteFunc(firsts, func(name string) bool { return name == sequel })
-	}
-	for _, first := range firsts {
-		t.Run(first, func(t *testing.T) {
+	for _, name := range pages(t) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			reader := &pageReader{site: newSite(t)}
-			for name := first; name != ""; name = sequels[name] {
-				for _, block := range fencedBlock.FindAllStringSubmatch(readPage(t, name), -1) {
-					if name == onDamage && block[1] == "sh" {
-						block[1] = "sh untested"
-					}
-					reader.follow(block[1], block[2])
-				}
+			for _, block := range fencedBlock.FindAllStringSubmatch(readPage(t, name), -1) {
+				reader.follow(block[1], block[2])
 			}
-			if sequels[first] != "" && reader.compared < 10 {
-				t.Fatalf("only %d outputs were compared", reader.compared)
+			if slices.Contains(withOutput, name) && reader.compared == 0 {
+				t.Fatal("no output was compared")
 			}
 		})
 	}

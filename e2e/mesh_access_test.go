@@ -25,7 +25,7 @@ import (
 )
 
 func documentedPermissions(t *testing.T) string {
-	page, err := os.ReadFile(repoPath("docs/production.md"))
+	page, err := os.ReadFile(repoPath("docs/nats-access.md"))
 	_, rest, found := strings.Cut(string(page), "```conf\n")
 	if err != nil || !found {
 		t.Fatalf("the page has no configuration: %v", err)

@@ -8,13 +8,13 @@ import (
 )
 
 func TestTheManualListsEveryEndpoint(t *testing.T) {
-	page, err := os.ReadFile("../../docs/mesh.md")
+	page, err := os.ReadFile("../../docs/nats-api.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, e := range slices.Concat(threadEndpoints, memoryEndpoints) {
 		if !strings.Contains(string(page), "| `fg.api."+e.name+"` |") {
-			t.Errorf("docs/mesh.md has no row for fg.api.%s", e.name)
+			t.Errorf("docs/nats-api.md has no row for fg.api.%s", e.name)
 		}
 	}
 }
