@@ -29,3 +29,7 @@ class TaskError(Exception):
         self.retry_after_ms = round(float(retry_after) * 1000)
         self.status = int(status)
         self.body = body
+
+
+class Judged(TaskError):
+    """Says whether to retry the exception that it is raised from. Only that exception is shown."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from . import _json
 from ._connection import log
-from ._errors import TaskError
+from ._errors import Judged, TaskError
 from ._task import Command, Send, Task
 
 MAX_MESSAGE_BYTES = 16 << 10  # of an error's message, its traceback included
@@ -40,9 +40,11 @@ def failure(task: Task, code: str, message: str, **details: Any) -> Write:
 
 
 def _raised(task: Task, error: BaseException) -> Write:
-    frames = error.__traceback__ and error.__traceback__.tb_next  # the first is the worker's
-    summary = f"{type(error).__name__}: {error}"
-    message = summary + "\n\n" + "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+    shown, frames = error, error.__traceback__ and error.__traceback__.tb_next  # the first is the worker's
+    if isinstance(error, Judged) and error.__cause__:
+        shown, frames = error.__cause__, error.__cause__.__traceback__
+    summary = f"{type(shown).__name__}: {shown}"
+    message = summary + "\n\n" + "".join(traceback.format_exception(type(shown), shown, frames)).rstrip()
     if not isinstance(error, TaskError):
         return failure(task, "node_error", message)
     details = {"retry": error.retry, "retry_after_ms": error.retry_after_ms, "status": error.status, "body": error.body}
@@ -80,6 +82,6 @@ def _target(target: object) -> bytes:
 
 def _describe(function: Callable[..., object]) -> str:
     code = getattr(function, "__code__", None)
-    if code is None:
+    if code is None or str(function.__module__).startswith(f"{__package__}."):  # ours runs a LangGraph node
         return "the function"
     return f"{code.co_name} ({code.co_filename}, line {code.co_firstlineno})"

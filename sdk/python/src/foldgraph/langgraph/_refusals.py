@@ -1,0 +1,70 @@
+"""What a program may have that cannot be carried over."""
+
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+from langgraph.channels import BinaryOperatorAggregate, LastValue
+
+from ._program import Program
+
+NO_PARENT = (
+    "Command(graph=Command.PARENT) has no counterpart; write a field and route on it in the parent, "
+    "or run the subgraph as one task, with add_node(NAME, lambda state: subgraph.invoke(state))"
+)
+
+
+def refusals(program: Program) -> list[str]:
+    """Names each such thing, and what to do about it."""
+    return [f"{graph.name}: {fault}" for graph in program.walk() for fault in _faults(graph)]
+
+
+def _faults(program: Program) -> Iterator[str]:
+    for field, channel in program.fields.items():
+        if field == "__root__":
+            yield "the state has no named fields; make it a TypedDict, a dataclass or a pydantic model"
+        elif not isinstance(channel, LastValue | BinaryOperatorAggregate):
+            yield f"the field {field!r} is a {type(channel).__name__} channel; make it plain, or give it a reducer"
+    for node, spec in program.nodes.items():
+        if node in ("START", "END"):
+            yield f"the node {node!r} has a name that a graph file reserves; rename it"
+        if spec.cache_policy:
+            yield f"the node {node!r} has a cache_policy, which has no counterpart; remove it"
+        if spec.error_handler_node:
+            yield f"the node {node!r} has an error_handler; catch the error in the node"
+    runnables = [spec.runnable for spec in program.nodes.values()]
+    runnables += [router.path for routers in program.builder.branches.values() for router in routers.values()]
+    for field in program.builder.managed:
+        if any(field in _words(runnable) for runnable in runnables):
+            yield f"the managed value {field!r} is read, but a worker does not know it; count the steps in a field"
+    for node, subgraph in program.subgraphs.items():
+        yield from (f"the subgraph {node!r} {fault}" for fault in _subgraph_faults(program, node, subgraph))
+
+
+def _subgraph_faults(parent: Program, node: str, subgraph: Program) -> Iterator[str]:
+    if subgraph.compiled.checkpointer is True:
+        yield "has checkpointer=True, but each of its runs starts afresh; keep that state in the parent"
+    if parent.nodes[node].retry_policy or parent.nodes[node].timeout:
+        yield "has a retry_policy or a timeout; give it to the subgraph's nodes"
+    for name, spec in subgraph.nodes.items():
+        if {"Command", "PARENT"} <= _words(spec.runnable):
+            yield f"has the node {name!r}, whose {NO_PARENT}"
+    builder = subgraph.builder
+    visible = builder.schemas[builder.input_schema].keys() | builder.schemas[builder.output_schema].keys()
+    for field in sorted(subgraph.fields.keys() & parent.fields.keys()):
+        if field not in visible:
+            yield f"keeps {field!r} private, but a field of the parent's name is shared; rename one"
+        elif subgraph.reducer(field) and not parent.reducer(field):
+            yield f"has a reducer for {field!r}, and its writes reach a parent that has none; give the parent the same"
+
+
+def _words(runnable: Any) -> set[str]:
+    """The names and strings in the user's function of a node or a router, or in those of a ToolNode's tools."""
+    words: set[str] = set()
+    for each in [runnable, *getattr(runnable, "tools_by_name", {}).values()]:
+        for attribute in ("func", "afunc", "coroutine"):
+            function: Any = getattr(each, attribute, None)
+            code = getattr(inspect.unwrap(function), "__code__", None)
+            if code and not str(function.__module__).startswith("langgraph."):
+                words.update(code.co_names, (value for value in code.co_consts if isinstance(value, str)))
+    return words

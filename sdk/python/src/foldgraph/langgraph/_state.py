@@ -1,0 +1,98 @@
+"""A program's state, updates and Sends, between LangGraph's form and the protocol's."""
+
+import copy
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from langgraph.types import Overwrite, Send
+
+from .. import _task
+from ._program import Program
+from ._values import dump, dump_messages, hints_of, load, load_messages, warn_once
+
+# A task does not say whether its state is a Send's input, so that input is wrapped in one of these keys.
+SENT_VALUE = "__send__"
+SENT_INSTANCE = "__send_instance__"  # of the node's own input class
+
+
+def load_state(program: Program, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the input that gives a fresh LangGraph run exactly these values."""
+    state = {}
+    for field, channel in program.fields.items():
+        if field in values:
+            value = load_messages(values[field]) if field in program.chats else load(values[field], channel.ValueType)
+            state[field] = Overwrite(value) if channel.is_available() else value
+    return state
+
+
+def dump_update(program: Program, state: Mapping[str, Any], updates: list[dict[str, Any]]) -> dict[str, Any]:
+    """Returns a task's updates as one. A node has several if it returns a list of Commands."""
+    fields = [field for field in program.fields if any(field in update for update in updates)]
+    return {
+        field: _dump_writes(program, field, state, [update[field] for update in updates if field in update])
+        for field in fields
+    }
+
+
+def _dump_writes(program: Program, field: str, state: Mapping[str, Any], writes: list[Any]) -> Any:
+    reducer, hint, place = program.reducer(field), program.fields[field].ValueType, f"the field {field!r}"
+    for write in writes:
+        if isinstance(write, dict) and write.keys() == {"__overwrite__"}:
+            write = Overwrite(write["__overwrite__"])
+        if isinstance(write, Overwrite):
+            value = dump_messages(write.value) if field in program.chats else dump(write.value, hint, place)
+            return {"__overwrite__": value}
+    if field in program.chats:
+        return [message for write in writes for message in dump_messages(write)]
+    if len(writes) == 1:
+        return dump(writes[0], hint, place)
+
+    def fold(values: list[Any]) -> Any:
+        return functools.reduce(reducer, copy.deepcopy(values))
+
+    old = [state[field].value if isinstance(state[field], Overwrite) else state[field]] if field in state else []
+    if fold([*old, fold(writes)]) != fold([*old, *writes]):
+        raise ValueError(f"the node writes {field!r} {len(writes)} times, and its reducer cannot make one of them")
+    return dump(fold(writes), hint, place)
+
+
+def dump_send(program: Program, send: Send) -> _task.Send:
+    """Returns a Send as the engine takes it."""
+    place = f"a Send to {send.node!r}"
+    if send.timeout:
+        raise ValueError(f"{place} has a timeout, which has no counterpart; give it to the node")
+    if send.node not in program.nodes:
+        return _task.Send(send.node, {})  # for the engine to refuse
+    if send.node in program.subgraphs:
+        return _task.Send(send.node, _subgraph_input(program.subgraphs[send.node], send.arg, place))
+    schema = program.nodes[send.node].input_schema
+    if type(send.arg) is schema:
+        return _task.Send(send.node, {SENT_INSTANCE: dump(send.arg, schema, place)})
+    return _task.Send(send.node, {SENT_VALUE: dump(send.arg, _send_hints(program, send.node), place)})
+
+
+def is_sent(state: Any) -> bool:
+    """Reports whether a task's state is a Send's input."""
+    return SENT_VALUE in state or SENT_INSTANCE in state
+
+
+def load_send(program: Program, node: str, state: Mapping[str, Any]) -> Send:
+    """Returns the Send that a task stands for."""
+    if SENT_INSTANCE in state:
+        return Send(node, load(state[SENT_INSTANCE], program.nodes[node].input_schema))
+    return Send(node, load(state[SENT_VALUE], _send_hints(program, node)))
+
+
+def _send_hints(program: Program, node: str) -> dict[str, Any]:
+    fields = {field: channel.ValueType for field, channel in program.fields.items()}
+    # LangGraph's prebuilt agent sends each tool call with the graph's state, under that key.
+    return {"state": program.builder.state_schema} | fields | hints_of(program.nodes[node].input_schema)
+
+
+def _subgraph_input(subgraph: Program, given: Any, place: str) -> dict[str, Any]:
+    values = given if isinstance(given, dict) else vars(given)
+    declared = subgraph.builder.schemas[subgraph.builder.input_schema]
+    for key in values.keys() - declared.keys():
+        warn_once(f"{place} has the key {key!r}, which the subgraph's input lacks, so it is dropped")
+    return dump_update(subgraph, {}, [{key: value for key, value in values.items() if key in declared}])

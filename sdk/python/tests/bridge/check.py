@@ -1,0 +1,202 @@
+"""Compares LangGraph with foldgraph. Run it beside `engine serve`, with the engine's path in ENGINE."""
+
+import asyncio
+import gc
+import json
+import os
+import subprocess
+import threading
+import unittest
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, TypedDict
+
+import chat
+import generated
+import programs
+from foldgraph import Client, Error, Result, Worker
+from foldgraph.langgraph import Program, export, register
+from langgraph.channels import Topic
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph
+from langgraph.store.memory import InMemoryStore
+from langgraph.types import CachePolicy, Command
+from pydantic_core import to_jsonable_python
+
+SEEDS = range(int(os.environ.get("SEEDS", 200)))
+
+features: dict[int, set[str]] = {seed: set() for seed in SEEDS}
+graphs = {f"seed{seed}": generated.Generator(str(seed), features[seed]).build() for seed in SEEDS}
+graphs |= {name: make() for name, make in vars(programs).items() if name.startswith("with_")}
+reducers = {f"seed{seed}": generated.REDUCERS for seed in SEEDS}
+reducers["with_pydantic"] = {"longest": "max(old, new)", "tags": "union"}
+client = Client()
+
+
+def engine(*arguments: str) -> str:
+    done = subprocess.run([os.environ["ENGINE"], *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def save(program: Program) -> str:
+    path = Path(program.name + ".yaml")
+    path.write_text(export(program, reducers.get(program.name)))
+    return str(path)
+
+
+def setUpModule() -> None:
+    served = [Program(graph, name, "checks") for name, graph in graphs.items()]
+    engine("deploy", *map(save, served))
+    gc.freeze()  # or collections of the graphs take much of the time
+    worker = Worker()
+    register(worker, served, concurrency=32, client=client)
+    working = threading.Thread(target=worker.run)
+    working.start()
+    unittest.addModuleCleanup(working.join)
+    unittest.addModuleCleanup(worker.stop)
+
+
+def answer(question: Any) -> int:
+    return generated.digest(question) + 1
+
+
+async def in_langgraph(name: str, given: Any, context: Any = None) -> Any:
+    graph = graphs[name].compile(checkpointer=InMemorySaver(), store=InMemoryStore())
+    config = {"configurable": {"thread_id": name}}
+    values = await graph.ainvoke(given, config, context=context)
+    while "__interrupt__" in values:
+        answers = {asked.id: answer(asked.value) for asked in values["__interrupt__"]}
+        values = await graph.ainvoke(Command(resume=answers), config, context=context)
+    return to_jsonable_python(values)
+
+
+async def in_foldgraph(name: str, given: Any, context: Any = None) -> tuple[Result, int]:
+    """Also returns how often it was resumed."""
+    result, resumes = await client.arun(name, given, thread=name, context=context), 0
+    while result["status"] == "interrupted":
+        result = await client.aresume(name, {asked["id"]: answer(asked["value"]) for asked in result["interrupts"]})
+        resumes += 1
+    return result, resumes
+
+
+def plain_messages(messages: list[Any]) -> list[Any]:
+    """Leaves out the random IDs, and the empty fields that a client's message lacks."""
+    return [{key: value for key, value in each.items() if value and key != "id"} for each in messages]
+
+
+class Checks(unittest.TestCase):
+    maxDiff = None
+
+    def same(self, name: str, given: Any, context: Any = None) -> None:
+        result, _ = asyncio.run(in_foldgraph(name, given, context))
+        self.assertEqual(result["status"], "done", result.get("error"))
+        got, want = result["values"], asyncio.run(in_langgraph(name, given, context))
+        for values in (got, want):
+            values["messages"] = plain_messages(values.get("messages", []))
+        self.assertEqual(got, want)
+
+    def test_generated_graphs(self) -> None:
+        room = asyncio.Semaphore(32)
+
+        async def compare(seed: int) -> None:
+            given = {"seen": [str(seed)]}
+            async with room:
+                result, resumes = await in_foldgraph(f"seed{seed}", given)
+                want = await in_langgraph(f"seed{seed}", given)
+            features[seed].update(["interrupt"] if resumes else [])
+            with self.subTest(seed=seed):
+                self.assertEqual(result["status"], "done", result.get("error"))
+                self.assertEqual(result["values"], want)
+
+        async def compare_all() -> None:
+            await asyncio.gather(*map(compare, SEEDS))
+
+        asyncio.run(compare_all())
+        counts = Counter(feature for found in features.values() for feature in found)
+        print(dict(counts))
+        for feature in ("loop", "Send", "join", "Command", "interrupt", "subgraph", "defer"):
+            self.assertGreaterEqual(counts[feature], len(SEEDS) // 10, feature)
+
+    def test_the_prebuilt_agent(self) -> None:
+        """The graph is deployed and served by the commands, in another process."""
+        given: Any = {"messages": [{"type": "human", "content": "Where are #1 and #2"}]}
+        *lines, result = map(json.loads, engine("run", "chat", "--stream", "--input", json.dumps(given)).splitlines())
+        messages = result["values"]["messages"]
+        want = to_jsonable_python(chat.graph.invoke(given))["messages"]
+        self.assertEqual(plain_messages(messages), plain_messages(want))
+        chunks = [line["chunk"] for line in lines if line["type"] == "chunk"]
+        self.assertEqual({chunk["type"] for chunk in chunks}, {"AIMessageChunk"})
+        tokens = [chunk["content"] for chunk in chunks if chunk["id"] == messages[-1]["id"] and chunk["content"]]
+        self.assertEqual(tokens, ["Noted: ", "#2 ", "has ", "shipped, ", "says ", "HumanMessage "])
+
+    def test_pydantic_state(self) -> None:
+        with self.assertLogs("foldgraph") as logs:
+            self.same("with_pydantic", {"topic": "tides"})
+        self.assertEqual(len(logs.output), 1, logs.output)
+        self.assertIn("'write' writes 'unknown'", logs.output[0])
+
+    def test_dataclass_state_and_context(self) -> None:
+        self.same("with_dataclass", {"owner": "ann"}, {"greeting": "hello"})
+
+    def test_tools_that_return_commands(self) -> None:
+        self.same("with_tools", {"messages": ["old", {"type": "human", "content": "new"}]})
+
+    def test_a_node_runs_once_for_each_resume(self) -> None:
+        self.same("with_questions", {})
+        self.assertEqual(programs.runs["with_questions"], 3 + 3)  # here, and in LangGraph
+
+    def test_subgraphs(self) -> None:
+        self.same("with_routed_subgraph", {"n": 3})
+        self.same("with_sent_subgraph", {})
+        self.same("with_subgraph_schemas", {"n": 3, "log": ["outer"]})
+
+    def test_the_store_and_the_writer(self) -> None:
+        self.same("with_store", {})
+        self.assertIsNotNone(client.memory.get("notes/ann/fruit", "k"))
+        lines = map(json.loads, engine("run", "with_store", "--stream").splitlines())
+        self.assertEqual([line["chunk"] for line in lines if "chunk" in line], [{"progress": 1}])
+
+    def test_breakpoints(self) -> None:
+        stops = [client.run("with_breakpoints", thread="b"), client.resume("b"), client.resume("b")]
+        self.assertEqual([stop["next"] for stop in stops], [["b"], ["c"], []])
+
+    def failure(self, name: str, given: Any, thread: str) -> str:
+        with self.assertLogs("foldgraph", "ERROR"):
+            return str(client.run(name, given, thread=thread)["error"]["message"])
+
+    def test_retries_and_errors(self) -> None:
+        self.assertEqual(client.run("with_retries", {"n": 2})["values"], {"n": 3})
+        self.assertIn("ConnectionError: down", self.failure("with_retries", {"n": 3}, "down"))
+        message = self.failure("with_retries", {"n": -1}, "wrong")
+        self.assertRegex(message, r'ValueError: no such account\n\nTraceback.*\n  File ".*programs.py", .* in flaky')
+        self.assertEqual((programs.runs["down"], programs.runs["wrong"]), (3, 1))
+        self.assertIn("update['n'] is of type object", self.failure("with_retries", {"n": 0}, "no JSON"))
+
+    def test_a_program_that_has_changed(self) -> None:
+        earlier = programs.with_dataclass().add_edge("read", "greet")
+        self.addCleanup(engine, "deploy", "with_dataclass.yaml")
+        Path("earlier.yaml").write_text(export(Program(earlier, "with_dataclass", "checks")))
+        engine("deploy", "earlier.yaml")
+        self.assertIn("does not match the graph 'with_dataclass'", self.failure("with_dataclass", {}, "changed"))
+
+    def test_refusals(self) -> None:
+        class State(TypedDict):
+            news: Annotated[list[str], Topic(str)]
+            seen: Annotated[list[str], generated.union]
+
+        def leave(state: Any) -> Any:
+            return Command(goto="cached", graph=Command.PARENT)
+
+        builder: Any = StateGraph(State)
+        builder.add_node("cached", leave, cache_policy=CachePolicy()).add_edge(START, "cached")
+        builder.add_node("inner", programs.line(programs.Log, leave).compile(checkpointer=True))
+        with self.assertRaises(Error) as refused:
+            export(Program(builder, "odd"), {"typo": "union", "log": "unoin"})
+        names = ["'news' is a Topic", "seen=NAME", "cache_policy", "PARENT", "checkpointer", "typo", "'unoin'"]
+        for name in names:
+            self.assertIn(name, str(refused.exception))
+
+
+if __name__ == "__main__":
+    unittest.main()

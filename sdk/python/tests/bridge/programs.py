@@ -1,0 +1,218 @@
+"""LangGraph programs, each with a few of the features that the generated ones lack."""
+
+import dataclasses
+import datetime
+import enum
+import operator
+from collections import Counter
+from typing import Annotated, Any, Literal, TypedDict
+
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import tool
+from langgraph.config import get_store, get_stream_writer
+from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, ToolRuntime
+from langgraph.runtime import Runtime
+from langgraph.types import Command, Overwrite, RetryPolicy, Send, interrupt
+from pydantic import BaseModel
+
+
+def line(schema: Any, *nodes: Any, **options: Any) -> Any:
+    """Returns a builder whose nodes run one after the other. A node is a function, or a name with a graph."""
+    builder: Any = StateGraph(schema, **options).add_sequence(nodes)
+    return builder.add_edge(START, next(iter(builder.nodes)))
+
+
+class Size(enum.Enum):
+    SMALL = "small"
+
+
+class Section(BaseModel):
+    title: str
+    due: datetime.date
+    size: Size = Size.SMALL
+
+
+class Report(BaseModel):
+    topic: str
+    tone: str = "dry"
+    sections: list[Section] = []
+    done: Annotated[list[str], operator.add] = []
+    longest: Annotated[int, lambda old, new: max(old, new)] = 0
+    tags: Annotated[set[str], lambda old, new: old | new] = set()
+
+
+class Assignment(TypedDict):
+    section: Section
+
+
+def with_pydantic() -> Any:
+    def plan(state: Report) -> Any:
+        return {"sections": [Section(title=state.topic * n, due=datetime.date(2030, 1, n)) for n in (1, 2)]}
+
+    def assign(state: Report) -> Any:
+        return [Send("write", {"section": state.sections[0]}), Send("check", state.sections[1])]
+
+    def write(state: Assignment) -> Any:
+        return {"done": [state["section"].due.strftime("%d")], "longest": -1, "tags": {"a"}, "unknown": 1}
+
+    def check(state: Section) -> Any:
+        return Command(update={"done": [state.size.name]}, goto="finish")
+
+    def finish(state: Report) -> Any:
+        return {"tone": f"{state.tone} {state.tags - {'b'}}", "done": Overwrite(state.done[::-1])}
+
+    builder = line(Report, plan).add_node(write).add_node(check).add_node(finish)
+    return builder.add_conditional_edges("plan", assign)
+
+
+@dataclasses.dataclass
+class Account:
+    owner: str
+    rate: float = 2.0
+    note: str = ""
+    history: Annotated[list[Any], operator.add] = dataclasses.field(default_factory=list)
+
+
+@dataclasses.dataclass
+class Settings:
+    greeting: str = "hi"
+
+
+def with_dataclass() -> Any:
+    def greet(state: Account, runtime: Runtime[Settings], config: RunnableConfig) -> Account:
+        note = f"{runtime.context.greeting} {state.owner} on {config['configurable']['thread_id']}"
+        return Account(owner=state.owner, note=note, history=[HumanMessage("x", id="1")])
+
+    async def read(state: Account) -> Any:
+        return {"note": f"{state.note} {state.rate!r} {state.history[0].text}"}
+
+    return line(Account, greet, read, context_schema=Settings)
+
+
+class Desk(MessagesState):
+    calls: Annotated[int, operator.add]
+
+
+@tool
+def note(runtime: ToolRuntime[Any, Any]) -> Any:
+    """Counts a call."""
+    reply = ToolMessage(f"saw {len(runtime.state['messages'])}", tool_call_id=runtime.tool_call_id)
+    return Command(update={"calls": 1, "messages": [reply]})
+
+
+def with_tools() -> Any:
+    """Tools that return Commands, called from an edge and then by a Send of bare calls."""
+
+    def ask(state: Desk) -> Any:
+        calls = [{"name": "note", "args": {}, "id": f"c{n}"} for n in (1, 2)]
+        return {"messages": [RemoveMessage(state["messages"][0].id or ""), AIMessage("", tool_calls=calls)]}
+
+    def again(state: Any) -> Any:
+        return Command(update={"messages": ("ai", "more")}, goto=Send("sent", state["messages"][1].tool_calls[:1]))
+
+    return line(Desk, ask, ("tools", ToolNode([note])), again).add_node("sent", ToolNode([note]))
+
+
+class Log(TypedDict, total=False):
+    log: Annotated[list[Any], operator.add]
+    n: int
+
+
+runs: Counter[str] = Counter()
+
+
+def with_questions() -> Any:
+    def inner(state: Log) -> Any:
+        return {"n": interrupt("inner")}
+
+    called = line(Log, inner).compile()
+
+    def twice(state: Log, config: RunnableConfig) -> Any:
+        runs[config["configurable"]["thread_id"]] += 1
+        return {"log": [interrupt("one"), interrupt({"two": 2})]}
+
+    def calls_a_graph(state: Log) -> Any:
+        return called.invoke({})
+
+    return line(Log, twice, calls_a_graph)
+
+
+class Number(TypedDict):
+    n: int
+
+
+def with_routed_subgraph() -> Any:
+    def double(state: Number) -> Any:
+        return {"n": state["n"] * 2}
+
+    def more(state: Log) -> Literal["inner", "report"]:
+        return "inner" if state["n"] < 10 else "report"
+
+    def report(state: Log) -> Any:
+        return {"log": [state["n"]]}
+
+    builder = line(Log, ("inner", line(Number, double).compile())).add_node(report)
+    return builder.add_conditional_edges("inner", more)
+
+
+def with_sent_subgraph() -> Any:
+    class Item(TypedDict):
+        item: int
+
+    class Inner(Item):
+        log: Annotated[list[Any], operator.add]
+
+    def square(state: Inner) -> Any:
+        return {"log": [state["item"] ** 2]}
+
+    builder: Any = StateGraph(Log).add_node("each", line(Inner, square, input_schema=Item).compile())
+    return builder.add_conditional_edges(START, lambda state: [Send("each", {"item": n, "x": 1}) for n in range(12)])
+
+
+def with_subgraph_schemas() -> Any:
+    """The subgraph gets n but not the log, and writes n twice."""
+
+    def step(state: Log) -> Any:
+        return {"n": state["n"] + 1, "log": [len(state["log"])]}
+
+    inner = line(Log, ("a", step), ("b", step), input_schema=Number)
+    return line(Log, ("inner", inner.compile()))
+
+
+def with_store() -> Any:
+    def put(state: Log) -> Any:
+        get_stream_writer()({"progress": 1})
+        for owner in ("ann", "bob"):
+            get_store().put(("notes", owner, "fruit"), "k", {"likes": owner + " pears"})
+        get_store().put(("notes", "ann"), "gone", {})
+        get_store().delete(("notes", "ann"), "gone")
+
+    async def get(state: Log) -> Any:
+        store = get_store()
+        item, found = await store.aget(("notes", "ann", "fruit"), "k"), await store.asearch(("notes", "bob"))
+        names = await store.alist_namespaces(prefix=("notes", "*"), suffix=("fruit",), max_depth=2)
+        gone = await store.aget(("notes", "ann"), "gone")
+        return {"log": [item and item.value, [each.namespace for each in found], names, gone]}
+
+    return line(Log, put, get)
+
+
+def with_retries() -> Any:
+    def flaky(state: Number, config: RunnableConfig) -> Any:
+        thread = config["configurable"]["thread_id"]
+        runs[thread] += 1
+        if state["n"] < 0:
+            raise ValueError("no such account")
+        if runs[thread] <= state["n"]:
+            raise ConnectionError("down")
+        return {"n": object() if state["n"] == 0 else runs[thread]}
+
+    builder: Any = StateGraph(Number).add_node(flaky, retry_policy=RetryPolicy(initial_interval=0.001))
+    return builder.add_edge(START, "flaky").add_edge("flaky", END)
+
+
+def with_breakpoints() -> Any:
+    nodes = [(name, lambda state, name=name: {"log": [name]}) for name in "abc"]
+    return line(Log, *nodes).compile(interrupt_before=["b"], interrupt_after=["b"])
