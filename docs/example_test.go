@@ -304,8 +304,11 @@ func postGraph() *foldgraph.Graph[Post] {
 	return g
 }
 
+// open gives each example a store of its own, so that none sees another's threads.
 func open() (context.Context, *foldgraph.Engine, *foldgraph.Graph[Post], Draft) {
-	engine, err := foldgraph.Open(context.Background(), foldgraph.LazySync())
+	dir, err := os.MkdirTemp(".", "store")
+	check(err)
+	engine, err := foldgraph.Open(context.Background(), foldgraph.Data(dir), foldgraph.LazySync())
 	check(err)
 	return context.Background(), engine, postGraph(), Draft{"On tides."}
 }

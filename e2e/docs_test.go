@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -8,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+
+	"github.com/foldgraph/foldgraph/internal/llmtest"
 )
 
 // CONTRIBUTING.md says how these tests read a page.
@@ -19,6 +22,8 @@ var (
 	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	wholeGraph  = regexp.MustCompile(`(?m)^name: (\S+)`)
 	shellWord   = regexp.MustCompile(`'[^']*'|"[^"]*"|#.*|\S+`)
+	// answerHint is the part of a command's hint that names the open question.
+	answerHint = regexp.MustCompile(`--interrupt [0-9a-f]+`)
 	// varying matches the dates, times and digests that differ from run to run.
 	varying = regexp.MustCompile(`\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d(\.\d+)?|[0-9a-f]{12,}`)
 	// laterDay is the heading that a history gains if it runs over midnight.
@@ -26,7 +31,17 @@ var (
 )
 
 // withOutput are pages that show what commands print. If none of it is compared, their blocks were misread.
-var withOutput = []string{"docs/auditing.md", "docs/time-travel.md", "docs/verify.md"}
+var withOutput = []string{
+	"docs/auditing.md", "docs/first-audit.md", "docs/first-process.md", "docs/time-travel.md", "docs/verify.md",
+}
+
+// modelReplies are what the model says to each page that needs one.
+var modelReplies = map[string][]llmtest.Reply{"docs/first-agent.md": {
+	{Calls: []llmtest.Call{{Name: "lookup", Args: `{"id": "A1"}`}}},
+	{Calls: []llmtest.Call{{Name: "refund", Args: `{"id": "A1"}`}}},
+	{Text: "Your lamp is refunded."},
+	{Text: "It was 40."},
+}}
 
 func pages(t *testing.T) (names []string) {
 	for _, pattern := range []string{"*.md", "docs/*.md", "examples/*/*.md"} {
@@ -124,8 +139,15 @@ func TestDocsExamplesRun(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			reader := &pageReader{site: newSite(t)}
+			replies := modelReplies[name]
+			if replies != nil {
+				reader.model = llmtest.Start(t, replies...)
+			}
 			for _, block := range fencedBlock.FindAllStringSubmatch(readPage(t, name), -1) {
 				reader.follow(block[1], block[2])
+			}
+			if replies != nil && len(reader.model.Requests()) != len(replies) {
+				t.Fatalf("the model was asked %d times, not %d", len(reader.model.Requests()), len(replies))
 			}
 			if slices.Contains(withOutput, name) && reader.compared == 0 {
 				t.Fatal("no output was compared")
@@ -137,7 +159,9 @@ func TestDocsExamplesRun(t *testing.T) {
 // pageReader does what a page says, in a directory of its own.
 type pageReader struct {
 	*site
-	file, text string // the latest graph file
+	file, text string          // the latest graph file
+	question   string          // the flag that names the latest question, for "--interrupt ID"
+	model      *llmtest.Server // stands for any model that the page names
 	compared   int
 }
 
@@ -176,6 +200,9 @@ func (r *pageReader) typeIn(line, want string, runs bool) {
 	if !runs {
 		command, _, _ = strings.Cut(command, " | ") // the later flags are another program's
 	}
+	if runs {
+		command = strings.Replace(command, "--interrupt ID", r.question, 1)
+	}
 	words := wordsOf(command)
 	switch ours := len(words) > 1 && (words[0] == "engine" || words[0] == "replay"); {
 	case ours && !runs:
@@ -189,14 +216,18 @@ func (r *pageReader) typeIn(line, want string, runs bool) {
 		serve := r.start(words[0], words[1:]...)
 		serve.firstLine()
 		serve.kill()
-	case ours:
+	case ours || words[0] == "sed":
 		out := r.start(words[0], words[1:]...).wait().exits(strings.Count(line, "# exits with 1"))
 		if redirect != "" {
 			r.write(redirect, out.stdout)
 		}
+		r.question = cmp.Or(answerHint.FindString(out.stderr), r.question)
 		r.compare(out, want)
 	case words[0] == "export":
 		r.site = r.withEnv(words[1:]...)
+		if r.model != nil {
+			r.site = r.withEnv("LLM_URL="+r.model.URL, "LLM_KEY="+llmtest.Key)
+		}
 	case words[0] == "cp":
 		if err := os.CopyFS(filepath.Join(r.dir, words[3]), os.DirFS(filepath.Join(r.dir, words[2]))); err != nil {
 			r.t.Fatal(err)
