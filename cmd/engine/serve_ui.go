@@ -12,7 +12,7 @@ import (
 // in chats and browsers' histories, so it has a new token, and not that of the API or of NATS.
 func (f *httpFront) mountInspector(mux *http.ServeMux, engine *ops.Engine, apiToken string) string {
 	token := guard.NewToken()
-	config := inspector.Config{Engine: engine, Actor: f.app.Caller().Actor, Token: token, APIToken: apiToken}
+	config := inspector.Config{Engine: engine, Token: token, APIToken: apiToken}
 	inspector.Mount(mux, config)
 	f.app.Notef(`The inspector is at %s/ui/. Open it by the "inspector" link on standard output.`, f.server.URL)
 	return inspector.Link(f.server.URL, token)

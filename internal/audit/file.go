@@ -157,6 +157,23 @@ func (f *File) Intact() error {
 	return nil
 }
 
+// Edited is [File.Intact] for one thread. Nothing from the line on can be relied on.
+func (f *File) Edited(key events.Key) (line uint64, _ error) {
+	if f.damage == nil {
+		return 0, nil
+	}
+	family, err := f.familyOf(key)
+	if err != nil {
+		return 0, err
+	}
+	for _, damage := range family.damage {
+		if damage.Key == key {
+			return damage.Line, f.damaged(&damage)
+		}
+	}
+	return 0, nil
+}
+
 func (f *File) damaged(how *Finding) error { return fmt.Errorf("%s is damaged: %v", f.name, how) }
 
 // Head returns a thread's last record.

@@ -27,6 +27,7 @@ type actionBody struct {
 	Field     string `json:"field"`
 	Replace   bool   `json:"replace"`
 	AsNode    string `json:"as_node"`
+	Name      string `json:"name"` // of a signal, or of a graph
 }
 
 // An action returns no outcome if it must tell nothing of its thread.
@@ -40,15 +41,11 @@ type receipt struct {
 
 func (in *inspector) act(do action) http.Handler {
 	return asJSON(func(r *http.Request) (*receipt, error) {
-		body, err := io.ReadAll(r.Body)
-		if err != nil {
+		var b actionBody
+		if err := readBody(r, &b); err != nil {
 			return nil, err
 		}
-		var b actionBody
-		if err := events.Unmarshal(body, &b); err != nil {
-			return nil, refusal.WrongCall("the request's body: %w", err)
-		}
-		by := guard.CallerOf(r, cmp.Or(b.Actor, in.Actor))
+		by := guard.CallerOf(r, cmp.Or(b.Actor, nobody))
 		by.Reason, by.Override = b.Reason, b.Override
 		outcome, err := do(r.Context(), by, b)
 		if err != nil {
@@ -60,6 +57,17 @@ func (in *inspector) act(do action) http.Handler {
 		}
 		return &receipt{outcome.Thread, outcome.Status, outcome.Step}, nil
 	})
+}
+
+func readBody[T any](r *http.Request, into *T) error {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return err
+	}
+	if err := events.Unmarshal(body, into); err != nil {
+		return refusal.WrongCall("the request's body: %w", err)
+	}
+	return nil
 }
 
 func (b actionBody) value() (any, error) {
@@ -80,7 +88,33 @@ func (in *inspector) answer(ctx context.Context, by ops.Caller, b actionBody) (*
 		return nil, err
 	}
 	answers := []events.Answer{{Interrupt: b.Interrupt, Value: value}}
-	return in.Engine.Resume(ctx, ops.ResumeRequest{Caller: by, Thread: b.Thread, Answers: answers})
+	outcome, err := in.Engine.Resume(ctx, ops.ResumeRequest{Caller: by, Thread: b.Thread, Answers: answers})
+	return outcome, in.nameWinner(ctx, by, b, err)
+}
+
+// start runs a deployed graph on a new thread.
+func (in *inspector) start(ctx context.Context, by ops.Caller, b actionBody) (*ops.Outcome, error) {
+	g, err := in.Engine.Deployed(ctx, ops.GraphRequest{Caller: by, Name: b.Name})
+	if err != nil {
+		return nil, err
+	}
+	request := ops.RunRequest{Caller: by, Graph: g, Thread: b.Thread, IfBusy: ops.OnlyNew}
+	if err := events.Unmarshal([]byte(b.Value), &request.Input); err != nil {
+		return nil, refusal.WrongCall("the input: %w", err)
+	}
+	if _, err := in.Engine.Header(ctx, ops.ThreadRequest{Caller: by, Thread: b.Thread}); err == nil {
+		return nil, refusal.Refused("the thread %q exists; give another ID, or none", b.Thread)
+	}
+	return in.Engine.Run(ctx, request)
+}
+
+func (in *inspector) signal(ctx context.Context, by ops.Caller, b actionBody) (*ops.Outcome, error) {
+	value, err := b.value()
+	if err != nil {
+		return nil, err
+	}
+	signal := events.Signal{Name: b.Name, Value: value}
+	return in.Engine.Signal(ctx, ops.SignalRequest{Caller: by, Thread: b.Thread, Signal: signal})
 }
 
 func (in *inspector) resume(ctx context.Context, by ops.Caller, b actionBody) (*ops.Outcome, error) {

@@ -2,46 +2,89 @@ package inspector
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 const approvalsPage = 20
 
-// inbox is a page of the approvals that are open to the caller, whose threads they may not see.
-type inbox struct {
-	paging
-	Approvals []inboxItem `json:"approvals"`
+// question is an open interrupt, on a thread's page or in an inbox.
+type question struct {
+	ID      string      `json:"id"`
+	Node    string      `json:"node"`
+	Graph   string      `json:"graph,omitzero"`
+	Thread  string      `json:"thread,omitzero"` // in an inbox, if the caller may know it
+	Since   events.Time `json:"since,omitzero"`
+	Expires events.Time `json:"expires,omitzero"`
+	Default *plain      `json:"default,omitzero"`
+
+	Value    *plain     `json:"value,omitzero"` // or else Calls
+	Calls    []toolCall `json:"calls,omitempty"`
+	Approval *approval  `json:"approval,omitzero"`
 }
 
-type inboxItem struct {
-	ID      string      `json:"id"`
-	Graph   string      `json:"graph"`
-	Node    string      `json:"node"`
-	Value   *text       `json:"value"` // not a preview, since its thread cannot be asked for the rest
-	Expires events.Time `json:"expires,omitzero"`
-	Form    *text       `json:"form,omitzero"`
-	Signed  bool        `json:"signed"`
+// approval is who may answer a question, and who has. An inbox has only their number.
+type approval struct {
+	Group  string   `json:"group,omitzero"`
+	Not    []string `json:"not"`
+	Need   int      `json:"need"`
+	Given  int      `json:"given"`
+	By     []string `json:"by"`
+	Form   *input   `json:"form,omitzero"`
+	Signed bool     `json:"signed"`
+}
+
+func questionOf(ask events.Interrupt, limit int) question {
+	q := question{ID: ask.ID, Node: ask.Node, Expires: ask.Expires}
+	for _, call := range views.CallsToConfirm(ask.Value) {
+		q.Calls = append(q.Calls, toolCallOf(call, limit))
+	}
+	if q.Calls == nil {
+		q.Value = plainOf(ask.Value, limit)
+	}
+	a := ask.Approval
+	if a == nil {
+		q.Default = plainOf(ask.Default, editBytes)
+		return q
+	}
+	q.Approval = &approval{
+		Group: a.Group, Not: a.Not, Need: a.Need, Given: len(a.Answers), Form: formOf(a.Form), Signed: a.Signed,
+	}
+	for _, answer := range a.Answers {
+		q.Approval.By = append(q.Approval.By, answer.Actor)
+	}
+	return q
+}
+
+// inbox is a page of what is open to the caller, whose threads they may not see.
+type inbox struct {
+	paging
+	Questions []question `json:"questions"`
 }
 
 func (in *inspector) approvals(r *http.Request) (*inbox, error) {
-	all, err := in.Engine.Approvals(r.Context(), in.caller(r))
+	all, err := in.inbox.List(r.Context(), in.caller(r))
 	if err != nil {
 		return nil, err
 	}
 	page, place, err := pageOf(r, all, approvalsPage)
 	list := &inbox{paging: place}
 	for _, open := range page {
-		item := inboxItem{
-			ID: open.ID, Graph: open.Graph, Node: open.Node, Value: render(open.Value, wholeBytes),
-			Expires: open.Expires, Signed: open.Signed,
+		ask := events.Interrupt{ID: open.ID, Node: open.Node, Value: open.Value, Expires: open.Expires}
+		if open.Need > 0 {
+			ask.Approval = &events.Approval{Group: open.Group, Need: open.Need, Form: open.Form, Signed: open.Signed}
 		}
-		if open.Form != nil {
-			item.Form = preview(open.Form)
+		q := questionOf(ask, wholeBytes) // its thread cannot be asked for the rest
+		q.Graph, q.Thread, q.Since = open.Graph, open.Thread, open.Since
+		if q.Approval != nil {
+			q.Approval.Given = open.Given
 		}
-		list.Approvals = append(list.Approvals, item)
+		list.Questions = append(list.Questions, q)
 	}
 	return list, err
 }
@@ -52,5 +95,27 @@ func (in *inspector) approve(ctx context.Context, by ops.Caller, b actionBody) (
 		return nil, err
 	}
 	answer := events.Answer{Interrupt: b.Interrupt, Value: value}
-	return nil, in.Engine.Approve(ctx, ops.ApproveRequest{Caller: by, Answer: answer})
+	return nil, in.nameWinner(ctx, by, b, in.Engine.Approve(ctx, ops.ApproveRequest{Caller: by, Answer: answer}))
+}
+
+// errDecided ends the sentence that names who was quicker.
+var errDecided = errors.New("first")
+
+// nameWinner replaces the refusal of an answer to a question that another answer has closed.
+func (in *inspector) nameWinner(ctx context.Context, by ops.Caller, b actionBody, err error) error {
+	code := ops.Code(err)
+	if code != ops.WrongCall && code != ops.Refused && code != ops.Busy && code != ops.UnknownApproval {
+		return err
+	}
+	name, approved := in.inbox.Winner(ctx, ops.ThreadRequest{Caller: by, Thread: b.Thread}, b.Interrupt)
+	verb := "declined"
+	switch {
+	case name == "":
+		return err
+	case approved == nil:
+		verb = "answered"
+	case *approved:
+		verb = "approved"
+	}
+	return fmt.Errorf("%s %s it %w", name, verb, errDecided)
 }

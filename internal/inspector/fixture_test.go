@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"path/filepath"
 	"testing"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -31,14 +32,18 @@ type site struct {
 	url    string
 }
 
-func newSite(t testing.TB) *site {
-	engine, err := ops.Open(t.Context(), ops.Config{Store: streams.Config{Dir: t.TempDir(), LazySync: true}})
+func newSite(t testing.TB) *site { return newSiteWith(t, ops.OIDCConfig{}) }
+
+func newSiteWith(t testing.TB, issuer ops.OIDCConfig) *site {
+	store := streams.Config{Dir: t.TempDir(), LazySync: true}
+	engine, err := ops.Open(t.Context(), ops.Config{Store: store, OIDC: issuer})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = engine.Close() })
 	engine.Backend().Runner.Serve()
-	return serve(t, Config{Engine: engine, Actor: "operator"})
+	engine.KeepChunks()
+	return serve(t, Config{Engine: engine})
 }
 
 func serve(t testing.TB, cfg Config) *site {
@@ -83,6 +88,18 @@ func (s *site) start(file, thread, input string, wait ops.Wait) *ops.Outcome {
 func (s *site) run(file, thread, input string) *ops.Outcome {
 	s.Helper()
 	return s.start(file, thread, input, ops.UntilStopped)
+}
+
+func (s *site) deploy(file string) {
+	s.Helper()
+	g, err := graph.Load("testdata/" + file + ".yaml")
+	s.must(g, err)
+	s.must(nil, s.engine.Deploy(s.Context(), ops.DeployRequest{Graph: g}))
+}
+
+func (s *site) seal() {
+	s.Helper()
+	s.must(s.engine.Seal(s.Context(), ops.SealRequest{KeyFile: filepath.Join(s.TempDir(), "seal.key")}))
 }
 
 func (s *site) resume(thread string, answers ...any) {

@@ -35,8 +35,6 @@ var contentTypes = map[string]string{
 type Config struct {
 	// Engine takes the page's actions too, unless it only reads.
 	Engine *ops.Engine
-	// Actor is recorded for a person who gives no name.
-	Actor string
 	// Token opens everything. A request for data must bring it, or a user's.
 	Token string
 	// APIToken, if set, is taken in its place.
@@ -45,6 +43,7 @@ type Config struct {
 
 type inspector struct {
 	Config
+	inbox *ops.Inbox
 	// actedAt is the time of the last action. No listing from before it is shown.
 	actedAt atomic.Pointer[time.Time]
 }
@@ -52,7 +51,7 @@ type inspector struct {
 // Mount adds the inspector under /ui/, and a redirect to it from /. The caller
 // checks Host and Origin, as a [guard.Server] does.
 func Mount(mux *http.ServeMux, cfg Config) {
-	in := &inspector{Config: cfg}
+	in := &inspector{Config: cfg, inbox: ops.NewInbox(cfg.Engine)}
 	in.actedAt.Store(&time.Time{})
 	api := http.NewServeMux()
 	api.HandleFunc("/", noRoute)
@@ -60,6 +59,8 @@ func Mount(mux *http.ServeMux, cfg Config) {
 		api.Handle(pattern, handler)
 	}
 	mux.Handle("/ui/api/", harden(guard.RequireToken(cfg.Engine, []string{cfg.Token, cfg.APIToken}, api)))
+	mux.Handle("GET /ui/login", harden(asJSON(in.login)))
+	mux.Handle("POST /ui/login", harden(asJSON(in.finishLogin)))
 	mux.Handle("/ui/", harden(http.HandlerFunc(serveFile)))
 	for _, pattern := range []string{"GET /{$}", "GET /ui"} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
@@ -78,6 +79,7 @@ func harden(next http.Handler) http.Handler {
 		w.Header().Set("Content-Security-Policy", securityPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-store")
 		next.ServeHTTP(w, r)
 	})
 }

@@ -55,12 +55,12 @@ func TestThreadsAreSearchedAndPagedWithApprovalsFirst(t *testing.T) {
 		s.run("count", fmt.Sprint("count ", i), `{"until": 1}`)
 	}
 	first := get[listing](s, "threads")
-	s.is("counts", first.Counts, `{"all":53,"approval":1,"done":52,"interrupted":1}`) // without the subgraph
+	s.is("counts", first.Counts, `{"all":53,"done":52,"interrupted":1}`) // without the subgraph
 	s.is("first", []any{first.Threads[0].Thread, len(first.Threads)}, `["Oldest",50]`)
 	beyond := get[listing](s, "threads", "offset", "500")
 	s.is("last page", []int{beyond.Offset, len(beyond.Threads)}, `[50,3]`)
-	for query, want := range map[[2]string]int{{"oldest", "all"}: 1, {"review research", "approval"}: 1, {"", "done"}: 52, {"oldest", "done"}: 0} {
-		if got := get[listing](s, "threads", "search", query[0], "filter", query[1]).Total; got != want {
+	for query, want := range map[[2]string]int{{"oldest", ""}: 1, {"review research", "interrupted"}: 1, {"", "done"}: 52, {"oldest", "done"}: 0} {
+		if got := get[listing](s, "threads", "search", query[0], "status", query[1]).Total; got != want {
 			t.Errorf("%q finds %d threads, want %d", query, got, want)
 		}
 	}
@@ -131,7 +131,7 @@ func TestActionsKeepNumbersExactAndRefuseWhatIsStale(t *testing.T) {
 	s.post("update", edit, http.StatusConflict)
 	s.post("update", actionBody{Thread: markup, Step: 1, Field: "big", Value: `"text"`}, http.StatusBadRequest)
 	s.is("edit", get[step](s, "step", "id", markup, "step", "1").Changes,
-		`[{"field":"big","by":[{"actor":"operator","count":1}],"edits":[{"path":"","after":{"json":"`+bigNumber+`","kind":"integer"}}]}]`)
+		`[{"field":"big","by":[{"actor":"http","count":1}],"edits":[{"path":"","after":{"json":"`+bigNumber+`","kind":"integer"}}]}]`)
 	s.is("the task that the edit dropped", get[taskList](s, "tasks", "id", markup, "step", "1").Tasks[0].State, `"dropped"`)
 
 	s.post("resume", actionBody{Thread: markup}, http.StatusOK)
@@ -153,6 +153,11 @@ func (s *site) reaches(thread string, status events.Status) (o overview) {
 		return o.Status == status
 	})
 	return o
+}
+
+func (s *site) reachesStep(thread string, step int) {
+	s.Helper()
+	natstest.Eventually(s, "the thread is at its step", func() bool { return get[overview](s, "thread", "id", thread).Step == step })
 }
 
 func TestForksAndRewindsAreBranches(t *testing.T) {

@@ -13,6 +13,9 @@ import (
 const (
 	shownQuestions = 20
 	messageBytes   = 4 << 10
+
+	// damaged stands for the status of a thread whose last record cannot be relied on.
+	damaged events.Status = "damaged"
 )
 
 // overview is where a thread stands, and its timeline.
@@ -26,10 +29,13 @@ type overview struct {
 	Waiting []events.Wait `json:"waiting"`
 	Queued  int           `json:"queued,omitzero"`
 
-	Fold    string         `json:"fold"`
-	From    int            `json:"from"` // the step of the first row
-	Rows    []views.Row    `json:"rows"`
-	Origins []events.Place `json:"origins"`
+	Fold      string         `json:"fold"`
+	From      int            `json:"from"` // the step of the first row
+	Rows      []views.Row    `json:"rows"`
+	Origins   []events.Place `json:"origins"`
+	Decided   int            `json:"decided"` // how many decisions come before these
+	Decisions []decision     `json:"decisions"`
+	Tokens    views.Tokens   `json:"tokens"`
 
 	Progress  []progress `json:"progress"`
 	Questions []question `json:"questions"` // the first few of those Asked
@@ -47,38 +53,10 @@ type progress struct {
 	Count int       `json:"count"`
 }
 
-type question struct {
-	ID      string      `json:"id"`
-	Node    string      `json:"node"`
-	Value   *text       `json:"value"`
-	Expires events.Time `json:"expires,omitzero"`
-	Default *text       `json:"default"`
-
-	Approval *approval `json:"approval,omitzero"`
-}
-
-// approval is who may answer a question, and who has.
-type approval struct {
-	Group  string   `json:"group,omitzero"`
-	Not    []string `json:"not"`
-	Need   int      `json:"need"`
-	By     []string `json:"by"`
-	Form   *text    `json:"form,omitzero"`
-	Signed bool     `json:"signed"`
-}
-
-func approvalOf(a *events.Approval) *approval {
-	if a == nil {
-		return nil
-	}
-	shown := &approval{Group: a.Group, Not: a.Not, Need: a.Need, Signed: a.Signed}
-	for _, answer := range a.Answers {
-		shown.By = append(shown.By, answer.Actor)
-	}
-	if a.Form != nil {
-		shown.Form = preview(a.Form)
-	}
-	return shown
+// decision has its value in a form that the page can show.
+type decision struct {
+	views.Decided
+	Value *plain `json:"value,omitzero"`
 }
 
 type failure struct {
@@ -100,24 +78,36 @@ func failureOf(e *events.Error) *failure {
 	return f
 }
 
-// overviewOf leaves out the rows before the parameter from, if the page has them from the same fold.
+// overviewOf leaves out as many rows and decisions as the page says that it has from the same fold.
 func overviewOf(t *views.Timeline, r *http.Request) (*overview, error) {
 	from, err := natural(r, "from")
 	if err != nil {
 		return nil, err
 	}
-	if r.URL.Query().Get("fold") != t.FoldID || from > len(t.Rows) {
-		from = 0
+	decided, err := natural(r, "decided")
+	if err != nil {
+		return nil, err
+	}
+	if r.URL.Query().Get("fold") != t.FoldID || from > len(t.Rows) || decided > len(t.Decisions) {
+		from, decided = 0, 0
 	}
 	h := t.Header
 	o := &overview{
-		Thread: t.Thread, Owner: h.Owner, Status: h.Status, Step: h.Step, Head: h.ID, Waiting: h.Waiting,
-		Queued: h.Queued, Fold: t.FoldID, From: from, Rows: t.Rows[from:], Origins: t.Origins,
+		Thread: t.Thread, Status: damaged, Step: len(t.Rows) - 1, Head: h.ID, Fold: t.FoldID,
+		From: from, Rows: t.Rows[from:], Origins: t.Origins, Decided: decided, Tokens: t.Tokens,
+	}
+	for _, d := range t.Decisions[decided:] {
+		shown := decision{Decided: d}
+		if d.Value.Present {
+			shown.Value = plainOf(d.Value.Value, previewBytes)
+		}
+		o.Decisions = append(o.Decisions, shown)
 	}
 	if t.Damage != nil {
 		o.Damage = t.Damage.Error()
 		return o, nil //nolint:nilerr // the page shows the damage
 	}
+	o.Owner, o.Status, o.Waiting, o.Queued = h.Owner, h.Status, h.Waiting, h.Queued
 	head := t.Head()
 	o.Version, o.Progress = head.Version(), progressOf(openTasks(t))
 	o.addQuestions(head.Interrupts())
@@ -131,9 +121,7 @@ func overviewOf(t *views.Timeline, r *http.Request) (*overview, error) {
 func (o *overview) addQuestions(open []events.Interrupt) {
 	o.Asked = len(open)
 	for _, q := range open[:min(len(open), shownQuestions)] {
-		o.Questions = append(o.Questions, question{
-			q.ID, q.Node, preview(q.Value), q.Expires, preview(q.Default), approvalOf(q.Approval),
-		})
+		o.Questions = append(o.Questions, questionOf(q, plainBytes))
 	}
 }
 

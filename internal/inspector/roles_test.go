@@ -33,11 +33,18 @@ var roleRows = map[string]string{
 	"GET /ui/api/step":      "200 404 200 200 200 404 200",
 	"GET /ui/api/tasks":     "200 404 200 200 200 404 200",
 	"GET /ui/api/value":     "200 404 200 200 200 404 200",
-	"POST /ui/api/answer":   "200 404 200 403 200 404 200",
-	"POST /ui/api/approve":  "200 404 200 403 200 404 200",
-	"POST /ui/api/resume":   "200 404 200 403 200 404 200",
-	"POST /ui/api/cancel":   "200 404 200 403 200 404 200",
-	"POST /ui/api/fork":     "200 404 403 403 200 404 200",
+	"GET /ui/api/graphs":    "200 200 200 200 200 200 200",
+	"GET /ui/api/seal":      "200 404 200 200 200 404 200",
+	"GET /ui/api/messages":  "200 404 200 200 200 404 200",
+	"GET /ui/api/live":      "200 404 200 200 200 404 200",
+	// The thread exists, and no node takes the signal.
+	"POST /ui/api/start":   "409 404 409 409 409 404 409",
+	"POST /ui/api/signal":  "400 404 400 403 400 404 400",
+	"POST /ui/api/answer":  "200 404 200 403 200 404 200",
+	"POST /ui/api/approve": "200 404 200 403 200 404 200",
+	"POST /ui/api/resume":  "200 404 200 403 200 404 200",
+	"POST /ui/api/cancel":  "200 404 200 403 200 404 200",
+	"POST /ui/api/fork":    "200 404 403 403 200 404 200",
 	// These would pass the approval by, so one who may edit is asked for an override.
 	"POST /ui/api/update": "409 404 403 403 409 404 409",
 	"POST /ui/api/rewind": "409 404 403 403 409 404 409",
@@ -47,6 +54,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 	s := newSite(t)
 	g, err := graph.Load("testdata/approval.yaml")
 	s.must(g, err)
+	s.deploy("approval")
 	bob := s.user(ops.User{Name: "bob", Role: "user"})
 	outsider := s.user(ops.User{Name: "outsider", Role: "admin", Graphs: []string{"count"}})
 	tokens := []string{
@@ -73,9 +81,14 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 			query := url.Values{
 				"id": {asked.Thread}, "version": {g.Version}, "step": {"0"}, "field": {"amount"},
 			}
+			value := "true"
+			if strings.HasSuffix(pattern, "/start") {
+				value = "{}"
+			}
 			body, err := events.Marshal(actionBody{
-				Thread: asked.Thread, Actor: "claimed", Interrupt: asked.Interrupts[0].ID, Value: "true", Field: "amount",
-				To: fmt.Sprintf("00000000-0000-4000-8000-%012d", made),
+				Thread: asked.Thread, Actor: "claimed", Interrupt: asked.Interrupts[0].ID, Value: value, Field: "amount",
+				Name: g.Name,
+				To:   fmt.Sprintf("00000000-0000-4000-8000-%012d", made),
 			})
 			s.must(body, err)
 

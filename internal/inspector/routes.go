@@ -1,6 +1,7 @@
 package inspector
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -17,15 +18,22 @@ import (
 // part of the path, where "." and ".." would be lost.
 func (in *inspector) routes() map[string]http.Handler {
 	return map[string]http.Handler{
-		"GET /ui/api/about":   asJSON(in.about),
-		"GET /ui/api/threads": asJSON(in.threads),
-		"GET /ui/api/graph":   asJSON(in.graph),
-		"GET /ui/api/forks":   asJSON(in.forks),
-		"GET /ui/api/verify":  asJSON(in.verify),
-		"GET /ui/api/thread":  ofTimeline(in, overviewOf),
-		"GET /ui/api/step":    ofTimeline(in, stepOf),
-		"GET /ui/api/tasks":   ofTimeline(in, in.tasks),
-		"GET /ui/api/value":   ofTimeline(in, valueOf),
+		"GET /ui/api/about":    asJSON(in.about),
+		"GET /ui/api/threads":  asJSON(in.threads),
+		"GET /ui/api/graph":    asJSON(in.graph),
+		"GET /ui/api/forks":    asJSON(in.forks),
+		"GET /ui/api/verify":   asJSON(in.verify),
+		"GET /ui/api/thread":   ofTimeline(in, overviewOf),
+		"GET /ui/api/step":     ofTimeline(in, stepOf),
+		"GET /ui/api/tasks":    ofTimeline(in, in.tasks),
+		"GET /ui/api/value":    ofTimeline(in, valueOf),
+		"GET /ui/api/graphs":   asJSON(in.graphs),
+		"GET /ui/api/seal":     asJSON(in.seal),
+		"GET /ui/api/messages": ofTimeline(in, conversationOf),
+		"GET /ui/api/live":     http.HandlerFunc(in.live),
+
+		"POST /ui/api/start":  in.act(in.start),
+		"POST /ui/api/signal": in.act(in.signal),
 		"POST /ui/api/answer": in.act(in.answer),
 		"POST /ui/api/resume": in.act(in.resume),
 		"POST /ui/api/cancel": in.act(in.cancel),
@@ -38,8 +46,13 @@ func (in *inspector) routes() map[string]http.Handler {
 	}
 }
 
+// nobody is the HTTP API's actor for a request without a name. No approval takes its answer.
+const nobody = "http"
+
 // caller is who reads.
-func (in *inspector) caller(r *http.Request) ops.Caller { return guard.CallerOf(r, in.Actor) }
+func (in *inspector) caller(r *http.Request) ops.Caller {
+	return guard.CallerOf(r, cmp.Or(r.URL.Query().Get("actor"), nobody))
+}
 
 // named is the thread that the parameter id names.
 func (in *inspector) named(r *http.Request) ops.ThreadRequest {
@@ -84,6 +97,8 @@ var failures = map[ops.ErrorCode]struct {
 	code   string
 }{
 	ops.WrongCall:       {http.StatusBadRequest, "wrong_call"},
+	ops.UnknownGraph:    {http.StatusNotFound, "not_found"},
+	ops.BadToken:        {http.StatusUnauthorized, "unauthorized"},
 	ops.ReadOnly:        {http.StatusForbidden, "read_only"},
 	ops.Forbidden:       {http.StatusForbidden, "forbidden"},
 	ops.UnknownApproval: {http.StatusNotFound, "not_found"},
@@ -108,6 +123,9 @@ func fail(w http.ResponseWriter, err error) {
 	}
 	if kind == ops.Refused && refusal.HasFix(err, refusal.Override) {
 		failure.code = "needs_override" // the page then asks for a reason
+	}
+	if errors.Is(err, errDecided) {
+		failure.status, failure.code = http.StatusConflict, "decided"
 	}
 	message := err.Error()
 	if kind == ops.ReadOnly {

@@ -19,7 +19,7 @@ const (
 type step struct {
 	Step     int      `json:"step"`
 	Version  string   `json:"version"`
-	Reason   string   `json:"reason,omitzero"`
+	Chat     string   `json:"chat,omitzero"` // the field that holds a conversation
 	Changes  []change `json:"changes"`
 	Fields   []field  `json:"fields"`
 	Warnings []string `json:"warnings"`
@@ -68,8 +68,8 @@ func stepOf(t *views.Timeline, r *http.Request) (*step, error) {
 	}
 	record, state := detail.Made.Record, detail.Made.State()
 	s := &step{
-		Step: record.Step, Version: detail.Made.Graph().Version, Reason: record.Reason, Warnings: record.Warnings,
-		Changes: changesOf(detail),
+		Step: record.Step, Version: detail.Made.Graph().Version, Warnings: record.Warnings,
+		Changes: changesOf(detail), Chat: conversationField(detail.Made),
 	}
 	for _, name := range state.Names() {
 		value, _ := state.Get(name)
@@ -116,6 +116,9 @@ func (c *change) line(path string, before, after events.Optional) {
 	}
 	if after.Present {
 		e.After = render(after.Value, editBytes)
+	}
+	if e.Before != nil && e.After != nil && sharedBytes(e.Before.JSON, e.After.JSON) > editBytes/2 {
+		e.Before, e.After = fromDifference(before.Value, after.Value)
 	}
 	c.Edits = append(c.Edits, e)
 }

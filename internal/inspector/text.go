@@ -20,7 +20,8 @@ const (
 // integer is rounded on its way.
 type text struct {
 	JSON  string `json:"json"`
-	Cut   bool   `json:"cut,omitzero"` // JSON is only its beginning
+	Cut   bool   `json:"cut,omitzero"`  // JSON is only its beginning
+	Late  bool   `json:"late,omitzero"` // JSON lacks its beginning
 	Kind  string `json:"kind"`
 	Items int    `json:"items,omitzero"` // of a list or an object
 }
@@ -39,6 +40,24 @@ func render(v any, limit int) *text {
 		t.Items = len(v)
 	}
 	return t
+}
+
+// fromDifference renders two values from a little before the place where they first differ.
+func fromDifference(a, b any) (x, y *text) {
+	x, y = render(a, wholeBytes), render(b, wholeBytes)
+	from := len(phrase.Prefix(x.JSON, max(0, sharedBytes(x.JSON, y.JSON)-lineBytes)))
+	for _, t := range []*text{x, y} {
+		rest := t.JSON[from:]
+		t.JSON, t.Late, t.Cut = phrase.Prefix(rest, editBytes), from > 0, len(rest) > editBytes
+	}
+	return x, y
+}
+
+func sharedBytes(a, b string) (n int) {
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return n
 }
 
 type printer struct {

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/foldgraph/foldgraph/internal/ops"
+	"github.com/foldgraph/foldgraph/internal/views"
 )
 
 type verification struct {
@@ -32,4 +33,31 @@ func (in *inspector) verify(r *http.Request) (*verification, error) {
 		v.Notes = append(v.Notes, note.String())
 	}
 	return v, nil
+}
+
+// seal says how much of a thread the ledger has sealed.
+type seal struct {
+	State string `json:"state"` // none, part, whole, or broken if the sealed head is not in the log
+	Step  int    `json:"step"`
+}
+
+func (in *inspector) seal(r *http.Request) (seal, error) {
+	s := seal{State: "none"}
+	leaf, err := in.Engine.LastLeaf(r.Context(), in.named(r))
+	if leaf == nil {
+		return s, err
+	}
+	err = in.Engine.Timeline(r.Context(), in.named(r), func(t *views.Timeline) error {
+		step, isLast, found := t.StepOfRecord(leaf.To, leaf.Head)
+		switch {
+		case !found:
+			s = seal{State: "broken"}
+		case isLast && t.Damage == nil:
+			s = seal{"whole", step}
+		default:
+			s = seal{"part", step}
+		}
+		return nil
+	})
+	return s, err
 }

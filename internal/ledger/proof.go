@@ -109,6 +109,13 @@ func (k *PublicKey) OpenProof(thread, proof string) (*Leaf, *Checkpoint, error) 
 	return leaf, checkpoint, nil
 }
 
+// LeafOf returns the leaf that a thread's proof holds, and checks nothing.
+func LeafOf(thread, proof string) (*Leaf, error) {
+	head, _, _ := strings.Cut(proof, "\n\n")
+	data, _, _, _ := parseProof(strings.Split(head, "\n"))
+	return ParseLeaf(streams.LedgerEntry{Topic: string(events.KeyOf(thread)), Data: data})
+}
+
 func parseProof(lines []string) (leaf []byte, index int64, path tlog.RecordProof, ok bool) {
 	if len(lines) < 3 || lines[0] != proofHeader {
 		return nil, 0, nil, false

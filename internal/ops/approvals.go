@@ -32,6 +32,8 @@ type Approval struct {
 	Expires events.Time `json:"expires,omitzero"`
 	// Thread is set for a caller who sees it, and for one who must sign it with the answer.
 	Thread string `json:"thread_id,omitzero"`
+
+	thread string // whoever sees it
 }
 
 // openApproval is an approval with the thread that takes its answers.
@@ -44,6 +46,13 @@ type openApproval struct {
 // Approvals lists the approvals that a caller may answer now, oldest first. Someone
 // with access to the store who gives no name gets them all.
 func (e *Engine) Approvals(ctx context.Context, by Caller) ([]Approval, error) {
+	return e.answerable(ctx, by, isApproval)
+}
+
+func isApproval(ask events.Interrupt) bool { return ask.Approval != nil }
+
+// answerable lists those of the wanted questions that are for a caller to answer.
+func (e *Engine) answerable(ctx context.Context, by Caller, wanted func(events.Interrupt) bool) ([]Approval, error) {
 	if err := e.admit(ctx, by, readThreads); err != nil {
 		return nil, err
 	}
@@ -51,15 +60,19 @@ func (e *Engine) Approvals(ctx context.Context, by Caller) ([]Approval, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, err := e.openApprovals(ctx, by)
+	all, err := e.openApprovals(ctx, by, wanted)
 	if err != nil {
 		return nil, err
 	}
 	var list []Approval
 	nameless := by.Role == "" && !fold.NamesSomebody(by.Actor)
 	for _, open := range all {
+		isTheirs := MayAct(by) && open.thread.User == ownerOf(by)
+		if open.Approval != nil {
+			isTheirs = nameless || fold.CheckApprover(open.Interrupt, by.Actor, known) == nil
+		}
 		expired := open.Expires != 0 && open.Expires <= now()
-		if expired || !nameless && fold.CheckApprover(open.Interrupt, by.Actor, known) != nil {
+		if expired || !isTheirs {
 			continue
 		}
 		seen, err := e.sees(ctx, by, open.thread)
@@ -72,10 +85,11 @@ func (e *Engine) Approvals(ctx context.Context, by Caller) ([]Approval, error) {
 }
 
 func (o openApproval) shown(withThread bool) Approval {
-	rules := o.Approval
+	rules := cmp.Or(o.Approval, &events.Approval{})
 	shown := Approval{
 		ID: o.ID, Graph: o.thread.Graph, Node: o.Node, Value: o.Value, Form: rules.Form, Group: rules.Group,
 		Need: rules.Need, Given: len(rules.Answers), Signed: rules.Signed, Since: o.since, Expires: o.Expires,
+		thread: o.thread.Thread,
 	}
 	if withThread || rules.Signed {
 		shown.Thread = o.thread.Thread
@@ -96,7 +110,9 @@ func (e *Engine) credentialsOf(ctx context.Context, by Caller) (events.Credentia
 }
 
 // openApprovals folds each thread of the caller's graphs that waits for an answer, whoever owns it.
-func (e *Engine) openApprovals(ctx context.Context, by Caller) (all []openApproval, _ error) {
+func (e *Engine) openApprovals(
+	ctx context.Context, by Caller, wanted func(events.Interrupt) bool,
+) (all []openApproval, _ error) {
 	asking, err := e.askingThreads(ctx)
 	if err != nil {
 		return nil, err
@@ -110,7 +126,7 @@ func (e *Engine) openApprovals(ctx context.Context, by Caller) (all []openApprov
 			continue
 		}
 		group.Go(func() error {
-			found, err := e.approvalsOf(ctx, thread)
+			found, err := e.approvalsOf(ctx, thread, wanted)
 			mutex.Lock()
 			defer mutex.Unlock()
 			all = append(all, found...)
@@ -136,7 +152,9 @@ func (e *Engine) askingThreads(ctx context.Context) ([]Summary, error) {
 func isQuestion(wait events.Wait) bool { return wait.Kind == "interrupt" }
 
 // approvalsOf finds none in a thread that is damaged, or deleted by now.
-func (e *Engine) approvalsOf(ctx context.Context, thread Summary) (found []openApproval, _ error) {
+func (e *Engine) approvalsOf(
+	ctx context.Context, thread Summary, wanted func(events.Interrupt) bool,
+) (found []openApproval, _ error) {
 	t, err := e.reader.Open(ctx, thread.Thread)
 	switch Code(err) {
 	case "":
@@ -147,7 +165,7 @@ func (e *Engine) approvalsOf(ctx context.Context, thread Summary) (found []openA
 	}
 	since := thread.Waiting[slices.IndexFunc(thread.Waiting, isQuestion)].Since
 	for _, ask := range t.Interrupts() {
-		if ask.Approval != nil {
+		if wanted(ask) {
 			found = append(found, openApproval{ask, thread, since})
 		}
 	}
@@ -167,7 +185,7 @@ func (e *Engine) Approve(ctx context.Context, request ApproveRequest) error {
 	if err := e.admitWrite(ctx, by, runThreads); err != nil {
 		return err
 	}
-	all, err := e.openApprovals(ctx, by)
+	all, err := e.openApprovals(ctx, by, isApproval)
 	if err != nil {
 		return err
 	}

@@ -64,6 +64,26 @@ func (e *Engine) UnservedQueue(ctx context.Context, request ThreadRequest) strin
 	return ""
 }
 
+// IdleQueues names the queues in which tasks wait, while no worker holds one.
+func (e *Engine) IdleQueues(ctx context.Context, by Caller) (names []string) {
+	if e.admitOnStore(ctx, by, readThreads) != nil {
+		return nil
+	}
+	queues, _ := e.store.Queues(ctx)
+	for _, queue := range queues {
+		if queue.Waiting > 0 && queue.Running == 0 {
+			names = append(names, queue.Name)
+		}
+	}
+	return names
+}
+
+// IsEdited reports whether an export's own digests show that a thread in it has been altered.
+func (e *Engine) IsEdited(ctx context.Context, request ThreadRequest) bool {
+	_, edited := e.views.Edited(request.Thread)
+	return edited != nil && e.admitRead(ctx, request) == nil
+}
+
 // FailedOnAnswer reports whether a task that has failed had been given an answer.
 func (e *Engine) FailedOnAnswer(ctx context.Context, request ThreadRequest) bool {
 	if e.admitRead(ctx, request) != nil {

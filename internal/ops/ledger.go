@@ -69,3 +69,15 @@ func (e *Engine) Trail(ctx context.Context, request ThreadRequest) (*ledger.Trai
 	}
 	return trail, nil
 }
+
+// LastLeaf returns a thread's last signed leaf, or nil. That is the ledger's word: only a key can check it.
+func (e *Engine) LastLeaf(ctx context.Context, request ThreadRequest) (*ledger.Leaf, error) {
+	if err := e.admitRead(ctx, request); err != nil {
+		return nil, err
+	}
+	proof, err := e.prover.Prove(ctx, request.Thread)
+	if proof == "" || err != nil {
+		return nil, err
+	}
+	return ledger.LeafOf(request.Thread, proof)
+}

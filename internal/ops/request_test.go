@@ -18,7 +18,7 @@ import (
 
 // ofTheProcess are the methods that set up or describe this process, and act for no caller.
 var ofTheProcess = []string{
-	"Callback", "ActiveThreads", "Address", "AllowCommands", "Authenticate", "AwaitLoss", "Backend", "CleanUp", "Close", "KeepChunks", "Logger", "Observe", "Ping", "Register",
+	"Callback", "ActiveThreads", "Address", "AllowCommands", "Authenticate", "Issuer", "AwaitLoss", "Backend", "CleanUp", "Close", "KeepChunks", "Logger", "Observe", "Ping", "Register",
 	"ServiceIsUp", "SetAckWait", "SetAside", "Usage", "WaitingForLimits", "Work", "Writable",
 }
 

@@ -101,23 +101,31 @@ func (e *Engine) pageOf(
 }
 
 // CountThreads counts the threads that match, whatever the request's page.
-func (e *Engine) CountThreads(ctx context.Context, request ThreadSearch) (count int, _ error) {
+func (e *Engine) CountThreads(ctx context.Context, request ThreadSearch) (int, error) {
+	ids, err := e.MatchingThreads(ctx, request)
+	return len(ids), err
+}
+
+// MatchingThreads returns the IDs of all the threads that match, whatever the request's page.
+func (e *Engine) MatchingThreads(ctx context.Context, request ThreadSearch) (ids []string, _ error) {
 	request.SortBy, request.Offset, request.Limit = views.ByID, 0, 0
 	search, err := e.admitSearch(ctx, request)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	for batch, err := range e.candidates(ctx, request, search, DefaultParallel) {
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
 		matched, err := e.matchAll(ctx, request.Caller, search, batch)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		count += len(matched)
+		for _, m := range matched {
+			ids = append(ids, m.Thread)
+		}
 	}
-	return count, nil
+	return ids, nil
 }
 
 // candidates yields, in batches and in the search's order, the threads that may match.

@@ -37,6 +37,9 @@ func (e *Engine) Authenticate(ctx context.Context, token string) (*Session, erro
 	return nil, fmt.Errorf("%w: it is unknown, and an export has no users", users.ErrBadToken)
 }
 
+// Issuer returns the OIDC issuer whose tokens are taken, or nil.
+func (e *Engine) Issuer() *users.Issuer { return e.issuer }
+
 // CallerOf returns the caller that a session makes.
 func CallerOf(s *Session) Caller {
 	known := events.Credentials{Grade: events.Authenticated, Role: s.Role, Groups: s.Groups}

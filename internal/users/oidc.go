@@ -36,6 +36,8 @@ type OIDCConfig struct {
 type Issuer struct {
 	config   OIDCConfig
 	verifier *oidc.IDTokenVerifier
+	provider *oidc.Provider
+	client   *http.Client
 }
 
 // Discover reads a provider's configuration. Its keys are fetched when a token needs them.
@@ -46,7 +48,7 @@ func Discover(ctx context.Context, config OIDCConfig) (*Issuer, error) {
 		return nil, fmt.Errorf("reading the configuration of the OIDC issuer %q: %w", config.Issuer, err)
 	}
 	config.GroupsClaim = cmp.Or(config.GroupsClaim, DefaultGroupsClaim)
-	return &Issuer{config, provider.Verifier(&oidc.Config{ClientID: config.Audience})}, nil
+	return &Issuer{config, provider.Verifier(&oidc.Config{ClientID: config.Audience}), provider, client}, nil
 }
 
 // IsJWT reports whether a token has the form of an issuer's.

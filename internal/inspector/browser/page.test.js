@@ -1,59 +1,18 @@
 // TestPage makes the threads, serves them, and runs this.
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
-import { launch, link } from "./chromium.js";
+import { link } from "./chromium.js";
+import "./people.js";
+import { atStep, call, click, lit, scenario, sees, submit, valueOf } from "./scenario.js";
 
 const MARKUP = `<img src=x onerror=alert(1)>"'&/../#?%`;
 const BIG = "123456789012345678901234567890";
 
-const browser = await launch();
-after(() => browser.close());
-
-/** Runs a test on a new page, which must raise no error, open no alert and ask no other host. */
-function scenario(name, url, body, options = {}) {
-  test(name, async () => {
-    const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, ...options });
-    const problems = [];
-    page.setDefaultTimeout(90_000);
-    page.on("pageerror", (error) => problems.push(error.stack));
-    page.on("dialog", (dialog) => problems.push(`alert ${dialog.message()}`) && dialog.dismiss());
-    page.on("console", (line) => line.type() === "error" && !/status of 4\d\d/.test(line.text()) && problems.push(line.text()));
-    page.on("request", (request) => request.url().startsWith(new URL(url).origin) || problems.push(request.url()));
-    await page.addInitScript(() => {
-      const note = () =>
-        document.querySelector(".notice")?.textContent && console.error(document.querySelector(".notice").textContent);
-      new MutationObserver(note).observe(document, { childList: true, subtree: true });
-    });
-    try {
-      await page.goto(url);
-      await body(page);
-    } finally {
-      await page.close();
-      assert.deepEqual(problems, []);
-    }
-  });
-}
-
-const sees = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-const click = (page, name) => page.getByRole("button", { name, exact: true }).click();
-const atStep = (page, step) => sees(page, ".detail h2", new RegExp(`^Step ${step}$`));
-const valueOf = (page, field) => page.locator(`.field[data-field=${field}] pre`).textContent();
-const lit = (page, state) =>
-  page.locator(`.node[data-state=${state}]`).evaluateAll((nodes) => nodes.map((node) => node.dataset.node));
-
-async function submit(page, verb, fields) {
-  for (const [label, value] of Object.entries(fields))
-    await page.getByRole("dialog").getByLabel(label, { exact: true }).fill(value);
-  await page.getByRole("dialog").getByRole("button", { name: verb, exact: true }).click();
-}
-
-scenario("it asks for the token, and opens on a pending approval", process.env.INSPECTOR, async (page) => {
-  await submit(page, "Unlock", { Token: "wrong 用户" });
+scenario("it asks for the token, and lists the threads that ask first", process.env.INSPECTOR, async (page) => {
+  await submit(page, "Sign in", { Token: "wrong 用户" });
   await sees(page, "dialog .problem", "token");
-  await submit(page, "Unlock", { Token: process.env.TOKEN });
-  await sees(page, ".question");
+  await submit(page, "Sign in", { Token: process.env.TOKEN });
   assert.equal(await page.locator(".threads h2").first().textContent(), "Waiting for an answer");
-  await click(page, "running 1");
+  await page.getByLabel("Waits for").selectOption("signal payment");
   await page.locator(".threads a").nth(1).waitFor({ state: "detached" });
   await sees(page, ".threads a", "paid waits for signal payment");
 });
@@ -97,6 +56,7 @@ scenario(
     assert.deepEqual(await page.locator(".detail h3:visible").allTextContents(), ["State 4"]);
     await sees(page, "#step-3 .branch", "tidal-short");
     await sees(page, ".verify", "Verified");
+    await sees(page, ".sealed", /^Sealed$/);
     assert.deepEqual(await page.locator(".row.abandoned .index").allTextContents(), ["5", "6", "7"]);
   },
 );
@@ -129,9 +89,10 @@ scenario("edit, resume, fork and rewind", link({ thread: "edited" }), async (pag
   await submit(page, "Save", { Value: '"many"' });
   await sees(page, "dialog .problem", "tokens");
   await submit(page, "Save", { Value: BIG, Reason: "a correction" });
-  await sees(page, ".detail dl", /operator.*a correction/);
+  await sees(page, ".detail .decision", /operator · claimed.*a correction/);
   assert.equal(await valueOf(page, "tokens"), BIG);
   assert.equal(await page.locator(".question").count(), 0);
+  await sees(page, ".attention", "The edit is saved. The thread needs a resume");
 
   await click(page, "Resume");
   await click(page, "Answer true");
@@ -152,12 +113,7 @@ scenario("edit, resume, fork and rewind", link({ thread: "edited" }), async (pag
 });
 
 scenario("it follows a run that another window starts, until a step is chosen", link({ thread: "live" }), async (page) => {
-  const act = (action, body) =>
-    fetch(`${process.env.INSPECTOR}/ui/api/${action}`, {
-      method: "POST",
-      headers: { Authorization: `Bearer ${process.env.TOKEN}` },
-      body: JSON.stringify({ thread: "live", ...body }),
-    }).then((response) => assert.equal(response.status, 200));
+  const act = (action, body) => call(action, { thread: "live", ...body });
   await atStep(page, 1);
   await act("update", { step: 1, field: "until", value: "300", as_node: "tick" });
   await act("resume");
@@ -244,10 +200,10 @@ scenario("two people approve, and a rewind asks for an override", link({ thread:
   const become = (name) => page.evaluate((name) => localStorage.setItem("foldgraph.actor", name), name);
   await sees(page, ".approvers", "It needs 2 approvals, not from <i>ann</i>");
   await become("bob");
-  await page.getByLabel("Data", { exact: true }).fill('{"limit": "high"}');
+  await page.getByLabel("Limit").fill("4,000");
   await click(page, "Approve");
-  await sees(page, ".question .problem", "data.limit");
-  await page.getByLabel("Data", { exact: true }).fill('{"limit": 4000}');
+  await sees(page, ".question .problem", "Limit needs a number");
+  await page.getByLabel("Limit").fill("4000");
   await page.getByLabel("Note", { exact: true }).fill("within policy");
   await click(page, "Approve");
   await sees(page, ".approvers", "Approved so far by bob");
@@ -256,19 +212,12 @@ scenario("two people approve, and a rewind asks for an override", link({ thread:
   await atStep(page, 1);
   assert.equal(await valueOf(page, "approved"), "true");
   assert.match(await valueOf(page, "answers"), /within policy/);
-  await page.keyboard.press("Home");
+  await page.locator("#step-0").click();
   await atStep(page, 0);
+  await sees(page, ".detail ol", /Approved approvebob · claimed.*within policy.*4000.*Approved approvecat/);
   await click(page, "Rewind here");
   await submit(page, "Rewind", {});
   await submit(page, "Override", { "Reason for the override": "a drill" });
   await atStep(page, 2);
-});
-
-scenario("a user sees only approvals of others", link({ token: process.env.APPROVER }), async (page) => {
-  await sees(page, "aside > footer", "<b>dan · user");
-  await sees(page, ".threads", "No threads found.");
-  await click(page, "Approvals");
-  await sees(page, ".inbox .question", "700");
-  await page.locator(".inbox").getByRole("button", { name: "Approve", exact: true }).click();
-  await sees(page, ".inbox", "None is open to you.");
+  await sees(page, "#step-2", /override.*cat \(claimed\).*a drill/);
 });

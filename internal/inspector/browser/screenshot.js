@@ -1,10 +1,28 @@
-// Takes the README's picture. The flag -screenshot of TestPage runs it.
+// Takes the docs' pictures. The flag -screenshots of TestPage runs it.
+import { join } from "node:path";
 import { launch, link } from "./chromium.js";
 
+const DESKTOP = { viewport: { width: 1440, height: 900 } };
+const PHONE = { viewport: { width: 390, height: 780 }, isMobile: true };
+
 const browser = await launch();
-const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, locale: "en-GB" });
-await page.goto(link({ thread: "tidal-power", step: 2 }));
-for (const ready of [".verify.done", ".task", ".node[data-state=ran]", ".row .branch", ".threads a"])
-  await page.waitForSelector(ready);
-await page.screenshot({ path: process.argv[2] });
+async function take(name, options, fragment, ...ready) {
+  const page = await browser.newPage({ ...options, locale: "en-GB" });
+  await page.goto(link(fragment));
+  for (const selector of ready) await page.waitForSelector(selector);
+  await page.screenshot({ path: join(process.argv[2], `${name}.png`) });
+  await page.close();
+}
+await take(
+  "inspector",
+  DESKTOP,
+  { thread: "tidal-power", step: 2 },
+  ".verify.done",
+  ".sealed",
+  ".node[data-state=ran]",
+  ".row .branch",
+  ".threads a",
+);
+await take("conversation", DESKTOP, { thread: "chat-58" }, ".verify.done", ".call", ".threads a");
+await take("inbox", PHONE, { token: process.env.BOB }, ".question");
 await browser.close();

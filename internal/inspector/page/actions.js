@@ -1,16 +1,16 @@
-/** @import { Drawing } from "./types" */
-import { actor, get, post } from "./api.js";
+/** @import { Drawing, Wait } from "./types" */
+import { actor, get, needName, post } from "./api.js";
 import { ask } from "./dialog.js";
-import { fill, h } from "./dom.js";
+import { fill, h, option } from "./dom.js";
+import { draft, kept, saveDraft } from "./drafts.js";
+import { anyValue, formPart } from "./form.js";
+import { plural } from "./format.js";
 import { linkTo } from "./route.js";
-import { coalesce } from "./work.js";
+import { coalesce, messageOf } from "./work.js";
 
 const MAX_EDITABLE = 1e6; // characters, beyond which a text area crawls
 
 const reasonInput = () => h("input", { placeholder: "Optional; it is kept in the log" });
-
-/** @param {string} value @param {string} [text] */
-const option = (value, text = value) => h("option", { value }, text);
 
 /** @param {string} thread @param {number} step */
 export function fork(thread, step) {
@@ -26,6 +26,7 @@ export function fork(thread, step) {
       ["Reason", reason],
     ],
     verb: "Fork",
+    draft: `fork ${step} ${thread}`,
     async submit() {
       await post("fork", { thread, step, to: to.value, reason: reason.value });
       location.hash = linkTo(to.value);
@@ -41,32 +42,107 @@ export function rewind(thread, step, done) {
     note: "A copy of this checkpoint becomes the newest. The later steps stay in the log, and nothing runs until you resume.",
     fields: [["Reason", reason]],
     verb: "Rewind",
+    draft: `rewind ${step} ${thread}`,
     submit: () => post("rewind", { thread, step, reason: reason.value }).then(done),
   });
 }
 
-/** @param {string} thread */
-export function cancel(thread) {
+/**
+ * Asks for an action on some threads. One that refuses stops none of the others, and a second try is only for those that did.
+ * @param {"cancel" | "resume" | "signal"} action
+ * @param {string[]} threads
+ * @param {{verb: string, note: string, fields?: [string, HTMLElement][], body?: () => Record<string, string>}} spec
+ */
+function actOn(action, threads, { verb, note, fields = [], body }) {
   const reason = reasonInput();
+  let left = threads;
+  async function submit() {
+    await needName();
+    const refusals = new Map();
+    for (const thread of left)
+      await post(action, { thread, reason: reason.value, ...body?.() }).catch((error) => refusals.set(thread, messageOf(error)));
+    left = [...refusals.keys()];
+    const done = threads.length > 1 ? [`Done for ${threads.length - left.length} of ${threads.length}. These refused:`] : [];
+    if (left.length) throw new Error([...done, ...left.map((thread) => `${thread}: ${refusals.get(thread)}`)].join("\n"));
+  }
+  const title = `${verb}: ${threads.length > 1 ? plural(threads.length, "thread") : threads[0]}`;
+  ask({ title, note, fields: [...fields, ["Reason", reason]], verb, draft: `${action} ${threads}`, submit });
+}
+
+/** @param {string[]} threads */
+export function cancel(threads) {
+  const note = "Whatever has an undo is undone, and that is final. A run with nothing to undo can be resumed later.";
+  actOn("cancel", threads, { verb: threads.length > 1 ? "Cancel the runs" : "Cancel the run", note });
+}
+
+/** @param {string[]} threads */
+export const resume = (threads) =>
+  actOn("resume", threads, { verb: "Resume", note: "Each goes on from where it stopped. This answers no question." });
+
+/** @param {string[]} threads @param {Wait[]} waits */
+export function signal(threads, waits) {
+  const name = h("input", { required: true, class: "name", value: waits.find(({ kind }) => kind === "signal")?.name });
+  const value = h("input", { placeholder: "Optional: text, a number or JSON" });
+  actOn("signal", threads, {
+    verb: "Send the signal",
+    note: "It is kept until a node that waits for it takes it.",
+    fields: [
+      ["Signal", name],
+      ["Value", value],
+    ],
+    body: () => ({ name: name.value, value: anyValue(value.value.trim() || "null") }),
+  });
+}
+
+export async function startRun() {
+  const graphs = await get("graphs");
+  if (!graphs.length) throw new Error("No graph is deployed. Deploy one with engine deploy FILE.");
+  const graph = kept("start/graph", h("select", { onchange: () => chooseGraph() }, ...graphs.map(({ name }) => option(name))));
+  const thread = h("input", { class: "name", placeholder: "Optional; by default a new ID" });
+  const inputs = h("div");
+  /** @type {import("./form.js").Part} */
+  let input;
+  function chooseGraph() {
+    graph.selectedIndex = Math.max(0, graph.selectedIndex);
+    input = formPart({ inputs: [], ...graphs[graph.selectedIndex], title: "Input" }, `start/input/${graph.value}`);
+    fill(inputs, input.element);
+  }
+  chooseGraph();
   ask({
-    title: "Cancel the run",
-    note: "Finished tasks are kept, and you can resume later.",
-    fields: [["Reason", reason]],
-    verb: "Cancel the run",
-    submit: () => post("cancel", { thread, reason: reason.value }),
+    title: "Start a run",
+    note: "It runs on a new thread. A field that you leave empty keeps its default.",
+    fields: [
+      ["Graph", graph],
+      ["Thread", thread],
+    ],
+    after: [inputs],
+    verb: "Start",
+    draft: "start",
+    async submit() {
+      const started = await post("start", { name: graph.value, thread: thread.value, value: input.read() ?? "{}" });
+      location.hash = linkTo(started.thread);
+    },
   });
 }
 
 /** @param {string} thread @param {number} step The last. @param {Drawing} drawing @param {() => void} done */
 export function edit(thread, step, drawing, done) {
-  const field = h("select", { onchange: () => chooseField() }, ...drawing.fields.map(({ name }) => option(name)));
+  const key = `edit ${step} ${thread}`;
+  const field = kept(
+    `${key}/field`,
+    h("select", { onchange: () => chooseField() }, ...drawing.fields.map(({ name }) => option(name))),
+  );
   const how = h("select", { onchange: () => prefill() });
-  const value = h("textarea", { required: true, rows: 9, spellcheck: "false" });
+  const valueKey = () => `${key}/${how.value}/${field.value}`;
+  const oninput = () => saveDraft(valueKey(), value.value);
+  /** @type {HTMLTextAreaElement} */
+  const value = h("textarea", { required: true, rows: 9, spellcheck: "false", class: "name", oninput });
   const names = drawing.nodes.filter(({ kind }) => kind !== "terminal").map(({ name }) => option(name));
   const node = h("select", {}, option("", "No node: the scheduled tasks stay"), ...names);
   const reason = reasonInput();
   const prefill = coalesce(async () => {
-    value.value = "";
+    value.value = draft(valueKey()) ?? "";
+    if (value.value) return;
     value.readOnly = true;
     const wanted = how.value === "replace" && get("value", { id: thread, step, field: field.value });
     const current = await Promise.resolve(wanted).finally(() => (value.readOnly = false));
@@ -82,7 +158,7 @@ export function edit(thread, step, drawing, done) {
   chooseField();
   ask({
     title: "Edit state",
-    note: "This adds a checkpoint and runs nothing. Open questions are asked again when you resume.",
+    note: "This adds a checkpoint and runs nothing. The thread then needs a resume, which asks any open question again.",
     fields: [
       ["Field", field],
       ["How", how],
@@ -91,6 +167,7 @@ export function edit(thread, step, drawing, done) {
       ["Reason", reason],
     ],
     verb: "Save",
+    draft: key,
     submit() {
       const change = { field: field.value, value: value.value, replace: how.value === "replace", as_node: node.value };
       return post("update", { thread, step, ...change, reason: reason.value }).then(done);

@@ -1,7 +1,8 @@
-/** @import { Place, Row, Step, Tasks } from "./types" */
+/** @import { Decision, Place, Row, Step, Tasks } from "./types" */
 /** @import { Child } from "./dom.js" */
 import { get } from "./api.js";
 import { changeCard } from "./changes.js";
+import { decisionList } from "./decisions.js";
 import { button, changeDetector, fill, h, named } from "./dom.js";
 import { date, headline, nodes, number } from "./format.js";
 import { threadLink } from "./route.js";
@@ -53,7 +54,8 @@ class TaskSection {
   }
 }
 
-/** @typedef {{step: number, row: Row, fold: string, open: boolean, origins: Place[], forks: Place[], actions: Child[]}} Choice */
+/** @typedef {{step: number, row: Row, fold: string, open: boolean, origins: Place[], forks: Place[],
+ *   decisions: Decision[], actions: Child[]}} Choice */
 
 /** All about one checkpoint: its tasks, what changed, and the state. */
 export class Detail {
@@ -62,6 +64,7 @@ export class Detail {
   #heading = h("header");
   #open = new TaskSection("Open tasks");
   #tasks = new TaskSection("Tasks");
+  #decisions = h("section", { "aria-label": "Decisions" });
   #changes = h("section", { "aria-label": "Changes" });
   #state = h("section", { "aria-label": "State" });
   element = h(
@@ -69,6 +72,7 @@ export class Detail {
     { class: "detail", "aria-label": "Checkpoint", tabindex: 0 },
     this.#heading,
     tabs(),
+    this.#decisions,
     this.#changes,
     this.#tasks.element,
     this.#open.element,
@@ -80,7 +84,7 @@ export class Detail {
     this.id = id;
   }
 
-  /** Returns the version of the step's definition. @param {Choice} choice */
+  /** Returns the step. @param {Choice} choice */
   async show(choice) {
     const { id } = this;
     const key = `${choice.fold}/${choice.step}`;
@@ -97,14 +101,15 @@ export class Detail {
       this.#tasks.show(tasks);
       this.#drawValues(step);
     }
-    return step.version;
+    return step;
   }
 
   #headingChanged = changeDetector();
 
   /** @param {Choice} choice @param {Step} step */
-  #drawHeading({ row, origins, forks, actions }, { step, reason, warnings }) {
-    if (!this.#headingChanged([step, row, origins, forks, actions.map(Boolean)])) return;
+  #drawHeading({ row, origins, forks, decisions, actions }, { step, warnings }) {
+    if (!this.#headingChanged([step, row, origins, forks, actions.map(Boolean), decisions])) return;
+    fill(this.#decisions, ...(decisions.length ? [label("Decisions", decisions.length), decisionList(decisions)] : []));
     const fact = (/** @type {string} */ name, /** @type {Child[]} */ ...value) => [h("dt", {}, name), h("dd", {}, ...value)];
     const here = (/** @type {Place[]} */ places) => places.filter((place) => place.step === step);
     fill(
@@ -116,8 +121,7 @@ export class Detail {
         ...fact(row.source === "loop" ? "Ran" : "Source", named(headline(row))),
         ...fact("Next", row.next ? named(nodes(row.next)) : "nothing"),
         ...fact("Time", h("time", { datetime: row.time, title: row.time }, date(row.time))),
-        ...(row.actor ? fact(row.source === "loop" ? "Answered" : "Actor", named(row.actor)) : []),
-        ...(reason ? fact("Reason", reason) : []),
+        ...(row.abandoned ? fact("Abandoned", named(nodes(row.abandoned))) : []),
         ...here(origins).flatMap(({ thread }) => fact("Fork of", threadLink(thread, step))),
         ...here(forks).flatMap(({ thread }) => fact("Fork", threadLink(thread))),
         ...warnings.flatMap((warning) => fact("Warning", warning)),

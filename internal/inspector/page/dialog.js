@@ -1,5 +1,6 @@
 /** @import { Child } from "./dom.js" */
 import { button, fill, h } from "./dom.js";
+import { forget, kept } from "./drafts.js";
 import { messageOf } from "./work.js";
 
 /** Opens a modal dialog, which removes itself when it closes. @param {string} title @param {Child[]} children */
@@ -33,19 +34,31 @@ export function submitting(form, submit) {
   return problem;
 }
 
+/** @param {string} label @param {HTMLElement} control */
+export function labelled(label, control) {
+  control.ariaLabel = label;
+  return h("label", {}, label, control);
+}
+
 /**
- * Shows a form in a dialog, and resolves when that closes.
+ * Shows a form in a dialog, and resolves when that closes. With a draft, which is a key, what is typed is kept until it is sent.
  * @param {{title: string, note: string, fields: [string, HTMLElement][], verb: string, required?: boolean,
- *   submit: () => Promise<unknown>}} spec
+ *   draft?: string, before?: Child[], after?: Child[], submit: () => Promise<unknown>}} spec
  */
-export function ask({ title, note, fields, verb, required, submit }) {
+export function ask({ title, note, fields, verb, required, draft, before = [], after = [], submit }) {
   const form = h("form");
-  const problem = submitting(form, () => submit().then(() => dialog.close()));
-  for (const [label, control] of fields) control.ariaLabel = label;
+  const problem = submitting(form, async () => {
+    await submit();
+    if (draft) forget(`${draft}/`);
+    dialog.close();
+  });
+  for (const [label, control] of fields) if (draft && control instanceof HTMLInputElement) kept(`${draft}/${label}`, control);
   fill(
     form,
+    ...before,
     h("p", "muted", note),
-    ...fields.map(([label, control]) => h("label", {}, label, control)),
+    ...fields.map(([label, control]) => labelled(label, control)),
+    ...after,
     problem,
     h("footer", {}, !required && closeButton(form, "Cancel"), h("button", "primary", verb)),
   );

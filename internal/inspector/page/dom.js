@@ -59,6 +59,9 @@ export function button(label, onclick, attributes) {
   return h("button", { type: "button", "data-key": label, onclick, ...attributes }, label);
 }
 
+/** @param {string} value @param {string} [text] */
+export const option = (value, text = value) => h("option", { value }, text);
+
 /** A user's own name for something, which cannot reorder the text around it. @param {string} text */
 export const named = (text) => h("bdi", "name", text);
 

@@ -32,13 +32,23 @@ export function ago(time) {
   return ms < 60e3 ? "just now" : `${duration(ms)} ago`;
 }
 
+/** @param {string} text */
+export const capital = (text) => text.replace(/^[a-z]/, (letter) => letter.toUpperCase());
+
+/** Turns a name such as loan_amount into a label. @param {string} name */
+export function words(name, first = true) {
+  const spaced = name.replace(/(?<=[^_])_(?=[^_])/g, " ");
+  return first ? capital(spaced) : spaced;
+}
+
 /** @param {Tally[]} tallies */
 export const nodes = (tallies) => tallies.map(({ node, count }) => (count > 1 ? `${node} ×${number(count)}` : node)).join(", ");
 
 /** @param {Row} row */
-export function headline({ source, ran = [], from }) {
-  if (source === "loop") return nodes(ran);
-  if (source === "rewind") return `Rewind to step ${from}`;
+export function headline({ source, ran = [], from, undoes }) {
+  if (source === "loop") return undoes ? `${nodes(ran)} undoes ${undoes}` : nodes(ran);
+  if (source === "undo") return "Undo begins";
+  if (source === "rewind") return from === -1 ? "Rewind to the start" : `Rewind to step ${from}`;
   if (source === "update") return ran.length ? `Edit as ${ran[0].node}` : "Edit";
   return source === "input" ? "Input" : "Migration";
 }

@@ -1,39 +1,39 @@
-/** @import { OpenApproval } from "./types" */
-import { get, post } from "./api.js";
-import { approvalForm } from "./approval.js";
-import { closeButton, modal } from "./dialog.js";
-import { fill, h, named } from "./dom.js";
-import { date, pager } from "./format.js";
-import { inline } from "./value.js";
-import { report } from "./work.js";
+import { actor, get } from "./api.js";
+import { button, fill, h } from "./dom.js";
+import { number, pager } from "./format.js";
+import { Cards } from "./question.js";
+import { poll } from "./work.js";
 
-/** @param {OpenApproval} approval @param {() => unknown} answered */
-function card(approval, answered) {
-  const { id, graph, node, value, expires } = approval;
-  return h(
-    "article",
-    "callout question interrupted",
-    h(
-      "div",
-      {},
-      h("h2", {}, named(node), " of ", named(graph), " asks"),
-      inline(value),
-      expires && h("small", {}, `It expires at ${date(expires)}.`),
-    ),
-    approvalForm(approval, (answer) => post("approve", { interrupt: id, ...answer }).then(answered)),
+// Listing folds every thread that waits for an answer, so it is done seldom.
+const PAUSE_MS = 60_000;
+
+/** What is open to this person, also of threads that they do not see. */
+export class Inbox {
+  #offset = 0;
+  #closing = new AbortController();
+  #cards = new Cards();
+  #count = h("p", { class: "muted grow", role: "status" }, "Looking…");
+  #pager = h("div");
+  #refresh = poll(
+    () => this.#load(),
+    () => PAUSE_MS,
+    this.#closing.signal,
   );
-}
+  #heading = h("header", "line", h("h1", {}, "Inbox"), this.#count, button("Refresh", this.#refresh));
+  element = h("main", "inbox", h("div", {}, this.#heading, this.#cards.element, this.#pager));
 
-/** Shows the approvals that are open to a user, also those of threads that they do not see. */
-export function showInbox() {
-  const list = h("div", "inbox");
-  const load = (offset = 0) => draw(offset).catch(report);
-  /** @param {number} offset */
-  async function draw(offset) {
-    const page = await get("approvals", { offset });
-    const cards = page.approvals.map((approval) => card(approval, () => load(offset)));
-    fill(list, ...cards, !page.total && h("p", "muted", "None is open to you."), pager(page, load));
+  close() {
+    this.#closing.abort();
   }
-  modal("Approvals", list, h("footer", {}, closeButton(list)));
-  load();
+
+  async #load() {
+    const page = await get("approvals", { offset: this.#offset, actor: actor.get() });
+    this.#cards.update(page.questions, true);
+    fill(this.#count, page.total ? `${number(page.total)} waiting for you` : "Nothing is waiting for you.");
+    const turn = (/** @type {number} */ offset) => {
+      this.#offset = offset;
+      this.#refresh().then(() => this.#heading.scrollIntoView());
+    };
+    fill(this.#pager, pager(page, turn));
+  }
 }

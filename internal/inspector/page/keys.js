@@ -27,25 +27,27 @@ export function showKeys() {
 export function listenToKeys(list, current) {
   addEventListener("keydown", (event) => {
     const target = /** @type {Element} */ (event.target);
-    if (event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog, textarea, select, input:not([type=range])"))
+    if (
+      event.ctrlKey ||
+      event.metaKey ||
+      event.altKey ||
+      target.closest("dialog, textarea, select, input:not([type=range], [type=checkbox]), .long, .messages")
+    )
       return;
     const view = current();
     const move = (/** @type {number} */ by) => () => view?.choose(view.step + by * (event.shiftKey ? 10 : 1));
-    /** @type {Record<string, () => unknown>} */
+    /** @type {Record<string, (() => unknown) | undefined>} */
     const bindings = {
-      ArrowLeft: move(-1),
-      ArrowRight: move(1),
-      Home: () => view?.choose(0),
-      End: () => view?.choose(Infinity),
+      ...(view && { ArrowLeft: move(-1), ArrowRight: move(1), Home: () => view.choose(0), End: () => view.choose(Infinity) }),
       k: () => list.move(-1),
       j: () => list.move(1),
       "/": () => list.search.select(),
-      a: () => view?.element.querySelector("textarea")?.focus(),
+      a: () => /** @type {HTMLElement | null} */ (document.querySelector(".question form :is(input, select, textarea)"))?.focus(),
       "?": showKeys,
       ...(target.closest(".timeline") && { ArrowUp: move(-1), ArrowDown: move(1), PageUp: move(-100), PageDown: move(100) }),
     };
     if (!Object.hasOwn(bindings, event.key)) return;
     event.preventDefault();
-    bindings[event.key]();
+    bindings[event.key]?.();
   });
 }

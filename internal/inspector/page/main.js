@@ -1,73 +1,93 @@
-import { actor, get, keepToken } from "./api.js";
+/** @import { About } from "./types" */
+import { actor, get } from "./api.js";
 import { button, fill, h, named } from "./dom.js";
-import { showInbox } from "./inbox.js";
+import { Inbox } from "./inbox.js";
 import { listenToKeys, showKeys } from "./keys.js";
-import { currentRoute, linkTo } from "./route.js";
+import { comeBack, signOut, token } from "./login.js";
+import { currentRoute, linkTo, linkWith } from "./route.js";
 import { themeSwitch } from "./theme.js";
 import { ThreadView } from "./thread.js";
 import { ThreadList } from "./threads.js";
 import { messageOf, notice } from "./work.js";
 
-/** Moves a token out of the address, and so out of the history and of copied links. */
+/** Moves a token out of the address, and so out of the history and of copied links. Reports whether there was one. */
 function takeToken() {
-  const { token, thread, step } = currentRoute();
-  if (!token) return;
-  keepToken(token);
-  history.replaceState(null, "", thread ? linkTo(thread, step) : location.pathname);
+  const given = currentRoute().token;
+  if (!given) return false;
+  token.set(given);
+  history.replaceState(null, "", linkWith({ token: "" }));
+  return true;
 }
 
-/** @param {import("./types").About} about */
-function identity({ writable, actor: fallback, role }) {
-  if (role) return h("small", { title: "Your token gives this name and role" }, named(fallback), ` · ${role}`);
+/** @param {About} about */
+function identity({ writable, actor: user, role }) {
+  if (role) return h("small", { class: "identity", title: "Your token gives this name and role" }, named(user), ` · ${role}`);
   if (!writable) return h("span", "pill cancelled", "read-only");
   /** @type {HTMLInputElement} */
-  const name = h("input", { value: actor.get(), placeholder: fallback, oninput: () => actor.set(name.value) });
-  return h("label", { title: "The name that your answers and edits are recorded under" }, "Acting as", name);
+  const name = h("input", {
+    value: actor.get(),
+    placeholder: "your name",
+    oninput: () => actor.set(name.value),
+    onchange: () => dispatchEvent(new Event("acted")), // the inbox is that name's
+  });
+  addEventListener("named", () => (name.value = actor.get()));
+  return h("label", { class: "identity", title: "The name that your answers and edits are recorded under" }, "Acting as", name);
 }
 
-/** @param {import("./types").About} about @param {HTMLElement} theme */
+/** @param {About} about @param {HTMLElement} theme */
 function start(about, theme) {
-  /** @type {ThreadView | undefined} */
+  /** @type {ThreadView | Inbox | undefined} */
   let view;
   actor.role = about.role ?? "";
-  const welcome = h("main", "thread", h("p", "empty", "Threads appear here as soon as they run."));
-  const list = new ThreadList((first) => !view && first && location.replace(linkTo(first)));
-  const keys = button("?", showKeys, { class: "icon quiet", "aria-label": "Keyboard shortcuts" });
-  const brand = h(
+  const home = about.role === "user" && about.writable ? "inbox" : "threads";
+  // An export of one thread opens on that.
+  const list = new ThreadList(
+    about.writable,
+    (only) => !about.writable && !location.hash.slice(1) && location.replace(linkTo(only)),
+  );
+  const tab = (/** @type {string} */ name, /** @type {string} */ label) => {
+    const go = () => (location.hash = linkWith({ view: name === home ? "" : name, thread: "", step: "" }));
+    return button(label, go, { "data-view": name });
+  };
+  const tabs = [...(about.writable ? [tab("inbox", "Inbox")] : []), tab("threads", "Threads")];
+  const top = h(
     "header",
-    {},
+    "top",
     h("img", { src: "icon.svg", alt: "" }),
     h("b", {}, "foldgraph"),
-    h("span", "muted grow", "inspector"),
-    !!about.role && about.writable && button("Approvals", showInbox),
+    h("nav", { class: "grow", "aria-label": "Views" }, ...tabs),
+    identity(about),
+    !!about.role && button("Sign out", signOut, { class: "quiet" }),
+    theme,
+    button("?", showKeys, { class: "icon quiet keys-help", "aria-label": "Keyboard shortcuts" }),
   );
-  fill(
-    document.body,
-    h("aside", {}, brand, list.element, h("footer", {}, identity(about), h("span", "grow"), theme, keys)),
-    welcome,
-    notice,
-  );
+  fill(document.body, top, list.element, notice);
 
   function navigate() {
-    takeToken();
-    const { thread, step } = currentRoute();
-    if (!thread) return;
-    if (thread === view?.id) return view.choose(step ?? Infinity);
-    const old = view?.element ?? welcome;
+    if (takeToken()) return location.reload();
+    const { thread, step, view: wanted = home } = currentRoute();
+    const name = thread ? "thread" : wanted === "inbox" && about.writable ? "inbox" : "threads";
+    document.body.dataset.view = name;
+    document.title = `${thread || (name === "inbox" ? "Inbox" : "Threads")} · foldgraph`;
+    for (const tab of tabs) tab.ariaPressed = String(tab.dataset.view?.startsWith(name));
+    list.follow();
+    if (view instanceof ThreadView && view.id === thread) return view.choose(step ?? Infinity);
     view?.close();
-    view = new ThreadView(thread, step, about.writable);
-    old.replaceWith(view.element);
-    list.mark(thread);
-    document.title = `${thread} · foldgraph`;
+    view?.element.remove();
+    view = thread ? new ThreadView(thread, step, about.writable) : name === "inbox" ? new Inbox() : undefined;
+    if (view) list.element.after(view.element);
   }
   addEventListener("hashchange", navigate);
-  listenToKeys(list, () => view);
+  listenToKeys(list, () => (view instanceof ThreadView ? view : undefined));
   navigate();
 }
 
 const theme = themeSwitch();
+document.body.append(notice);
 takeToken();
-get("about").then(
-  (about) => start(about, theme),
-  (error) => fill(document.body, h("p", "empty", messageOf(error))),
-);
+comeBack()
+  .then(() => get("about"))
+  .then(
+    (about) => start(about, theme),
+    (error) => fill(document.body, h("p", "empty", messageOf(error))),
+  );

@@ -1,18 +1,32 @@
-// The address's fragment holds the thread and the step, so any view can be linked to.
+// The address's fragment holds the view, the thread, the step and the list's filters, so any view can be linked to.
 import { h, named } from "./dom.js";
 
-/** @param {string} thread @param {number} [step] */
-export function linkTo(thread, step) {
-  return `#${new URLSearchParams(step === undefined ? { thread } : { thread, step: String(step) })}`;
+const fragment = () => new URLSearchParams(location.hash.slice(1));
+
+/** The present address with some parameters changed. An empty one is removed. @param {Record<string, string | string[]>} changes */
+export function linkWith(changes) {
+  const next = fragment();
+  for (const [name, values] of Object.entries(changes)) {
+    next.delete(name);
+    for (const value of [values].flat()) if (value) next.append(name, value);
+  }
+  return `#${next}`;
 }
+
+/** @param {string} thread @param {number} [step] */
+export const linkTo = (thread, step) => linkWith({ view: "", thread, step: String(step ?? "") });
 
 /** @param {string} thread @param {number} [step] */
 export const threadLink = (thread, step) => h("a", { href: linkTo(thread, step) }, named(thread));
 
 export function currentRoute() {
-  const fragment = new URLSearchParams(location.hash.slice(1));
-  const step = fragment.get("step") ?? "";
-  return { token: fragment.get("token"), thread: fragment.get("thread"), step: /^\d+$/.test(step) ? Number(step) : undefined };
+  const { token, view, thread, step = "" } = Object.fromEntries(fragment());
+  return { token, view, thread, step: /^\d+$/.test(step) ? Number(step) : undefined };
+}
+
+export function currentFilters() {
+  const { search = "", status = "", graph = "", waits = "" } = Object.fromEntries(fragment());
+  return { search, status, graph, waits, where: fragment().getAll("where") };
 }
 
 let pending = 0;

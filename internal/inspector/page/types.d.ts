@@ -1,6 +1,6 @@
 // What the routes under api/ answer. A value always comes as text, never as JSON to parse.
 
-export type Status = "running" | "interrupted" | "failed" | "cancelled" | "done";
+export type Status = "running" | "interrupted" | "failed" | "cancelled" | "done" | "damaged";
 export type TaskState = "done" | "handled" | "failed" | "asking" | "waiting" | "running" | "scheduled" | "dropped" | "abandoned";
 
 export interface About {
@@ -8,17 +8,65 @@ export interface About {
   actor: string;
   role?: string;
 }
-export interface OpenApproval {
-  id: string;
-  graph: string;
-  node: string;
-  value: Value;
-  expires?: string;
-  form?: Value;
-  signed: boolean;
+export interface Plain {
+  key?: string;
+  kind: string;
+  text?: string;
+  items?: Plain[];
+  cut?: boolean;
+}
+export interface Input {
+  name: string;
+  title?: string;
+  help?: string;
+  type: string;
+  required?: boolean;
+  default?: string;
+  choices?: { label: string; json: string }[];
+  inputs?: Input[];
+}
+export interface ToolCall {
+  name: string;
+  description?: string;
+  args: Plain;
+  result?: Message;
+}
+export interface Message {
+  role: string;
+  name?: string;
+  text: string;
+  cut?: boolean;
+  parts?: string[];
+  calls?: ToolCall[];
+  error?: boolean;
+}
+export interface Piece {
+  task: string;
+  step: number;
+  message: string;
+  text: string;
+}
+export interface Decision {
+  step: number;
+  is_step?: boolean;
+  kind: string;
+  text?: string;
+  time: string;
+  actor?: string;
+  grade: "claimed" | "authenticated" | "signed";
+  reason?: string;
+  override?: boolean;
+  node?: string;
+  interrupt?: string;
+  approved?: boolean;
+  value?: Plain;
+}
+export interface Seal {
+  state: "none" | "part" | "whole" | "broken";
+  step: number;
 }
 export interface Inbox {
-  approvals: OpenApproval[];
+  questions: Question[];
   total: number;
   offset: number;
   page: number;
@@ -26,6 +74,7 @@ export interface Inbox {
 export interface Value {
   json: string;
   cut?: boolean;
+  late?: boolean;
   kind: string;
   items?: number;
 }
@@ -52,6 +101,7 @@ export interface Listed {
   step: number;
   last_activity: string;
   waiting?: Wait[];
+  no_worker?: string;
 }
 export interface Listing {
   threads: Listed[];
@@ -59,6 +109,8 @@ export interface Listing {
   offset: number;
   page: number;
   counts: Record<string, number>;
+  graphs?: string[];
+  waits?: string[];
   unreadable?: number;
 }
 
@@ -74,6 +126,8 @@ export interface Row {
   next?: Tally[];
   failures?: number;
   from?: number;
+  abandoned?: Tally[];
+  undoes?: string;
 }
 export interface Place {
   thread: string;
@@ -86,17 +140,22 @@ export interface Forks {
 export interface Question {
   id: string;
   node: string;
-  value: Value;
+  graph?: string;
+  thread?: string;
+  since?: string;
+  value?: Plain;
+  calls?: ToolCall[];
   expires?: string;
-  default?: Value;
+  default?: Plain;
   approval?: Approval;
 }
 export interface Approval {
   group?: string;
   not: string[];
   need: number;
+  given: number;
   by: string[];
-  form?: Value;
+  form?: Input;
   signed: boolean;
 }
 export interface Progress {
@@ -118,6 +177,9 @@ export interface Thread {
   from: number;
   rows: Row[];
   origins: Place[];
+  decided: number;
+  decisions: Decision[];
+  tokens: { input: number; output: number };
   progress: Progress[];
   questions: Question[];
   asked: number;
@@ -147,7 +209,7 @@ export interface Change {
 export interface Step {
   step: number;
   version: string;
-  reason?: string;
+  chat?: string;
   changes: Change[];
   fields: { name: string; value: Value }[];
   warnings: string[];
@@ -226,6 +288,9 @@ export interface Routes {
   tasks: Tasks;
   value: Value;
   graph: Drawing;
+  graphs: Input[];
+  messages: { messages: Message[]; earlier: number };
+  seal: Seal;
   forks: Forks;
   verify: Verdict;
 }

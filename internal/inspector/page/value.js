@@ -29,7 +29,10 @@ function highlight(json) {
 }
 
 /** @param {Value} value */
-export const inline = (value) => h("pre", "json", ...highlight(honest(value.json)), value.cut && h("span", "muted", " …"));
+export function inline({ json, cut, late }) {
+  const parts = late ? ["… ", h("span", "string", honest(json))] : highlight(honest(json));
+  return h("pre", "json", ...parts, cut && h("span", "muted", " …"));
+}
 
 /** @param {Value} value */
 export const summary = ({ kind, items }) => (items ? plural(items, kind === "list" ? "item" : "key") : "");

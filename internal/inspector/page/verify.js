@@ -7,12 +7,32 @@ import { coalesce } from "./work.js";
 // Verifying folds the whole thread, so a longer one is verified only on request.
 const MAX_UNASKED_STEPS = 2000;
 
+/** @param {string} cause @param {boolean} stopsShort */
+const damageWarning = (cause, stopsShort) =>
+  h(
+    "div",
+    { class: "callout failed damage", role: "alert" },
+    h("h2", {}, "This log is damaged or has been altered. Do not rely on it."),
+    h("p", {}, cause),
+    stopsShort && h("small", {}, "It is shown only up to the fault, and the last step before that may have been altered too."),
+  );
+
+/** Says how much of a thread the ledger has sealed. @param {import("./types").Seal} seal */
+export function sealBadge({ state, step }) {
+  if (state === "none") return null;
+  if (state === "broken") return h("span", "pill failed", "Not the log that was sealed");
+  const title = "As the ledger says. To check that with the public key, run replay verify --key.";
+  return h("span", { class: "pill sealed", title }, state === "whole" ? "Sealed" : `Sealed up to step ${step}`);
+}
+
 /** A button that shows whether the log verifies, and on a click, the details. */
 export class Verifier {
   #head = "";
   #verified = "";
   /** @type {import("./types").Verdict | undefined} */
   #verdict;
+  #damage = "";
+  warning = h("div");
   element = button("Verify", () => this.#explain(), { title: "Fold the log again from its first event, and check every record" });
   #verify = coalesce(async () => {
     this.#verified = this.#head;
@@ -21,6 +41,7 @@ export class Verifier {
     const verdict = await get("verify", { id: this.id }).finally(() => this.#draw("Verify"));
     this.#verdict = verdict;
     if (this.#verified !== this.#head) return;
+    this.#warn();
     if (verdict.faults.length) this.#draw(`✕ ${plural(verdict.faults.length, "fault")}`, "failed");
     else this.#draw("✓ Verified", "done");
   });
@@ -31,11 +52,17 @@ export class Verifier {
   }
 
   /** @param {import("./types").Thread} thread */
-  update({ head, status, step }) {
+  update({ head, status, step, damage = "" }) {
     if (head === this.#head) return;
-    this.#head = head;
+    [this.#head, this.#damage] = [head, damage];
+    this.#warn();
     this.#draw("Verify");
     if (status !== "running" && step <= MAX_UNASKED_STEPS) this.#verify();
+  }
+
+  #warn() {
+    const fault = this.#verdict?.faults[0];
+    fill(this.warning, this.#damage ? damageWarning(this.#damage, true) : fault && damageWarning(fault, false));
   }
 
   /** @param {string} text @param {string} [state] */

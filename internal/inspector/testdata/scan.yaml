@@ -1,0 +1,4 @@
+name: scan
+nodes:
+  read: {queue: ocr}
+edges: [{from: START, to: read}]
