@@ -94,9 +94,9 @@ func (t target) addDocuments(root string) error {
 	if err := os.WriteFile(filepath.Join(root, "THIRD_PARTY_NOTICES.txt"), notices, 0o644); err != nil {
 		return err
 	}
-	// The manual, and all that it links to.
-	paths, err := exec.Command("git", "ls-files", "-z", "README.md", "CONTRIBUTING.md", "LICENSE*", "docs", "examples",
-		"internal/httpapi/openapi.yaml", ":!*_test.go").Output()
+	// The manual and what it links to, with the SDKs, which are in no registry.
+	paths, err := exec.Command("git", "ls-files", "-z", "*.md", "LICENSE*", "*api.txt", "docs", "examples", "deploy",
+		"sdk", "internal/httpapi/openapi.yaml", ":!*_test.go", ":!sdk/*/test*").Output()
 	if err != nil {
 		return fmt.Errorf("listing the manual with git ls-files: %w", err)
 	}
