@@ -5,6 +5,8 @@ import (
 	"iter"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 )
@@ -79,7 +81,7 @@ func (s *Store) hasMark(ctx context.Context, stream string, mark Mark) (bool, er
 	case next.Seq != 0 && events.TimeOf(next.Time) < mark.Time:
 		return false, nil
 	}
-	// The event has been deleted, so its time must lie between those of its neighbors.
+	// The event has been deleted, so its time must lie between those of its neighbors, or follow the stream's creation.
 	for from, back := mark.Seq-1, uint64(1); from > 0; back *= 2 {
 		from -= min(back, from)
 		earlier, err := s.link.Next(ctx, stream, ">", from)
@@ -90,7 +92,8 @@ func (s *Store) hasMark(ctx context.Context, stream string, mark Mark) (bool, er
 			return events.TimeOf(earlier.Time) <= mark.Time, nil
 		}
 	}
-	return true, nil
+	info, err := s.link.FindStream(ctx, jetstream.StreamConfig{Name: stream}, false)
+	return err == nil && events.TimeOf(info.Created) <= mark.Time, err
 }
 
 func (s *Store) hasReached(ctx context.Context, stream string, seq uint64) (bool, error) {

@@ -282,6 +282,8 @@ func TestACursorOfAnotherLogIsRefused(t *testing.T) {
 	other.Report("b")
 	other.Delete("b")
 	wantForeign(t, other, lost, "at a deleted event")
+	other.Delete("a")
+	wantForeign(t, other, lost, "when all events up to it are deleted")
 	wider := logtest.Open(t, streams.Config{Dir: t.TempDir(), LazySync: true, Streams: 2})
 	wantForeign(t, wider, lost, "by more streams")
 }
