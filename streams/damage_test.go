@@ -206,3 +206,27 @@ func TestErasingAndPurgingAreNoDamage(t *testing.T) {
 	}
 	check(t, natstest.Open(t, cfg).CheckFiles())
 }
+
+func TestARepeatedRestoreThatIsKilledAtItsStartCanBeRepeated(t *testing.T) {
+	t.Parallel()
+	ctx, cfg := t.Context(), streams.Config{Dir: t.TempDir()}
+	check(t, natstest.Open(t, cfg).Close()) // so the inventory lists its streams before any restore
+	inventory := filepath.Join(cfg.Dir, "foldgraph.open")
+	for range 2 {
+		restore := must(streams.BeginRestore(ctx, cfg))
+		atTheKill := must(os.ReadFile(inventory))
+		check(t, restore.Add(ctx, streams.Item{Type: streams.ItemDefinition, Name: "v", Data: []byte("a definition")}))
+		check(t, restore.Close())
+		asAfterACrash(t, cfg.Dir)
+		check(t, os.WriteFile(inventory, atTheKill, 0o600))
+	}
+	check(t, os.RemoveAll(streamFile(cfg.Dir, "FG_DATA"))) // as a repeat does first
+
+	third := must(streams.BeginRestore(ctx, cfg))
+	check(t, third.Finish(ctx))
+	check(t, third.Close())
+	check(t, os.RemoveAll(streamFile(cfg.Dir, "FG_DATA")))
+	if _, err := streams.Open(ctx, cfg); !errors.Is(err, streams.ErrDamaged) {
+		t.Errorf("a loss after the restore has finished gives %v", err)
+	}
+}

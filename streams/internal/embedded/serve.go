@@ -34,6 +34,9 @@ func (s *Supervisor) serve() error {
 	if err != nil {
 		return err
 	}
+	if err := s.dir.files().ForgetHalfRestored(); err != nil {
+		return err
+	}
 	if err := s.checkFiles(filestore.Recent); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/foldgraph/foldgraph/streams/internal/atomicfile"
+	"github.com/foldgraph/foldgraph/streams/internal/layout"
 )
 
 const (
@@ -64,20 +65,31 @@ func (d Dir) streamPath(name string) string {
 	return filepath.Join(string(d), ServerDir, "$G", "streams", name)
 }
 
-// takeInventory leaves out the streams of other programs, whose files may shrink.
+// settingsOf is empty if the server has not written them yet.
+func (d Dir) settingsOf(stream string) []byte {
+	settings, _ := os.ReadFile(filepath.Join(d.streamPath(stream), "meta.inf"))
+	return settings
+}
+
+// isHalfRestored reports whether a stream of the truth is of a restore that has not finished.
+// A repeat of that restore deletes it, which is no loss.
+func (d Dir) isHalfRestored(stream string) bool {
+	first := truthName.ReplaceAllString(stream, "_EVENTS")
+	return bytes.Contains(d.settingsOf(first), []byte(strconv.Quote(layout.MetaRestoring)))
+}
+
+// takeInventory leaves out the streams that may shrink: those of other programs, and those that are half restored.
 func (d Dir) takeInventory(earlier inventory) (inventory, error) {
 	streams, err := readDirIfAny(d.streamPath(""))
 	found := inventory{}
 	for _, stream := range streams {
 		name := stream.Name()
-		if !truthName.MatchString(name) {
+		if !truthName.MatchString(name) || d.isHalfRestored(name) {
 			continue
 		}
-		if _, known := earlier[name]; !known {
-			settings, _ := os.ReadFile(filepath.Join(d.streamPath(name), "meta.inf")) // it may not be written yet
-			if !bytes.Contains(settings, []byte(`"description":"foldgraph`)) {
-				continue
-			}
+		_, known := earlier[name]
+		if !known && !bytes.Contains(d.settingsOf(name), []byte(`"description":"foldgraph`)) {
+			continue
 		}
 		found[name], err = listFiles(d.streamPath(name))
 		if err != nil {
@@ -136,6 +148,20 @@ func (d Dir) saveInventory(name string, files inventory) error {
 		return err
 	}
 	return atomicfile.Write(d.path(name), data)
+}
+
+// ForgetHalfRestored takes out of the inventory the streams that it listed before their restore began.
+func (d Dir) ForgetHalfRestored() error {
+	last, closed := d.lastInventory()
+	listed := len(last)
+	maps.DeleteFunc(last, func(stream string, _ streamFiles) bool { return d.isHalfRestored(stream) })
+	switch {
+	case len(last) == listed:
+		return nil
+	case closed:
+		return d.saveInventory(closedFile, last)
+	}
+	return d.saveInventory(openFile, last)
 }
 
 // MarkOpen records that a server is about to change the files. It needs no free space.
