@@ -88,7 +88,7 @@ func (s *Store) PurgeAgain(ctx context.Context, key events.Key, erase bool) erro
 	return s.Purge(ctx, key, seq, erase)
 }
 
-// Unpurged returns the tombstones of the threads that still have a write, a large value or a
+// Unpurged returns the tombstones of the threads that still have another event, a large value or a
 // notice, as a process leaves them that dies during or just after their deletion.
 func (s *Store) Unpurged(ctx context.Context) ([]Entry, error) {
 	var tombstones []Entry
@@ -116,12 +116,12 @@ func (s *Store) Unpurged(ctx context.Context) ([]Entry, error) {
 		having[events.Key(layout.LastToken(subject[:strings.LastIndexByte(subject, '.')]))] = true
 	}
 	for partition, index := range s.names.StreamOf {
-		subjects, err := s.link.Subjects(ctx, s.streams[index], s.names.EventsIn(strconv.Itoa(partition)))
+		counts, err := s.link.Counts(ctx, s.streams[index], s.names.EventsIn(strconv.Itoa(partition)))
 		if err != nil {
 			return nil, err
 		}
-		for _, subject := range subjects {
-			if s.names.IsWrite(subject) {
+		for subject, count := range counts {
+			if s.names.IsWrite(subject) || count > 1 {
 				having[events.Key(layout.LastToken(subject))] = true
 			}
 		}

@@ -101,3 +101,18 @@ func TestAMissingBlobOfARecordIsAnError(t *testing.T) {
 	_, err := s.Head(t.Context(), key)
 	wantError(t, err, streams.ErrDamaged)
 }
+
+// Writes are purged first, and a thread may never have had one.
+func TestADeletionThatHasLeftOnlyRecordsIsFound(t *testing.T) {
+	t.Parallel()
+	s, key := natstest.Open(t, streams.Config{Dir: t.TempDir(), LazySync: true}), events.KeyOf("t")
+	const tombstone = `{"v":1,"type":"delete","thread":"t","status":"deleted"}`
+	seq := commit(t, s, key, commit(t, s, key, 0, "the input"), tombstone)
+	if found := must(s.Unpurged(t.Context())); len(found) != 1 {
+		t.Errorf("before its purge, %d are found", len(found))
+	}
+	check(t, s.Purge(t.Context(), key, seq, true))
+	if found := must(s.Unpurged(t.Context())); len(found) != 0 {
+		t.Errorf("after its purge, %d are found", len(found))
+	}
+}

@@ -172,23 +172,27 @@ func (l *Link) State(ctx context.Context, stream string) (StreamState, error) {
 	return *a.State, err
 }
 
-// Subjects lists, sorted, those that match filter and hold a message. It reads
-// the server's index, and no message.
+// Subjects lists, sorted, those that match filter and hold a message.
 func (l *Link) Subjects(ctx context.Context, stream, filter string) ([]string, error) {
+	counts, err := l.Counts(ctx, stream, filter)
+	return slices.Sorted(maps.Keys(counts)), err
+}
+
+// Counts says how many messages each of the [Link.Subjects] holds. It reads the server's index, and no message.
+func (l *Link) Counts(ctx context.Context, stream, filter string) (map[string]uint64, error) {
 	request := struct {
 		Filter string `json:"subjects_filter"`
 		Offset int    `json:"offset"`
 	}{Filter: filter}
-	var all []string
+	all := map[string]uint64{}
 	for {
 		a, err := l.call(ctx, apiInfo+stream, Encode(request))
 		if err != nil || a.State == nil {
 			return nil, err
 		}
-		all = slices.AppendSeq(all, maps.Keys(a.State.Subjects))
+		maps.Copy(all, a.State.Subjects)
 		if request.Offset += len(a.State.Subjects); len(a.State.Subjects) == 0 || request.Offset >= a.Total {
-			slices.Sort(all)
-			return slices.Compact(all), nil
+			return all, nil
 		}
 	}
 }
