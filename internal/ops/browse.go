@@ -30,7 +30,9 @@ func (e *Engine) Calls(ctx context.Context, request ThreadRequest, page views.Ca
 	if err := e.admitRead(ctx, request); err != nil {
 		return nil, err
 	}
-	if e.index != nil {
+	// A short thread is soon folded, and then does not wait for an index that is behind or being built.
+	header, err := e.reader.Header(ctx, request.Thread)
+	if err == nil && header.Step >= views.LongThread && e.index != nil {
 		calls, known, err := index.CallsOn(ctx, e.index, request.Thread, page)
 		if known || err != nil {
 			return calls, err

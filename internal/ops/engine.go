@@ -133,7 +133,7 @@ func startRunner(
 // those that read or change one thread, which need no more than the runner's log.
 func New(backend Backend) *Engine {
 	e := &Engine{runner: backend.Runner, store: backend.Store, memory: backend.Memory, logger: zap.NewNop()}
-	e.webhookHosts = backend.WebhookHosts
+	e.index, e.webhookHosts = backend.Index, backend.WebhookHosts
 	if e.store != nil {
 		e.views, e.users = views.New(e.store), users.New(e.store)
 		e.reader, e.prover = e.views.Reader(), ledger.NewProver(e.store)

@@ -122,11 +122,8 @@ func (e *Engine) finishErasures(ctx context.Context, deletions ...*Deletion) err
 			return err
 		}
 	}
-	shared, err := e.store.Scrub(ctx, since.Std())
+	shared, err := e.scrub(ctx, since)
 	if err != nil {
-		return err
-	}
-	if err := e.eraseFromIndex(ctx); err != nil {
 		return err
 	}
 	forks, err := e.views.Lineages(ctx)
@@ -152,8 +149,17 @@ func (e *Engine) finishErasures(ctx context.Context, deletions ...*Deletion) err
 	return nil
 }
 
+// scrub clears the files that all threads share of those that have been erased. None of them is older than since.
+func (e *Engine) scrub(ctx context.Context, since events.Time) (unreached []events.Remnant, _ error) {
+	unreached, err := e.store.Scrub(ctx, since.Std())
+	if err != nil {
+		return nil, err
+	}
+	return unreached, e.eraseFromIndex(ctx)
+}
+
 // CleanUp removes what processes that died have left: copies that did not finish,
-// and the writes, large values and notices of deleted threads.
+// and the events, large values and notices of deleted threads.
 func (e *Engine) CleanUp(ctx context.Context) error {
 	if _, err := e.store.RemoveUnfinishedCopies(ctx); err != nil {
 		return err

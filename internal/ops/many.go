@@ -163,11 +163,15 @@ func (e *Engine) DeleteMany(ctx context.Context, r DeleteManyRequest) ([]*Deleti
 	if deletions == nil || ctx.Err() != nil {
 		return deletions, err
 	}
-	return deletions, errors.Join(err, e.finishDeletions(ctx, deletions))
+	return deletions, errors.Join(err, e.finishDeletions(ctx, deletions, r.Erase))
 }
 
-func (e *Engine) finishDeletions(ctx context.Context, deletions []*Deletion) error {
+func (e *Engine) finishDeletions(ctx context.Context, deletions []*Deletion, erase bool) error {
 	if err := e.CleanUp(ctx); err != nil {
+		return err
+	}
+	if erase && len(deletions) == 0 { // an earlier try may have deleted them all, and been cut short
+		_, err := e.scrub(ctx, 0)
 		return err
 	}
 	return e.finishErasures(ctx, deletions...)

@@ -62,7 +62,8 @@ func (e *Engine) Prune(ctx context.Context, request PruneRequest) ([]*Pruned, er
 	for i, result := range results {
 		deletions[i] = result.Deletion
 	}
-	return results, errors.Join(failure, e.finishDeletions(ctx, deletions), e.memory.NewSweeper().Sweep(ctx))
+	failure = errors.Join(failure, e.finishDeletions(ctx, deletions, request.Erase))
+	return results, errors.Join(failure, e.memory.NewSweeper().Sweep(ctx))
 }
 
 func (e *Engine) pruneOne(ctx context.Context, request PruneRequest, thread Summary) (_ *Pruned, err error) {

@@ -1,16 +1,20 @@
 package ops_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/index"
 	"github.com/foldgraph/foldgraph/internal/index/sqlite"
 	"github.com/foldgraph/foldgraph/internal/logtest"
+	"github.com/foldgraph/foldgraph/internal/natstest"
 	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/foldgraph/foldgraph/internal/watch"
@@ -121,9 +125,33 @@ func TestCallsAreTheSameWithAndWithoutAnIndex(t *testing.T) {
 		for _, call := range want {
 			call.From, call.Until = watch.Cursor{}, watch.Cursor{}
 		}
-		got := logtest.Must(indexed.Calls(ctx, ops.ThreadRequest{Thread: "t"}, page))(t)
+		got, _, err := index.CallsOn(ctx, indexed.Backend().Index, "t", page)
+		logtest.Check(t, err)
 		logtest.WantJSON(t, fmt.Sprintf("%+v", values(got)), logtest.Encoded(t, fmt.Sprintf("%+v", values(want))))
 	}
+}
+
+// unreadyIndex stands for one that is being built.
+type unreadyIndex struct{ index.Index }
+
+func (unreadyIndex) Select(context.Context, string, ...any) (*index.Result, error) {
+	return nil, context.DeadlineExceeded
+}
+
+func TestOnlyALongThreadsCallsWaitForTheIndex(t *testing.T) {
+	plain, indexed := twoEngines(t)
+	runLoan(t, plain, ops.Caller{}, "short", nil, "end")
+	long := ops.RunRequest{Graph: logtest.Parse(t, logtest.Counting(70)), Thread: "long", Wait: ops.UntilStopped}
+	long.Input = map[string]any{}
+	logtest.Must(plain.Run(t.Context(), long))(t)
+	backend := indexed.Backend()
+	backend.Index = unreadyIndex{}
+	unready, page := ops.New(backend), views.CallPage{Limit: 10}
+	if calls := logtest.Must(unready.Calls(t.Context(), ops.ThreadRequest{Thread: "short"}, page))(t); len(calls) != 1 {
+		t.Errorf("got %d calls", len(calls))
+	}
+	_, err := unready.Calls(t.Context(), ops.ThreadRequest{Thread: "long"}, page)
+	logtest.WantError(t, err, "deadline")
 }
 
 func values[T any](pointers []*T) (all []T) {
@@ -169,4 +197,41 @@ func TestABulkActionMatchesEachThreadAgain(t *testing.T) {
 	request := ops.DeleteManyRequest{Many: ops.Many{Where: "state->>'v' = 1", Bulk: bulk}}
 	deleted := logtest.Must(indexed.DeleteMany(t.Context(), request))(t)
 	logtest.WantJSON(t, []any{deleted, skipped}, `[[{"thread": "stays", "status": "deleted"}], ["changes"]]`)
+}
+
+func TestARepeatFinishesAnErasureOfManyThatWasCutShort(t *testing.T) {
+	const secret = "top-secret"
+	for name, erase := range map[string]func(context.Context, *ops.Engine, ops.Bulk) error{
+		"delete": func(ctx context.Context, e *ops.Engine, bulk ops.Bulk) error {
+			_, err := e.DeleteMany(ctx, ops.DeleteManyRequest{Many: ops.Many{Where: "1", Bulk: bulk}, Erase: true})
+			return err
+		},
+		"prune": func(ctx context.Context, e *ops.Engine, bulk ops.Bulk) error {
+			_, err := e.Prune(ctx, ops.PruneRequest{Erase: true, Bulk: bulk})
+			return err
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, e := twoEngines(t)
+			dir := e.Backend().Store.Dir()
+			logtest.Check(t, os.WriteFile(index.DefaultFile(e.Backend().Store), []byte("is made anew"), 0o600))
+			runLoan(t, e, ops.Caller{}, "t", secret, "end")
+			logtest.Check(t, e.Backend().Index.Erase(t.Context())) // which brings the file up to date
+
+			ctx, interrupt := context.WithCancel(t.Context())
+			defer interrupt()
+			logtest.WantError(t, erase(ctx, e, ops.Bulk{Progress: func(done, total int) {
+				if done == total {
+					interrupt()
+				}
+			}}), "canceled")
+			if len(natstest.FilesHolding(t, dir, secret)) == 0 {
+				t.Fatal("nothing was left to erase")
+			}
+			logtest.Check(t, erase(t.Context(), e, ops.Bulk{}))
+			if files := natstest.FilesHolding(t, dir, secret); len(files) > 0 {
+				t.Errorf("it is still in %v", files)
+			}
+		})
+	}
 }

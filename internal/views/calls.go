@@ -38,8 +38,8 @@ func (l *Log) Calls(ctx context.Context, thread string) ([]*Call, error) {
 	return list.calls, nil
 }
 
-// A thread of fewer steps is folded whole to find a call.
-const longThread = 64
+// LongThread is the number of steps below which a thread is folded whole to find its calls.
+const LongThread = 64
 
 // Call returns nil if the thread has no such call. It first looks among the latest, which are those that are waited for.
 func (l *Log) Call(ctx context.Context, thread, id string) (*Call, error) {
@@ -59,11 +59,11 @@ func (l *Log) Call(ctx context.Context, thread, id string) (*Call, error) {
 // recentCall looks at the records of the thread's latest call, and of a few steps before that.
 func (l *Log) recentCall(ctx context.Context, thread, id string) (*Call, error) {
 	header, err := l.reader.Header(ctx, thread)
-	if err != nil || header.Step < longThread {
+	if err != nil || header.Step < LongThread {
 		return nil, err
 	}
 	t, err := l.reader.Open(ctx, thread)
-	if err != nil || t.StepBefore() < longThread {
+	if err != nil || t.StepBefore() < LongThread {
 		return nil, err
 	}
 	t, err = l.reader.At(ctx, thread, t.StepBefore()-8)
