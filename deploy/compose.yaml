@@ -41,6 +41,8 @@ services:
       NATS_PASSWORD: ${NATS_PASSWORD:?set it in .env}
       FOLDGRAPH_TOKEN: ${FOLDGRAPH_TOKEN:?set it in .env}
       FOLDGRAPH_CALLBACK_KEY: ${FOLDGRAPH_CALLBACK_KEY:?set it in .env}
+      FOLDGRAPH_INDEX: index.db # in /data; without it, each start reads the whole log into memory
+    volumes: ["engine:/data"]
     ports: ["127.0.0.1:2024:2024"]
     depends_on: [nats1, nats2, nats3]
     restart: unless-stopped # also if it starts before the servers have formed a cluster
@@ -50,6 +52,7 @@ configs:
   nats: {file: nats.conf}
 
 volumes:
+  engine:
   nats1:
   nats2:
   nats3:
