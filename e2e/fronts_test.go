@@ -230,6 +230,7 @@ var scenarios = []scenario{
 func TestTheFrontsAgree(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
+	t.Run("filters", w.filtersAgree)
 	for _, name := range []string{"go", "commands", "nats", "http", "inspector"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

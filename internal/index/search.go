@@ -57,7 +57,6 @@ func narrow(s *views.Search) (*conditions, error) {
 	}
 	if s.Activity != "" {
 		where.add(activitySQL()+" = ?", string(s.Activity))
-		where.add("status IN (" + statusesOf(s.Activity) + ")") // which SQLite can look up
 	}
 	for _, c := range s.Values {
 		if test, operand := comparison("state", c); test != "" {
@@ -108,17 +107,6 @@ func activitySQL() string {
 			status, views.ActivityOf(status, 1), views.ActivityOf(status, 0))
 	}
 	return "CASE status" + cases.String() + " END"
-}
-
-// statusesOf lists, as SQL, the statuses that a thread with an activity may have.
-func statusesOf(activity views.Activity) string {
-	var statuses []string
-	for _, status := range views.Statuses {
-		if views.ActivityOf(status, 0) == activity || views.ActivityOf(status, 1) == activity {
-			statuses = append(statuses, "'"+string(status)+"'")
-		}
-	}
-	return strings.Join(statuses, ", ")
 }
 
 func orderOf(s *views.Search) string {
