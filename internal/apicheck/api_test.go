@@ -24,11 +24,11 @@ const (
 var (
 	add = flag.Bool("add", false, "add the new names of the whole packages to api.txt; none is ever removed")
 	// whole are the packages that promise every name that they export.
-	whole = []string{module, module + "/foldgraphtest"}
+	whole = []string{module, module + "/foldgraphtest", module + "/sqliteindex"}
 	// partial are those that promise only what api.txt lists.
 	partial = []string{module + "/events", module + "/fold", module + "/graph", module + "/streams"}
 	// ourName matches a name of one of those packages.
-	ourName = regexp.MustCompile(`\b(foldgraph|foldgraphtest|events|fold|graph|nodes|streams)\.[A-Z]\w*`)
+	ourName = regexp.MustCompile(`\b(foldgraph|foldgraphtest|sqliteindex|events|fold|graph|nodes|streams)\.[A-Z]\w*`)
 )
 
 func TestEveryPromiseIsKept(t *testing.T) {
