@@ -98,10 +98,16 @@ func checkCondition(condition string) error {
 	return nil
 }
 
+// oneAtATime is held for a user's query, since SQLite's heap limit and collations are the whole process's.
+var oneAtATime sync.Mutex
+
 // guarded runs a user's query.
 func (db *database) guarded(
 	ctx context.Context, timeout time.Duration, query string, args ...any,
 ) (*index.Result, error) {
+	oneAtATime.Lock()
+	defer oneAtATime.Unlock()
+	notATime = ""
 	denied := false
 	decide := func(action driver.AuthorizerActionCode, table, function, _, _ string) driver.AuthorizerReturnCode {
 		if onlyReads(action, table, function) {
@@ -122,6 +128,9 @@ func (db *database) guarded(
 		return nil, faulty(failure)
 	}
 	switch {
+	case err == nil && notATime != "": // as text, '31/01/2030' is later than every time
+		return nil, refusal.WrongCall("the SQL compares a time with %.40q, which is no time; "+
+			"write '2030-01-31', '2030-01-31 09:00' or datetime('now', '-1 hour')", notATime)
 	case err == nil || isFault(err):
 		return result, err
 	case ctx.Err() != nil:
@@ -172,7 +181,8 @@ func onlyReads(action driver.AuthorizerActionCode, table, function string) bool 
 	return false
 }
 
-// The driver has no call for SQLite's heap limit, so these two use SQLite's own API.
+// These two call SQLite's documented C API, which the driver exports as lib. PRAGMA hard_heap_limit would not do:
+// it has no effect unless memory is counted, which no pragma turns on, and it can never lift a limit.
 
 // init has SQLite count its memory, which it must be told before its first connection.
 func init() {
@@ -183,16 +193,11 @@ func init() {
 	lib.Xsqlite3_config(tls, lib.SQLITE_CONFIG_MEMSTATUS, on)
 }
 
-// heapLimit is held while there is one, since it is the whole process's.
-var heapLimit sync.Mutex
-
 func limitHeap() (lift func()) {
-	heapLimit.Lock()
 	tls := libc.NewTLS()
 	before := lib.Xsqlite3_hard_heap_limit64(tls, lib.Xsqlite3_memory_used(tls)+maxMemory)
 	return func() {
 		lib.Xsqlite3_hard_heap_limit64(tls, before)
 		tls.Close()
-		heapLimit.Unlock()
 	}
 }

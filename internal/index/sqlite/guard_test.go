@@ -89,6 +89,16 @@ func TestTimesCompareAsTimesHoweverTheyAreSpelt(t *testing.T) {
 		}
 		x.want(`SELECT DISTINCT ended_at BETWEEN datetime('now', '-1 hour') AND datetime('now', '+1 second'),
 			ended_at >= date(ended_at) FROM tasks`, `[[1, 1]]`)
+		for _, condition := range []string{
+			"updated_at < '31/01/2030'", "updated_at < '2030-1-5'", "created_at > unixepoch() - 60",
+			"updated_at < 'yesterday'", "updated_at BETWEEN '2020' AND '2030-01-31 10:00 CET'",
+		} {
+			_, err := x.Where(t.Context(), condition)
+			WantError(t, err, "which is no time")
+		}
+		WantJSON(t, Must(x.Where(t.Context(), "updated_at BETWEEN '2020' AND '9999-12' AND created_at <> ''"))(t), `["t"]`)
+		x.want(`SELECT strftime('%H', updated_at) < 'x', substr(updated_at, 11, 1) = 'T', coalesce(created_at, '-') <> '-',
+			max(updated_at) <> 'never' FROM threads`, `[[1, 1, 1, 1]]`)
 		x.want("WITH threads AS (SELECT thread FROM runs) SELECT * FROM threads", `[["t"]]`)
 	}
 }

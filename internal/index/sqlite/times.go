@@ -7,7 +7,6 @@ import (
 
 	driver "modernc.org/sqlite"
 
-	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/index"
 )
 
@@ -22,24 +21,28 @@ func init() {
 	})
 }
 
-var timeLayouts = []string{"2006-01-02T15:04:05", time.RFC3339, "2006-01-02T15:04", "2006-01-02T15:04Z07:00"}
+// notATime is a text that the running query has compared with a time. A collation cannot
+// fail, so it leaves that here. It is guarded by [oneAtATime].
+var notATime string
 
-// asStored spells a time as the tables do. Any other text, such as a date, stays as it is.
+var timeLayouts = []string{
+	time.DateOnly, "2006-01-02T15:04:05", time.RFC3339, "2006-01-02T15:04", "2006-01-02T15:04Z07:00", "2006-01", "2006",
+}
+
+// asStored spells a time as the tables do.
 func asStored(text string) string {
 	const stored = "2006-01-02T15:04:05.000Z"
-	if len(text) <= len(time.DateOnly) {
-		return text
-	}
 	withT := strings.Replace(text, " ", "T", 1)
-	if len(text) == len(stored) && strings.HasSuffix(text, "Z") {
+	if text == "" || len(text) == len(stored) && strings.HasSuffix(text, "Z") && text[len("2006")] == '-' {
 		return withT
 	}
 	for _, layout := range timeLayouts {
 		instant, err := time.Parse(layout, withT)
 		if err == nil {
-			return events.TimeOf(instant).String()
+			return instant.UTC().Format(stored)
 		}
 	}
+	notATime = strings.Clone(text)
 	return text
 }
 
