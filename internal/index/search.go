@@ -47,6 +47,9 @@ func Candidates(ctx context.Context, ix Index, s *views.Search, limit int) ([]vi
 	return all, nil
 }
 
+// maxNarrowing is how many of a filter's conditions become SQL. SQLite refuses a thousand.
+const maxNarrowing = 32
+
 func narrow(s *views.Search) (*conditions, error) {
 	where, err := conditionsOf(s.Filter())
 	if err != nil {
@@ -58,12 +61,12 @@ func narrow(s *views.Search) (*conditions, error) {
 	if s.Activity != "" {
 		where.add(activitySQL()+" = ?", string(s.Activity))
 	}
-	for _, c := range s.Values {
+	for _, c := range s.Values[:min(len(s.Values), maxNarrowing)] {
 		if test, operand := comparison("state", c); test != "" {
 			where.add(test+" OR instr(large_fields, ?)", operand, `"`+c.Path[0]+`"`)
 		}
 	}
-	for _, c := range s.Metadata {
+	for _, c := range s.Metadata[:min(len(s.Metadata), maxNarrowing)] {
 		test, operand := comparison("metadata", c)
 		switch {
 		case test == "":

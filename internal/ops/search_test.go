@@ -70,6 +70,14 @@ func TestASearchFindsTheSameWithAndWithoutAnIndex(t *testing.T) {
 			t.Errorf("%s found %v, want %d threads", filter, got, want)
 		}
 	}
+	wide := map[string]any{}
+	for i := range 1200 {
+		wide[fmt.Sprint("k", i)] = int64(i)
+	}
+	logtest.Must(plain.Create(ctx, ops.CreateRequest{Thread: "wide", Metadata: wide}))(t)
+	logtest.WantJSON(t, find(indexed, ops.ThreadSearch{Metadata: wide}), `["wide", "1"]`)
+	wide["k999"] = "another" // the last of them
+	logtest.WantJSON(t, find(indexed, ops.ThreadSearch{Metadata: wide}), `["0"]`)
 	for range 150 {
 		search := ops.ThreadSearch{
 			Caller:   []ops.Caller{{}, {}, ann, narrowed}[random.IntN(4)],
