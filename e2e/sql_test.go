@@ -26,6 +26,10 @@ func TestSQLPrintsUsersTextAsText(t *testing.T) {
 	if got := s.replay("sql", "SELECT NULL AS a UNION ALL SELECT 1", "--csv").ok().stdout; got != "a\n\"\"\n1\n" {
 		t.Errorf("a row of one empty cell: got %q", got)
 	}
+	split := s.replay("sql", `SELECT 'a;=1' AS x, 'b' || char(9) || '=1' AS y, '"' AS z`, "--csv").ok().stdout
+	if want := "x,y,z\n" + `"a;=1","b` + "\t" + `=1",""""` + "\n"; split != want {
+		t.Errorf("cells that a spreadsheet would split: got %q", split)
+	}
 	rows, err := csv.NewReader(strings.NewReader(s.replay("sql", query, "--csv").ok().stdout)).ReadAll()
 	if err != nil {
 		t.Fatal(err)

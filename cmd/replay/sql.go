@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"encoding/csv"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -97,23 +96,18 @@ func (r *replay) printRows(rows *ops.Rows, asCSV bool) error {
 	})
 }
 
-// writeCSV quotes a row of one empty cell, which would be a blank line that readers skip.
+// writeCSV quotes more than encoding/csv does. Spreadsheets also split at a semicolon or a tab,
+// where a formula could then begin. And a row of one empty cell would be a blank line, which readers skip.
 func writeCSV(out io.Writer, lines [][]string) error {
 	buffer := bufio.NewWriter(out)
-	writer := csv.NewWriter(buffer)
 	for _, line := range lines {
-		var err error
-		if len(line) == 1 && line[0] == "" {
-			writer.Flush()
-			_, err = buffer.WriteString(`""` + "\n")
-		} else {
-			err = writer.Write(line)
+		for i, cell := range line {
+			if strings.ContainsAny(cell, "\",;\t\r\n") || cell != strings.TrimSpace(cell) || cell == "" && len(line) == 1 {
+				line[i] = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+			}
 		}
-		if err != nil {
-			return err
-		}
+		fmt.Fprintln(buffer, strings.Join(line, ",")) // Flush has its error
 	}
-	writer.Flush()
 	return buffer.Flush()
 }
 
