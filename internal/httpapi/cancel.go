@@ -2,11 +2,9 @@ package httpapi
 
 import (
 	"cmp"
-	"math"
 	"net/http"
 
 	"github.com/foldgraph/foldgraph/events"
-	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
 
@@ -22,7 +20,7 @@ func (a *API) cancelRun(x *exchange) error {
 	}
 	by := x.writer()
 	by.Reason = cmp.Or(reason, by.Reason)
-	if err := a.stopRun(x, by, run, action); err != nil {
+	if err := a.engine.StopCall(x.ctx, by, run, action == rollback); err != nil {
 		return err
 	}
 	if waits {
@@ -30,19 +28,6 @@ func (a *API) cancelRun(x *exchange) error {
 	}
 	x.w.WriteHeader(http.StatusAccepted)
 	return nil
-}
-
-func (a *API) stopRun(x *exchange, by ops.Caller, run *views.Call, action string) error {
-	if action == rollback && (run.Started || run.Active()) {
-		_, err := a.engine.RollBack(x.ctx, ops.CallRequest{Caller: by, Thread: run.Thread, Call: run.ID})
-		return err
-	}
-	// A run that has paused is a success, and stays one. One that has failed is
-	// cancelled, or a resume of all failed threads would go on with it.
-	_, err := a.engine.Cancel(x.ctx, ops.CancelRequest{
-		Caller: by, Thread: run.Thread, Run: run.ID, OnlyIfActive: run.Status != events.Failed, Undo: ops.OnlyStop,
-	})
-	return err
 }
 
 // cancelRuns cancels the named runs of a thread, or those with a status in one thread or in all.
@@ -57,36 +42,22 @@ func (a *API) cancelRuns(x *exchange) error {
 	}
 	var runs []*views.Call
 	var err error
-	switch {
-	case len(ids) > 0:
+	if len(ids) > 0 {
 		runs, err = a.namedRuns(x, thread, ids)
-	case thread != "":
-		runs, err = a.engine.Calls(x.ctx, x.about(thread), activeRuns[status])
-	default:
-		runs, err = a.runsOfBusyThreads(x, activeRuns[status])
+	} else {
+		runs, err = a.engine.ActiveCalls(x.ctx, x.about(thread), activeRuns[status])
 	}
 	if err != nil {
 		return err
 	}
-	for _, started := range []bool{false, true} { // the queued ones first, so that none starts
-		for _, run := range runs {
-			if run.Started != started {
-				continue
-			}
-			if err := a.stopRun(x, x.writerWith(" ("+run.ID+")"), run, action); err != nil {
-				return err
-			}
-		}
+	if err := a.engine.StopCalls(x.ctx, x.writer(), runs, action == rollback); err != nil {
+		return err
 	}
 	return x.noContent()
 }
 
-// activeRuns picks the runs for each status that a cancel may name.
-var activeRuns = map[string]views.CallPage{
-	pending: {Statuses: []events.Status{""}, Limit: math.MaxInt32},
-	running: {Statuses: []events.Status{events.Running}, Limit: math.MaxInt32},
-	"all":   {Statuses: []events.Status{"", events.Running}, Limit: math.MaxInt32},
-}
+// activeRuns has, for each status that a cancel may name, those of the calls that it means.
+var activeRuns = map[string][]events.Status{pending: {""}, running: {events.Running}, "all": {"", events.Running}}
 
 func (a *API) namedRuns(x *exchange, thread string, ids []string) (runs []*views.Call, _ error) {
 	for _, id := range ids {
@@ -100,19 +71,4 @@ func (a *API) namedRuns(x *exchange, thread string, ids []string) (runs []*views
 		runs = append(runs, run)
 	}
 	return runs, nil
-}
-
-func (a *API) runsOfBusyThreads(x *exchange, wanted views.CallPage) (all []*views.Call, _ error) {
-	request := ops.ThreadsRequest{Caller: x.caller(), Filter: ops.Filter{TopLevel: true}}
-	for thread, err := range a.engine.Threads(x.ctx, request) {
-		var runs []*views.Call
-		if err == nil && (thread.Status == events.Running || thread.Queued > 0) {
-			runs, err = a.engine.Calls(x.ctx, x.about(thread.Thread), wanted)
-		}
-		if code := ops.Code(err); err != nil && code != ops.UnknownThread && code != ops.Damaged {
-			return nil, err
-		}
-		all = append(all, runs...)
-	}
-	return all, nil
 }

@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -101,17 +100,9 @@ func (a *API) pruneThreads(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	pruned := 0
-	for _, id := range ids {
-		_, err := a.engine.Header(x.ctx, x.about(id))
-		if ops.Code(err) == ops.UnknownThread {
-			continue
-		}
-		_, err = a.engine.Delete(x.ctx, ops.DeleteRequest{Caller: x.writerWith(deleteSuffix), Thread: id})
-		if err != nil {
-			return fmt.Errorf("pruning has stopped at %q, after %d others: %w", id, pruned, err)
-		}
-		pruned++
+	pruned, err := a.engine.DeleteNamed(x.ctx, x.writerWith(deleteSuffix), ids)
+	if err != nil {
+		return err
 	}
 	return x.reply(object{"pruned_count": pruned})
 }

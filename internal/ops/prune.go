@@ -94,3 +94,19 @@ func (e *Engine) pruneOne(ctx context.Context, request PruneRequest, thread Summ
 	}
 	return result, nil
 }
+
+// DeleteNamed deletes those of some threads that exist, and counts them. It stops at one that refuses.
+// A repeat finishes a deletion that was cut short.
+func (e *Engine) DeleteNamed(ctx context.Context, by Caller, threads []string) (deleted int, _ error) {
+	for _, thread := range threads {
+		deletion, err := e.Delete(ctx, DeleteRequest{Caller: by, Thread: thread})
+		switch {
+		case Code(err) == UnknownThread:
+		case err != nil:
+			return deleted, fmt.Errorf("pruning has stopped at %q, after %d others: %w", thread, deleted, err)
+		case !deletion.repeated:
+			deleted++
+		}
+	}
+	return deleted, nil
+}
