@@ -24,8 +24,8 @@ func projectCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "project --postgres URL",
 		Short: "Keep a copy of the tables of replay sql in PostgreSQL",
-		Long: `Copy the tables threads, runs, tasks, waits and decisions to PostgreSQL, and keep them
-current until Ctrl-C. It only reads the store.
+		Long: `Copy the tables threads, runs, calls, tasks, waits and decisions to PostgreSQL, and keep
+them current until Ctrl-C. It only reads the store.
 
 The rows are committed with their place in the log, so each change is copied exactly once,
 across restarts and with several copies of this command. Tables of an earlier release or
