@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
 
@@ -20,7 +21,8 @@ func (a *API) cancelRun(x *exchange) error {
 	}
 	by := x.writer()
 	by.Reason = cmp.Or(reason, by.Reason)
-	if err := a.engine.StopCall(x.ctx, by, run, action == rollback); err != nil {
+	request := ops.StopCallRequest{Caller: by, Call: *run, RollBack: action == rollback}
+	if err := a.engine.StopCall(x.ctx, request); err != nil {
 		return err
 	}
 	if waits {
@@ -50,7 +52,8 @@ func (a *API) cancelRuns(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	if err := a.engine.StopCalls(x.ctx, x.writer(), runs, action == rollback); err != nil {
+	request := ops.StopCallsRequest{Caller: x.writer(), Calls: runs, RollBack: action == rollback}
+	if err := a.engine.StopCalls(x.ctx, request); err != nil {
 		return err
 	}
 	return x.noContent()

@@ -100,7 +100,7 @@ func (a *API) pruneThreads(x *exchange) error {
 	if err := x.in.done(); err != nil {
 		return err
 	}
-	pruned, err := a.engine.DeleteNamed(x.ctx, x.writerWith(deleteSuffix), ids)
+	pruned, err := a.engine.DeleteNamed(x.ctx, ops.DeleteNamedRequest{Caller: x.writerWith(deleteSuffix), Threads: ids})
 	if err != nil {
 		return err
 	}

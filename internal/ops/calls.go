@@ -31,32 +31,49 @@ func (e *Engine) ActiveCalls(
 	return all, nil
 }
 
-// StopCall is LangGraph's cancel of a run, which undoes nothing unless it rolls back.
-func (e *Engine) StopCall(ctx context.Context, by Caller, call *views.Call, rollBack bool) error {
-	if rollBack && (call.Started || call.Active()) {
+// StopCallRequest is LangGraph's cancel of a run, which undoes nothing unless it rolls back.
+type StopCallRequest struct {
+	Caller
+	Call     views.Call // as the caller has found it
+	RollBack bool
+}
+
+// StopCall leaves a call that has paused as it is, since that is a success. One that has failed
+// is cancelled, or a resume of all failed threads would go on with it.
+func (e *Engine) StopCall(ctx context.Context, request StopCallRequest) error {
+	by, call := request.Caller, request.Call
+	if request.RollBack && (call.Started || call.Active()) {
 		_, err := e.RollBack(ctx, CallRequest{Caller: by, Thread: call.Thread, Call: call.ID})
 		return err
 	}
-	// A run that has paused is a success, and stays one. One that has failed is
-	// cancelled, or a resume of all failed threads would go on with it.
 	_, err := e.Cancel(ctx, CancelRequest{
 		Caller: by, Thread: call.Thread, Run: call.ID, OnlyIfActive: call.Status != events.Failed, Undo: OnlyStop,
 	})
 	return err
 }
 
+// StopCallsRequest is [StopCallRequest] for many.
+type StopCallsRequest struct {
+	Caller
+	Calls    []*views.Call
+	RollBack bool
+}
+
 // StopCalls passes over a call whose thread is gone. It goes on past one that refuses, and returns the first refusal.
-func (e *Engine) StopCalls(ctx context.Context, by Caller, calls []*views.Call, rollBack bool) (first error) {
+func (e *Engine) StopCalls(ctx context.Context, request StopCallsRequest) (first error) {
+	if err := e.admitWrite(ctx, request.Caller, runThreads); err != nil {
+		return err
+	}
 	for _, started := range []bool{false, true} { // the queued ones first, so that none starts
-		for _, call := range calls {
+		for _, call := range request.Calls {
 			if call.Started != started {
 				continue
 			}
-			one := by
-			if by.Origin.Request != "" {
+			one := StopCallRequest{Caller: request.Caller, Call: *call, RollBack: request.RollBack}
+			if one.Origin.Request != "" {
 				one.Origin.Request += " (" + call.ID + ")"
 			}
-			if err := e.StopCall(ctx, one, call, rollBack); Code(err) != UnknownThread {
+			if err := e.StopCall(ctx, one); Code(err) != UnknownThread {
 				first = cmp.Or(first, err)
 			}
 		}

@@ -22,7 +22,7 @@ func TestStoppingManyCallsGoesOnPastThreadsThatHaveChanged(t *testing.T) {
 	logtest.Must(e.Delete(ctx, ops.DeleteRequest{Thread: "deleted"}))(t)
 	runLoan(t, e, ops.Caller{}, "gone on", nil, "end")
 
-	logtest.WantError(t, e.StopCalls(ctx, ops.Caller{}, calls, true), `"gone on" has gone on`)
+	logtest.WantError(t, e.StopCalls(ctx, ops.StopCallsRequest{Calls: calls, RollBack: true}), `"gone on" has gone on`)
 	last := logtest.Must(e.Thread(ctx, ops.ThreadRequest{Thread: "last"}))(t)
 	if _, kept := last.Checkpoint.State().Get("then"); kept {
 		t.Error("the last call is not rolled back")
@@ -41,7 +41,8 @@ func TestARepeatedPruneOfNamedThreadsFinishesADeletion(t *testing.T) {
 	if left := logtest.Must(store.Unpurged(ctx))(t); len(left) != 1 {
 		t.Fatalf("%d deletions are unfinished", len(left))
 	}
-	if n := logtest.Must(e.DeleteNamed(ctx, ops.Caller{}, []string{"cut short", "never", "whole", "whole"}))(t); n != 1 {
+	request := ops.DeleteNamedRequest{Threads: []string{"cut short", "never", "whole", "whole"}}
+	if n := logtest.Must(e.DeleteNamed(ctx, request))(t); n != 1 {
 		t.Errorf("it counts %d", n)
 	}
 	if left := logtest.Must(store.Unpurged(ctx))(t); len(left) != 0 {

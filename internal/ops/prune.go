@@ -95,11 +95,20 @@ func (e *Engine) pruneOne(ctx context.Context, request PruneRequest, thread Summ
 	return result, nil
 }
 
+// DeleteNamedRequest removes some threads, as [DeleteRequest] does one.
+type DeleteNamedRequest struct {
+	Caller
+	Threads []string
+}
+
 // DeleteNamed deletes those of some threads that exist, and counts them. It stops at one that refuses.
 // A repeat finishes a deletion that was cut short.
-func (e *Engine) DeleteNamed(ctx context.Context, by Caller, threads []string) (deleted int, _ error) {
-	for _, thread := range threads {
-		deletion, err := e.Delete(ctx, DeleteRequest{Caller: by, Thread: thread})
+func (e *Engine) DeleteNamed(ctx context.Context, request DeleteNamedRequest) (deleted int, _ error) {
+	if err := e.admitWrite(ctx, request.Caller, deleteThreads); err != nil {
+		return 0, err
+	}
+	for _, thread := range request.Threads {
+		deletion, err := e.Delete(ctx, DeleteRequest{Caller: request.Caller, Thread: thread})
 		switch {
 		case Code(err) == UnknownThread:
 		case err != nil:
