@@ -44,6 +44,8 @@ func TestSQLPrintsUsersTextAsText(t *testing.T) {
 	s.replay("sql", "DELETE FROM threads").exits(2, "read-only")
 	const endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
 	s.replay("sql", endless, "--timeout", "50ms").exits(1, "deadline")
+	const oneLongCall = "SELECT instr(printf('%.*c', 3000000, 'a'), printf('%.*c', 1500000, 'a') || 'b')"
+	s.replay("sql", oneLongCall, "--timeout", "200ms").exits(1, "deadline")
 }
 
 func TestTheIndexOutlivesAKilledServiceAndIsErased(t *testing.T) {

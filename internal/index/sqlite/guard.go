@@ -98,6 +98,43 @@ func checkCondition(condition string) error {
 	return nil
 }
 
+// interruptPatience is how long SQLite has to stop a query that has passed its deadline.
+const interruptPatience = 500 * time.Millisecond
+
+// askGuarded does not wait for a query that SQLite cannot stop, as within one call of instr on long texts.
+func (x *sqliteIndex) askGuarded(ctx context.Context, query string, args ...any) (*index.Result, error) {
+	type answer struct {
+		result *index.Result
+		err    error
+	}
+	answers, overdue := make(chan answer, 1), make(chan struct{})
+	giveUp := sync.OnceFunc(func() { close(overdue) })
+	go func() {
+		result, err := x.ask(ctx, func(db *database) (*index.Result, error) {
+			timer := time.AfterFunc(x.timeout+interruptPatience, func() {
+				x.overdue.Add(1)
+				giveUp()
+			})
+			result, err := db.guarded(ctx, x.timeout, query, args...)
+			if !timer.Stop() {
+				x.overdue.Add(-1)
+			}
+			return result, err
+		})
+		answers <- answer{result, err}
+	}()
+	select {
+	case a := <-answers:
+		return a.result, a.err
+	case <-overdue:
+		return nil, tooLong(x.timeout)
+	}
+}
+
+func tooLong(timeout time.Duration) error {
+	return refusal.Refused("the SQL ran too long, and was stopped at its deadline of %v; narrow it", timeout)
+}
+
 // oneAtATime is held for a user's query, since SQLite's heap limit and collations are the whole process's.
 var oneAtATime sync.Mutex
 
@@ -136,7 +173,7 @@ func (db *database) guarded(
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case brief.Err() != nil:
-		return nil, refusal.Refused("the SQL ran too long, and was stopped at its deadline of %v; narrow it", timeout)
+		return nil, tooLong(timeout)
 	case errors.Is(err, errLargeResult), codeOf(err) == lib.SQLITE_NOMEM, codeOf(err) == lib.SQLITE_TOOBIG:
 		return nil, refusal.Refused("the SQL needs more than its %d MiB of memory; narrow it, or add a LIMIT",
 			maxMemory>>20)

@@ -1,10 +1,13 @@
 package sqlite
 
 import (
+	"database/sql/driver"
 	"os"
 	"path/filepath"
 	"testing"
 	"time"
+
+	"modernc.org/sqlite"
 
 	. "github.com/foldgraph/foldgraph/internal/logtest" //nolint:revive,staticcheck // as its other users do
 )
@@ -57,6 +60,25 @@ func TestBadSQLIsRefusedAndHarmsNothing(t *testing.T) {
 	if made := Must(os.ReadDir(dir))(t); len(made) > 0 {
 		t.Errorf("made %v", made)
 	}
+}
+
+// release ends a call of hold(), which stands for one of SQLite's own functions that takes hours.
+var release = make(chan struct{})
+
+func init() {
+	sqlite.MustRegisterScalarFunction("hold", 0, func(*sqlite.FunctionContext, []driver.Value) (driver.Value, error) {
+		<-release
+		return nil, nil
+	})
+}
+
+func TestAQueryThatCannotBeInterruptedIsNotWaitedFor(t *testing.T) {
+	x := reader(t, New(t), Options{Timeout: 500 * time.Millisecond})
+	_, err := x.Query(t.Context(), "SELECT hold()")
+	WantError(t, err, "deadline of 500ms")
+	Check(t, x.Close())
+	release <- struct{}{}
+	x.want("SELECT 1", `[[1]]`) // which waits for the other to end
 }
 
 func TestAConditionPicksThreadsAndStaysInItsPlace(t *testing.T) {

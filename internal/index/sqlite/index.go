@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -46,6 +47,7 @@ type sqliteIndex struct {
 	file    *file          // may be nil
 	timeout time.Duration
 	logger  *zap.Logger
+	overdue atomic.Int32 // queries that still run, and that nobody waits for
 
 	turn     chan struct{} // a mutex for the rest, which a context can stop waiting for
 	writing  bool          // this process writes the file
@@ -214,6 +216,9 @@ func (x *sqliteIndex) drop() {
 }
 
 func (x *sqliteIndex) Close() error {
+	if x.overdue.Load() > 0 { // only commands take users' SQL, so the query ends with its process
+		return nil
+	}
 	x.turn <- struct{}{}
 	defer func() { <-x.turn }()
 	if x.writing && x.failedAt.IsZero() && x.db != nil {

@@ -28,7 +28,7 @@ func (x *sqliteIndex) Query(ctx context.Context, statement string) (*index.Resul
 	if err != nil {
 		return nil, err
 	}
-	return x.ask(ctx, func(db *database) (*index.Result, error) { return db.guarded(ctx, x.timeout, statement) })
+	return x.askGuarded(ctx, statement)
 }
 
 func (x *sqliteIndex) Where(ctx context.Context, condition string, among ...string) ([]string, error) {
@@ -44,9 +44,7 @@ func (x *sqliteIndex) Where(ctx context.Context, condition string, among ...stri
 		}
 		query, args = query+" AND thread IN (SELECT value FROM json_each(?))", []any{string(ids)}
 	}
-	result, err := x.ask(ctx, func(db *database) (*index.Result, error) {
-		return db.guarded(ctx, x.timeout, query, args...)
-	})
+	result, err := x.askGuarded(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}
