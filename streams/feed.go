@@ -1,11 +1,9 @@
 package streams
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -39,7 +37,6 @@ type Delivery struct {
 	Header  map[string][]string
 	Time    time.Time // when it was stored
 	Again   bool      // it has been delivered before
-	behind  uint64    // how many messages waited behind it
 
 	// Key is the thread of an event or a wake-up. It is empty for a subject that no thread is read from.
 	Key events.Key
@@ -82,7 +79,9 @@ type Feed struct {
 	pinned   bool
 	pin      string
 	maxBatch int // the consumer's bound on one pull, which a server's limits may set; 0 is none
-	// gather, if set, is the pause between the pulls of a busy feed, so that it delivers in groups.
+	// grouped means that a pull ends as soon as it has the messages that wait, and does not stay open for more.
+	grouped bool
+	// gather is the pause between the groups of a busy feed.
 	gather time.Duration
 }
 
@@ -96,8 +95,6 @@ type FeedReader struct {
 	Pace func(context.Context)
 	// Remade is called after the consumer was found missing.
 	Remade func()
-
-	wanted func() int // how many messages the next pull asks for, if fewer than the most
 }
 
 // Ensure creates the consumer if it is missing.
@@ -209,7 +206,7 @@ func (f *Feed) Read(ctx context.Context, reader FeedReader) {
 		if reader.Pace != nil {
 			reader.Pace(ctx)
 		}
-		err := p.pull(ctx)
+		err := p.next(ctx)
 		if err != nil && clock.Sleep(ctx, pullPause) {
 			err = p.recreate(ctx)
 		}
@@ -236,138 +233,4 @@ func (f *Feed) unpin() {
 // api returns the subject of a call about the consumer.
 func (f *Feed) api(call string) string {
 	return f.store.link.API + "CONSUMER." + call + "." + f.stream + "." + f.name
-}
-
-// puller is one call of [Feed.Read].
-type puller struct {
-	*Feed
-	FeedReader
-	link     *link.Link
-	inbox    string
-	arrivals chan *nats.Msg
-	pulls    int
-	streak   int // how many messages have come since a pull had to wait
-}
-
-func (p *puller) recreate(ctx context.Context) error {
-	missing, err := p.ensure(ctx)
-	if missing && err == nil && p.Remade != nil {
-		p.Remade()
-	}
-	return err
-}
-
-// pull takes one batch. An error means that the consumer may be gone.
-func (p *puller) pull(ctx context.Context) error {
-	session, err := p.link.Connected(ctx)
-	if err != nil {
-		return err
-	}
-	p.pulls++
-	asked := time.Now()
-	reply := p.inbox + "." + strconv.Itoa(p.pulls)
-	if err := p.link.Conn.PublishRequest(p.api("MSG.NEXT"), reply, p.request()); err != nil {
-		return err
-	}
-	silence := time.NewTimer(2 * pullExpiry)
-	defer silence.Stop()
-	for left := p.batch(); left > 0; {
-		select {
-		case msg := <-p.arrivals:
-			if msg.Reply != "" {
-				left--
-				p.deliver(msg)
-			} else if msg.Subject == reply {
-				if isDrained(msg) {
-					p.pauseIfBusy(ctx, p.batch()-left, time.Since(asked))
-				}
-				return p.ended(msg)
-			}
-		case <-silence.C:
-			return link.ErrNoAnswer
-		case <-session.Done():
-			return link.ErrNoAnswer
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
-}
-
-func (p *puller) pauseIfBusy(ctx context.Context, got int, waited time.Duration) {
-	if waited >= p.gather {
-		p.streak = 0
-	}
-	p.streak += got
-	if p.gather > 0 && p.streak > promptMessages {
-		clock.Sleep(ctx, p.gather)
-	}
-}
-
-func (p *puller) batch() int {
-	most := min(pullBatch, cmp.Or(p.maxBatch, pullBatch))
-	if p.wanted != nil {
-		return min(most, p.wanted())
-	}
-	return most
-}
-
-func (p *puller) request() []byte {
-	request := struct {
-		Batch    int    `json:"batch"`
-		MaxBytes int64  `json:"max_bytes"`
-		Expires  int64  `json:"expires"`
-		NoWait   bool   `json:"no_wait,omitzero"` // with Expires, it ends with its first messages
-		Group    string `json:"group,omitzero"`
-		Pin      string `json:"id,omitzero"`
-	}{Batch: p.batch(), Expires: int64(pullExpiry), NoWait: p.gather > 0, Pin: p.pin}
-	request.MaxBytes = max(pullBytes, 2*p.link.Conn.MaxPayload())
-	if p.pinned {
-		request.Group = pinGroup
-	}
-	return link.Encode(request)
-}
-
-// isDrained reports whether a status ends a pull for lack of messages.
-func isDrained(status *nats.Msg) bool {
-	code := status.Header.Get(link.HeaderStatus)
-	return code == "404" || code == "408"
-}
-
-// ended reads the status that closes a pull.
-func (p *puller) ended(status *nats.Msg) error {
-	switch code, why := status.Header.Get(link.HeaderStatus), status.Header.Get("Description"); {
-	case code == "423":
-		p.pin = ""
-	case !isDrained(status) && why != "Batch Completed" && why != "Message Size Exceeds MaxBytes":
-		return fmt.Errorf("a pull was answered with %s %s", code, why)
-	}
-	return nil
-}
-
-func (p *puller) deliver(msg *nats.Msg) {
-	meta, err := msg.Metadata()
-	if err != nil {
-		return
-	}
-	if pins := msg.Header[headerPin]; p.pinned && len(pins) > 0 {
-		p.pin = pins[len(pins)-1] // the server's follows any that the message has
-	}
-	p.Take(Delivery{
-		Subject: msg.Subject, Seq: meta.Sequence.Stream, Header: msg.Header,
-		Time: meta.Timestamp, Again: meta.NumDelivered > 1, behind: meta.NumPending,
-		Key:       p.store.names.ThreadOf(msg.Subject),
-		IsRecord:  !p.store.names.IsWrite(msg.Subject) && !layout.IsStaged(msg.Header),
-		IsPointer: layout.IsPointer(msg.Header),
-		conn:      p.link.Conn, reply: msg.Reply,
-	}, msg.Data)
-}
-
-func (p *puller) returnUnread(sub *nats.Subscription) {
-	_ = sub.Unsubscribe() // fails only if it has ended already
-	for len(p.arrivals) > 0 {
-		if msg := <-p.arrivals; msg.Reply != "" {
-			Delivery{conn: p.link.Conn, reply: msg.Reply}.Return()
-		}
-	}
 }

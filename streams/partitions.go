@@ -38,7 +38,7 @@ func (s *Store) Partitions() []*Feed {
 			store: s, stream: s.streams[index], name: "partition-" + number, configure: configure, pinned: true,
 		}
 		if s.replicas > 1 {
-			feeds[partition].gather = partitionGather
+			feeds[partition].grouped, feeds[partition].gather = true, partitionGather
 		}
 	}
 	return feeds

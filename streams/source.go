@@ -42,7 +42,7 @@ func (s *Store) Source(t Trigger, since time.Time) *Source {
 	identity := events.KeyOf(fmt.Sprintf("%q %q %q", t.Graph, t.Name, t.Subject))
 	name := fmt.Sprintf("%s-%.40s-%.40s-%.8s", s.Namespace(), layout.Token(t.Graph), layout.Token(t.Name), identity)
 	configure := func(ctx context.Context) (jetstream.ConsumerConfig, error) { return s.sourceConfig(ctx, t, since) }
-	feed := &Feed{store: s, stream: t.Stream, name: name, configure: configure, outlives: true, pinned: true}
+	feed := &Feed{store: s, stream: t.Stream, name: name, configure: configure, outlives: true, pinned: true, grouped: true}
 	return &Source{trigger: t, Feed: feed}
 }
 
@@ -85,7 +85,7 @@ type BatchReader struct {
 func (s *Source) ReadBatches(ctx context.Context, reader BatchReader) {
 	b := &batcher{Source: s, BatchReader: reader, held: map[uint64]Message{}}
 	defer b.returnAll()
-	s.Read(ctx, FeedReader{Take: b.add, Failed: reader.Failed, Pace: b.beforePull, wanted: b.wanted})
+	s.Read(ctx, FeedReader{Take: b.add, Failed: reader.Failed, Pace: b.beforePull})
 }
 
 // batcher is one call of [Source.ReadBatches].
@@ -95,31 +95,12 @@ type batcher struct {
 	held map[uint64]Message
 	// created tells the consumer that delivered them from one that has replaced it.
 	created time.Time
-	window  int
-	more    int  // how many to ask for before the batch is handed over
-	filled  bool // those have been asked for
 	failure string
 }
 
-func (b *batcher) add(d Delivery, data []byte) {
-	b.held[d.Seq] = Message{d, data}
-	b.more = min(int(min(d.behind, sourceWindow)), b.window-len(b.held))
-}
-
-// wanted never asks for more than the server has, since such a pull would wait for the rest.
-func (b *batcher) wanted() int {
-	if b.filled {
-		return max(b.more, 1)
-	}
-	return 1
-}
+func (b *batcher) add(d Delivery, data []byte) { b.held[d.Seq] = Message{d, data} }
 
 func (b *batcher) beforePull(ctx context.Context) {
-	if len(b.held) > 0 && b.more > 0 && !b.filled {
-		b.filled = true
-		return
-	}
-	b.filled, b.more = false, 0
 	err := b.handOver(ctx)
 	switch {
 	case err == nil:
@@ -166,7 +147,8 @@ func (b *batcher) outstanding(ctx context.Context) (int, error) {
 	if !info.Created.Equal(b.created) {
 		b.returnAll()
 	}
-	b.created, b.window = info.Created, info.Config.MaxAckPending
+	b.created = info.Created
+	b.maxBatch = min(info.Config.MaxAckPending, cmp.Or(info.Config.MaxRequestBatch, pullBatch))
 	return info.NumAckPending, nil
 }
 

@@ -78,3 +78,16 @@ func TestAConsumerOfFormat1ComesToDeliverBatches(t *testing.T) {
 		}
 	})
 }
+
+func TestAnIdleServiceDoesNotHoldUpTheOneThatReads(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *streams.Store) {
+		source, consumer := ordersSource(t, s, 1)
+		batches := batchesOf(t, s, source)
+		same(t, []string{<-batches}, "1 to 1: 1")
+		must(consumer.Fetch(100, jetstream.FetchPriorityGroup("services"), jetstream.FetchMaxWait(time.Hour)))
+		for _, want := range []string{"2 to 2: 1", "3 to 3: 1"} {
+			must(s.JetStream().Publish(t.Context(), "orders", nil))
+			same(t, []string{<-batches}, want)
+		}
+	})
+}
