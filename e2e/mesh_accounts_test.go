@@ -156,8 +156,8 @@ func (d *deployment) useEverything(serveFlags ...string) {
 	d.wantNoStore()
 }
 
-// documentedSubscriptions is what docs/production.md counts for a fold service with 16 partitions and one trigger.
-const documentedSubscriptions = 40 + 2*16 + 1
+// documentedSubscriptions is what docs/production.md counts for a fold service with one partition and one trigger.
+const documentedSubscriptions = 40 + 2 + 1
 
 // mostSubscriptions returns how many the busiest connection of the account has.
 func (d *deployment) mostSubscriptions() (most int) {

@@ -31,10 +31,9 @@ const (
 )
 
 const (
-	defaultNamespace  = "fg"
-	defaultPartitions = 16
-	maxReplicas       = 5
-	defaultAckWait    = 30 * time.Second
+	defaultNamespace = "fg"
+	maxReplicas      = 5
+	defaultAckWait   = 30 * time.Second
 )
 
 // Config says where a store is. Conn is used if it is set, else Context and URL, else Dir.
@@ -52,7 +51,7 @@ type Config struct {
 	// Namespace starts every subject, in lower case, and every stream's name, in
 	// upper case. The default is "fg".
 	Namespace string
-	// Replicas (default 1), Partitions (16) and Streams (1) shape a new store.
+	// Replicas (default 1), Streams (1) and Partitions (one for each stream) shape a new store.
 	// An existing one keeps what it has, and [Open] refuses a value that differs.
 	Replicas, Partitions, Streams int
 	// MaxBytes bounds the embedded server's storage. On an existing server, the
@@ -84,7 +83,7 @@ func (c Config) withDefaults() Config {
 	c.Namespace = strings.ToLower(cmp.Or(c.Namespace, defaultNamespace))
 	c.Replicas = cmp.Or(c.Replicas, 1)
 	c.Streams = cmp.Or(c.Streams, 1)
-	c.Partitions = cmp.Or(c.Partitions, max(defaultPartitions, c.Streams))
+	c.Partitions = cmp.Or(c.Partitions, c.Streams) // each has a consumer, whose state every replica syncs ten times a second
 	c.AckWait = cmp.Or(c.AckWait, defaultAckWait)
 	if c.Logger == nil {
 		c.Logger = zap.NewNop()

@@ -53,7 +53,7 @@ func (a *App) addFlags() {
 		"when the embedded server fsyncs; lazy can lose two minutes of steps in a power cut", "always", "lazy")
 	set.Var(&f.maxStore, "max-store", "the most that the store may hold, such as 10GB")
 	set.IntVar(&f.replicas, "replicas", 0, "for a new store: `N` copies of each event in a cluster (default 1)")
-	set.IntVar(&f.partitions, "partitions", 0, "for a new store: `N` partitions of the threads (default 16)")
+	set.IntVar(&f.partitions, "partitions", 0, "for a new store: `N` partitions of the threads (default: one for each stream)")
 	set.IntVar(&f.streams, "streams", 0, "for a new store: `N` streams that hold the partitions (default 1)")
 
 	f.addTo(set)
