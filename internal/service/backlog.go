@@ -95,9 +95,12 @@ func (b *backlog) watch() {
 		at    uint64
 		tasks int
 	}
+	// The server counts a task a little after it has stored it. So a look is believed
+	// only about the tasks that were sent before the look that preceded it.
+	counted := 0
 	for pause := minQueuePoll; ; pause = min(2*pause, maxQueuePoll) {
 		b.mutex.Lock()
-		counted := b.sent // before the pause, which lets the server count them too
+		sent := b.sent
 		b.mutex.Unlock()
 		if !clock.Sleep(b.s.ctx, pause) {
 			return
@@ -119,7 +122,9 @@ func (b *backlog) watch() {
 			mark.at, mark.tasks = end, left
 		}
 
-		grants, done := b.serve(counted - left)
+		gone := counted - left
+		counted = sent - gone
+		grants, done := b.serve(gone)
 		for _, g := range grants {
 			b.deliver(g.key, g.grant)
 			pause = minQueuePoll / 2
