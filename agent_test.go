@@ -56,7 +56,7 @@ name: agent
 state: {messages: {reducer: messages}, log: {reducer: append}}
 edges: [{from: START, to: agent}, {from: agent, to: after}]
 nodes:
-  agent: {llm: {url: %q, model: small, tools: [%s], max_rounds: 3}, retry: {attempts: 3, backoff: 1ms}}
+  agent: {llm: {url: %q, model: small, tools: [%s], max_rounds: 3}, retry: {backoff: 1ms}}
   after: {script: '{"log": ["after"]}'}
 %s`, model.URL, tools, nodes)))
 }
@@ -326,7 +326,7 @@ func TestAStructuredReplyFromAGoType(t *testing.T) {
 	model := llmtest.Start(t, reply{Text: `{"why": "fire"}`}, reply{Text: `{"why": "fire", "urgent": true}`})
 	b := foldgraph.New[verdict]("triage")
 	judge := foldgraph.Model{URL: model.URL, Name: "small", Messages: `"Judge."`, Schema: foldgraph.SchemaOf[verdict]()}
-	b.Edge(foldgraph.Start, b.LLM("judge", judge))
+	b.Edge(foldgraph.Start, b.LLM("judge", judge, foldgraph.Retry(1, time.Second)))
 	g := must(b.Build())
 	failsWith(t, errorOf(g.Run(ctx, e, "t", object{})), "node_error", "does not fit", "urgent")
 	same(t, must(g.Resume(ctx, e, "t")).State, verdict{"fire", true})

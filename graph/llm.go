@@ -13,6 +13,7 @@ const MessagesField = "messages"
 
 const (
 	llmTimeout       = 5 * time.Minute
+	llmAttempts      = 3
 	defaultMaxRounds = 100
 )
 

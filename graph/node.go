@@ -78,11 +78,11 @@ func (s section) readNode(n *Node) {
 		s.lint(s.valueAt("timeout"), "timeout: must be more than 0; leave it out for no limit")
 	}
 	n.Timeout = max(n.Timeout, 0)
-	s.readRetry(n)
 	n.OnError = s.readHandler()
 	s.readUndo(n)
 	s.readTool(n)
 	n.Kind = s.findKind()
+	s.readRetry(n)
 	if n.Kind == "" {
 		return
 	}
@@ -120,7 +120,7 @@ func (r *reader) canonicalNode(n *Node) object {
 		o["tool"] = canonicalTool(n.Tool)
 	}
 	retry := object{}
-	put(retry, "attempts", int64(n.Attempts), 1)
+	put(retry, "attempts", int64(n.Attempts), int64(n.Kind.defaultAttempts()))
 	put(retry, "backoff", n.Backoff.String(), defaultBackoff.String())
 	put(retry, "max_backoff", n.MaxBackoff.String(), impliedMaxBackoff(n.Backoff).String())
 	if len(retry) > 0 {
@@ -137,7 +137,7 @@ func (r *reader) canonicalNode(n *Node) object {
 
 func (s section) readRetry(n *Node) {
 	retry, _ := s.option("retry", retryKeys)
-	n.Attempts = retry.count("attempts", 1)
+	n.Attempts = retry.count("attempts", n.Kind.defaultAttempts())
 	n.MaxBackoff = retry.duration("max_backoff", -1)
 	n.Backoff = retry.duration("backoff", defaultBackoff)
 	switch {
@@ -146,6 +146,14 @@ func (s section) readRetry(n *Node) {
 	case n.MaxBackoff < n.Backoff && retry.body.has("backoff"):
 		retry.lint(retry.valueAt("max_backoff"), "max_backoff: must be at least backoff, which is %v", n.Backoff)
 	}
+}
+
+// defaultAttempts is more than one only for a model, which fails often, and which it is harmless to ask again.
+func (k Kind) defaultAttempts() int {
+	if k == LLMNode {
+		return llmAttempts
+	}
+	return 1
 }
 
 // impliedMaxBackoff is the ceiling of a node that sets none. It never shortens the first wait.

@@ -10,7 +10,6 @@ nodes:
         notes = memory.search(["users", task.user or "guest", "notes"], limit=10)
         return "You help a shop's customer. Your notes on them: %s" % [note["value"] for note in notes]
       tools: [lookup, refund, remember]
-    retry: {attempts: 3}
   lookup:
     tool: {description: Find an order, parameters: &order {type: object, properties: {id: {type: string}}, required: [id]}}
     script: '{"A1": {"item": "lamp", "paid": 40}, "B2": {"item": "desk", "paid": 250}}.get(state["id"], "No such order.")'
