@@ -115,6 +115,9 @@ func newSuperstep(c *Checkpoint, at events.Time) (*superstep, error) {
 		if node == nil {
 			return &superstep{}, fmt.Errorf("it schedules %q, which is not a node", target.Node)
 		}
+		if target.Call == nil && node.AsksFirst() && !c.Record.Undoing {
+			return &superstep{}, fmt.Errorf("it schedules %q, which must ask first, and nothing has called it", node.Name)
+		}
 		if target.Call != nil && node.AsksFirst() {
 			node = node.AsGate()
 		}

@@ -1,6 +1,9 @@
 package graph
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+)
 
 // noParameters is the schema of a tool that declares none.
 const noParameters = `{"type":"object","properties":{}}`
@@ -81,10 +84,24 @@ func (s section) linkTools() {
 			s.graph.Warnings = append(s.graph.Warnings, node.report(node.valueAt("on_error"),
 				"on_error: it is not used when a model calls this tool, since the model is told of the failure"))
 		}
+		if n.AsksFirst() && s.graph.leadsTo(name) {
+			node.fault(node.valueAt("tool"), "approve: an edge, a goto or an on_error leads here, and would run it "+
+				"without asking; remove that, since a model calls its tools without an edge")
+		}
 		for _, called := range n.Calls {
 			node.linkTool(n, s.graph.Nodes[called])
 		}
 	}
+}
+
+// leadsTo reports whether a run can come to a node other than by a call, or as an undo.
+func (g *Graph) leadsTo(name string) bool {
+	for _, n := range g.Nodes {
+		if slices.Contains(n.Goto, name) || n.OnError != nil && n.OnError.To == name {
+			return true
+		}
+	}
+	return slices.ContainsFunc(g.Edges, func(e *Edge) bool { return slices.Contains(e.To, name) })
 }
 
 func (s section) linkTool(caller, called *Node) {
