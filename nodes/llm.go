@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -17,6 +18,9 @@ const completionsPath = "/chat/completions"
 
 // stallLimit is the longest silence within a reply. Before its first token a model may think until the timeout.
 var stallLimit = time.Minute
+
+// placeholderKey is what people give a local server that takes any key, such as "none" or "ollama".
+var placeholderKey = regexp.MustCompile(`^[A-Za-z]{1,11}$`)
 
 var errStalled = errors.New("the reply has stalled")
 
@@ -86,7 +90,7 @@ func (l *llmAttempt) newCompletionRequest(ctx context.Context, body []byte) (*ht
 	if !strings.HasSuffix(request.URL.Path, completionsPath) {
 		request.URL.Path = strings.TrimSuffix(request.URL.Path, "/") + completionsPath
 	}
-	key, err := l.secrets.expand(l.Node.LLM.APIKey, true)
+	key, err := l.apiKey()
 	if err != nil {
 		return nil, err
 	}
@@ -100,6 +104,16 @@ func (l *llmAttempt) newCompletionRequest(ctx context.Context, body []byte) (*ht
 	request.Header.Set("Accept", "text/event-stream, application/json")
 	request.Header.Del(keyHeader) // a retry wants a new reply, and not a gateway's copy of the last
 	return request, nil
+}
+
+// apiKey masks a placeholder only in errors. In a reply it is a word like any other.
+func (l *llmAttempt) apiKey() (string, error) {
+	template := l.Node.LLM.APIKey
+	if key, _ := new(secrets).expand(template, true); placeholderKey.MatchString(key) {
+		l.secrets.settings.Add(key, template)
+		return key, nil
+	}
+	return l.secrets.expand(template, true)
 }
 
 // ask makes the write, which says what was spent even if it is a failure.
