@@ -156,6 +156,10 @@ func (r *runRequest) readConfig(in *options) (checkpointID string) {
 	if configurable.text("checkpoint_ns") != "" {
 		in.fail(unsupported("config.configurable.checkpoint_ns", "; a subgraph changes only through its owner"))
 	}
+	if configurable.flag("__pregel_resuming") { // from a RemoteGraph whose parent is being resumed
+		r.Reentry = object{}
+		maps.Copy(r.Reentry, configurable.object("__pregel_resume_map"))
+	}
 	maps.Copy(configurable.values, in.object("context"))
 	if len(configurable.values) > 0 {
 		r.Context = configurable.values

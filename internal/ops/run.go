@@ -62,6 +62,9 @@ type RunRequest struct {
 	Answers []events.Answer
 	// Continue makes a request without input leave a done thread as it is, and set the keys of its Context.
 	Continue bool
+	// Reentry, if not nil, says that the caller has paused at this thread's questions, and now repeats its request.
+	// While the thread still asks, it resumes in place of a new run, with those of these answers that it asks for.
+	Reentry map[string]any
 
 	accepted func(call string) // for [Engine.Stream]
 }

@@ -65,6 +65,9 @@ func (st *starter) decide(ctx context.Context, t *service.Turn) (*fold.Proposal,
 	if err := fold.CheckGraph(st.Thread, t.Header().Graph, st.Graph.Name); err != nil {
 		return nil, err
 	}
+	if st.Reentry != nil && !st.edits() && len(t.Interrupts()) > 0 {
+		return st.reenter(ctx, t)
+	}
 	if st.Answers != nil {
 		st.answer = st.answers(t)[0].Value // without the ID of an interrupt that an edit may drop
 	}
@@ -77,6 +80,20 @@ func (st *starter) decide(ctx context.Context, t *service.Turn) (*fold.Proposal,
 		return nil, nil
 	}
 	return st.prelude.decide(ctx, t)
+}
+
+// reenter leaves out the answers that are for the caller's other questions.
+func (st *starter) reenter(ctx context.Context, t *service.Turn) (*fold.Proposal, error) {
+	var answers []events.Answer
+	for _, ask := range t.Interrupts() {
+		if value, given := st.Reentry[ask.ID]; given {
+			answers = append(answers, events.Answer{Interrupt: ask.ID, Value: value})
+		}
+	}
+	if _, err := st.engine.identify(ctx, t, answers); err != nil {
+		return nil, err
+	}
+	return t.ResumeRun(answers, st.Metadata)
 }
 
 // finish proposes the record that starts, enqueues or resumes the run.

@@ -134,6 +134,11 @@ class Counted(TypedDict):
     user: str
 
 
+class Drafted(TypedDict):
+    draft: str
+    answer: str
+
+
 class Remote(unittest.TestCase):
     def test_as_a_node(self) -> None:
         parent = StateGraph(Counted).add_node("remote", RemoteGraph("count", **SERVER)).add_edge(START, "remote")
@@ -143,6 +148,15 @@ class Remote(unittest.TestCase):
         with get_sync_client(**SERVER) as client:
             self.assertEqual(client.runs.list("parent")[0]["metadata"]["team"], "b")
             self.assertEqual(client.threads.get("parent")["context"], {"user": "ann"})
+
+    def test_a_resume_of_the_parent_answers_it(self) -> None:
+        parent = StateGraph(Drafted).add_node("remote", RemoteGraph("ask", **SERVER)).add_edge(START, "remote")
+        graph = parent.compile(checkpointer=InMemorySaver())
+        config = {"configurable": {"thread_id": "asking parent"}}
+        [asked] = graph.invoke({"draft": "v2"}, config)["__interrupt__"]
+        [again] = graph.invoke(Command(resume="lost"), config)["__interrupt__"]  # a bare answer is never sent on
+        self.assertEqual(again.id, asked.id)
+        self.assertEqual(graph.invoke(Command(resume={asked.id: "yes"}), config), {"draft": "v2", "answer": "yes"})
 
     def test_by_itself(self) -> None:
         graph, config = RemoteGraph("ask", **SERVER), {"configurable": {"thread_id": "remote"}}
