@@ -29,6 +29,7 @@ type RecentChunks struct {
 	attempts  map[events.Key]map[string]*list.Element // by ticket
 	byLastUse list.List                               // of *attemptChunks, the quietest first
 	bytes     int
+	sweeps    bool // a sweep is due
 	followers map[events.Key][]*chunkFollower
 }
 
@@ -83,6 +84,22 @@ func (r *RecentChunks) hear(key events.Key, ticket string, chunk heardChunk) {
 	a := place.Value.(*attemptChunks)
 	a.chunks, a.bytes, r.bytes = append(a.chunks, chunk), a.bytes+size, r.bytes+size
 	r.forget(chunk.at)
+	r.sweepLater()
+}
+
+// sweepLater makes a process that hears nothing more forget too.
+func (r *RecentChunks) sweepLater() {
+	if r.sweeps || r.byLastUse.Len() == 0 {
+		return
+	}
+	r.sweeps = true
+	time.AfterFunc(time.Minute, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.sweeps = false
+		r.forget(time.Now())
+		r.sweepLater()
+	})
 }
 
 func (r *RecentChunks) forget(now time.Time) {

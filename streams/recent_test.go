@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -35,4 +36,17 @@ func TestRecentChunksForgetWholeAttemptsAndTheQuietestFirst(t *testing.T) {
 	if r.bytes != 0 || len(r.attempts) != 0 {
 		t.Errorf("after an hour it holds %d bytes of %d threads", r.bytes, len(r.attempts))
 	}
+}
+
+func TestRecentChunksAreForgottenWhenNoMoreCome(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := &RecentChunks{attempts: map[events.Key]map[string]*list.Element{}}
+		r.hear("thread", "a", heardChunk{time.Now(), []byte("word")})
+		time.Sleep(keepChunksFor + 2*time.Minute)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.bytes != 0 {
+			t.Errorf("it still holds %d bytes", r.bytes)
+		}
+	})
 }
