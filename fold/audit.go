@@ -26,9 +26,13 @@ func (t *Thread) auditBarrier(r *events.Record, before *state, made *Checkpoint)
 		made.Trusted = true
 		return nil
 	}
-	next, failure := before.replan(r.Source, t.plan(), made.Contributions)
+	scheduled := t.plan()
+	if r.Source == events.SourceUpdate {
+		scheduled = t.forwardPlan()
+	}
+	next, failure := before.replan(r.Source, scheduled, made.Contributions)
 	if failure == nil && r.Source == events.SourceUpdate && r.Goto != nil {
-		next, failure = before.goTo(t.forwardPlan(), r.Goto)
+		next, failure = before.goTo(scheduled, r.Goto)
 	}
 	if failure != nil {
 		return fmt.Errorf("it accepts what the fold refuses: %w", failure)

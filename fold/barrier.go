@@ -16,6 +16,7 @@ func (t *Thread) applyBarrier(r *events.Record, made *Checkpoint) (err error) {
 			return err
 		}
 	}
+	made.afterUndo = t.control.Undone != nil
 	if err := t.applyDebts(r, made); err != nil {
 		return err
 	}
@@ -233,6 +234,7 @@ func (t *Thread) contributionTo(before *state, at int, w *events.Write, fetched 
 	c := before.contribute(task.node.Name, t.superstep.taskID(at), updates...)
 	c.Write, c.Attempt, c.Signal, c.Answers = w, task.failures+1, task.signal, task.allAnswers()
 	c.Position, c.Undoes, c.Call, c.own = at, task.undoes, task.called.by, updatesOf(w, fetched)
+	c.approved = task.called.approved
 	return c
 }
 

@@ -2,6 +2,7 @@ package fold
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -117,6 +118,34 @@ func (p *planner) callers() (names []string) {
 		}
 	}
 	return names
+}
+
+// unasked names a node that must ask first, and that a plan would run without a call. It is empty if there is none.
+func (l *layout) unasked(p plan) string {
+	uncalled := slices.Clone(p.deferred)
+	for _, target := range p.next {
+		if target.Call == nil {
+			uncalled = append(uncalled, target.Node)
+		}
+	}
+	for _, name := range uncalled {
+		if node := l.graph.Nodes[name]; node != nil && node.AsksFirst() {
+			return name
+		}
+	}
+	return ""
+}
+
+// tryGate says why a call that was made with these answers would not be made under another definition of its node.
+func tryGate(node *graph.Node, answers []events.Answer) *events.Error {
+	if gate := node.AsGate(); gate.Approval != nil {
+		return tryApproval(gate, answers)
+	}
+	if len(answers) == 0 {
+		return &events.Error{Code: events.BadValue, Node: node.Name,
+			Message: fmt.Sprintf("the call of %q would ask first, and nobody was asked", node.Name)}
+	}
+	return nil
 }
 
 func sameCall(a, b *events.Call) bool { return a == b || a != nil && b != nil && *a == *b }

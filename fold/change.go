@@ -26,10 +26,11 @@ type Contribution struct {
 	Undoes   *Debt           // set if the task is an undo
 	Call     *events.Call    // set if another node has called the task
 
-	own     []map[string]any        // the updates as its write has them
-	targets events.Targets          // where its goto, routers or on_error lead
-	sent    events.Size             // of the inputs among them
-	tried   map[string]*fieldChange // the fields that its routers read with its writes applied
+	own      []map[string]any        // the updates as its write has them
+	approved []events.Answer         // those of Answers that let its call start
+	targets  events.Targets          // where its goto, routers or on_error lead
+	sent     events.Size             // of the inputs among them
+	tried    map[string]*fieldChange // the fields that its routers read with its writes applied
 }
 
 // contribute puts the updates in the form in which they are folded.

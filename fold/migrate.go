@@ -110,6 +110,10 @@ func (m Migration) move(from, to *layout, old plan) (moved plan, err error) {
 		moved.next = append(moved.next, send)
 	}
 	moved.deferred = renameAll(old.deferred)
+	if node := to.unasked(moved); node != "" {
+		return plan{}, refusal.Refused("the thread waits to run the node %q, which in this definition is a tool that "+
+			"asks first, and no model has called it; let the thread pass that node before you migrate", node)
+	}
 	for _, j := range from.joins {
 		if old.joins[j.key] == nil || len(old.next) == 0 {
 			continue

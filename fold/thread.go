@@ -112,6 +112,8 @@ type Checkpoint struct {
 
 	state *state
 	run   events.Run
+	// afterUndo says that an undo had ended the run before it, so that nothing was scheduled.
+	afterUndo bool
 }
 
 // State returns the fields.

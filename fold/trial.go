@@ -65,6 +65,9 @@ func (t *Trial) Try(recorded *Checkpoint) *Difference {
 			return &Difference{Step: r.Step, Error: failure}
 		}
 	}
+	if recorded.afterUndo {
+		t.plan = plan{}
+	}
 	next, failure := before.replan(r.Source, t.plan, contributions)
 	if failure != nil {
 		return &Difference{Step: r.Step, Error: failure}
@@ -117,6 +120,11 @@ func (s *state) borrow(recorded []*Contribution) ([]*Contribution, *events.Error
 		}
 		if node != nil && node.Approval != nil && c.Write != nil {
 			if failure := tryApproval(node, c.Answers); failure != nil {
+				return nil, failure
+			}
+		}
+		if c.Call != nil && c.Write != nil && node.AsksFirst() {
+			if failure := tryGate(node, c.approved); failure != nil {
 				return nil, failure
 			}
 		}
