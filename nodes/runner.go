@@ -60,6 +60,8 @@ type Runner struct {
 	Commands *Commands      // for mcp nodes; may be nil
 	// DryRun keeps scripts from changing memory.
 	DryRun bool
+	// Model, if set, runs in place of every llm node. The simulation has no network to reach a model by.
+	Model Func
 }
 
 // Run makes one attempt at a task, within the node's timeout. The write is never
@@ -92,6 +94,9 @@ func (r *Runner) Run(ctx context.Context, a *Attempt) *events.Write {
 }
 
 func (r *Runner) runKind(ctx context.Context, a *Attempt) (*events.Write, error) {
+	if a.Node.Kind == graph.LLMNode && r.Model != nil {
+		return r.Model(ctx, a)
+	}
 	handle := handlers[a.Node.Kind]
 	if handle == nil {
 		return nil, final("a %s node is not run in the process that drives its thread", a.Node.Kind)

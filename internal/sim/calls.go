@@ -40,12 +40,16 @@ func (cs *callers) resume(thread string) {
 		if !cs.w.chance(0.8) {
 			continue
 		}
+		if isGate(ask) {
+			answers = append(answers, events.Answer{Interrupt: ask.ID, Value: cs.w.chance(0.7)})
+			continue
+		}
 		answer := events.Answer{Value: c.id + "-" + ask.ID[:6]}
 		if len(asks) > 1 || cs.w.chance(0.5) {
 			answer.Interrupt = ask.ID
 		}
 		cs.w.monitor.given[answer.Value] = givenAnswer{
-			question: ask.ID, named: answer.Interrupt != "", settled: t.settled,
+			question: ask.ID, named: answer.Interrupt != "", to: t, settled: t.settled,
 		}
 		answers = append(answers, answer)
 	}

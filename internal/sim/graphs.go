@@ -24,6 +24,8 @@ var fields = object{
 	"mixed":  object{"reducer": object{"script": "(old * 31 + new) % 1009"}},
 	"window": object{"reducer": object{"func": "window"}},
 	"single": object{},
+
+	graph.MessagesField: object{"reducer": "messages"},
 }
 
 // window keeps the last three items.
@@ -67,6 +69,7 @@ func (p *program) draw(name string, depth int) *graph.Graph {
 	s.race()
 	s.loop()
 	s.undos(nodes)
+	s.agent(nodes)
 	definition := object{
 		"name": name, "code_version": "1", "state": fields, "nodes": nodes, "edges": s.edges,
 		"max_steps": 6 + s.IntN(10),
@@ -89,15 +92,7 @@ func (s *sketch) node(name string, later []string) object {
 	if node["sleep"] != nil {
 		return node
 	}
-	if s.chance(0.4) {
-		node["retry"] = object{"attempts": 2 + s.IntN(2), "backoff": pick(s.dice, "1ms", "200ms", "2s")}
-	}
-	if s.chance(0.25) {
-		node["timeout"] = pick(s.dice, "200ms", "2s", "8s")
-	}
-	if s.chance(0.4) {
-		node["concurrency"] = 1 + s.IntN(2)
-	}
+	s.limit(node)
 	if s.chance(0.1) {
 		node["defer"] = true
 	}
@@ -113,6 +108,18 @@ func (s *sketch) node(name string, later []string) object {
 		node["goto"] = []string{s.program.habits[name].goTo}
 	}
 	return node
+}
+
+func (s *sketch) limit(node object) {
+	if s.chance(0.4) {
+		node["retry"] = object{"attempts": 2 + s.IntN(2), "backoff": pick(s.dice, "1ms", "200ms", "2s")}
+	}
+	if s.chance(0.25) {
+		node["timeout"] = pick(s.dice, "200ms", "2s", "8s")
+	}
+	if s.chance(0.4) {
+		node["concurrency"] = 1 + s.IntN(2)
+	}
 }
 
 func (s *sketch) kind(name string) object {

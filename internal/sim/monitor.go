@@ -35,6 +35,8 @@ const (
 	checkRace        = "the first to finish win a race"
 	checkUndo        = "each owed task is undone once, in order"
 	checkAbandoned   = "an abandoned task does not start"
+	checkCalls       = "a call has one message, and its caller runs again"
+	checkAsksFirst   = "a call that asks first starts only after a yes"
 )
 
 // monitor sees each event as it is stored, each task as it starts, and what each caller is told.

@@ -64,8 +64,8 @@ func (w *world) start(r role) *process {
 	p.waking, p.stopWaking = context.WithCancel(p.ctx)
 	var err error
 	p.service, err = service.New(service.Config{
-		Log: connection{p}, Runner: &nodes.Runner{}, Logger: zap.New(warnings{zapcore.NewNopCore(), p}), NewID: p.newID,
-		Limits: w.limits,
+		Log: connection{p}, Runner: &nodes.Runner{Model: p.runModel}, NewID: p.newID, Limits: w.limits,
+		Logger: zap.New(warnings{zapcore.NewNopCore(), p}),
 	})
 	if err != nil {
 		panic(err) // only UntilStopped can fail it

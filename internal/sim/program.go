@@ -34,6 +34,7 @@ type habit struct {
 	expires  time.Duration
 	goTo     string
 	field    string
+	tools    []string // of a model
 }
 
 func newProgram(w *world) *program {
@@ -85,18 +86,22 @@ func (p *program) graphFor(in *process) *graph.Graph {
 
 // runNode is the function of every Go node. It ends when the scheduler says so.
 func (p *process) runNode(ctx context.Context, call *nodes.Attempt) (*events.Write, error) {
-	w, done := p.w, make(chan *events.Write, 1)
-	p.arrive("task "+call.Task.Ticket, func() {
-		w.monitor.taskStarts(p, started{&call.Task, ctx})
-		w.monitor.noteActs(&call.Task)
-		p.deliver(w.upTo(w.taskTime), func() { done <- w.program.perform(&call.Task) })
-	})
 	select {
-	case write := <-done:
+	case write := <-p.begin(ctx, &call.Task):
 		return write, nil
 	case <-p.ctx.Done():
 		return nil, p.ctx.Err()
 	}
+}
+
+func (p *process) begin(ctx context.Context, task *events.Task) <-chan *events.Write {
+	w, done := p.w, make(chan *events.Write, 1)
+	p.arrive("task "+task.Ticket, func() {
+		w.monitor.taskStarts(p, started{task, ctx})
+		w.monitor.noteActs(task)
+		p.deliver(w.upTo(w.taskTime), func() { done <- w.program.perform(task) })
+	})
+	return done
 }
 
 // perform gives another result each time, so that it shows which one was folded.
@@ -123,6 +128,9 @@ func (p *program) perform(task *events.Task) *events.Write {
 	}
 	if h.goTo != "" && d.chance(0.5) {
 		write.Goto = events.Targets{{Node: h.goTo}}
+	}
+	if h.tools != nil && p.results <= maxResults && d.chance(0.7) {
+		write.Calls = p.calls(h.tools, token)
 	}
 	return write
 }

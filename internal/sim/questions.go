@@ -10,7 +10,8 @@ import (
 type givenAnswer struct {
 	question string
 	named    bool
-	settled  int // see thread
+	to       *thread
+	settled  int // of that thread
 }
 
 // checkAnswers lets an answer without a name reach a later question only if the one
@@ -19,8 +20,9 @@ func (t *thread) checkAnswers(r *events.Record) {
 	settles := r.Type == events.TypeDelete || r.Index == 0
 	for _, answer := range r.Answers {
 		given, byCaller := t.m.given[answer.Value]
-		settles = settles || byCaller
-		if byCaller && answer.Interrupt != given.question && (given.named || given.settled == t.settled) {
+		settles = settles || byCaller || isDecision(answer)
+		unsettled := given.to == t && given.settled == t.settled // a subgraph takes what its owner has taken
+		if byCaller && answer.Interrupt != given.question && (given.named || unsettled) {
 			t.violate(checkAnswers, "the answer %v to %s is recorded for %s",
 				answer.Value, given.question, answer.Interrupt)
 		}

@@ -149,7 +149,8 @@ func requireVariety(t *testing.T, sum *tally) {
 	const wanted = "record barrier input,record barrier loop,record barrier update,record barrier rewind," +
 		"record retry,record interrupt,record pause,record resume,record cancel,record enqueue,record dequeue," +
 		"record signal,record claim,record fork,record delete,folded subgraph,kept superstep,unused signal," +
-		"queued task,timer,repeated message,snapshot read,lost compare-and-set,record race,abandoned task"
+		"queued task,timer,repeated message,snapshot read,lost compare-and-set,record race,abandoned task," +
+		"call with a result,call without a result,approved call"
 	for what := range strings.SplitSeq(wanted, ",") {
 		if sum.Seen[what] == 0 {
 			t.Errorf("no world had a %s", what)

@@ -21,6 +21,8 @@ type thread struct {
 	writes  map[events.Digest]*events.Write
 	results map[string]uint64 // the sequence of each ticket's first write
 	epochs  map[string]bool
+	// approved has the tasks whose calls were told yes.
+	approved map[string]bool
 	// settled counts the records after which a question is rightly another: answers, forks and tombstones.
 	settled int
 	incarnation
@@ -55,6 +57,7 @@ func newThread(m *monitor, key events.Key) *thread {
 	t := &thread{
 		m: m, key: key, replay: fold.New(m.definition), told: map[events.Digest]*events.Result{},
 		writes: map[events.Digest]*events.Write{}, results: map[string]uint64{}, epochs: map[string]bool{},
+		approved: map[string]bool{},
 	}
 	t.replay.Audit, t.replay.Inherited = true, m.inherited
 	return t
@@ -88,7 +91,8 @@ func (t *thread) take(event events.Event, copied bool) {
 	if w.report.Violation != nil {
 		return
 	}
-	previous := t.last
+	previous, scheduled := t.last, t.next
+	t.noteDecisions(r)
 	t.model(r, digest, copied)
 	if err := t.replay.ApplyParsed(r, digest); err != nil {
 		t.violate(checkReplay, "the replay fails: %v", err)
@@ -97,6 +101,7 @@ func (t *thread) take(event events.Event, copied bool) {
 	if r.Type == events.TypeBarrier {
 		t.m.checkpoints[digest] = checkpoint{t.replay.Checkpoint().State(), t.logs[len(t.logs)-1]}
 	}
+	t.checkCallsEnded(r, scheduled)
 	t.modelUndo(r, previous, copied)
 	t.told[digest] = t.now()
 	t.compare(t.told[digest])
@@ -242,17 +247,20 @@ func (t *thread) folded(r *events.Record) (log []any) {
 		return nil
 	}
 	t.checkChoiceStands(r)
-	subgraphs, hasLosers := false, false
+	subgraphs, hasLosers, hasCalls := false, false, false
 	for at, digest := range r.Writes {
 		task, write := fmt.Sprint(t.epoch, "-", at), t.writes[digest]
 		_, raced := t.chosen[at]
+		called := t.next[at].Call != nil
+		hasCalls = hasCalls || called
 		switch {
-		case digest == "" && (t.handled || raced):
+		case digest == "" && (t.handled || raced || called):
 			hasLosers = hasLosers || raced
 			t.m.signalsUnsure = t.m.signalsUnsure || t.replay.Tasks()[at].Node.Subgraph != nil
 		case write == nil || !strings.HasPrefix(write.Ticket, task+"."):
 			t.violate(checkFolded, "step %d names the write %.12s, which is not a stored one of the task %s",
 				r.Step, digest, task)
+		case called: // its result is in a message
 		case write.Updates != nil:
 			subgraphs = true
 			log = append(log, t.handedOver(r, fold.Subgraph{Node: t.next[at].Node, Task: task}, write)...)
@@ -261,7 +269,7 @@ func (t *thread) folded(r *events.Record) (log []any) {
 		}
 	}
 	for _, answer := range t.answers {
-		if !t.handled && !subgraphs && !hasLosers && !slices.Contains(log, answer.Value) {
+		if !t.handled && !subgraphs && !hasLosers && !hasCalls && !slices.Contains(log, answer.Value) {
 			t.violate(checkKept, "step %d has not seen the answer %v", r.Step, answer.Value)
 		}
 	}

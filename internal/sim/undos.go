@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -72,6 +73,7 @@ func (l *ledger) find(task string) int {
 // noteActs follows a task that a process or a worker really begins.
 func (m *monitor) noteActs(task *events.Task) {
 	t := m.thread(events.KeyOf(task.Thread))
+	t.checkApproved(task)
 	if at := t.ledger.find(task.ID); at >= 0 {
 		t.ledger.tasks[at].acted = true
 	}
@@ -104,7 +106,7 @@ func (t *thread) modelUndo(r, previous *events.Record, copied bool) {
 	default:
 		for _, task := range t.replay.Tasks() {
 			id := fold.Subgraph{Node: task.Node.Name, Task: task.ID}
-			l.tasks = append(l.tasks, &entry{Subgraph: id, hasUndo: task.Node.Undo != ""})
+			l.tasks = append(l.tasks, &entry{Subgraph: id, hasUndo: cmp.Or(task.Node.Guards, task.Node).Undo != ""})
 		}
 		l.undoneTo = len(l.tasks)
 	}
