@@ -51,8 +51,11 @@ func (c *Commands) note(id events.Digest) (isNew bool) {
 }
 
 func (c *Commands) allows(id events.Digest) bool {
-	if c.AllowAll || c.allowed[id] || c.Dir == "" {
-		return c.AllowAll || c.allowed[id]
+	if c.AllowAll || c.allowed[id] {
+		return true
+	}
+	if c.Dir == "" {
+		return false
 	}
 	_, err := os.Stat(filepath.Join(c.Dir, string(id)))
 	return err == nil

@@ -55,7 +55,7 @@ type RunRequest struct {
 	From *int
 	// Update is folded into a checkpoint of its own before the thread goes on. It excludes Input.
 	Update map[string]any
-	// Goto are the tasks to go on with, in place of the scheduled ones. It excludes Input and Answers.
+	// Goto are tasks to add to the scheduled ones, as in a [fold.Edit]. It excludes Input and Answers.
 	Goto events.Targets
 	// Answers are as in a [ResumeRequest], and exclude Input. After a rewind, a call of its
 	// own first runs the task up to its question again.
