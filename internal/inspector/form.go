@@ -22,6 +22,8 @@ type input struct {
 	Type     string   `json:"type"` // JSON Schema's, or choice, date or message; empty for any value
 	Required bool     `json:"required,omitzero"`
 	Default  string   `json:"default,omitzero"` // as it would be typed
+	Minimum  string   `json:"minimum,omitzero"`
+	Maximum  string   `json:"maximum,omitzero"`
 	Choices  []choice `json:"choices,omitempty"`
 	Inputs   []input  `json:"inputs,omitempty"` // an object's properties, or the one of a list's items
 }
@@ -51,9 +53,7 @@ type schemaReader struct {
 func (r *schemaReader) input(part any, within []string) input {
 	s := r.flatten(part, &within)
 	in := input{Title: textAt(s, "title"), Help: textAt(s, "description"), Type: typeOf(s), Choices: choicesOf(s)}
-	if value := s["default"]; value != nil {
-		in.Default = typed(value)
-	}
+	in.Default, in.Minimum, in.Maximum = typed(s["default"]), typed(s["minimum"]), typed(s["maximum"])
 	properties, _ := s["properties"].(schema)
 	switch {
 	case in.Choices != nil:
@@ -139,20 +139,24 @@ func typeOf(s schema) string {
 
 func choicesOf(s schema) (choices []choice) {
 	for _, value := range listAt(s, "enum") {
-		choices = append(choices, choice{typed(value), render(value, wholeBytes).JSON})
+		choices = append(choices, choiceOf(value, ""))
 	}
 	for _, alternative := range append(alternativesOf(s), any(s)) {
 		object, _ := alternative.(schema)
 		if value, isFixed := object["const"]; isFixed {
-			label := cmp.Or(textAt(object, "title"), typed(value))
-			choices = append(choices, choice{label, render(value, wholeBytes).JSON})
+			choices = append(choices, choiceOf(value, textAt(object, "title")))
 		}
 	}
 	return choices
 }
 
+func choiceOf(value any, title string) choice {
+	return choice{cmp.Or(title, typed(value), "none"), render(value, wholeBytes).JSON}
+}
+
+// typed is a value as a person would type it. Null is empty.
 func typed(value any) string {
-	if text, isText := value.(string); isText {
+	if text, isText := value.(string); isText || value == nil {
 		return text
 	}
 	return render(value, wholeBytes).JSON

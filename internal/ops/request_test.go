@@ -18,8 +18,9 @@ import (
 
 // ofTheProcess are the methods that set up or describe this process, and act for no caller.
 var ofTheProcess = []string{
-	"Callback", "ActiveThreads", "Address", "AllowCommands", "Authenticate", "Issuer", "AwaitLoss", "Backend", "CleanUp", "Close", "KeepChunks", "Logger", "Observe", "Ping", "Register",
-	"ServiceIsUp", "SetAckWait", "SetAside", "Usage", "WaitingForLimits", "Work", "Writable",
+	"Callback", "ActiveThreads", "Address", "AllowCommands", "Authenticate", "Issuer", "AwaitLoss", "Backend",
+	"CleanUp", "Close", "KeepChunks", "Logger", "Observe", "Ping", "Register", "ServiceIsUp", "SetAckWait", "SetAside",
+	"Usage", "WaitingForLimits", "Work", "Writable",
 }
 
 // fill makes an argument. It gives a request the named fields, and reports whether it had the one called needed.

@@ -118,6 +118,9 @@ scenario(
     await bakery.getByLabel("Credit limit").fill("5");
     await bakery.getByLabel("Credit limit").press("Enter");
     await press(bakery, "Approve");
+    await sees(page, ".problem", "Credit limit must be at least 100.");
+    await bakery.getByLabel("Credit limit").fill("105");
+    await press(bakery, "Approve");
     await sees(page, ".problem", "data.limit");
     await bakery.getByLabel("Credit limit").fill("12345678901234567890");
     await bakery.getByLabel("Risk").selectOption("low");
@@ -137,10 +140,11 @@ scenario(
     await sees(page, ".receipt.declined", "You declined it");
     assert.equal((await answersOf("payout-312"))[0].reason, "no accounts");
 
-    await page.route("**/api/approve", async (route) => {
-      await call("approve", { ...route.request().postDataJSON(), value: '{"approved": true, "data": {"limit": 900}}' }, BOB);
-      await route.continue();
-    });
+    await pottery.getByLabel("Note", { exact: true }).fill("too small");
+    const [{ id }] = (await stateOf("payout-313")).questions;
+    await call("approve", { interrupt: id, value: '{"approved": true, "data": {"limit": 900}}' }, BOB);
+    await click(page, "Refresh");
+    await sees(page, ".inbox header", "Nothing needs your approval.");
     await press(pottery, "Decline");
     await sees(page, ".receipt.lost", "Your answer was not recorded. bob approved it first");
     await click(page, "Threads");
@@ -217,6 +221,8 @@ scenario("a selection is signalled and cancelled, and the timeline tells of it",
   await page.locator(".listed", { hasText: "signal confirmation" }).nth(2).waitFor();
   await page.getByLabel("Select b1").check();
   await click(page, "Signal");
+  await submit(page, "Send the signal", { Value: "[by] phone" });
+  await sees(page, "dialog .problem", "Value begins like JSON");
   await submit(page, "Send the signal", { Value: "by phone" });
   await sees(page, ".listed.done", "b1");
   await page.getByLabel("Select b1").uncheck();

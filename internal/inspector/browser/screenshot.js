@@ -3,11 +3,12 @@ import { join } from "node:path";
 import { launch, link } from "./chromium.js";
 
 const DESKTOP = { viewport: { width: 1440, height: 900 } };
-const PHONE = { viewport: { width: 390, height: 780 }, isMobile: true };
+const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true };
 
 const browser = await launch();
 async function take(name, options, fragment, ...ready) {
   const page = await browser.newPage({ ...options, locale: "en-GB" });
+  await page.addInitScript(() => (localStorage["foldgraph.actor"] = "operator"));
   await page.goto(link(fragment));
   for (const selector of ready) await page.waitForSelector(selector);
   await page.screenshot({ path: join(process.argv[2], `${name}.png`) });
@@ -24,5 +25,6 @@ await take(
   ".threads a",
 );
 await take("conversation", DESKTOP, { thread: "chat-58" }, ".verify.done", ".call", ".threads a");
+await take("threads", { viewport: { width: 1200, height: 700 } }, {}, ".waits .pill");
 await take("inbox", PHONE, { token: process.env.BOB }, ".question");
 await browser.close();

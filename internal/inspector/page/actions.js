@@ -58,9 +58,9 @@ function actOn(action, threads, { verb, note, fields = [], body }) {
   let left = threads;
   async function submit() {
     await needName();
+    const shared = { reason: reason.value, ...body?.() };
     const refusals = new Map();
-    for (const thread of left)
-      await post(action, { thread, reason: reason.value, ...body?.() }).catch((error) => refusals.set(thread, messageOf(error)));
+    for (const thread of left) await post(action, { thread, ...shared }).catch((error) => refusals.set(thread, messageOf(error)));
     left = [...refusals.keys()];
     const done = threads.length > 1 ? [`Done for ${threads.length - left.length} of ${threads.length}. These refused:`] : [];
     if (left.length) throw new Error([...done, ...left.map((thread) => `${thread}: ${refusals.get(thread)}`)].join("\n"));
@@ -90,7 +90,7 @@ export function signal(threads, waits) {
       ["Signal", name],
       ["Value", value],
     ],
-    body: () => ({ name: name.value, value: anyValue(value.value.trim() || "null") }),
+    body: () => ({ name: name.value, value: anyValue("Value", value.value.trim() || "null") }),
   });
 }
 

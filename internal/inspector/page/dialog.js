@@ -37,7 +37,7 @@ export function submitting(form, submit) {
 /** @param {string} label @param {HTMLElement} control */
 export function labelled(label, control) {
   control.ariaLabel = label;
-  return h("label", {}, label, control);
+  return h("label", {}, h("span", {}, label), control);
 }
 
 /**

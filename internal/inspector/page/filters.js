@@ -14,7 +14,7 @@ export class Filters {
   #graph = h("select", { "aria-label": "Graph", onchange: () => this.#set({ graph: this.#graph.value }) });
   /** @type {HTMLSelectElement} */
   #waits = h("select", { "aria-label": "Waits for", onchange: () => this.#set({ waits: this.#waits.value }) });
-  #where = h("input", { "aria-label": "State field", placeholder: "State, as in amount > 5000", enterkeyhint: "search" });
+  #where = h("input", { "aria-label": "State field", placeholder: "Filter by state: amount > 5000", enterkeyhint: "search" });
   /** @type {HTMLInputElement} */
   search = h("input", {
     type: "search",

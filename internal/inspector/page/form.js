@@ -2,7 +2,7 @@
 import { labelled } from "./dialog.js";
 import { button, h, option } from "./dom.js";
 import { draft, kept, saveDraft } from "./drafts.js";
-import { words } from "./format.js";
+import { capital, words } from "./format.js";
 
 /** @typedef {{element: HTMLElement, read: () => string | undefined}} Part It reads as JSON, or as nothing if it is empty. */
 
@@ -12,17 +12,40 @@ const YES_OR_NO = [
   { label: "No", json: "false" },
 ];
 
-/** Reads what looks like JSON as that, and anything else as text. @param {string} text */
-export const anyValue = (text) => (NUMBER.test(text) || /^(true|false|null)$|^["[{]/.test(text) ? text : JSON.stringify(text));
+/** Reads what looks like JSON as that, and anything else as text. @param {string} label @param {string} text */
+export function anyValue(label, text) {
+  if (NUMBER.test(text) || /^(true|false|null)$/.test(text)) return text;
+  if (!/^["[{]/.test(text)) return JSON.stringify(text);
+  try {
+    // eslint-disable-next-line no-restricted-properties -- it only checks the text, so nothing is rounded
+    JSON.parse(text);
+  } catch (cause) {
+    throw new Error(`${label} begins like JSON, but is not. Mend it, or put text in "quotes".`, { cause });
+  }
+  return text;
+}
+
+/** @param {Input} input */
+const rangeOf = ({ minimum, maximum }) =>
+  [minimum && `at least ${minimum}`, maximum && `at most ${maximum}`].filter(Boolean).join(" and ");
 
 /** @param {Input} input @param {string} label @param {string} text */
-function encode({ type }, label, text) {
+function checkedNumber(input, label, text) {
+  if (!NUMBER.test(text)) throw new Error(`${label} needs a number, such as 1200, with no commas or units.`);
+  const value = Number(text);
+  if (input.type === "integer" && !Number.isInteger(value)) throw new Error(`${label} needs a whole number.`);
+  if (value < Number(input.minimum) || value > Number(input.maximum)) throw new Error(`${label} must be ${rangeOf(input)}.`);
+  return text;
+}
+
+/** @param {Input} input @param {string} label @param {string} text */
+function encode(input, label, text) {
+  const { type } = input;
   if (type === "choice" || type === "boolean") return text;
   if (type === "string" || type === "date") return JSON.stringify(text);
   if (type === "message") return JSON.stringify([{ role: "user", content: text }]);
-  if (type !== "number" && type !== "integer") return anyValue(text.trim());
-  if (!NUMBER.test(text.trim())) throw new Error(`${label} needs a number, such as 1200 or 0.5, with no commas or units.`);
-  return text;
+  if (type === "number" || type === "integer") return checkedNumber(input, label, text.trim());
+  return anyValue(label, text.trim());
 }
 
 /** @param {Input} input */
@@ -34,7 +57,8 @@ function controlFor({ type, choices = YES_OR_NO, default: preset = "" }) {
   }
   if (type === "date") return h("input", { type, value: preset });
   if (type === "number" || type === "integer") return h("input", { inputmode: "decimal", value: preset });
-  return h("textarea", { rows: 1, dir: "auto" }, preset);
+  const placeholder = (type === "list" || type === "object") && `The ${type}, as JSON`;
+  return h("textarea", { rows: 1, dir: "auto", placeholder }, preset);
 }
 
 /** @param {Input} input @param {string} key @param {HTMLElement} group @returns {Part} */
@@ -80,9 +104,10 @@ function objectOf({ inputs = [], required }, key, group) {
  */
 export function formPart(input, key) {
   const label = input.title ?? words(input.name);
-  const help = input.help && h("small", { dir: "auto" }, input.help);
+  const hint = [input.help, capital(rangeOf(input))].filter(Boolean).join(" · ");
+  const help = hint && h("small", { dir: "auto" }, hint);
   if (input.inputs) {
-    const group = h("fieldset", {}, label && h("legend", {}, label), help);
+    const group = h("fieldset", input.type === "array" ? "list" : {}, label && h("legend", {}, label), help);
     return (input.type === "array" ? listOf : objectOf)(input, key, group);
   }
   const control = kept(key, controlFor(input));
@@ -90,5 +115,5 @@ export function formPart(input, key) {
   const element = labelled(label || "Details", control);
   if (input.required) control.before(h("small", "needed", "required"));
   if (help) element.append(help);
-  return { element, read: () => (control.value.trim() ? encode(input, label, control.value) : undefined) };
+  return { element, read: () => (control.value.trim() ? encode(input, label || "Details", control.value) : undefined) };
 }

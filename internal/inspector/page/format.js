@@ -4,6 +4,7 @@ import { button, h } from "./dom.js";
 const numbers = new Intl.NumberFormat("en");
 const clocks = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
+const deadlines = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
 
 /** @param {number} n */
 export const number = (n) => numbers.format(n);
@@ -16,6 +17,9 @@ export const clock = (time) => clocks.format(new Date(time));
 
 /** @param {string} time */
 export const date = (time) => dates.format(new Date(time));
+
+/** @param {string} time */
+export const deadline = (time) => deadlines.format(new Date(time));
 
 /** @param {number} ms */
 export function duration(ms) {

@@ -29,9 +29,10 @@ export class Inbox {
   async #load() {
     const page = await get("approvals", { offset: this.#offset, actor: actor.get() });
     this.#cards.update(page.questions, true);
-    fill(this.#count, page.total ? `${number(page.total)} waiting for you` : "Nothing is waiting for you.");
+    fill(this.#count, page.total ? `${number(page.total)} waiting for you` : "Nothing needs your approval.");
     const turn = (/** @type {number} */ offset) => {
       this.#offset = offset;
+      this.#cards.clear();
       this.#refresh().then(() => this.#heading.scrollIntoView());
     };
     fill(this.#pager, pager(page, turn));

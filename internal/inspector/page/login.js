@@ -58,12 +58,12 @@ export async function signIn(check) {
   const issuer = url && new URL(url);
   const input = h("input", { type: "password", required: true, autocomplete: "off" });
   await ask({
-    title: "Sign in",
+    title: "Sign in to foldgraph",
     before: [
       failure && h("p", "problem", failure),
       issuer && button(`Sign in with ${issuer.host}`, () => leaveFor(issuer).catch(report), { class: "primary" }),
     ],
-    note: `${issuer ? "Or paste" : "Paste"} your token, or the one in the link that the server printed.`,
+    note: `${issuer ? "Or paste" : "Paste"} the token that you were given.`,
     fields: [["Token", input]],
     verb: "Sign in",
     required: true,

@@ -1,11 +1,11 @@
-/** @import { Approval, Decision, Question } from "./types" */
+/** @import { Approval, Decision, Plain, Question } from "./types" */
 /** @import { Child } from "./dom.js" */
 import { post, Refusal } from "./api.js";
 import { labelled, submitting } from "./dialog.js";
 import { button, fill, h, named } from "./dom.js";
 import { forget, kept } from "./drafts.js";
 import { formPart } from "./form.js";
-import { ago, date, plural, words } from "./format.js";
+import { ago, deadline, plural, words } from "./format.js";
 import { argumentsOf, plain, prose } from "./plain.js";
 import { threadLink } from "./route.js";
 import { showAll } from "./value.js";
@@ -70,7 +70,7 @@ function verdictForm(question, send) {
 
 /** For any other question. @param {Question} question @param {Send} send */
 function answerForm(question, send) {
-  const placeholder = 'Any JSON: "text", 42, {"ok": true}';
+  const placeholder = 'JSON, as "text" or 42';
   const value = kept(`${question.id}/value`, h("textarea", { rows: 1, spellcheck: "false", class: "name", placeholder }));
   const note = noteFor(question);
   const form = h("form");
@@ -86,18 +86,25 @@ function answerForm(question, send) {
   return fill(form, h("div", "pair", labelled("Answer", value), labelled("Note", note)), problem, buttons);
 }
 
+/** An object's key `question` is shown as the question, above its other keys. @param {Plain} value */
+function wording(value) {
+  const [first, ...rest] = value.items ?? [];
+  if (first?.key !== "question") return [plain(value)];
+  return [plain(first), (rest.length > 0 || value.cut) && plain({ ...value, items: rest })];
+}
+
 /** @param {Question} question @param {string} [thread] Whose page it is on. */
 function subject({ id, node, graph, thread: of, since, value, calls = [], expires, default: fallback }, thread) {
   const title = calls.length ? `Allow ${calls.map(({ name }) => words(name, false)).join(", ")}?` : words(node);
   const cut = thread && [value, ...calls.map(({ args }) => args)].some((shown) => shown?.cut);
-  const otherwise = fallback ? `takes ${fallback.text ?? "its default"}` : "is not approved";
+  const otherwise = fallback ? `the answer is ${fallback.text ?? "its default"}` : "it is not approved";
   return [
     h("h2", { dir: "auto" }, title),
     graph && h("small", {}, named(graph), since && ` · asked ${ago(since)}`, of && " · ", of && threadLink(of)),
-    value && plain(value),
+    ...(value ? wording(value) : []),
     ...calls.flatMap((call) => [call.description && prose(call.description), argumentsOf(call)]),
     cut && h("p", "problem", "This is only a part of it. ", showAll(`the question of ${node}`, { id: thread, interrupt: id })),
-    expires && h("small", {}, `Without an answer by ${date(expires)}, it ${otherwise}.`),
+    expires && h("small", {}, `If nobody answers by ${deadline(expires)}, ${otherwise}.`),
   ];
 }
 
@@ -158,14 +165,14 @@ class Card {
   close(decision) {
     const hadFocus = this.element.contains(document.activeElement);
     [this.closed, this.#theirs] = [true, decision];
-    const { node, calls, value, graph } = this.question;
+    const { node, calls, value } = this.question;
     const verdict = verdictOf((this.#mine ?? decision)?.approved);
     /** @type {Child[]} */
     let news = [this.#refusal || "It is no longer open"];
     if (decision) news = [named(decision.actor ?? ""), ` ${verdict} it`, decision.value?.text && `: ${decision.value.text}`];
     if (this.#mine) news = [`You ${verdict} it`];
-    const first = (value ?? calls?.[0].args)?.items?.find((item) => item.text);
-    const about = [graph, words(calls?.[0].name ?? node), first ? `${words(first.key ?? "")} ${first.text}` : value?.text];
+    const facts = (value ?? calls?.[0].args)?.items?.filter((item) => item.text).slice(0, 2) ?? [];
+    const about = [words(calls?.[0].name ?? node), value?.text, ...facts.map(({ key = "", text }) => `${words(key)} ${text}`)];
     this.element.className = `callout receipt ${this.lost && this.#refusal ? "lost" : verdict}`;
     const text = h(
       "div",
@@ -197,7 +204,9 @@ export class Cards {
 
   /** @param {Question[]} questions @param {boolean} writable @param {Decision[]} decisions */
   update(questions, writable, decisions = []) {
-    const gone = [...this.#cards].filter(([id]) => !questions.some((question) => question.id === id));
+    // The inbox does not know why a question has left it. One that is being answered stays, and its refusal says who won.
+    const stays = (/** @type {Card} */ card) => !this.thread && card.touched && !card.closed;
+    const gone = [...this.#cards].filter(([id, card]) => !stays(card) && !questions.some((question) => question.id === id));
     // A thread's page has room only for the latest receipts.
     if (this.thread && gone.length) for (const old of this.element.querySelectorAll(".receipt.old")) old.remove();
     for (const [id, card] of gone) {
@@ -222,6 +231,12 @@ export class Cards {
     }
     if (moved && !this.#isFirst) this.#hold();
     this.#isFirst = false;
+  }
+
+  /** For a change of page. What was typed stays in the drafts. */
+  clear() {
+    this.#cards.clear();
+    fill(this.element);
   }
 
   #hold() {

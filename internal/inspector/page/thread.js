@@ -125,10 +125,10 @@ export class ThreadView {
   }
 
   /** @param {Thread} thread */
-  #drawBar({ status, owner, origins, waiting }) {
+  #drawBar({ status, owner, origins, waiting, asked }) {
     const origin = origins.at(-1);
     const signals = waiting.filter(({ kind }) => kind === "signal");
-    if (!this.#barChanged([status, signals, owner, origin, this.#editable, !this.#rows.length])) return;
+    if (!this.#barChanged([status, signals, !asked, owner, origin, this.#editable, !this.#rows.length])) return;
     const stopped = this.#editable && status !== "running";
     const resume = () => post("resume", { thread: this.id }).then(() => this.choose(Infinity), report);
     fill(
@@ -141,7 +141,7 @@ export class ThreadView {
       this.#seal,
       this.#verifier.element,
       stopped && this.#rows.length > 0 && button("Edit state", () => this.#edit().catch(report)),
-      stopped && status !== "done" && button("Resume", resume),
+      stopped && status !== "done" && !(asked && status === "interrupted") && button("Resume", resume),
       this.writable && (status === "running" || signals.length > 0) && button("Signal", () => signal([this.id], signals)),
       this.#editable && status !== "done" && status !== "cancelled" && button("Cancel run", () => cancel([this.id])),
     );

@@ -71,7 +71,7 @@ export class Timeline {
     const [main, side] = LANES;
     const isLast = at === this.#entries.length - 1;
     const aside = this.#trunk[step + 1] === 0 && parentOf(this.#rows, step + 1) === step;
-    const title = titleOf(decision);
+    const title = titleOf(decision) + (decision.value?.kind === "boolean" ? `: ${decision.value.text}` : "");
     return h(
       "div",
       { class: `row decision ${toneOf(decision)}`, role: "option", title: decision.reason, onmousedown: () => this.choose(step) },

@@ -22,6 +22,8 @@ export interface Input {
   type: string;
   required?: boolean;
   default?: string;
+  minimum?: string;
+  maximum?: string;
   choices?: { label: string; json: string }[];
   inputs?: Input[];
 }

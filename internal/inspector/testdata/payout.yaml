@@ -14,7 +14,7 @@ nodes:
         type: object
         required: [limit]
         properties:
-          limit: {type: integer, minimum: 100, title: Credit limit, description: In euros}
+          limit: {type: integer, minimum: 100, multipleOf: 10, title: Credit limit, description: In euros}
           risk: {$ref: "#/$defs/risk"}
           conditions: {type: array, items: {type: string}}
         $defs:
