@@ -19,6 +19,7 @@ from foldgraph.langgraph import Program, export, register
 from langgraph.channels import Topic
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
+from langgraph.managed import RemainingSteps
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import CachePolicy, Command
 from pydantic_core import to_jsonable_python
@@ -30,6 +31,7 @@ graphs = {f"seed{seed}": generated.Generator(str(seed), features[seed]).build() 
 graphs |= {name: make() for name, make in vars(programs).items() if name.startswith("with_")}
 reducers = {f"seed{seed}": generated.REDUCERS for seed in SEEDS}
 reducers["with_pydantic"] = {"longest": "max(old, new)", "tags": "union"}
+reducers["with_messages_elsewhere"] = {"messages": "messages"}
 client = Client()
 
 
@@ -121,7 +123,8 @@ class Checks(unittest.TestCase):
     def test_the_prebuilt_agent(self) -> None:
         """The graph is deployed and served by the commands, in another process."""
         given: Any = {"messages": [{"type": "human", "content": "Where are #1 and #2"}]}
-        *lines, result = map(json.loads, engine("run", "chat", "--stream", "--input", json.dumps(given)).splitlines())
+        options = ["--thread", "chat", "--stream", "--input", json.dumps(given)]
+        *lines, result = map(json.loads, engine("run", "chat", *options).splitlines())
         messages = result["values"]["messages"]
         want = to_jsonable_python(chat.graph.invoke(given))["messages"]
         self.assertEqual(plain_messages(messages), plain_messages(want))
@@ -142,6 +145,12 @@ class Checks(unittest.TestCase):
     def test_tools_that_return_commands(self) -> None:
         self.same("with_tools", {"messages": ["old", {"type": "human", "content": "new"}]})
 
+    def test_messages_come_back_as_objects(self) -> None:
+        self.same("with_messages_elsewhere", {"messages": [{"type": "human", "content": "hi"}]})
+
+    def test_odd_names(self) -> None:
+        self.same("with_odd_names", {})
+
     def test_a_node_runs_once_for_each_resume(self) -> None:
         self.same("with_questions", {})
         self.assertEqual(programs.runs["with_questions"], 3 + 3)  # here, and in LangGraph
@@ -150,6 +159,7 @@ class Checks(unittest.TestCase):
         self.same("with_routed_subgraph", {"n": 3})
         self.same("with_sent_subgraph", {})
         self.same("with_subgraph_schemas", {"n": 3, "log": ["outer"]})
+        self.same("with_a_handover", {})
 
     def test_the_store_and_the_writer(self) -> None:
         self.same("with_store", {})
@@ -184,6 +194,7 @@ class Checks(unittest.TestCase):
         class State(TypedDict):
             news: Annotated[list[str], Topic(str)]
             seen: Annotated[list[str], generated.union]
+            left: RemainingSteps
 
         def leave(state: Any) -> Any:
             return Command(goto="cached", graph=Command.PARENT)
@@ -191,9 +202,11 @@ class Checks(unittest.TestCase):
         builder: Any = StateGraph(State)
         builder.add_node("cached", leave, cache_policy=CachePolicy()).add_edge(START, "cached")
         builder.add_node("inner", programs.line(programs.Log, leave).compile(checkpointer=True))
+        builder.add_node("agent", programs.handing_over()).add_conditional_edges("agent", lambda state: state["left"])
         with self.assertRaises(Error) as refused:
             export(Program(builder, "odd"), {"typo": "union", "log": "unoin"})
-        names = ["'news' is a Topic", "seen=NAME", "cache_policy", "PARENT", "checkpointer", "typo", "'unoin'"]
+        names = ["'news' is a Topic", "seen=NAME", "cache_policy", "checkpointer", "typo", "'unoin'", "value 'left'"]
+        names += [f"{node!r}, whose Command(graph=Command.PARENT)" for node in ("leave", "tools")]
         for name in names:
             self.assertIn(name, str(refused.exception))
 

@@ -7,11 +7,11 @@ import operator
 from collections import Counter
 from typing import Annotated, Any, Literal, TypedDict
 
-from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
 from langgraph.config import get_store, get_stream_writer
-from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.graph import END, START, MessagesState, StateGraph, add_messages
 from langgraph.prebuilt import ToolNode, ToolRuntime
 from langgraph.runtime import Runtime
 from langgraph.types import Command, Overwrite, RetryPolicy, Send, interrupt
@@ -115,6 +115,22 @@ def with_tools() -> Any:
     return line(Desk, ask, ("tools", ToolNode([note])), again).add_node("sent", ToolNode([note]))
 
 
+def with_messages_elsewhere() -> Any:
+    """Messages under a reducer of the program's own, under operator.add, and in a Send."""
+
+    class State(TypedDict):
+        messages: Annotated[list[AnyMessage], lambda old, new: add_messages(old, new)]
+        drafts: Annotated[list[AnyMessage], operator.add]
+
+    def draft(state: State) -> Any:
+        return {"drafts": [AIMessage(state["messages"][0].text, id="d")]}
+
+    def post(state: State) -> Any:
+        return {"messages": ("ai", f"{state['drafts'][0].text} {state['messages'][0].type}")}
+
+    return line(State, draft).add_node(post).add_conditional_edges("draft", lambda state: Send("post", state))
+
+
 class Log(TypedDict, total=False):
     log: Annotated[list[Any], operator.add]
     n: int
@@ -216,3 +232,28 @@ def with_retries() -> Any:
 def with_breakpoints() -> Any:
     nodes = [(name, lambda state, name=name: {"log": [name]}) for name in "abc"]
     return line(Log, *nodes).compile(interrupt_before=["b"], interrupt_after=["b"])
+
+
+def with_odd_names() -> Any:
+    names = ["my node", "é😀", "1", "null", "a.b*>", "${HOME}", "<<", "#x", "a\u2028b"]
+    return line(Log, *[(name, lambda state, name=name: {"log": [name]}) for name in names])
+
+
+@tool
+def transfer() -> Any:
+    """Hands over to another agent."""
+    return Command(goto="other", update={"messages": [ToolMessage("over", tool_call_id="c")]}, graph=Command.PARENT)
+
+
+def handing_over() -> Any:
+    def ask(state: MessagesState) -> Any:
+        return {"messages": AIMessage("", tool_calls=[{"name": "transfer", "args": {}, "id": "c"}])}
+
+    return line(MessagesState, ask, ("tools", ToolNode([transfer]))).compile()
+
+
+def with_a_handover() -> Any:
+    """What the refusal of Command.PARENT advises."""
+    subgraph = handing_over()
+    builder = line(MessagesState, ("first", lambda state: subgraph.invoke(state)))
+    return builder.add_node("other", lambda state: {"messages": ("ai", "taken")})

@@ -47,16 +47,22 @@ class Node:
         self.routers = program.builder.branches.get(source, {})
         self.spec = None if source in program.router_nodes else program.nodes[source]
         self._name = "route" if source == START else source
-        self._graphs: dict[bool, CompiledStateGraph[Any, Any, Any, Any]] = {}
+        self._graphs: dict[object, CompiledStateGraph[Any, Any, Any, Any]] = {}
+
+    def reads_state(self, send: Send) -> bool:
+        """Reports whether a Send's task needs the state too. Routers do, and so do a ToolNode's tools."""
+        calls = send.arg if isinstance(send.arg, list) else []
+        has_calls = any(isinstance(call, dict) and call.get("type") == "tool_call" for call in calls)
+        return bool(self.routers) or has_calls or _is_agents_call(send.arg)
 
     async def run(
         self, attempt: Attempt, state: dict[str, Any], config: RunnableConfig, context: Any, store: BaseStore
     ) -> None:
         """Fills in the attempt, and emits its chunks on the way."""
-        sent = attempt.send is not None
-        if sent not in self._graphs:
-            self._graphs[sent] = self._compile(sent)
-        graph = copy.copy(self._graphs[sent])
+        entry = attempt.send and (_send_with_state if _is_agents_call(attempt.send.arg) else _send)
+        if entry not in self._graphs:
+            self._graphs[entry] = self._compile(entry)
+        graph = copy.copy(self._graphs[entry])
         graph.store = store
         _attempt.set(attempt)
         parts: Any = graph.astream(
@@ -72,7 +78,7 @@ class Node:
                 written = data.get(self._name) or []
                 attempt.updates += written if isinstance(written, list) else [written]
 
-    def _compile(self, sent: bool) -> CompiledStateGraph[Any, Any, Any, Any]:
+    def _compile(self, entry: Any) -> CompiledStateGraph[Any, Any, Any, Any]:
         original = self.program.builder
         every_field = TypedDict("every_field", dict.fromkeys(original.channels, Any))  # type: ignore[misc]
         builder: StateGraph[Any, Any, Any, Any] = StateGraph(every_field, original.context_schema)
@@ -88,14 +94,12 @@ class Node:
             timeout=spec.timeout if spec else None,
             trace_policy=spec.trace_policy if spec else None,
         )
-        if sent:
-            builder.add_conditional_edges(START, _send)
+        if entry:
+            _add_router(builder, START, entry, original.state_schema if entry is _send_with_state else None)
         else:
             builder.add_edge(START, self._name)
         for name, router in self.routers.items():
-            builder.add_conditional_edges(self._name, _recording(name, router))
-            added = builder.branches[self._name]
-            added[name] = added[name]._replace(input_schema=router.input_schema)
+            _add_router(builder, self._name, _recording(name, router), router.input_schema)
         # The program's recursion limit is the engine's max_steps, and may be too low for this graph.
         config: Any = {k: v for k, v in (self.program.compiled.config or {}).items() if k != "recursion_limit"}
         return builder.compile(name=self.program.name).with_config(config)
@@ -129,8 +133,31 @@ class Node:
         return Command(update=update)
 
 
+def _add_router(builder: StateGraph[Any, Any, Any, Any], source: str, router: Any, input_schema: Any) -> None:
+    builder.add_conditional_edges(source, router)
+    added = builder.branches[source]
+    added[router.__name__] = added[router.__name__]._replace(input_schema=input_schema)
+
+
 async def _send(_: Any) -> Any:
     return [_attempt.get().send]
+
+
+async def _send_with_state(state: Any) -> Any:
+    send: Any = _attempt.get().send
+    return [Send(send.node, {"state": state} | send.arg)]
+
+
+def _is_agents_call(sent: Any) -> bool:
+    """LangGraph's prebuilt agent sends each tool call with the whole state."""
+    return isinstance(sent, dict) and sent.get("__type") == "tool_call_with_context"
+
+
+def _without_state(choice: str | Send, state: Any) -> str | Send:
+    """Keeps a copy of the whole chat for each tool call out of the log. The call's task reads the state instead."""
+    if isinstance(choice, Send) and _is_agents_call(choice.arg) and choice.arg.get("state") is state:
+        return Send(choice.node, {key: value for key, value in choice.arg.items() if key != "state"})
+    return choice
 
 
 def _recording(name: str, router: Any) -> Any:
@@ -140,7 +167,7 @@ def _recording(name: str, router: Any) -> Any:
         result = await router.path.ainvoke(state, config)
         for choice in result if isinstance(result, list | tuple) else [result]:
             if isinstance(choice, Send) or isinstance(choice, str) and not router.ends:
-                _lead_to([choice])
+                _lead_to([_without_state(choice, state)])
             elif router.ends and choice in router.ends:
                 _lead_to([router.ends[choice]])
             else:

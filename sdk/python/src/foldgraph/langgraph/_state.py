@@ -86,8 +86,7 @@ def load_send(program: Program, node: str, state: Mapping[str, Any]) -> Send:
 
 def _send_hints(program: Program, node: str) -> dict[str, Any]:
     fields = {field: channel.ValueType for field, channel in program.fields.items()}
-    # LangGraph's prebuilt agent sends each tool call with the graph's state, under that key.
-    return {"state": program.builder.state_schema} | fields | hints_of(program.nodes[node].input_schema)
+    return fields | hints_of(program.nodes[node].input_schema)
 
 
 def _subgraph_input(subgraph: Program, given: Any, place: str) -> dict[str, Any]:

@@ -109,6 +109,8 @@ def load(data: Any, hint: Any = Any) -> Any:
         data = [load(item, arguments[0] if is_list else Any) for item in data]
     elif isinstance(data, dict):
         data = _load_object(data, hint)
+    if isinstance(data, messages.BaseMessage | Document):
+        return data
     if isinstance(hint, dict) or kind in (*_JSON_TYPES, Literal, Sequence, MutableSequence, Mapping, MutableMapping):
         return data
     return _validated(data, hint)

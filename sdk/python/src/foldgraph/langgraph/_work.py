@@ -34,7 +34,7 @@ def register(
 ) -> None:
     """Makes a worker do the programs' tasks, `concurrency` at a time from each queue.
 
-    `client` reads the state for the routers of a node that a Send has started.
+    `client` reads the state for the routers and the tools of a node that a Send has started.
     """
     faults = [fault for program in programs for fault in refusals(program)]
     if faults:
@@ -87,7 +87,7 @@ class _Tasks:
         program, send, values = node.program, None, task.state
         if is_sent(task.state):
             send = load_send(program, node.source, task.state)
-            values = await self._read_state(task) if node.routers or _is_tool_calls(send.arg) else {}
+            values = await self._read_state(task) if node.reads_state(send) else {}
         attempt, state, store = Attempt(task, send), load_state(program, values), root.compiled.store
         if store is None or isinstance(store, InMemoryStore):
             store = Store(task.memory)
@@ -106,11 +106,6 @@ class _Tasks:
         if latest["step"] == task.step - 1:
             return latest["values"]
         return (await self._client.ahistory(task.thread, step=task.step - 1, limit=1))[0]["values"]
-
-
-def _is_tool_calls(sent: Any) -> bool:
-    """A ToolNode that is sent bare calls reads the state itself, for its tools."""
-    return isinstance(sent, list) and any(isinstance(call, dict) and call.get("type") == "tool_call" for call in sent)
 
 
 def _config(task: Task) -> RunnableConfig:
