@@ -44,5 +44,5 @@ def lookup(order: str, state: Annotated[dict[str, Any], InjectedState]) -> str:
     return f"{order} has shipped, says {type(state['messages'][0]).__name__}"
 
 
-with warnings.catch_warnings(action="ignore"):  # it is deprecated in favour of a package that we do not install
+with warnings.catch_warnings(action="ignore"):  # it is deprecated, and still widely used
     graph = create_react_agent(Model(), [lookup])

@@ -133,6 +133,15 @@ class Checks(unittest.TestCase):
         tokens = [chunk["content"] for chunk in chunks if chunk["id"] == messages[-1]["id"] and chunk["content"]]
         self.assertEqual(tokens, ["Noted: ", "#2 ", "has ", "shipped, ", "says ", "HumanMessage "])
 
+    def test_an_agent_with_middleware(self) -> None:
+        given, decided = {"messages": ["#1 #2"]}, {"decisions": [{"type": "approve"}, {"type": "reject"}]}
+        graph = graphs["with_middleware"].builder.compile(checkpointer=InMemorySaver())
+        config = {"configurable": {"thread_id": "agent"}}
+        asked = client.run("with_middleware", given, thread="agent")["interrupts"][0]
+        self.assertEqual(asked["value"], graph.invoke(given, config)["__interrupt__"][0].value)
+        want = to_jsonable_python(graph.invoke(Command(resume=decided), config))["messages"]
+        self.assertEqual(plain_messages(client.resume("agent", decided)["values"]["messages"]), plain_messages(want))
+
     def test_pydantic_state(self) -> None:
         with self.assertLogs("foldgraph") as logs:
             self.same("with_pydantic", {"topic": "tides"})

@@ -7,6 +7,9 @@ import operator
 from collections import Counter
 from typing import Annotated, Any, Literal, TypedDict
 
+import chat
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_call
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
@@ -257,3 +260,12 @@ def with_a_handover() -> Any:
     subgraph = handing_over()
     builder = line(MessagesState, ("first", lambda state: subgraph.invoke(state)))
     return builder.add_node("other", lambda state: {"messages": ("ai", "taken")})
+
+
+def with_middleware() -> Any:
+    @wrap_model_call
+    def only_blocking(request: Any, handler: Any) -> Any:
+        return handler(request)
+
+    middleware: Any = [only_blocking, HumanInTheLoopMiddleware({"lookup": True})]
+    return create_agent(chat.Model(), [chat.lookup], middleware=middleware)

@@ -4,8 +4,11 @@ LangGraph then does what it always does around a node: it builds the input, inje
 and shows the routers the node's own writes. Only the Commands' and the routers' targets are kept from it.
 """
 
+import asyncio
 import copy
 import dataclasses
+import functools
+import traceback
 from contextvars import ContextVar
 from typing import Any, TypedDict
 
@@ -33,6 +36,7 @@ class Attempt:
     goto: list[str | Send] = dataclasses.field(default_factory=list)
     questions: list[Any] = dataclasses.field(default_factory=list)
     usage: Usage = dataclasses.field(default_factory=Usage)
+    blocking: bool = False  # the node is run by invoke, and not by ainvoke
 
 
 _attempt: ContextVar[Attempt] = ContextVar("attempt")
@@ -47,6 +51,7 @@ class Node:
         self.routers = program.builder.branches.get(source, {})
         self.spec = None if source in program.router_nodes else program.nodes[source]
         self._name = "route" if source == START else source
+        self._blocking = False
         self._graphs: dict[object, CompiledStateGraph[Any, Any, Any, Any]] = {}
 
     def reads_state(self, send: Send) -> bool:
@@ -64,10 +69,20 @@ class Node:
             self._graphs[entry] = self._compile(entry)
         graph = copy.copy(self._graphs[entry])
         graph.store = store
+        attempt.blocking = self._blocking
         _attempt.set(attempt)
-        parts: Any = graph.astream(
-            state, config, context=context, stream_mode=["updates", "messages", "custom"], subgraphs=True
+        stream = functools.partial(
+            graph.astream, state, config, context=context, stream_mode=["updates", "messages", "custom"], subgraphs=True
         )
+        try:
+            await self._collect(attempt, stream())
+        except NotImplementedError as error:
+            if attempt.blocking or not _is_from_middleware(error):
+                raise
+            attempt.blocking = self._blocking = True
+            await self._collect(attempt, stream())
+
+    async def _collect(self, attempt: Attempt, parts: Any) -> None:
         async for namespace, mode, data in parts:
             if mode == "custom":
                 attempt.task.emit(to_json(data))
@@ -110,7 +125,10 @@ class Node:
             return None
         runnable: Any = self.spec.runnable
         try:
-            result = await runnable.ainvoke(state, config)
+            if _attempt.get().blocking:
+                result = await asyncio.to_thread(runnable.invoke, state, config)
+            else:
+                result = await runnable.ainvoke(state, config)
         except ParentCommand as raised:  # from a graph that the node itself invokes
             result = dataclasses.replace(raised.args[0], graph=None)
         if isinstance(result, list | tuple):
@@ -131,6 +149,12 @@ class Node:
             raise ValueError(NO_PARENT)
         _lead_to([result.goto] if isinstance(result.goto, str | Send) else result.goto)
         return Command(update=update)
+
+
+def _is_from_middleware(error: NotImplementedError) -> bool:
+    """LangChain raises this for an agent's middleware that has no async form, before the model or tool is called."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return str(frame.f_globals.get("__name__")).startswith("langchain.agents.middleware")
 
 
 def _add_router(builder: StateGraph[Any, Any, Any, Any], source: str, router: Any, input_schema: Any) -> None:
