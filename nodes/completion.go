@@ -17,8 +17,10 @@ type completion struct {
 	usage   events.Usage
 	content strings.Builder
 	refusal strings.Builder
-	calls   []*partialCall
-	bytes   int
+	// reasoning is no part of the answer. Its server wants it back with the results of the calls.
+	reasoning strings.Builder
+	calls     []*partialCall
+	bytes     int
 	// onPiece is given each new piece of the content, with those of the calls.
 	onPiece func(content string, calls []any)
 }
@@ -27,6 +29,7 @@ type partialCall struct {
 	index    int // in the stream
 	id, name string
 	args     strings.Builder
+	extra    any // as the reasoning, its server wants it back
 }
 
 // streamEvent is one event of a stream, or a whole reply.
@@ -44,14 +47,48 @@ type streamEvent struct {
 }
 
 type delta struct {
-	Content, Refusal string
-	ToolCalls        []callDelta `json:"tool_calls"`
+	Content   deltaText
+	Refusal   string
+	Reasoning deltaText   `json:"reasoning_content"`
+	ToolCalls []callDelta `json:"tool_calls"`
 }
 
 type callDelta struct {
 	Index    int
 	ID       string
-	Function struct{ Name, Arguments string }
+	Function struct {
+		Name      string
+		Arguments argumentsText
+	}
+	Extra json.RawMessage `json:"extra_content"`
+}
+
+// deltaText is a string, or the text among a list of typed parts.
+type deltaText string
+
+func (t *deltaText) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, (*string)(t))
+	}
+	var parts []struct{ Type, Text string }
+	err := json.Unmarshal(data, &parts)
+	for _, part := range parts {
+		if part.Type == "text" {
+			*t += deltaText(part.Text)
+		}
+	}
+	return err
+}
+
+// argumentsText is a piece of JSON text. Some servers send the object itself.
+type argumentsText string
+
+func (t *argumentsText) UnmarshalJSON(data []byte) error {
+	if data[0] != '{' {
+		return json.Unmarshal(data, (*string)(t))
+	}
+	*t = argumentsText(bytes.ToValidUTF8(data, []byte("\uFFFD")))
+	return nil
 }
 
 // badEventError is an event that reports an error, or that cannot be read. Its text may quote a secret.
@@ -67,7 +104,11 @@ func (c *completion) readStream(body io.Reader) error {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, events.MaxValueBytes)
 	var data []byte
+	var first string
 	for lines.Scan() {
+		if first == "" {
+			first = strings.TrimSpace(lines.Text())
+		}
 		if more, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:")); isData {
 			data = append(data, bytes.TrimSpace(more)...)
 		}
@@ -93,6 +134,8 @@ func (c *completion) readStream(body io.Reader) error {
 		return errReplyTooLarge
 	case c.usage.FinishReason != "": // at most the count of tokens is missing
 		return nil
+	case strings.HasPrefix(first, "<") || strings.HasPrefix(first, "{"): // a web page, or another API
+		return &badEventError{"answered with what is no chat completion", first}
 	}
 	return cmp.Or(lines.Err(), io.ErrUnexpectedEOF)
 }
@@ -139,22 +182,24 @@ func (c *completion) add(data []byte) error {
 }
 
 func (c *completion) addDelta(d delta) {
-	c.content.WriteString(d.Content)
+	c.content.WriteString(string(d.Content))
 	c.refusal.WriteString(d.Refusal)
-	c.bytes += len(d.Content) + len(d.Refusal)
+	c.reasoning.WriteString(string(d.Reasoning))
+	c.bytes += len(d.Content) + len(d.Refusal) + len(d.Reasoning)
 	var pieces []any
 	for _, piece := range d.ToolCalls {
 		pieces = append(pieces, c.addCall(piece))
 	}
 	if d.Content != "" || pieces != nil {
-		c.onPiece(d.Content, pieces)
+		c.onPiece(string(d.Content), pieces)
 	}
 }
 
 // addCall returns the piece as LangChain's tool_call_chunk, whose texts a client joins.
 func (c *completion) addCall(piece callDelta) map[string]any {
 	const callBytes = 256 // so that calls without any text still reach the limit
-	chunk := map[string]any{"type": "tool_call_chunk", "id": nil, "name": nil, "args": piece.Function.Arguments}
+	args := string(piece.Function.Arguments)
+	chunk := map[string]any{"type": "tool_call_chunk", "id": nil, "name": nil, "args": args}
 	at := c.continued(piece)
 	if at < 0 {
 		at = len(c.calls)
@@ -166,8 +211,11 @@ func (c *completion) addCall(piece callDelta) map[string]any {
 	if call.name == "" && piece.Function.Name != "" {
 		call.name, chunk["name"] = piece.Function.Name, piece.Function.Name
 	}
-	call.args.WriteString(piece.Function.Arguments)
-	c.bytes += len(piece.Function.Name) + len(piece.Function.Arguments)
+	if extra, _ := events.ParseValue(piece.Extra); extra != nil { // nil if the piece has none
+		call.extra = extra
+	}
+	call.args.WriteString(args)
+	c.bytes += len(piece.Function.Name) + len(args) + len(piece.Extra)
 	chunk["index"] = int64(at)
 	return chunk
 }

@@ -3,6 +3,7 @@ package nodes
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,10 +12,11 @@ import (
 	"github.com/foldgraph/foldgraph/graph"
 )
 
-// wholeReplies are the finish reasons with which servers end a reply that is complete.
-var wholeReplies = []string{
-	"", "stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence", "tool_use",
-}
+// The finish reasons with which servers end a reply that calls tools, and any reply that is complete.
+var (
+	callingReplies = []string{"tool_calls", "function_call", "tool_use"}
+	wholeReplies   = append([]string{"", "stop", "eos", "eos_token", "end_turn", "stop_sequence"}, callingReplies...)
+)
 
 // writeOf makes the write from a reply that has come to its end.
 func (l *llmAttempt) writeOf(ctx context.Context, id string, reply *completion) (*events.Write, error) {
@@ -24,7 +26,7 @@ func (l *llmAttempt) writeOf(ctx context.Context, id string, reply *completion) 
 	content := l.secrets.credentials.Mask(reply.content.String())
 	message := map[string]any{"type": "ai", "id": id, "content": content}
 	if len(reply.calls) > 0 {
-		return l.callTools(message, reply.calls)
+		return l.callTools(message, reply)
 	}
 	m := l.Node.LLM
 	var structured map[string]any
@@ -66,6 +68,10 @@ func (l *llmAttempt) checkFinished(reply *completion) error {
 	case !slices.Contains(wholeReplies, reason):
 		return fmt.Errorf("the model's reply is not complete (finish reason %s)",
 			l.recordable(reply.usage.FinishReason))
+	case slices.Contains(callingReplies, reason) && len(reply.calls) == 0:
+		return fmt.Errorf("the model's reply ended to call a tool (finish reason %s), and holds no call", reason)
+	case reason == "" && reply.bytes == 0:
+		return errors.New("the model's reply ended before it began: it has no text, no call and no finish reason")
 	}
 	return nil
 }
@@ -90,7 +96,8 @@ func parseObject(text string, schema *graph.Schema, what string) (map[string]any
 }
 
 // callTools makes the write of a reply that calls tools. It answers those calls itself that no tool can take.
-func (l *llmAttempt) callTools(message map[string]any, requested []*partialCall) (*events.Write, error) {
+func (l *llmAttempt) callTools(message map[string]any, reply *completion) (*events.Write, error) {
+	requested := reply.calls
 	if l.Node.Calls == nil {
 		return nil, fmt.Errorf("the model called the tool %q, and the node has no tools",
 			l.recordable(requested[0].name))
@@ -102,12 +109,16 @@ func (l *llmAttempt) callTools(message map[string]any, requested []*partialCall)
 	}
 	mask := l.secrets.credentials.Mask
 	messages, calls, ids := []any{message}, events.Targets{}, map[string]bool{}
+	thought := reasoning{text: reply.reasoning.String(), extras: map[string]any{}}
 	for _, partial := range requested {
 		call := &events.Call{ID: mask(partial.id), Name: mask(partial.name)}
 		if ids[call.ID] {
 			call.ID = newCallID()
 		}
 		ids[call.ID] = true
+		if partial.extra != nil {
+			thought.extras[call.ID] = partial.extra
+		}
 		text := cmp.Or(strings.TrimSpace(mask(partial.args.String())), "{}")
 		args, err := parseObject(text, nil, "the arguments")
 		noteCall(message, call, text, args)
@@ -121,6 +132,9 @@ func (l *llmAttempt) callTools(message map[string]any, requested []*partialCall)
 		}
 		call.Tool = tool.OnServer
 		calls = append(calls, events.Target{Node: tool.Node, Input: events.Some(args), Call: call})
+	}
+	if thought.text != "" || len(thought.extras) > 0 {
+		message["additional_kwargs"] = l.secrets.maskReply(thought.stored(l.Node.LLM))
 	}
 	return &events.Write{Update: map[string]any{graph.MessagesField: messages}, Calls: calls}, nil
 }

@@ -58,9 +58,12 @@ func TestAReplyThatIsNotWholeIsNoSuccess(t *testing.T) {
 		"cut off":                {llmtest.Reply{Calls: find, Finish: "length"}, false, llmtest.OutputTokens},
 		"content filter":         {llmtest.Reply{Text: "It is", Finish: "content_filter"}, false, llmtest.OutputTokens},
 		"finish reason abort":    {llmtest.Reply{Text: "It is", Finish: "abort"}, true, llmtest.OutputTokens},
+		"holds no call":          {llmtest.Reply{Text: "Let me see.", Finish: "tool_calls"}, true, llmtest.OutputTokens},
+		"before it began":        {rawStream("data: [DONE]\n\n"), true, 0},
 		"connection closed":      {llmtest.Reply{Text: "It is", Break: true}, true, 0},
 		"reply was complete":     {rawStream(word + `data: {"choi`), true, 0},
 		"no chat completion":     {rawStream(word + "data: <html>\n\n"), true, 0},
+		"completion: <html>":     {rawStream("\n<html>\n<p>Sign in"), true, 0},
 		"overloaded":             {rawStream(word + `data: {"error": {"message": "overloaded"}}` + "\n\ndata: [DONE]\n\n"), true, 0},
 		"refused to answer: No.": {rawStream(`data: {"choices": [{"delta": {"refusal": "No."}}]}` + "\n\ndata: [DONE]\n\n"), false, 0},
 		"messages script":        {llmtest.Refusal(400, "This model's maximum context length is 8192 tokens."), false, 0},
@@ -98,6 +101,7 @@ func TestTheDialectsOfServers(t *testing.T) {
 	for name, reply := range map[string]llmtest.Reply{
 		"no index, CRLF and comments": rawStream(": ping\r\n\r\n" + event(first) + "\r\n\r\n" + event(second) + "\r\n\r\ndata: [DONE]"),
 		"no [DONE]":                   rawStream(event(first+","+second) + "\n\n" + `data: {"choices": [{"finish_reason": "stop"}]}`),
+		"arguments as an object":      rawStream(event(first+`, {"id": "b", "function": {"name": "find", "arguments": {"n": 2}}}`) + "\n\ndata: [DONE]"),
 		"one ID twice":                {Calls: []llmtest.Call{{ID: "a", Name: "find", Args: `{"n": 1}`}, {ID: "a", Name: "find", Args: `{"n": 2}`}}},
 		"no stream": {
 			Status: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}},
@@ -133,6 +137,56 @@ func TestAConversationIsSentInTheOrderThatTheAPINeeds(t *testing.T) {
 	want := `assistant |toola Error: t|toolb {"n":1}|user |assistant |toola second a|assistant So.`
 	if strings.Join(sent, "|") != want || !strings.Contains(request.Body, `"seed":1,"stream":true,"tools"`) {
 		t.Errorf("sent %s", request.Body)
+	}
+}
+
+func TestContentInPartsGivesItsText(t *testing.T) {
+	write := askModel(t, rawStream(`data: {"choices": [{"delta": {"content": [
+data: {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}, {"type": "text", "text": "4"}]}}]}
+
+data: {"choices": [{"delta": {"content": "2"}, "finish_reason": "stop"}]}`))
+	if got := encode(t, write); !strings.Contains(got, `"content":"42"`) {
+		t.Error(got)
+	}
+}
+
+// sentMessages gives the messages of an attempt's request, as JSON.
+func sentMessages(t *testing.T, attempt *nodes.Attempt) string {
+	t.Helper()
+	prompt, err := nodes.BuildPrompt(t.Context(), attempt, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return encode(t, prompt["messages"])
+}
+
+func TestReasoningGoesBackWithTheCallsToTheSameModelOnly(t *testing.T) {
+	write := askModel(t, rawStream(`data: {"choices": [{"delta": {"reasoning_content": "Look "}}]}
+
+data: {"choices": [{"delta": {"reasoning_content": "first.", "tool_calls": [
+data: {"id": "a", "function": {"name": "find"}, "extra_content": {"google": {"thought_signature": "S"}}}]}}]}
+
+data: {"choices": [{"delta": {"tool_calls": [{"function": {"arguments": "{}"}}]}, "finish_reason": "stop"}]}`))
+	next := llmAttempt(t, "http://127.0.0.1", "", encode(t, write.Update["messages"]))
+	want := `[{"content":null,"reasoning_content":"Look first.","role":"assistant",` +
+		`"tool_calls":[{"extra_content":{"google":{"thought_signature":"S"}},"function"`
+	if got := sentMessages(t, next); !strings.HasPrefix(got, want) {
+		t.Error(got)
+	}
+	next.Node.LLM.Model = "other"
+	if got := sentMessages(t, next); strings.Contains(got, "_content") {
+		t.Error(got)
+	}
+}
+
+func TestATrimDoesNotHideTheLatestResults(t *testing.T) {
+	const chat = `["Hi", {"type": "ai", "tool_calls": [{"id": "a", "name": "find"}, {"id": "b", "name": "find"}]},
+		{"type": "tool", "tool_call_id": "a", "content": "1"}, {"type": "tool", "tool_call_id": "b", "content": "2"}]`
+	want := `[{"content":null,"role":"assistant","tool_calls":[{"function":{"arguments":"{}","name":"find"},` +
+		`"id":"b","type":"function"}]},{"content":"2","role":"tool","tool_call_id":"b"}]`
+	got := sentMessages(t, llmAttempt(t, "http://127.0.0.1", `messages: 'state["messages"][-1:]'`, chat))
+	if got != want {
+		t.Error(got)
 	}
 }
 

@@ -69,7 +69,8 @@ func systemMessages(ctx context.Context, m *graph.LLM, env script.Env) ([]any, e
 
 // conversation returns the node's messages in the API's form.
 func conversation(ctx context.Context, m *graph.LLM, env script.Env) ([]any, error) {
-	given := storedMessages(env)
+	stored := storedMessages(env)
+	given := stored
 	if m.Messages != nil {
 		var err error
 		given, err = compiled(m.Messages).Eval(ctx, env)
@@ -81,7 +82,7 @@ func conversation(ctx context.Context, m *graph.LLM, env script.Env) ([]any, err
 	if err != nil {
 		return nil, events.Errorf(events.BadValue, "the messages for the model: %v", err)
 	}
-	return apiMessages(messages), nil
+	return apiMessages(withLatestCalls(messages, stored), m), nil
 }
 
 // storedMessages is the field messages of what a task is given, or nil.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/graph"
@@ -26,9 +27,9 @@ type message struct {
 	role    string
 	name    string
 	content any
-	calls   []*toolCall // an assistant's
-	callID  string      // of the call that a tool message answers
-	edited  any         // the arguments that a person gave that call
+	calls   []*toolCall    // an assistant's
+	callID  string         // of the call that a tool message answers
+	kwargs  map[string]any // LangChain's additional_kwargs
 }
 
 type toolCall struct {
@@ -69,8 +70,7 @@ func readMessage(item any) (*message, error) {
 		return nil, fmt.Errorf(`it has no role of user, assistant, system or tool, and is %s; `+
 			`write it as {"role": "user", "content": ...}`, excerpt(textOf(item)))
 	}
-	extra, _ := fields["additional_kwargs"].(map[string]any)
-	m.edited = extra["edited_args"]
+	m.kwargs, _ = fields["additional_kwargs"].(map[string]any)
 	for _, key := range []string{"tool_calls", "invalid_tool_calls"} {
 		calls, _ := fields[key].([]any)
 		for _, call := range calls {
@@ -101,9 +101,45 @@ func textAt(object map[string]any, key string) string {
 	return text
 }
 
+// withLatestCalls puts back the reply that made the latest calls, if a trim has kept only their results.
+// Those would be left out, and the model would call the tools again.
+func withLatestCalls(messages []*message, stored any) []*message {
+	start := len(messages)
+	for start > 0 && messages[start-1].role == "tool" {
+		start--
+	}
+	results := messages[start:]
+	if len(results) == 0 || slices.ContainsFunc(messages, func(m *message) bool { return len(m.calls) > 0 }) {
+		return messages
+	}
+	reply := &message{role: "assistant"}
+	if latest := lastBeforeResults(stored); latest != nil {
+		reply.calls, reply.kwargs = latest.calls, latest.kwargs
+	}
+	reply.calls = slices.DeleteFunc(reply.calls, func(call *toolCall) bool {
+		return !slices.ContainsFunc(results, func(m *message) bool { return m.callID == call.id })
+	})
+	if len(reply.calls) == 0 {
+		return messages
+	}
+	return slices.Insert(messages, start, reply)
+}
+
+// lastBeforeResults is the last stored message that is no tool's, or nil.
+func lastBeforeResults(stored any) *message {
+	items, _ := stored.([]any)
+	for _, item := range slices.Backward(items) {
+		m, err := readMessage(item)
+		if err != nil || m.role != "tool" {
+			return m
+		}
+	}
+	return nil
+}
+
 // apiMessages gives a conversation as a strict API needs it: each call is answered once, directly after the
 // message that makes it, and no tool message stands elsewhere. A cancel, a trim or a parallel write can upset that.
-func apiMessages(messages []*message) []any {
+func apiMessages(messages []*message, model *graph.LLM) []any {
 	latest := map[string]*toolCall{} // some servers use an ID again in a later reply
 	for _, m := range messages {
 		if call := latest[m.callID]; m.role == "tool" && call != nil {
@@ -118,7 +154,7 @@ func apiMessages(messages []*message) []any {
 		if m.role == "tool" {
 			continue
 		}
-		sent = append(sent, m.forAPI())
+		sent = append(sent, m.forAPI(model))
 		for _, call := range m.calls {
 			sent = append(sent, call.answerForAPI())
 		}
@@ -126,7 +162,7 @@ func apiMessages(messages []*message) []any {
 	return sent
 }
 
-func (m *message) forAPI() map[string]any {
+func (m *message) forAPI(model *graph.LLM) map[string]any {
 	sent := map[string]any{"role": m.role, "content": contentForAPI(m.content)}
 	if graph.IsToolName(m.name) {
 		sent["name"] = m.name
@@ -134,9 +170,13 @@ func (m *message) forAPI() map[string]any {
 	if len(m.calls) == 0 {
 		return sent
 	}
+	thought := reasoningFor(model, m.kwargs)
+	if thought.text != "" {
+		sent["reasoning_content"] = thought.text
+	}
 	calls := make([]any, len(m.calls))
 	for i, call := range m.calls {
-		calls[i] = call.forAPI()
+		calls[i] = call.forAPI(thought.extras[call.id])
 	}
 	sent["tool_calls"] = calls
 	if sent["content"] == "" {
@@ -145,13 +185,17 @@ func (m *message) forAPI() map[string]any {
 	return sent
 }
 
-func (c *toolCall) forAPI() map[string]any {
+func (c *toolCall) forAPI(extra any) map[string]any {
 	args := c.args
-	if c.answer != nil && c.answer.edited != nil { // the model sees the call as it was made
-		args = c.answer.edited
+	if c.answer != nil && c.answer.kwargs["edited_args"] != nil { // the model sees the call as it was made
+		args = c.answer.kwargs["edited_args"]
 	}
 	function := map[string]any{"name": asToolName(c.name), "arguments": textOf(args)}
-	return map[string]any{"id": c.id, "type": "function", "function": function}
+	sent := map[string]any{"id": c.id, "type": "function", "function": function}
+	if extra != nil {
+		sent["extra_content"] = extra
+	}
+	return sent
 }
 
 // asToolName makes a name one that the API takes.
