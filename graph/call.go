@@ -3,6 +3,7 @@ package graph
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
@@ -23,13 +24,26 @@ func CallUpdate(call *events.Call, outcome CallOutcome) map[string]any {
 	return object{MessagesField: []any{ToolMessage(call, outcome)}}
 }
 
+// stackTrace matches what is for the log alone. It shows a tool's source, and a chat's user reads the tool message.
+var stackTrace = regexp.MustCompile(strings.Join([]string{
+	`(?s:\n\n(?:goroutine |(?: +\+ Exception Group )?Traceback \(most recent call last\)).*)`, // after the cause
+	`Traceback \(most recent call last\):\n(?:  .*\n)+`,                                       // Python's, before it
+	`(?m:\n(?: {4}|\t)at .*(?:\)|:\d+)$)`,                                                     // JavaScript's and Java's
+}, "|"))
+
+// scriptPlace starts the error of a script: its file, or without one its path in the graph, with a line and a column.
+var scriptPlace = regexp.MustCompile(`^(?:(?:\w:)?[^:\n]*\.(?:ya?ml|json)|[^:\n]*/nodes/[^:\n]*):\d+:\d+: (?:fail: )?`)
+
+// WithoutPlace gives a task's error without the place in a script that it may start with.
+func WithoutPlace(message string) string { return scriptPlace.ReplaceAllString(message, "") }
+
 // ToolMessage tells a model how its call has ended.
 func ToolMessage(call *events.Call, outcome CallOutcome) map[string]any {
 	message := object{"type": "tool", "tool_call_id": call.ID, "name": call.Name, "status": "success"}
 	text, isText := outcome.Result.(string)
 	if outcome.Failure != nil {
-		cause, _, _ := strings.Cut(outcome.Failure.Message, "\n\ngoroutine ") // a stack is for the log alone
-		text, message["status"] = "Error: "+cause, "error"
+		cause := stackTrace.ReplaceAllString(WithoutPlace(outcome.Failure.Message), "")
+		text, message["status"] = "Error: "+strings.TrimPrefix(cause, "Error: "), "error"
 	} else if !isText {
 		encoded, _ := events.AppendValue(nil, outcome.Result) // a write holds only what JSON does
 		text = string(encoded)
