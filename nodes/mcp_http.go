@@ -24,6 +24,11 @@ type httpServer struct {
 	first *http.Request   // whose headers each request gets
 	life  context.Context // of the session's requests
 
+	attempt context.Context
+	// told ends once the server has had the notice that the attempt is cancelled, or the session's life is over.
+	told     context.Context
+	markTold context.CancelFunc
+
 	mutex sync.Mutex
 	// explain tells why the latest POST failed, or is nil. The SDK's errors quote the URL, and lose the status.
 	explain func() error
@@ -48,7 +53,8 @@ func (s *httpServer) use(ctx context.Context, requests func(*mcp.ClientSession) 
 	defer end()
 	endSoon := func() { time.AfterFunc(farewellGrace, end) }
 	defer context.AfterFunc(ctx, endSoon)()
-	s.life = life
+	s.life, s.attempt = life, ctx
+	s.told, s.markTold = context.WithCancel(life)
 	session, err := connectMCP(ctx, &mcp.StreamableClientTransport{
 		Endpoint: s.first.URL.String(), HTTPClient: &http.Client{Transport: s, CheckRedirect: s.checkRedirect},
 		DisableStandaloneSSE: true, MaxEventSize: events.MaxValueBytes,
@@ -58,6 +64,9 @@ func (s *httpServer) use(ctx context.Context, requests func(*mcp.ClientSession) 
 	}
 	if err = requests(session); err != nil {
 		err = s.failure(err)
+	}
+	if err != nil && ctx.Err() != nil {
+		<-s.told.Done() // the SDK sends the notice in the background, and drops it if the session closes first
 	}
 	endSoon()
 	_ = session.Close() // the outcome stands
@@ -75,6 +84,9 @@ func (s *httpServer) failure(err error) error {
 
 // RoundTrip implements [http.RoundTripper].
 func (s *httpServer) RoundTrip(request *http.Request) (*http.Response, error) {
+	if s.attempt.Err() != nil && request.Context().Err() == nil { // only that notice outlives its attempt
+		defer s.markTold()
+	}
 	ctx, cancel := context.WithCancel(request.Context())
 	context.AfterFunc(s.life, cancel)
 	request = request.Clone(ctx)
