@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"maps"
@@ -33,8 +34,8 @@ func (r RerunRequest) Check() error {
 			r.Graph.Name, r.Node, phrase.Suggest(r.Node, slices.Sorted(maps.Keys(r.Graph.Nodes))))
 	}
 	if node.Kind != graph.LLMNode && node.Kind != graph.ScriptNode {
-		return refusal.WrongCall("%q is a %s node; only an llm or a script can run again with no side effect",
-			r.Node, node.Kind)
+		return refusal.WrongCall("cannot rerun the %s node %q; only an llm or a script can run with no side effect",
+			node.Kind, r.Node)
 	}
 	return nil
 }
@@ -44,7 +45,7 @@ type Rerun struct {
 	Thread string `json:"thread"`
 	Step   int    `json:"step"`
 	Task   string `json:"task"`
-	// Same leaves out the tokens, and the IDs that each reply makes anew.
+	// Same leaves out the tokens, the place of an error, and the IDs and the reasoning that each reply makes anew.
 	Same bool   `json:"same"`
 	Old  Output `json:"old"`
 	New  Output `json:"new"`
@@ -100,6 +101,7 @@ func (e *Engine) tasksToRerun(ctx context.Context, request RerunRequest) (tasks 
 			continue
 		}
 		if at, again := positions[attempt.Task]; again {
+			attempt.Write = withUsageOf(tasks[at].Write, attempt.Write)
 			tasks[at] = attempt
 		} else {
 			positions[attempt.Task] = len(tasks)
@@ -148,13 +150,16 @@ func awaitRetry(ctx context.Context, node *graph.Node, failure *events.Error) bo
 	return clock.Sleep(ctx, max(node.Backoff, time.Duration(failure.RetryAfterMS)*time.Millisecond))
 }
 
-// withUsageOf adds the tokens of an earlier attempt to a write.
+// withUsageOf returns a copy of a write that also counts the tokens of an earlier attempt.
 func withUsageOf(earlier, w *events.Write) *events.Write {
-	if earlier.Usage != nil && w.Usage != nil {
-		w.Usage.InputTokens += earlier.Usage.InputTokens
-		w.Usage.OutputTokens += earlier.Usage.OutputTokens
+	if earlier.Usage == nil {
+		return w
 	}
-	return w
+	sum, usage := *w, *cmp.Or(w.Usage, &events.Usage{Model: earlier.Usage.Model})
+	usage.InputTokens += earlier.Usage.InputTokens
+	usage.OutputTokens += earlier.Usage.OutputTokens
+	sum.Usage = &usage
+	return &sum
 }
 
 // unchangedOffers are the recorded ones of the servers that the edit has left alone. Only the others are asked.
@@ -179,8 +184,8 @@ func outputOf(w *events.Write, call *events.Call) Output {
 // comparable is the output as one JSON value.
 func (o Output) comparable(node *graph.Node) any {
 	o.Usage = nil
-	if o.Error != nil { // the log adds where and when
-		o.Error = &events.Error{Code: o.Error.Code, Message: o.Error.Message}
+	if o.Error != nil { // the log adds where and when, and an edit moves a script
+		o.Error = &events.Error{Code: o.Error.Code, Message: graph.WithoutPlace(o.Error.Message)}
 	}
 	data, _ := events.Marshal(o) // a value that does not encode equals no recorded one
 	value, _ := events.ParseValue(data)
@@ -191,13 +196,14 @@ func (o Output) comparable(node *graph.Node) any {
 	return value
 }
 
-// dropIDs removes the IDs of messages, and of their calls.
+// dropIDs removes the IDs of messages and of their calls, and the reasoning that led to those.
 func dropIDs(list any) {
 	items, _ := list.([]any)
 	for _, item := range items {
 		fields, _ := item.(map[string]any)
 		delete(fields, "id")
 		delete(fields, "tool_call_id")
+		delete(fields, "additional_kwargs")
 		dropIDs(fields["tool_calls"])
 		dropIDs(fields["invalid_tool_calls"])
 	}
