@@ -186,6 +186,21 @@ func TestSupportExampleWithARealModel(t *testing.T) {
 	site.replay("verify").ok()
 }
 
+func TestAModelThatCallsToolsForEverIsStopped(t *testing.T) {
+	t.Parallel()
+	site := agentSite(t, llmtest.StartFunc(t, func(llmtest.Request) llmtest.Reply { return callingTools("find", "{}") }))
+	file := site.write("agent.yaml", `
+name: agent
+state: {messages: {reducer: messages}}
+nodes:
+  agent: {llm: {url: "${LLM_URL}", model: m, tools: [find], max_rounds: 1}}
+  find: {tool: {}, script: 'fail("No such order.")'}
+edges: [{from: START, to: agent}]`)
+	stopped := site.engine("run", file, "--input", hello)
+	stopped.exits(1, "engine migrate") // a resume alone would stop again
+	wantJSON(t, chatOf(stopped.is(events.Failed))[2:], `["tool: Error: No such order."]`)
+}
+
 func TestAnAgentsLogIsVerifiedTriedAndCounted(t *testing.T) {
 	t.Parallel()
 	model := llmtest.Start(t,

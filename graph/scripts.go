@@ -2,6 +2,7 @@ package graph
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -59,7 +60,7 @@ func (s section) compile(key string, role script.Role) *Script {
 	code, faults := script.Compile(s.source(it, key, text), role)
 	for _, f := range faults {
 		at, where := s.inScript(key, f.Position)
-		s.fault(at, "%s: %s", where, f.Message)
+		s.fault(at, "%s: %s%s", where, f.Message, proseHint(text, role))
 	}
 	compiled := (*Script)(code)
 	if compiled != nil {
@@ -67,6 +68,17 @@ func (s section) compile(key string, role script.Role) *Script {
 		s.warnOfDoubts(key, code)
 	}
 	return compiled
+}
+
+// startsAsProse matches a capitalised word that no operator or bracket follows.
+var startsAsProse = regexp.MustCompile(`^[#\s]*\p{Lu}[\pL']*[,.:!]?(\s+\pL|$)`)
+
+// proseHint is for a prompt that was written as it is in most other tools.
+func proseHint(text string, role script.Role) string {
+	if role != script.Prompt || !startsAsProse.MatchString(text) {
+		return ""
+	}
+	return `; this is a script, so a fixed text needs quotes of its own: '"Be brief."', or """ around several lines`
 }
 
 func (s section) warnOfDoubts(key string, code *script.Script) {

@@ -122,10 +122,10 @@ func adviseMending(app *cli.App, result *events.Result, resume string) {
 		app.Notef("No task ran. Mend the input or the graph, and use engine run again, with --input.")
 		return
 	}
-	switch result.Error.Code {
-	case events.MaxSteps:
+	switch code := result.Error.Code; {
+	case code == events.MaxSteps && result.Error.Node == "": // a resume gives a node's max_rounds no new start
 		app.Notef("To go on for as many steps again:\n  %s", resume)
-	case events.NodeError, events.Timeout:
+	case code == events.NodeError, code == events.Timeout:
 		app.Notef("Finished tasks are kept. To try the others again "+
 			"(if you edit the graph, use engine migrate first):\n  %s", resume)
 	default:
