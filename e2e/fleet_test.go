@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 )
 
@@ -84,4 +85,29 @@ edges: [{from: START, to: ask}, {from: ask, to: pay}]`
 	s.engine("delete", "a", "--where", large, "--yes").exits(2, "not both")
 	wantJSON(t, threadsIn(s.engine("delete", "--where", large, "--yes", "--erase").ok()), `["b","c"]`)
 	wantJSON(t, threadsIn(s.replay("threads", "--json").ok()), `["a"]`)
+}
+
+func TestARunThatWaitsForASignalDoesNotHoldUpTheRestOfABulkResume(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	const loan = `
+name: loan
+nodes:
+  ask: {script: 'interrupt("ok?") and None'}
+  papers: WAIT
+edges: [{from: START, to: ask}, {from: ask, to: papers}]`
+	const wait = `{signal: papers, response: None}`
+	for thread, node := range map[string]string{
+		"a": wait,
+		"b": `{graph: {nodes: {inner: ` + wait + `}, edges: [{from: START, to: inner}]}}`,
+		"c": `{script: None}`,
+	} {
+		file := s.write(thread+".yaml", strings.Replace(loan, "WAIT", node, 1))
+		s.engine("run", file, "--thread", thread, "--input", "{}").ok()
+	}
+	resume := s.start("engine", "resume", "--where", "graph = 'loan'", "--value", "true", "--parallel", "1")
+	eventually(t, "the last thread is done", func() bool { return s.state("c").Status == "done" })
+	eventually(t, "it says why it waits", func() bool { return strings.Contains(resume.stderr.String(), "--detach") })
+	s.engine("signal", "papers", "--where", "status = 'running'").ok()
+	wantJSON(t, threadsIn(resume.wait().ok()), `["a","b","c"]`)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
 	"github.com/foldgraph/foldgraph/internal/cli"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/streams"
 )
@@ -115,7 +116,11 @@ func actOnMany[R any](
 		}
 		return app.Print(threads)
 	}
+	var idle atomic.Int64
+	many.Bulk.Idle = func(change int) { idle.Add(int64(change)) }
+	stopAdvice := adviseOfIdleRuns(ctx, app, &idle)
 	results, err := act(engine, many)
+	stopAdvice()
 	stop()
 	if results == nil {
 		return err
@@ -128,6 +133,19 @@ func actOnMany[R any](
 		app.Warnf("no fold service is up, so the runs wait. Start one:\n  %s", app.CommandLine("engine", "serve"))
 	}
 	return cmp.Or(app.Print(results), err)
+}
+
+// adviseOfIdleRuns says once why a bulk action does not end, until stop is called.
+func adviseOfIdleRuns(ctx context.Context, app *cli.App, idle *atomic.Int64) (stop func()) {
+	return beside(ctx, func(ctx context.Context) {
+		for clock.Sleep(ctx, strandedAfter) {
+			if n := int(idle.Load()); n > 0 {
+				app.Notef("Waiting for %s that a signal, an answer or a timer holds up; --detach would not wait. "+
+					"To see them:\n  %s", cli.Plural(n, "run"), app.CommandLine("replay", "threads", "--status", "running"))
+				return
+			}
+		}
+	})
 }
 
 // repeatableCaller adds --request-id to a command, and returns what makes its caller.

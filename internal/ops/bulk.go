@@ -6,18 +6,25 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
+	"time"
 
-	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/fold"
+	"github.com/foldgraph/foldgraph/graph"
+	"github.com/foldgraph/foldgraph/internal/leaf/clock"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/service"
 )
 
 // DefaultParallel is how many threads a bulk action works on at once, unless it is told.
 const DefaultParallel = 16
+
+// idleCheckEvery is how often a bulk action looks whether a run that it waits for is idle.
+const idleCheckEvery = 250 * time.Millisecond
 
 // Bulk says how an action on many threads goes about them. The failure of one stops
 // none of the others. Its functions may be nil, and are called concurrently.
@@ -27,6 +34,9 @@ type Bulk struct {
 	Failed   func(thread string, err error)
 	// Skipped hears of a thread that is left out on purpose, or is too damaged to be named.
 	Skipped func(thread string, why error)
+	// Idle hears by how many the idle runs have changed: those that the action still waits for, while they
+	// wait for a signal, an answer or a timer. That can take days, so they do not count toward Parallel.
+	Idle func(change int)
 }
 
 // BulkError counts the threads that a bulk action has failed on.
@@ -50,6 +60,9 @@ func (b Bulk) orDefaults() Bulk {
 	}
 	if b.Skipped == nil {
 		b.Skipped = func(string, error) {}
+	}
+	if b.Idle == nil {
+		b.Idle = func(int) {}
 	}
 	return b
 }
@@ -134,8 +147,15 @@ func actOnMany[R any](
 		return nil, err
 	}
 	bulk := many.Bulk.orDefaults()
-	return forEach(ctx, bulk, threads, func(thread Summary) (*R, error) {
-		result, err := act(thread, e.stillMatches(ctx, many, thread.Thread))
+	return inParallel(ctx, bulk, threads, func(thread Summary, release func()) (*R, error) {
+		var matched atomic.Bool // until then, the thread's waits are from before this action
+		stop := e.releaseWhenIdle(ctx, bulk, thread.Thread, &matched, release)
+		defer stop()
+		stillMatches := e.stillMatches(ctx, many, thread.Thread)
+		result, err := act(thread, func(t *service.Turn) error {
+			defer matched.Store(true)
+			return stillMatches(t)
+		})
 		if Code(err) == UnknownThread {
 			err = fmt.Errorf("the thread %q %w", thread.Thread, ErrMovedOn)
 		}
@@ -149,25 +169,69 @@ func actOnMany[R any](
 	})
 }
 
+// releaseWhenIdle calls release once a thread is idle, and counts it as that until stop is called.
+func (e *Engine) releaseWhenIdle(
+	ctx context.Context, bulk Bulk, thread string, matched *atomic.Bool, release func(),
+) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for clock.Sleep(ctx, idleCheckEvery) {
+			if matched.Load() && e.isIdle(ctx, thread) {
+				release()
+				bulk.Idle(1)
+				<-ctx.Done()
+				bulk.Idle(-1)
+			}
+		}
+	})
+	return func() {
+		cancel()
+		watching.Wait()
+	}
+}
+
+// isIdle reports whether a thread or a subgraph of it waits for a signal, an answer or a timer.
+func (e *Engine) isIdle(ctx context.Context, thread string) bool {
+	header, err := e.reader.Header(ctx, thread)
+	if err != nil || len(header.Waiting) == 0 { // the action itself reports a thread that cannot be read
+		return false
+	}
+	result, err := e.reader.Result(ctx, thread, now())
+	return err == nil && slices.ContainsFunc(result.Waiting, func(wait events.Wait) bool {
+		kind := graph.Kind(wait.Kind)
+		return kind == graph.SignalNode || kind == graph.SleepNode || wait.Kind == "interrupt"
+	})
+}
+
 // forEach returns the results of work that are not nil, in the threads' order.
 func forEach[R any](ctx context.Context, bulk Bulk, threads []Summary, work func(Summary) (*R, error)) ([]*R, error) {
+	return inParallel(ctx, bulk, threads, func(thread Summary, _ func()) (*R, error) { return work(thread) })
+}
+
+// inParallel is [forEach] for work that may call release, to let the next thread begin before it has ended.
+func inParallel[R any](
+	ctx context.Context, bulk Bulk, threads []Summary, work func(_ Summary, release func()) (*R, error),
+) ([]*R, error) {
 	var done, failed atomic.Int64
 	results := make([]*R, len(threads))
-	var group errgroup.Group
-	group.SetLimit(bulk.Parallel)
+	var group sync.WaitGroup
+	slots := semaphore.NewWeighted(int64(bulk.Parallel))
 	bulk.Progress(0, len(threads))
-	for i := 0; i < len(threads) && ctx.Err() == nil; i++ {
-		group.Go(func() (err error) {
-			results[i], err = work(threads[i])
+	for i := 0; i < len(threads) && slots.Acquire(ctx, 1) == nil; i++ {
+		group.Go(func() {
+			release := sync.OnceFunc(func() { slots.Release(1) })
+			defer release()
+			result, err := work(threads[i], release)
+			results[i] = result
 			if err != nil && ctx.Err() == nil {
 				failed.Add(1)
 				bulk.Failed(threads[i].Thread, err)
 			}
 			bulk.Progress(int(done.Add(1)), len(threads))
-			return nil
 		})
 	}
-	_ = group.Wait() // no function returns an error
+	group.Wait()
 	results = slices.DeleteFunc(results, func(r *R) bool { return r == nil })
 	if ctx.Err() == nil && failed.Load() > 0 {
 		return results, &BulkError{Failed: int(failed.Load()), Total: len(threads)}
