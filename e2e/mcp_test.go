@@ -46,7 +46,7 @@ func callingTools(namesAndArgs ...string) (reply llmtest.Reply) {
 func TestAnAgentWithAnMCPServerIsReplayedWithoutIt(t *testing.T) {
 	t.Parallel()
 	model := llmtest.Start(t,
-		callingTools("text_echo", `{"text": "`+llmtest.MCPToken[:8]+` <é>"}`, "refuse", `{"text": "Not so."}`, "key", "", "key", ""),
+		callingTools("text_echo", `{"text": "`+llmtest.MCPToken[:8]+` <é>"}`, "refuse", `{"text": "a.yaml:3:4: no"}`, "key", "", "key", ""),
 		llmtest.Refusal(503, "Busy."),
 		llmtest.Reply{Text: "Done."},
 		llmtest.Reply{Text: "Again."},
@@ -59,7 +59,7 @@ func TestAnAgentWithAnMCPServerIsReplayedWithoutIt(t *testing.T) {
 	site := agentSite(t, model).withEnv("MCP_URL="+server.URL, "MCP_TOKEN="+llmtest.MCPToken)
 	file := site.write("agent.yaml", mcpAgent(`mcp: {url: "${MCP_URL}", headers: {Authorization: "Bearer ${MCP_TOKEN}"}}`))
 	chat := chatOf(site.engine("run", file, "--thread", "t1", "--input", hello, "--context", `{"a": 1}`).is(events.Done))
-	if chat[2] != "tool: mcp-test <é>" || chat[3] != "tool: Error: Not so." || chat[4] == chat[5] || chat[6] != "ai: Done." {
+	if chat[2] != "tool: mcp-test <é>" || chat[3] != "tool: Error: a.yaml:3:4: no" || chat[4] == chat[5] || chat[6] != "ai: Done." {
 		t.Errorf("the chat is %q", chat)
 	}
 	site.replay("fork", "t1", "--step", "3", "--to", "t2").ok()

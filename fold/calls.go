@@ -61,7 +61,8 @@ func (t *task) updates(w *events.Write, fetched map[string]any) []map[string]any
 
 // failureUpdate is what a call that has failed for good is folded as.
 func (t *task) failureUpdate() map[string]any {
-	return graph.CallUpdate(t.called.by, graph.CallOutcome{Failure: t.failure, Edited: t.called.edited})
+	outcome := graph.CallOutcome{Failure: t.failure, Edited: t.called.edited, FromServer: t.node.MCP != nil}
+	return graph.CallUpdate(t.called.by, outcome)
 }
 
 // declaredOnly drops what the undos of a called subgraph wrote to fields of its own.

@@ -17,6 +17,8 @@ type CallOutcome struct {
 	Result  any
 	Failure *events.Error // in place of Result
 	Edited  any           // the input that a person gave it in place of its caller's, or nil
+	// FromServer is set for an MCP server's failure. A file that it names is for the model, and is not our script's.
+	FromServer bool
 }
 
 // CallUpdate is what a call adds to the state: a tool message, in LangChain's form.
@@ -32,7 +34,8 @@ var stackTrace = regexp.MustCompile(strings.Join([]string{
 }, "|"))
 
 // scriptPlace starts the error of a script: its file, or without one its path in the graph, with a line and a column.
-var scriptPlace = regexp.MustCompile(`^(?:(?:\w:)?[^:\n]*\.(?:ya?ml|json)|[^:\n]*/nodes/[^:\n]*):\d+:\d+: (?:fail: )?`)
+var scriptPlace = regexp.MustCompile(
+	`^(?:(?:\w:)?[^:\n]*\.(?:ya?ml|json)|[^:\n]*/nodes/[^:\n]*):\d+:\d+: (?:fail: )?`)
 
 // WithoutPlace gives a task's error without the place in a script that it may start with.
 func WithoutPlace(message string) string { return scriptPlace.ReplaceAllString(message, "") }
@@ -42,7 +45,10 @@ func ToolMessage(call *events.Call, outcome CallOutcome) map[string]any {
 	message := object{"type": "tool", "tool_call_id": call.ID, "name": call.Name, "status": "success"}
 	text, isText := outcome.Result.(string)
 	if outcome.Failure != nil {
-		cause := stackTrace.ReplaceAllString(WithoutPlace(outcome.Failure.Message), "")
+		cause := stackTrace.ReplaceAllString(outcome.Failure.Message, "")
+		if !outcome.FromServer {
+			cause = WithoutPlace(cause)
+		}
 		text, message["status"] = "Error: "+strings.TrimPrefix(cause, "Error: "), "error"
 	} else if !isText {
 		encoded, _ := events.AppendValue(nil, outcome.Result) // a write holds only what JSON does
@@ -89,6 +95,8 @@ type Decision struct {
 	Message  string // why not
 	Name     string // of the tool that Edited is for, if the answer names one
 	Edited   any    // the input to use in place of the caller's, or nil
+	// FromServer is set for an MCP server's failure. A file that it names is for the model, and is not our script's.
+	FromServer bool
 }
 
 var errNoDecision = errors.New(`it must be true, false or {"decisions": [D]}, where D is {"type": "approve"}, ` +
