@@ -31,7 +31,7 @@ func (g *Graph) Mermaid() string {
 	}
 	for _, name := range names {
 		n := g.Nodes[name]
-		d.arrows(d.ids[name], "-. goto .->", n.Goto)
+		d.arrows(d.ids[name], "-. goto .->", g.DrawnGoto(name))
 		d.arrows(d.ids[name], "-. tool .->", n.Calls)
 		if n.OnError != nil {
 			d.arrows(d.ids[name], "-. on error .->", []string{n.OnError.To})

@@ -82,7 +82,7 @@ func (d *drawing) add(g *graph.Graph, prefix string, depth int) {
 			data := object{"name": prefix + name, "kind": node.Kind}
 			d.Nodes = append(d.Nodes, object{"id": prefix + name, "type": "runnable", "data": data})
 		}
-		connect([]string{name}, node.Goto, true)
+		connect([]string{name}, g.DrawnGoto(name), true)
 		connect([]string{name}, node.Calls, true)
 		connect(node.Calls, []string{name}, false)
 		if node.OnError != nil {

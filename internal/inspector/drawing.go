@@ -135,7 +135,7 @@ func edgesOf(g *graph.Graph) (edges []drawnEdge) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(g.Nodes)) {
-		add("route", name, g.Nodes[name].Goto...)
+		add("route", name, g.DrawnGoto(name)...)
 		add("route", name, g.Nodes[name].Calls...)
 		if handler := g.Nodes[name].OnError; handler != nil {
 			add("error", name, handler.To)
