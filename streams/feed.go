@@ -47,6 +47,7 @@ type Delivery struct {
 
 	conn  *nats.Conn
 	reply string
+	nth   uint64 // among all of its consumer's deliveries
 }
 
 // Ack says that the message needs nothing more.

@@ -141,7 +141,7 @@ func (p *puller) deliver(msg *nats.Msg) {
 		Key:       p.store.names.ThreadOf(msg.Subject),
 		IsRecord:  !p.store.names.IsWrite(msg.Subject) && !layout.IsStaged(msg.Header),
 		IsPointer: layout.IsPointer(msg.Header),
-		conn:      p.link.Conn, reply: msg.Reply,
+		conn:      p.link.Conn, reply: msg.Reply, nth: meta.Sequence.Consumer,
 	}, msg.Data)
 }
 

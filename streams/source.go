@@ -114,7 +114,7 @@ func (b *batcher) beforePull(ctx context.Context) {
 // handOver gives the held messages to the reader, unless others are outstanding.
 func (b *batcher) handOver(ctx context.Context) error {
 	for len(b.held) > 0 || b.created.IsZero() {
-		outstanding, err := b.outstanding(ctx)
+		consumer, err := b.look(ctx)
 		if err != nil || len(b.held) == 0 {
 			return err
 		}
@@ -127,8 +127,9 @@ func (b *batcher) handOver(ctx context.Context) error {
 		batch := slices.SortedFunc(maps.Values(b.held), func(x, y Message) int { return cmp.Compare(x.Seq, y.Seq) })
 		done := slices.DeleteFunc(slices.Clone(batch), func(m Message) bool { return !position.Covers(b.stream, m.Delivery) })
 		if len(done) == 0 {
-			if outstanding > len(batch) || !b.take(ctx, position, batch) {
-				return nil
+			whole, err := b.isAllOutstanding(ctx, consumer, batch)
+			if !whole || !b.take(ctx, position, batch) {
+				return err
 			}
 			done = batch
 		}
@@ -137,11 +138,11 @@ func (b *batcher) handOver(ctx context.Context) error {
 	return nil
 }
 
-// outstanding is how many messages the consumer has delivered, to any service, that are not acknowledged.
-func (b *batcher) outstanding(ctx context.Context) (int, error) {
+// look returns the consumer's state, and lets go of the messages of one that it has replaced.
+func (b *batcher) look(ctx context.Context) (*jetstream.ConsumerInfo, error) {
 	consumer, err := b.store.link.Consumer(ctx, b.stream, b.name)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	info := consumer.CachedInfo()
 	if !info.Created.Equal(b.created) {
@@ -149,7 +150,31 @@ func (b *batcher) outstanding(ctx context.Context) (int, error) {
 	}
 	b.created = info.Created
 	b.maxBatch = min(info.Config.MaxAckPending, cmp.Or(info.Config.MaxRequestBatch, pullBatch))
-	return info.NumAckPending, nil
+	return info, nil
+}
+
+// isAllOutstanding reports whether a batch has every message that the consumer had unacknowledged.
+func (b *batcher) isAllOutstanding(ctx context.Context, info *jetstream.ConsumerInfo, batch []Message) (bool, error) {
+	if info.NumAckPending > len(batch) {
+		return false, nil
+	}
+	floor := info.AckFloor.Consumer
+	isEarlier := func(m Message) bool { return m.nth <= floor }
+	if info.Delivered.Consumer == floor+uint64(len(batch)) && !slices.ContainsFunc(batch, isEarlier) {
+		return true, nil // every delivery since the floor came here
+	}
+	// The consumer stops counting a message that leaves its stream, so one that has must not make up the number.
+	unmatched := info.NumAckPending
+	for _, m := range batch {
+		stored, err := b.store.link.Get(ctx, b.stream, link.Selector{Seq: m.Seq})
+		if err != nil {
+			return false, err
+		}
+		if stored.Seq != 0 {
+			unmatched--
+		}
+	}
+	return unmatched <= 0, nil
 }
 
 func (b *batcher) take(ctx context.Context, from Position, batch []Message) bool {

@@ -38,7 +38,8 @@ func batchesOf(t *testing.T, s *streams.Store, source *streams.Source) <-chan st
 		last := batch[len(batch)-1]
 		p.Stream, p.Sequence, p.Time = "ORDERS", last.Seq, last.Time
 		ranges <- fmt.Sprintf("%d to %d: %d", batch[0].Seq, last.Seq, len(batch))
-		return s.SetPosition(ctx, orders, p) == nil
+		_, err := s.SetPosition(ctx, orders, p)
+		return err == nil
 	}
 	reading.Go(func() {
 		source.ReadBatches(ctx, streams.BatchReader{Take: take, Failed: func(err error) { t.Log(err) }})
@@ -58,6 +59,29 @@ func TestNoMessageOvertakesOneThatAnotherServiceHolds(t *testing.T) {
 		check(t, held.Nak())
 		same(t, []string{<-batches}, "1 to 5: 5")
 		natstest.Eventually(t, "the acknowledgements", func() bool { return must(consumer.Info(t.Context())).NumAckPending == 0 })
+	})
+}
+
+func TestAMessageThatLeavesItsStreamDoesNotStandInForOneThatAnotherServiceHolds(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *streams.Store) {
+		source, consumer := ordersSource(t, s, 2)
+		held := <-must(consumer.Fetch(1, jetstream.FetchPriorityGroup("services"))).Messages()
+		batches := batchesOf(t, s, source)
+		awaitOutstanding := func(count int) {
+			natstest.Eventually(t, "the outstanding messages", func() bool {
+				check(t, held.InProgress())
+				return must(consumer.Info(t.Context())).NumAckPending == count || len(batches) > 0
+			})
+		}
+		awaitOutstanding(2)
+		check(t, must(s.JetStream().Stream(t.Context(), "ORDERS")).DeleteMsg(t.Context(), 2))
+		awaitOutstanding(1)
+		for count := 2; count <= 3; count++ { // the reader has judged the first once it has pulled the second
+			must(s.JetStream().Publish(t.Context(), "orders", nil))
+			awaitOutstanding(count)
+		}
+		check(t, held.Nak())
+		same(t, []string{<-batches}, "1 to 4: 4")
 	})
 }
 

@@ -23,8 +23,16 @@ type Position struct {
 	Epoch    int       `json:"epoch,omitzero"`
 	Sequence uint64    `json:"sequence,omitzero"` // of the last message that was dealt with
 	Time     time.Time `json:"time,omitzero"`     // the latest of those messages, or the last tick
+	Begun    Begun     `json:"begun,omitzero"`
 
 	revision uint64
+}
+
+// Begun says up to which message or tick a trigger may have acted, and under which version of its graph.
+type Begun struct {
+	Version  string    `json:"version"`
+	Sequence uint64    `json:"sequence"`
+	Time     time.Time `json:"time"`
 }
 
 // Covers reports whether the trigger has dealt with a message of the stream. A low sequence
@@ -50,9 +58,9 @@ func (s *Store) Position(ctx context.Context, t Trigger) (p Position, _ error) {
 	return p, nil
 }
 
-// SetPosition stores a changed copy of what [Store.Position] returned. It fails
-// with [ErrConflict] if another was stored first.
-func (s *Store) SetPosition(ctx context.Context, t Trigger, p Position) error {
-	_, err := s.positions.Put(ctx, s.positionSubject(t), p.revision, link.Encode(p))
-	return err
+// SetPosition stores a changed copy of what [Store.Position] returned, and returns it for the next
+// change. It fails with [ErrConflict] if another was stored first.
+func (s *Store) SetPosition(ctx context.Context, t Trigger, p Position) (_ Position, err error) {
+	p.revision, err = s.positions.Put(ctx, s.positionSubject(t), p.revision, link.Encode(p))
+	return p, err
 }

@@ -16,9 +16,10 @@ func TestOfTwoWhoMoveAPositionOneWins(t *testing.T) {
 		winner := must(store.Position(ctx, trigger))
 		loser := winner
 		winner.Sequence, loser.Sequence = sequence, 99
-		wantError(t, store.SetPosition(ctx, trigger, winner), nil)
-		wantError(t, store.SetPosition(ctx, trigger, winner), nil) // as after a lost acknowledgement
-		wantError(t, store.SetPosition(ctx, trigger, loser), streams.ErrConflict)
+		must(store.SetPosition(ctx, trigger, winner))
+		must(store.SetPosition(ctx, trigger, winner)) // as after a lost acknowledgement
+		_, err := store.SetPosition(ctx, trigger, loser)
+		wantError(t, err, streams.ErrConflict)
 		if got := must(store.Position(ctx, trigger)); got.Sequence != sequence {
 			t.Fatalf("the position is %+v, want the sequence %d", got, sequence)
 		}

@@ -88,6 +88,26 @@ func TestEachThreadKeepsItsOrderWhenAServiceDiesAmidABatch(t *testing.T) {
 	})
 }
 
+func TestAMessageThatWasBegunKeepsItsThreadUnderANewScript(t *testing.T) {
+	const count = 100
+	w := newWorld(t)
+	w.createStream(inbound)
+	w.deploy(triggered(chain("g", ""), appendEach))
+	var values []string
+	for v := range count {
+		w.send(v)
+		values = append(values, fmt.Sprint(v))
+	}
+	first := w.serve()
+	w.until("t", func(r *events.Result) bool { return r.Step > 0 })
+	w.stop(first)
+	w.deploy(triggered(chain("g", ""), strings.Replace(appendEach, `message["t"]`, `"new"`, 1)))
+	w.send(count)
+	w.serve()
+	w.awaitValue("new", "log", fmt.Sprintf("[%d]", count))
+	w.awaitValue("t", "log", "["+strings.Join(values, ",")+"]")
+}
+
 func TestAThreadTakesAMessageOnceEvenIfThePositionIsBehind(t *testing.T) {
 	w := newWorld(t)
 	w.createStream(inbound)

@@ -76,22 +76,25 @@ func (t *trigger) fireLatest(ctx context.Context, next schedule, now time.Time, 
 			return err
 		}
 	}
+	epoch := position.Epoch
 	if position.Stream != "" {
-		position.Stream, position.Sequence, position.Epoch = "", 0, position.Epoch+1
+		epoch++
 	}
-	version, err := t.deployed(ctx)
+	f := firing{
+		epoch: epoch, sequence: uint64(tick.Unix()), label: tick.UTC().Format("20060102T150405Z"), time: tick,
+		data: fmt.Appendf(nil, `{"time":%q}`, tick.Format(time.RFC3339)),
+	}
+	b, err := t.begin(ctx, position, []firing{f})
 	if err != nil {
 		return err
 	}
-	do := t.evaluate(ctx, version.trigger, firing{
-		epoch: position.Epoch, sequence: uint64(tick.Unix()), label: tick.UTC().Format("20060102T150405Z"), time: tick,
-		data: fmt.Appendf(nil, `{"time":%q}`, tick.Format(time.RFC3339)),
-	})
-	if err := t.fire(ctx, version, do, lastTry); err != nil {
+	if err := t.fire(ctx, b.version, t.evaluate(ctx, b.version.trigger, f), lastTry); err != nil {
 		return err
 	}
-	position.Time = tick.UTC()
-	return t.setPosition(ctx, position)
+	position = b.position
+	position.Stream, position.Sequence, position.Epoch, position.Time = "", 0, epoch, tick.UTC()
+	_, err = t.setPosition(ctx, position)
+	return err
 }
 
 // setAsideMissed tells of the ticks from first on that do not run, since a later one is due.

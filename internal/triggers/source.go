@@ -72,33 +72,51 @@ func (t *trigger) persist(ctx context.Context, step func(lastTry bool) error) bo
 	return false
 }
 
-// take acts on messages, and then moves the position past them. It reports false if ctx ended first.
-func (t *trigger) take(ctx context.Context, position streams.Position, batch []streams.Message) bool {
-	first := batch[0]
-	if !position.Time.IsZero() && (position.Stream != t.Stream || first.Seq <= position.Sequence) {
-		position.Epoch++ // another source, or one that has been made anew
+// take acts on messages, and then moves the position past them. It reports whether it got past all of them.
+func (t *trigger) take(ctx context.Context, position streams.Position, messages []streams.Message) bool {
+	epoch := position.Epoch
+	if !position.Time.IsZero() && (position.Stream != t.Stream || messages[0].Seq <= position.Sequence) {
+		epoch++ // another source, or one that has been made anew
 	}
-	firings := make([]firing, len(batch))
-	for at, m := range batch {
-		firings[at] = firingOf(position.Epoch, m)
-		position.Stream, position.Sequence = t.Stream, m.Seq
-		if m.Time.After(position.Time) {
-			position.Time = m.Time
-		}
+	firings := make([]firing, len(messages))
+	for at, m := range messages {
+		firings[at] = firingOf(epoch, m)
 	}
-	if !t.fireAll(ctx, firings) {
+	var b batch
+	begun := t.unlessMoved(ctx, func() (err error) {
+		b, err = t.begin(ctx, position, firings)
+		return err
+	})
+	if !begun || !t.fireAll(ctx, b.version, b.firings) {
 		return false
 	}
-	moved := false
+	position = b.position
+	position.Stream, position.Epoch = t.Stream, epoch
+	for _, f := range b.firings {
+		position.Sequence = f.sequence
+		if f.time.After(position.Time) {
+			position.Time = f.time
+		}
+	}
+	moved := t.unlessMoved(ctx, func() error {
+		_, err := t.setPosition(ctx, position)
+		return err
+	})
+	return moved && len(b.firings) == len(messages)
+}
+
+// unlessMoved is persist for a step that stores the position. It also reports false if
+// another service has stored one first. The messages which that one does not cover are taken again.
+func (t *trigger) unlessMoved(ctx context.Context, step func() error) (done bool) {
 	t.persist(ctx, func(bool) error {
-		err := t.setPosition(ctx, position)
-		moved = err == nil
-		if errors.Is(err, errMoved) { // the messages that it does not cover are taken again
+		err := step()
+		done = err == nil
+		if errors.Is(err, errMoved) {
 			return nil
 		}
 		return err
 	})
-	return moved
+	return done
 }
 
 func firingOf(epoch int, m streams.Message) firing {
@@ -112,15 +130,7 @@ func firingOf(epoch int, m streams.Message) firing {
 }
 
 // fireAll acts on each thread's messages in order, and on several threads at once.
-func (t *trigger) fireAll(ctx context.Context, firings []firing) bool {
-	var version *version
-	found := t.persist(ctx, func(bool) (err error) {
-		version, err = t.deployed(ctx)
-		return err
-	})
-	if !found {
-		return false
-	}
+func (t *trigger) fireAll(ctx context.Context, version *version, firings []firing) bool {
 	var threads []string
 	actions := map[string][]action{}
 	for _, f := range firings {
@@ -145,10 +155,10 @@ func (t *trigger) fireAll(ctx context.Context, firings []firing) bool {
 	return group.Wait() == nil
 }
 
-func (t *trigger) setPosition(ctx context.Context, p streams.Position) error {
-	err := t.set.Store.SetPosition(ctx, t.Trigger, p)
+func (t *trigger) setPosition(ctx context.Context, p streams.Position) (streams.Position, error) {
+	p, err := t.set.Store.SetPosition(ctx, t.Trigger, p)
 	if errors.Is(err, streams.ErrConflict) {
-		return errMoved
+		return p, errMoved
 	}
-	return err
+	return p, err
 }
