@@ -1,6 +1,5 @@
 version: "2"
 run:
-  timeout: 10m
   build-tags: [node, planted]
 linters:
   default: standard
@@ -136,7 +135,7 @@ linters:
         daemon:
           <<: *row
           files: ["${config-path}/internal/daemon/*.go"]
-          allow: [*leaf, *events, *graph, *streams, *history, *notice, *service, *waker]
+          allow: [*leaf, *events, *graph, *fold, *streams, *history, *notice, *service, *waker]
         watch:
           <<: *row
           files: ["${config-path}/internal/watch/*.go"]

@@ -62,7 +62,7 @@ func (p *projection) rows(table *index.Table) [][]any {
 }
 
 func (p *projection) hasCaughtUp() bool {
-	t := p.site.t
+	t := p.t
 	cursor := p.server.query("SELECT cursor FROM " + p.schema + ".foldgraph_position")[0][0].(string)
 	for _, err := range logtest.Must(feed.Open(p.Store, feed.Cursor(cursor)))(t).CatchUp(t.Context()) {
 		logtest.Check(t, err)
@@ -72,7 +72,7 @@ func (p *projection) hasCaughtUp() bool {
 }
 
 func (p *projection) wantFreshFold() {
-	t := p.site.t
+	t := p.t
 	t.Helper()
 	read := func(table *index.Table) [][]any {
 		eventually(t, "the copy to catch up", p.hasCaughtUp)

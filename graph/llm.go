@@ -101,7 +101,7 @@ func (s section) checkConversation(n *Node) {
 	switch {
 	case n.Calls != nil && (field == nil || field.Reducer != Messages):
 		s.fault(s.valueAt("tools"), "tools: their calls and results are kept in the field messages; "+declare)
-	case n.Calls != nil && !(reads && writes):
+	case n.Calls != nil && (!reads || !writes):
 		s.fault(s.valueAt("tools"), "tools: their calls and results are kept in the field messages; "+
 			"add it to the node's reads and writes")
 	case field != nil && field.Reducer == NoReducer && writes && !s.stored:
