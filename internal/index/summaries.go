@@ -54,28 +54,14 @@ func Summaries(ctx context.Context, ix Index, filter views.Filter) ([]views.Summ
 	if err != nil {
 		return nil, err
 	}
-	return summariesWhere(ctx, ix, where)
-}
-
-// List is [views.Log.List] from an index.
-func List(ctx context.Context, ix Index) (listing views.Listing, err error) {
-	listing.Threads, err = Summaries(ctx, ix, views.Filter{TopLevel: true})
-	if err != nil {
-		return listing, err
-	}
-	unreadable, err := ix.Select(ctx, "SELECT thread FROM threads WHERE status IS NULL")
-	if err != nil {
-		return listing, err
-	}
-	listing.Unreadable = len(unreadable.Rows)
-	return listing, nil
+	return summariesWhere(ctx, ix, where, latest)
 }
 
 // Asking lists the threads, but not subgraphs, that wait for an answer.
 func Asking(ctx context.Context, ix Index) ([]views.Summary, error) {
 	where := new(conditions)
 	where.add("parent IS NULL AND thread IN (SELECT thread FROM waits WHERE kind = ?)", question)
-	return summariesWhere(ctx, ix, where)
+	return summariesWhere(ctx, ix, where, latest)
 }
 
 // ForksOf lists the threads that were forked from one, the latest first, each with the step that it was made at.
@@ -94,10 +80,12 @@ func ForksOf(ctx context.Context, ix Index, thread string) (forks []events.Place
 	return forks, nil
 }
 
-func summariesWhere(ctx context.Context, ix Index, where *conditions) ([]views.Summary, error) {
+const latest = "updated_at DESC, thread"
+
+func summariesWhere(ctx context.Context, ix Index, where *conditions, order string) ([]views.Summary, error) {
 	found, err := ix.Select(ctx, fmt.Sprintf(`
 		SELECT thread, parent, user_name, graph, status, step, head, queued, updated_at, actor, waiting
-		FROM threads WHERE %s ORDER BY updated_at DESC, thread`, where), where.args...)
+		FROM threads WHERE %s ORDER BY %s`, where, order), where.args...)
 	if err != nil {
 		return nil, err
 	}

@@ -87,8 +87,7 @@ func (in *inspector) answer(ctx context.Context, by ops.Caller, b actionBody) (*
 	if err != nil {
 		return nil, err
 	}
-	answers := []events.Answer{{Interrupt: b.Interrupt, Value: value}}
-	outcome, err := in.Engine.Resume(ctx, ops.ResumeRequest{Caller: by, Thread: b.Thread, Answers: answers})
+	outcome, err := in.inbox.Answer(ctx, by, b.Thread, events.Answer{Interrupt: b.Interrupt, Value: value})
 	return outcome, in.nameWinner(ctx, by, b, err)
 }
 

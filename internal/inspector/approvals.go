@@ -11,7 +11,11 @@ import (
 	"github.com/foldgraph/foldgraph/internal/views"
 )
 
-const approvalsPage = 20
+const (
+	approvalsPage = 20
+	// inboxBytes is how much an inbox shows of a plain question. Its thread has the rest.
+	inboxBytes = 256 << 10
+)
 
 // question is an open interrupt, on a thread's page or in an inbox.
 type question struct {
@@ -75,11 +79,15 @@ func (in *inspector) approvals(r *http.Request) (*inbox, error) {
 	page, place, err := pageOf(r, all, approvalsPage)
 	list := &inbox{paging: place}
 	for _, open := range page {
-		ask := events.Interrupt{ID: open.ID, Node: open.Node, Value: open.Value, Expires: open.Expires}
+		ask := events.Interrupt{
+			ID: open.ID, Node: open.Node, Value: open.Value, Expires: open.Expires, Default: open.Default,
+		}
+		limit := inboxBytes
 		if open.Need > 0 {
 			ask.Approval = &events.Approval{Group: open.Group, Need: open.Need, Form: open.Form, Signed: open.Signed}
+			limit = wholeBytes // an approver may not see its thread
 		}
-		q := questionOf(ask, wholeBytes) // its thread cannot be asked for the rest
+		q := questionOf(ask, limit)
 		q.Graph, q.Thread, q.Since = open.Graph, open.Thread, open.Since
 		if q.Approval != nil {
 			q.Approval.Given = open.Given

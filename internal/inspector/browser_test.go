@@ -29,6 +29,7 @@ func TestPage(t *testing.T) {
 	env := []string{
 		"INSPECTOR=" + s.url, "ISSUER=" + issuer.Issuer, "RELEASE=" + startModel(t),
 		"BOB=" + s.user(ops.User{Name: "bob", Role: "user", Groups: []string{"payments"}}),
+		"FAY=" + s.user(ops.User{Name: "fay", Role: "user"}),
 		"DAN=" + s.user(ops.User{Name: "<b>dan", Role: "user", Groups: []string{"payments"}}),
 	}
 	s.showcase()

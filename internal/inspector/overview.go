@@ -13,9 +13,6 @@ import (
 const (
 	shownQuestions = 20
 	messageBytes   = 4 << 10
-
-	// damaged stands for the status of a thread whose last record cannot be relied on.
-	damaged events.Status = "damaged"
 )
 
 // overview is where a thread stands, and its timeline.
@@ -93,7 +90,7 @@ func overviewOf(t *views.Timeline, r *http.Request) (*overview, error) {
 	}
 	h := t.Header
 	o := &overview{
-		Thread: t.Thread, Status: damaged, Step: len(t.Rows) - 1, Head: h.ID, Fold: t.FoldID,
+		Thread: t.Thread, Status: views.StatusDamaged, Step: len(t.Rows) - 1, Head: h.ID, Fold: t.FoldID,
 		From: from, Rows: t.Rows[from:], Origins: t.Origins, Decided: decided, Tokens: t.Tokens,
 	}
 	for _, d := range t.Decisions[decided:] {
@@ -110,7 +107,9 @@ func overviewOf(t *views.Timeline, r *http.Request) (*overview, error) {
 	o.Owner, o.Status, o.Waiting, o.Queued = h.Owner, h.Status, h.Waiting, h.Queued
 	head := t.Head()
 	o.Version, o.Progress = head.Version(), progressOf(openTasks(t))
-	o.addQuestions(head.Interrupts())
+	if o.Status != events.Cancelled { // until a resume, it asks nobody
+		o.addQuestions(head.Interrupts())
+	}
 	if o.Status != events.Running { // a result reads the whole state, which is too much for every poll
 		result := head.Result(h.Time)
 		o.Error, o.Warnings = failureOf(result.Error), result.Warnings

@@ -82,20 +82,75 @@ func TestOnlyOneWhoWasAskedLearnsWhoDecided(t *testing.T) {
 	}
 }
 
-func TestAToolsCallIsOnlyInItsOwnersInbox(t *testing.T) {
+func TestAQuestionIsInTheInboxOfWhoeverMayAnswerIt(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	g, err := graph.Load("testdata/markup.yaml")
 	s.must(g, err)
-	input := map[string]any{"note": parsed(t, `{"action_requests": [{"name": "refund", "args": {}}]}`)}
 	ann := ops.CallerOf(&ops.Session{User: ops.User{Name: "ann", Role: "user"}})
-	s.must(s.engine.Run(t.Context(), ops.RunRequest{Caller: ann, Graph: g, Input: input, Wait: ops.UntilStopped}))
-	for name, role := range map[string]ops.Role{"ann": "user", "bob": "user", "olga": "operator", "aud": "auditor"} {
-		_, _, text := s.call("GET", "/ui/api/approvals", s.user(ops.User{Name: name, Role: role}), nil)
-		if strings.Contains(string(text), "refund") != (name == "ann") {
-			t.Errorf("%s has %s", name, text)
+	for _, note := range []string{`{"action_requests": [{"name": "refund", "args": {}}]}`, `"Which day?"`} {
+		input := map[string]any{"note": parsed(t, note)}
+		s.must(s.engine.Run(t.Context(), ops.RunRequest{Caller: ann, Graph: g, Input: input, Wait: ops.UntilStopped}))
+	}
+	for _, c := range []struct {
+		ops.User
+		mayAnswer bool
+	}{
+		{ops.User{Name: "ann", Role: "user"}, true},
+		{ops.User{Name: "olga", Role: "operator"}, true},
+		{ops.User{Name: "bob", Role: "user"}, false},
+		{ops.User{Name: "aud", Role: "auditor"}, false},
+		{ops.User{Name: "otto", Role: "operator", Graphs: []string{"count"}}, false},
+	} {
+		_, _, text := s.call("GET", "/ui/api/approvals", s.user(c.User), nil)
+		for _, asked := range []string{"refund", "Which day?"} {
+			if strings.Contains(string(text), asked) != c.mayAnswer {
+				t.Errorf("%s has %s", c.Name, text)
+			}
 		}
 	}
+}
+
+func TestAnInboxHasApprovalsFirstAndAQuestionsDefault(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.run("research", "older", `{}`)
+	s.run("payout", "newer", `{"customer": "c", "amount": 1}`)
+	listed := get[inbox](s, "approvals").Questions
+	s.is("listed", []any{listed[0].Thread, listed[1].Thread, listed[1].Default.Text}, `["newer","older","false"]`)
+}
+
+func TestAnApprovalReachesItsOwnThreadAndNoFork(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.run("payout", "source", `{"customer": "c", "amount": 1}`)
+	by := ops.Caller{Actor: "ann", Reason: "a drill", Override: true}
+	for _, fork := range []string{"one", "two"} {
+		s.must(s.engine.Fork(t.Context(), ops.ForkRequest{Caller: by, Thread: "source", To: fork}))
+		s.must(s.engine.Resume(t.Context(), ops.ResumeRequest{Caller: by, Thread: fork, Wait: ops.UntilStopped}))
+	}
+	s.user(ops.User{Name: "bob", Role: "user", Groups: []string{"payments"}})
+	last := get[overview](s, "thread", "id", "two").Questions[0]
+	s.post("approve", actionBody{Actor: "bob", Interrupt: last.ID, Value: "false"}, http.StatusOK)
+	var open []string
+	for _, q := range get[inbox](s, "approvals").Questions {
+		open = append(open, q.Thread)
+	}
+	s.is("still open", open, `["source","one"]`)
+}
+
+func TestALateAnswerDoesNotUndoACancel(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	answer := actionBody{Thread: "t", Actor: "ann", Interrupt: s.run("twice", "t", `{}`).Interrupts[0].ID, Value: "true"}
+	s.post("cancel", actionBody{Thread: "t", Actor: "olga"}, http.StatusOK)
+	s.post("answer", answer, http.StatusConflict)
+	o, list := get[overview](s, "thread", "id", "t"), get[listing](s, "threads", "waits", "interrupt")
+	s.is("cancelled", []any{o.Status, o.Asked, list.Total, get[inbox](s, "approvals").Total}, `["cancelled",0,0,0]`)
+
+	s.post("resume", actionBody{Thread: "t", Actor: "olga"}, http.StatusOK)
+	answer.Interrupt = s.reaches("t", events.Interrupted).Questions[0].ID
+	s.post("answer", answer, http.StatusOK)
 }
 
 func TestTheListIsFilteredByGraphWaitAndState(t *testing.T) {

@@ -157,7 +157,7 @@ type paging struct {
 // pageOf returns the page at the parameter offset, or the last if the list has shrunk.
 func pageOf[T any](r *http.Request, all []T, size int) ([]T, paging, error) {
 	offset, err := natural(r, "offset")
-	offset = min(offset, max(0, len(all)-1)/size*size)
+	offset = views.PageStart(offset, size, len(all))
 	return all[offset:min(offset+size, len(all))], paging{offset, size, len(all)}, err
 }
 

@@ -1,11 +1,9 @@
 package inspector
 
 import (
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -21,19 +19,14 @@ const (
 	workerPatience = 2 * time.Second
 )
 
-func asks(thread ops.Summary) bool {
-	return slices.ContainsFunc(thread.Waiting, func(w events.Wait) bool { return w.Kind == "interrupt" })
-}
-
+// listing is a [views.Page]. Its counts have one more, under "all".
 type listing struct {
 	paging
-	Threads []listed `json:"threads"`
-	// Counts says how many of the threads that the other filters find have each status.
-	Counts map[string]int `json:"counts"`
-	// Graphs and Waits are what those two filters can choose from.
-	Graphs     []string `json:"graphs,omitempty"`
-	Waits      []string `json:"waits,omitempty"`
-	Unreadable int      `json:"unreadable,omitzero"`
+	Threads    []listed       `json:"threads"`
+	Counts     map[string]int `json:"counts"`
+	Graphs     []string       `json:"graphs,omitempty"`
+	Waits      []string       `json:"waits,omitempty"`
+	Unreadable int            `json:"unreadable,omitzero"`
 }
 
 type listed struct {
@@ -41,54 +34,26 @@ type listed struct {
 	NoWorker string `json:"no_worker,omitzero"` // a queue that it waits for
 }
 
-// threads takes the filters search, graph, waits, where and status. Those that ask come first.
+// threads takes the filters search, graph, waits, where and status.
 func (in *inspector) threads(r *http.Request) (*listing, error) {
-	all, err := in.Engine.RecentListing(r.Context(), in.caller(r), *in.actedAt.Load())
+	query, err := in.queryOf(r)
 	if err != nil {
 		return nil, err
 	}
-	admits, err := in.filterOf(r)
+	request := ops.PageRequest{Caller: in.caller(r), PageQuery: query, NotBefore: *in.actedAt.Load()}
+	page, err := in.Engine.ThreadPage(r.Context(), request)
 	if err != nil {
 		return nil, err
 	}
-	l := &listing{Counts: map[string]int{}, Unreadable: all.Unreadable}
-	status := events.Status(r.URL.Query().Get("status"))
-	graphs, waits := map[string]bool{}, map[string]bool{}
-	var asking, others []ops.Summary
-	for _, thread := range all.Threads {
-		if !in.Engine.Writable() && in.Engine.IsEdited(r.Context(), ops.ThreadRequest{Thread: thread.Thread}) {
-			thread = ops.Summary{Thread: thread.Thread, Status: damaged, Step: -1}
-		}
-		graphs[thread.Graph] = true
-		for _, wait := range waitsOf(thread) {
-			waits[wait] = true
-		}
-		if !admits(thread) {
-			continue
-		}
-		l.Counts["all"]++
-		l.Counts[string(thread.Status)]++
-		switch {
-		case status != "" && thread.Status != status:
-		case asks(thread):
-			asking = append(asking, thread)
-		default:
-			others = append(others, thread)
-		}
+	l := &listing{
+		paging: paging{page.Offset, threadsPage, page.Total}, Threads: in.markQueues(r, page.Threads),
+		Counts: map[string]int{}, Graphs: page.Graphs, Waits: page.Waits, Unreadable: page.Unreadable,
 	}
-	delete(graphs, "")
-	l.Graphs, l.Waits = slices.Sorted(maps.Keys(graphs)), slices.Sorted(maps.Keys(waits))
-	page, place, err := pageOf(r, append(asking, others...), threadsPage)
-	l.Threads, l.paging = in.markQueues(r, page), place
-	return l, err
-}
-
-// waitsOf names what a thread waits for, as "sleep" or "signal payment".
-func waitsOf(thread ops.Summary) (names []string) {
-	for _, wait := range thread.Waiting {
-		names = append(names, strings.TrimSpace(wait.Kind+" "+wait.Name))
+	for status, count := range page.Counts {
+		l.Counts[string(status)] = count
+		l.Counts["all"] += count
 	}
-	return names
+	return l, nil
 }
 
 func (in *inspector) markQueues(r *http.Request, threads []ops.Summary) []listed {
@@ -106,30 +71,22 @@ func (in *inspector) markQueues(r *http.Request, threads []ops.Summary) []listed
 	return marked
 }
 
-// filterOf returns the test of all the request's filters but the status.
-func (in *inspector) filterOf(r *http.Request) (func(ops.Summary) bool, error) {
-	query := r.URL.Query()
-	values, err := valuesFilter(query["where"])
+func (in *inspector) queryOf(r *http.Request) (q views.PageQuery, err error) {
+	given := r.URL.Query()
+	q.Search, q.Graph, q.WaitsFor = given.Get("search"), given.Get("graph"), given.Get("waits")
+	q.Status, q.Size = events.Status(given.Get("status")), threadsPage
+	q.Offset, err = natural(r, "offset")
 	if err != nil {
-		return nil, err
+		return q, err
 	}
-	words, graph, wait := strings.Fields(strings.ToLower(query.Get("search"))), query.Get("graph"), query.Get("waits")
-	matching := map[string]bool{}
-	if len(values) > 0 {
-		ids, err := in.Engine.MatchingThreads(r.Context(), ops.ThreadSearch{
-			Caller: in.caller(r), Graph: graph, Values: values,
-		})
-		if err != nil {
-			return nil, err
-		}
-		for _, id := range ids {
-			matching[id] = true
-		}
+	values, err := valuesFilter(given["where"])
+	if err != nil || len(values) == 0 {
+		return q, err
 	}
-	return func(thread ops.Summary) bool {
-		return mentions(thread, words) && (graph == "" || thread.Graph == graph) &&
-			(wait == "" || slices.Contains(waitsOf(thread), wait)) && (len(values) == 0 || matching[thread.Thread])
-	}, nil
+	search := ops.ThreadSearch{Caller: in.caller(r), Graph: q.Graph, Values: values}
+	ids, err := in.Engine.MatchingThreads(r.Context(), search)
+	q.Among = append([]string{}, ids...) // not nil, though none may match
+	return q, err
 }
 
 var (
@@ -162,19 +119,6 @@ func valuesFilter(conditions []string) (map[string]any, error) {
 		tests[operator], filter[field] = value, tests
 	}
 	return filter, nil
-}
-
-// mentions reports whether each word is in the thread's ID, its graph or what it waits for.
-func mentions(thread ops.Summary, words []string) bool {
-	if len(words) == 0 {
-		return true
-	}
-	about := thread.Thread + " " + thread.Graph
-	for _, wait := range thread.Waiting {
-		about += " " + wait.Node + " " + wait.Name
-	}
-	about = strings.ToLower(about)
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(about, word) })
 }
 
 func (in *inspector) forks(r *http.Request) (*views.ForkList, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/history"
+	"github.com/foldgraph/foldgraph/internal/index"
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/memory"
 )
@@ -113,6 +114,11 @@ func (e *Engine) sees(ctx context.Context, by Caller, thread Summary) (bool, err
 		return thread.User == by.Actor || thread.Actor == by.Actor, nil
 	}
 	return seesGraph(by, thread.Graph), nil
+}
+
+// scopeOf is [Engine.sees] for a query of the index.
+func scopeOf(by Caller) index.Scope {
+	return index.Scope{Owner: ownerOf(by), Graphs: by.Graphs, Maker: by.Actor}
 }
 
 // lastOf sums up a thread's last record, which may be a tombstone. It is nil if there is none that can be read.

@@ -32,6 +32,12 @@ type Approval struct {
 	Expires events.Time `json:"expires,omitzero"`
 	// Thread is set for a caller who sees it, and for one who must sign it with the answer.
 	Thread string `json:"thread_id,omitzero"`
+}
+
+// Question is an approval, or with no Need any other open interrupt.
+type Question struct {
+	Approval
+	Default any // the answer to a plain question that expires
 
 	thread string // whoever sees it
 }
@@ -45,14 +51,18 @@ type openApproval struct {
 
 // Approvals lists the approvals that a caller may answer now, oldest first. Someone
 // with access to the store who gives no name gets them all.
-func (e *Engine) Approvals(ctx context.Context, by Caller) ([]Approval, error) {
-	return e.answerable(ctx, by, isApproval)
+func (e *Engine) Approvals(ctx context.Context, by Caller) (list []Approval, _ error) {
+	all, err := e.answerable(ctx, by, isApproval)
+	for _, open := range all {
+		list = append(list, open.Approval)
+	}
+	return list, err
 }
 
 func isApproval(ask events.Interrupt) bool { return ask.Approval != nil }
 
 // answerable lists those of the wanted questions that are for a caller to answer.
-func (e *Engine) answerable(ctx context.Context, by Caller, wanted func(events.Interrupt) bool) ([]Approval, error) {
+func (e *Engine) answerable(ctx context.Context, by Caller, wanted func(events.Interrupt) bool) ([]Question, error) {
 	if err := e.admit(ctx, by, readThreads); err != nil {
 		return nil, err
 	}
@@ -64,22 +74,20 @@ func (e *Engine) answerable(ctx context.Context, by Caller, wanted func(events.I
 	if err != nil {
 		return nil, err
 	}
-	var list []Approval
+	var list []Question
 	nameless := by.Role == "" && !fold.NamesSomebody(by.Actor)
 	for _, open := range all {
-		isTheirs := MayAct(by) && open.thread.User == ownerOf(by)
-		if open.Approval != nil {
-			isTheirs = nameless || fold.CheckApprover(open.Interrupt, by.Actor, known) == nil
-		}
-		expired := open.Expires != 0 && open.Expires <= now()
-		if expired || !isTheirs {
-			continue
-		}
 		seen, err := e.sees(ctx, by, open.thread)
 		if err != nil {
 			return nil, err
 		}
-		list = append(list, open.shown(seen))
+		mayAnswer := seen && MayAct(by)
+		if open.Approval != nil {
+			mayAnswer = nameless || fold.CheckApprover(open.Interrupt, by.Actor, known) == nil
+		}
+		if expired := open.Expires != 0 && open.Expires <= now(); mayAnswer && !expired {
+			list = append(list, Question{open.shown(seen), open.Default, open.thread.Thread})
+		}
 	}
 	return list, nil
 }
@@ -89,7 +97,6 @@ func (o openApproval) shown(withThread bool) Approval {
 	shown := Approval{
 		ID: o.ID, Graph: o.thread.Graph, Node: o.Node, Value: o.Value, Form: rules.Form, Group: rules.Group,
 		Need: rules.Need, Given: len(rules.Answers), Signed: rules.Signed, Since: o.since, Expires: o.Expires,
-		thread: o.thread.Thread,
 	}
 	if withThread || rules.Signed {
 		shown.Thread = o.thread.Thread
@@ -206,6 +213,9 @@ func (e *Engine) Approve(ctx context.Context, request ApproveRequest) error {
 		Decide: func(t *service.Turn) (*fold.Proposal, error) {
 			if !slices.ContainsFunc(t.Interrupts(), func(ask events.Interrupt) bool { return ask.ID == id }) {
 				return nil, unknown // the fold's refusal would show the thread's other questions
+			}
+			if err := unlessCancelled(t); err != nil {
+				return nil, err
 			}
 			answers, err := e.identify(ctx, t, []events.Answer{request.Answer})
 			if err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/foldgraph/foldgraph/internal/index"
+	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/views"
 )
 
@@ -58,16 +59,44 @@ func (e *Engine) Timeline(ctx context.Context, request ThreadRequest, read func(
 	return e.views.Timeline(ctx, request.Thread, read)
 }
 
-// RecentListing lists the threads for one who polls. It may be a little old, but not from before notBefore.
-func (e *Engine) RecentListing(ctx context.Context, by Caller, notBefore time.Time) (views.Listing, error) {
-	if err := e.admit(ctx, by, readThreads); err != nil {
-		return views.Listing{}, err
+// maxSearchLength is far below what SQLite refuses.
+const maxSearchLength = 500
+
+// PageRequest asks for a page of the list of threads, for one who polls.
+type PageRequest struct {
+	Caller
+	views.PageQuery
+	// NotBefore bounds the page's age. Without an index it may be a little old.
+	NotBefore time.Time
+}
+
+// ThreadPage returns a page of the threads that a caller sees, without subgraphs.
+func (e *Engine) ThreadPage(ctx context.Context, request PageRequest) (views.Page, error) {
+	if err := e.admit(ctx, request.Caller, readThreads); err != nil {
+		return views.Page{}, err
 	}
+	switch {
+	case request.Offset < 0 || request.Size < 1:
+		return views.Page{}, refusal.WrongCall("a page needs an offset from 0 up, and a size from 1 up")
+	case len(request.Search) > maxSearchLength:
+		return views.Page{}, refusal.WrongCall("the search has more than %d bytes; use fewer words", maxSearchLength)
+	case e.index != nil && e.store != nil:
+		return index.Page(ctx, e.index, scopeOf(request.Caller), request.PageQuery)
+	}
+	listing, err := e.recentListing(ctx, request.Caller, request.NotBefore)
+	return listing.Page(request.PageQuery), err
+}
+
+// recentListing reads the log. Of a thread that has been altered in an export, it has only the ID.
+func (e *Engine) recentListing(ctx context.Context, by Caller, notBefore time.Time) (views.Listing, error) {
 	all, err := e.views.RecentListing(notBefore, func() (views.Listing, error) {
-		if e.index != nil {
-			return index.List(ctx, e.index)
+		listing, err := e.views.List(ctx)
+		for i, thread := range listing.Threads {
+			if _, edited := e.views.Edited(thread.Thread); edited != nil {
+				listing.Threads[i] = Summary{Thread: thread.Thread, Status: views.StatusDamaged, Step: -1}
+			}
 		}
-		return e.views.List(ctx)
+		return listing, err
 	})
 	if err != nil || seesAll(by) {
 		return all, err
@@ -76,7 +105,7 @@ func (e *Engine) RecentListing(ctx context.Context, by Caller, notBefore time.Ti
 	return views.Listing{Threads: seen}, err
 }
 
-// Forks finds a thread's forks in the index, or else in an [Engine.RecentListing].
+// Forks finds a thread's forks in the index, or else in a listing from notBefore or later.
 func (e *Engine) Forks(ctx context.Context, request ThreadRequest, notBefore time.Time) (*views.ForkList, error) {
 	if err := e.admitRead(ctx, request); err != nil {
 		return nil, err
@@ -84,7 +113,7 @@ func (e *Engine) Forks(ctx context.Context, request ThreadRequest, notBefore tim
 	if e.index != nil {
 		return e.indexedForks(ctx, request)
 	}
-	listing, err := e.RecentListing(ctx, request.Caller, notBefore)
+	listing, err := e.recentListing(ctx, request.Caller, notBefore)
 	if err != nil {
 		return nil, err
 	}

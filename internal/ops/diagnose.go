@@ -78,12 +78,6 @@ func (e *Engine) IdleQueues(ctx context.Context, by Caller) (names []string) {
 	return names
 }
 
-// IsEdited reports whether an export's own digests show that a thread in it has been altered.
-func (e *Engine) IsEdited(ctx context.Context, request ThreadRequest) bool {
-	_, edited := e.views.Edited(request.Thread)
-	return edited != nil && e.admitRead(ctx, request) == nil
-}
-
 // FailedOnAnswer reports whether a task that has failed had been given an answer.
 func (e *Engine) FailedOnAnswer(ctx context.Context, request ThreadRequest) bool {
 	if e.admitRead(ctx, request) != nil {

@@ -169,22 +169,58 @@ func values[T any](pointers []*T) (all []T) {
 	return all
 }
 
-func TestTheListingAndForksAreTheSameWithAndWithoutAnIndex(t *testing.T) {
+func TestForksAreTheSameWithAndWithoutAnIndex(t *testing.T) {
 	plain, indexed := twoEngines(t)
 	ctx := t.Context()
 	runLoan(t, plain, ops.Caller{}, "t", nil, "ask")
 	for _, fork := range [][2]string{{"t", "fork"}, {"fork", "fork of fork"}} {
 		logtest.Must(plain.Fork(ctx, ops.ForkRequest{Thread: fork[0], To: fork[1]}))(t)
 	}
-	var listings []string
 	for _, e := range []*ops.Engine{plain, indexed} {
-		listings = append(listings, logtest.Encoded(t, logtest.Must(e.RecentListing(ctx, ops.Caller{}, time.Now()))(t)))
 		forks := logtest.Must(e.Forks(ctx, ops.ThreadRequest{Thread: "t"}, time.Now()))(t)
 		logtest.WantJSON(t, forks, `{"forks": [{"thread": "fork", "step": 0}]}`)
 	}
-	logtest.WantMentions(t, listings[0], "fork of fork", "waiting")
-	if listings[0] != listings[1] {
-		t.Errorf("the log gives %s, and the index %s", listings[0], listings[1])
+}
+
+func TestAPageIsTheSameWithAndWithoutAnIndex(t *testing.T) {
+	plain, indexed := twoEngines(t)
+	ctx, random := t.Context(), rand.New(rand.NewPCG(5, 6))
+	ann := ops.Caller{Actor: "ann", Credentials: events.Credentials{Role: events.RoleUser, Grade: events.Authenticated}}
+	olga := ops.Caller{Actor: "olga", Credentials: events.Credentials{Role: events.RoleOperator}, Graphs: []string{"pay"}}
+	for i, then := range []string{"end", "ask", "fail", "ask", "end"} {
+		runLoan(t, plain, ann, fmt.Sprintf("%08d-0000-0000-0000-000000000000", i), nil, then)
+		runLoan(t, plain, ops.Caller{}, []string{"École", "a*b", "[x]^", "50%_-", "last"}[i], nil, then)
+	}
+	logtest.Must(plain.Cancel(ctx, ops.CancelRequest{Thread: "a*b"}))(t)
+	pay := logtest.Parse(t, "name: pay\nstate: {v: {}}\nnodes: {paid: {signal: Payment, response: None}}\nedges: [{from: START, to: paid}]")
+	logtest.Must(plain.Run(ctx, ops.RunRequest{Graph: pay, Thread: "order", Input: map[string]any{}}))(t)
+	for _, by := range []ops.Caller{{}, ann, olga} {
+		id := fmt.Sprintf("%08d-1111-0000-0000-000000000000", len(by.Actor))
+		logtest.Must(plain.Create(ctx, ops.CreateRequest{Caller: by, Thread: id}))(t)
+	}
+	page := func(e *ops.Engine, by ops.Caller, q views.PageQuery) views.Page {
+		return logtest.Must(e.ThreadPage(ctx, ops.PageRequest{Caller: by, PageQuery: q}))(t)
+	}
+	all := page(indexed, ops.Caller{}, views.PageQuery{Size: 1})
+	logtest.WantJSON(t, []any{all.Total, all.Threads[0].Thread, all.Graphs, all.Waits},
+		`[14, "50%_-", ["loan", "pay"], ["interrupt", "signal Payment"]]`)
+	for _, search := range []string{"éCOLE", "*", "[x]^", "%_-", "payment PAID"} {
+		logtest.WantJSON(t, []any{search, page(indexed, ops.Caller{}, views.PageQuery{Search: search, Size: 9}).Total},
+			fmt.Sprintf("[%q, 1]", search))
+	}
+	pick := func(some ...string) string { return some[random.IntN(len(some))] }
+	for range 200 {
+		by, q := []ops.Caller{{}, {}, ann, olga}[random.IntN(4)], views.PageQuery{
+			Search: pick("", "", "", "0", "LOAN dec", "?", "-"), Graph: pick("", "", "", "loan", "pay"),
+			Status:   events.Status(pick("", "", "", "done", "interrupted")),
+			WaitsFor: pick("", "", "", "", "interrupt", "signal Payment"),
+			Among:    [][]string{nil, nil, nil, nil, {}, {"order", "École"}}[random.IntN(6)],
+			Offset:   random.IntN(12), Size: 1 + random.IntN(6),
+		}
+		got, want := logtest.Encoded(t, page(indexed, by, q)), logtest.Encoded(t, page(plain, by, q))
+		if got != want {
+			t.Fatalf("for %q and %+v the index gives %s, and the log %s", by.Actor, q, got, want)
+		}
 	}
 }
 

@@ -26,11 +26,10 @@ scenario("markup stays text, and big integers stay exact", link({ thread: MARKUP
   await sees(page, ".node .title", "<img src=x onerror=alert(1)>");
 
   await page.getByLabel("Acting as").fill("<b>editor</b>");
-  await page.getByLabel("Answer", { exact: true }).fill("not JSON");
-  await click(page, "Send answer");
-  await sees(page, ".question .problem", "not JSON");
   await page.getByLabel("Answer", { exact: true }).fill(`[${BIG}1, "\\u202e"]`);
   await page.keyboard.press("Control+Enter");
+  await sees(page, ".question .problem", "Choose Send as text or Send as JSON.");
+  await click(page, "Send as JSON");
   await atStep(page, 1);
   assert.equal(await valueOf(page, "answer"), `[${BIG}1, "\\u202e"]`);
   await sees(page, ".incidents", "answered by <b>editor</b>");
@@ -95,7 +94,9 @@ scenario("edit, resume, fork and rewind", link({ thread: "edited" }), async (pag
   await sees(page, ".attention", "The edit is saved. The thread needs a resume");
 
   await click(page, "Resume");
-  await click(page, "Answer true");
+  await submit(page, "Resume", { Reason: "the count is right now" });
+  await sees(page, ".timeline", /Resumedoperator \(claimed\)the count is right now/);
+  await click(page, "Yes");
   await sees(page, ".bar .pill", "done");
   await page.locator("#step-1").click();
   await atStep(page, 1);
@@ -170,7 +171,7 @@ scenario("a large value is cut, and can be read to its end", link({ thread: "lar
 scenario("an export offers no action", link({}, process.env.EXPORTED), async (page) => {
   await sees(page, ".question", "Publish this draft?");
   await atStep(page, 8);
-  assert.equal(await page.getByRole("button", { name: /answer|edit|resume|fork|rewind/i }).count(), 0);
+  assert.equal(await page.getByRole("button", { name: /^(yes|no)$|send|edit|resume|fork|rewind/i }).count(), 0);
 });
 
 scenario("a forged export is shown up to its fault", link({}, process.env.FORGED), async (page) => {

@@ -22,15 +22,15 @@ async function open(page, name, thread, input = {}) {
 
 scenario("a double click answers only the question that was seen", HOME, async (page) => {
   await open(page, "twice", "double");
-  await click(page, "Answer true");
+  await click(page, "Yes");
   await sees(page, ".question", "Delete the account?");
   // However slow the double click, and even if the next button is under the pointer by then.
-  const next = page.getByRole("button", { name: "Answer true" });
+  const next = page.getByRole("button", { name: "Yes", exact: true });
   await next.click({ trial: true });
   await next.hover();
   await page.mouse.down({ clickCount: 2 });
   await page.mouse.up({ clickCount: 2 });
-  await page.getByRole("button", { name: "Answer false" }).dblclick();
+  await page.getByRole("button", { name: "No", exact: true }).dblclick();
   await sees(page, ".bar .pill", "done");
   assert.deepEqual(
     (await answersOf("double")).map(({ value }) => value.text),
@@ -44,7 +44,7 @@ scenario("the loser of two answers is told who won, for good", HOME, async (page
     await call("answer", { ...route.request().postDataJSON(), actor: "ann", value: "false" });
     await route.continue();
   });
-  await click(page, "Answer true");
+  await click(page, "Yes");
   await sees(page, ".question", "Delete the account?");
   await call("answer", {
     thread: "contested",
@@ -64,12 +64,12 @@ scenario(
     await open(page, "twice", "noted");
     await page.getByLabel("Answer", { exact: true }).fill("too long");
     await page.getByLabel("Note", { exact: true }).fill("and rude");
-    await click(page, "Answer false");
+    await click(page, "No");
     await press(page.getByRole("dialog"), "Cancel");
     await sees(page, ".question .problem", "you gave no name");
-    await click(page, "Answer false");
+    await click(page, "No");
     await submit(page, "Go on", { "Your name": "ann" });
-    await sees(page, ".receipt", "You answered it");
+    await sees(page, ".receipt.declined", "You answered no");
     assert.deepEqual(
       (await answersOf("noted")).map(({ actor, reason }) => [actor, reason]),
       [["ann", "too long\nand rude"]],
@@ -85,7 +85,7 @@ scenario("a long draft leaves its question in view, and a change at its end show
   const pane = await page.locator(".attention").boundingBox();
   for (const part of [
     page.locator(".question").getByText("Send the letter?"),
-    page.getByRole("button", { name: "Answer true" }),
+    page.getByRole("button", { name: "Yes", exact: true }),
   ]) {
     const { y, height } = await part.boundingBox();
     assert.ok(y >= pane.y && y + height <= pane.y + pane.height);
@@ -144,7 +144,7 @@ scenario(
     const [{ id }] = (await stateOf("payout-313")).questions;
     await call("approve", { interrupt: id, value: '{"approved": true, "data": {"limit": 900}}' }, BOB);
     await click(page, "Refresh");
-    await sees(page, ".inbox header", "Nothing needs your approval.");
+    await sees(page, ".inbox header", "Nothing is waiting for you.");
     await press(pottery, "Decline");
     await sees(page, ".receipt.lost", "Your answer was not recorded. bob approved it first");
     await click(page, "Threads");
@@ -152,6 +152,54 @@ scenario(
   },
   PHONE,
 );
+
+scenario(
+  "plain questions are answered in the inbox without JSON, and no button takes a press while cards move",
+  link({ token: process.env.FAY }),
+  async (page) => {
+    const start = (draft) => call("start", { name: "twice", value: JSON.stringify({ draft }) }, process.env.FAY);
+    const [{ thread }] = [await start("first"), await start("second")];
+    const card = (hasText) => page.locator(".question", { hasText });
+    async function appears(text) {
+      do await click(page, "Refresh");
+      while (!(await card(text).count()));
+      return card(text);
+    }
+    await appears("second");
+    await (await appears("first")).getByLabel("Answer", { exact: true }).fill('Say "hi"\nfirst');
+    await fitsAcross(page);
+    const liveAfterMove = page.evaluate(async () => {
+      const { promise, resolve } = Promise.withResolvers();
+      const look = () => document.querySelector(".receipt") && resolve(document.querySelectorAll("[data-answer]:enabled").length);
+      new MutationObserver(look).observe(document.body, { childList: true, subtree: true });
+      return promise;
+    });
+    await page.keyboard.press("Control+Enter");
+    assert.equal(await liveAfterMove, 0);
+
+    const next = await appears("Delete the account?");
+    await next.getByLabel("Answer", { exact: true }).fill("42");
+    await next.getByRole("button", { name: "Send as text" }).waitFor();
+    await press(next, "Send as a number");
+    await next.waitFor({ state: "detached" });
+    await press(card("second"), "Yes");
+    await sees(page, ".receipt.approved", "You answered yes");
+    assert.deepEqual(
+      (await answersOf(thread)).map(({ actor, value }) => [actor, value.kind, value.text]),
+      [
+        ["fay", "string", 'Say "hi"\nfirst'],
+        ["fay", "integer", "42"],
+      ],
+    );
+  },
+  PHONE,
+);
+
+scenario("the name that is shown is the one that is recorded, when another tab changes it", HOME, async (page) => {
+  await page.locator(".top").waitFor();
+  await page.evaluate(() => window.open().localStorage.setItem("foldgraph.actor", "ann"));
+  await page.waitForFunction(() => document.querySelector(".identity input").value === "ann");
+});
 
 scenario("an approver signs in at the issuer, and signs out", `${process.env.INSPECTOR}/#view=threads`, async (page) => {
   await page.getByRole("button", { name: "Sign in with 127.0.0.1" }).click();

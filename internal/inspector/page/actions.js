@@ -51,9 +51,10 @@ export function rewind(thread, step, done) {
  * Asks for an action on some threads. One that refuses stops none of the others, and a second try is only for those that did.
  * @param {"cancel" | "resume" | "signal"} action
  * @param {string[]} threads
- * @param {{verb: string, note: string, fields?: [string, HTMLElement][], body?: () => Record<string, string>}} spec
+ * @param {{verb: string, note: string, fields?: [string, HTMLElement][], body?: () => Record<string, string>,
+ *   done?: () => void}} spec
  */
-function actOn(action, threads, { verb, note, fields = [], body }) {
+function actOn(action, threads, { verb, note, fields = [], body, done }) {
   const reason = reasonInput();
   let left = threads;
   async function submit() {
@@ -62,8 +63,9 @@ function actOn(action, threads, { verb, note, fields = [], body }) {
     const refusals = new Map();
     for (const thread of left) await post(action, { thread, ...shared }).catch((error) => refusals.set(thread, messageOf(error)));
     left = [...refusals.keys()];
-    const done = threads.length > 1 ? [`Done for ${threads.length - left.length} of ${threads.length}. These refused:`] : [];
-    if (left.length) throw new Error([...done, ...left.map((thread) => `${thread}: ${refusals.get(thread)}`)].join("\n"));
+    const tally = threads.length > 1 ? [`Done for ${threads.length - left.length} of ${threads.length}. These refused:`] : [];
+    if (left.length) throw new Error([...tally, ...left.map((thread) => `${thread}: ${refusals.get(thread)}`)].join("\n"));
+    done?.();
   }
   const title = `${verb}: ${threads.length > 1 ? plural(threads.length, "thread") : threads[0]}`;
   ask({ title, note, fields: [...fields, ["Reason", reason]], verb, draft: `${action} ${threads}`, submit });
@@ -75,9 +77,9 @@ export function cancel(threads) {
   actOn("cancel", threads, { verb: threads.length > 1 ? "Cancel the runs" : "Cancel the run", note });
 }
 
-/** @param {string[]} threads */
-export const resume = (threads) =>
-  actOn("resume", threads, { verb: "Resume", note: "Each goes on from where it stopped. This answers no question." });
+/** @param {string[]} threads @param {() => void} [done] */
+export const resume = (threads, done) =>
+  actOn("resume", threads, { verb: "Resume", note: "A run goes on from where it stopped. This answers no question.", done });
 
 /** @param {string[]} threads @param {Wait[]} waits */
 export function signal(threads, waits) {

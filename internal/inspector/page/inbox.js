@@ -29,7 +29,7 @@ export class Inbox {
   async #load() {
     const page = await get("approvals", { offset: this.#offset, actor: actor.get() });
     this.#cards.update(page.questions, true);
-    fill(this.#count, page.total ? `${number(page.total)} waiting for you` : "Nothing needs your approval.");
+    fill(this.#count, page.total ? `${number(page.total)} waiting for you` : "Nothing is waiting for you.");
     const turn = (/** @type {number} */ offset) => {
       this.#offset = offset;
       this.#cards.clear();

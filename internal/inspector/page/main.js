@@ -30,7 +30,8 @@ function identity({ writable, actor: user, role }) {
     oninput: () => actor.set(name.value),
     onchange: () => dispatchEvent(new Event("acted")), // the inbox is that name's
   });
-  addEventListener("named", () => (name.value = actor.get()));
+  // All tabs share the name, so each must show a change that another makes.
+  for (const event of ["named", "storage"]) addEventListener(event, () => (name.value = actor.get()));
   return h("label", { class: "identity", title: "The name that your answers and edits are recorded under" }, "Acting as", name);
 }
 

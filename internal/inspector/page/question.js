@@ -68,22 +68,42 @@ function verdictForm(question, send) {
   return fill(form, data?.element, labelled("Note", note), problem, buttons);
 }
 
-/** For any other question. @param {Question} question @param {Send} send */
+/** Names what a text would be as JSON, if it is JSON. @param {string} text */
+function otherReading(text) {
+  try {
+    // eslint-disable-next-line no-restricted-properties -- it only checks the text, so nothing is rounded
+    return typeof JSON.parse(text) === "number" ? "a number" : "JSON";
+  } catch {
+    return "";
+  }
+}
+
+/** For any other question. Only the person knows whether 42 is text, so they choose. @param {Question} question @param {Send} send */
 function answerForm(question, send) {
-  const placeholder = 'JSON, as "text" or 42';
-  const value = kept(`${question.id}/value`, h("textarea", { rows: 1, spellcheck: "false", class: "name", placeholder }));
+  const value = kept(`${question.id}/value`, h("textarea", { rows: 1, dir: "auto", placeholder: "Other than yes or no" }));
   const note = noteFor(question);
-  const form = h("form");
+  const [asText, asJSON] = [answerButton("text", "Send as text", "primary"), answerButton("json", "", "primary")];
+  function offer() {
+    const reading = otherReading(value.value);
+    asText.hidden = !value.value.trim();
+    fill(asJSON, `Send as ${reading}`).hidden = !reading;
+  }
+  offer();
+  const form = h("form", { oninput: offer });
   const problem = submitting(form, async (pressed) => {
-    const quick = pressed?.dataset.answer;
-    if (!quick && !value.value.trim()) throw new Error("Type an answer, or choose true or false.");
-    // Beside true or false, whatever was typed is a note.
-    const reason = [quick && value.value, note.value].filter(Boolean).join("\n");
-    return send({ value: quick || value.value, reason });
+    const choice = pressed?.dataset.answer;
+    if (choice === "true" || choice === "false") {
+      // Beside yes or no, whatever was typed is a note.
+      const reason = [value.value, note.value].filter(Boolean).join("\n");
+      return send({ value: choice, reason, approved: choice === "true" });
+    }
+    if (asText.hidden) throw new Error("Type an answer, or choose Yes or No.");
+    if (!choice && !asJSON.hidden) throw new Error(`Choose ${asText.textContent} or ${asJSON.textContent}.`);
+    return send({ value: choice === "json" ? value.value : JSON.stringify(value.value), reason: note.value });
   });
-  const quick = [answerButton("true", "Answer true"), answerButton("false", "Answer false")];
-  const buttons = h("div", "line", answerButton("", "Send answer", "primary"), h("span", "grow"), ...quick);
-  return fill(form, h("div", "pair", labelled("Answer", value), labelled("Note", note)), problem, buttons);
+  const fields = h("div", "pair", labelled("Answer", value), labelled("Note", note));
+  const quick = h("div", "line", answerButton("true", "Yes", "approve"), answerButton("false", "No", "decline"));
+  return fill(form, fields, problem, h("div", "line sending", asText, asJSON), quick);
 }
 
 /** An object's key `question` is shown as the question, above its other keys. @param {Plain} value */
@@ -93,11 +113,13 @@ function wording(value) {
   return [plain(first), (rest.length > 0 || value.cut) && plain({ ...value, items: rest })];
 }
 
-/** @param {Question} question @param {string} [thread] Whose page it is on. */
-function subject({ id, node, graph, thread: of, since, value, calls = [], expires, default: fallback }, thread) {
+/** @param {Question} question @param {string} [page] The thread whose page it is on. */
+function subject({ id, node, graph, thread: of, since, value, calls = [], expires, default: fallback }, page) {
+  const thread = page ?? of;
   const title = calls.length ? `Allow ${calls.map(({ name }) => words(name, false)).join(", ")}?` : words(node);
   const cut = thread && [value, ...calls.map(({ args }) => args)].some((shown) => shown?.cut);
-  const otherwise = fallback ? `the answer is ${fallback.text ?? "its default"}` : "it is not approved";
+  const preset = fallback?.kind === "boolean" ? (fallback.text === "true" ? "yes" : "no") : fallback?.text;
+  const otherwise = fallback ? `the answer is ${preset ?? "its default"}` : "it is not approved";
   return [
     h("h2", { dir: "auto" }, title),
     graph && h("small", {}, named(graph), since && ` · asked ${ago(since)}`, of && " · ", of && threadLink(of)),
@@ -123,8 +145,9 @@ class Card {
   closed = false;
   element = h("article", { class: "callout question interrupted", oninput: () => (this.touched = true) });
 
-  /** @param {Question} question @param {string | undefined} thread @param {boolean} writable */
-  constructor(question, thread, writable) {
+  /** @param {Question} question @param {string | undefined} thread @param {boolean} writable @param {() => void} shrunk */
+  constructor(question, thread, writable, shrunk) {
+    this.shrunk = shrunk;
     this.question = question;
     this.thread = thread;
     const form = question.approval || question.calls ? verdictForm : answerForm;
@@ -165,12 +188,14 @@ class Card {
   close(decision) {
     const hadFocus = this.element.contains(document.activeElement);
     [this.closed, this.#theirs] = [true, decision];
-    const { node, calls, value } = this.question;
+    const { node, calls, value, approval } = this.question;
     const verdict = verdictOf((this.#mine ?? decision)?.approved);
     /** @type {Child[]} */
     let news = [this.#refusal || "It is no longer open"];
     if (decision) news = [named(decision.actor ?? ""), ` ${verdict} it`, decision.value?.text && `: ${decision.value.text}`];
     if (this.#mine) news = [`You ${verdict} it`];
+    if (this.#mine && !approval && !calls && verdict !== "answered")
+      news = [`You answered ${this.#mine.approved ? "yes" : "no"}`];
     const facts = (value ?? calls?.[0].args)?.items?.filter((item) => item.text).slice(0, 2) ?? [];
     const about = [words(calls?.[0].name ?? node), value?.text, ...facts.map(({ key = "", text }) => `${words(key)} ${text}`)];
     this.element.className = `callout receipt ${this.lost && this.#refusal ? "lost" : verdict}`;
@@ -183,9 +208,15 @@ class Card {
     fill(
       this.element,
       text,
-      button("Dismiss", () => this.element.remove(), { class: "quiet" }),
+      button("Dismiss", () => this.#dismiss(), { class: "quiet" }),
     );
     if (hadFocus) text.focus();
+    this.shrunk();
+  }
+
+  #dismiss() {
+    this.element.remove();
+    this.shrunk();
   }
 }
 
@@ -222,7 +253,7 @@ export class Cards {
       // An approval that needs more people is asked again, for the next one.
       if (!card || (card.closed && card.question.approval?.given !== question.approval?.given)) {
         card?.element.classList.add("old");
-        card = new Card(question, this.thread, writable);
+        card = new Card(question, this.thread, writable, () => this.#hold());
         this.#cards.set(question.id, card);
         this.element.append(card.element);
         moved = true;

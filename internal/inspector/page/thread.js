@@ -1,6 +1,6 @@
 /** @import { Decision, Place, Row, Thread } from "./types" */
-import { cancel, edit, fork, rewind, signal } from "./actions.js";
-import { get, post, Refusal } from "./api.js";
+import { cancel, edit, fork, resume, rewind, signal } from "./actions.js";
+import { get, Refusal } from "./api.js";
 import { Attention } from "./attention.js";
 import { Conversation } from "./conversation.js";
 import { Detail } from "./detail.js";
@@ -130,7 +130,6 @@ export class ThreadView {
     const signals = waiting.filter(({ kind }) => kind === "signal");
     if (!this.#barChanged([status, signals, !asked, owner, origin, this.#editable, !this.#rows.length])) return;
     const stopped = this.#editable && status !== "running";
-    const resume = () => post("resume", { thread: this.id }).then(() => this.choose(Infinity), report);
     fill(
       this.#bar,
       h("h1", { title: this.id }, named(this.id)),
@@ -141,7 +140,10 @@ export class ThreadView {
       this.#seal,
       this.#verifier.element,
       stopped && this.#rows.length > 0 && button("Edit state", () => this.#edit().catch(report)),
-      stopped && status !== "done" && !(asked && status === "interrupted") && button("Resume", resume),
+      stopped &&
+        status !== "done" &&
+        !(asked && status === "interrupted") &&
+        button("Resume", () => resume([this.id], () => this.choose(Infinity))),
       this.writable && (status === "running" || signals.length > 0) && button("Signal", () => signal([this.id], signals)),
       this.#editable && status !== "done" && status !== "cancelled" && button("Cancel run", () => cancel([this.id])),
     );
