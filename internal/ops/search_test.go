@@ -192,7 +192,11 @@ func TestAPageIsTheSameWithAndWithoutAnIndex(t *testing.T) {
 		runLoan(t, plain, ops.Caller{}, []string{"École", "a*b", "[x]^", "50%_-", "last"}[i], nil, then)
 	}
 	logtest.Must(plain.Cancel(ctx, ops.CancelRequest{Thread: "a*b"}))(t)
-	pay := logtest.Parse(t, "name: pay\nstate: {v: {}}\nnodes: {paid: {signal: Payment, response: None}}\nedges: [{from: START, to: paid}]")
+	pay := logtest.Parse(t, `
+name: pay
+state: {v: {}}
+nodes: {paid: {signal: Payment, response: None}}
+edges: [{from: START, to: paid}]`)
 	logtest.Must(plain.Run(ctx, ops.RunRequest{Graph: pay, Thread: "order", Input: map[string]any{}}))(t)
 	for _, by := range []ops.Caller{{}, ann, olga} {
 		id := fmt.Sprintf("%08d-1111-0000-0000-000000000000", len(by.Actor))
