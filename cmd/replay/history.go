@@ -105,6 +105,9 @@ func describeThread(h *events.Header) string {
 	if h.Owner != "" {
 		text += ", a subgraph of " + h.Owner + ","
 	}
+	if h.Status == events.Failed {
+		return fmt.Sprintf("%s has failed at step %d.", text, h.Step)
+	}
 	return fmt.Sprintf("%s is %s at step %d.", text, h.Status, h.Step)
 }
 
@@ -180,7 +183,7 @@ func (s *historyPrinter) record(r *views.RecordInfo) {
 	if r.Step != nil {
 		s.step(r.Step)
 		for _, change := range views.Changes(r.Effects) {
-			s.details(describeChange(change, briefBytes))
+			s.details(describeStepChange(change)...)
 		}
 	}
 	failed := slices.DeleteFunc(slices.Clone(r.Ended), func(a fold.Attempt) bool { return a.Failure == nil })
@@ -243,11 +246,12 @@ func describeStop(run fold.RunChange, failed []fold.Attempt) []string {
 
 func describeFailure(attempt fold.Attempt) string {
 	failure, outcome := attempt.Failure, "failed"
-	if failure.Handled && attempt.Call != nil {
+	switch {
+	case failure.Handled && attempt.Call != nil:
 		outcome = "failed, and " + attempt.Call.Caller + " is told"
-	} else if failure.Handled {
+	case failure.Handled:
 		outcome = "failed, and on_error takes over"
-	} else if failure.RetryAt != 0 {
+	case failure.RetryAt != 0:
 		outcome = "failed, and is retried at " + failure.RetryAt.Std().Format(timeOfDay)
 	}
 	return fmt.Sprintf("%s %s: %s", attempt.Node.Name, outcome, describeError(&failure.Error, longBytes))
@@ -255,6 +259,9 @@ func describeFailure(attempt fold.Attempt) string {
 
 func describeAsk(ask events.Interrupt) string {
 	text := fmt.Sprintf("%s asks %s", ask.Node, preview(ask.Value, longBytes))
+	if arguments, isCall := argumentsAsked(ask.Node, ask.Value); isCall {
+		text = fmt.Sprintf("%s asks whether to run with %s", ask.Node, arguments)
+	}
 	if ask.Approval != nil {
 		text += ", for " + cli.Approvers(ask.Approval)
 	}
@@ -266,6 +273,9 @@ func describeAsk(ask events.Interrupt) string {
 
 func describeAnswer(a views.Answer) string {
 	answer, question := preview(a.Value, longBytes), preview(a.Question, longBytes)
+	if arguments, isCall := argumentsAsked(a.Node, a.Question); isCall {
+		question = "the call with " + arguments
+	}
 	if a.Approved == nil {
 		return fmt.Sprintf("%s is answered %s%s, to %s",
 			a.Node, answer, byWhom(knownAs(a.Actor, a.Grade), a.Reason), question)
