@@ -82,7 +82,7 @@ func TestAnAgentWithAnMCPServerIsReplayedWithoutIt(t *testing.T) {
 	if got := site.replay("prompt", "t2", "5").ok().stdout; got != requests[4].Body+"\n" || len(requests[5].Tools) != 3 {
 		t.Errorf("the fork's request is rebuilt as %s", got)
 	}
-	site.replay("prompt", "t1", "2").exits(1, "[1 3 5 7]")
+	site.replay("prompt", "t1", "2").exits(1, "1, 3, 5, 7")
 	site.replay("prompt", "t1", "two").exits(2, "STEP")
 	site.replay("verify").ok()
 	if found := site.filesWith(llmtest.MCPToken); found != nil {

@@ -80,11 +80,12 @@ func checkBallot(ask events.Interrupt, answer events.Answer) error {
 	if ask.Approval.Form == nil || data == nil && !approved { // nobody has to fill in a form to say no
 		return nil
 	}
+	fix := ""
 	if data == nil {
-		data = map[string]any{}
+		data, fix = map[string]any{}, `; fill it in with {"approved": true, "data": {...}}`
 	}
 	if err := graph.CheckForm(ask.Approval.Form, data); err != nil {
-		return refusal.Refused("the answer does not fit the form of the approval %q: %v", ask.Node, err)
+		return refusal.Refused("the answer does not fit the form of the approval %q: %v%s", ask.Node, err, fix)
 	}
 	return nil
 }

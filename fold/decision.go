@@ -85,9 +85,9 @@ func DecisionOf(r *events.Record) Decision {
 		return d
 	case r.Type == events.TypeClaim && len(r.Held)+len(r.Sent) > 0: // it only times tasks
 	case r.Type == events.TypeClaim && r.Runner == "":
-		return Decision{Kind: DecidedHandover, Text: "its runner leaves, and the run waits for another"}
+		return Decision{Kind: DecidedHandover, Text: "the process that drove the run leaves it to another"}
 	case r.Type == events.TypeClaim:
-		return Decision{Kind: DecidedHandover, Text: "a runner picks the run up"}
+		return Decision{Kind: DecidedHandover, Text: "a process takes the run over"}
 	case r.Type == events.TypeHandback:
 		return Decision{Kind: DecidedHandback, Text: "a finished subgraph hands back the signals that it did not use"}
 	case r.Type == events.TypeCreate:

@@ -194,6 +194,9 @@ func (l *llmAttempt) refusedPrompt(response *http.Response, data []byte) error {
 	if response.StatusCode == http.StatusBadRequest && tooLong {
 		return fmt.Errorf("%w (if the conversation is too long, trim it with the node's messages script)", err)
 	}
+	if response.StatusCode == http.StatusNotFound {
+		return fmt.Errorf("%w (check the model's name, and its url, which usually ends in /v1)", err)
+	}
 	return err
 }
 

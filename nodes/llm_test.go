@@ -67,6 +67,7 @@ func TestAReplyThatIsNotWholeIsNoSuccess(t *testing.T) {
 		"overloaded":             {rawStream(word + `data: {"error": {"message": "overloaded"}}` + "\n\ndata: [DONE]\n\n"), true, 0},
 		"refused to answer: No.": {rawStream(`data: {"choices": [{"delta": {"refusal": "No."}}]}` + "\n\ndata: [DONE]\n\n"), false, 0},
 		"messages script":        {llmtest.Refusal(400, "This model's maximum context length is 8192 tokens."), false, 0},
+		"ends in /v1":            {llmtest.Refusal(404, "Not found."), false, 0},
 		"429":                    {llmtest.Refusal(429, "Slow down."), true, 0},
 	} {
 		write := askModel(t, c.reply)

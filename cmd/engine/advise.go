@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/graph"
 	"github.com/foldgraph/foldgraph/internal/cli"
 	"github.com/foldgraph/foldgraph/internal/ops"
 )
@@ -101,7 +102,11 @@ func adviseAnswers(app *cli.App, result *events.Result) {
 }
 
 func adviseApproval(app *cli.App, result *events.Result, ask events.Interrupt) {
-	flags := []string{"--interrupt", ask.ID, "--value", "true", "--actor", "NAME"}
+	yes, withForm := "true", ""
+	if form := ask.Approval.Form; form != nil && graph.CheckForm(form, map[string]any{}) != nil {
+		yes, withForm = `{"approved": true, "data": DATA}`, " with DATA that fits its form"
+	}
+	flags := []string{"--interrupt", ask.ID, "--value", yes, "--actor", "NAME"}
 	if ask.Approval.Signed {
 		flags = append(flags, "--sign", "KEY")
 	}
@@ -109,8 +114,8 @@ func adviseApproval(app *cli.App, result *events.Result, ask events.Interrupt) {
 		flags = append(flags, "--detach")
 	}
 	answer := app.ThreadCommand("engine", "resume", result.Thread, flags...)
-	app.Notef("%s waits for %s. To approve, or with false to decline:\n  %s",
-		cli.Safe(ask.Node), cli.Safe(cli.Approvers(ask.Approval)), answer)
+	app.Notef("%s waits for %s. To approve%s, or with false to decline:\n  %s",
+		cli.Safe(ask.Node), cli.Safe(cli.Approvers(ask.Approval)), withForm, answer)
 }
 
 func adviseMending(app *cli.App, result *events.Result, resume string) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/foldgraph/foldgraph/internal/views"
 	"github.com/spf13/cobra"
@@ -52,7 +53,7 @@ func printCauses(p *page, field string, causes []views.Cause) {
 		case c.Signal != "":
 			by += ", signalled" + byWhom(c.Actor, c.Reason)
 		case c.AnsweredBy != "":
-			by += ", answered" + byWhom(c.AnsweredBy, "")
+			by += ", answered" + byWhom(strings.Join(c.Answerers, " and "), "")
 		}
 		if c.Overwrite {
 			wrote = "Overwrite(" + wrote + ")"

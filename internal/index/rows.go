@@ -88,6 +88,8 @@ func verdict(a fold.Answer) string {
 		return ""
 	case *a.Approved:
 		return "approved"
+	case a.Value == nil: // only its deadline answers an approval with nothing
+		return "expired"
 	}
 	return "declined"
 }

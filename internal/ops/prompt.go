@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/foldgraph/foldgraph/internal/leaf/refusal"
 	"github.com/foldgraph/foldgraph/internal/views"
@@ -80,6 +82,10 @@ func noPrompt(request PromptsRequest, steps []int) error {
 	if len(steps) == 0 {
 		return refusal.Refused("the thread %q has not asked %s; a subgraph has a thread of its own", request.Thread, who)
 	}
-	return refusal.Refused("the thread %q did not ask %s for step %d; the latest steps that did are %v",
-		request.Thread, who, request.Step, steps[max(len(steps)-shown, 0):])
+	var latest []string
+	for _, step := range steps[max(len(steps)-shown, 0):] {
+		latest = append(latest, strconv.Itoa(step))
+	}
+	return refusal.Refused("the thread %q did not ask %s for step %d; the latest steps that did are %s",
+		request.Thread, who, request.Step, strings.Join(latest, ", "))
 }

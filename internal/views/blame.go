@@ -23,6 +23,7 @@ type Cause struct {
 	Reason     string      `json:"reason,omitzero"`
 	Signal     string      `json:"signal,omitzero"`      // that the node took
 	AnsweredBy string      `json:"answered_by,omitzero"` // the actor of the task's latest answer
+	Answerers  []string    `json:"answerers,omitzero"`   // everyone who answered the task, in order
 	Time       events.Time `json:"time"`                 // when its step was committed
 	Value      any         `json:"value"`
 	Overwrite  bool        `json:"overwrite,omitzero"`
@@ -137,8 +138,11 @@ func causeOf(step fold.Effects, w fold.FieldWrite) Cause {
 	if signal := w.By.Signal; signal != nil {
 		cause.Signal, cause.Actor, cause.Reason = signal.Name, signal.Actor, signal.Reason
 	}
-	if answers := w.By.Answers; len(answers) > 0 {
-		cause.AnsweredBy = answers[len(answers)-1].Actor
+	for _, answer := range w.By.Answers {
+		cause.AnsweredBy = answer.Actor
+		if answer.Actor != "" && !slices.Contains(cause.Answerers, answer.Actor) {
+			cause.Answerers = append(cause.Answerers, answer.Actor)
+		}
 	}
 	return cause
 }
