@@ -28,6 +28,11 @@ def parser() -> argparse.ArgumentParser:
         metavar="FIELD=REDUCER",
         help="what stands for a Python reducer: a built-in such as union, or a Starlark script of old and new",
     )
+    export.add_argument(
+        "--all-fields",
+        action="store_true",
+        help="let callers read and write the fields that the graph's input and output schemas leave out",
+    )
     work = commands.add_parser("work", parents=[shared], help="run the program's nodes, until SIGINT or SIGTERM")
     work.add_argument("--concurrency", type=count, default=16, help="how many tasks run at once (default 16)")
     return top
@@ -53,7 +58,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.command == "export":
         with contextlib.redirect_stdout(sys.stderr):  # what the program prints is no part of the file
-            text = export(load(arguments.graph, arguments.name), dict(arguments.reducer))
+            program = load(arguments.graph, arguments.name)
+            text = export(program, dict(arguments.reducer), all_fields=arguments.all_fields)
         sys.stdout.buffer.write(text.encode())
         return
     program = load(arguments.graph, arguments.name)

@@ -43,8 +43,10 @@ def _raised(task: Task, error: BaseException) -> Write:
     shown, frames = error, error.__traceback__ and error.__traceback__.tb_next  # the first is the worker's
     if isinstance(error, Judged) and error.__cause__:
         shown, frames = error.__cause__, error.__cause__.__traceback__
-    summary = f"{type(shown).__name__}: {shown}"
-    message = summary + "\n\n" + "".join(traceback.format_exception(type(shown), shown, frames)).rstrip()
+    message = f"{type(shown).__name__}: {shown}"
+    trace = "".join(traceback.format_exception(type(shown), shown, frames)).rstrip()
+    if frames or shown.__cause__:
+        message += "\n\n" + trace
     if not isinstance(error, TaskError):
         return failure(task, "node_error", message)
     details = {"retry": error.retry, "retry_after_ms": error.retry_after_ms, "status": error.status, "body": error.body}

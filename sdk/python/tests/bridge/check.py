@@ -1,8 +1,10 @@
 """Compares LangGraph with foldgraph. Run it beside `engine serve`, with the engine's path in ENGINE."""
 
 import asyncio
+import datetime
 import gc
 import json
+import operator
 import os
 import subprocess
 import threading
@@ -21,7 +23,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 from langgraph.managed import RemainingSteps
 from langgraph.store.memory import InMemoryStore
-from langgraph.types import CachePolicy, Command
+from langgraph.types import CachePolicy, Command, Send
 from pydantic_core import to_jsonable_python
 
 SEEDS = range(int(os.environ.get("SEEDS", 200)))
@@ -32,6 +34,7 @@ graphs |= {name: make() for name, make in vars(programs).items() if name.startsw
 reducers = {f"seed{seed}": generated.REDUCERS for seed in SEEDS}
 reducers["with_pydantic"] = {"longest": "max(old, new)", "tags": "union"}
 reducers["with_messages_elsewhere"] = {"messages": "messages"}
+reducers["with_objects"] = {"sizes": "old + [new]"}
 client = Client()
 
 
@@ -157,6 +160,43 @@ class Checks(unittest.TestCase):
     def test_messages_come_back_as_objects(self) -> None:
         self.same("with_messages_elsewhere", {"messages": [{"type": "human", "content": "hi"}]})
 
+    def test_objects_come_back(self) -> None:
+        self.same("with_objects", {})
+
+    def test_what_would_differ_fails(self) -> None:
+        for action, want in {
+            "date": "the field 'log' holds an object of the class date",
+            "tuple": "the field 'log' holds an object of the class IsoCalendarDate",
+            "key": "the field 'log' holds an object of the class dict[int, ...]",
+            "decimal": "the field 'log' holds an object of the class Decimal",
+            "artifact": "the field 'messages' holds an object of the class Size",
+            "in place": "'log' was changed in place",
+            "chat in place": "'messages' was changed in place",
+            "late question": "'act' is interrupted after 'plain' has finished",
+            "task": "'act' is interrupted after 'charge' has finished",
+            "questions": "several questions",
+            "breakpoint": "has a breakpoint",
+            "beside": "'inner' has a router, and ran beside",
+            "sent": "'inner' has a router, and ran beside",
+        }.items():
+            with self.subTest(action):
+                message = self.failure("with_differences", {"do": action}, "differs: " + action)
+                self.assertEqual(message.count(want), 1, message)
+
+    def test_fields_that_a_schema_hides(self) -> None:
+        for side in ("input", "output"):
+            builder = programs.line(programs.Log, ("a", lambda state: {}), **{side + "_schema": programs.Number})
+            with self.assertRaisesRegex(Error, f"its {side} schema leaves out 'log'.*--all-fields"):
+                export(Program(builder, "hiding"))
+            self.assertIn("log:", export(Program(builder, "hiding"), all_fields=True))
+        builder = programs.line(programs.Number, ("a", lambda state: {}))
+        builder.add_node("sent", lambda state: {}, input_schema=programs.Assignment)
+        builder.add_conditional_edges("a", lambda state: [Send("sent", {"section": n}) for n in range(2)])
+        export(Program(builder, "sending"))
+        builder.add_node("private", lambda state: {}, input_schema=programs.Log).add_edge("a", "private")
+        with self.assertRaisesRegex(Error, "leaves out 'log', but here a result"):
+            export(Program(builder, "private"))
+
     def test_odd_names(self) -> None:
         self.same("with_odd_names", {})
 
@@ -175,6 +215,10 @@ class Checks(unittest.TestCase):
         self.assertIsNotNone(client.memory.get("notes/ann/fruit", "k"))
         lines = map(json.loads, engine("run", "with_store", "--stream").splitlines())
         self.assertEqual([line["chunk"] for line in lines if "chunk" in line], [{"progress": 1}])
+
+    def test_a_store_without_an_index_ignores_a_query(self) -> None:
+        want = graphs["with_a_plain_store"].invoke({})
+        self.assertEqual((client.run("with_a_plain_store")["values"], want), ({"log": ["k"]}, {"log": ["k"]}))
 
     def test_breakpoints(self) -> None:
         stops = [client.run("with_breakpoints", thread="b"), client.resume("b"), client.resume("b")]
@@ -203,6 +247,7 @@ class Checks(unittest.TestCase):
         class State(TypedDict):
             news: Annotated[list[str], Topic(str)]
             seen: Annotated[list[str], generated.union]
+            spent: Annotated[datetime.timedelta, operator.add]
             left: RemainingSteps
 
         def leave(state: Any) -> Any:
@@ -212,10 +257,18 @@ class Checks(unittest.TestCase):
         builder.add_node("cached", leave, cache_policy=CachePolicy()).add_edge(START, "cached")
         builder.add_node("inner", programs.line(programs.Log, leave).compile(checkpointer=True))
         builder.add_node("agent", programs.handing_over()).add_conditional_edges("agent", lambda state: state["left"])
+        remembering = programs.line(programs.Log, leave).compile(checkpointer=True)
+
+        def invokes(state: Any) -> Any:
+            return remembering.invoke(state)
+
+        store = InMemoryStore(index={"dims": 1, "embed": lambda texts: [[1.0] for _ in texts]})
+        store.put(("notes",), "k", {"text": "seeded"})
         with self.assertRaises(Error) as refused:
-            export(Program(builder, "odd"), {"typo": "union", "log": "unoin"})
+            export(Program(builder.add_node(invokes).compile(store=store), "odd"), {"typo": "union", "log": "unoin"})
         names = ["'news' is a Topic", "seen=NAME", "cache_policy", "checkpointer", "typo", "'unoin'", "value 'left'"]
         names += [f"{node!r}, whose Command(graph=Command.PARENT)" for node in ("leave", "tools")]
+        names += ["'invokes' invokes a graph with checkpointer=True", "holds items", "has an index", "spent=NAME"]
         for name in names:
             self.assertIn(name, str(refused.exception))
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import decimal
 import enum
 import operator
 from collections import Counter
@@ -10,13 +11,16 @@ from typing import Annotated, Any, Literal, TypedDict
 import chat
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_call
+from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
 from langgraph.config import get_store, get_stream_writer
+from langgraph.func import task
 from langgraph.graph import END, START, MessagesState, StateGraph, add_messages
 from langgraph.prebuilt import ToolNode, ToolRuntime
 from langgraph.runtime import Runtime
+from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, Overwrite, RetryPolicy, Send, interrupt
 from pydantic import BaseModel
 
@@ -213,9 +217,17 @@ def with_store() -> Any:
         item, found = await store.aget(("notes", "ann", "fruit"), "k"), await store.asearch(("notes", "bob"))
         names = await store.alist_namespaces(prefix=("notes", "*"), suffix=("fruit",), max_depth=2)
         gone = await store.aget(("notes", "ann"), "gone")
-        return {"log": [item and item.value, [each.namespace for each in found], names, gone]}
+        return {"log": [item and item.value, [list(each.namespace) for each in found], str(names), gone]}
 
     return line(Log, put, get)
+
+
+def with_a_plain_store() -> Any:
+    def recall(state: Log) -> Any:
+        get_store().put(("likes",), "k", {"food": "pizza"})
+        return {"log": [item.key for item in get_store().search(("likes",), query="I am hungry")]}
+
+    return line(Log, recall).compile(store=InMemoryStore())
 
 
 def with_retries() -> Any:
@@ -260,6 +272,69 @@ def with_a_handover() -> Any:
     subgraph = handing_over()
     builder = line(MessagesState, ("first", lambda state: subgraph.invoke(state)))
     return builder.add_node("other", lambda state: {"messages": ("ai", "taken")})
+
+
+def with_objects() -> Any:
+    """Objects that come back: a tool's Documents, what an annotation names, and an item for a reducer."""
+
+    class State(MessagesState):
+        price: decimal.Decimal
+        seen: list[tuple[int, int]]
+        sizes: Annotated[list[Size], lambda old, new: [*old, new]]
+        structured_response: Any
+        loose: dict[str, Any]
+        rate: float
+        pages: dict[int, str]
+        text: str
+
+    def write(state: State) -> Any:
+        found = ToolMessage("found", tool_call_id="c", artifact=[Document("tides")])
+        update = {"messages": found, "price": decimal.Decimal(3), "seen": [(1, 2)], "sizes": Size.SMALL}
+        update |= {"rate": 3, "pages": {1: "one"}}
+        reply = Section(title="t", due=datetime.date(2030, 1, 1))
+        return update | {"structured_response": reply, "loose": {"whole": 2.0, "said": ("user", "hi")}}
+
+    def read(state: Any) -> Any:
+        text = f"{state['messages'][0].artifact!r} {state['price']!r} {state['seen']} {state['sizes']}"
+        return {"text": f"{text} {state['loose']['whole']} {state['rate']} {state['pages']}", "price": None}
+
+    return line(State, write, read)
+
+
+def with_differences() -> Any:
+    """Each value of `do` would give another result than LangGraph's, so it must fail."""
+
+    class State(MessagesState):
+        do: str
+        log: Annotated[list[Any], operator.add]
+
+    def plain(state: Any) -> Any:
+        return {}
+
+    def ask(state: Any) -> Any:
+        return {"log": [interrupt("sure?")]}
+
+    @task
+    def charge() -> int:
+        return 1
+
+    actions: dict[str, Any] = {
+        "date": lambda state: {"log": [datetime.date(2030, 1, 1)]},
+        "tuple": lambda state: {"log": [{"at": (datetime.date(2030, 1, 1).isocalendar(), 2)}]},
+        "key": lambda state: {"log": [{1: "one"}]},
+        "decimal": lambda state: {"log": [decimal.Decimal("0.10")]},
+        "artifact": lambda state: {"messages": ToolMessage("", tool_call_id="c", artifact=Size.SMALL)},
+        "in place": lambda state: state["log"].append(1),
+        "chat in place": lambda state: state["messages"].append(AIMessage("")),
+        "late question": lambda state: line(Log, plain, ask).compile().invoke({}),
+        "task": lambda state: (charge().result(), interrupt("sure?")),
+        "questions": lambda state: line(Log, ask).add_node("too", ask).add_edge(START, "too").compile().invoke({}),
+        "breakpoint": lambda state: line(Log, plain).compile(interrupt_before=["plain"]).invoke({}),
+        "beside": lambda state: Command(goto=["inner", "plain"]),
+        "sent": lambda state: Command(goto=[Send("inner", {}), Send("inner", {})]),
+    }
+    builder = line(State, ("act", lambda state: actions[state["do"]](state))).add_node(plain)
+    return builder.add_node("inner", line(Log, plain).compile()).add_conditional_edges("inner", lambda state: END)
 
 
 def with_middleware() -> Any:

@@ -4,6 +4,7 @@ import inspect
 import operator
 import re
 from collections.abc import Mapping, Sequence
+from types import UnionType
 from typing import Any, get_origin
 
 from langgraph.channels import BinaryOperatorAggregate
@@ -13,18 +14,21 @@ from langgraph.graph.message import add_messages
 from .. import _json
 from .._errors import Error
 from ._program import Program
-from ._refusals import refusals
+from ._refusals import hidden_fields, refusals
 from ._retry import retry_option
-from ._values import bare, dump
+from ._values import bare, to_json
 
 BUILTIN_REDUCERS = ("append", "union", "sum", "max", "min", "merge", "messages", "last")
 _UNSAFE_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
-def export(program: Program, reducers: Mapping[str, str] | None = None) -> str:
-    """Returns the graph file. `reducers` gives a built-in's name or a script for each field that needs one."""
+def export(program: Program, reducers: Mapping[str, str] | None = None, *, all_fields: bool = False) -> str:
+    """Returns the graph file. `reducers` gives a built-in's name or a script for each field that needs one.
+
+    `all_fields` accepts that callers read and write the fields which the input and output schemas leave out.
+    """
     reducers = reducers or {}
-    faults = [*refusals(program), *_reducer_faults(program, reducers)]
+    faults = [*refusals(program), *_reducer_faults(program, reducers), *([] if all_fields else hidden_fields(program))]
     if faults:
         raise Error("wrong_call", "the graph cannot be exported:\n  " + "\n  ".join(faults))
     lines = ["# Written by python -m foldgraph export. Each key tells the worker which program this was."]
@@ -63,9 +67,10 @@ def _known_reducer(program: Program, field: str) -> str | None:
     kind = get_origin(hint) or hint
     if kind in (int, float):
         return "sum"
-    if inspect.isclass(kind) and issubclass(kind, Sequence) and kind is not str:
+    if inspect.isclass(kind) and issubclass(kind, Sequence) and kind not in (str, bytes):
         return "append"
-    return "old + new"
+    # The JSON of a Decimal, a timedelta or a Counter does not add up as they do.
+    return None if inspect.isclass(kind) and kind not in (str, Any, object, UnionType) else "old + new"
 
 
 def _definition(program: Program, reducers: Mapping[str, str]) -> dict[str, Any]:
@@ -97,7 +102,7 @@ def _field(program: Program, field: str, reducers: Mapping[str, str]) -> dict[st
     text = reducers.get(field) or _known_reducer(program, field)
     options: dict[str, Any] = {"reducer": text if text in BUILTIN_REDUCERS else {"script": text}}
     if channel.is_available():
-        options["default"] = dump(channel.get(), channel.ValueType, f"the starting value of {field}")
+        options["default"] = to_json(channel.get())
     return options
 
 

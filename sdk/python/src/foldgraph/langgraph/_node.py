@@ -20,6 +20,7 @@ from langgraph.graph.state import CompiledStateGraph, StateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Command, Send
 
+from .._errors import TaskError
 from .._task import Task, Usage
 from ._program import Program
 from ._refusals import NO_PARENT
@@ -35,6 +36,8 @@ class Attempt:
     updates: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     goto: list[str | Send] = dataclasses.field(default_factory=list)
     questions: list[Any] = dataclasses.field(default_factory=list)
+    finished: list[str] = dataclasses.field(default_factory=list)  # each @task, and each node of a graph it invokes
+    met_breakpoint: bool = False  # in a graph that it invokes
     usage: Usage = dataclasses.field(default_factory=Usage)
     blocking: bool = False  # the node is run by invoke, and not by ainvoke
 
@@ -81,6 +84,7 @@ class Node:
                 raise
             attempt.blocking = self._blocking = True
             await self._collect(attempt, stream())
+        _check_resumable(attempt)
 
     async def _collect(self, attempt: Attempt, parts: Any) -> None:
         async for namespace, mode, data in parts:
@@ -88,9 +92,14 @@ class Node:
                 attempt.task.emit(to_json(data))
             elif mode == "messages":
                 _hear(attempt, data[0])
-            elif not namespace:  # the others are of a graph that the node itself invokes
-                attempt.questions += [interrupt.value for interrupt in data.get("__interrupt__", ())]
-                written = data.get(self._name) or []
+            elif "__interrupt__" in data:
+                if not namespace:  # that of a graph which the node itself invokes comes again without one
+                    attempt.questions += [interrupt.value for interrupt in data["__interrupt__"]]
+                attempt.met_breakpoint |= not data["__interrupt__"]
+            elif namespace or self._name not in data:
+                attempt.finished += data
+            else:
+                written = data[self._name] or []
                 attempt.updates += written if isinstance(written, list) else [written]
 
     def _compile(self, entry: Any) -> CompiledStateGraph[Any, Any, Any, Any]:
@@ -149,6 +158,24 @@ class Node:
             raise ValueError(NO_PARENT)
         _lead_to([result.goto] if isinstance(result.goto, str | Send) else result.goto)
         return Command(update=update)
+
+
+def _check_resumable(attempt: Attempt) -> None:
+    """A resume runs the whole task again, and gives it the answers in order.
+
+    LangGraph would keep what has finished inside the node, and match each answer with its question. Here a side
+    effect would be repeated, and an approval could go to something that nobody has seen.
+    """
+    if attempt.met_breakpoint:
+        problem = "invokes a graph that has a breakpoint"
+    elif attempt.questions and attempt.finished:
+        problem = f"is interrupted after {attempt.finished[-1]!r} has finished inside it, which a resume would repeat"
+    elif len(attempt.questions) > 1:
+        problem = "invokes a graph that asks several questions at once"
+    else:
+        return
+    fix = "make the graph or @task that it calls a node of its own, with add_node"
+    raise TaskError(f"the node {attempt.task.node!r} {problem}; {fix}", retry=False)
 
 
 def _is_from_middleware(error: NotImplementedError) -> bool:
@@ -210,8 +237,9 @@ def _lead_to(targets: Any) -> None:
 def _supply_answers(config: RunnableConfig, answers: list[Any]) -> None:
     """Makes each `interrupt()` return the next answer, also in a graph that the node invokes.
 
-    This is the one private name that we use. `Command(resume=...)` takes one answer at a time, and would run the
-    node once more for each. LangGraph reads None as no answer, so that question is asked again.
+    The scratchpad is private, which is why pyproject.toml allows one release line of LangGraph. The public way,
+    `Command(resume=...)`, takes one answer at a time, so it would repeat the node's side effects for each.
+    LangGraph reads None as no answer, so that question is asked again.
     """
     remaining = (answer for answer in answers if answer is not None)
     scratchpad = config["configurable"]["__pregel_scratchpad"]

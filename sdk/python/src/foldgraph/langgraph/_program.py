@@ -15,6 +15,8 @@ from .._errors import Error
 
 # Starts each task's key, which is how a worker learns what its task's graph was exported from.
 KEY_PREFIX = "langgraph-"
+# The prebuilt agents' last word, for their caller. Its annotation names no class, so it is stored as plain JSON.
+AGENTS_REPLY = "structured_response"
 
 
 def own_name(graph: object) -> str | None:

@@ -8,8 +8,9 @@ from typing import Any
 from langgraph.types import Overwrite, Send
 
 from .. import _task
-from ._program import Program
-from ._values import dump, dump_messages, hints_of, load, load_messages, warn_once
+from .._errors import TaskError
+from ._program import AGENTS_REPLY, Program
+from ._values import dump, dump_messages, hints_of, is_list, load, load_messages, to_json, warn_once
 
 # A task does not say whether its state is a Send's input, so that input is wrapped in one of these keys.
 SENT_VALUE = "__send__"
@@ -24,6 +25,23 @@ def load_state(program: Program, values: Mapping[str, Any]) -> dict[str, Any]:
             value = load_messages(values[field]) if field in program.chats else load(values[field], channel.ValueType)
             state[field] = Overwrite(value) if channel.is_available() else value
     return state
+
+
+def snapshot(program: Program, state: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns what tells whether a node has changed a field in place. A chat is long, so it has only its IDs."""
+    values = {field: value.value if isinstance(value, Overwrite) else value for field, value in state.items()}
+    return {
+        field: [getattr(message, "id", None) for message in value] if field in program.chats else to_json(value)
+        for field, value in values.items()
+    }
+
+
+def check_unchanged(program: Program, unwritten: Mapping[str, Any], before: Mapping[str, Any]) -> None:
+    """Fails the task if it has changed one of these fields in place. That lasts in LangGraph, and would be lost."""
+    for field, after in snapshot(program, unwritten).items():
+        if after != before[field]:
+            problem = f"the field {field!r} was changed in place, and only what a node returns is stored"
+            raise TaskError(f"{problem}; return the change, or make it to a copy", retry=False)
 
 
 def dump_update(program: Program, state: Mapping[str, Any], updates: list[dict[str, Any]]) -> dict[str, Any]:
@@ -41,10 +59,14 @@ def _dump_writes(program: Program, field: str, state: Mapping[str, Any], writes:
         if isinstance(write, dict) and write.keys() == {"__overwrite__"}:
             write = Overwrite(write["__overwrite__"])
         if isinstance(write, Overwrite):
-            value = dump_messages(write.value) if field in program.chats else dump(write.value, hint, place)
+            value = dump_messages(write.value, place) if field in program.chats else dump(write.value, hint, place)
             return {"__overwrite__": value}
     if field in program.chats:
-        return [message for write in writes for message in dump_messages(write)]
+        return [message for write in writes for message in dump_messages(write, place)]
+    if field == AGENTS_REPLY:
+        return to_json(writes[-1])
+    if len(writes) == 1 and reducer and is_list(hint) and not isinstance(writes[0], list | tuple | set):
+        return dump(writes, hint, place)[0]  # its reducer takes one item at a time
     if len(writes) == 1:
         return dump(writes[0], hint, place)
 

@@ -29,8 +29,9 @@ class Store(BaseStore):
 
     supports_ttl = True
 
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: Memory, *, ignores_queries: bool) -> None:
         self._memory = memory
+        self._ignores_queries = ignores_queries  # as an InMemoryStore without an index does
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         return [self._do(op) for op in ops]
@@ -44,8 +45,9 @@ class Store(BaseStore):
                 item = self._memory.get(op.namespace, op.key)
                 return Item(**_attributes(item)) if item else None
             case SearchOp():
+                query = None if self._ignores_queries else op.query
                 found = self._memory.search(
-                    op.namespace_prefix, op.query, filter=op.filter, limit=op.limit, offset=op.offset
+                    op.namespace_prefix, query, filter=op.filter, limit=op.limit, offset=op.offset
                 )
                 return [SearchItem(**_attributes(item), score=item.get("score")) for item in found]
             case ListNamespacesOp():

@@ -1,9 +1,10 @@
 """Python values as JSON, and back. A message is known by its form, and any other object by its place's annotation."""
 
 import functools
+import itertools
 import types
 import typing
-from collections.abc import Mapping, MutableMapping, MutableSequence, Sequence
+from collections.abc import Iterable, Mapping, MutableMapping, MutableSequence, Sequence
 from decimal import Decimal
 from typing import Annotated, Any, Literal, NotRequired, Required, get_args, get_origin
 
@@ -13,7 +14,9 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 from typing_extensions import is_typeddict
 
+from .. import _json
 from .._connection import log
+from .._errors import TaskError
 
 _MESSAGE_CLASSES: dict[str, type[messages.BaseMessage]] = {
     "human": messages.HumanMessage,
@@ -34,13 +37,47 @@ def warn_once(text: str) -> None:
 
 
 def dump(value: Any, hint: Any, place: str) -> Any:
-    """Returns a value as JSON, with a warning if an object in it will not come back as that object."""
+    """Returns a value as JSON. It fails the task if an object in it would not come back as that object."""
     converted: list[object] = []
     data = _dump(value, converted)
-    if converted and load(data, hint) != value:
-        name = type(converted[0]).__name__
-        warn_once(f"{place} holds a {name}, which will not come back from JSON as it is; does its annotation name it?")
+    if not converted:
+        return data
+    try:
+        stored = _json.decode(_json.encode(data, place))
+    except _json.NotJSONError:  # for the worker to refuse
+        return data
+    if lost := _lost(value, load(stored, hint)):
+        raise TaskError(
+            f"{place} holds an object of the class {lost}, which would not come back from JSON as it is; "
+            "name its class in the annotation, or convert it to a dict, list, string or number",
+            retry=False,
+        )
     return data
+
+
+def _lost(value: Any, back: Any) -> str | None:
+    """The class of the first object in a value that has come back as something else.
+
+    A plain tuple may come back as a list, as it does from LangGraph's own checkpoints.
+    """
+    if value is None or type(value) in (str, int, float, bool):
+        return None
+    parts: Iterable[tuple[Any, Any]]
+    if isinstance(value, messages.BaseMessage) and isinstance(back, messages.BaseMessage):
+        parts = [(getattr(value, "artifact", None), getattr(back, "artifact", None))]
+    elif isinstance(value, Mapping) and isinstance(back, Mapping):
+        if missing := value.keys() - back.keys():
+            return f"dict[{type(missing.pop()).__name__}, ...]"
+        parts = [(item, back[key]) for key, item in value.items()]
+    elif isinstance(value, list | tuple) and type(value) in (list, tuple, type(back)):
+        parts = zip(value, back, strict=False)
+    elif type(value) is dict:  # the annotation has made it a model
+        return None
+    else:
+        has_no_equality = not any("__eq__" in vars(base) for base in type(value).__mro__[:-1])
+        is_same = type(back) is type(value) and (has_no_equality or back == value)
+        return None if is_same or isinstance(value, float) else type(value).__name__
+    return next(filter(None, itertools.starmap(_lost, parts)), None)
 
 
 def to_json(value: Any) -> Any:
@@ -49,12 +86,16 @@ def to_json(value: Any) -> Any:
 
 
 def _dump(value: Any, converted: list[object]) -> Any:
-    if value is None or type(value) in (str, int, float, bool, Decimal):
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, Decimal | tuple) or getattr(value, "artifact", None) is not None:  # a tool's message has one
+        converted.append(value)
+    if isinstance(value, Decimal):
         return value
     if isinstance(value, list | tuple):
         return [_dump(item, converted) for item in value]
     if isinstance(value, Mapping):
-        return {key: _dump(item, converted) for key, item in value.items()}
+        return {_dump_key(key, converted): _dump(item, converted) for key, item in value.items()}
     if isinstance(value, messages.BaseMessage):
         return _dump(value.model_dump(), [])
     try:
@@ -65,10 +106,17 @@ def _dump(value: Any, converted: list[object]) -> Any:
     return data
 
 
-def dump_messages(write: Any) -> list[Any]:
+def _dump_key(key: Any, converted: list[object]) -> Any:
+    if type(key) is not int:
+        return key
+    converted.append(key)
+    return str(key)
+
+
+def dump_messages(write: Any, place: str) -> list[Any]:
     """Returns a write to `add_messages` as a list in LangChain's form."""
     written = messages.convert_to_messages(write if isinstance(write, list) else [write])
-    return [to_json(messages.message_chunk_to_message(message)) for message in written]
+    return [dump(messages.message_chunk_to_message(message), Any, place) for message in written]
 
 
 def load_messages(data: list[Any]) -> list[messages.BaseMessage]:
@@ -79,7 +127,8 @@ def load_messages(data: list[Any]) -> list[messages.BaseMessage]:
 def _whole_message(data: dict[str, Any]) -> messages.BaseMessage | None:
     kind = data.get("type")
     if isinstance(kind, str) and kind in _MESSAGE_CLASSES and "content" in data and "response_metadata" in data:
-        return _MESSAGE_CLASSES[kind](**data)
+        artifact = {"artifact": load(data["artifact"])} if data.get("artifact") else {}
+        return _MESSAGE_CLASSES[kind](**data | artifact)
     return None
 
 
@@ -89,6 +138,11 @@ def bare(hint: Any) -> Any:
     if get_origin(hint) in (Annotated, Required, NotRequired) or get_origin(hint) in _UNIONS and len(arguments) == 1:
         return bare(arguments[0])
     return hint
+
+
+def is_list(hint: Any) -> bool:
+    """Reports whether an annotation is that of a list."""
+    return (get_origin(bare(hint)) or bare(hint)) in (list, Sequence, MutableSequence)
 
 
 def load(data: Any, hint: Any = Any) -> Any:
@@ -101,12 +155,12 @@ def load(data: Any, hint: Any = Any) -> Any:
         hint = hints_of(hint)
     if data is None:
         return None
-    if hint is float and type(data) in (int, Decimal):
+    if hint is float and type(data) is Decimal:
         return float(data)
     kind, arguments = get_origin(hint) or hint, get_args(hint)
     if isinstance(data, list):
-        is_list = kind in (list, Sequence, MutableSequence) and arguments
-        data = [load(item, arguments[0] if is_list else Any) for item in data]
+        item_hint = arguments[0] if is_list(hint) and arguments else Any
+        data = [load(item, item_hint) for item in data]
     elif isinstance(data, dict):
         data = _load_object(data, hint)
     if isinstance(data, messages.BaseMessage | Document):
@@ -120,8 +174,8 @@ def _load_object(data: dict[str, Any], hint: Any) -> Any:
     if isinstance(hint, dict):
         return {key: load(item, hint.get(key, Any)) for key, item in data.items()}
     if (get_origin(hint) or hint) in (dict, Mapping, MutableMapping):
-        values = get_args(hint)[1] if len(get_args(hint)) == 2 else Any
-        return {key: load(item, values) for key, item in data.items()}
+        keys, values = get_args(hint) if len(get_args(hint)) == 2 else (Any, Any)
+        return {_validated(key, int) if keys is int else key: load(item, values) for key, item in data.items()}
     if data.keys() == {"id", "metadata", "page_content", "type"} and data["type"] == "Document":
         return Document(**data)
     return _whole_message(data) or {key: load(item) for key, item in data.items()}

@@ -19,7 +19,7 @@ from ._node import Attempt, Node
 from ._program import KEY_PREFIX, Program
 from ._refusals import refusals
 from ._retry import retry_after
-from ._state import dump_send, dump_update, is_sent, load_send, load_state
+from ._state import check_unchanged, dump_send, dump_update, is_sent, load_send, load_state, snapshot
 from ._store import Store
 from ._values import hints_of, to_json
 
@@ -34,7 +34,7 @@ def register(
 ) -> None:
     """Makes a worker do the programs' tasks, `concurrency` at a time from each queue.
 
-    `client` reads the state for the routers and the tools of a node that a Send has started.
+    `client` reads the state for the routers and the tools of a node that a Send has started, and a subgraph's router.
     """
     faults = [fault for program in programs for fault in refusals(program)]
     if faults:
@@ -85,20 +85,35 @@ class _Tasks:
 
     async def _run(self, root: Program, node: Node, task: Task) -> Command:
         program, send, values = node.program, None, task.state
+        if node.source in program.subgraphs:
+            await self._check_ran_alone(node.source, task)
         if is_sent(task.state):
             send = load_send(program, node.source, task.state)
             values = await self._read_state(task) if node.reads_state(send) else {}
         attempt, state, store = Attempt(task, send), load_state(program, values), root.compiled.store
         if store is None or isinstance(store, InMemoryStore):
-            store = Store(task.memory)
+            store = Store(task.memory, ignores_queries=store is not None)
+        before = snapshot(program, state)
         await node.run(attempt, state, _config(task), _context(program, task), store)
         while attempt.questions:
             task.interrupt(to_json(attempt.questions[0]))  # it returns each earlier answer, and then ends the task
+        update = dump_update(program, state, attempt.updates)
+        check_unchanged(program, {field: state[field] for field in state.keys() - update.keys()}, before)
         return Command(
-            update=dump_update(program, state, attempt.updates),
+            update=update,
             goto=[dump_send(program, target) if isinstance(target, Send) else target for target in attempt.goto],
             usage=attempt.usage,
         )
+
+    async def _check_ran_alone(self, subgraph: str, task: Task) -> None:
+        """A subgraph's router takes a step of its own. That changes the result, unless the subgraph ran alone."""
+        began = (await self._client.ahistory(task.thread, step=max(task.step - 2, 0), limit=1))[0]["next"]
+        if subgraph in began and len(began) > 1:
+            raise TaskError(
+                f"the subgraph {subgraph!r} has a router, and ran beside other tasks, whose writes the router would "
+                "see; add a plain node after the subgraph, and route from that",
+                retry=False,
+            )
 
     async def _read_state(self, task: Task) -> dict[str, Any]:
         """The state that a task's superstep began with. A Send's task carries only its own input."""
