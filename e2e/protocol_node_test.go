@@ -3,7 +3,15 @@
 package e2e
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
 	"fmt"
+	"net"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -53,6 +61,7 @@ var inJavaScript = sdk{
 	badValues: map[string]string{
 		"nan": `update["out"][0] is NaN`, "set": `update["out"][0] is of type Set`, "undefined": "is undefined",
 		"bigint": "is a BigInt", "surrogate": "surrogate", "cycle": "holds itself", "list": "return an object",
+		"date": "is an Invalid Date",
 	},
 }
 
@@ -85,6 +94,14 @@ func testSDK(t *testing.T, in sdk) {
 	cases["a model's tool"] = func(t *testing.T) { testAWorkerAsATool(newWorkSite(t, in.language(), longAckWait)) }
 	cases["the client"] = func(t *testing.T) { testTheClient(t, in) }
 	cases["every way to connect"] = func(t *testing.T) { testConnections(t, in) }
+	cases["a JetStream domain"] = func(t *testing.T) { testAWorkerOnALeafNode(t, in) }
+	cases["no TLS where it is wanted"] = func(t *testing.T) { testAServerWithoutTLS(t, in) }
+	cases["a password that breaks its URL"] = func(t *testing.T) {
+		s := newSite(t).withEnv("NATS_URL=nats://127.0.0.1:s3cr/et@127.0.0.1:0")
+		if out := in.run(s, "bench").wait().exits(1, "NATS_URL"); strings.Contains(out.stderr, "s3cr") {
+			t.Errorf("the error shows the password:\n%s", out.stderr)
+		}
+	}
 	runTogether(t, cases)
 }
 
@@ -196,6 +213,7 @@ func testConnections(t *testing.T, in sdk) {
 		},
 		withVariable("NATS_CREDS", operatorMode),
 		withVariable("NATS_CA", withTLS),
+		withClientCertificate,
 	} {
 		s := newSite(t)
 		config, variable := prepare(s)
@@ -216,6 +234,54 @@ func testConnections(t *testing.T, in sdk) {
 		}
 		run.wait().is(events.Done)
 		worker.kill()
+	}
+}
+
+// withClientCertificate also has the TLS handshake come first. One certificate serves as the authority and as both ends.
+func withClientCertificate(s *site) (config, variable string) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "test"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true,
+	}
+	public, certErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	private, keyErr := x509.MarshalPKCS8PrivateKey(key)
+	if err := errors.Join(certErr, keyErr); err != nil {
+		s.t.Fatal(err)
+	}
+	certFile := s.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: public})))
+	keyFile := s.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
+	context := encode(s.t, map[string]any{"ca": certFile, "cert": certFile, "key": keyFile, "tls_first": true})
+	const tls = "tls {cert_file: %q, ca_file: %[1]q, key_file: %q, verify: true, handshake_first: true, timeout: 30}"
+	return fmt.Sprintf(tls, certFile, keyFile), "NATS_CONTEXT=" + s.write("mutual.json", context)
+}
+
+// testAServerWithoutTLS checks that credentials are not sent in the clear instead.
+func testAServerWithoutTLS(t *testing.T, in sdk) {
+	d := startNATS(newSite(t), 1, "")
+	_, flags := withTLS(d.site)
+	for _, variable := range []string{"NATS_CA=" + flags[1], "NATS_URL=" + strings.Replace(d.url, "nats:", "tls:", 1)} {
+		in.run(d.withEnv(variable), "bench").wait().exits(1, "cannot connect to NATS")
+	}
+}
+
+// testAWorkerOnALeafNode has a state that fits no message, so that blobs cross the link both ways.
+func testAWorkerOnALeafNode(t *testing.T, in sdk) {
+	const server = "server_name: %s\nmax_payload: 64KB\njetstream {store_dir: %[1]s, domain: %[1]s}\nleafnodes {%s}"
+	link := meshAddress()
+	hub := startNATS(newSite(t), 1, fmt.Sprintf(server, "hub", fmt.Sprintf("listen: %q", link)))
+	leaf := startNATS(newSite(t), 1, fmt.Sprintf(server, "leaf", fmt.Sprintf("remotes: [{url: %q}]", "nats://"+link)))
+	hub.site = hub.withContext("hub", map[string]any{"url": hub.url, "jetstream_domain": "hub"})
+	hub.serve(hub.write("job.yaml", fmt.Sprintf(protocolGraph, "job", "timeout: 30s")))
+	in.run(leaf.withContext("edge", map[string]any{"url": leaf.url, "jetstream_domain": "hub"}), "worker")
+	large := strings.Repeat("x", 200_000)
+	hub.write("input.json", `{"do": "echo", "value": "`+large+`"}`)
+	result := decode[events.Result](hub.engine("run", "job", "--input", "@input.json").ok())
+	if encode(t, result.Values["out"]) != encode(t, []string{large}) {
+		t.Error("the state did not come back whole")
 	}
 }
 

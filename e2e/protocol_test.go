@@ -75,6 +75,7 @@ func protocolCases(in language) map[string]func(*testing.T) {
 	}
 	return map[string]func(*testing.T){
 		"a long task that blocks": on(shortAckWait, testALongTask),
+		"a lowered ack wait":      on(longAckWait, testALoweredAckWait),
 		"a killed worker":         on(shortAckWait, testAKilledWorker),
 		"a restart of NATS":       on(shortAckWait, testARestartOfNATS),
 		"a drain":                 on(longAckWait, testADrain),
@@ -174,6 +175,16 @@ func testALongTask(w *workSite) {
 	wantJSON(w.t, w.queue().Delivered.Consumer, "1")
 }
 
+func testALoweredAckWait(w *workSite) {
+	w.begin("block", "0")
+	w.awaitPrinted("began", 1)
+	w.check(w.store.SetAckWait(w.t.Context(), 2*shortAckWait))
+	time.Sleep(5 * shortAckWait)
+	w.write("open", "")
+	w.wantOut("block", "[1]")
+	wantJSON(w.t, w.queue().Delivered.Consumer, "1")
+}
+
 func testAKilledWorker(w *workSite) {
 	w.begin("block", "0")
 	w.awaitPrinted("began", 1)
@@ -233,7 +244,8 @@ func testWorkerValues(w *workSite) {
 		w.t.Error("a state of 5 MB did not come back whole")
 	}
 
-	const exact = `{"id": 9007199254740993, "sum": 0.12345678901234567890123, "__proto__": [0.1, "\"12345678901234567890"]}`
+	const exact = `{"id": 9007199254740993, "sum": 0.12345678901234567890123, "tiny": 1e-400,
+		"__proto__": [0.1, "\"12345678901234567890"]}`
 	w.begin("echo", exact)
 	w.wantOut("echo", "["+exact+"]")
 

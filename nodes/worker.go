@@ -20,9 +20,10 @@ const (
 	// pullExpiry bounds how long a pull that a restart has lost goes unnoticed.
 	pullExpiry = 2 * time.Second
 	// pullGrace lets tasks that are on their way arrive, when the worker stops.
-	pullGrace    = 100 * time.Millisecond
-	retryPause   = 250 * time.Millisecond
-	maxHeartbeat = 5 * time.Second
+	pullGrace  = 100 * time.Millisecond
+	retryPause = 250 * time.Millisecond
+	// maxHeartbeat is short since the ack wait may be lowered, down to a second, and no worker is told.
+	maxHeartbeat = time.Second / 3
 )
 
 // Job is a task in a worker's hands.

@@ -30,7 +30,8 @@ export class Connection {
     try {
       return new Connection(await nats.connect(connectOptions(settings)), settings);
     } catch (error) {
-      const problem = `cannot connect to NATS at ${settings.url.replace(/[^/,]*@/g, "")}: ${messageOf(error)}`;
+      const urls = settings.url.split(",").map((url) => url.trim().replace(/^(\w+:\/\/)?.*@/, "$1"));
+      const problem = `cannot connect to NATS at ${urls.join(", ")}: ${messageOf(error)}`;
       throw new FoldgraphError("unavailable", `${problem}; check NATS_URL, and NATS_TOKEN or other credentials`);
     }
   }

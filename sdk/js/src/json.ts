@@ -34,7 +34,7 @@ export class ExactNumber {
 export function decode<T>(text: string): T {
   let mark = "";
   let inString = false;
-  const marked = text.replace(/\\.|"|-?\d[\d.eE+-]{15,}/g, (token) => {
+  const marked = text.replace(/\\.|"|-?\d[\d.eE+-]{15,}|-?\d[\d.]{0,15}[eE][+-]?\d{3,}/g, (token) => {
     if (token === '"') inString = !inString;
     if (inString || token === '"' || digitsOf(token) === digitsOf(String(Number(token)))) return token;
     mark ||= randomUUID();
@@ -71,6 +71,7 @@ export function encode(value: unknown, name: string): string {
 
   function any(given: unknown): string {
     if (given instanceof ExactNumber) return given.text;
+    if (given instanceof Date && Number.isNaN(given.getTime())) refuse("is an Invalid Date; use null");
     const item = hasToJSON(given) ? given.toJSON() : given;
     if (typeof item === "string") return quote(item);
     if (item === null || typeof item === "boolean" || Number.isFinite(item)) return String(item);

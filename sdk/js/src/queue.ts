@@ -12,7 +12,7 @@ import type { Runner } from "./runner.js";
 
 const PULL_EXPIRY = 2000; // bounds how long a pull that a restart has lost goes unnoticed
 const PULL_GRACE = 1000; // lets tasks that are on their way arrive
-const MAX_HEARTBEAT = 5000;
+const MAX_HEARTBEAT = 1000 / 3; // the ack wait may be lowered, down to a second, and no worker is told
 
 export class Puller {
   private readonly serving = new Map<Delivery, Promise<void>>();

@@ -8,6 +8,7 @@ import { Command, TaskError, Worker } from "foldgraph";
 /** @type {import("foldgraph").Values} */
 const bad = { nan: NaN, set: new Set(), undefined: undefined, bigint: 1n, surrogate: "\ud83d", cycle: [] };
 bad.cycle.push(bad.cycle);
+bad.date = new Date(NaN);
 
 /** @type {Record<string, import("foldgraph").TaskFunction>} */
 const actions = {

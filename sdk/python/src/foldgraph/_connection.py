@@ -144,7 +144,7 @@ async def _connect(arguments: dict[str, Any]) -> NATS:
             reconnected_cb=on_reconnect,
         )
     except (OSError, nats.errors.Error) as error:
-        urls = ", ".join(re.sub(r"[^/]*@", "", url) for url in arguments["servers"])
+        urls = ", ".join(re.sub(r"^(\w+://)?.*@", r"\1", url) for url in arguments["servers"])
         cause = str(error) or "no answer"
         raise Error(
             "unavailable",

@@ -66,7 +66,7 @@ def _encode(value: object, depth: int) -> bytes:
         case float() if math.isfinite(value):
             return repr(float(value)).encode()
         case Decimal() if value.is_finite():
-            return str(value).encode()
+            return str(value).lower().encode()  # an exponent as a float has it
         case float() | Decimal():
             raise NotJSONError(f"is {value}, which JSON cannot hold; use None or a string")
         case list() | tuple():

@@ -16,7 +16,7 @@ from ._runner import Runner
 
 PULL_EXPIRY = 2.0  # bounds how long a pull that a restart has lost goes unnoticed
 PULL_GRACE = 1.0  # lets tasks that are on their way arrive
-MAX_HEARTBEAT = 5.0
+MAX_HEARTBEAT = 1 / 3  # the ack wait may be lowered, down to a second, and no worker is told
 
 
 class Puller:
@@ -80,7 +80,7 @@ class Puller:
         The library's fetch would hold the first task back until the last has come.
         """
         wanted = self._concurrency - len(self._serving)
-        heartbeat = min((config.ack_wait or MAX_HEARTBEAT) / 3, MAX_HEARTBEAT)
+        heartbeat = min((config.ack_wait or 1) / 3, MAX_HEARTBEAT)
         over, status = asyncio.Event(), None
 
         async def receive(message: Msg) -> None:

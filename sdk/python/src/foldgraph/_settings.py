@@ -55,11 +55,11 @@ def _of_directory(directory: Path) -> dict[str, Any]:
         owner = json.loads((directory / "foldgraph.owner").read_bytes())
         stored = json.loads((directory / "foldgraph.json").read_bytes())
         return {"url": "nats://" + owner["address"], "token": stored["token"]}
-    except (OSError, ValueError, KeyError) as error:
+    except (OSError, ValueError, KeyError):
         raise Error(
             "unavailable",
             f"nothing serves the store in {directory}; start `engine serve` there, or set NATS_URL and NATS_TOKEN",
-        ) from error
+        ) from None
 
 
 def _of_context(name: str) -> dict[str, Any]:
