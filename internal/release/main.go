@@ -40,7 +40,8 @@ func release(version, out string, targets []string) error {
 	var sums []byte
 	for _, pair := range targets {
 		system, arch, _ := strings.Cut(pair, "/")
-		name, archive, err := target{system, arch}.build(version)
+		t := target{system, arch}
+		name, archive, err := t.pack(version, func(dir string) error { return t.compile(version, dir) })
 		if err != nil {
 			return fmt.Errorf("%s: %w", pair, err)
 		}
@@ -62,8 +63,14 @@ func (t target) goTool(args ...string) (string, error) {
 	return strings.TrimSpace(string(output)), err
 }
 
-// build returns the name and the content of the target's archive.
-func (t target) build(version string) (string, []byte, error) {
+func (t target) compile(version, dir string) error {
+	flags := "-s -w -X " + module + "/internal/cli.version=" + version
+	_, err := t.goTool("build", "-trimpath", "-ldflags", flags, "-o", dir+string(filepath.Separator), commandPath)
+	return err
+}
+
+// pack returns the name and the content of the target's archive, with the commands that addCommands puts in dir.
+func (t target) pack(version string, addCommands func(dir string) error) (string, []byte, error) {
 	stage, err := os.MkdirTemp("", "release")
 	if err != nil {
 		return "", nil, err
@@ -71,8 +78,7 @@ func (t target) build(version string) (string, []byte, error) {
 	defer os.RemoveAll(stage)
 	name := fmt.Sprintf("foldgraph_%s_%s_%s", strings.TrimPrefix(version, "v"), t.system, t.arch)
 	root := filepath.Join(stage, name)
-	flags := "-s -w -X " + module + "/internal/cli.version=" + version
-	if _, err := t.goTool("build", "-trimpath", "-ldflags", flags, "-o", root+string(filepath.Separator), commandPath); err != nil {
+	if err := addCommands(root); err != nil {
 		return "", nil, err
 	}
 	if err := t.addDocuments(root); err != nil {
