@@ -11,7 +11,6 @@ import (
 
 	"github.com/foldgraph/foldgraph/events"
 	"github.com/foldgraph/foldgraph/internal/audit"
-	"github.com/foldgraph/foldgraph/internal/logtest"
 	"github.com/foldgraph/foldgraph/internal/memory"
 	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/internal/views"
@@ -26,33 +25,9 @@ const (
 	archiveDigest = "86bd70aa7157f6660227a16ebc8a506c924c59388b891682e12de3cec9009d32"
 )
 
-type frozenThread struct {
-	ID      string              `json:"id"`
-	Head    events.Digest       `json:"head"`
-	History []events.Checkpoint `json:"history"`
-}
-
-func must[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return v
-	}
-}
-
-func text[T any](t *testing.T, v T) string { return string(must(events.Marshal(v))(t)) }
-
 func thaw(t *testing.T) (dir string, threads map[string]frozenThread) {
 	dir = extract(t, archive, archiveDigest)
 	return dir, readJSON[map[string]frozenThread](t, dir, "threads.json")
-}
-
-func open(t *testing.T, dir string) *ops.Engine {
-	engine := must(ops.Open(t.Context(), ops.Config{Store: streams.Config{Dir: dir, LazySync: true}}))(t)
-	t.Cleanup(func() { _ = engine.Close() })
-	return engine
 }
 
 func TestTheStoreOfFormat1(t *testing.T) {
@@ -102,19 +77,6 @@ func holdsEveryKindOfEvent(t *testing.T, log *views.Log) {
 	}
 	if len(missing) > 0 {
 		t.Errorf("no event was read as %q", missing)
-	}
-}
-
-func readsAsItDid(t *testing.T, log *views.Log, want frozenThread) {
-	if report := must(audit.Verify(t.Context(), log.Source(), audit.VerifyRequest{Thread: want.ID}))(t); !report.OK {
-		t.Errorf("%s: %v", want.ID, report.Faults)
-	}
-	got := frozenThread{ID: want.ID, Head: logtest.Result(t, log.Source(), want.ID).Head}
-	for checkpoint, err := range log.Reader().Checkpoints(t.Context(), want.ID) {
-		got.History = append(got.History, must(checkpoint, err)(t).Whole())
-	}
-	if text(t, got) != text(t, want) {
-		t.Errorf("got %.2000s\nwant %.2000s", text(t, got), text(t, want))
 	}
 }
 
