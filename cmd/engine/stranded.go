@@ -30,7 +30,8 @@ func warnIfUnserved(ctx context.Context, app *cli.App, engine *ops.Engine, threa
 	return beside(ctx, func(ctx context.Context) {
 		for clock.Sleep(ctx, strandedAfter) {
 			if queue := engine.UnservedQueue(ctx, app.Thread(thread)); queue != "" {
-				app.Warnf("the run waits for the queue %q, which no worker has served yet. Start one:\n  %s -- COMMAND",
+				app.Warnf("the run waits for the queue %q, which no worker has served yet. "+
+					"Start your worker, or make a command into one:\n  %s -- COMMAND",
 					queue, app.CommandLine("engine", "work", queue))
 				return
 			}
