@@ -204,6 +204,20 @@ class Checks(unittest.TestCase):
         self.same("with_questions", {})
         self.assertEqual(programs.runs["with_questions"], 3 + 3)  # here, and in LangGraph
 
+    def test_an_answer_that_does_not_fit_is_asked_for_again(self) -> None:
+        stops = [client.run("with_typed_answers", thread="typed")]
+        with self.assertLogs("foldgraph") as logs:
+            stops += [client.resume("typed", given) for given in ({"n": "x"}, {"n": "1"}, "y", {"n": 2})]
+        self.assertEqual([stop["interrupts"][0]["value"] for stop in stops[:-1]], ["one", "one", "two", "two"])
+        self.assertEqual(stops[-1]["values"]["log"], [1, 2])
+        self.assertEqual(len(logs.output), 2, logs.output)
+
+    def test_a_drawing_has_the_edges_of_the_program(self) -> None:
+        self.same("with_a_router", {"n": 0})
+        arrows = [line.strip() for line in engine("draw", "with_a_router.yaml").splitlines() if "->" in line]
+        want = ["graph_start --> n1", "n1 -.-> n2", "n1 -.-> n3", "n2 --> n1", "n3 --> graph_end"]
+        self.assertCountEqual(arrows, want)
+
     def test_subgraphs(self) -> None:
         self.same("with_routed_subgraph", {"n": 3})
         self.same("with_sent_subgraph", {})

@@ -166,6 +166,24 @@ class Number(TypedDict):
     n: int
 
 
+def with_typed_answers() -> Any:
+    class Answer(BaseModel):
+        n: int
+
+    def ask(state: Log) -> Any:
+        return {"log": [interrupt(question, response_schema=Answer).n for question in ("one", "two")]}
+
+    return line(Log, ask)
+
+
+def with_a_router() -> Any:
+    builder = StateGraph(Number)
+    for name in "abc":
+        builder.add_node(name, lambda state: {"n": state["n"] + 1})
+    builder.add_conditional_edges("a", lambda state: state["n"] < 3, {True: "b", False: "c"})
+    return builder.add_edge(START, "a").add_edge("b", "a").add_edge("c", END)
+
+
 def with_routed_subgraph() -> Any:
     def double(state: Number) -> Any:
         return {"n": state["n"] * 2}

@@ -78,10 +78,11 @@ def _definition(program: Program, reducers: Mapping[str, str]) -> dict[str, Any]
     nodes = {node: _node(program, node, reducers) for node in program.nodes}
     nodes |= {node: _queue_node(program, source) for source, node in program.router_nodes.items()}
     ends = {START: "START", END: "END"}
-    edges = [
+    edges: list[dict[str, Any]] = [
         {"from": sources if len(sources) > 1 else ends.get(sources[0], sources[0]), "to": ends.get(target, target)}
         for sources, target in program.edges()
     ]
+    edges += _drawn_routers(program)
     optional = {
         "max_steps": (compiled.config or {}).get("recursion_limit"),
         "interrupt_before": _breakpoints(program, compiled.interrupt_before_nodes),
@@ -89,6 +90,18 @@ def _definition(program: Program, reducers: Mapping[str, str]) -> dict[str, Any]
     }
     state = {field: _field(program, field, reducers) for field in program.fields}
     return {"name": program.name, **_given(optional), "state": state, "nodes": nodes, "edges": edges}
+
+
+def _drawn_routers(program: Program) -> list[dict[str, Any]]:
+    """Edges that lead nowhere, for drawings. The worker runs the routers, but a goto to every node hides their ends."""
+    edges = []
+    for source, routers in sorted(program.builder.branches.items()):
+        if not routers or source in program.router_nodes or program.nodes[source].ends:
+            continue
+        lists = [router.ends.values() if router.ends else [*program.nodes, END] for router in routers.values()]
+        targets = sorted({"END" if target == END else target for each in lists for target in each})
+        edges.append({"from": source, "to": targets, "route": "[]"})
+    return edges
 
 
 def _breakpoints(program: Program, nodes: Sequence[str]) -> list[str]:

@@ -32,7 +32,9 @@ class Attempt:
     """What one run of a node is given, and what it has produced."""
 
     task: Task
-    send: Send | None
+    answers: list[Any]
+    answered: int = 0  # how many of them it has taken
+    send: Send | None = None
     updates: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     goto: list[str | Send] = dataclasses.field(default_factory=list)
     questions: list[Any] = dataclasses.field(default_factory=list)
@@ -129,7 +131,7 @@ class Node:
         return builder.compile(name=self.program.name).with_config(config)
 
     async def _call(self, state: Any, config: RunnableConfig) -> Any:
-        _supply_answers(config, _attempt.get().task.answers)
+        _supply_answers(config, _attempt.get())
         if self.spec is None:
             return None
         runnable: Any = self.spec.runnable
@@ -234,16 +236,22 @@ def _lead_to(targets: Any) -> None:
     _attempt.get().goto.extend(target for target in targets if target != END)
 
 
-def _supply_answers(config: RunnableConfig, answers: list[Any]) -> None:
+def _supply_answers(config: RunnableConfig, attempt: Attempt) -> None:
     """Makes each `interrupt()` return the next answer, also in a graph that the node invokes.
 
     The scratchpad is private, which is why pyproject.toml allows one release line of LangGraph. The public way,
     `Command(resume=...)`, takes one answer at a time, so it would repeat the node's side effects for each.
-    LangGraph reads None as no answer, so that question is asked again.
     """
-    remaining = (answer for answer in answers if answer is not None)
+
+    def next_answer(consume: bool = False) -> Any:
+        if not consume or attempt.answered == len(attempt.answers):
+            return None
+        attempt.answered += 1
+        return attempt.answers[attempt.answered - 1]
+
+    attempt.answered = 0
     scratchpad = config["configurable"]["__pregel_scratchpad"]
-    object.__setattr__(scratchpad, "get_null_resume", lambda consume=False: next(remaining, None) if consume else None)
+    object.__setattr__(scratchpad, "get_null_resume", next_answer)
 
 
 def _hear(attempt: Attempt, message: Any) -> None:

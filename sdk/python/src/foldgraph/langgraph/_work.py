@@ -8,10 +8,12 @@ from types import TracebackType
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.errors import is_invalid_resume
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Send
 
 from .._client import Client
+from .._connection import log
 from .._errors import Error, Judged, TaskError
 from .._task import Command, Task
 from .._worker import Worker
@@ -60,7 +62,7 @@ class _Tasks:
         asyncio.get_running_loop().set_default_executor(self._threads)
         root, node = self._find(task)
         try:
-            return await self._run(root, node, task)
+            return await self._run_with_answers(root, node, task)
         except Exception as error:
             error.__traceback__ = _from_users_code(error.__traceback__)
             if isinstance(error, TaskError):
@@ -83,14 +85,32 @@ class _Tasks:
             retry=False,
         )
 
-    async def _run(self, root: Program, node: Node, task: Task) -> Command:
-        program, send, values = node.program, None, task.state
+    async def _run_with_answers(self, root: Program, node: Node, task: Task) -> Command:
+        """LangGraph forgets an answer that is None, or that does not fit its `response_schema`, and asks again.
+
+        The log keeps every answer, so the node starts again without each one that it refuses.
+        """
+        answers = [answer for answer in task.answers if answer is not None]
+        while True:
+            attempt = Attempt(task, answers)
+            try:
+                return await self._run(root, node, attempt)
+            except ValueError as error:
+                if not is_invalid_resume(error):
+                    raise
+                if attempt.answered == len(answers):
+                    log.warning("the node %r asks again on the thread %r: %s", task.node, task.thread, error)
+                del answers[attempt.answered - 1]
+
+    async def _run(self, root: Program, node: Node, attempt: Attempt) -> Command:
+        task = attempt.task
+        program, values = node.program, task.state
         if node.source in program.subgraphs:
             await self._check_ran_alone(node.source, task)
         if is_sent(task.state):
-            send = load_send(program, node.source, task.state)
-            values = await self._read_state(task) if node.reads_state(send) else {}
-        attempt, state, store = Attempt(task, send), load_state(program, values), root.compiled.store
+            attempt.send = load_send(program, node.source, task.state)
+            values = await self._read_state(task) if node.reads_state(attempt.send) else {}
+        state, store = load_state(program, values), root.compiled.store
         if store is None or isinstance(store, InMemoryStore):
             store = Store(task.memory, ignores_queries=store is not None)
         before = snapshot(program, state)
