@@ -28,7 +28,8 @@ export class ThreadList {
   #pager = h("div");
   #refresh = poll(
     () => this.#load(),
-    () => (currentFilters().where.length ? 10_000 : 2000),
+    // On a large store, an open list keeps the server busy for at most a tenth of the time.
+    (took) => Math.max(2000, 9 * took),
   );
   search = this.#filters.search;
   element = h("aside", {}, this.#filters.element, this.#tools, this.#list, this.#pager);

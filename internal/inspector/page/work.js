@@ -38,7 +38,7 @@ export function coalesce(job) {
 /**
  * Runs a job now, after every action, and again after each pause while the page is in view.
  * @param {() => Promise<unknown>} job
- * @param {() => number} pause In milliseconds.
+ * @param {(took: number) => number} pause In milliseconds, from those that the job took.
  * @param {AbortSignal} [signal]
  */
 export function poll(job, pause, signal) {
@@ -46,7 +46,8 @@ export function poll(job, pause, signal) {
   const run = coalesce(async () => {
     clearTimeout(timer);
     if (signal?.aborted) return;
-    await job().finally(() => (timer = setTimeout(() => document.hidden || run(), pause())));
+    const began = performance.now();
+    await job().finally(() => (timer = setTimeout(() => document.hidden || run(), pause(performance.now() - began))));
   });
   addEventListener("acted", run, { signal });
   document.addEventListener("visibilitychange", run, { signal });
