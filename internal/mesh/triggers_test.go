@@ -66,7 +66,7 @@ func TestATriggerActsOnceAndInOrder(t *testing.T) {
 
 func TestEachThreadKeepsItsOrderWhenAServiceDiesAmidABatch(t *testing.T) {
 	const threads, each = 20, 15
-	onBoth(t, func(t *testing.T, w *world) {
+	onBoth(t, func(_ *testing.T, w *world) {
 		w.createStream(inbound)
 		w.deploy(triggered(chain("g", ""), appendEach))
 		var values []string
