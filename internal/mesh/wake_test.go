@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,8 +11,11 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/ops"
 	"github.com/foldgraph/foldgraph/nodes"
 	"github.com/foldgraph/foldgraph/streams"
@@ -257,4 +261,27 @@ func TestALateWriteToADeletedThreadIsRemoved(t *testing.T) {
 		}
 		return true
 	})
+}
+
+func TestASubgraphThatIsWokenBeforeItsOwnerIsStoredIsNoFault(t *testing.T) {
+	w := newWorld(t)
+	s := w.serve()
+	w.detach(w.deploy(`{name: outer, state: {n: {}}, nodes: {first: {script: '{"n": "x" * 5000}'},
+		inner: {graph: {name: inner, state: {n: {}}, nodes: {w: {queue: q}}, edges: [{from: START, to: w}]}}},
+		edges: [{from: START, to: first}, {from: first, to: inner}]}`), "t")
+	_, task := w.pull("q")
+	w.stop(s)
+	for _, name := range []string{"FG_EVENTS", "FG_EVENTS_1"} {
+		owner := jetstream.WithPurgeSubject("fg.*.*." + string(events.KeyOf("t")))
+		w.ok(must(w.js.Stream(t.Context(), name)).Purge(t.Context(), owner))
+	}
+
+	core, logged := observer.New(zap.WarnLevel)
+	w.cfg.Logger = zap.New(core)
+	engine := must(ops.Open(t.Context(), ops.Config{Store: w.cfg}))
+	defer engine.Close()
+	_, err := engine.Backend().Runner.Wake(t.Context(), events.KeyOf(task.Thread), false)
+	if warnings := logged.FilterMessageSnippet("cannot go on"); !errors.Is(err, history.ErrNoOwner) || warnings.Len() > 0 {
+		t.Errorf("got %v, and the warnings %v", err, warnings.All())
+	}
 }

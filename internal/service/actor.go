@@ -1,6 +1,7 @@
 package service
 
 import (
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/foldgraph/foldgraph/events"
+	"github.com/foldgraph/foldgraph/internal/history"
 	"github.com/foldgraph/foldgraph/internal/limiter"
 )
 
@@ -190,7 +192,9 @@ func (a *actor) noteProgress() { a.activeAt, a.parked = time.Now(), false }
 
 // abort fails everyone who waits on the actor, and forgets the thread.
 func (a *actor) abort(m *messages, err error) {
-	if a.s.ctx.Err() == nil && len(m.requests)+len(a.waiters) == 0 {
+	unheard := a.s.ctx.Err() == nil && len(m.requests)+len(a.waiters) == 0
+	// A fork or an import stores subgraphs before their owner, so it is no fault if one is woken first.
+	if unheard && !errors.Is(err, history.ErrNoOwner) {
 		a.s.Logger.Warn("a thread cannot go on for now", zap.String("key", string(a.key)), zap.Error(err))
 	}
 	m.fail(err)
