@@ -155,7 +155,9 @@ func (b *batcher) look(ctx context.Context) (*jetstream.ConsumerInfo, error) {
 
 // isAllOutstanding reports whether a batch has every message that the consumer had unacknowledged.
 func (b *batcher) isAllOutstanding(ctx context.Context, info *jetstream.ConsumerInfo, batch []Message) (bool, error) {
-	if info.NumAckPending > len(batch) {
+	// A server that was killed forgets its last deliveries, and does not count them until it repeats them.
+	forgotten := batch[len(batch)-1].Seq > info.Delivered.Stream
+	if forgotten || info.NumAckPending > len(batch) {
 		return false, nil
 	}
 	floor := info.AckFloor.Consumer

@@ -3,6 +3,8 @@ package streams_test
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -114,4 +116,30 @@ func TestAnIdleServiceDoesNotHoldUpTheOneThatReads(t *testing.T) {
 			same(t, []string{<-batches}, want)
 		}
 	})
+}
+
+// A server saves a consumer's state a moment after it delivers, so a kill takes that state back.
+func TestAMessageThatTheServerForgetsDoesNotStandInForOneThatAnotherServiceHolds(t *testing.T) {
+	t.Parallel()
+	server := natstest.NewServer(t)
+	s := natstest.Open(t, streams.Config{URL: server.URL()})
+	source, consumer := ordersSource(t, s, 3)
+	held := <-must(consumer.Fetch(1, jetstream.FetchPriorityGroup("services"))).Messages()
+	server.Stop()
+	stateFile := must(filepath.Glob(filepath.Join(server.Dir(), "jetstream/*/streams/ORDERS/obs/*/o.dat")))[0]
+	earlier := must(os.ReadFile(stateFile))
+	server.Start()
+
+	batches := batchesOf(t, s, source)
+	natstest.Eventually(t, "the later messages to be delivered", func() bool {
+		check(t, held.InProgress())
+		info, err := consumer.Info(t.Context())
+		return err == nil && info.Delivered.Stream == 3
+	})
+	server.Stop()
+	check(t, os.WriteFile(stateFile, earlier, 0o600))
+	server.Start()
+	if first := <-batches; !strings.HasPrefix(first, "1 to ") {
+		t.Errorf("the first batch is %s", first)
+	}
 }
