@@ -81,7 +81,11 @@ func newSaga(d *deployment) *saga {
 	// The example's graph, with its waits made short.
 	text, err := os.ReadFile(repoPath("examples/order/order.yaml"))
 	d.check(err)
-	d.write("order.yaml", strings.NewReplacer(`expires="24h"`, `expires="2s"`, "attempts: 8, backoff: 1s", "attempts: 6, backoff: 20ms").Replace(string(text)))
+	d.write("order.yaml", strings.NewReplacer(
+		`expires="24h"`, `expires="2s"`,
+		"attempts: 8, backoff: 1s", "attempts: 6, backoff: 20ms",
+		"    service: ", "    timeout: 10s\n    service: ", // a request that the killed server loses waits this long
+	).Replace(string(text)))
 	return s
 }
 
