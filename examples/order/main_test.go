@@ -10,7 +10,7 @@ const story = `order-1: a lamp for 2500 cents
 order-2: a lamp for 2502 cents
   undone: "charge" failed with node_error: POST ${PAY_URL}/payments answered 402 Payment Required: card declined
 order-3: a sofa for 90000 cents
-  undone: "reserve" failed with node_error: inventory.reserve answered 409 out of stock
+  undone: "reserve" failed with node_error: inventory.reserve answered 422 out of stock
 order-4: a lamp for 150000 cents
   needs approval, and gets it
   shipped as GO-4

@@ -48,7 +48,7 @@ func (i *Inventory) handler(do func(Order) (inStock bool)) micro.HandlerFunc {
 		if err := json.Unmarshal(request.Data(), &order); err != nil {
 			_ = request.Error("400", "not an order", nil)
 		} else if !do(order) {
-			_ = request.Error("409", "out of stock", nil)
+			_ = request.Error("422", "out of stock", nil)
 		} else {
 			_ = request.Respond(nil)
 		}
