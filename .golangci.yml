@@ -218,7 +218,7 @@ linters:
             - {pkg: *history, desc: a front calls package ops}
         jetstream:
           list-mode: lax
-          files: ["!${config-path}/streams/**", "!${config-path}/examples/**", "!${config-path}/internal/*test/**"]
+          files: ["!${config-path}/streams/**", "!${config-path}/examples/**", "!${config-path}/bench/**", "!${config-path}/internal/*test/**"]
           deny:
             - {pkg: github.com/nats-io/nats.go/jetstream, desc: only package streams knows JetStream}
     misspell:
