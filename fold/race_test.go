@@ -178,3 +178,14 @@ func TestAuditRefusesAWrongChoice(t *testing.T) {
 		}
 	}
 }
+
+// A due time in the past, with nothing to record, would make the runner spin.
+func TestATimeoutAfterItsRaceWasWonIsNotDue(t *testing.T) {
+	d := newDriver(t, strings.Replace(twoSignals, "b}", "b, timeout: 1m}", 1))
+	d.start(`{}`)
+	d.signalStored("a", 0)
+	d.now = d.now.Add(2 * time.Minute)
+	if decided := d.decide(); decided || d.thread.Due() <= d.now {
+		t.Errorf("before the winner's result: decided %v, and due at %v, when it is %v", decided, d.thread.Due(), d.now)
+	}
+}

@@ -103,7 +103,8 @@ func (t *Thread) due(h *events.Header) (first events.Time) {
 		return t.superstep.haltEnds()
 	case h.Status == events.Running:
 		a := t.superstep.currentAgenda()
-		if len(a.overdue) > 0 || a.expired && h.Owner == "" {
+		timedOut := len(a.overdue) > 0 && len(a.outcomes()) > 0 // a timeout after its race was won needs no record
+		if timedOut || a.expired && h.Owner == "" {
 			return h.Time
 		}
 		return a.due()
