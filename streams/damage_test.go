@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
@@ -161,6 +162,8 @@ func TestCheckFilesFindsRotThatOpenDoesNot(t *testing.T) {
 	must(s.Append(t.Context(), events.KeyOf("later"), slices.Repeat(bodies(strings.Repeat("x", 100<<10)), 180)))
 	check(t, s.Close())
 	path := streamFile(cfg.Dir, "FG_EVENTS", "msgs", "1.blk")
+	// A server that starts reads the messages within its window for duplicates, which no old file has.
+	natstest.Eventually(t, "the file to be old", func() bool { return time.Since(must(os.Stat(path)).ModTime()) > time.Second })
 	sound := must(os.ReadFile(path))
 	for name, fromSubject := range map[string]int{"subject": 20, "length": -21, "sequence": -17, "subject's length": -2} {
 		flipped := slices.Clone(sound)
