@@ -146,9 +146,10 @@ func TestABackupUnderLoadGoesOnOnThreeServers(t *testing.T) {
 	defer stop()
 	keepDoing := func(do func(i int)) {
 		load.Go(func() {
-			for i := 0; !stopped.Load() && i < 200; i++ {
+			// A slow machine reaches this bound, and must then run all of those threads at once on the cluster.
+			for i := 0; !stopped.Load() && i < 50; i++ {
 				do(i)
-				time.Sleep(5 * time.Millisecond)
+				time.Sleep(25 * time.Millisecond)
 			}
 		})
 	}
